@@ -1,0 +1,103 @@
+"""The things that memory holds: turns, facts, summaries, and the snapshot of one scope."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+DEFAULT_AGENT = "__default__"
+MAX_FACT_CHARS = 2_000
+CATEGORIES = (
+    "preference",
+    "knowledge",
+    "context",
+    "behavior",
+    "goal",
+    "correction",
+    "identity",
+    "constraint",
+    "decision",
+    "other",
+)
+SECTIONS = ("workContext", "personalContext", "topOfMind", "recentMonths", "earlierContext", "longTermBackground")
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Whose facts: one user and one agent. Summaries belong to the user alone."""
+
+    user_id: str
+    agent_name: str = DEFAULT_AGENT
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message that counts: something a user wrote, or a final reply of the assistant."""
+
+    role: Literal["user", "assistant"]
+    text: str
+    at: datetime
+    id: str | None = None
+    """The caller's id for the message; never one that we made up."""
+    name: str | None = None
+    """The speaker's name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """One remembered statement."""
+
+    id: str
+    content: str
+    category: str
+    confidence: float
+    created_at: datetime
+    """When it was said."""
+    updated_at: datetime
+    """When it was said or last edited."""
+    source: str = "manual"
+    """`conversation`, `manual`, `consolidation` or `handwritten`; a file may name another."""
+    quote: str = ""
+    thread_id: str | None = None
+    message_id: str | None = None
+    avoid: str = ""
+    """The mistake that a correction corrects."""
+    valid_days: int | None = None
+    confirmations: int = 0
+    confirmed_at: datetime | None = None
+    reviewed_at: datetime | None = None
+    replaces: tuple[str, ...] = ()
+    merged_from: tuple[str, ...] = ()
+    revision: int = 1
+    extra: str = ""
+    """Front matter that is not ours, as YAML text, carried through every edit."""
+
+    @property
+    def as_of(self) -> datetime:
+        """The latest moment at which the user stood behind this fact."""
+        return max(self.updated_at, self.confirmed_at or self.created_at)
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """The text of one of the six `SECTIONS`."""
+
+    text: str
+    updated_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """How often search has returned a fact, and when it last did."""
+
+    count: int
+    last_at: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A scope's memory at one moment. It never changes; a store returns the same object until something else does."""
+
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    summaries: Mapping[str, Summary] = field(default_factory=dict)
+    """Only the sections that have text."""

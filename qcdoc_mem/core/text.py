@@ -1,0 +1,87 @@
+"""Text as the rest of the core sees it: cleaned, folded, and cut into words, stems and sentences."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+# Korean has spaces but glues particles to its words, so it is cut like the scripts that have none.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
+WORD = regex.compile(
+    rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+"
+    rf"|{_LETTER}+(?:(?:(?<=\d)[.,:](?=\d)|['’](?=\p{{L}})){_LETTER}+)*(?:(?<=\p{{L}})(?:\+\+|#)(?!{_LETTER}))?",
+    regex.V1,
+)
+"""One word (`don't`, `3.11`, `C++` and `C#` are one each), or one whole run of an unspaced script."""
+
+_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
+_UNWRITABLE = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+_PLAIN_FORMS = str.maketrans(
+    {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+_SENTENCE_END = regex.compile(
+    r"(?<=[.!?…][\"'”’)]*)(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e)\.)\s+|(?<=[。！？])(?![。！？”」）])\s*|\s*\n\s*"
+)
+_STEMMERS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+_stemming = threading.Lock()  # A PyStemmer object must not be used by two threads at once.
+
+
+def clean(text: str) -> str:
+    """Return text that any UTF-8 file can hold: no control characters or lone surrogates, and `\\n` line ends."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _UNWRITABLE.sub(lambda found: " " if found[0].isspace() else "", text).strip()
+
+
+def one_line(text: str) -> str:
+    """Collapse every run of white space, line breaks of any kind included, to one space."""
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """Remove the differences of case, width, accents and typographic quotes. The length may change."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed)).translate(_PLAIN_FORMS)
+
+
+def words(text: str) -> list[str]:
+    """Return the folded words of `text`, as `WORD` defines them."""
+    return WORD.findall(fold(text))
+
+
+def is_unspaced(word: str) -> bool:
+    """Tell whether `word` starts in a script that does not put spaces around its words."""
+    return not word.isascii() and _UNSPACED_START.match(word) is not None
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str, language: str | None = None) -> str:
+    """Return the Snowball stem of a folded word. Without a Snowball `language` name, the word's script decides."""
+    if not word:
+        return word
+    language = language or _STEMMERS.get(unicodedata.name(word[0], "?").split()[0], "english")
+    with _stemming:
+        return str(_stemmer(language).stemWord(word))
+
+
+@lru_cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    return Stemmer.Stemmer(language)
+
+
+def sentences(text: str) -> list[str]:
+    """Cut at sentence ends and line breaks. Each piece is a substring of `text`, with its punctuation."""
+    return [piece for piece in _SENTENCE_END.split(text.strip()) if piece]
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and the end of a text that is longer than `limit` characters."""
+    if len(text) <= limit:
+        return text
+    half = (limit - 3) // 2
+    return f"{text[:half].rstrip()} … {text[-half:].lstrip()}"

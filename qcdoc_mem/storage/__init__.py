@@ -1,0 +1,1 @@
+"""Where memory is kept: the port, and the stores behind it."""

@@ -1,0 +1,1 @@
+"""The default store: Markdown and JSON files on a local disk."""
