@@ -1,0 +1,64 @@
+"""What a write does: changes to records, the plan that gathers them, and the commit that history keeps."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.records import Fact, Summary
+
+
+@dataclass(frozen=True, slots=True)
+class FactChange:
+    """One fact before and after; None where it does not exist."""
+
+    id: str
+    action: str
+    """`add`, `edit`, `reinforce`, `review`, `delete`, `remove`, `forget`, `replace`, `expire`, `merge` or `evict`."""
+    before: Fact | None
+    after: Fact | None
+
+
+@dataclass(frozen=True, slots=True)
+class SummaryChange:
+    """One summary section before and after; None where it has no text."""
+
+    section: str
+    before: Summary | None
+    after: Summary | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What became of one decision: applied, or rejected with a reason."""
+
+    decision: str
+    content: str
+    id: str | None = None
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Everything that one write changes, and how each decision fared."""
+
+    facts: tuple[FactChange, ...] = ()
+    summaries: tuple[SummaryChange, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no record changes."""
+        return not (self.facts or self.summaries)
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    """One entry of a user's history."""
+
+    id: str
+    at: datetime
+    actor: str
+    agent_name: str
+    thread_id: str | None
+    facts: tuple[FactChange, ...]
+    summaries: tuple[SummaryChange, ...]

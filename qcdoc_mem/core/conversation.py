@@ -1,0 +1,142 @@
+"""Which words count: from a caller's messages to the turns that may be remembered."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.text import clean, one_line
+from qcdoc_mem.core.times import read_time
+from qcdoc_mem.errors import InvalidRequestError
+
+MAX_MESSAGES = 10_000
+MAX_SUBMISSION_BYTES = 4_000_000
+MAX_ID_CHARS = 512
+
+_ROLE_NAMES = {
+    "user": ("user", "human", "humanmessagechunk"),
+    "assistant": ("assistant", "ai", "gpt", "model", "bot", "chatgpt", "aimessagechunk"),
+    "system": ("system", "developer", "remove", "systemmessagechunk"),
+    "tool": ("tool", "function", "observation", "function_call", "toolmessagechunk"),
+}
+_ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
+_LANGCHAIN_FIELDS = ("type", "role", "content", "id", "name", "tool_calls", "additional_kwargs")
+_INJECTED_TAGS = ("memory", "uploaded_files", "current_uploads", "system-reminder")
+_REASONING_TAGS = ("think", "thinking", "reasoning")
+
+
+def role_of(name: str) -> str | None:
+    """Return `user`, `assistant`, `system` or `tool` for any of their usual names, else None."""
+    return _ROLES.get(name.strip().lower())
+
+
+def read_messages(messages: object, default_at: datetime) -> list[Turn]:
+    """Return the turns of one submission. Raises InvalidRequestError, naming the message at fault or the limit."""
+    if isinstance(messages, str | bytes) or not isinstance(messages, Sequence):
+        raise InvalidRequestError('messages must be a list such as [{"role": "user", "content": "..."}]')
+    if len(messages) > MAX_MESSAGES:
+        raise InvalidRequestError(f"one submission may hold {MAX_MESSAGES:,} messages, not {len(messages):,}")
+    turns, size = [], 0
+    for number, message in enumerate(messages, 1):
+        try:
+            turn = read_message(message, default_at)
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"message {number}: {error}") from None
+        if turn is not None:
+            turns.append(turn)
+            size += len(turn.text.encode())
+            if size > MAX_SUBMISSION_BYTES:
+                raise InvalidRequestError("one submission may hold 4 MB of text; send it in parts")
+    return turns
+
+
+def read_message(message: object, default_at: datetime) -> Turn | None:
+    """Read a mapping or a LangChain message. Return None for one that does not count.
+
+    Raises InvalidRequestError for an unknown role, or content or a timestamp that cannot be read.
+    """
+    fields = _fields(message)
+    role = _speaker(fields)
+    if role is None or fields.get("hide_from_ui") or fields.get("lc_source") == "summarization":
+        return None
+    if role == "assistant" and _calls_a_tool(fields):
+        return None
+    if "content" not in fields:
+        raise InvalidRequestError("it has no content")
+    tags = _INJECTED_TAGS + (_REASONING_TAGS if role == "assistant" else ())
+    text = clean(without_blocks(_text_of(fields["content"]), tags))
+    if not text:
+        return None
+    stamp = fields.get("timestamp")
+    try:
+        at = default_at if stamp is None or stamp == "" else read_time(stamp)
+    except ValueError as error:
+        raise InvalidRequestError(f"timestamp {error}") from None
+    return Turn(role, text, at, _short(fields, "id"), _short(fields, "name"))
+
+
+def without_blocks(text: str, tags: Sequence[str]) -> str:
+    """Remove each `<tag>...</tag>`. A tag that is never closed, or never opened, is ordinary text."""
+    kept, position = [], 0
+    opened: dict[str, int] = {}
+    for found in re.finditer(rf"(?i)<(/?)({'|'.join(tags)})(?:\s[^<>]{{0,200}})?>", text):
+        tag = found[2].lower()
+        if not found[1]:
+            opened[tag] = found.start()
+        elif tag in opened:
+            kept.append(text[position : opened[tag]])
+            position, opened = found.end(), {}
+    return "".join([*kept, text[position:]])
+
+
+def _fields(message: object) -> dict[str, Any]:
+    if isinstance(message, Mapping):
+        fields = {str(key).strip().lower(): value for key, value in message.items()}
+    elif hasattr(message, "content") and hasattr(message, "type"):
+        fields = {name: getattr(message, name, None) for name in _LANGCHAIN_FIELDS}
+    else:
+        raise InvalidRequestError(f"expected an object with role and content, not {type(message).__name__}")
+    flags = fields.get("additional_kwargs")
+    return {**flags, **fields} if isinstance(flags, Mapping) else fields
+
+
+def _speaker(fields: Mapping[str, Any]) -> Literal["user", "assistant"] | None:
+    name = fields.get("role") or fields.get("type")
+    if not isinstance(name, str):
+        raise InvalidRequestError("it has no role")
+    role = role_of(name)
+    if role is None:
+        raise InvalidRequestError(f"unknown role {name[:40]!r}; use user, assistant, system or tool")
+    return "user" if role == "user" else "assistant" if role == "assistant" else None
+
+
+def _calls_a_tool(fields: Mapping[str, Any]) -> bool:
+    blocks = fields["content"] if isinstance(fields.get("content"), list) else []
+    in_blocks = any(isinstance(block, Mapping) and block.get("type") in _CALL_BLOCKS for block in blocks)
+    return in_blocks or bool(fields.get("tool_calls") or fields.get("function_call"))
+
+
+def _text_of(content: object) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, Mapping):
+        block = {str(key).lower(): value for key, value in content.items()}
+        text, kind = block.get("text"), str(block.get("type", "text")).lower()
+        if "type" not in block and "text" not in block and not any(isinstance(v, Mapping) for v in block.values()):
+            raise InvalidRequestError('a content block must look like {"type": "text", "text": "..."}')
+        return text if isinstance(text, str) and kind in _TEXT_BLOCKS and not block.get("thought") else ""
+    if isinstance(content, list | tuple):
+        return "\n".join(filter(None, map(_text_of, content)))
+    raise InvalidRequestError(f"content must be text or a list of content blocks, not {type(content).__name__}")
+
+
+def _short(fields: Mapping[str, Any], key: str) -> str | None:
+    value = fields.get(key)
+    if value is None:
+        return None
+    if not isinstance(value, str | int) or len(str(value)) > MAX_ID_CHARS:
+        raise InvalidRequestError(f"{key} must be text of at most {MAX_ID_CHARS} characters")
+    return one_line(clean(str(value))) or None

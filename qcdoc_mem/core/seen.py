@@ -1,0 +1,90 @@
+"""Which turns of a submission are new, judged from salted fingerprints of the ones seen before."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qcdoc_mem.core.records import Turn
+
+_MARK = 13  # Twelve hex digits and a comma, so that a match in a run always starts at a fingerprint.
+_MAX_MARKS = 20_000
+_LEAD_IN = 2  # A caller's own summary, and a reply to it, may stand in for the front of a thread.
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """What one thread has sent. It holds no text, and outlives erasure."""
+
+    salt: str
+    ids: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    """Sequences of content fingerprints, the latest last: one for each branch or unthreaded conversation."""
+
+
+def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list[int], Seen]:
+    """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new."""
+    marks = "".join(_mark(seen.salt, turn.role, turn.name or "", turn.text) for turn in turns)
+    start, length, runs = _align(seen.runs, marks, threaded=threaded)
+    ids = dict.fromkeys(seen.ids)
+    known_ids = set(ids)
+    new = []
+    for position, turn in enumerate(turns):
+        if turn.id is None:
+            known = start <= position < start + length
+        else:
+            # Without a thread, two conversations may well both number their messages from 1.
+            mark = _mark(seen.salt, turn.id, "" if threaded else turn.text)
+            known, ids[mark] = mark in known_ids, None
+        if not known:
+            new.append(position)
+    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs))
+
+
+def _mark(salt: str, *parts: str) -> str:
+    return hashlib.blake2b("\0".join((salt, *parts)).encode(), digest_size=6).hexdigest() + ","
+
+
+def _align(runs: tuple[str, ...], marks: str, *, threaded: bool) -> tuple[int, int, tuple[str, ...]]:
+    """Return where the known stretch of `marks` starts, its length, and the runs with `marks` worked in."""
+    for start in range(_LEAD_IN + 1):
+        rest = marks[start * _MARK :]
+        matches = [
+            (_known_length(run, rest, single_counts=start == 0 and index == len(runs) - 1), index)
+            for index, run in enumerate(runs)
+        ]
+        length, index = max(matches, default=(0, 0))
+        if not length:
+            continue
+        known, others = rest[: length * _MARK], runs[:index] + runs[index + 1 :]
+        if runs[index].endswith(known):
+            return start, length, (*others, runs[index] + rest[len(known) :])
+        return start, length, runs if known == marks else (*runs, marks)
+    return 0, 0, (*runs[:-1], runs[-1] + marks) if threaded and runs else (*runs, marks)
+
+
+def _known_length(run: str, marks: str, *, single_counts: bool) -> int:
+    """Count the leading `marks` that `run` accounts for.
+
+    People do say a thing again, so a short match counts only at an end of the run, and a single message only as the
+    very last thing seen.
+    """
+    low, high = 0, len(marks) // _MARK
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if marks[: middle * _MARK] in run else (low, middle - 1)
+    if low > 2:
+        return low
+    pair = marks[: 2 * _MARK]
+    if low == 2 and (run.startswith(pair) or run.endswith(pair)):
+        return 2
+    return int(low > 0 and single_counts and run.endswith(marks[:_MARK]))
+
+
+def _bounded(runs: tuple[str, ...]) -> tuple[str, ...]:
+    kept, room = [], _MAX_MARKS * _MARK
+    for run in reversed(runs):
+        if room <= 0:
+            break
+        kept.append(run[-room:])
+        room -= len(run)
+    return tuple(reversed(kept))
