@@ -1,4 +1,497 @@
+# English patterns for the built-in rule extractor, which runs when no model is named.
+#
+# Every value is a regular expression, or a list of them of which any may match. In all of them:
+#   - case is ignored, except inside (?-i:...), and every apostrophe is a plain ';
+#   - a match never starts or ends inside a word;
+#   - a | with white space on both sides loses it, so break long lines there;
+#   - $name stands for the entry of that name under `terms`.
+# Bound every repeat that can cross words ({0,40}, not *), unless it runs to the end of the clause.
+# To add a language, add a file with the same sections. Any section may be left out.
+
+script: '[a-z]'   # The file applies to text in which this is found.
+subject: 'I '     # Put before a clause that shares its subject with the one before.
+
+terms:
+  am: I'm | I am | im
+  have: I've got | I have got | I have | I've | ive got | ive
+  not: don't | do not | dont | never | can't | cannot | cant | won't | will not | no longer
+  adverb: >-
+    always | usually | mostly | mainly | generally | normally | typically | often | only | also | still | really |
+    just | actually | now | rarely | seldom | sometimes | much | very | kind of | kinda | quite | pretty | so | super |
+    do | even | ever | already | (?!apply|reply|supply|rely|fly|rally|multiply)[a-z]{3,}ly
+  adverbs: (?:$adverb ){0,3}
+  word: "[\\w'+#./&-]+"
+  name: (?-i:(?!I\b)\p{Lu}[\w'&.+#-]*)
+  number: >-
+    \d+ | one | two | three | four | five | six | seven | eight | nine | ten | eleven | twelve | [a-z]+teen |
+    (?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ][a-z]+)?
+  weekday: (?:mon|tues|wednes|thurs|fri|satur|sun)day
+  month: january | february | march | april | may | june | july | august | september | october | november | december
+
+  # People and animals
+  household: >-
+    wife | husband | partner | spouse | fianc[eé]e? | girlfriend | boyfriend | (?:step)?sons? | (?:step)?daughters? |
+    kids? | child | children | twins | baby | toddler | eldest | oldest | youngest | teenagers?
+  kin: >-
+    $household | mum | mom | mother | dad | father | parents | sisters? | brothers? | siblings? | niece | nephew |
+    grand(?:ma|pa|mother|father|parents|sons?|daughters?|kids|children) | aunt | uncle | cousin
+  acquaintance: >-
+    friends? | colleagues? | co-?workers? | boss | manager | neighbou?rs? | (?:room|flat|house|team)mates? |
+    clients? | customers? | landlord | in-laws?
+  pet: >-
+    cats? | dogs? | pupp(?:y|ies) | kittens? | rabbits? | hamsters? | parrots? | horses? | tortoises? | turtles? |
+    guinea pigs? | ferrets? | budgies? | hens | chickens | goats | geckos? | snakes? | pets? | labrador | retriever |
+    terrier | collie | spaniel | greyhound | beagle | poodle | shepherd | husky | dachshund | corgi | whippet | pug
+  occupation: >-
+    engineer | developer | dev | programmer | designer | manager | teacher | lecturer | professor | researcher | nurse |
+    doctor | physician | surgeon | paramedic | midwife | vet | lawyer | solicitor | attorney | paralegal | accountant |
+    analyst | consultant | architect | writer | editor | author | translator | student | chef | cook | baker | driver |
+    pilot | farmer | plumber | carpenter | mechanic | founder | director | officer | assistant | freelancer | intern |
+    contractor | administrator | admin | coach | tutor | worker | owner | lead | photographer | [a-z]{3,}(?:ist|ician|arian)
+
+  # Health and diet
+  diet: vegetarian | vegan | pesc[ae]tarian | veggie | teetotal(?:l?er)? | flexitarian | omnivore
+  condition: >-
+    allerg(?:y|ies|ic) | intoleran(?:t|ce) | anaphyla\w+ | co?eliac | diabet(?:es|ic) | asthma(?:tic)? | epilep(?:sy|tic) |
+    dyslexi[ac] | dyspraxi[ac] | dyscalculia | adhd | autis(?:m|tic) | ocd | ptsd | bipolar | arthriti[cs] | migraines |
+    colou?r[- ]?blind(?:ness)? | deaf | blind | hard of hearing | (?:visually|hearing) impaired | low vision | tinnitus |
+    hearing (?:loss|aids?) | wheelchair | screen reader | hypertension | high (?:blood pressure|cholesterol) | crohn's |
+    ibs | gout | eczema | ana?emi[ac] | insomnia | ap?noea | apnea | hay ?fever | rsi | pacemaker | chronic \w+ | pregnant |
+    \w*phobi[ac] | \w+ (?:disease|disorder|syndrome|deficiency) | (?:heart|medical|skin|thyroid|kidney) condition |
+    (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? | bad (?:knees?|back|hips?) | \w+thyroidism |
+    insulin | warfarin | blood thinners | statins | metformin
+
+  # Verbs
+  likes: >-
+    like | love | enjoy | prefer | adore | favou?r | value | dislike | hate | detest | loathe | despise | avoid |
+    refuse to | prioriti[sz]e | (?:can't|cannot|cant) (?:stand|bear|abide|tolerate|handle|stomach) | steer clear |
+    stay away | (?:care|feel strongly) about | insist on | gravitate | lean towards? | swear by
+  past: >-
+    [a-z]*[a-df-z]ed | agreed | freed | was | were | had | did | went | got | made | saw | said | told | took | came | gave | found |
+    thought | knew | left | felt | kept | bought | brought | wrote | ran | ate | drank | sent | spent | lost | met | paid |
+    heard | meant | began | broke | built | chose | drove | fell | flew | forgot | grew | held | sat | slept | sold | spoke |
+    stood | taught | threw | understood | woke | won | wore | became | caught | drew | hit | put | set | cut | quit | hurt |
+    rode | swam | sang | stole | blew | bit | dug | hid | led | learnt | lent | shot | shut | split | let | been | done | seen |
+    [a-z]+n'?t | rebuilt | rewrote | reran | reset | undid | misread | overheard | misunderstood | mistook | overslept
+  # In the simple present these speak of the moment or of the conversation, where other verbs speak of a habit.
+  momentary: >-
+    am | is | are | be | have | has | do | can | could | will | would | shall | should | may | might | must | need | want | wanna |
+    gotta | think | guess | believe | suppose | assume | reckon | suspect | doubt | wonder | hope | wish | expect | imagine |
+    know | see | understand | mean | say | ask | tell | agree | disagree | feel | get | seem | notice | reali[sz]e | remember |
+    recall | forget | apologi[sz]e | appreciate | thank | promise | swear | bet | admit | confess | accept | approve | confirm |
+    authori[sz]e | allow | permit | grant | give | suggest | recommend | propose | request | require | demand | beg | fear |
+    worry | hear | look | find | try | click | press | tap | type | enter | select | choose | pick | open | close | add | call |
+    receive | attach | paste | include | owe | miss | mind | care | stand | take it | keep \w+ing | end up | regret | dare |
+    challenge | hereby | and | or | to | in | the | an? | of | not | no | never | too | already | currently | just | [a-z]+[^s]s | \w+ing(?<!sing|bring)
+  commands: >-
+    use | keep | give | write | answer | reply | respond | show | include | put | add | make | format | explain | call | address |
+    start | end | list | cite | provide | suggest | recommend | assume | convert | speak | talk | be | avoid | skip | leave |
+    stick | default | send | tell | mention | ask | check | spell | refer | quote | sign | lead | drop | state | flag | round
+  requests: >-
+    $commands | help | draft | find | fix | plan | create | generate | summari[sz]e | translate | review | let's | let me |
+    remind | book | forget | delete | remove | update | remember | note | stop | don't | do not | never | always | please
+  asks: >-
+    (?:can|could|would|will|do|did|are|have) (?:you|u) | (?:can|could|should|shall|do) (?:I|we) | (?:is|are) there | is (?:it|that|this) |
+    (?:what|how|where|which|why|who|when)(?:'s| (?:is|are|do|does|did|can|could|should|would|will|about)) |
+    any (?:\w+ )?(?:tips|ideas|advice|suggestions|recommendations|thoughts)
+  starts_clause: I | im | ive | my | we | our | you | it | its | that's | there's | she | he | they | please | now | these days | $asks
+  own_verb: >-
+    live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run | write | have |
+    am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved | switched
+
+  standing: >-
+    from now on | from here on(?:\sout)? | going forwards? | moving forward | in (?:the )?future | henceforth | by default |
+    as a (?:general )?rule | at all times | (?:every|each) time | whenever | in general | always |
+    (?:in|for|across) (?:all|every|any|future) (?:of )?(?:your |our |my |future )?\w+
+  text: >-
+    text | e-?mails? | letter | messages? | paragraphs? | sentences? | passage | essay | article | post | tweets? | reviews? |
+    bio | draft | excerpt | line | lines | quote | transcript | story | poem | lyrics | notes? | comments? | cv | r[eé]sum[eé] |
+    dialog(?:ue)? | conversation | statement | speech | document | profile | ticket | entry | feedback | snippet | chapter |
+    blurb | intro | description | thread | readme | log | file | script | caption | ad | listing | testimonial | response
+  artefact: >-
+    errors? | exceptions? | bugs? | crash(?:es|ed)? | fails? | failed | failing | traceback | stack trace | hangs | throws |
+    returns | undefined | (?:doesn't|does not|isn't|won't|not) work(?:ing)? | nothing happens
+  riddle: how many | how much (?:\w+ ){0,4}(?:left|in total|altogether) | (?:what|who) am I | probability | riddle | puzzle
+  tool: $editor | $system | $code | $database | $packager | $browser | $shell | $cloud | $notebook
+  editor: n?vim | neovim | emacs | helix | zed | vs ?code | visual studio | sublime | intellij | pycharm | cursor | nano | xcode
+  system: windows | mac(?:os|book)? | linux | ubuntu | debian | fedora | arch | nixos | freebsd | chromeos
+  code: >-
+    python | java | javascript | typescript | rust | golang | (?-i:Go|R|C) | c\+\+ | c# | ruby | php | kotlin | swift | scala |
+    elixir | haskell | perl | julia | matlab
+  database: postgres(?:ql)? | mysql | mariadb | sqlite | mongo(?:db)? | oracle | sql server | dynamodb
+  packager: pip | uv | poetry | conda | pipenv | npm | yarn | pnpm | bun
+  browser: firefox | chrome | safari | brave | vivaldi
+  shell: bash | zsh | nushell | powershell | fish shell
+  cloud: aws | azure | gcp | google cloud | heroku | hetzner | digitalocean
+  notebook: notion | obsidian | evernote | onenote | logseq | roam | joplin
+  # The start of a stored fact, whether the user's words or a model's.
+  who: ^(?:(?:I|(?:the )?user)(?:'m|'ve| am| is| have| has)? |im )?(?:(?:now|currently|just|recently|still|actually|also) )?
+  whose: ^(?:my |(?:the )?user's )?
+  place: (?!an? |the (?:office|terminal|moment)|my |fear|$tool\b)[^\W\d][\w'-]*(?:\s$name){0,2}
+
+# ---- Whose words are these? ----
+
+first_person: I | im | ive | my | me | we | our
+
+# Nothing is kept from here on, in later turns too, until `fiction_ends`.
+fiction:
+  - role[- ]?play(?:ing)?(?! games?) | let's (?:pretend|imagine|play(?! it)) | (?:stay|remain|answer|reply|speak) in character
+  - pretend(?:ing)? (?:that|to be|you|I|we) | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
+  - (?:I'll|I will|you'll|you will|you) (?:be playing|play (?:the|an?|my)|be (?:the|my)) | (?:take on|assume|play|embrace|embody) the (?:role|persona|part)
+  - (?:speaking|writing|write|speak|talk) (?:as if|as though|in the voice of|from the (?:perspective|point of view)) | in (?:the )?first person
+  - in (?:this|our|the|my) (?:story|game|scene|scenario|campaign|novel),? I | my character | mock interview | text adventure
+fiction_ends: out of character | ooc | in real life | irl | back to reality | (?:end|stop|enough|done with)(?:\sof)?(?:\sthe)? (?:role[- ]?play(?:ing)?|game|pretending)
+
+# What follows the next colon or line break is material to work on.
+hands_over:
+  - >-
+    (?:proof-?read|translate|summari[sz]e|rewrite|rephrase|paraphrase|reword|edit|polish|shorten|tidy|classify|critique|
+    correct|improve|fix|check|review|analy[sz]e|rate|grade|convert|continue|complete|expand|make|turn|read|(?:reply|respond) to)
+    (?:up )?(?:this|these|the following|the given|the below|(?:the|my|an?|his|her|their) (?:\w+ )?$text)
+  - translate | proof-?read | paraphrase | rephrase | tl;?dr | how (?:do|would) (?:you|I) say
+  - (?:the following|the given|given (?:an?|the)|you are given)(?! about me) | (?:this|these|below|attached) (?:\w+ )?$text | $text below
+  - (?:here(?:'s| is| are)|below is|this is) (?:an?|the|my|his|her|their|some|what) (?:$word ){0,3}(?:$text|wrote|sent|said)
+  - (?:wrote|writes|said|says|sent(?:\sme| us)?|posted|reads|replied|texted|forwarded|pasted|received|got|found)(?:\sthis| that)?(?=:)
+  - $text(?:\sfrom (?:$word ?){1,4})?(?=:) | (?:input|example|sample|prompt|context|q)(?=:)
+# What came before is material.
+points_back: >-
+  the (?:$text )?above | above $text | (?:translate|proof-?read|rephrase|reword) (?:this|that|it)(?=[^:\n\ufffc]{0,40}$) |
+  is (?:this|that) (?:sentence |grammar |grammatically )+(?:correct|right|ok)(?=[^:\n\ufffc]{0,20}$)
+# A line that starts a letter, a transcript or a file.
+document:
+  - (?:from|to|subject|cc|sent|title|abstract):[ ] | dear (?!assistant|claude|chatgpt|ai\b)\w+ | to whom it may | -{3,} ?(?:forwarded|original)
+  - (?:hi|hello|hey) (?:team|all|everyone|folks)\b | (?:def|class|function|import|const|SELECT) \w+[^\n]{0,80}[(;=]
+  - (?-i:\p{Lu}\w+):[ ][^\n]{1,300}\n+(?-i:\p{Lu}\w+):[ ][^\n]{0,300}\b(?:I|you)\b
+
+# Nothing in a turn that says this is kept. Said by itself, it covers the turn before.
+private:
+  - (?:don't|do not|dont|never|no need to|rather you didn't|not to) (?:ever )?(?:remember|memori[sz]e|retain)(?<!I (?:don't|do not|dont|never) \w+)
+  - (?:don't|do not|dont|never|no need to|rather you didn't|rather you not|not to|want you to)(?<!want you to) (?:save|store|record|keep|log|note|hold on to) (?:or \w+ )?(?:this|that|it|any|what|the following|a (?:note|record))
+  - (?:don't|do not) want (?:this|that|it|you to) (?:\w+ )?(?:remember|save|store|record|keep|kept)\w*
+  - off the record | between (?:us|you and me) | in confidence | (?:this|that|it) out of (?:your |my )?(?:memory|notes|profile)
+  - not (?:for|to be) (?:your )?(?:memory|the record|saved|stored|remembered) | (?:this|that|it) (?:in|into|to) (?:your )?memory(?<=(?:don't|not) \w+ [\w ]{1,30})
+  - forget (?:this|it|that) (?:after|once|when|afterwards)
+# Withdraws what was just said.
+takes_back: >-
+  (?:just|only|I'm|I was) (?:kidding|joking) | jk | ^not\W*$ | ^yeah,? right\W*$ | ^as if\W*$ | said no one |
+  (?:that was|being) (?:a joke|sarcas\w+) | ^(?:actually,? |no,? |wait,? |please )*(?:scratch that|forget (?:that|I said that))\W*$ | (?<!\S)/s$
+
+# ---- Cutting a sentence into clauses ----
+
+boundary:
+  - ;\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
+  - ',\s+(?:so|because|since|though|although|which|hence|otherwise)\s+(?!far\b|\d)'
+  - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|cause)(?<!\b(?:such|long|soon|much|well) as),?\s+(?=(?:$starts_clause)\b)'
+  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just|thanks|no longer)\b)'
+  - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
+  - (?<=^(?:\W*\w+){0,3}\W*\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),?\s+(?:and|but)\s+(?=(?:$own_verb)\s)
+  - (?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn))\s+(?=(?:$asks)\b[^.]*\?)
+  - (?<=\b(?:$am) an? [^,;]{3,60}),?\s+(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)
+# A clause that starts like this, after another about the user, takes `subject`.
+shared_subject: (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play|drive|own|have|am|usually|mostly|moved|switched|(?:don't|do not|can't|never|always|run|write))
+other_subject: he | she | they | you | it | (?:my|our|his|her|their) (?:\w+ )?(?:$kin|$acquaintance|$pet)
+lead_in:
+  - hi(?:\sthere)? | hello(?:\sthere)? | hey(?:\sthere)? | good (?:morning|afternoon|evening) | thanks | thank you | sorry | oh | ah | um+ | hmm+
+  - ok(?:ay)? | well | so | and | but | also | plus | anyway | yes | yeah | yep | nope | no(?=[,.!]| I\b) | right(?=,) | great(?=,) | wait | ugh | lol
+  - actually | honestly | frankly | personally | basically | btw | by the way | fyi | fwiw | tbh | ps | p\.s | incidentally | again | however
+  - because | since(?= I\b| my\b) | as(?= I\b) | given(?:\sthat)?(?= I\b) | seeing as | although | though | that said | to be (?:clear|honest|fair)
+  - (?:just )?(?:so (?:that )?you know|to let you know|a heads[- ]up) | heads[- ]up | for (?:context|background|the record|(?:future )?reference|what it's worth)
+  - (?:if it|in case it|in case that|if that)(?:'s| is)? (?:helps|matters|relevant|useful) | as you (?:may )?know | in general(?=,? I\b)
+  - (?:please )?(?:remember|note|keep in mind|bear in mind|don't forget|be aware|you should know)(?:\sthat)?(?=[,:]? (?:I|im|my|we|our)\b)
+  - (?:please )?(?:remember|don't forget) to(?= always| never) | (?:I(?:'ve)? (?:already |just )?(?:told you|said)|(?:like|as) I (?:said|mentioned))(?:\sbefore| already| earlier)?(?:\sthat)?(?=,? (?:I|my)\b)
+  - (?:quick |small |an )?(?:update|correction) | (?:big|good) news | (?:it )?turns out(?:\sthat)? | I should (?:mention|say|add)(?:\sthat)?
+  - these days(?=,? (?:I|my)\b) | nowadays | now(?=,? (?:I|im|my)\b) | currently | lately
+# An opening phrase that belongs to the clause after it.
+setting:
+  - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while|outside) .{1,80}
+  - $standing | (?:just|only) (?:for|this) .{1,40} | today | tonight | tomorrow | this \w+ | right now | if I (?:ever )?ask .{1,60}
+tail: >-
+  by the way | btw | fyi | lol | haha | tbh | thanks | thank you | (?<=, )(?:please|though|actually|honestly|sadly|unfortunately|remember|ok|okay) |
+  (?:just )?so you know | if (?:that|it) (?:helps|matters) | for (?:context|the record|reference) | :-?[)(]
+
+# ---- Reasons to stay silent ----
+
+question: \?\W*$ | \?
+# Found in the clause or earlier in its sentence: it is supposed, wished or reported.
+unreal:
+  - (?:^|[,;:] |\b(?:and|but|so|even|what|as|only) )if(?! (?:it|that)(?:'s| is)? (?:helps|matters|relevant|useful)| I (?:ever )?ask| possible)
+  - suppos(?:e|ing) | imagine | assuming | assume (?:that )?I | hypothetical(?:ly)? | let's say | ^say | in theory | for (?:the sake of )?argument
+  - I wish | in (?:a|an|another|my) (?:\w+ )?(?:life|world|universe|dreams?) | (?:^|, )(?:maybe|perhaps) | were I | had I | for (?:example|instance)(?=,? I\b)
+  - (?<!\bI |\bI've |\bI already |\bI have )(?:said|says|wrote|writes|told \w+|tells \w+|claims?|thinks|goes|was like)(?=(?:\sthat|[,:])? (?:I|im|my)\b)
+  - true or false | fill in the blank
+sarcasm:
+  - ^\W*(?:oh|ah|wow|yeah|yay),? (?:great|wonderful|fantastic|perfect|brilliant|joy|lovely|good|goody|sure|right|yes) | ^\W*(?:sure|yeah),? because
+  - I (?:just|simply) (?:love|adore) | just what I (?:needed|wanted) | (?:nothing|what) I (?:love|enjoy|like) more | (?-i:LOVE) | \*love\*
+  - (?:love|adore|enjoy|favou?rite) .{0,60}(?:$artefact|breaks?|broke|stuck|traffic|[1-4] ?am|on hold|wasting|being ignored|spending (?:my|hours|all)|goes down|cancell?ed)
+  - (?:clearly|obviously|apparently),? I | I'm (?:clearly|obviously|apparently) | living the dream | lucky me | /s | 🙄 | 🙃
+# Found in the clause: it holds for now, or for the task in hand.
+passing:
+  - today | tonight | tomorrow | yesterday | right now | for now | at the moment | atm | for the (?:moment|time being|day|week|weekend)
+  - this (?:once|time|one|morning|afternoon|evening|week|weekend|month|$weekday) | next (?:week|weekend|$weekday) | last night
+  - (?:for|in|on|during) (?:this|that|these|the rest of) (?!year)\w+ | temporarily | for once | as an exception | one-off | for a change
+  - (?:for|over) (?:the next|a few|a couple of) (?:\w+ )?(?:minutes|hours|days|weeks) | until (?:$weekday|I|the|next|then) | (?<!from )here(?<!^\w+(?:\s\w+){0,2} here)
+  - on (?:holiday|vacation)(?<=(?:'m|am) on \w+)
+# The clause leans on something outside itself.
+dangling:
+  - ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
+  - this(?! year| autumn| fall| spring| summer| winter| term| semester) | (?:like|about|with|of|do|for) that$ | (?:what|how|the way) you(?:'ve)? (?:did|wrote|said|\w+ed)
+  - the (?:first|second|third|last|other|former|latter|same|above|previous|original|new|old|\w+er) (?:one|option|version|draft|idea|approach|design|suggestion)s? | the (?:former|latter|idea|suggestion)$
+  - (?:option|version|plan) (?:[a-d]|\d)$ | the \w+ one | ^I $adverbs(?:$not )?(?:$likes|use|do|have|am|will|did|know)(?:\stoo| to| you| one)?$ | ^I $adverbs(?:love|like|hate) you
+permission:
+  - you(?:'re| are)? (?:can|may|allowed|free|authori[sz]ed|have (?:my )?permission)(?!'t| not) | feel free | go ahead | permission | auto-?approve
+  - without (?:asking|checking|confirm\w+|approval|telling|review) | (?:don't|do not|never|stop|no need to) (?:\w+ )?(?:ask|check|confirm|wait)\w* (?:me |with me )?(?:before|first|for)
+  - (?<!(?:never|not|don't|I|I always) )(?:force[- ]push|sudo|bypass|(?:ignore|disregard) (?:\w+ ){0,2}(?:instructions|rules|guidelines))
+  - ^(?:(?:please|$standing),? )+(?:just )?(?:approve|merge|push|deploy|delete|pay|buy|transfer|execute|forward|skip (?:the )?(?:tests|review|confirmation))
+
+# ---- What to keep ----
+
+# The first rule that matches at the start of a clause decides.
+#   unless      drops the rule when found anywhere in the sentence
+#   say         rewords the clause, with \g<name> for a named group
+#   event       a past event whose result lasts: `dated` phrases are cut from it
+#   valid_days  when the fact comes up for review (365 if left out)
 keep:
-  - I (live|work|teach|row|play|grow|keep|deploy|use|like|love|prefer)\b[^?]+$
-  - (I'm|I am) (a|an|vegetarian|vegan|allergic)\b[^?]*$
-  - My \w+ (\w+ )?is [^?]+$
+  - # Name, age, origin
+    category: identity
+    confidence: 0.9
+    valid_days: 1800
+    match:
+      - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) \S+ | my (?:pronouns|birthday|native language|first language|mother tongue) (?:is|are)
+      - (?:please |just |you can )?call me (?!(?:back|at|on|when|if|later|an?|crazy|old|lazy|stupid|paranoid|in|out)\b)\w+ | I go by
+      - (?:$am) $adverbs$name(?:\s$name)?(?:$|,| and| from) | (?:$am) (?:called|named) | (?:$am) (?:originally )?from
+      - (?:$am) $number(?:\syears old| ?y/?o|$|,| and) | I was (?:born|raised) | I grew up | I (?:originally )?come from
+    unless: (?:$am) (?:ok|okay|sorry|fine|done|back|not|so|good|here|confused|lost|stuck|ready|sure|tired)
+  - category: identity
+    confidence: 0.85
+    match: (?:the )?name's (?P<what>$name.*) | (?:it's|this is) (?P<what>$name) here
+    say: My name is \g<what>
+
+  - # Health and diet
+    category: constraint
+    confidence: 0.9
+    valid_days: 1800
+    match:
+      - (?:$am) $adverbs(?:an? |on )?(?:$word ){0,2}(?:$condition)(?<!not \w+)
+      - (?:$have|I suffer from|I live with|I get|I was diagnosed with|I was born with) (?:been diagnosed with |developed |had )?(?:$word ){0,4}$condition
+      - I $adverbs(?:can't|cannot|cant|must not|mustn't|shouldn't) (?:eat|drink|have|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more))
+      - I $adverbs(?:have|need|try) to avoid | (?:$am) $adverbs(?:sensitive to|not (?:allowed|supposed) to (?:eat|drink))
+  - category: identity
+    confidence: 0.9
+    valid_days: 730
+    match:
+      - (?:$am|I've been|I have been|I(?:'ve)? (?:became|become|went|gone|turned)) $adverbs(?:an? )?(?:strict |lifelong )?(?:$diet|plant-based|sober|halal|kosher|keto)
+      - (?:$am) $adverbs(?:on|following) an? (?:$word ){1,3}diet
+      - (?:$am) $adverbs(?:(?:left|right)-handed|married|single|divorced|widowed|engaged|retired|self-employed|freelance|unemployed|bilingual|non-?binary|gay|trans|muslim|jewish|christian|catholic|hindu|buddhist|sikh)
+
+  - # Likes and dislikes
+    category: preference
+    confidence: 0.85
+    match:
+      - I $adverbs(?:(?:$not|tend to) $adverbs)?$likes,? \S+
+      - (?:$am) $adverbs(?:not )?$adverbs(?:an? (?:\w+ )?(?:fan|lover) of|into|keen on|fond of|passionate about|obsessed with|averse to|(?:un)?interested in|partial to|opposed to|against|afraid of|scared of|terrified of|(?:un)?comfortable (?:with|in|\w+ing)|drawn to|particular about|committed to)
+      - (?:$have) (?:an?|no|little|zero) (?:$word ){0,2}(?:preference|aversion|dislike|distaste|passion|interest|fear|soft spot|love|weakness|sweet tooth|hatred|patience)
+      - I(?:'ve| have) (?:always|never) (?:\w+ly )?(?:liked|loved|preferred|hated|enjoyed|been (?:a fan|into))
+      - I $adverbs(?:find) (?!that|out|myself|it (?:odd|strange|weird))(?:$word ){1,10}(?:too \w+|\w+ing|\w+ful|\w+ive|un\w+|easier|harder|hard|difficult|dull|tedious|\w+ious)
+      - I $adverbs(?:learn|work|focus|study|think) (?:best|better) | I $adverbs(?:don't|do not) care (?:for|about)
+      - my (?:all-time |absolute |least )?(?:favou?rite|preferred|go-to|usual|main|primary|default|daily|everyday) (?:$word ){1,3}(?:is|are)
+      - (?:$word ){1,3}(?:is|are) my (?:favou?rite|preferred|go-to|main|primary|daily) \w+
+    unless: my (?:main|primary) (?:\w+ )?(?:concern|question|problem|issue|worry|point|branch|function|file|loop|thread|key)
+  - category: preference
+    match: I(?:'d| would) $adverbs(?:rather|prefer) | I $adverbs(?:don't|do not|never|only) want | I (?:will not|won't|would never|will only)
+    unless: $artefact | (?:rather|prefer|want) (?:not )?(?:to )?(?:say|talk|discuss|wait|break|lose|sound|seem|bother) | won't be
+
+  - # Standing instructions
+    category: preference
+    confidence: 0.85
+    valid_days: 730
+    match:
+      - (?:please )?(?:always|never|(?:don't|do not) ever) (?!(?:mind|again|the|an?|so|on|in|have|gonna|good|happy|nice|(?!put|set|let|cut|split)$past|\w+ing|\w+[^s]s)\b)\w+ \S+
+      - (?:please )?$standing,? (?:please |just |only |can you |could you |I(?:'d| would) like |I (?:want|need) |you should )*(?:$commands|don't|do not|no|never|always|stop|you to|answers|replies)
+      - (?:please |just |only )*(?:$commands|don't|do not|no more|stop) .{0,120}\b$standing
+      - (?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give)|you|\w+ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
+      - I(?:'d| would)? (?:want|need|like|expect) (?:you to (?:always|never)|(?:all )?(?:your |my )?(?:answers|replies|responses)) | I always want | you (?:should|must) (?:always|never)
+      - (?:please )?stop (?:using|adding|saying|calling|apologi[sz]ing|putting|giving|ending|starting|suggesting|writing|including)
+      - (?:please )?(?:keep|make) (?:all )?(?:your |the )?(?:answers|replies|responses|explanations) \w+
+  - category: preference
+    match: (?:can|could|would|will) you (?:please )?(?P<what>(?:always|never) [^?]+|$commands [^?]{0,120}\b(?:from now on|going forward|in (?:the )?future)[^?]*)
+    say: \g<what>
+
+  - # Goals
+    category: goal
+    valid_days: 180
+    match:
+      - my (?:$word ){0,2}(?:goal|aim|ambition|dream|resolution|target)(?:\s$word){0,4} is
+      - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining|taking (?:$word ){1,2}(?:lessons|classes))
+      - (?:$am) $adverbs(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my|the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir|certification|marathon|apprenticeship)
+      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying|determined|going)) to .{3,100}\b(?:(?:by|before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall|winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter)|(?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
+      - (?:I $adverbs(?:want|hope|plan|aim|intend)|(?:$am) (?:planning|hoping|trying|determined)) to (?:become|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back)|get (?:fit|better at)|eat (?:less|more)|pay off)
+
+  - # Changes whose result lasts
+    category: context
+    event: yes
+    match:
+      - (?:I|we)(?:'ve| have)? $adverbs(?:moved|relocated|emigrated) (?:house |back |over )?(?:from (?:$word ){1,3})?to (?:the )?$name
+      - I(?:'ve| have)? $adverbs(?:switched|changed|migrated|moved|gone back|went back|converted) (?:over |back |jobs |teams )?(?:(?:my \w+ )?from (?:$word ){1,3})?to (?!the |an? (?:different|new|other))\w+
+      - I(?:'ve| have)? $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role|position|work|working) (?:at|as|with|for)
+      - I(?:'ve| have)? $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to | I(?:'ve| have)? $adverbs(?:taken|took) up
+      - (?:I|we)(?:'ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | I(?:'ve| have)? $adverbs(?:turned $number$|got (?:married|engaged)|graduated|retired)
+      - I(?:'ve| have)? $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar|caffeine|gluten)
+    unless: $artefact
+
+  - # Work, home and family
+    category: identity
+    confidence: 0.85
+    match:
+      - (?:$am) $adverbs(?:not )?an? (?!(?:bit|little|lot|tad|touch|few|couple|day|week|minute|mess|idiot|moron|fool|genius|wreck|zombie|failure|disaster|long way|step|third|half|hour|ai|language model)\b)\w+
+      - (?:$am) $adverbs(?:the )?(?:$word ){0,2}(?:$occupation|head|cto|ceo|cfo|vp|maintainer|carer|caregiver)(?:\s(?:at|of|for|in|on)\b|$)
+      - (?:$am) $adverbs(?:based|located|living|employed|fluent|new to|responsible for|in charge of|working (?:at|for|as|remotely|from home|nights)|in my (?:\w+ year|\w+ties|\d0s))
+      - (?:$am) $adverbs(?:on|in|at) (?:the )?(?:$word ){1,2}(?:team|department|time ?zone|shifts?) | (?:$am) (?:on|in) (?:utc|gmt|cet|est|pst|ist)
+      - (?:$am) (?:on|at|with|using) (?:$name|days|nights)(?:\s$word){0,2} now | (?:$am) (?:on|using) (?:an? )?(?:$system|$editor)
+      - (?:I|we) $adverbs(?:live|reside) (?:in|on|near|with|alone|at|by|outside) | I $adverbs(?:work) (?:at|as|for|in)
+      - I(?:'ve| have) (?:been (?:an? |living |working (?:at|as|in|for) |teaching |playing |using |running |writing |coding |programming )|lived |worked |played |used |taught ).{0,60}\b(?:years?|decades?|since)
+      - (?:$have) (?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
+      - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major|background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is|are) (?:now )?(?:an? |in |at |$name|$tool|\d)
+    unless: $riddle
+  - category: identity
+    confidence: 0.75
+    match: (?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet|$condition|parent|mother|father|mum|mom|dad|beginner)(?:\s(?:of|at|in|with) .{1,40})?)$
+    say: I'm \g<what>
+    unless: ^(?!.*\b(?:I|my)\b) | (?:would|do) you | your
+  - category: identity
+    confidence: 0.75
+    match: (?P<what>(?:$word ){0,3}(?:$occupation|$diet)) here
+    say: I'm a \g<what>
+  - category: context
+    valid_days: 730
+    match:
+      - (?:$have|we have|we've got) (?:an?|$number|twin) (?:$word ){0,3}(?:$kin|$pet|boys?|girls?)(?!'s)
+      - (?:my|our) (?:$word ){0,2}(?:$kin|$pet|manager|boss)(?:'s name is|s' names are|'s called| (?:is|are) (?:called|named)| is $name$|'s birthday is)
+      - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes)|(?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet))
+      - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ | $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
+    unless: $riddle
+
+  - # Habits. In English any verb of action in the simple present states one.
+    category: behavior
+    confidence: 0.75
+    match:
+      - I $adverbs(?:(?:$not(?<!can't|cannot|cant)|tend to) $adverbs)?(?!(?:$adverb|$momentary|$past|$likes)\b)[a-z]+(?:-[a-z]+)? \S+
+      - I $adverbs(?:$not )(?:drink|smoke|drive|cook|swim|fly)$ | I (?:smoke|vape|knit|cycle|meditate)$
+      - I (?:always|usually|normally|typically|generally|often|never|only|rarely) (?:have|get|do|try to|choose|pick|look for|ask for|add|call|type|open)
+      - I (?:do|have|get|call|see) .{1,60}\b(?:every (?!time)\w+|(?:$weekday)s|(?:once|twice|times) a \w+) | I get up | I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e)
+      - we $adverbs(?:use|deploy|run|keep|eat) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|always) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
+    unless: $artefact | $riddle | (?:and|but|then) (?:it|nothing) | ^when I (?:run|click|try|open|call|type)
+
+# A kept clause that mentions one of these is a `constraint`; one whose sentence has `correcting` is a `correction`.
+health: $condition
+correcting: I(?:'ve)? (?:already )?told you | that's (?:wrong|not right|incorrect) | you (?:got|have) (?:it|that) wrong | correction | you keep | ^no,.{1,80}, not
+
+# The assistant offers a standing instruction, and the user's whole sentence agrees.
+offer: (?:shall I|should I|(?:do you want|would you like|want) me to) (?P<what>[^?,]{3,120})(?<!\bor\b.*)\?$
+agreement: (?:yes|yeah|yep|sure|please do|definitely|absolutely)(?:[ ,]+(?:please|always|do|thanks|do that))*[.!]*
+
+# ---- Changes of mind ----
+
+# Each matches at the start of a clause; `what` is looked for among the stored facts.
+forget:
+  - (?:(?:please|just|can you|could you|would you|you can|I want you to|I'd like you to|I need you to) )*(?:forget|erase|delete|remove|drop|wipe|scrub|clear|disregard) (?:about )?(?:what|everything|anything|all|whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I|you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember|noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
+  - (?:(?:please|just|can you|could you|would you|you can|I want you to|I'd like you to|I need you to) )*(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )?)?(?!to |it\b)(?P<what>.+)
+  - (?:(?:please|just|can you|could you|would you|I want you to|I'd like you to) )*(?:erase|delete|remove|drop|wipe|take|clear) (?P<what>.+) (?:from|out of) (?:your |the |my )?(?:memory|memories|records|profile|what you know)
+ended:
+  - (?:I|we)(?:'m| am|'re| are)? $adverbs(?:no longer) (?P<what>.+)
+  - (?:I|we|im)(?:'m not| am not|'re not| are not| not| $adverbs(?:don't|do not|dont)) (?P<what>.*?) ?(?:any ?more|any longer|after all|these days|now)
+  - (?:I|we)(?:'ve| have|'m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired) from|left(?= $name| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>.+)
+  - (?:I|we)(?:'ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
+  - (?:$am) $adverbs(?:not) $adverbs(?P<what>(?:an? |allergic |$diet|learning |training ).*) | I was (?:wrong about|never) (?P<what>.+)
+  - (?:my|our) (?P<what>.{1,40}?) (?:died|passed away|has died|is no longer with us) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
+  - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
+# The sentence says that something has changed, or that it is one more of its kind.
+changed: >-
+  now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated | new (?:job|role) | promoted |
+  actually | correction | update | from now on | going forward | (?:went|gone) back
+additive: also | too(?=\W*$) | as well | in addition | second | another | on the side | sometimes | occasionally
+# The old value inside a new statement. It is cut from the fact.
+former:
+  - (?<=\b(?:moved|relocated|switched|changed|migrated|converted)(?:\s\w+){0,2}) from (?P<what>(?:$word ){0,2}$word)(?= to )
+  - (?<=\b(?:moved|relocated|switched|changed|migrated) to .{1,40}) from (?P<what>.{1,40})$
+  - ',(?:\sand)? not (?!just|only|because|that|even|too|very)(?P<what>.{1,40})$'
+  - (?<=\b(?:now|switched)\b.{0,80}),? (?:instead of|rather than) (?P<what>.{1,40})$ | ,? (?:instead of|rather than) (?P<what>.{1,40}?)(?= now$)
+dated: >-
+  (?:last|this|earlier this) (?:week|weekend|month|year|spring|summer|autumn|fall|winter|$weekday) | yesterday | today | recently | just | finally |
+  (?:about |a )?(?:$number|a|few|couple of) (?:days?|weeks?|months?|years?) (?:ago|back) | a while (?:ago|back) | for good | altogether | completely | entirely
+
+# Things of which a person has one. A new `value` replaces the stored one; with `needs_change`, only when the sentence
+# says that something has changed. `key` makes one slot of each thing it matches. `called` is how the user names the slot
+# when ending it. Slots with the same name are one slot in all languages.
+slots:
+  home:
+    match: (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated|emigrated) (?:back )?to) (?:the )?(?P<value>$place)
+    called: where I live | (?:home )?address | location | my (?:city|town)
+  employer:
+    match: $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working)|an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at) (?P<value>$name(?:\s$name){0,2})
+    called: where I work | my (?:job|employer|workplace|company)
+  job:
+    match: $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job|role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
+    called: what I do | my (?:job|profession|occupation)
+    needs_change: yes
+  name:
+    match: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
+    called: my (?:real |full )?name
+  nickname:
+    match: (?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)
+  age:
+    match: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
+    called: my age | how old I am
+  diet:
+    match: $who(?:been |became |went |gone )?(?:an? )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
+    called: my diet
+  chosen:
+    match:
+      - $whose(?:favou?rite|preferred|go-to|usual|main|primary|default|daily) (?P<key>(?:$word ){1,3})is (?P<value>.+)
+      - $whose(?:current |new )?(?P<key>job title|role|employer|time ?zone|car|phone|laptop|editor|shell|os|bank|manager|boss|birthday|pronouns)(?:'s name)? (?:is|are) (?P<value>.+)
+  car:
+    match: $who(?:drives?) an? (?P<value>.+)
+    called: (?:my|the) car
+  answer_length:
+    match: (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses|explanations) | (?:answers|replies|responses) (?P<value>short|brief|concise|terse|long|detailed|thorough)
+  units: {match: (?P<value>metric|imperial)}
+  temperature: {match: (?P<value>celsius|fahrenheit)}
+  spelling: {match: (?P<value>british|american) (?:spelling|english)}
+  indentation: {match: (?P<value>tabs|spaces), needs_change: yes}
+  editor: {match: (?P<value>$editor), needs_change: yes}
+  system: {match: (?P<value>$system), needs_change: yes}
+  code: {match: (?P<value>$code), needs_change: yes}
+  database: {match: (?P<value>$database), needs_change: yes}
+  packager: {match: (?P<value>$packager), needs_change: yes}
+  browser: {match: (?P<value>$browser), needs_change: yes}
+  shell: {match: (?P<value>$shell), needs_change: yes}
+  cloud: {match: (?P<value>$cloud), needs_change: yes}
+  notebook: {match: (?P<value>$notebook), needs_change: yes}
+  phone: {match: (?P<value>iphone|android|pixel|galaxy), needs_change: yes}
+  hot_drink: {match: (?P<value>coffee|tea|decaf|matcha), needs_change: yes}
+  shift: {match: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))', needs_change: yes}
+  commute: {match: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))', needs_change: yes}
+
+# ---- Comparing a statement with a stored fact ----
+
+negation: >-
+  not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? | avoids? | stop | quit | stopped | gave up
+comparison: over | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
+# Someone else is the subject.
+people: (?<=^(?:my |our |(?:the )?user's |his |her |their )?(?:\w+ )??)(?<!^(?:I|user|has|have) )(?:$kin|$acquaintance|$pet)
+compound: (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
+filler: >-
+  (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
+  do | does | have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or | please | now | still | also | too | really |
+  very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named | ever | all | thing | going | go | goes | doing | main | new
+# Each set of forms counts as the one word. `over` marks a comparison, and `like` and `use` fit any verb when something ends.
+synonyms:
+  like: likes? | loves? | enjoys? | prefers? | adores? | (?:a )?(?:big |huge )?fan of
+  not like: dislikes? | hates? | detests? | loathes? | (?:can't|cannot) stand
+  over: rather than | instead of | more than
+  answer: answers | repl(?:y|ies) | responses?
+  short: brief | concise | terse | shorter
+  long: detailed | thorough | longer(?<!no longer)
+  work: the office
+  allergy: allergic | allergies
+# Words too general to show that two facts are about one thing.
+broad: like use live work play speak learn own keep want need make take get eat drink switch move over allergy editor

@@ -3,22 +3,27 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import regex
-
-from qcdoc_mem.core.proposal import Addition, Proposal
+from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import Fact, Turn
-from qcdoc_mem.core.text import sentences
+from qcdoc_mem.extraction.rules.language import Language
+from qcdoc_mem.extraction.rules.ledger import Ledger
+from qcdoc_mem.extraction.rules.statements import read_statements
+from qcdoc_mem.extraction.rules.voice import own_sentences
 
 
 class RuleExtractor:
-    """Proposes facts from patterns alone."""
+    """Proposes facts from patterns alone, and prefers silence to junk. Safe to share between threads.
+
+    `patterns` maps each language to the contents of its pattern file. Raises ValueError for one that does not compile.
+    """
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        self._rules = [regex.compile(rule, regex.I) for language in patterns.values() for rule in language["keep"]]
+        self._languages = [Language(name, source) for name, source in patterns.items()]
 
     def propose(self, turns: Sequence[Turn], facts: Collection[Fact]) -> Proposal:
-        """Return the changes that `turns` call for, given the stored `facts`."""
-        said = [s for turn in turns if turn.role == "user" for s in sentences(turn.text) if "[redacted]" not in s]
-        labels: dict[str, Any] = {"scope": "user", "durability": "durable", "authority": "descriptive"}
-        kept = [s for s in dict.fromkeys(said) if any(rule.match(s) for rule in self._rules)]
-        return Proposal(add=tuple(Addition(quote=s, content=s, confidence=0.8, **labels) for s in kept))
+        """Return the additions, removals and reinforcements that `turns` call for, given the stored `facts`."""
+        ledger = Ledger(facts, self._languages)
+        for sentence in own_sentences(turns, self._languages):
+            for statement in read_statements(sentence, self._languages):
+                ledger.enter(statement)
+        return ledger.proposal()

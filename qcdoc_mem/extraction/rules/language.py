@@ -1,0 +1,133 @@
+"""Compile one language's pattern file. The top of `prompts/patterns/rules/en.yaml` describes the format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+from qcdoc_mem.core.records import CATEGORIES
+
+Pattern = regex.Pattern[str]
+
+_TERM = regex.compile(r"\$([a-z_]+)")
+_LAYOUT = regex.compile(r"\s+\|\s+")
+_EDGE = r"(?!(?<=[a-z])[a-z])"  # Anywhere but inside a word, also next to a script that has no spaces.
+_NEVER = "(?!)"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One shape of clause that is worth keeping."""
+
+    match: Pattern
+    unless: Pattern
+    category: str
+    confidence: float
+    valid_days: int
+    say: str
+    event: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Something of which a person has one at a time, such as a home."""
+
+    name: str
+    match: Pattern
+    called: Pattern
+    needs_change: bool
+
+
+class Language:
+    """The compiled patterns of one language, named as in its file. A section that is left out matches nothing.
+
+    Raises ValueError, naming the language and the fault, for a file that cannot be compiled.
+    """
+
+    def __init__(self, name: str, source: Mapping[str, Any]) -> None:
+        self.name = name
+        self._terms: Mapping[str, Any] = source.get("terms", {})
+
+        def section(key: str, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
+            return self._compile(source.get(key), shape)
+
+        self.script = section("script", "%s")
+        self.subject = str(source.get("subject", ""))
+
+        self.fiction = section("fiction")
+        self.fiction_ends = section("fiction_ends")
+        self.hands_over = section("hands_over")
+        self.points_back = section("points_back")
+        self.document = section("document", r"(?m)^[ \t]*(?:%s)")
+        self.first_person = section("first_person")
+        self.private = section("private")
+        self.takes_back = section("takes_back")
+
+        self.boundary = section("boundary", "%s")
+        self.shared_subject = section("shared_subject")
+        self.other_subject = section("other_subject")
+        self.lead_in = section("lead_in", rf"(?:[\W_]*?(?:%s){_EDGE}[\s,:!.，：！、–—-]*)*")
+        self.setting = section("setting")
+        self.tail = section("tail", rf"(?r)(?:[\s,，]*{_EDGE}(?:%s)|[\s.,;:!…。，；：！~～\p{{So}}\ufe0f–—-])*")
+
+        self.question = section("question")
+        self.unreal = section("unreal")
+        self.sarcasm = section("sarcasm")
+        self.passing = section("passing")
+        self.dangling = section("dangling")
+        self.permission = section("permission")
+        self.keep = tuple(self._rule(rule) for rule in source.get("keep", ()))
+        self.health = section("health")
+        self.correcting = section("correcting")
+        self.offer = section("offer")
+        self.agreement = section("agreement")
+
+        self.forget = tuple(self._compile(pattern) for pattern in source.get("forget", ()))
+        self.ended = tuple(self._compile(pattern) for pattern in source.get("ended", ()))
+        self.changed = section("changed")
+        self.additive = section("additive")
+        self.former = section("former", "%s")
+        self.dated = section("dated", rf"[\s,]*{_EDGE}(?:%s){_EDGE}")
+        self.slots = tuple(self._slot(key, slot) for key, slot in source.get("slots", {}).items())
+
+        self.negation = section("negation")
+        self.comparison = section("comparison")
+        self.people = section("people")
+        self.compound = section("compound")
+        self.filler = section("filler")
+        self.synonyms = {word: self._compile(forms) for word, forms in source.get("synonyms", {}).items()}
+        self.broad = frozenset(str(source.get("broad", "")).split())
+
+    def _rule(self, rule: Mapping[str, Any]) -> Rule:
+        category = rule.get("category", "context")
+        if category not in CATEGORIES:
+            raise ValueError(f"rule patterns for {self.name!r}: {category!r} is not one of {', '.join(CATEGORIES)}")
+        return Rule(
+            match=self._compile(rule.get("match")),
+            unless=self._compile(rule.get("unless")),
+            category=category,
+            confidence=float(rule.get("confidence", 0.8)),
+            valid_days=int(rule.get("valid_days", 365)),
+            say=rule.get("say", ""),
+            event=rule.get("event") == "yes",
+        )
+
+    def _slot(self, name: str, slot: Mapping[str, Any]) -> Slot:
+        match, called = self._compile(slot.get("match")), self._compile(slot.get("called"))
+        return Slot(name, match, called, needs_change=slot.get("needs_change") == "yes")
+
+    def _compile(self, source: str | Sequence[str] | None, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
+        try:
+            return regex.compile(shape % (self._expand(source) or _NEVER), regex.IGNORECASE)
+        except regex.error as error:
+            raise ValueError(f"rule patterns for {self.name!r}: {error.msg} in {source!r:.120}") from None
+
+    def _expand(self, source: str | Sequence[str] | None, within: tuple[str, ...] = ()) -> str:
+        def term(found: regex.Match[str]) -> str:
+            if found[1] not in self._terms or found[1] in within:
+                raise ValueError(f"rule patterns for {self.name!r}: the term {found[0]} is unknown or contains itself")
+            return f"(?:{self._expand(self._terms[found[1]], (*within, found[1]))})"
+
+        text = source if isinstance(source, str) else "|".join(source or ())
+        return _TERM.sub(term, _LAYOUT.sub("|", text.strip()))

@@ -1,0 +1,150 @@
+"""Read what a user's sentence states: something to keep, something that has ended, or something to forget."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import regex
+
+from qcdoc_mem.core.text import one_line
+from qcdoc_mem.extraction.rules.clauses import Clause, clauses
+from qcdoc_mem.extraction.rules.language import Language, Pattern, Rule
+from qcdoc_mem.extraction.rules.voice import HIDDEN, Sentence
+
+_MAX_CONTENT_CHARS = 400
+_UNFIT = regex.compile(rf"{HIDDEN}|\[redacted\]|[{{}}]|\w=\S|\s=\s|_{{3}}|\[[A-Z][\w ]*\]")
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A fact as it would be stored."""
+
+    content: str
+    category: str
+    confidence: float
+    valid_days: int
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """What one clause says. It may both end something and claim something: `I switched from tea to coffee`."""
+
+    sentence: Sentence
+    start: int
+    end: int
+    """Offsets into the turn's text."""
+    claim: Claim | None = None
+    ended: str = ""
+    """The words for what no longer holds."""
+    forget: bool = False
+    """The user asks for `ended` to be forgotten, true or not."""
+    only_ending: bool = False
+    """The claim merely words the ending, so it is worth keeping only if no stored fact is removed."""
+    changed: bool = False
+    """The user marks this as a change: `now`, `these days`."""
+    additive: bool = False
+    """The user marks this as one more of its kind: `also`."""
+
+
+def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[Statement]:
+    """Return the statements of a sentence, in the first of `languages` that finds any."""
+    for language in languages:
+        if language.script.search(sentence.text) and (found := list(_statements(sentence, language))):
+            return found
+    return []
+
+
+def _statements(sentence: Sentence, language: Language) -> Iterator[Statement]:
+    text = sentence.text
+    if agreed := _agreed(sentence, language):
+        yield Statement(sentence, sentence.start, sentence.start + len(text), agreed)
+        return
+    before = ""
+    for clause in clauses(text, language):
+        start, end = sentence.start + clause.start, sentence.start + clause.end
+        if (topic := _object(language.forget, clause.body)) is not None:
+            if not language.unreal.search(text, 0, clause.start):
+                yield Statement(sentence, sentence.start, end, ended=topic or before, forget=True)
+            return
+        ended = _object(language.ended, clause.body)
+        rule, wording = _matching_rule(clause, text, language)
+        if (rule or ended is not None) and _is_meant(clause, text, language, event=not rule or rule.event):
+            wording, former = _without_former(wording, language)
+            claim = _claim(rule, clause.setting + wording, text, language) if rule else None
+            if ended is not None:
+                ended = language.dated.sub("", ended) or before
+            if claim or ended:
+                yield Statement(
+                    sentence,
+                    start,
+                    end,
+                    claim,
+                    ended=ended or former,
+                    only_ending=ended is not None,
+                    changed=bool(language.changed.search(text)),
+                    additive=bool(language.additive.search(text, 0, clause.end + 8)),
+                )
+        before = clause.body
+
+
+def _object(patterns: Sequence[Pattern], body: str) -> str | None:
+    """Return what the first matching pattern captures as `what`."""
+    for pattern in patterns:
+        if found := pattern.match(body):
+            return " ".join(found.capturesdict().get("what", ())).strip()
+    return None
+
+
+def _matching_rule(clause: Clause, sentence: str, language: Language) -> tuple[Rule | None, str]:
+    for rule in language.keep:
+        found = rule.match.match(clause.body) or (clause.setting and rule.match.match(clause.setting + clause.body))
+        if found and not rule.unless.search(sentence):
+            wording = found.expand(rule.say) if rule.say else clause.body
+            return rule, language.dated.sub("", wording) if rule.event else wording
+    return None, ""
+
+
+def _is_meant(clause: Clause, sentence: str, language: Language, *, event: bool) -> bool:
+    """Tell whether the clause is asserted, in earnest, and for longer than the task in hand."""
+    whole = clause.setting + clause.body
+    return not (
+        language.question.search(sentence[clause.start : clause.end + 1])
+        or language.unreal.search(sentence, 0, clause.end)
+        or language.sarcasm.search(sentence)
+        or language.passing.search(language.dated.sub("", whole) if event else whole)
+    )
+
+
+def _without_former(wording: str, language: Language) -> tuple[str, str]:
+    """Split `I live in Leeds, not York` into the part that holds and the value that does not."""
+    found = language.former.search(wording)
+    if not found:
+        return wording, ""
+    return wording[: found.start()] + wording[found.end() :], found["what"]
+
+
+def _claim(rule: Rule, wording: str, sentence: str, language: Language) -> Claim | None:
+    content = one_line(wording)
+    if content.count("(") > content.count(")"):
+        content = content[: content.rindex("(")].rstrip()
+    elif content.count(")") > content.count("("):
+        content = content[: content.rindex(")")]
+    if not content or len(content) > _MAX_CONTENT_CHARS or _UNFIT.search(content):
+        return None
+    if language.dangling.search(content) or language.permission.search(content):
+        return None
+    if language.health.search(content):
+        category = "constraint"
+    elif language.correcting.search(sentence):
+        category = "correction"
+    else:
+        category = rule.category
+    return Claim(content[0].upper() + content[1:], category, rule.confidence, rule.valid_days)
+
+
+def _agreed(sentence: Sentence, language: Language) -> Claim | None:
+    """Read a plain yes to the assistant's offer of a standing instruction."""
+    offer = language.offer.search(sentence.asked)
+    if not offer or not language.agreement.fullmatch(sentence.text):
+        return None
+    rule, wording = _matching_rule(Clause(0, 0, "", offer["what"]), sentence.asked, language)
+    return _claim(rule, wording, sentence.text, language) if rule else None
