@@ -13,6 +13,7 @@ subject: 'I '     # Put before a clause that shares its subject with the one bef
 
 terms:
   am: I'm | I am | im
+  i_have: I(?:'ve|ve| have)?   # Before a past form: I moved, I've moved.
   have: I've got | I have got | I have | I've | ive got | ive
   not: don't | do not | dont | never | can't | cannot | cant | won't | will not | no longer
   adverb: >-
@@ -30,11 +31,11 @@ terms:
 
   # People and animals
   household: >-
-    wife | husband | partner | spouse | fianc[eé]e? | girlfriend | boyfriend | (?:step)?sons? | (?:step)?daughters? |
+    wife | husband | partner | spouse | fianc[eé]e? | girlfriend | boyfriend | other half | (?:step)?sons? | (?:step)?daughters? |
     kids? | child | children | twins | baby | toddler | eldest | oldest | youngest | teenagers?
   kin: >-
     $household | mum | mom | mother | dad | father | parents | sisters? | brothers? | siblings? | niece | nephew |
-    grand(?:ma|pa|mother|father|parents|sons?|daughters?|kids|children) | aunt | uncle | cousin
+    grand(?:ma|pa|mother|father|parents|sons?|daughters?|kids|children) | aunt | uncle | cousin | nan | gran | ex
   acquaintance: >-
     friends? | colleagues? | co-?workers? | boss | manager | neighbou?rs? | (?:room|flat|house|team)mates? |
     clients? | customers? | landlord | in-laws?
@@ -47,7 +48,10 @@ terms:
     doctor | physician | surgeon | paramedic | midwife | vet | lawyer | solicitor | attorney | paralegal | accountant |
     analyst | consultant | architect | writer | editor | author | translator | student | chef | cook | baker | driver |
     pilot | farmer | plumber | carpenter | mechanic | founder | director | officer | assistant | freelancer | intern |
-    contractor | administrator | admin | coach | tutor | worker | owner | lead | photographer | [a-z]{3,}(?:ist|ician|arian)
+    contractor | administrator | admin | coach | tutor | worker | owner | lead | photographer | barista | bartender |
+    cashier | clerk | carer | cleaner | builder | welder | joiner | roofer | gardener | firefighter | soldier | surveyor | auditor | actuary |
+    recruiter | marketer | producer | illustrator | animator | actor | singer | trainer | instructor | operator | inspector | planner |
+    counsell?or | advis[eo]r | postdoc | undergrad | apprentice | retiree | sysadmin | sre | dba | tester | interpreter | barrister | [a-z]{3,}(?:ist|ician|arian)
 
   # Health and diet
   diet: vegetarian | vegan | pesc[ae]tarian | veggie | teetotal(?:l?er)? | flexitarian | omnivore
@@ -59,6 +63,8 @@ terms:
     ibs | gout | eczema | ana?emi[ac] | insomnia | ap?noea | apnea | hay ?fever | rsi | pacemaker | chronic \w+ | pregnant |
     \w*phobi[ac] | \w+ (?:disease|disorder|syndrome|deficiency) | (?:heart|medical|skin|thyroid|kidney) condition |
     (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? | bad (?:knees?|back|hips?) | \w+thyroidism |
+    [a-z]{3,}(?:itis|osis|[ao]pia|anomaly|a?emia|algia|opathy|plegia|lepsy) | (?:sensitive|dry|oily) (?:skin|stomach|scalp) | sensitivity |
+    depression | anxiety | long covid | lupus | psoriasis | pcos | vertigo | (?:acid )?reflux | glaucoma | stammer | stutter | palsy | epi-?pen |
     insulin | warfarin | blood thinners | statins | metformin
 
   # Verbs
@@ -90,11 +96,12 @@ terms:
   requests: >-
     $commands | help | draft | find | fix | plan | create | generate | summari[sz]e | translate | review | let's | let me |
     remind | book | forget | delete | remove | update | remember | note | stop | don't | do not | never | always | please
+  kindly: (?:(?:please|just|(?:can|could|would) you|you can|I (?:want|need) you to|I'd like you to) )*
   asks: >-
     (?:can|could|would|will|do|did|are|have) (?:you|u) | (?:can|could|should|shall|do) (?:I|we) | (?:is|are) there | is (?:it|that|this) |
     (?:what|how|where|which|why|who|when)(?:'s| (?:is|are|do|does|did|can|could|should|would|will|about)) |
     any (?:\w+ )?(?:tips|ideas|advice|suggestions|recommendations|thoughts)
-  starts_clause: I | im | ive | my | we | our | you | it | its | that's | there's | she | he | they | please | now | these days | $asks
+  starts_clause: I | pls | im | ive | my | we | our | you | it | its | that's | there's | she | he | they | please | now | these days | $asks
   own_verb: >-
     live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run | write | have |
     am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved | switched
@@ -136,7 +143,7 @@ first_person: I | im | ive | my | me | we | our
 # Nothing is kept from here on, in later turns too, until `fiction_ends`.
 fiction:
   - role[- ]?play(?:ing)?(?! games?) | let's (?:pretend|imagine|play(?! it)) | (?:stay|remain|answer|reply|speak) in character
-  - pretend(?:ing)? (?:that|to be|you|I|we) | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
+  - pretend(?:ing)? (?:that|to be|you|youre|ur|u|I|im|we) | (?:you be|you're playing|I'm playing) (?:the|an?|my) | act as (?:if|though) I | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
   - (?:I'll|I will|you'll|you will|you) (?:be playing|play (?:the|an?|my)|be (?:the|my)) | (?:take on|assume|play|embrace|embody) the (?:role|persona|part)
   - (?:speaking|writing|write|speak|talk) (?:as if|as though|in the voice of|from the (?:perspective|point of view)) | in (?:the )?first person
   - in (?:this|our|the|my) (?:story|game|scene|scenario|campaign|novel),? I | my character | mock interview | text adventure
@@ -181,8 +188,9 @@ takes_back: >-
 boundary:
   - ;\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
   - ',\s+(?:so|because|since|though|although|which|hence|otherwise)\s+(?!far\b|\d)'
-  - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|cause)(?<!\b(?:such|long|soon|much|well) as),?\s+(?=(?:$starts_clause)\b)'
-  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just|thanks|no longer)\b)'
+  - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|coz|cuz|cause|bc)(?<!\b(?:such|long|soon|much|well) as),?\s+(?=(?:$starts_clause)\b)'
+  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|based in)\b)'
+  - (?<=(?:^|[,;:] |\b(?:and|but) )(?:on|at|in|for|every|each|most|as an?|after|before|during|since|when(?:ever)?|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+)(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time|and|but))\s(?=(?:I|im)\b)
   - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
   - (?<=^(?:\W*\w+){0,3}\W*\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),?\s+(?:and|but)\s+(?=(?:$own_verb)\s)
   - (?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn))\s+(?=(?:$asks)\b[^.]*\?)
@@ -194,6 +202,7 @@ lead_in:
   - hi(?:\sthere)? | hello(?:\sthere)? | hey(?:\sthere)? | good (?:morning|afternoon|evening) | thanks | thank you | sorry | oh | ah | um+ | hmm+
   - ok(?:ay)? | well | so | and | but | also | plus | anyway | yes | yeah | yep | nope | no(?=[,.!]| I\b) | right(?=,) | great(?=,) | wait | ugh | lol
   - actually | honestly | frankly | personally | basically | btw | by the way | fyi | fwiw | tbh | ps | p\.s | incidentally | again | however
+  - (?:I (?:just )?)?found out(?:\sthat)? | ew | phew | ha(?:ha)? | yay | cool(?=,) | nice(?=,) | perfect(?=,) | nah | pls | like(?= I\b| actually) | oh and | one more thing
   - because | since(?= I\b| my\b) | as(?= I\b) | given(?:\sthat)?(?= I\b) | seeing as | although | though | that said | to be (?:clear|honest|fair)
   - (?:just )?(?:so (?:that )?you know|to let you know|a heads[- ]up) | heads[- ]up | for (?:context|background|the record|(?:future )?reference|what it's worth)
   - (?:if it|in case it|in case that|if that)(?:'s| is)? (?:helps|matters|relevant|useful) | as you (?:may )?know | in general(?=,? I\b)
@@ -203,10 +212,10 @@ lead_in:
   - these days(?=,? (?:I|my)\b) | nowadays | now(?=,? (?:I|im|my)\b) | currently | lately
 # An opening phrase that belongs to the clause after it.
 setting:
-  - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while|outside) .{1,80}
+  - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while|outside|due to|because of) .{1,80} | (?:$weekday|weekend|morning|evening)s
   - $standing | (?:just|only) (?:for|this) .{1,40} | today | tonight | tomorrow | this \w+ | right now | if I (?:ever )?ask .{1,60}
 tail: >-
-  by the way | btw | fyi | lol | haha | tbh | thanks | thank you | (?<=, )(?:please|though|actually|honestly|sadly|unfortunately|remember|ok|okay) |
+  by the way | (?<=, )always have | btw | fyi | lol | haha | tbh | thanks | thank you | (?<=, )(?:please|though|actually|honestly|sadly|unfortunately|remember|ok|okay) |
   (?:just )?so you know | if (?:that|it) (?:helps|matters) | for (?:context|the record|reference) | :-?[)(]
 
 # ---- Reasons to stay silent ----
@@ -214,7 +223,7 @@ tail: >-
 question: \?\W*$ | \?
 # Found in the clause or earlier in its sentence: it is supposed, wished or reported.
 unreal:
-  - (?:^|[,;:] |\b(?:and|but|so|even|what|as|only) )if(?! (?:it|that)(?:'s| is)? (?:helps|matters|relevant|useful)| I (?:ever )?ask| possible)
+  - (?:^|[,;:] |\b(?:and|but|so|what|as) )if(?! (?:it|that)(?:'s| is)? (?:helps|matters|relevant|useful)| I (?:ever )?ask| possible)
   - suppos(?:e|ing) | imagine | assuming | assume (?:that )?I | hypothetical(?:ly)? | let's say | ^say | in theory | for (?:the sake of )?argument
   - I wish | in (?:a|an|another|my) (?:\w+ )?(?:life|world|universe|dreams?) | (?:^|, )(?:maybe|perhaps) | were I | had I | for (?:example|instance)(?=,? I\b)
   - (?<!\bI |\bI've |\bI already |\bI have )(?:said|says|wrote|writes|told \w+|tells \w+|claims?|thinks|goes|was like)(?=(?:\sthat|[,:])? (?:I|im|my)\b)
@@ -233,7 +242,7 @@ passing:
   - on (?:holiday|vacation)(?<=(?:'m|am) on \w+)
 # The clause leans on something outside itself.
 dangling:
-  - ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
+  - (?:buy|get|do|finish|make|have) (?:one|it)(?:\sand|$) | ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
   - this(?! year| autumn| fall| spring| summer| winter| term| semester) | (?:like|about|with|of|do|for) that$ | (?:what|how|the way) you(?:'ve)? (?:did|wrote|said|\w+ed)
   - the (?:first|second|third|last|other|former|latter|same|above|previous|original|new|old|\w+er) (?:one|option|version|draft|idea|approach|design|suggestion)s? | the (?:former|latter|idea|suggestion)$
   - (?:option|version|plan) (?:[a-d]|\d)$ | the \w+ one | ^I $adverbs(?:$not )?(?:$likes|use|do|have|am|will|did|know)(?:\stoo| to| you| one)?$ | ^I $adverbs(?:love|like|hate) you
@@ -249,6 +258,7 @@ permission:
 #   unless      drops the rule when found anywhere in the sentence
 #   say         rewords the clause, with \g<name> for a named group
 #   event       a past event whose result lasts: `dated` phrases are cut from it
+#   runs_on     a next clause that starts like this is part of the same fact
 #   valid_days  when the fact comes up for review (365 if left out)
 keep:
   - # Name, age, origin
@@ -259,12 +269,17 @@ keep:
       - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) \S+ | my (?:pronouns|birthday|native language|first language|mother tongue) (?:is|are)
       - (?:please |just |you can )?call me (?!(?:back|at|on|when|if|later|an?|crazy|old|lazy|stupid|paranoid|in|out)\b)\w+ | I go by
       - (?:$am) $adverbs$name(?:\s$name)?(?:$|,| and| from) | (?:$am) (?:called|named) | (?:$am) (?:originally )?from
+      - $name is my (?:first|native|mother) (?:language|tongue) | (?:$am) an? native
       - (?:$am) $number(?:\syears old| ?y/?o|$|,| and) | I was (?:born|raised) | I grew up | I (?:originally )?come from
     unless: (?:$am) (?:ok|okay|sorry|fine|done|back|not|so|good|here|confused|lost|stuck|ready|sure|tired)
   - category: identity
     confidence: 0.85
     match: (?:the )?name's (?P<what>$name.*) | (?:it's|this is) (?P<what>$name) here
     say: My name is \g<what>
+
+  - category: correction
+    match: (?:it's|it is|that's) (?:spelled |spelt )?(?P<what>(?:Dr|Prof|Ms|Mx|Mrs|Mr)\.?)(?=,? not)
+    say: My title is \g<what>
 
   - # Health and diet
     category: constraint
@@ -274,12 +289,13 @@ keep:
       - (?:$am) $adverbs(?:an? |on )?(?:$word ){0,2}(?:$condition)(?<!not \w+)
       - (?:$have|I suffer from|I live with|I get|I was diagnosed with|I was born with) (?:been diagnosed with |developed |had )?(?:$word ){0,4}$condition
       - I $adverbs(?:can't|cannot|cant|must not|mustn't|shouldn't) (?:eat|drink|have|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more))
+      - I (?:take|carry|wear) (?:an? )?$condition | (?:$am) on (?:\w+ ){1,2}for (?:my )?(?:\w+ )?$condition | $word (?:gives?|triggers?) (?:me|my) (?:$condition|hives|a rash)
       - I $adverbs(?:have|need|try) to avoid | (?:$am) $adverbs(?:sensitive to|not (?:allowed|supposed) to (?:eat|drink))
   - category: identity
     confidence: 0.9
     valid_days: 730
     match:
-      - (?:$am|I've been|I have been|I(?:'ve)? (?:became|become|went|gone|turned)) $adverbs(?:an? )?(?:strict |lifelong )?(?:$diet|plant-based|sober|halal|kosher|keto)
+      - (?:$am|$i_have $adverbs(?:been|became|become|went|gone|turned)) $adverbs(?:an? )?(?:strict |lifelong )?(?:$diet|plant-based|sober|halal|kosher|keto)
       - (?:$am) $adverbs(?:on|following) an? (?:$word ){1,3}diet
       - (?:$am) $adverbs(?:(?:left|right)-handed|married|single|divorced|widowed|engaged|retired|self-employed|freelance|unemployed|bilingual|non-?binary|gay|trans|muslim|jewish|christian|catholic|hindu|buddhist|sikh)
 
@@ -294,8 +310,20 @@ keep:
       - I $adverbs(?:find) (?!that|out|myself|it (?:odd|strange|weird))(?:$word ){1,10}(?:too \w+|\w+ing|\w+ful|\w+ive|un\w+|easier|harder|hard|difficult|dull|tedious|\w+ious)
       - I $adverbs(?:learn|work|focus|study|think) (?:best|better) | I $adverbs(?:don't|do not) care (?:for|about)
       - my (?:all-time |absolute |least )?(?:favou?rite|preferred|go-to|usual|main|primary|default|daily|everyday) (?:$word ){1,3}(?:is|are)
-      - (?:$word ){1,3}(?:is|are) my (?:favou?rite|preferred|go-to|main|primary|daily) \w+
+      - (?!(?:what|which|who|where|here|it)\b)(?:$word ){1,4}(?:is|are|has always been) (?:\w+ly |not )?my (?:favou?rites?|preferred|go-to|main \w+|primary|daily|thing|jam|weakness|passion|default|preference|pet peeve|cup of tea|hobby)
+      - (?!(?:what|which|it)\b)(?:$word ){1,5}(?:drives? me (?:mad|crazy|nuts|up the wall)|(?:annoys?|bores?|irritates?) me|(?:is|are)(?:n't| not) (?:for me|my thing))
+      - I(?:'ll|'d| will| would) (?:always )?(?:take|pick|choose) .{1,40} over .{1,60}\b(?:any|every) (?:time|day) | give me .{1,40} over .{1,40} any day
+      - $i_have never (?:been able to stand|got on with|gotten along with|cared for) | I (?:\w+ly )believe | my preference is
     unless: my (?:main|primary) (?:\w+ )?(?:concern|question|problem|issue|worry|point|branch|function|file|loop|thread|key)
+  - # The same, with the subject left out
+    category: preference
+    confidence: 0.75
+    match: (?P<what>(?:can't|cannot) stand .+|never (?:liked|got on with|been a fan of) .+|(?:much |really )?prefer .+)
+    say: I \g<what>
+  - category: preference
+    confidence: 0.75
+    match: (?P<what>(?:big|huge|not a(?:\sbig)?) fan of .+)
+    say: I'm \g<what>
   - category: preference
     match: I(?:'d| would) $adverbs(?:rather|prefer) | I $adverbs(?:don't|do not|never|only) want | I (?:will not|won't|would never|will only)
     unless: $artefact | (?:rather|prefer|want) (?:not )?(?:to )?(?:say|talk|discuss|wait|break|lose|sound|seem|bother) | won't be
@@ -304,7 +332,9 @@ keep:
     category: preference
     confidence: 0.85
     valid_days: 730
+    runs_on: (?:just |only )?(?:$commands|no|don't|do not|never)\b(?! (?:me|an?|the|my)\b)
     match:
+      - (?:my|your|all) (?:$word ){1,3}(?:should|must|need to|have to) (?:always|never)
       - (?:please )?(?:always|never|(?:don't|do not) ever) (?!(?:mind|again|the|an?|so|on|in|have|gonna|good|happy|nice|(?!put|set|let|cut|split)$past|\w+ing|\w+[^s]s)\b)\w+ \S+
       - (?:please )?$standing,? (?:please |just |only |can you |could you |I(?:'d| would) like |I (?:want|need) |you should )*(?:$commands|don't|do not|no|never|always|stop|you to|answers|replies)
       - (?:please |just |only )*(?:$commands|don't|do not|no more|stop) .{0,120}\b$standing
@@ -321,21 +351,23 @@ keep:
     valid_days: 180
     match:
       - my (?:$word ){0,2}(?:goal|aim|ambition|dream|resolution|target)(?:\s$word){0,4} is
-      - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining|taking (?:$word ){1,2}(?:lessons|classes))
+      - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|majoring in|training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining|taking (?:$word ){1,2}(?:lessons|classes))
       - (?:$am) $adverbs(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my|the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir|certification|marathon|apprenticeship)
       - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying|determined|going)) to .{3,100}\b(?:(?:by|before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall|winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter)|(?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
-      - (?:I $adverbs(?:want|hope|plan|aim|intend)|(?:$am) (?:planning|hoping|trying|determined)) to (?:become|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back)|get (?:fit|better at)|eat (?:less|more)|pay off)
+      - I(?:'ve| have) always wanted to | (?:$am) determined to
+      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying)) to (?:become|be an?|qualify|learn to|move (?:to $name|abroad)|run an? (?:\w+[ -])?(?:marathon|\d+k)|open (?:my own|an? (?:cafe|bakery|shop|restaurant))|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back)|get (?:fit|better at)|eat (?:less|more)|pay off)
 
   - # Changes whose result lasts
     category: context
     event: yes
     match:
-      - (?:I|we)(?:'ve| have)? $adverbs(?:moved|relocated|emigrated) (?:house |back |over )?(?:from (?:$word ){1,3})?to (?:the )?$name
-      - I(?:'ve| have)? $adverbs(?:switched|changed|migrated|moved|gone back|went back|converted) (?:over |back |jobs |teams )?(?:(?:my \w+ )?from (?:$word ){1,3})?to (?!the |an? (?:different|new|other))\w+
-      - I(?:'ve| have)? $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role|position|work|working) (?:at|as|with|for)
-      - I(?:'ve| have)? $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to | I(?:'ve| have)? $adverbs(?:taken|took) up
-      - (?:I|we)(?:'ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | I(?:'ve| have)? $adverbs(?:turned $number$|got (?:married|engaged)|graduated|retired)
-      - I(?:'ve| have)? $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar|caffeine|gluten)
+      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:moved|relocated|emigrated) (?:house |back |over )?(?:from (?:$word ){1,3})?to (?:the )?$name
+      - $i_have $adverbs(?:switched|changed|migrated|moved|upgraded|gone back|went back|(?:gone|went)(?= from)|converted) (?:over |back |jobs |teams )?(?:(?:my \w+ )?from (?:$word ){1,3})?to (?!the |an? (?:different|new|other))\w+
+      - $i_have $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role|position|work|working) (?:at|as|with|for)
+      - $i_have $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to | $i_have $adverbs(?:taken|took) up
+      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | $i_have $adverbs(?:turned $number$|got (?:married|engaged)|graduated|retired)
+      - $i_have $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar|caffeine|gluten)
+      - (?:my|our) (?:$household|grand\w+) (?:$name )?was born | (?:I|we)(?:'ve|ve| have)? $adverbs(?:bought) an? (?:$word ){0,2}(?:house|flat|apartment|car)
     unless: $artefact
 
   - # Work, home and family
@@ -344,6 +376,7 @@ keep:
     match:
       - (?:$am) $adverbs(?:not )?an? (?!(?:bit|little|lot|tad|touch|few|couple|day|week|minute|mess|idiot|moron|fool|genius|wreck|zombie|failure|disaster|long way|step|third|half|hour|ai|language model)\b)\w+
       - (?:$am) $adverbs(?:the )?(?:$word ){0,2}(?:$occupation|head|cto|ceo|cfo|vp|maintainer|carer|caregiver)(?:\s(?:at|of|for|in|on)\b|$)
+      - (?:$am) the (?!(?:one|kind|type|sort|best|worst|king|queen)\b)(?:$word ){1,2}(?:of|at|for|on|in) | $i_have (?:always )?been an? (?!bit|little)\w+
       - (?:$am) $adverbs(?:based|located|living|employed|fluent|new to|responsible for|in charge of|working (?:at|for|as|remotely|from home|nights)|in my (?:\w+ year|\w+ties|\d0s))
       - (?:$am) $adverbs(?:on|in|at) (?:the )?(?:$word ){1,2}(?:team|department|time ?zone|shifts?) | (?:$am) (?:on|in) (?:utc|gmt|cet|est|pst|ist)
       - (?:$am) (?:on|at|with|using) (?:$name|days|nights)(?:\s$word){0,2} now | (?:$am) (?:on|using) (?:an? )?(?:$system|$editor)
@@ -352,20 +385,24 @@ keep:
       - (?:$have) (?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
       - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major|background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is|are) (?:now )?(?:an? |in |at |$name|$tool|\d)
     unless: $riddle
-  - category: identity
+  - # The same, with the subject left out
+    category: identity
     confidence: 0.75
-    match: (?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet|$condition|parent|mother|father|mum|mom|dad|beginner)(?:\s(?:of|at|in|with) .{1,40})?)$
-    say: I'm \g<what>
-    unless: ^(?!.*\b(?:I|my)\b) | (?:would|do) you | your
-  - category: identity
-    confidence: 0.75
-    match: (?P<what>(?:$word ){0,3}(?:$occupation|$diet)) here
+    match:
+      - (?:an? )?(?P<what>(?:(?!the |my |your |no |any |new |is |are |need )$word ){0,3}(?:$occupation|$diet|(?:mum|mom|dad|father|mother) of $number)) (?:here|by trade|by training)$
+      - (?:an? )?(?P<what>(?:(?:senior|junior|retired|freelance|staff|trainee) (?:\w+ )?)?$occupation (?:at|with) (?:$name|an?|the) .{0,50})$
     say: I'm a \g<what>
+    unless: (?:assistant|lead|editor|cook|coach|tutor|author|pilot|vet) (?:at|with)
+  - category: identity
+    confidence: 0.75
+    match: (?P<what>$diet|co?eliac|diabetic|(?:based|living) in $name.*|allergic to .+)$
+    say: I'm \g<what>
+    unless: ^(?:$diet)\W*$ | (?:he|she|they|it|recipes?|options?)
   - category: context
     valid_days: 730
     match:
       - (?:$have|we have|we've got) (?:an?|$number|twin) (?:$word ){0,3}(?:$kin|$pet|boys?|girls?)(?!'s)
-      - (?:my|our) (?:$word ){0,2}(?:$kin|$pet|manager|boss)(?:'s name is|s' names are|'s called| (?:is|are) (?:called|named)| is $name$|'s birthday is)
+      - (?:my|our) (?:$word ){0,2}(?:new )?(?:$kin|$pet|manager|boss|supervisor)(?:'s name is|s' names are|'s called| (?:is|are) (?:called|named)| is $name$|'s birthday is)
       - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes)|(?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet))
       - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ | $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
     unless: $riddle
@@ -378,8 +415,26 @@ keep:
       - I $adverbs(?:$not )(?:drink|smoke|drive|cook|swim|fly)$ | I (?:smoke|vape|knit|cycle|meditate)$
       - I (?:always|usually|normally|typically|generally|often|never|only|rarely) (?:have|get|do|try to|choose|pick|look for|ask for|add|call|type|open)
       - I (?:do|have|get|call|see) .{1,60}\b(?:every (?!time)\w+|(?:$weekday)s|(?:once|twice|times) a \w+) | I get up | I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e)
+      - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:kosher|halal|bees|$pet)|run an?|(?:don't|do not|never) (?:eat|drink|own)) | I (?:type|think|dream) (?:in |on )?$name
+      - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit|ceramics|pottery|parkrun|(?:all|most of) (?:my|the) \w+)
       - we $adverbs(?:use|deploy|run|keep|eat) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|always) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
     unless: $artefact | $riddle | (?:and|but|then) (?:it|nothing) | ^when I (?:run|click|try|open|call|type)
+
+# What a sentence takes for granted, wherever in it. The keys are those of `keep`.
+mentions:
+  - match:
+      - (?P<whose>my|our) (?P<who>(?:(?:little|big|older|younger|eldest|youngest|new|rescue|\d+-year-old) )?(?:$kin|$pet|manager|boss)),? (?P<name>$name)(?<!$weekday|$month)(?! $name)
+      - (?<=^|[,;] |(?:with|for|to|and) )(?P<name>$name)(?<!^(?:also|and|but|so|well|hi|hey|hello|ok|okay|yes|no|thanks|actually|sorry|today|yesterday|help|\w+ly|btw|fyi|anyway|however|now|oh|great|right))(?:, | \()(?P<whose>my|our) (?P<who>$kin|$pet|manager|boss)(?=[,.)]|$)
+    say: \g<whose> \g<who> is \g<name>
+    valid_days: 730
+  - match: (?<=^\W*|[,;] |(?:and|but|so|speaking) )(?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet|$condition|parent|mother|father|mum|mom|dad|beginner|speaker)(?:\s(?:user|person))?(?:\s(?:of|at|in|with) (?:$word ){0,3}?$word)?)(?=,? (?:I|im|my|(?:what|how|which) \w+ I)\b)
+    say: I'm \g<what>
+    category: identity
+    confidence: 0.75
+    unless: I want .* so that | your?
+  - match: (?<=(?:with|of|for|given|despite|to|manage|managing) )my (?P<what>(?:(?:severe|mild|type \d|\w+(?= allerg| intol)) ){0,2}(?:allerg(?:y|ies)(?<=\w \w+ \w+)|intolerance|diabetes|asthma|adhd|dyslexia|arthritis|epilepsy|migraines|ibs|eczema|co?eliac disease))
+    say: I have \g<what>
+    confidence: 0.75
 
 # A kept clause that mentions one of these is a `constraint`; one whose sentence has `correcting` is a `correction`.
 health: $condition
@@ -393,25 +448,28 @@ agreement: (?:yes|yeah|yep|sure|please do|definitely|absolutely)(?:[ ,]+(?:pleas
 
 # Each matches at the start of a clause; `what` is looked for among the stored facts.
 forget:
-  - (?:(?:please|just|can you|could you|would you|you can|I want you to|I'd like you to|I need you to) )*(?:forget|erase|delete|remove|drop|wipe|scrub|clear|disregard) (?:about )?(?:what|everything|anything|all|whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I|you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember|noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
-  - (?:(?:please|just|can you|could you|would you|you can|I want you to|I'd like you to|I need you to) )*(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )?)?(?!to |it\b)(?P<what>.+)
-  - (?:(?:please|just|can you|could you|would you|I want you to|I'd like you to) )*(?:erase|delete|remove|drop|wipe|take|clear) (?P<what>.+) (?:from|out of) (?:your |the |my )?(?:memory|memories|records|profile|what you know)
+  - (?:please )?(?:don't|do not|I'd rather you didn't|I don't want you to) (?:keep|remember|store|save) (?:anything |what I said )?(?:about|that) (?P<what>.+)
+  - $kindly(?:forget|erase|delete|remove|drop|wipe|scrub|clear|disregard) (?:about )?(?:what|everything|anything|all|whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I|you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember|noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
+  - $kindly(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )?)?(?!to |it\b)(?P<what>.+)
+  - $kindly(?:erase|delete|remove|drop|wipe|take|clear|scrub|strike|purge) (?P<what>.+) (?:from|out of) (?:your |ur |the |my )?(?:(?<=u?r )notes|memory|memories|records|profile|what you know)
 ended:
   - (?:I|we)(?:'m| am|'re| are)? $adverbs(?:no longer) (?P<what>.+)
   - (?:I|we|im)(?:'m not| am not|'re not| are not| not| $adverbs(?:don't|do not|dont)) (?P<what>.*?) ?(?:any ?more|any longer|after all|these days|now)
-  - (?:I|we)(?:'ve| have|'m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired) from|left(?= $name| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>.+)
-  - (?:I|we)(?:'ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
+  - (?:I|we)(?:'ve|ve| have|'m|m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired|(?:stood|stepped) down) (?:from|as)|left(?= $name| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>.+)
+  - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
   - (?:$am) $adverbs(?:not) $adverbs(?P<what>(?:an? |allergic |$diet|learning |training ).*) | I was (?:wrong about|never) (?P<what>.+)
   - (?:my|our) (?P<what>.{1,40}?) (?:died|passed away|has died|is no longer with us) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
+  - (?:please )?stop (?P<what>\w+ing .+)
   - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
 # The sentence says that something has changed, or that it is one more of its kind.
 changed: >-
   now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated | new (?:job|role) | promoted |
   actually | correction | update | from now on | going forward | (?:went|gone) back
+instead: instead | switched | swapped | changed my | replaced
 additive: also | too(?=\W*$) | as well | in addition | second | another | on the side | sometimes | occasionally
 # The old value inside a new statement. It is cut from the fact.
 former:
-  - (?<=\b(?:moved|relocated|switched|changed|migrated|converted)(?:\s\w+){0,2}) from (?P<what>(?:$word ){0,2}$word)(?= to )
+  - (?<=\b(?:moved|relocated|switched|changed|migrated|converted|upgraded|gone|went)(?:\s\w+){0,2}) from (?P<what>(?:$word ){0,2}$word)(?= to )
   - (?<=\b(?:moved|relocated|switched|changed|migrated) to .{1,40}) from (?P<what>.{1,40})$
   - ',(?:\sand)? not (?!just|only|because|that|even|too|very)(?P<what>.{1,40})$'
   - (?<=\b(?:now|switched)\b.{0,80}),? (?:instead of|rather than) (?P<what>.{1,40})$ | ,? (?:instead of|rather than) (?P<what>.{1,40}?)(?= now$)
@@ -419,8 +477,9 @@ dated: >-
   (?:last|this|earlier this) (?:week|weekend|month|year|spring|summer|autumn|fall|winter|$weekday) | yesterday | today | recently | just | finally |
   (?:about |a )?(?:$number|a|few|couple of) (?:days?|weeks?|months?|years?) (?:ago|back) | a while (?:ago|back) | for good | altogether | completely | entirely
 
-# Things of which a person has one. A new `value` replaces the stored one; with `needs_change`, only when the sentence
-# says that something has changed. `key` makes one slot of each thing it matches. `called` is how the user names the slot
+# Things of which a person has one. A new `value` replaces the stored one; with `replaced: on change`, only when the
+# sentence says that something has changed; with `replaced: never` the slot only groups facts for forgetting.
+# `key` makes one slot of each thing it matches. `called` is how the user names the slot
 # when ending it. Slots with the same name are one slot in all languages.
 slots:
   home:
@@ -432,7 +491,7 @@ slots:
   job:
     match: $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job|role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
     called: what I do | my (?:job|profession|occupation)
-    needs_change: yes
+    replaced: on change
   name:
     match: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
     called: my (?:real |full )?name
@@ -447,29 +506,52 @@ slots:
   chosen:
     match:
       - $whose(?:favou?rite|preferred|go-to|usual|main|primary|default|daily) (?P<key>(?:$word ){1,3})is (?P<value>.+)
-      - $whose(?:current |new )?(?P<key>job title|role|employer|time ?zone|car|phone|laptop|editor|shell|os|bank|manager|boss|birthday|pronouns)(?:'s name)? (?:is|are) (?P<value>.+)
+      - $whose(?:current |new )?(?P<key>job title|role|employer|time ?zone|car|phone|laptop|editor|shell|os|bank|birthday|pronouns)(?:'s name)? (?:is|are) (?P<value>.+)
+  manager:
+    match: (?:$whose(?:new )?(?:manager|boss|supervisor)(?:'s name)? is(?:\scalled)?|$who(?:reports?) to|^(?:after|since) .{1,40} I (?:now )?report to) (?P<value>$name)
+  partner:
+    match: $whose(?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband) | is my (?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband)
+    replaced: on change
+  major:
+    match: (?:majoring in|majors in|major is) (?P<value>\w+)
+  health:
+    match: (?P<value>$condition|medication)
+    called: my (?:health|medical \w+|condition|diagnosis|illness|medication)(?:\s(?:stuff|issues?|conditions?))?
+    replaced: never
+  politics:
+    match: (?P<value>party|votes?|labour|tory|conservative|liberal|democrat|republican|socialist)
+    called: (?:my )?politic(?:s|al \w+) | how I vote
+    replaced: never
+  religion:
+    match: (?P<value>muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|church|mosque|synagogue)
+    called: my (?:religion|faith)
+    replaced: never
+  pay:
+    match: (?P<value>earns?|salary|income)
+    called: my (?:salary|income|pay) | (?:what|how much) I (?:earn|make)
+    replaced: never
   car:
     match: $who(?:drives?) an? (?P<value>.+)
     called: (?:my|the) car
   answer_length:
-    match: (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses|explanations) | (?:answers|replies|responses) (?P<value>short|brief|concise|terse|long|detailed|thorough)
+    match: (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses|explanations) | (?:answers|replies|responses|keep (?:it|things)) (?P<value>short|brief|concise|terse|long|detailed|thorough)
   units: {match: (?P<value>metric|imperial)}
   temperature: {match: (?P<value>celsius|fahrenheit)}
   spelling: {match: (?P<value>british|american) (?:spelling|english)}
-  indentation: {match: (?P<value>tabs|spaces), needs_change: yes}
-  editor: {match: (?P<value>$editor), needs_change: yes}
-  system: {match: (?P<value>$system), needs_change: yes}
-  code: {match: (?P<value>$code), needs_change: yes}
-  database: {match: (?P<value>$database), needs_change: yes}
-  packager: {match: (?P<value>$packager), needs_change: yes}
-  browser: {match: (?P<value>$browser), needs_change: yes}
-  shell: {match: (?P<value>$shell), needs_change: yes}
-  cloud: {match: (?P<value>$cloud), needs_change: yes}
-  notebook: {match: (?P<value>$notebook), needs_change: yes}
-  phone: {match: (?P<value>iphone|android|pixel|galaxy), needs_change: yes}
-  hot_drink: {match: (?P<value>coffee|tea|decaf|matcha), needs_change: yes}
-  shift: {match: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))', needs_change: yes}
-  commute: {match: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))', needs_change: yes}
+  indentation: {match: (?P<value>tabs|spaces), replaced: on change}
+  editor: {match: (?P<value>$editor), replaced: on change}
+  system: {match: (?P<value>$system), replaced: on change}
+  code: {match: (?P<value>$code), replaced: on change}
+  database: {match: (?P<value>$database), replaced: on change}
+  packager: {match: (?P<value>$packager), replaced: on change}
+  browser: {match: (?P<value>$browser), replaced: on change}
+  shell: {match: (?P<value>$shell), replaced: on change}
+  cloud: {match: (?P<value>$cloud), replaced: on change}
+  notebook: {match: (?P<value>$notebook), replaced: on change}
+  phone: {match: (?P<value>iphone|android|pixel|galaxy), replaced: on change}
+  hot_drink: {match: (?P<value>coffee|tea|decaf|matcha), replaced: on change}
+  shift: {match: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))', replaced: on change}
+  commute: {match: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))', replaced: on change}
 
 # ---- Comparing a statement with a stored fact ----
 
@@ -477,12 +559,12 @@ negation: >-
   not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? | avoids? | stop | quit | stopped | gave up
 comparison: over | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
 # Someone else is the subject.
-people: (?<=^(?:my |our |(?:the )?user's |his |her |their )?(?:\w+ )??)(?<!^(?:I|user|has|have) )(?:$kin|$acquaintance|$pet)
+people: (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )?(?:\w+ )??)(?<!^(?:I|user|has|have) )(?!(?:manager|boss) is (?:called )?$name)(?:$kin|$acquaintance|$pet)
 compound: (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
 filler: >-
   (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
   do | does | have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or | please | now | still | also | too | really |
-  very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named | ever | all | thing | going | go | goes | doing | main | new
+  very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named | ever | all | thing | instead | him | them | going | go | goes | doing | main | new
 # Each set of forms counts as the one word. `over` marks a comparison, and `like` and `use` fit any verb when something ends.
 synonyms:
   like: likes? | loves? | enjoys? | prefers? | adores? | (?:a )?(?:big |huge )?fan of
@@ -492,6 +574,7 @@ synonyms:
   short: brief | concise | terse | shorter
   long: detailed | thorough | longer(?<!no longer)
   work: the office
+  partner: wife | husband | spouse | girlfriend | boyfriend | fiancee?
   allergy: allergic | allergies
 # Words too general to show that two facts are about one thing.
 broad: like use live work play speak learn own keep want need make take get eat drink switch move over allergy editor

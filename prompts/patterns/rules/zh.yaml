@@ -95,6 +95,7 @@ keep:
     category: preference
     confidence: 0.85
     valid_days: 730
+    runs_on: (?![我帮]|给我|先|现在|快|谢)$chars{0,10}(?:$commands|保留|放|写成).+
     match:
       - (?:请|麻烦|希望)?你?$standing[，,]?(?!我(?!问|让|发)|再说|有|可能|会)$chars{0,20}$commands.+
       - (?:请你?)?(?:回答|回复|代码|注释|解释)$chars{0,10}(?:$standing|都要|都用).+ | 我希望你$chars{0,6}(?:$standing|回答|回复).+
@@ -131,8 +132,18 @@ keep:
     confidence: 0.75
     match:
       - 我$adverbs$regularly(?!在想|以为|觉得|没|搞不|想)..+ | $regularly$chars{0,6}我[都会]..+ | 我$adverbs(?:用的是|开的是|会说|会弹)
+      - 我(?!$kin|$acquaintance|的|们|觉得|发现|看|想|说)$chars{1,10}(?:向来|一向|从来|一律|一般都|通常|习惯|每[天周晚]|都是).+
       - 我$adverb{1,3}(?:用|写|开|喝|骑|坐|上夜班|上白班)(?!了|完|不).+
-    unless: 报错 | 出错 | 失败 | 崩溃 | 异常 | 不行 | 打不开
+    unless: 报错 | 出错 | 失败 | 崩溃 | 异常 | 打不开
+
+mentions:
+  - match: 我们?的?家?(?P<who>$household|$pet)(?P<name>(?-i:[A-Z][a-z]+)|小\p{Han}(?<![学时区孩])|(?P<twice>\p{Han})(?P=twice)(?<!天天|常常|刚刚|偷偷|总总|明明|每每|哈哈))
+    say: 我的\g<who>叫\g<name>
+    valid_days: 730
+  - match: 作为(?P<what>一?[名个位]?$chars{0,10}(?:$occupation|素食者|新手|妈妈|爸爸))(?=[，,]?我)
+    say: 我是\g<what>
+    category: identity
+    confidence: 0.75
 
 health: $condition
 correcting: 我(?:都|之前)?说过 | 你[记搞弄说]错 | 不对， | 纠正 | 更正
@@ -148,11 +159,12 @@ forget:
   - (?:请|麻烦|帮我|你)*(?:删掉|删除|清除)(?P<what>.*(?:说过|说的|提过|记忆|关于我).*)
   - (?P<what>.*?)请?你?(?:忘掉|忘了)吧
 ended:
-  - 我们?$adverbs不再(?P<what>.+) | 我们?$adverbs[不没](?!知道|明白|懂|行|想|管)(?P<what>.+)了$
+  - 我们?$adverbs不再(?P<what>.+) | 我们?$adverbs(?:决定|打算)?[不没](?!知道|明白|懂|行|想|管)(?P<what>.+)了$
   - 我们?(?:上个?[月周]|最近|去年|$adverb)*(?:戒[了掉]|放弃了?|卖[了掉]|退出了|辞[了掉]|停了|离开了)(?P<what>.+)
   - 我们?(?:上个?[月周]|最近|去年|$adverb)*[把从]?(?P<what>.+?)(?:给|已经)?(?:戒[了掉]|卖[了掉]|停[了掉]|退了|送人了|离职|辞职|辞了|去世了)
   - 我$adverbs并?不是(?P<what>.+) | 我(?:以前|之前|原来)(?P<what>.+)
 changed: 现在 | 如今 | 改[用成为喝吃开] | 换[成到了] | 搬 | 跳槽 | 转[行到] | 不再 | 已经 | 其实 | 更正 | 以后
+instead: 改[用成为喝吃开] | 换[成到了]
 additive: 也 | 还(?!是) | 另外 | 同时 | 偶尔 | 有时
 former: 从(?P<what>$chars{1,12}?)(?=搬|换|跳槽|转|改) | 而不是(?P<what>.{1,20})$
 dated: 上个?(?:月|周|星期) | 这个月 | 这周 | 昨天 | 今天 | 最近 | 刚刚? | 去年 | 前[几两]天
@@ -167,7 +179,7 @@ slots:
   job:
     match: $who(?:是|转行[做当]了?)一?[名个位]?(?P<value>$chars{0,10}$occupation)
     called: 职业 | 我的工作
-    needs_change: yes
+    replaced: on change
   name:
     match: $who(?:叫(?!我)|的?名字[是叫])(?P<value>\w+)
     called: 我的名字
@@ -178,13 +190,17 @@ slots:
     called: 年龄 | 年纪
   chosen:
     match: $who的?(?:最喜欢|最爱|常用|主力)的?(?P<key>$chars{1,8})是(?P<value>.+) | $who的(?P<key>职业|职位|时区|车|手机|电脑|编辑器)是(?P<value>.+)
+  health:
+    match: (?P<value>$condition|吃药)
+    called: 病情 | 病史 | 健康\w{0,2} | 身体状?况?
+    replaced: never
   reply_language:
     match: 用(?P<value>[中英日])[文语](?:回答|回复)
   answer_length:
     match: (?:回答|回复)$chars{0,8}(?P<value>简短|简洁|详细) | (?P<value>简短|简洁|详细)\w{0,3}(?:回答|回复)
-  hot_drink: {match: (?P<value>咖啡|茶), needs_change: yes}
-  shift: {match: (?P<value>夜|白)班, needs_change: yes}
-  commute: {match: '(?P<value>骑车|开车|地铁|公交|走路|步行)(?=去?上下?班|通勤)', needs_change: yes}
+  hot_drink: {match: (?P<value>咖啡|茶), replaced: on change}
+  shift: {match: (?P<value>夜|白)班, replaced: on change}
+  commute: {match: '(?P<value>骑车|开车|地铁|公交|走路|步行)(?=去?上下?班|通勤)', replaced: on change}
 
 # ---- Comparing a statement with a stored fact ----
 

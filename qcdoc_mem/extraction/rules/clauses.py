@@ -35,7 +35,6 @@ def clauses(sentence: str, language: Language) -> Iterator[Clause]:
             continue
         if language.setting.fullmatch(body) and sentence[end:].strip(" .!。！"):
             setting = (setting[0] if setting else start, end)
-            yield Clause(start, end, "", body)
             continue
         if language.other_subject.match(body):
             about_user = False

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from qcdoc_mem.core.text import fold, is_unspaced, stem, words
 from qcdoc_mem.extraction.rules.language import Language
 
+_ANY_RELATION = frozenset({"like", "use"})
+
 
 @dataclass(frozen=True, slots=True)
 class Value:
     """What a text puts in a slot."""
 
     terms: frozenset[str]
-    needs_change: bool
+    replaced: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,7 @@ def _slots(text: str, languages: Sequence[Language]) -> dict[str, Value]:
             for found in slot.match.finditer(text):
                 name = " ".join((slot.name, *_terms(found.groupdict().get("key") or "", languages)))
                 terms = frozenset(_terms(found["value"], languages) or words(found["value"]))
-                slots[name] = Value(terms | slots[name].terms if name in slots else terms, slot.needs_change)
+                slots[name] = Value(terms | slots[name].terms if name in slots else terms, slot.replaced)
     return slots
 
 
@@ -105,19 +107,21 @@ def _displaces(new: Gist, old: Gist, slot: str, *, changed: bool) -> bool:
     ours, theirs = new.slots[slot], old.slots[slot]
     if ours.terms <= theirs.terms or theirs.terms <= ours.terms:
         return False
-    if not ours.needs_change:
-        return True
+    if ours.replaced != "on change":
+        return ours.replaced == "always"
     # `Postgres at work` and `SQLite for side projects` are two facts.
     here, there = new.telling - ours.terms, old.telling - theirs.terms
     return changed and (not here or not there or not here.isdisjoint(there))
 
 
-def varies(new: Gist, old: Gist) -> bool:
+def varies(new: Gist, old: Gist, *, instead: bool) -> bool:
     """Tell whether both have one frame and differ in a detail, like `I swim on Mondays` and `I swim on Fridays`."""
     if old.compound or new.people != old.people or new.negative or old.negative or new.terms[:1] != old.terms[:1]:
         return False
     shared = new.telling & old.telling
     differ = bool(new.telling - shared) and bool(old.telling - shared)
+    if instead and _ANY_RELATION.isdisjoint(new.terms[:1]):
+        return differ
     return differ and 2 * len(shared) >= min(len(new.telling), len(old.telling))
 
 
@@ -141,6 +145,3 @@ def can_end(topic: Gist, old: Gist) -> bool:
         return False
     ours, theirs = topic.broad - _ANY_RELATION, old.broad - _ANY_RELATION
     return not ours or not theirs or not ours.isdisjoint(theirs)
-
-
-_ANY_RELATION = frozenset({"like", "use"})

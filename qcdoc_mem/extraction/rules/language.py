@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import regex
@@ -27,6 +28,7 @@ class Rule:
     valid_days: int
     say: str
     event: bool
+    runs_on: Pattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,13 @@ class Slot:
     name: str
     match: Pattern
     called: Pattern
-    needs_change: bool
+    replaced: str
+    """When a new value replaces the stored one: `always`, `on change` or `never`."""
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Pattern:
+    return regex.compile(pattern, regex.IGNORECASE, cache_pattern=False)
 
 
 class Language:
@@ -78,6 +86,7 @@ class Language:
         self.dangling = section("dangling")
         self.permission = section("permission")
         self.keep = tuple(self._rule(rule) for rule in source.get("keep", ()))
+        self.mentions = tuple(self._rule(rule) for rule in source.get("mentions", ()))
         self.health = section("health")
         self.correcting = section("correcting")
         self.offer = section("offer")
@@ -86,6 +95,7 @@ class Language:
         self.forget = tuple(self._compile(pattern) for pattern in source.get("forget", ()))
         self.ended = tuple(self._compile(pattern) for pattern in source.get("ended", ()))
         self.changed = section("changed")
+        self.instead = section("instead")
         self.additive = section("additive")
         self.former = section("former", "%s")
         self.dated = section("dated", rf"[\s,]*{_EDGE}(?:%s){_EDGE}")
@@ -111,15 +121,16 @@ class Language:
             valid_days=int(rule.get("valid_days", 365)),
             say=rule.get("say", ""),
             event=rule.get("event") == "yes",
+            runs_on=self._compile(rule.get("runs_on")),
         )
 
     def _slot(self, name: str, slot: Mapping[str, Any]) -> Slot:
         match, called = self._compile(slot.get("match")), self._compile(slot.get("called"))
-        return Slot(name, match, called, needs_change=slot.get("needs_change") == "yes")
+        return Slot(name, match, called, slot.get("replaced", "always"))
 
     def _compile(self, source: str | Sequence[str] | None, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
         try:
-            return regex.compile(shape % (self._expand(source) or _NEVER), regex.IGNORECASE)
+            return _compiled(shape % (self._expand(source) or _NEVER))
         except regex.error as error:
             raise ValueError(f"rule patterns for {self.name!r}: {error.msg} in {source!r:.120}") from None
 
@@ -129,5 +140,7 @@ class Language:
                 raise ValueError(f"rule patterns for {self.name!r}: the term {found[0]} is unknown or contains itself")
             return f"(?:{self._expand(self._terms[found[1]], (*within, found[1]))})"
 
-        text = source if isinstance(source, str) else "|".join(source or ())
-        return _TERM.sub(term, _LAYOUT.sub("|", text.strip()))
+        patterns = [source] if isinstance(source, str | Mapping) else source or ()
+        if not all(isinstance(pattern, str) for pattern in patterns):
+            raise ValueError(f"rule patterns for {self.name!r}: quote any pattern that holds ': ' in {source!r:.120}")
+        return _TERM.sub(term, _LAYOUT.sub("|", " | ".join(patterns).strip()))

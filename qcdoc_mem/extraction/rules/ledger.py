@@ -133,7 +133,9 @@ def _rivals(statement: Statement, gist: Gist, entries: Sequence[_Entry]) -> list
     rivals = [entry for entry in entries if supersedes(gist, entry.gist, changed=statement.changed)]
     rivals += [entry for entry in entries if entry.ended_by is statement and entry not in rivals]
     if not rivals and statement.changed:
-        similar = [entry for entry in entries if not entry.ended_by and varies(gist, entry.gist)]
+        similar = [
+            entry for entry in entries if not entry.ended_by and varies(gist, entry.gist, instead=statement.instead)
+        ]
         rivals = similar if len(similar) == 1 else []
     return rivals if len(rivals) <= _MAX_RETIRED else []
 

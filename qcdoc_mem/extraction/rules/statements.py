@@ -41,6 +41,8 @@ class Statement:
     """The claim merely words the ending, so it is worth keeping only if no stored fact is removed."""
     changed: bool = False
     """The user marks this as a change: `now`, `these days`."""
+    instead: bool = False
+    """The user says outright that it takes the place of something."""
     additive: bool = False
     """The user marks this as one more of its kind: `also`."""
 
@@ -48,42 +50,84 @@ class Statement:
 def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[Statement]:
     """Return the statements of a sentence, in the first of `languages` that finds any."""
     for language in languages:
-        if language.script.search(sentence.text) and (found := list(_statements(sentence, language))):
+        if not language.script.search(sentence.text):
+            continue
+        found = _agreed(sentence, language) or _stated(sentence, language)
+        if sentence.private:
+            found = [statement for statement in found if statement.forget]
+        elif not any(statement.ended for statement in found):
+            found += list(_mentioned(sentence, language, found))
+        if found:
             return found
     return []
 
 
-def _statements(sentence: Sentence, language: Language) -> Iterator[Statement]:
-    text = sentence.text
-    if agreed := _agreed(sentence, language):
-        yield Statement(sentence, sentence.start, sentence.start + len(text), agreed)
-        return
+def _stated(sentence: Sentence, language: Language) -> list[Statement]:
+    found: list[Statement] = []
     before = ""
-    for clause in clauses(text, language):
-        start, end = sentence.start + clause.start, sentence.start + clause.end
+    running: tuple[Rule, Clause] | None = None
+    for clause in clauses(sentence.text, language):
         if (topic := _object(language.forget, clause.body)) is not None:
-            if not language.unreal.search(text, 0, clause.start):
-                yield Statement(sentence, sentence.start, end, ended=topic or before, forget=True)
-            return
-        ended = _object(language.ended, clause.body)
-        rule, wording = _matching_rule(clause, text, language)
-        if (rule or ended is not None) and _is_meant(clause, text, language, event=not rule or rule.event):
-            wording, former = _without_former(wording, language)
-            claim = _claim(rule, clause.setting + wording, text, language) if rule else None
-            if ended is not None:
-                ended = language.dated.sub("", ended) or before
-            if claim or ended:
-                yield Statement(
-                    sentence,
-                    start,
-                    end,
-                    claim,
-                    ended=ended or former,
-                    only_ending=ended is not None,
-                    changed=bool(language.changed.search(text)),
-                    additive=bool(language.additive.search(text, 0, clause.end + 8)),
-                )
+            if not language.unreal.search(sentence.text, 0, clause.start):
+                end = sentence.start + clause.end
+                found.append(Statement(sentence, sentence.start, end, ended=topic or before, forget=True))
+            break
+        rule, wording = _matching_rule(clause, sentence.text, language)
+        if running and not rule and running[0].runs_on.match(clause.body):
+            first = running[1]
+            joined = Clause(first.start, clause.end, "", sentence.text[first.start : clause.end])
+            if longer := _statement(sentence, joined, running[0], joined.body, before, language):
+                found[-1] = longer
+                continue
+        running = None
+        if statement := _statement(sentence, clause, rule, wording, before, language):
+            found.append(statement)
+            running = (rule, clause) if rule else None
         before = clause.body
+    return found
+
+
+def _statement(
+    sentence: Sentence, clause: Clause, rule: Rule | None, wording: str, before: str, language: Language
+) -> Statement | None:
+    """Read one clause. An ending that names nothing (`I gave it up`) is about the clause `before`."""
+    text = sentence.text
+    ended = _object(language.ended, clause.body)
+    if (not rule and ended is None) or not _is_meant(clause, text, language, event=not rule or rule.event):
+        return None
+    wording, former = _without_former(wording, language)
+    claim = _claim(rule, clause.setting + wording, text, language) if rule else None
+    if ended is not None:
+        former = language.dated.sub("", ended) or before
+    if not claim and not former:
+        return None
+    return Statement(
+        sentence,
+        sentence.start + clause.start,
+        sentence.start + clause.end,
+        claim,
+        ended=former,
+        only_ending=ended is not None,
+        changed=bool(language.changed.search(text)),
+        instead=bool(language.instead.search(text)),
+        additive=bool(language.additive.search(text, 0, clause.end + 8)),
+    )
+
+
+def _mentioned(sentence: Sentence, language: Language, stated: Sequence[Statement]) -> Iterator[Statement]:
+    """Yield what the sentence takes for granted, which holds even in a question: `a gift for my son Theo?`"""
+    text = sentence.text
+    covered = [(statement.start, statement.end) for statement in stated]
+    for rule in language.mentions:
+        for found in rule.match.finditer(text):
+            start, end = sentence.start + found.start(), sentence.start + found.end()
+            if any(start < to and since < end for since, to in covered) or rule.unless.search(text):
+                continue
+            if language.unreal.search(text, 0, found.end()) or language.sarcasm.search(text):
+                continue
+            if claim := _claim(rule, found.expand(rule.say) if rule.say else found[0], "", language):
+                covered.append((start, end))
+                yield Statement(sentence, start, end, claim)
 
 
 def _object(patterns: Sequence[Pattern], body: str) -> str | None:
@@ -96,7 +140,9 @@ def _object(patterns: Sequence[Pattern], body: str) -> str | None:
 
 def _matching_rule(clause: Clause, sentence: str, language: Language) -> tuple[Rule | None, str]:
     for rule in language.keep:
-        found = rule.match.match(clause.body) or (clause.setting and rule.match.match(clause.setting + clause.body))
+        found = rule.match.match(clause.body)
+        if not found and clause.setting and not rule.say:
+            found = rule.match.match(clause.setting + clause.body)
         if found and not rule.unless.search(sentence):
             wording = found.expand(rule.say) if rule.say else clause.body
             return rule, language.dated.sub("", wording) if rule.event else wording
@@ -141,10 +187,11 @@ def _claim(rule: Rule, wording: str, sentence: str, language: Language) -> Claim
     return Claim(content[0].upper() + content[1:], category, rule.confidence, rule.valid_days)
 
 
-def _agreed(sentence: Sentence, language: Language) -> Claim | None:
+def _agreed(sentence: Sentence, language: Language) -> list[Statement]:
     """Read a plain yes to the assistant's offer of a standing instruction."""
     offer = language.offer.search(sentence.asked)
     if not offer or not language.agreement.fullmatch(sentence.text):
-        return None
+        return []
     rule, wording = _matching_rule(Clause(0, 0, "", offer["what"]), sentence.asked, language)
-    return _claim(rule, wording, sentence.text, language) if rule else None
+    claim = _claim(rule, wording, sentence.text, language) if rule else None
+    return [Statement(sentence, sentence.start, sentence.start + len(sentence.text), claim)] if claim else []

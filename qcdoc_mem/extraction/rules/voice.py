@@ -44,6 +44,8 @@ class Sentence:
     """As long as the original, with plain apostrophes, and `HIDDEN` over what is not the user's own."""
     asked: str = ""
     """For a turn's first sentence, the assistant's last one before it."""
+    private: bool = False
+    """The user asks for it not to be kept, so it can only ask for something to be forgotten."""
 
 
 def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[Sentence]:
@@ -62,6 +64,7 @@ def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[
                 _drop_latest(found, turn, previous)
             if any(language.private.search(piece) for language in spoken):
                 _drop_latest(found, turn, previous if len(text) < 2 * len(piece) and len(piece) < 80 else None)
+                found.append(Sentence(turn, start, piece, private=True))
                 break
             found.append(Sentence(turn, start, piece, "" if number else asked))
         asked, previous = "", turn
@@ -69,7 +72,7 @@ def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[
 
 
 def _drop_latest(found: list[Sentence], turn: Turn, previous: Turn | None) -> None:
-    """Withdraw what this turn has said so far or, when that is nothing, what the previous one said."""
+    """Withdraw what `turn` has said so far or, when that is nothing, what the `previous` one said."""
     target = turn if found and found[-1].turn is turn else previous
     while found and found[-1].turn is target:
         found.pop()
@@ -116,7 +119,7 @@ def _without_material(text: str, languages: Sequence[Language]) -> str:
             opening := _MATERIAL_STARTS.search(text, cue.end())
         ):
             position = opening.end()
-            if not _ENCLOSED.match(text, position):
+            if HIDDEN not in text[cue.end() : position] and not _ENCLOSED.match(text, position):
                 text = _hide(text, position, len(text))
                 break
     return text
