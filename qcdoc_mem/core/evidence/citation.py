@@ -1,0 +1,111 @@
+"""A quote in its setting: its sentences, its message, and the assistant's question that it answers."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word
+
+
+class Answer(Enum):
+    """What a message does with the question before it."""
+
+    YES = "yes"
+    NO = "no"
+    OPEN = "open"
+    """The question asked what, which or how long, and the message may be telling."""
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One message of the user's, and what came just before it."""
+
+    message: Passage
+    question: Passage
+    """What the assistant asked, if the message answers it."""
+    answer: Answer
+    assistant_before: Passage
+    user_before: Passage
+
+    @property
+    def confirmed(self) -> Passage:
+        return self.question if self.answer is Answer.YES else Passage()
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """What a decision rests on."""
+
+    quoted: Passage
+    sentences: Passage
+    """The whole sentences that the quote is cut from: a negation may stand just outside it."""
+    exchange: Exchange
+
+    @property
+    def clauses(self) -> Passage:
+        return self.sentences.around(self.quoted)
+
+
+def exchange_of(message: Passage, assistant_before: Passage, user_before: Passage) -> Exchange:
+    """Work out whether a message answers the assistant's turn before it."""
+    sentences = assistant_before.sentences()
+    asked = [sentence for sentence in sentences if sentence.words[0].asked][-2:]
+    question = Passage(word for sentence in asked for word in sentence)
+    if not asked and sentences and sentences[-1].has("addressee"):
+        question = sentences[-1]
+    answer = _answer(message, question) if message and question else Answer.NONE
+    return Exchange(message, Passage() if answer is Answer.NONE else question, answer, assistant_before, user_before)
+
+
+def _answer(message: Passage, question: Passage) -> Answer:
+    opening = [word for word in message.words[:6] if word.sentence == message.words[0].sentence]
+    is_question = question.words[0].asked
+    for at, word in enumerate(opening):
+        negated = any(other.has("negation") and other.clause == word.clause for other in opening[at : at + 3])
+        if word.has("no") or (word.has("yes") and negated):
+            return Answer.NO
+        if word.has("yes") or (word.has("assent") and question.has("offer") and not message.has("go_on")):
+            return Answer.YES
+        if word.distinctive:
+            break
+    last = question.sentences()[-1]
+    if not is_question or opening[0].asked:
+        return Answer.NONE
+    if last.has("wh", "alternative"):
+        return Answer.OPEN
+    first = message.clauses()[0]
+    if first.has("negation") and len(first.substance) <= 1:
+        return Answer.NO
+    if _echoes(first, last) or (first.has("lasting", "still") and len(first.substance) <= 1):
+        return Answer.YES
+    return Answer.NONE
+
+
+def _echoes(reply: Passage, question: Passage) -> bool:
+    """Tell whether a reply only repeats the question's verb, as "I am" and 喜欢 do."""
+    words = [word for word in reply if not word.has("self")]
+    return 0 < len(words) <= 2 and all(question.exact(word) or word.has("auxiliary") for word in words)
+
+
+def about_someone_else(claim: Passage, citation: Citation) -> bool:
+    """Tell whether all that a claim shares with the quote is said of another person: "my friend moved to Oslo"."""
+    if claim.has("person") or not claim.listed:
+        return False
+    shared = [found for word in claim.substance for found in citation.exchange.message.find(word)]
+    clauses = citation.exchange.message.around(shared).clauses()
+    return bool(clauses) and all(map(has_other_subject, clauses))
+
+
+def has_other_subject(clause: Passage) -> bool:
+    """Tell whether a clause opens with someone of the user's, and leaves the user out."""
+    words = clause.words
+    at = next((at for at, word in enumerate(words[:5]) if word.has("person")), None)
+    if not at or not any(word.has("owner") for word in words[:at]) or len(words) - at < 3:
+        return False
+    if not all(_may_precede_subject(word) for word in words[: at - 1]):
+        return False
+    return not any(word.has("self", "owner", "telling") for word in words[at:])
+
+
+def _may_precede_subject(word: Word) -> bool:
+    return word.has("owner", "break", "joiner") or (word.polarity is Polarity.AFFIRMED and word.has("change"))

@@ -1,0 +1,168 @@
+"""One batch of turns, and the checks that a decision about it must pass."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from qcdoc_mem.core.evidence import removal, support
+from qcdoc_mem.core.evidence.citation import Answer, Citation, Exchange, exchange_of
+from qcdoc_mem.core.evidence.dates import Calendar
+from qcdoc_mem.core.evidence.details import Details, foreign_details
+from qcdoc_mem.core.evidence.lexicon import Lexicon
+from qcdoc_mem.core.evidence.locating import Locator, Quote
+from qcdoc_mem.core.evidence.passage import Passage, coverage, shares_substance
+from qcdoc_mem.core.evidence.polarity import reverses, rival_of
+from qcdoc_mem.core.evidence.reading import read
+from qcdoc_mem.core.evidence.summaries import Known, is_grounded, repeats_refused
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.text import sentences
+
+
+class Evidence:
+    """What the user said in one batch. Each check returns the reason to refuse, or `None`.
+
+    The turns are in order, and may begin with an assistant's turn that is there only as context.
+    """
+
+    def __init__(self, turns: Sequence[Turn], lexicon: Lexicon) -> None:
+        self._turns, self._lexicon = tuple(turns), lexicon
+        self._passages: dict[str, Passage] = {}
+        self._calendars: dict[Turn, Calendar] = {}
+
+    def locate(self, quote: str) -> Quote | None:
+        """Find a quote in a user's turn, allowing for case, punctuation, typos, abbreviations and elision."""
+        return self._locator.locate(quote)
+
+    def check_fact(self, content: str, quote: Quote, replaced: Sequence[str] = ()) -> Reason | None:
+        """Check a new fact against its quote. It may keep details of the facts that it supersedes, `replaced`."""
+        claim, citation = self._read(content), self._cite(quote)
+        earlier = Passage(word for text in replaced for word in self._read(text))
+        if not support.supports(claim, citation):
+            return Reason.UNSUPPORTED
+        denied = citation.exchange.question if citation.exchange.answer is Answer.NO else Passage()
+        extra = earlier + denied
+        known = Passage(word for word in claim if self._said.source.exact(word) or extra.exact(word))
+        if support.is_reversed(claim, citation, known):
+            return Reason.REVERSED
+        calendars = [self._calendar(quote.turn)]
+        foreign = foreign_details(claim, [self._said, Details(extra)], calendars, citation.quoted)
+        if foreign and not all(word.values or word.form[0].isdigit() for word in foreign):
+            return Reason.FOREIGN_DETAIL
+        if foreign and foreign_details(claim, [self._said, Details(extra)], self._all_calendars, citation.quoted):
+            return Reason.FOREIGN_DETAIL
+        return Reason.FOREIGN_DETAIL if rival_of(claim, citation.sentences, known) else None
+
+    def check_removal(self, stored: str, quote: Quote, replacement: str | None = None) -> Reason | None:
+        """Check that a quote ends or contradicts a stored fact, or asks for it to be forgotten."""
+        new = self._read(replacement) if replacement else None
+        ends = removal.ends(self._read(stored), self._cite(quote), new, self._lexicon)
+        return None if ends else Reason.NOT_CONTRADICTED
+
+    def check_reinforcement(self, stored: str, quote: Quote) -> Reason | None:
+        """Check that the user restates or confirms a stored fact, with the same numbers, names, order and negation."""
+        citation = self._cite(quote)
+        restated = support.restates(self._read(stored), citation) and not removal.asks_to_forget(citation)
+        return None if restated else Reason.NOT_RESTATED
+
+    def check_summary(
+        self, text: str, quote: Quote, known: Sequence[str], refused: Sequence[str] = ()
+    ) -> Reason | None:
+        """Check, sentence by sentence, what a summary adds to the `known` texts.
+
+        It must be supported by the user's messages, any of them, and must not newly state a `refused` text.
+        """
+        stored = Known([each for each in known if each not in refused], self._lexicon)
+        for sentence in sentences(text):
+            if not stored.holds(sentence) and (reason := self._check_sentence(self._read(sentence), stored, refused)):
+                return reason
+        return None
+
+    def check_avoid(self, avoid: str) -> Reason | None:
+        """Check a correction's mistake to avoid. The assistant made the mistake, so its turns count too."""
+        claim = self._read(avoid)
+        if not claim:
+            return None
+        if not shares_substance(claim, self._everything.source):
+            return Reason.UNSUPPORTED
+        return Reason.FOREIGN_DETAIL if foreign_details(claim, [self._everything], self._all_calendars) else None
+
+    def asks_to_forget(self, quote: Quote) -> bool:
+        """Tell whether a quote asks for something to be taken out of memory, as opposed to saying that it changed."""
+        return removal.asks_to_forget(self._cite(quote))
+
+    def _check_sentence(self, sentence: Passage, known: Known, refused: Sequence[str]) -> Reason | None:
+        sources = known.sources_of(sentence)
+        stored = Passage(word for source in sources for word in source)
+        if any(repeats_refused(sentence, self._read(text), stored) for text in refused):
+            return Reason.UNSUPPORTED
+        if not is_grounded(sentence, stored, self._said.source):
+            return Reason.UNSUPPORTED
+        for clause in sentence.clauses():
+            scored = [(coverage(clause.substance, each), each) for each in (*sources, *self._said_sentences)]
+            best = max((score for score, _ in scored), default=0)
+            if best and all(reverses(clause, each) for score, each in scored if score == best):
+                return Reason.REVERSED
+        foreign = foreign_details(sentence, [self._said, Details(stored)], self._all_calendars, Passage())
+        return Reason.FOREIGN_DETAIL if foreign else None
+
+    def _read(self, text: str) -> Passage:
+        if text not in self._passages:
+            self._passages[text] = read(text, self._lexicon)
+        return self._passages[text]
+
+    def _cite(self, quote: Quote) -> Citation:
+        # Two turns can be equal, as when "Yes" answers two questions, so identity is tried first.
+        exchange = next((each for turn, each in self._exchanges if turn is quote.turn), None)
+        exchange = exchange or next((each for turn, each in reversed(self._exchanges) if turn == quote.turn), None)
+        exchange = exchange or exchange_of(self._read(quote.turn.text), Passage(), Passage())
+        start = max(quote.turn.text.find(quote.text), 0) if quote.start is None else quote.start
+        quoted = Passage(word for word in exchange.message if word.end > start and word.start < start + len(quote.text))
+        numbers = {word.sentence for word in quoted}
+        return Citation(quoted, Passage(word for word in exchange.message if word.sentence in numbers), exchange)
+
+    def _calendar(self, turn: Turn) -> Calendar:
+        if turn not in self._calendars:
+            self._calendars[turn] = Calendar(self._read(turn.text), turn.at.date())
+        return self._calendars[turn]
+
+    @cached_property
+    def _all_calendars(self) -> list[Calendar]:
+        return [self._calendar(turn) for turn, _ in self._exchanges]
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self._turns, self._lexicon)
+
+    @cached_property
+    def _exchanges(self) -> list[tuple[Turn, Exchange]]:
+        exchanges = []
+        assistant = user = Passage()
+        for turn in self._turns:
+            message = self._read(turn.text)
+            if turn.role == "user":
+                exchanges.append((turn, exchange_of(message, assistant, user)))
+                assistant, user = Passage(), message
+            else:
+                assistant = message
+        return exchanges
+
+    @cached_property
+    def _said_sentences(self) -> list[Passage]:
+        return [
+            sentence
+            for _, each in self._exchanges
+            for sentence in (*each.message.sentences(), *each.confirmed.sentences())
+        ]
+
+    @cached_property
+    def _said(self) -> Details:
+        """The user's messages, the questions that they answer without a denial, and the speakers' names."""
+        passages = [each.message for _, each in self._exchanges]
+        passages += (each.question for _, each in self._exchanges if each.answer is not Answer.NO)
+        passages += map(self._read, dict.fromkeys(turn.name for turn in self._turns if turn.name))
+        return Details(Passage(word for passage in passages for word in passage))
+
+    @cached_property
+    def _everything(self) -> Details:
+        replies = (word for turn in self._turns if turn.role == "assistant" for word in self._read(turn.text))
+        return Details(self._said.source + Passage(replies))

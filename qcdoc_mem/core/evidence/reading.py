@@ -1,0 +1,124 @@
+"""Turn a text into a `Passage`: words with their cues, senses, sentences, clauses and polarity."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import regex
+
+from qcdoc_mem.core.evidence.lexicon import Language, Lexicon, Sense, Unit, cut
+from qcdoc_mem.core.evidence.passage import Passage, Word
+from qcdoc_mem.core.evidence.polarity import mark_polarity
+from qcdoc_mem.core.text import is_unspaced, sentences
+
+_PAUSE = regex.compile(r"[,;:()\[\]—–，、；：（）…]|\s-|\.\.")
+_QUESTION_END = regex.compile(r"[?？][^\p{L}\p{N}]{0,8}$")
+_HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
+_HIRAGANA = regex.compile(r"\p{Hiragana}")
+_HANGUL = regex.compile(r"\p{Hangul}")
+_CLAUSE_OPENERS = ("break", "joiner")
+
+
+def read(text: str, lexicon: Lexicon) -> Passage:
+    """Read a text in whichever languages it is written."""
+    spaced, unspaced = lexicon.spaced_language(text), lexicon.unspaced_language(text)
+
+    def language_of(unit: Unit) -> Language:
+        if not is_unspaced(unit.form):
+            return spaced
+        return unspaced if _HAN_OR_KANA.match(unit.form) else lexicon.unlisted
+
+    words: list[Word] = []
+    offset = 0
+    for number, sentence in enumerate(sentences(text)):
+        offset = text.index(sentence, offset)
+        units = [Unit(form, offset + start, offset + end) for form, start, end in cut(sentence, spaced.abbreviations)]
+        found = [word for language, run in groupby(units, language_of) for word in _words(text, list(run), language)]
+        if found:
+            _mark_structure(text, found, number, first_clause=words[-1].clause + 1 if words else 0)
+            _mark_question(found, sentence)
+            mark_polarity(found)
+        words += found
+        offset += len(sentence)
+    return Passage(words)
+
+
+def _words(text: str, units: list[Unit], language: Language) -> Iterator[Word]:
+    """Group units into the longest phrases that the lists know."""
+    if not language.listed:
+        units = _with_trigrams(units)
+    forms = [unit.form for unit in units]
+    stems = [language.stem(form) for form in forms]
+    reach = _reach(text, units)
+    signals = _signals(forms, reach, language)
+    at = 0
+    while at < len(units):
+        ahead = slice(at, reach[at])
+        grammar_length, grammar = language.grammar.match(forms[ahead], 0)
+        value_length, values = language.values.match(forms[ahead], 0)
+        sense_length, sense = language.senses.match(stems[ahead], 0)
+        length = max(grammar_length, value_length, sense_length, 1)
+        grammar = grammar if grammar_length == length else None
+        values = values if value_length == length else None
+        own = tuple(stems[at : at + length])
+        sense = sense if sense and sense_length == length else Sense(" ".join(own))
+        signalled = set().union(*signals[at : at + length])
+        form = ("" if is_unspaced(forms[at]) else " ").join(forms[at : at + length])
+        numeric = form[0].isdigit() or "number" in (values or ())
+        content = not (grammar or numeric or (length == 1 and _HIRAGANA.match(form)))
+        vague = sense.weak or "days" in (values or ()) or (bool(signalled - _DESCRIPTIVE) and not sense.topics)
+        start, end = units[at].start, units[at + length - 1].end
+        cues = signalled | (grammar or set())
+        yield Word(
+            text[start:end], form, own, start, end, language, sense, cues, values or {}, content, content and not vague
+        )
+        at += length
+
+
+_DESCRIPTIVE = {"person", "averse", "common_capital", "measure", "neutral"}
+"""Signals that say what a word is. The others say how a sentence is meant, and their words carry no substance."""
+_LONGEST_PHRASE = 10
+
+
+def _reach(text: str, units: Sequence[Unit]) -> list[int]:
+    """Return, for each unit, the index at which a phrase that starts there must have ended."""
+    reach, limit = [0] * len(units), len(units)
+    for at in range(len(units) - 1, -1, -1):
+        reach[at] = min(limit, at + _LONGEST_PHRASE)
+        if at and _PAUSE.search(text[units[at - 1].end : units[at].start]):
+            limit = at
+    return reach
+
+
+def _signals(forms: Sequence[str], reach: Sequence[int], language: Language) -> list[set[str]]:
+    signals: list[set[str]] = []
+    while (at := len(signals)) < len(forms):
+        length, cues = language.signals.match(forms[at : reach[at]], 0)
+        signals += [cues or set()] * max(length, 1)
+    return signals
+
+
+def _with_trigrams(units: list[Unit]) -> list[Unit]:
+    """Stand in overlapping runs of three letters for the words of Thai and its like, which we cannot cut."""
+    return [
+        Unit("".join(each.form for each in units[at : at + 3]), unit.start, unit.end)
+        if is_unspaced(unit.form) and not _HANGUL.match(unit.form)
+        else unit
+        for at, unit in enumerate(units)
+    ]
+
+
+def _mark_structure(text: str, words: Sequence[Word], sentence: int, first_clause: int) -> None:
+    words[0].opens_sentence = True
+    clause, previous = first_clause, None
+    for word in words:
+        if previous:
+            word.after_pause = _PAUSE.search(text[previous.end : word.start]) is not None
+            new_subject = word.has("subject") and not previous.has(*_CLAUSE_OPENERS)
+            clause += word.after_pause or new_subject or word.has(*_CLAUSE_OPENERS)
+        word.sentence, word.clause, previous = sentence, clause, word
+
+
+def _mark_question(words: Sequence[Word], sentence: str) -> None:
+    if _QUESTION_END.search(sentence[-10:]) or words[-1].has("question_particle"):
+        for word in words:
+            word.asked = True

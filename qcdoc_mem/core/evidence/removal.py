@@ -1,0 +1,179 @@
+"""Decide whether a quote ends, contradicts or asks us to forget a stored fact."""
+
+from qcdoc_mem.core.evidence.citation import Answer, Citation, has_other_subject
+from qcdoc_mem.core.evidence.details import Details, foreign_details
+from qcdoc_mem.core.evidence.lexicon import Lexicon
+from qcdoc_mem.core.evidence.passage import Passage, Polarity, coverage, shares_substance
+from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stance
+from qcdoc_mem.core.evidence.support import differs_in_detail
+
+
+def asks_to_forget(citation: Citation) -> bool:
+    """Tell whether the quoted sentences ask for something to be taken out of memory."""
+    said = citation.sentences
+    for clause in said.clauses():
+        for at, word in enumerate(clause.words):
+            before = Passage(clause.words[:at])
+            negated = before.has("negation")
+            if word.has("forget") and not negated and (before.has("addressee") or not before.has("self")):
+                return True
+            if word.has("erase") and not negated and said.has("memory"):
+                return True
+            if word.has("retain") and negated and (before.has("addressee") or not before.has("self")):
+                return word.has("memory") or said.has("memory", "pointer")
+    return said.has("unremember")
+
+
+def ends(stored: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:
+    """Tell whether the quote gives grounds to retire `stored`, for `replacement` if there is one."""
+    said, exchange = citation.sentences, citation.exchange
+    if asks_to_forget(citation) and _names_what_to_forget(stored, citation):
+        return True
+    if exchange.answer is Answer.NO and shares_substance(stored, exchange.question) and not stored.has(*NEGATORS):
+        return True
+    if exchange.answer is Answer.YES and not shares_substance(stored, said):
+        said += exchange.question
+    if not said.listed:
+        return shares_substance(stored, exchange.message + (replacement or Passage())) or replacement is not None
+    if replacement and _refines(stored, replacement):
+        return True
+    if _is_beside_the_point(stored, citation) or _reaffirms(stored, said):
+        return False
+    if _contradicts(stored, said) or (replacement and reverses(stored, replacement)):
+        return True
+    if citation.clauses.has("additive") and not citation.clauses.has("ended", "change"):
+        return False
+    if replacement and _takes_the_place(stored, replacement, said, exchange.message, lexicon):
+        return True
+    return _retracts(stored, citation, said, lexicon)
+
+
+def _names_what_to_forget(stored: Passage, citation: Citation) -> bool:
+    said, exchange = citation.sentences, citation.exchange
+    if shares_substance(stored, said) or said.labels & stored.topics or coverage(stored.content, said) >= 0.5:
+        return True
+    if said.labels:
+        # No list holds every illness or employer, so a fact on no known topic may be on the one that is named.
+        return not stored.topics
+    if said.substance:
+        return bool(said.topics & stored.topics)
+    # "Forget that" and "forget everything" name nothing; the rest of the message may.
+    rest = exchange.message
+    return said.has("everything") or not rest.labels or _bears_on(stored, rest)
+
+
+def _refines(stored: Passage, replacement: Passage) -> bool:
+    """Tell whether the replacement says all that the stored fact did, so that nothing is lost."""
+    kept = coverage(stored.substance, replacement) == 1 and not foreign_details(stored, [Details(replacement)])
+    return kept and not reverses(stored, replacement)
+
+
+def _is_beside_the_point(stored: Passage, citation: Citation) -> bool:
+    """Tell whether the quote is an exception, a supposition, a question, or news of someone else."""
+    said, clauses = citation.sentences, citation.clauses
+    if said.has("one_off") and not said.has("lasting", "ended", "change"):
+        return True
+    if said.has("exception") and not said.has("lasting"):
+        return True
+    if clauses.has("hypothetical") and not clauses.has("ended"):
+        return True
+    if all(word.asked for word in said) and not said.has("ended", "change", "now", "lasting"):
+        return True
+    telling = [clause for clause in clauses.clauses() if clause.substance]
+    if not telling or not has_other_subject(telling[0]) or clauses.has("self") and _user_acts(telling[1:]):
+        return False
+    people = [word for word in telling[0] if word.has("person")]
+    return not (stored.has("person") and any(stored.touches(word) for word in people)) and not _names_shared(
+        stored, clauses
+    )
+
+
+def _user_acts(clauses: list[Passage]) -> bool:
+    return any(clause.has("self") for clause in clauses)
+
+
+def _names_shared(stored: Passage, said: Passage) -> bool:
+    """Tell whether a fact about another person, who is given by name, is about the one in the quote."""
+    return stored.has("person") and shares_substance(stored, said)
+
+
+def _reaffirms(stored: Passage, said: Passage) -> bool:
+    """Tell whether the clauses that speak of the fact say it again, whatever else the sentence ends."""
+    near = said.around(found for word in stored.substance for found in said.find(word))
+    if coverage(stored.substance, near) < 1 or foreign_details(stored, [Details(near)]):
+        return False
+    if any(stance(word, stored) is not stance(word, near) for word in stored.substance) or reverses(stored, near):
+        return False
+    if near.has("still"):
+        return True
+    moved = any(word.has("ended", "change", "past", "wrong", *NEGATORS) and not stored.exact(word) for word in said)
+    return not moved and not said.has("now")
+
+
+def _contradicts(stored: Passage, said: Passage) -> bool:
+    if reverses(stored, said) or rival_of(stored, said, said, opposites=True):
+        return True
+    stances = [(stance(word, stored), stance(word, said)) for word in stored.substance]
+    flipped = sum({ours, theirs} == {Polarity.AFFIRMED, Polarity.NEGATED} for ours, theirs in stances)
+    return flipped > 0 and flipped * 2 >= len(stances) and (Polarity.NEGATED, Polarity.NEGATED) not in stances
+
+
+def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Passage, lexicon: Lexicon) -> bool:
+    topics = stored.topics & (new.topics | said.topics)
+    related = bool(topics) or shares_substance(stored, new + said) or coverage(stored.content, new) > 0
+    if message.has("change", "ended", "wrong", "instead"):
+        return related or not (stored.topics or new.topics)
+    if rival_of(stored, new, new, opposites=True):
+        return True
+    if _changes_a_number(stored, new):
+        return True
+    if topics & lexicon.many_valued and not stored.labels & new.labels & lexicon.single_valued:
+        return stored.has("sole") and new.has("sole")
+    if said.has("now", "lasting", *NEGATORS) or message.has("now"):
+        return related
+    if stored.labels & (new.labels | said.labels) & lexicon.single_valued:
+        return not _is_about_another(stored, new)
+    both_choose = all(each.has("choosing", "sole") for each in (stored, new))
+    if both_choose and (topics or shares_substance(stored, new)):
+        return True
+    return (
+        bool(topics & lexicon.single_valued) and differs_in_detail(stored, new) and not _is_about_another(stored, new)
+    )
+
+
+def _changes_a_number(stored: Passage, new: Passage) -> bool:
+    """Tell whether the two say the same of a different number or day."""
+    words = [word for word in stored.substance if not word.values]
+    same_words = coverage(words, new) == 1 if words else coverage(stored.content, new) > 0
+    return same_words and differs_in_detail(stored, new)
+
+
+def _is_about_another(stored: Passage, new: Passage) -> bool:
+    ours, theirs = ({word.term for word in each if word.has("person")} for each in (stored, new))
+    return bool(ours or theirs) and ours.isdisjoint(theirs)
+
+
+def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexicon) -> bool:
+    exchange = citation.exchange
+    if not said.has("ended", "change", "wrong", "past", *NEGATORS):
+        return said.has("now") and not stored.topics & lexicon.many_valued and _bears_on(stored, said)
+    if not said.has("ended", "change", "wrong", "past"):
+        denied = Passage(word for word in said if word.polarity is not Polarity.AFFIRMED)
+        return not stored.has(*NEGATORS) and (shares_substance(stored, denied) or bool(denied.labels & stored.topics))
+    if _bears_on(stored, said):
+        return True
+    if said.substance and not said.has("pointer"):
+        return shares_substance(stored, exchange.message) and not said.topics
+    # "That's no longer true" takes its subject from around it.
+    return _bears_on(stored, exchange.message) or shares_substance(
+        stored, exchange.assistant_before + exchange.user_before
+    )
+
+
+def _bears_on(stored: Passage, said: Passage) -> bool:
+    """Tell whether two texts share a word, or a topic without naming two different things in it."""
+    if shares_substance(stored, said):
+        return True
+    ours = {group for word in stored.content for group in word.sense.rivals}
+    different = any(word.sense.rivals & ours for word in said.content)
+    return bool(stored.topics & said.topics) and (not different or said.has("change", "now"))

@@ -1,0 +1,109 @@
+"""Compare stored texts with each other: a merge with its sources, and a summary with facts."""
+
+from collections.abc import Sequence
+
+from qcdoc_mem.core.evidence.details import Details, foreign_details
+from qcdoc_mem.core.evidence.lexicon import Lexicon
+from qcdoc_mem.core.evidence.names import names_in
+from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word, coverage
+from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, stance, swaps_order
+from qcdoc_mem.core.evidence.reading import read
+from qcdoc_mem.core.evidence.support import differs_in_detail
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.text import sentences
+
+
+def check_merge(sources: Sequence[str], merged: str, lexicon: Lexicon) -> Reason | None:
+    """Refuse a merge unless it keeps each source's substance, names, numbers and negations, and adds none."""
+    result, parts = read(merged, lexicon), [read(source, lexicon) for source in sources]
+    everything = Passage(word for part in parts for word in part)
+    added = [
+        word for word in result.substance if not everything.find(word) and not word.sense.labels & everything.topics
+    ]
+    # A rewording in an unspaced script changes single characters, and in an unlisted language, grammar words.
+    allowance = len(result.substance) // 4 if not result.listed or all(word.is_character for word in added) else 0
+    if not result or len(added) > allowance or foreign_details(result, [Details(everything)]):
+        return Reason.LOSSY_MERGE
+    if result.has(*NEGATORS) and not everything.has(*NEGATORS, "instead"):
+        return Reason.LOSSY_MERGE
+    kept = Details(result)
+    return None if all(_is_kept(part, kept, everything) for part in parts) else Reason.LOSSY_MERGE
+
+
+def _is_kept(source: Passage, merged: Details, everything: Passage) -> bool:
+    result = merged.source
+    lost = [word for word in source.substance if not result.find(word)]
+    if len(lost) > len(source.substance) // 5 or foreign_details(source, [merged]) or swaps_order(source, result):
+        return False
+    if source.has("past") and not result.has("past", "ended"):
+        return False
+    for word in source.content:
+        theirs = {other.polarity for other in result.find(word)}
+        if not theirs or not word.distinctive:
+            continue
+        if word.polarity is Polarity.AFFIRMED and theirs <= {Polarity.NEGATED, Polarity.LESSER}:
+            return False
+        if word.polarity in (Polarity.NEGATED, Polarity.LESSER) and theirs == {Polarity.AFFIRMED}:
+            return False
+    return result.has(*NEGATORS) or not source.has(*NEGATORS)
+
+
+def without_statements(summary: str, facts: Sequence[str], lexicon: Lexicon) -> str:
+    """Return the summary less the sentences that state any of the facts; the same string if none does."""
+    claims = [claim for fact in facts for claim in _claims(read(fact, lexicon))]
+    kept, offset, dropped = "", 0, False
+    for sentence in sentences(summary):
+        end = summary.index(sentence, offset) + len(sentence)
+        passage = read(sentence, lexicon)
+        if any(states(passage, claim) for claim in claims):
+            dropped = True
+        else:
+            kept += summary[offset:end]
+        offset = end
+    return kept.strip() if dropped else summary
+
+
+def _claims(fact: Passage) -> list[Passage]:
+    """Return a fact, and each part of it that says enough to be stated alone."""
+    parts = [clause for clause in fact.clauses() if _size(clause.substance) >= 2]
+    return [fact, *parts] if len(fact.clauses()) > 1 else [fact]
+
+
+def _size(words: Sequence[Word]) -> float:
+    return sum(0.5 if word.is_character else 1 for word in words)
+
+
+def states(sentence: Passage, fact: Passage) -> bool:
+    """Tell whether a sentence states a fact, as true now or as once true."""
+    if not fact.substance:
+        numbers_kept = not foreign_details(fact, [Details(sentence)])
+        return numbers_kept and coverage(fact.content or fact.words, sentence) == 1
+    shared = [word for word in fact.substance if sentence.find(word)]
+    if len(fact.substance) == 1:
+        if not (shared and _says_the_same_of(shared[0], fact, sentence)):
+            return False
+    elif len(shared) < 2 or len(shared) < 0.6 * len(fact.substance):
+        return False
+    if differs_in_detail(fact, sentence) or _has_another_object(fact, shared, sentence):
+        return False
+    return sentence.has("ended", "past") or not reverses(fact, sentence)
+
+
+def _says_the_same_of(word: Word, fact: Passage, sentence: Passage) -> bool:
+    """Tell "Is a nurse in Leeds" for "works as a nurse" from "Sells tea" for "likes tea"."""
+    clause = sentence.around(sentence.find(word))
+    verbs = [other for other in fact.content if not other.distinctive]
+    if coverage(verbs, sentence if not clause.content[1:] else clause) > 0 or not verbs:
+        return True
+    if fact.has("liking") or any(word in name for name in names_in(fact)):
+        return len(clause.content) == 1 or (fact.has("liking") and clause.has("liking"))
+    return any(other in clause.content[:2] for other in sentence.find(word)) and stance(word, sentence) is not None
+
+
+def _has_another_object(fact: Passage, shared: Sequence[Word], sentence: Passage) -> bool:
+    """Tell whether a short fact's last word has given way to another: "drinks green tea", "drinks green juice"."""
+    last = fact.substance[-1]
+    if last in shared or len(fact.substance) > 3:
+        return False
+    clause = sentence.around(sentence.find(shared[-1]))
+    return bool(clause.substance) and not fact.touches(clause.substance[-1])

@@ -1,0 +1,122 @@
+"""Decide whether a quote supports a new fact, or restates a stored one."""
+
+from qcdoc_mem.core.evidence.citation import Answer, Citation, about_someone_else
+from qcdoc_mem.core.evidence.details import Details, foreign_details
+from qcdoc_mem.core.evidence.numbers import numbers_in, unknown_numbers, values_in
+from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word, coverage, shares_substance
+from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stance, swaps_order
+
+
+def supports(claim: Passage, citation: Citation) -> bool:
+    """Tell whether a claim shares its substance with the quoted message, or with the question that it answers."""
+    exchange = citation.exchange
+    if about_someone_else(claim, citation):
+        return False
+    if shares_substance(claim, exchange.message) or _is_copied(claim, exchange.message):
+        return True
+    if shares_substance(claim, exchange.question):
+        return exchange.answer is not Answer.OPEN or _shares_anything(claim, exchange.message)
+    if _shares_a_measure(claim, citation.sentences):
+        return True
+    # "Always do it that way" has its substance in the message before.
+    points_back = citation.quoted.has("lasting") and citation.quoted.has("pointer")
+    return points_back and shares_substance(claim, exchange.user_before)
+
+
+def _is_copied(claim: Passage, message: Passage) -> bool:
+    return bool(claim) and all(message.exact(word) for word in claim)
+
+
+def _shares_anything(claim: Passage, reply: Passage) -> bool:
+    return coverage(claim.content, reply) > 0 or not values_in(claim).isdisjoint(values_in(reply))
+
+
+def _shares_a_measure(claim: Passage, source: Passage) -> bool:
+    """Tell whether a claim is little more than a number that the user gave of themselves: "I'm 34"."""
+    numbers = [number for number in numbers_in(claim) if number.firm]
+    given = bool(numbers) and not unknown_numbers(numbers, values_in(source))
+    return given and len(claim.substance) <= 1 and source.has("self", "owner")
+
+
+def is_reversed(claim: Passage, citation: Citation, known: Passage) -> bool:
+    """Tell whether a claim says the opposite of the quote. `known` is everything that the claim may draw on."""
+    exchange = citation.exchange
+    said = citation.sentences if shares_substance(claim, citation.sentences) else exchange.message
+    if reverses(claim, said) or rival_of(claim, said, known, opposites=True):
+        return True
+    from_question = [
+        word for word in claim.substance if exchange.question.find(word) and not exchange.message.find(word)
+    ]
+    if not from_question or len(from_question) < sum(bool(exchange.message.find(word)) for word in claim.substance):
+        return False
+    if exchange.answer is Answer.NO:
+        if exchange.question.has(*NEGATORS) or claim.has(*NEGATORS, "averse", "past", "instead"):
+            return False
+        # "No, Leeds" denies the question's detail and keeps its verb.
+        return not shares_substance(claim, exchange.message)
+    return exchange.answer is Answer.YES and reverses(claim, exchange.question)
+
+
+def restates(stored: Passage, citation: Citation) -> bool:
+    """Tell whether a quote says a stored fact again, or confirms it, and differs from it in nothing that we can see."""
+    exchange = citation.exchange
+    told = Passage(word for clause in citation.sentences.clauses() if not _only_asks(clause) for word in clause)
+    said = told + exchange.confirmed
+    touched = sum(said.touches(word) for word in stored.substance)
+    if not shares_substance(stored, said) or touched * 4 < len(stored.substance):
+        return False
+    if about_someone_else(stored, citation) or is_reversed(stored, citation, said) or swaps_order(stored, said):
+        return False
+    near = told.around(found for word in stored.substance for found in told.find(word))
+    if any(word.has("ended", "past", "hypothetical") and not stored.exact(word) for word in near):
+        return False
+    return not (differs_in_detail(stored, said) or _differs_in_polarity(stored, told) or _substitutes(stored, said))
+
+
+def _only_asks(clause: Passage) -> bool:
+    """Tell whether a clause is a question that says nothing about the user."""
+    first = clause.words[0]
+    return first.asked and not clause.has("owner", "lasting", "still") and not first.has("self", "break")
+
+
+def differs_in_detail(one: Passage, other: Passage) -> bool:
+    """Tell whether `other` has a number, date, name or rival word of its own in place of one that `one` has."""
+    if rival_of(one, other, other) or rival_of(one, other, other, opposites=True):
+        return True
+    ours, theirs = foreign_details(one, [Details(other)]), foreign_details(other, [Details(one)])
+    return any(
+        _kind(word) == _kind(rival) and _same_place(word, one, rival, other) for word in ours for rival in theirs
+    )
+
+
+def _kind(word: Word) -> str:
+    if word.form[0].isdigit():
+        return "number"
+    return next((kind for kind in ("number", "weekday", "month") if kind in word.values), "name")
+
+
+def _same_place(word: Word, passage: Passage, rival: Word, other: Passage) -> bool:
+    """Tell whether the clauses of two details have anything else in common."""
+    return coverage(passage.around([word]).content, other.around([rival])) > 0
+
+
+def _differs_in_polarity(stored: Passage, said: Passage) -> bool:
+    """Tell whether nearly the same words are negated on one side only."""
+    if coverage(stored.substance, said) < 1 or stored.has("averse") != said.has("averse"):
+        return False
+    stances = [{stance(word, stored), stance(word, said)} for word in stored.substance]
+    return {Polarity.AFFIRMED, Polarity.NEGATED} in stances and {Polarity.NEGATED} not in stances
+
+
+def _substitutes(stored: Passage, said: Passage) -> bool:
+    """Tell whether the same two words lead to a different one: "allergic to walnuts", "allergic to wasps"."""
+    theirs = {
+        (first.term, second.term): word
+        for first, second, word in zip(said.words, said.words[1:], said.words[2:], strict=False)
+        if word.distinctive and not word.after_pause and not stored.touches(word)
+    }
+    for first, second, word in zip(stored.words, stored.words[1:], stored.words[2:], strict=False):
+        leads = (first.distinctive or second.distinctive) and not second.is_character
+        if leads and word.distinctive and (first.term, second.term) in theirs and not said.touches(word):
+            return True
+    return False
