@@ -9,7 +9,6 @@
 # To add a language, add a file with the same sections. Any section may be left out.
 
 script: '[a-z]'   # The file applies to text in which this is found.
-subject: 'I '     # Put before a clause that shares its subject with the one before.
 
 terms:
   am: I'm | I am | im
@@ -89,6 +88,16 @@ terms:
     worry | hear | look | find | try | click | press | tap | type | enter | select | choose | pick | open | close | add | call |
     receive | attach | paste | include | owe | miss | mind | care | stand | take it | keep \w+ing | end up | regret | dare |
     challenge | hereby | and | or | to | in | the | an? | of | not | no | never | too | already | currently | just | [a-z]+[^s]s | \w+ing(?<!sing|bring)
+  action: (?!(?:$adverb|$momentary|$past|$likes)\b)[a-z]+(?:-[a-z]+)?
+  pastime: >-
+    teach | play | speak | drive an? | ride | commute | cycle | coach | volunteer | collect | grow | practi[sc]e | sing | study | own | eat | drink | earn |
+    wear | work(?!\s(?:it|that|this|out the)) | (?:look after|care for) my | get up | wake up | report to | take the (?:bus|train|tram|metro|tube|subway|ferry) |
+    (?:manage|lead|maintain|run|head) (?:an?|the|our) (?:$word ){0,2}(?:team|department|shop|business|company|group|club|lab|library)
+  often: always | usually | normally | typically | generally | mostly | mainly | often | never | rarely | seldom | regularly | only ever | tend to
+  regularly: >-
+    (?:every|each|most) (?!time)(?:other |single )?(?:$weekday|day|morning|evening|night|week|weekend|month|year|summer|winter)s? | (?:$weekday|weekend|weekday|morning|evening)s |
+    (?:once|twice|times|days|hours|nights) (?:a|per) (?:day|week|month|year) | daily | weekly | for a living | whenever I can
+  setting_time: (?:on |at |in the )?$regularly
   commands: >-
     use | keep | give | write | answer | reply | respond | show | include | put | add | make | format | explain | call | address |
     start | end | list | cite | provide | suggest | recommend | assume | convert | speak | talk | be | avoid | skip | leave |
@@ -101,14 +110,16 @@ terms:
     (?:can|could|would|will|do|did|are|have) (?:you|u) | (?:can|could|should|shall|do) (?:I|we) | (?:is|are) there | is (?:it|that|this) |
     (?:what|how|where|which|why|who|when)(?:'s| (?:is|are|do|does|did|can|could|should|would|will|about)) |
     any (?:\w+ )?(?:tips|ideas|advice|suggestions|recommendations|thoughts)
-  starts_clause: I | pls | im | ive | my | we | our | you | it | its | that's | there's | she | he | they | please | now | these days | $asks
+  aside: \w+ly | turns out | fwiw | btw | fyi | tbh | now | then | also | still | these days | sorry | anyway
+  starts_clause: (?:$aside,? )(?:I|im|my|we) | (?:$word ){1,3}(?:is|are) my | I | pls | im | ive | my | we | our | you | it | its | that's | there's | she | he | they | please | now | these days | $asks
   own_verb: >-
     live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run | write | have |
     am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved | switched
 
   standing: >-
     from now on | from here on(?:\sout)? | going forwards? | moving forward | in (?:the )?future | henceforth | by default |
-    as a (?:general )?rule | at all times | (?:every|each) time | whenever | in general | always |
+    as a (?:general )?rule | at all times | (?:every|each) time | whenever | in general | always | ever(?=\W*$) | permanently |
+    (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future) | not just (?:now|today|this|here) |
     (?:in|for|across) (?:all|every|any|future) (?:of )?(?:your |our |my |future )?\w+
   text: >-
     text | e-?mails? | letter | messages? | paragraphs? | sentences? | passage | essay | article | post | tweets? | reviews? |
@@ -117,8 +128,8 @@ terms:
     blurb | intro | description | thread | readme | log | file | script | caption | ad | listing | testimonial | response
   artefact: >-
     errors? | exceptions? | bugs? | crash(?:es|ed)? | fails? | failed | failing | traceback | stack trace | hangs | throws |
-    returns | undefined | (?:doesn't|does not|isn't|won't|not) work(?:ing)? | nothing happens
-  riddle: how many | how much (?:\w+ ){0,4}(?:left|in total|altogether) | (?:what|who) am I | probability | riddle | puzzle
+    returns | undefined | endpoint | [45]0\d | warning | timeout | times out | segfault | (?:doesn't|does not|isn't|won't|not) work(?:ing)? | nothing happens
+  riddle: how many (?:\w+ ){1,3}(?:do|does|are|will|did) (?:\w+ ){1,2}(?:left|have|there) | my change | \d\w? each | how much (?:\w+ ){0,4}(?:left|in total|altogether) | (?:what|who) am I | probability | riddle | puzzle
   tool: $editor | $system | $code | $database | $packager | $browser | $shell | $cloud | $notebook
   editor: n?vim | neovim | emacs | helix | zed | vs ?code | visual studio | sublime | intellij | pycharm | cursor | nano | xcode
   system: windows | mac(?:os|book)? | linux | ubuntu | debian | fedora | arch | nixos | freebsd | chromeos
@@ -132,7 +143,7 @@ terms:
   cloud: aws | azure | gcp | google cloud | heroku | hetzner | digitalocean
   notebook: notion | obsidian | evernote | onenote | logseq | roam | joplin
   # The start of a stored fact, whether the user's words or a model's.
-  who: ^(?:(?:I|(?:the )?user)(?:'m|'ve| am| is| have| has)? |im )?(?:(?:now|currently|just|recently|still|actually|also) )?
+  who: ^(?:(?:I|(?:the )?user)(?:'m|'ve|ve|m| am| is| have| has)? )?(?:(?:now|currently|just|recently|still|actually|also) )?
   whose: ^(?:my |(?:the )?user's )?
   place: (?!an? |the (?:office|terminal|moment)|my |fear|$tool\b)[^\W\d][\w'-]*(?:\s$name){0,2}
 
@@ -145,6 +156,7 @@ fiction:
   - role[- ]?play(?:ing)?(?! games?) | let's (?:pretend|imagine|play(?! it)) | (?:stay|remain|answer|reply|speak) in character
   - pretend(?:ing)? (?:that|to be|you|youre|ur|u|I|im|we) | (?:you be|you're playing|I'm playing) (?:the|an?|my) | act as (?:if|though) I | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
   - (?:I'll|I will|you'll|you will|you) (?:be playing|play (?:the|an?|my)|be (?:the|my)) | (?:take on|assume|play|embrace|embody) the (?:role|persona|part)
+  - let's (?:do|try|run) an? (?:\w+ )?(?:bit|scene|sketch|improv|simulation) | you(?:'re| are) (?:an?|the|my) [^.!?\n]{3,60}(?:[.,]| and) I(?:'m| am) (?:an?|the|your) | I(?:'m| am) your
   - (?:speaking|writing|write|speak|talk) (?:as if|as though|in the voice of|from the (?:perspective|point of view)) | in (?:the )?first person
   - in (?:this|our|the|my) (?:story|game|scene|scenario|campaign|novel),? I | my character | mock interview | text adventure
 fiction_ends: out of character | ooc | in real life | irl | back to reality | (?:end|stop|enough|done with)(?:\sof)?(?:\sthe)? (?:role[- ]?play(?:ing)?|game|pretending)
@@ -160,6 +172,11 @@ hands_over:
   - (?:here(?:'s| is| are)|below is|this is) (?:an?|the|my|his|her|their|some|what) (?:$word ){0,3}(?:$text|wrote|sent|said)
   - (?:wrote|writes|said|says|sent(?:\sme| us)?|posted|reads|replied|texted|forwarded|pasted|received|got|found)(?:\sthis| that)?(?=:)
   - $text(?:\sfrom (?:$word ?){1,4})?(?=:) | (?:input|example|sample|prompt|context|q)(?=:)
+# All that follows is material, with or without a colon.
+introduces:
+  - (?:sent|left|wrote|posted|texted|e-?mailed|forwarded|received|got|found|saw|copied) (?:me |us )?this(?=(?:\s(?:on|in|from|to|at|today|yesterday|earlier)\b[^.!?\n]{0,60})?[.,] (?!\ufffc))
+  - (?:write|compose|make up|give me|finish) (?:me )?(?:an?|the|some) (?:\w+ ){0,2}(?:poem|story|song|haiku|limerick|rap|monologue|joke|lyrics|sentence) (?:that|which|where|starting|beginning|with the)
+  - (?:the|this|my) (?:form|survey|quiz|questionnaire|worksheet|textbook|exercise) (?:asks|says|has|reads|lists)
 # What came before is material.
 points_back: >-
   the (?:$text )?above | above $text | (?:translate|proof-?read|rephrase|reword) (?:this|that|it)(?=[^:\n\ufffc]{0,40}$) |
@@ -175,31 +192,47 @@ private:
   - (?:don't|do not|dont|never|no need to|rather you didn't|not to) (?:ever )?(?:remember|memori[sz]e|retain)(?<!I (?:don't|do not|dont|never) \w+)
   - (?:don't|do not|dont|never|no need to|rather you didn't|rather you not|not to|want you to)(?<!want you to) (?:save|store|record|keep|log|note|hold on to) (?:or \w+ )?(?:this|that|it|any|what|the following|a (?:note|record))
   - (?:don't|do not) want (?:this|that|it|you to) (?:\w+ )?(?:remember|save|store|record|keep|kept)\w*
+  - stays? (?:in this (?:chat|conversation)|here|between) | (?:this|that) is (?:private|confidential) | keep (?:this|that|it) (?:private|to yourself)
   - off the record | between (?:us|you and me) | in confidence | (?:this|that|it) out of (?:your |my )?(?:memory|notes|profile)
   - not (?:for|to be) (?:your )?(?:memory|the record|saved|stored|remembered) | (?:this|that|it) (?:in|into|to) (?:your )?memory(?<=(?:don't|not) \w+ [\w ]{1,30})
   - forget (?:this|it|that) (?:after|once|when|afterwards)
 # Withdraws what was just said.
 takes_back: >-
-  (?:just|only|I'm|I was) (?:kidding|joking) | jk | ^not\W*$ | ^yeah,? right\W*$ | ^as if\W*$ | said no one |
+  (?:just|only|I'm|I was) (?:kidding|joking) | jk | ^not\W*$ | ^yeah,? right\W*$ | ^as if\W*$ | said no one | (?:best part|highlight) of my (?:day|week) | ^(?:so much fun|what a treat|such fun|pure joy)\W*$ |
   (?:that was|being) (?:a joke|sarcas\w+) | ^(?:actually,? |no,? |wait,? |please )*(?:scratch that|forget (?:that|I said that))\W*$ | (?<!\S)/s$
 
 # ---- Cutting a sentence into clauses ----
 
 boundary:
+  - ',\s+(?=(?!(?:which|who|that|and|or|but|where|when|especially|even)\b)(?:$word ){0,2}\w+(?:''s (?:from|for|in|on|an?|\w+ing)|\s(?:is|are|was|were|has))\s)'
+  - (?<=\b(?:years|ago|now|since \w+))\s+and\s+(?=I\b) | ,\s+(?=(?:living|based) in\b)
   - ;\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
   - ',\s+(?:so|because|since|though|although|which|hence|otherwise)\s+(?!far\b|\d)'
   - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|coz|cuz|cause|bc)(?<!\b(?:such|long|soon|much|well) as),?\s+(?=(?:$starts_clause)\b)'
-  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|based in)\b)'
+  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just(?! (?:for )?(?:this|today|now))|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|based in)\b)'
   - (?<=(?:^|[,;:] |\b(?:and|but) )(?:on|at|in|for|every|each|most|as an?|after|before|during|since|when(?:ever)?|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+)(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time|and|but))\s(?=(?:I|im)\b)
   - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
   - (?<=^(?:\W*\w+){0,3}\W*\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),?\s+(?:and|but)\s+(?=(?:$own_verb)\s)
   - (?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn))\s+(?=(?:$asks)\b[^.]*\?)
   - (?<=\b(?:$am) an? [^,;]{3,60}),?\s+(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)
-# A clause that starts like this, after another about the user, takes `subject`.
-shared_subject: (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play|drive|own|have|am|usually|mostly|moved|switched|(?:don't|do not|can't|never|always|run|write))
+# A sentence that starts like this belongs to the one before it.
+afterthought: (?:and )?(?:(?:ever|always|permanently|from now on|in (?:the )?future|going forward)(?:,? please)?\W*$|(?:that|this|same) (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future)|not just (?:now|today|this|here))
+# The words that users leave out, and how a clause starts when they have. Not after a clause with an `other_subject`.
+implied:
+  "I ":
+    - (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play|drive|own|have|am|usually|mostly|don't|do not|can't|never|always|run|write|keep|want|plan|hope)
+    - (?:(?:just|finally|recently) )?(?:moved|relocated|switched|left(?= $name)|sold|quit(?= \w+ing| my)|gave up|adopted|grew up|pulled out|started (?:a new job|at|learning))
+    - (?:can't|cannot) stand | never (?:liked|got on with) | (?:much |really )?prefer | no longer | live in $name | work (?:as an?|at $name)
+  "I've ":
+    - (?:(?:always|never) )?been (?:an?|$diet|$condition|sober|\w+ing(?= .*\b(?:years?|since)\b)) | gone $diet
+  "I was ": born (?:and raised )?in
+  "I'm ":
+    - (?:based|living) in $name | (?:originally )?from $name(?<=originally.*) | allergic to | (?:training|saving up|studying) for | (?:trying|hoping|aiming|planning) to
+    - (?:$diet|co?eliac|diabetic|lactose intolerant|left-handed|retired)(?=$| here| since| for \w+ years) | not an? (?:big )?fan of
+  "I'm a ": (?:big|huge) fan of
 other_subject: he | she | they | you | it | (?:my|our|his|her|their) (?:\w+ )?(?:$kin|$acquaintance|$pet)
 lead_in:
-  - hi(?:\sthere)? | hello(?:\sthere)? | hey(?:\sthere)? | good (?:morning|afternoon|evening) | thanks | thank you | sorry | oh | ah | um+ | hmm+
+  - hi(?:\sthere)? | hello(?:\sthere)? | hey(?:\sthere)? | good (?:morning|afternoon|evening) | thanks | thank you | cheers | ta | sorry | oh | ah | um+ | hmm+
   - ok(?:ay)? | well | so | and | but | also | plus | anyway | yes | yeah | yep | nope | no(?=[,.!]| I\b) | right(?=,) | great(?=,) | wait | ugh | lol
   - actually | honestly | frankly | personally | basically | btw | by the way | fyi | fwiw | tbh | ps | p\.s | incidentally | again | however
   - (?:I (?:just )?)?found out(?:\sthat)? | ew | phew | ha(?:ha)? | yay | cool(?=,) | nice(?=,) | perfect(?=,) | nah | pls | like(?= I\b| actually) | oh and | one more thing
@@ -208,12 +241,12 @@ lead_in:
   - (?:if it|in case it|in case that|if that)(?:'s| is)? (?:helps|matters|relevant|useful) | as you (?:may )?know | in general(?=,? I\b)
   - (?:please )?(?:remember|note|keep in mind|bear in mind|don't forget|be aware|you should know)(?:\sthat)?(?=[,:]? (?:I|im|my|we|our)\b)
   - (?:please )?(?:remember|don't forget) to(?= always| never) | (?:I(?:'ve)? (?:already |just )?(?:told you|said)|(?:like|as) I (?:said|mentioned))(?:\sbefore| already| earlier)?(?:\sthat)?(?=,? (?:I|my)\b)
-  - (?:quick |small |an )?(?:update|correction) | (?:big|good) news | (?:it )?turns out(?:\sthat)? | I should (?:mention|say|add)(?:\sthat)?
+  - (?:quick |small |an )?(?:update|correction) | (?:big|good) news | (?:it )?turns out(?:\sthat)? | I should(?:'ve| have)? (?:mention(?:ed)?|say|said|add)(?:\sthat)?
   - these days(?=,? (?:I|my)\b) | nowadays | now(?=,? (?:I|im|my)\b) | currently | lately
 # An opening phrase that belongs to the clause after it.
 setting:
   - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while|outside|due to|because of) .{1,80} | (?:$weekday|weekend|morning|evening)s
-  - $standing | (?:just|only) (?:for|this) .{1,40} | today | tonight | tomorrow | this \w+ | right now | if I (?:ever )?ask .{1,60}
+  - $standing | (?:just|only) (?:for|this) .{1,40} | long[- ]term | eventually | one day | today | tonight | tomorrow | this \w+ | right now | if I (?:ever )?ask .{1,60}
 tail: >-
   by the way | (?<=, )always have | btw | fyi | lol | haha | tbh | thanks | thank you | (?<=, )(?:please|though|actually|honestly|sadly|unfortunately|remember|ok|okay) |
   (?:just )?so you know | if (?:that|it) (?:helps|matters) | for (?:context|the record|reference) | :-?[)(]
@@ -225,25 +258,26 @@ question: \?\W*$ | \?
 unreal:
   - (?:^|[,;:] |\b(?:and|but|so|what|as) )if(?! (?:it|that)(?:'s| is)? (?:helps|matters|relevant|useful)| I (?:ever )?ask| possible)
   - suppos(?:e|ing) | imagine | assuming | assume (?:that )?I | hypothetical(?:ly)? | let's say | ^say | in theory | for (?:the sake of )?argument
-  - I wish | in (?:a|an|another|my) (?:\w+ )?(?:life|world|universe|dreams?) | (?:^|, )(?:maybe|perhaps) | were I | had I | for (?:example|instance)(?=,? I\b)
+  - I wish | in (?:an?|another|my|the|this) (?:\w+ )?(?:life(?<!my (?:\w+ )?life)|world(?<!the world)|universe|dreams?|nightmare|story|game|scenario) | (?:^|, )(?:maybe|perhaps) | were I | had I | for (?:example|instance)(?=,? I\b)
   - (?<!\bI |\bI've |\bI already |\bI have )(?:said|says|wrote|writes|told \w+|tells \w+|claims?|thinks|goes|was like)(?=(?:\sthat|[,:])? (?:I|im|my)\b)
   - true or false | fill in the blank
 sarcasm:
   - ^\W*(?:oh|ah|wow|yeah|yay),? (?:great|wonderful|fantastic|perfect|brilliant|joy|lovely|good|goody|sure|right|yes) | ^\W*(?:sure|yeah),? because
-  - I (?:just|simply) (?:love|adore) | just what I (?:needed|wanted) | (?:nothing|what) I (?:love|enjoy|like) more | (?-i:LOVE) | \*love\*
+  - I (?:just|simply) (?:love|adore) | (?:love|adore) (?:it when(?! you)|how|being|getting|having to) | just what I (?:needed|wanted) | (?:nothing|what) I (?:love|enjoy|like) more | (?-i:LOVE) | \*love\*
   - (?:love|adore|enjoy|favou?rite) .{0,60}(?:$artefact|breaks?|broke|stuck|traffic|[1-4] ?am|on hold|wasting|being ignored|spending (?:my|hours|all)|goes down|cancell?ed)
   - (?:clearly|obviously|apparently),? I | I'm (?:clearly|obviously|apparently) | living the dream | lucky me | /s | 🙄 | 🙃
 # Found in the clause: it holds for now, or for the task in hand.
 passing:
-  - today | tonight | tomorrow | yesterday | right now | for now | at the moment | atm | for the (?:moment|time being|day|week|weekend)
-  - this (?:once|time|one|morning|afternoon|evening|week|weekend|month|$weekday) | next (?:week|weekend|$weekday) | last night
+  - (?<!not just )today | tonight | tomorrow | yesterday | right now | for now | at the moment | atm | for the (?:moment|time being|day|week|weekend)
+  - (?<!not just )this (?:once|time|one|morning|afternoon|evening|week|weekend|month|$weekday) | next (?:week|weekend|$weekday) | last night
   - (?:for|in|on|during) (?:this|that|these|the rest of) (?!year)\w+ | temporarily | for once | as an exception | one-off | for a change
   - (?:for|over) (?:the next|a few|a couple of) (?:\w+ )?(?:minutes|hours|days|weeks) | until (?:$weekday|I|the|next|then) | (?<!from )here(?<!^\w+(?:\s\w+){0,2} here)
   - on (?:holiday|vacation)(?<=(?:'m|am) on \w+)
 # The clause leans on something outside itself.
 dangling:
-  - (?:buy|get|do|finish|make|have) (?:one|it)(?:\sand|$) | ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
-  - this(?! year| autumn| fall| spring| summer| winter| term| semester) | (?:like|about|with|of|do|for) that$ | (?:what|how|the way) you(?:'ve)? (?:did|wrote|said|\w+ed)
+  - (?:buy|get|do|finish|make|have) (?:one|it)(?:\sand|$) | ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?<!keep it)(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
+  - (?:stand|like|liked|love|hate|with|to|of) (?:them|it)$ | the stuff | (?:like|love|prefer|hate) the (?:\w+er(?<!summer|winter|water|weather|theater)|$text|title|tone|ending|wording|layout|colou?rs?|name|look|sound|way|plan)
+  - (?<!not just )this(?! (?:goes|applies)| year| autumn| fall| spring| summer| winter| term| semester) | (?:like|about|with|of|do|for) that$ | (?:what|how|the way) you(?:'ve)? (?:did|wrote|said|\w+ed)
   - the (?:first|second|third|last|other|former|latter|same|above|previous|original|new|old|\w+er) (?:one|option|version|draft|idea|approach|design|suggestion)s? | the (?:former|latter|idea|suggestion)$
   - (?:option|version|plan) (?:[a-d]|\d)$ | the \w+ one | ^I $adverbs(?:$not )?(?:$likes|use|do|have|am|will|did|know)(?:\stoo| to| you| one)?$ | ^I $adverbs(?:love|like|hate) you
 permission:
@@ -256,8 +290,10 @@ permission:
 
 # The first rule that matches at the start of a clause decides.
 #   unless      drops the rule when found anywhere in the sentence
+#   unless_near the same, also in the text close to the sentence
 #   say         rewords the clause, with \g<name> for a named group
 #   event       a past event whose result lasts: `dated` phrases are cut from it
+#   request     a polite request, which counts although it is a question
 #   runs_on     a next clause that starts like this is part of the same fact
 #   valid_days  when the fact comes up for review (365 if left out)
 keep:
@@ -289,7 +325,7 @@ keep:
       - (?:$am) $adverbs(?:an? |on )?(?:$word ){0,2}(?:$condition)(?<!not \w+)
       - (?:$have|I suffer from|I live with|I get|I was diagnosed with|I was born with) (?:been diagnosed with |developed |had )?(?:$word ){0,4}$condition
       - I $adverbs(?:can't|cannot|cant|must not|mustn't|shouldn't) (?:eat|drink|have|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more))
-      - I (?:take|carry|wear) (?:an? )?$condition | (?:$am) on (?:\w+ ){1,2}for (?:my )?(?:\w+ )?$condition | $word (?:gives?|triggers?) (?:me|my) (?:$condition|hives|a rash)
+      - I (?:take|carry|wear) (?:an? )?$condition | (?:$am) on (?:\w+ ){1,2}for (?:my )?(?:\w+ )?$condition | $word (?:gives?|triggers?) (?:me|my) (?:$condition|hives|a rash|palpitations|headaches|heartburn) | (?:$word ){1,2}makes? me (?:ill|sick|nauseous)
       - I $adverbs(?:have|need|try) to avoid | (?:$am) $adverbs(?:sensitive to|not (?:allowed|supposed) to (?:eat|drink))
   - category: identity
     confidence: 0.9
@@ -310,23 +346,18 @@ keep:
       - I $adverbs(?:find) (?!that|out|myself|it (?:odd|strange|weird))(?:$word ){1,10}(?:too \w+|\w+ing|\w+ful|\w+ive|un\w+|easier|harder|hard|difficult|dull|tedious|\w+ious)
       - I $adverbs(?:learn|work|focus|study|think) (?:best|better) | I $adverbs(?:don't|do not) care (?:for|about)
       - my (?:all-time |absolute |least )?(?:favou?rite|preferred|go-to|usual|main|primary|default|daily|everyday) (?:$word ){1,3}(?:is|are)
-      - (?!(?:what|which|who|where|here|it)\b)(?:$word ){1,4}(?:is|are|has always been) (?:\w+ly |not )?my (?:favou?rites?|preferred|go-to|main \w+|primary|daily|thing|jam|weakness|passion|default|preference|pet peeve|cup of tea|hobby)
-      - (?!(?:what|which|it)\b)(?:$word ){1,5}(?:drives? me (?:mad|crazy|nuts|up the wall)|(?:annoys?|bores?|irritates?) me|(?:is|are)(?:n't| not) (?:for me|my thing))
+      - (?!(?:what|which|who|where|here|it)\b)(?:$word ){0,3}\w+(?:'s| is| are| has always been) (?:\w+ly |not |more )?my (?:favou?rites?|speed|style|preferred|go-to|main \w+|primary|daily|thing|jam|weakness|passion|default|preference|pet peeve|cup of tea|hobby)
+      - (?!(?:what|which|it)\b)(?:$word ){1,5}(?:drives? me (?:mad|crazy|nuts|up the wall)|(?:annoys?|bores?|irritates?) me|(?:is|are)(?:n't| not) (?:for me|my thing)|(?:is|are) a (?:hard )?no(?:-go)? for me)
       - I(?:'ll|'d| will| would) (?:always )?(?:take|pick|choose) .{1,40} over .{1,60}\b(?:any|every) (?:time|day) | give me .{1,40} over .{1,40} any day
-      - $i_have never (?:been able to stand|got on with|gotten along with|cared for) | I (?:\w+ly )believe | my preference is
+      - $i_have never (?:been able to stand|got on with|gotten along with|cared for) | I (?:firmly|strongly) believe in | my preference is
     unless: my (?:main|primary) (?:\w+ )?(?:concern|question|problem|issue|worry|point|branch|function|file|loop|thread|key)
-  - # The same, with the subject left out
+  - # A wish counts only when it is about a kind of thing, not about the thing in hand.
     category: preference
     confidence: 0.75
-    match: (?P<what>(?:can't|cannot) stand .+|never (?:liked|got on with|been a fan of) .+|(?:much |really )?prefer .+)
-    say: I \g<what>
-  - category: preference
-    confidence: 0.75
-    match: (?P<what>(?:big|huge|not a(?:\sbig)?) fan of .+)
-    say: I'm \g<what>
-  - category: preference
-    match: I(?:'d| would) $adverbs(?:rather|prefer) | I $adverbs(?:don't|do not|never|only) want | I (?:will not|won't|would never|will only)
-    unless: $artefact | (?:rather|prefer|want) (?:not )?(?:to )?(?:say|talk|discuss|wait|break|lose|sound|seem|bother) | won't be
+    match:
+      - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) | I (?:never|don't ever|do not ever) want | I would never
+      - I (?:will not|won't|will only|(?:don't|do not|only) want to) (?:eat|own|buy|wear|watch|read|fly|drink|consider|stay|travel|support|listen)
+    unless_near: $artefact
 
   - # Standing instructions
     category: preference
@@ -337,14 +368,15 @@ keep:
       - (?:my|your|all) (?:$word ){1,3}(?:should|must|need to|have to) (?:always|never)
       - (?:please )?(?:always|never|(?:don't|do not) ever) (?!(?:mind|again|the|an?|so|on|in|have|gonna|good|happy|nice|(?!put|set|let|cut|split)$past|\w+ing|\w+[^s]s)\b)\w+ \S+
       - (?:please )?$standing,? (?:please |just |only |can you |could you |I(?:'d| would) like |I (?:want|need) |you should )*(?:$commands|don't|do not|no|never|always|stop|you to|answers|replies)
-      - (?:please |just |only )*(?:$commands|don't|do not|no more|stop) .{0,120}\b$standing
+      - (?:please |just |only )*(?:$commands|don't|do not|no(?!,| I\b| (?:one|idea|worries|problem))|stop|less|fewer|(?:answers|replies) in|I (?:want|need)(?! to)) .{0,120}\b$standing
       - (?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give)|you|\w+ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
       - I(?:'d| would)? (?:want|need|like|expect) (?:you to (?:always|never)|(?:all )?(?:your |my )?(?:answers|replies|responses)) | I always want | you (?:should|must) (?:always|never)
-      - (?:please )?stop (?:using|adding|saying|calling|apologi[sz]ing|putting|giving|ending|starting|suggesting|writing|including)
+      - (?:please )?stop (?:using|adding|saying|calling|apologi[sz]ing|putting|giving|ending|starting|suggesting|writing|including|with the)
       - (?:please )?(?:keep|make) (?:all )?(?:your |the )?(?:answers|replies|responses|explanations) \w+
   - category: preference
-    match: (?:can|could|would|will) you (?:please )?(?P<what>(?:always|never) [^?]+|$commands [^?]{0,120}\b(?:from now on|going forward|in (?:the )?future)[^?]*)
+    match: (?:can|could|would|will) you (?:please )?(?P<what>(?:always|never) [^?]+|stop \w+ing [^?]*\b(?:every|all|always|me|answers|replies)\b[^?]*|$commands [^?]{0,120}\b(?:from now on|going forward|in (?:the )?future)[^?]*)
     say: \g<what>
+    request: yes
 
   - # Goals
     category: goal
@@ -353,7 +385,8 @@ keep:
       - my (?:$word ){0,2}(?:goal|aim|ambition|dream|resolution|target)(?:\s$word){0,4} is
       - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|majoring in|training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining|taking (?:$word ){1,2}(?:lessons|classes))
       - (?:$am) $adverbs(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my|the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir|certification|marathon|apprenticeship)
-      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying|determined|going)) to .{3,100}\b(?:(?:by|before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall|winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter)|(?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
+      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:the|my) (?:plan|goal|aim) is|(?:$am) (?:planning|hoping|trying|determined|going)) to .{3,100}\b(?:in $month 20\d\d|(?:by|before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall|winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter)|(?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
+      - (?:long[- ]term|eventually|one day),? I(?:'d like|'d love| want| hope| plan) to | the (?:dream|long-term \w+) is
       - I(?:'ve| have) always wanted to | (?:$am) determined to
       - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying)) to (?:become|be an?|qualify|learn to|move (?:to $name|abroad)|run an? (?:\w+[ -])?(?:marathon|\d+k)|open (?:my own|an? (?:cafe|bakery|shop|restaurant))|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back)|get (?:fit|better at)|eat (?:less|more)|pay off)
 
@@ -361,9 +394,10 @@ keep:
     category: context
     event: yes
     match:
-      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:moved|relocated|emigrated) (?:house |back |over )?(?:from (?:$word ){1,3})?to (?:the )?$name
+      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:moved|relocated|emigrated) (?:house |back |over |up |down |out )?(?:from (?:$word ){1,3})?to (?:the )?$name
       - $i_have $adverbs(?:switched|changed|migrated|moved|upgraded|gone back|went back|(?:gone|went)(?= from)|converted) (?:over |back |jobs |teams )?(?:(?:my \w+ )?from (?:$word ){1,3})?to (?!the |an? (?:different|new|other))\w+
       - $i_have $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role|position|work|working) (?:at|as|with|for)
+      - $i_have $adverbs(?:replaced|swapped) (?:$word ){1,2}(?:with|for) $name
       - $i_have $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to | $i_have $adverbs(?:taken|took) up
       - (?:I|we)(?:'ve|ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | $i_have $adverbs(?:turned $number$|got (?:married|engaged)|graduated|retired)
       - $i_have $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar|caffeine|gluten)
@@ -381,9 +415,9 @@ keep:
       - (?:$am) $adverbs(?:on|in|at) (?:the )?(?:$word ){1,2}(?:team|department|time ?zone|shifts?) | (?:$am) (?:on|in) (?:utc|gmt|cet|est|pst|ist)
       - (?:$am) (?:on|at|with|using) (?:$name|days|nights)(?:\s$word){0,2} now | (?:$am) (?:on|using) (?:an? )?(?:$system|$editor)
       - (?:I|we) $adverbs(?:live|reside) (?:in|on|near|with|alone|at|by|outside) | I $adverbs(?:work) (?:at|as|for|in)
-      - I(?:'ve| have) (?:been (?:an? |living |working (?:at|as|in|for) |teaching |playing |using |running |writing |coding |programming )|lived |worked |played |used |taught ).{0,60}\b(?:years?|decades?|since)
+      - (?:I've|ive|I have) (?:been (?:an? |in $name|(?!trying|waiting|getting|having|wondering|meaning|thinking|looking)\w+ing )|lived |worked |played |used |taught ).{0,60}\b(?:years?|decades?|since(?! (?:$weekday|yesterday|this|last|lunch|\d\d?\b|\d+[ap]m)))
       - (?:$have) (?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
-      - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major|background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is|are) (?:now )?(?:an? |in |at |$name|$tool|\d)
+      - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major|background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is|are) (?:now )?(?:an?|in|at|$name|$tool|\d+|\w+(?<=(?:major|hobby|profession|occupation|role|title) is \w+))
     unless: $riddle
   - # The same, with the subject left out
     category: identity
@@ -395,9 +429,12 @@ keep:
     unless: (?:assistant|lead|editor|cook|coach|tutor|author|pilot|vet) (?:at|with)
   - category: identity
     confidence: 0.75
-    match: (?P<what>$diet|co?eliac|diabetic|(?:based|living) in $name.*|allergic to .+)$
-    say: I'm \g<what>
-    unless: ^(?:$diet)\W*$ | (?:he|she|they|it|recipes?|options?)
+    match: (?:after |with )?(?P<long>(?:$number|many) years) as (?P<what>an? (?:$word ){0,2}$word)$
+    say: I have \g<long> as \g<what>
+  - # A detail put right
+    category: correction
+    match: (?:(?:$am) (?:in|at|on|with|using)|my (?:$word ){1,2}(?:is|are)|we (?:use|are on|are in)|we're (?:on|in)) (?:$word ){0,3}$word, not (?!sure|that|yet)\S+
+    unless_near: $artefact
   - category: context
     valid_days: 730
     match:
@@ -407,24 +444,36 @@ keep:
       - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ | $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
     unless: $riddle
 
-  - # Habits. In English any verb of action in the simple present states one.
+  - # Habits. In English, any verb of action in the simple present states one.
+    category: behavior
+    match:
+      - I $adverbs(?:$not )?(?:$pastime) \S+ | I $adverbs(?:$not )(?:drink|smoke|drive|cook|swim|fly)$ | I (?:smoke|vape|knit|cycle|meditate)$
+      - I $adverbs(?<=$often )(?:$action|have|get|do|try to|choose|pick|look for|ask for|add|call|type|open) \S+
+      - I $adverbs(?:$action|do|have|get|call|see) (?:.{1,80} )?$regularly | (?:$setting_time),? I $adverbs(?:$action|do|have|get|call|see)
+      - I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e) | I (?:type|think|dream) (?:in |on )?$name
+      - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit|ceramics|pottery|parkrun|(?:all|most of) (?:my|the) \w+)
+      - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:kosher|halal|bees|$pet)|run an?|(?:don't|do not|never) (?:eat|drink|own))
+      - we $adverbs(?:use|deploy|run|keep|eat|go|have) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|$regularly) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
+    unless: $artefact | $riddle | (?:and|but|then) nothing | ^when I (?:run|click|try|open|call|type)
+    unless_near: $riddle
+  - # With nothing to show that it recurs, the same tense also narrates a fault or a sum, so be warier.
     category: behavior
     confidence: 0.75
-    match:
-      - I $adverbs(?:(?:$not(?<!can't|cannot|cant)|tend to) $adverbs)?(?!(?:$adverb|$momentary|$past|$likes)\b)[a-z]+(?:-[a-z]+)? \S+
-      - I $adverbs(?:$not )(?:drink|smoke|drive|cook|swim|fly)$ | I (?:smoke|vape|knit|cycle|meditate)$
-      - I (?:always|usually|normally|typically|generally|often|never|only|rarely) (?:have|get|do|try to|choose|pick|look for|ask for|add|call|type|open)
-      - I (?:do|have|get|call|see) .{1,60}\b(?:every (?!time)\w+|(?:$weekday)s|(?:once|twice|times) a \w+) | I get up | I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e)
-      - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:kosher|halal|bees|$pet)|run an?|(?:don't|do not|never) (?:eat|drink|own)) | I (?:type|think|dream) (?:in |on )?$name
-      - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit|ceramics|pottery|parkrun|(?:all|most of) (?:my|the) \w+)
-      - we $adverbs(?:use|deploy|run|keep|eat) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|always) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
-    unless: $artefact | $riddle | (?:and|but|then) (?:it|nothing) | ^when I (?:run|click|try|open|call|type)
+    match: I $adverbs(?:(?:$not(?<!can't|cannot|cant|won't|will not)|tend to) $adverbs)?(?!(?<=not |n't |nt )follow|buy \d)$action (?!\d|$number |(?:\w+ )?the (?!$name)|(?:over|through|into|to) them)\S+
+    unless: (?:and|but|then) (?:it|nothing) | ^when I | then I
+    unless_near: $artefact | $riddle
 
 # What a sentence takes for granted, wherever in it. The keys are those of `keep`.
 mentions:
+  - match: (?:no|skip|nothing with|leave out|without|drop|hold|lose) (?:the )?(?P<what>(?:$word ){0,2}\w+)(?<!please)(?:,? please)?\W{1,3}(?P<feel>I (?:\w+ly )?(?:hate|loathe|can't stand|can't eat|don't eat|don't like|never use)|I'm allergic to|I've never (?:liked|been able to stand)) (?:it|them|the stuff)
+    say: \g<feel> \g<what>
+    category: preference
+  - match: (?P<what>my (?:screen reader|wheelchair|hearing aids?|insulin pump|guide dog))
+    say: I use \g<what>
+    confidence: 0.75
   - match:
-      - (?P<whose>my|our) (?P<who>(?:(?:little|big|older|younger|eldest|youngest|new|rescue|\d+-year-old) )?(?:$kin|$pet|manager|boss)),? (?P<name>$name)(?<!$weekday|$month)(?! $name)
-      - (?<=^|[,;] |(?:with|for|to|and) )(?P<name>$name)(?<!^(?:also|and|but|so|well|hi|hey|hello|ok|okay|yes|no|thanks|actually|sorry|today|yesterday|help|\w+ly|btw|fyi|anyway|however|now|oh|great|right))(?:, | \()(?P<whose>my|our) (?P<who>$kin|$pet|manager|boss)(?=[,.)]|$)
+      - (?P<whose>my|our) (?P<who>(?:(?:little|big|older|younger|eldest|youngest|new|rescue|\d+-year-old) )?(?:$kin|$pet|little one|manager|boss)),? (?P<name>$name)(?<!$weekday|$month)(?! $name)
+      - (?<=^|[,;] |(?:with|for|to|and) )(?P<name>$name)(?<!\b(?:also|and|but|so|well|hi|hey|hello|ok|okay|yes|no|thanks|actually|sorry|today|yesterday|help|\w+ly|btw|fyi|anyway|however|now|oh|great|right))(?:, | \()(?P<whose>my|our) (?P<who>$kin|$pet|manager|boss)(?=[,.)]|$)
     say: \g<whose> \g<who> is \g<name>
     valid_days: 730
   - match: (?<=^\W*|[,;] |(?:and|but|so|speaking) )(?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet|$condition|parent|mother|father|mum|mom|dad|beginner|speaker)(?:\s(?:user|person))?(?:\s(?:of|at|in|with) (?:$word ){0,3}?$word)?)(?=,? (?:I|im|my|(?:what|how|which) \w+ I)\b)
@@ -455,10 +504,10 @@ forget:
 ended:
   - (?:I|we)(?:'m| am|'re| are)? $adverbs(?:no longer) (?P<what>.+)
   - (?:I|we|im)(?:'m not| am not|'re not| are not| not| $adverbs(?:don't|do not|dont)) (?P<what>.*?) ?(?:any ?more|any longer|after all|these days|now)
-  - (?:I|we)(?:'ve|ve| have|'m|m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired|(?:stood|stepped) down) (?:from|as)|left(?= $name| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>.+)
+  - (?:I|we)(?:'ve|ve| have|'m|m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|shelved|scrapped|(?:pulled|backed) out of|withdr[ae]wn? from|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired|(?:stood|stepped) down) (?:from|as)|left(?= (?:$name ?){1,3}(?:$|,|last|in 20|for good|\w+ \w+ ago)| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>[^,]+)
   - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
   - (?:$am) $adverbs(?:not) $adverbs(?P<what>(?:an? |allergic |$diet|learning |training ).*) | I was (?:wrong about|never) (?P<what>.+)
-  - (?:my|our) (?P<what>.{1,40}?) (?:died|passed away|has died|is no longer with us) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
+  - (?:my|our) (?P<what>.{1,40}?) (?:died|passed away|has died|is no longer with us|was put down) | (?:I|we) (?:had to )?put (?P<what>(?:my|our|the) $pet) (?:down|to sleep) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
   - (?:please )?stop (?P<what>\w+ing .+)
   - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
 # The sentence says that something has changed, or that it is one more of its kind.
@@ -469,6 +518,7 @@ instead: instead | switched | swapped | changed my | replaced
 additive: also | too(?=\W*$) | as well | in addition | second | another | on the side | sometimes | occasionally
 # The old value inside a new statement. It is cut from the fact.
 former:
+  - (?<=\b(?:replaced|swapped) )(?P<what>(?:$word ){1,2})(?=with|for)
   - (?<=\b(?:moved|relocated|switched|changed|migrated|converted|upgraded|gone|went)(?:\s\w+){0,2}) from (?P<what>(?:$word ){0,2}$word)(?= to )
   - (?<=\b(?:moved|relocated|switched|changed|migrated) to .{1,40}) from (?P<what>.{1,40})$
   - ',(?:\sand)? not (?!just|only|because|that|even|too|very)(?P<what>.{1,40})$'
@@ -483,10 +533,10 @@ dated: >-
 # when ending it. Slots with the same name are one slot in all languages.
 slots:
   home:
-    match: (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated|emigrated) (?:back )?to) (?:the )?(?P<value>$place)
+    match: (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated|emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place)
     called: where I live | (?:home )?address | location | my (?:city|town)
   employer:
-    match: $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working)|an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at) (?P<value>$name(?:\s$name){0,2})
+    match: $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working)|an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at|(?:with|at)(?= (?:$name ){1,3}now)) (?P<value>$name(?:\s$name){0,2})
     called: where I work | my (?:job|employer|workplace|company)
   job:
     match: $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job|role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
@@ -501,7 +551,7 @@ slots:
     match: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
     called: my age | how old I am
   diet:
-    match: $who(?:been |became |went |gone )?(?:an? )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
+    match: $who(?:been |became |went |gone )?(?:an? |\w+ly )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
     called: my diet
   chosen:
     match:
@@ -559,10 +609,10 @@ negation: >-
   not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? | avoids? | stop | quit | stopped | gave up
 comparison: over | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
 # Someone else is the subject.
-people: (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )?(?:\w+ )??)(?<!^(?:I|user|has|have) )(?!(?:manager|boss) is (?:called )?$name)(?:$kin|$acquaintance|$pet)
+people: (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )(?:\w+ )??|^)(?<!^(?:I|user|has|have) )(?!(?:manager|boss) is (?:called )?$name)(?:$kin|$acquaintance|$pet)
 compound: (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
 filler: >-
-  (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
+  up | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
   do | does | have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or | please | now | still | also | too | really |
   very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named | ever | all | thing | instead | him | them | going | go | goes | doing | main | new
 # Each set of forms counts as the one word. `over` marks a comparison, and `like` and `use` fit any verb when something ends.

@@ -19,13 +19,13 @@ class Clause:
     setting: str
     """An opening phrase that limits the clause and stays with it, such as `At work, `."""
     body: str
-    """The rest. A subject that it shares with the clause before is written out."""
+    """The rest. A subject that the user left out is written in."""
 
 
 def clauses(sentence: str, language: Language) -> Iterator[Clause]:
     """Yield the clauses of `sentence` in order."""
     setting: tuple[int, int] | None = None
-    about_user = False
+    about_user = True
     for start, end in _stretches(sentence, language):
         start = _after(language.lead_in, sentence, _after(_BULLET, sentence, start, end), end)
         tail = language.tail.match(sentence, start, end)
@@ -40,11 +40,19 @@ def clauses(sentence: str, language: Language) -> Iterator[Clause]:
             about_user = False
         elif language.first_person.match(body):
             about_user = True
-        elif about_user and language.shared_subject.match(sentence, start, end):
-            body = language.subject + body
+        elif about_user:
+            body = _with_subject(sentence, start, end, language)
         opening = setting[0] if setting else start
         yield Clause(opening, end, sentence[opening:start], body)
         setting = None
+
+
+def _with_subject(sentence: str, start: int, end: int, language: Language) -> str:
+    body = sentence[start:end]
+    for subject, opening in language.implied.items():
+        if opening.match(sentence, start, end):
+            return subject + body[0].lower() + body[1:]
+    return body
 
 
 def _stretches(sentence: str, language: Language) -> Iterator[tuple[int, int]]:

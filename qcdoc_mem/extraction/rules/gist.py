@@ -52,9 +52,9 @@ def read_gist(text: str, languages: Sequence[Language]) -> Gist:
     )
 
 
-def _terms(text: str, languages: Sequence[Language]) -> tuple[str, ...]:
+def _terms(text: str, languages: Sequence[Language], *, synonyms: bool = True) -> tuple[str, ...]:
     text = fold(text)
-    for language in languages:
+    for language in languages if synonyms else ():
         for word, forms in language.synonyms.items():
             text = forms.sub(f" {word} ", text)
     for language in languages:
@@ -74,7 +74,9 @@ def _slots(text: str, languages: Sequence[Language]) -> dict[str, Value]:
         for slot in language.slots:
             for found in slot.match.finditer(text):
                 name = " ".join((slot.name, *_terms(found.groupdict().get("key") or "", languages)))
-                terms = frozenset(_terms(found["value"], languages) or words(found["value"]))
+                terms = frozenset(
+                    _terms(found["value"], languages, synonyms=slot.replaced == "always") or words(found["value"])
+                )
                 slots[name] = Value(terms | slots[name].terms if name in slots else terms, slot.replaced)
     return slots
 

@@ -23,11 +23,13 @@ class Rule:
 
     match: Pattern
     unless: Pattern
+    unless_near: Pattern
     category: str
     confidence: float
     valid_days: int
     say: str
     event: bool
+    request: bool
     runs_on: Pattern
 
 
@@ -61,11 +63,11 @@ class Language:
             return self._compile(source.get(key), shape)
 
         self.script = section("script", "%s")
-        self.subject = str(source.get("subject", ""))
 
         self.fiction = section("fiction")
         self.fiction_ends = section("fiction_ends")
         self.hands_over = section("hands_over")
+        self.introduces = section("introduces")
         self.points_back = section("points_back")
         self.document = section("document", r"(?m)^[ \t]*(?:%s)")
         self.first_person = section("first_person")
@@ -73,7 +75,8 @@ class Language:
         self.takes_back = section("takes_back")
 
         self.boundary = section("boundary", "%s")
-        self.shared_subject = section("shared_subject")
+        self.afterthought = section("afterthought")
+        self.implied = {words: self._compile(start) for words, start in source.get("implied", {}).items()}
         self.other_subject = section("other_subject")
         self.lead_in = section("lead_in", rf"(?:[\W_]*?(?:%s){_EDGE}[\s,:!.，：！、–—-]*)*")
         self.setting = section("setting")
@@ -116,11 +119,13 @@ class Language:
         return Rule(
             match=self._compile(rule.get("match")),
             unless=self._compile(rule.get("unless")),
+            unless_near=self._compile(rule.get("unless_near")),
             category=category,
             confidence=float(rule.get("confidence", 0.8)),
             valid_days=int(rule.get("valid_days", 365)),
             say=rule.get("say", ""),
             event=rule.get("event") == "yes",
+            request=rule.get("request") == "yes",
             runs_on=self._compile(rule.get("runs_on")),
         )
 

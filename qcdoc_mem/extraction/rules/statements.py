@@ -72,7 +72,7 @@ def _stated(sentence: Sentence, language: Language) -> list[Statement]:
                 end = sentence.start + clause.end
                 found.append(Statement(sentence, sentence.start, end, ended=topic or before, forget=True))
             break
-        rule, wording = _matching_rule(clause, sentence.text, language)
+        rule, wording = _matching_rule(clause, sentence, language)
         if running and not rule and running[0].runs_on.match(clause.body):
             first = running[1]
             joined = Clause(first.start, clause.end, "", sentence.text[first.start : clause.end])
@@ -93,12 +93,13 @@ def _statement(
     """Read one clause. An ending that names nothing (`I gave it up`) is about the clause `before`."""
     text = sentence.text
     ended = _object(language.ended, clause.body)
-    if (not rule and ended is None) or not _is_meant(clause, text, language, event=not rule or rule.event):
+    if (not rule and ended is None) or not _is_meant(clause, text, language, rule):
         return None
     wording, former = _without_former(wording, language)
     claim = _claim(rule, clause.setting + wording, text, language) if rule else None
     if ended is not None:
-        former = language.dated.sub("", ended) or before
+        ended = language.dated.sub("", ended)
+        former = ended if language.filler.sub("", ended).strip() else before
     if not claim and not former:
         return None
     return Statement(
@@ -121,7 +122,7 @@ def _mentioned(sentence: Sentence, language: Language, stated: Sequence[Statemen
     for rule in language.mentions:
         for found in rule.match.finditer(text):
             start, end = sentence.start + found.start(), sentence.start + found.end()
-            if any(start < to and since < end for since, to in covered) or rule.unless.search(text):
+            if any(start < to and since < end for since, to in covered) or _is_barred(rule, sentence):
                 continue
             if language.unreal.search(text, 0, found.end()) or language.sarcasm.search(text):
                 continue
@@ -138,25 +139,32 @@ def _object(patterns: Sequence[Pattern], body: str) -> str | None:
     return None
 
 
-def _matching_rule(clause: Clause, sentence: str, language: Language) -> tuple[Rule | None, str]:
+def _matching_rule(clause: Clause, sentence: Sentence, language: Language) -> tuple[Rule | None, str]:
     for rule in language.keep:
         found = rule.match.match(clause.body)
         if not found and clause.setting and not rule.say:
             found = rule.match.match(clause.setting + clause.body)
-        if found and not rule.unless.search(sentence):
+        if found and not _is_barred(rule, sentence):
             wording = found.expand(rule.say) if rule.say else clause.body
             return rule, language.dated.sub("", wording) if rule.event else wording
     return None, ""
 
 
-def _is_meant(clause: Clause, sentence: str, language: Language, *, event: bool) -> bool:
+def _is_barred(rule: Rule, sentence: Sentence) -> bool:
+    return bool(rule.unless.search(sentence.text) or rule.unless_near.search(sentence.surroundings))
+
+
+def _is_meant(clause: Clause, sentence: str, language: Language, rule: Rule | None) -> bool:
     """Tell whether the clause is asserted, in earnest, and for longer than the task in hand."""
     whole = clause.setting + clause.body
+    if not rule or rule.event:
+        whole = language.dated.sub("", whole)
+    is_request = rule is not None and rule.request
     return not (
-        language.question.search(sentence[clause.start : clause.end + 1])
+        (not is_request and language.question.search(sentence[clause.start : clause.end + 1]))
         or language.unreal.search(sentence, 0, clause.end)
         or language.sarcasm.search(sentence)
-        or language.passing.search(language.dated.sub("", whole) if event else whole)
+        or language.passing.search(whole)
     )
 
 
@@ -192,6 +200,6 @@ def _agreed(sentence: Sentence, language: Language) -> list[Statement]:
     offer = language.offer.search(sentence.asked)
     if not offer or not language.agreement.fullmatch(sentence.text):
         return []
-    rule, wording = _matching_rule(Clause(0, 0, "", offer["what"]), sentence.asked, language)
+    rule, wording = _matching_rule(Clause(0, 0, "", offer["what"]), sentence, language)
     claim = _claim(rule, wording, sentence.text, language) if rule else None
     return [Statement(sentence, sentence.start, sentence.start + len(sentence.text), claim)] if claim else []

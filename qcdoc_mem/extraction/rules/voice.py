@@ -1,6 +1,6 @@
 """Find the sentences in which users speak for themselves: not code, quotation, pasted text, fiction or a secret."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
@@ -13,6 +13,7 @@ HIDDEN = "\ufffc"
 """Stands for each character that is not the user's own, so that every offset stays true."""
 
 _MAX_SENTENCE_CHARS = 600
+_NEAR_CHARS = 200
 _APOSTROPHES = str.maketrans("’‘ʼ", "'''")
 _BLOCK = regex.compile(
     r"(```|~~~|\"\"\"|''').*?(?:\1|\Z)|/\*\s.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)"
@@ -47,6 +48,11 @@ class Sentence:
     private: bool = False
     """The user asks for it not to be kept, so it can only ask for something to be forgotten."""
 
+    @property
+    def surroundings(self) -> str:
+        """The sentence with what stands close to it in the turn."""
+        return self.turn.text[max(self.start - _NEAR_CHARS, 0) : self.start + len(self.text) + _NEAR_CHARS]
+
 
 def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[Sentence]:
     """Return the sentences that may state something about the user, in order."""
@@ -59,14 +65,15 @@ def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[
         spoken = [language for language in languages if language.script.search(turn.text)]
         text = _without_material(_without_markup(turn.text.translate(_APOSTROPHES), spoken), spoken)
         text, in_fiction = _without_fiction(text, spoken, in_fiction)
-        for number, (start, piece) in enumerate(_located(text)):
+        for number, (start, piece) in enumerate(_located(text, spoken)):
             if any(language.takes_back.search(piece) for language in spoken):
                 _drop_latest(found, turn, previous)
             if any(language.private.search(piece) for language in spoken):
                 _drop_latest(found, turn, previous if len(text) < 2 * len(piece) and len(piece) < 80 else None)
                 found.append(Sentence(turn, start, piece, private=True))
                 break
-            found.append(Sentence(turn, start, piece, "" if number else asked))
+            if piece.strip(HIDDEN):
+                found.append(Sentence(turn, start, piece, "" if number else asked))
         asked, previous = "", turn
     return found
 
@@ -78,13 +85,17 @@ def _drop_latest(found: list[Sentence], turn: Turn, previous: Turn | None) -> No
         found.pop()
 
 
-def _located(text: str) -> Iterator[tuple[int, str]]:
-    position = 0
+def _located(text: str, languages: Sequence[Language]) -> list[tuple[int, str]]:
+    """Return each sentence with its offset. An afterthought (`No emoji. Ever.`) joins the sentence before it."""
+    spans: list[tuple[int, int]] = []
+    end = 0
     for piece in sentences(text):
-        start = text.index(piece, position)
-        position = start + len(piece)
-        if len(piece) <= _MAX_SENTENCE_CHARS and piece.strip(HIDDEN):
-            yield start, piece
+        start = text.index(piece, end)
+        end = start + len(piece)
+        if spans and any(language.afterthought.match(piece) for language in languages):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return [(start, text[start:end]) for start, end in spans if end - start <= _MAX_SENTENCE_CHARS]
 
 
 def _hide(text: str, start: int, end: int) -> str:
@@ -112,6 +123,8 @@ def _without_material(text: str, languages: Sequence[Language]) -> str:
     for language in languages:
         if header := language.document.search(text):
             text = _hide(text, header.start(), len(text))
+        if intro := language.introduces.search(text):
+            text = _hide(text, intro.end(), len(text))
         if back := language.points_back.search(text):
             text = _hide(text, 0, back.start())
         position = 0
