@@ -31,7 +31,8 @@ _KEY_SHAPES = (
     r"(?:bot)?\d{8,12}:AA[\w-]{30,}",
 )
 _SHAPED = re.compile(
-    rf"(?:(?<![\w-])|(?<=\\[nt])|(?<=%3D))(?:(?P<jwt>eyJ[\w-]{{8,}}+(?:\.[\w=-]*+){{2}}(?:\.[\w-]++){{0,2}})|{'|'.join(_KEY_SHAPES)})",
+    r"(?=[\w.:-]{11})(?:(?<![\w-])|(?<=\\[nt])|(?<=%3D))"
+    rf"(?:(?P<jwt>eyJ[\w-]{{8,}}+(?:\.[\w=-]*+){{2}}(?:\.[\w-]++){{0,2}})|{'|'.join(_KEY_SHAPES)})",
     re.ASCII,
 )
 _WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{30,})", re.ASCII)
@@ -61,37 +62,49 @@ _LABELS = {
     "variable": r"(?<=_)(?<!public_)(?<!primary_)(?<!sort_)(?<!cache_)(?<!partition_)(?<!idempotency_)key",
 }
 _VALUE = r"[^\s\"`“”‘’\u2e80-\ud7af\uff00-\uffef]"
+_LABEL = "|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items())
+_SIGN = r"(?:: ?str)?[ \t]{0,40}+(?P<sign>=>|:=|=(?!=)|:)(?:\*\*(?= ))?[ \t]{0,40}+"
+_PURPOSE = r" (?:for|to|of|on|at|del?|für)(?: [^\s:]{1,40}+){1,5}?"
+_VERB = (
+    r"(?: (?:is|was|es|ist|lautet|est)(?: now| still| just)?|'s|(?: has been| is| was)?(?: changed| set| reset)? to)"
+    r"(?: ?: ?| )"
+    r"|(?: ?(?:就|都|还|還|已经|已|现在)?(?:是|为|為|(?:改|设|設|设置|設定|换|重置)[成为為]了?)|は|[는은]):? ?"
+)
 _LABELLED = re.compile(
-    rf"(?i)(?=[acegklmpst密秘金令口パ비п])(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _LABELS.items())})"
-    r"(?![a-z\d_])(?:\\?[\"'`]\]?|\*\*)?(?:"
-    r"(?:: ?str)?[ \t]{0,40}(?P<sign>=>|:=|=(?!=)|:)(?:\*\*(?= ))?[ \t]{0,40}"
-    r"|(?P<prose>(?: (?:for|to|of|on|at|del?|für)(?: [^\s:]{1,40}){1,5}?)?"
-    r"(?:(?: (?:is|was|es|ist|lautet|est)(?: now| still| just)?|'s|(?: has been| is| was)?(?: (?:changed|set|reset))? to)"
-    r"(?: ?: ?| )|(?: ?(?:就|都|还|還|已经|已|现在)?(?:是|为|為|(?:改|设|設|设置|設定|换|重置)[成为為]了?)|は|[는은]):? ?))"
-    rf"|(?P<bare> |(?<=[^\x00-\x7f])))(?=(?:\\?[\"'`“‘「](?P<quoted>[^\n\"'`”’」]{{1,256}}?)\\?[\"'`”’」]|{_VALUE}|[\"`“‘]))"
+    rf"(?i)(?=[acegklmpst密秘金令口パ비п])(?:{_LABEL})(?:(?![a-z\d_])|(?<=[\u2e80-\ud7af]))(?:\\?[\"'`]\]?|\*\*)?"
+    rf"(?:{_SIGN}|(?P<prose>(?:{_PURPOSE})?(?:{_VERB}|: ?))|(?P<bare> |(?<=[^\x00-\x7f])))"
+    rf"(?=\\?[\"'`“‘「](?P<quoted>[^\n\"'`”’」]{{1,256}}?)\\?[\"'`”’」]|{_VALUE}|[\"`“‘])"
 )
 _UNQUOTED = re.compile(rf"[\"'`“‘]?((?:(?![&;,][A-Za-z_ ]{{1,30}}=){_VALUE}){{1,4096}})")
 _PLACEHOLDER = re.compile(
-    r"(?i)\[redacted\]|[<{]|%[(s]|%\w+%$|\$[{(]|(?-i:\$(?:[A-Z_][A-Z_\d]*|[a-z_:]+|\d)$)|\[\D*$|\W*$|~?\.{0,2}/[\w.-]+/|[a-z]:\\"
-    r"|\w{2,12}://|!\w+$|.{0,12}(?:\*{3}|x{4}|•{3}|\.{3}|…)|(?:your|my|the|some|insert|enter|replace|example|dummy|fake)[_ -]\D*$"
+    r"(?i)[<{]|%[(s]|%\w+%$|\$[{(]|(?-i:\$(?:[A-Z_][A-Z_\d]*|[a-z_:]+|\d)$)|\[\D*$|\W*$|!(?:vault|secret|ref|env)$"
+    r"|~?\.{0,2}/[\w.-]+/|[a-z]:\\|\w{2,12}://|.{0,12}(?:\*{3}|x{4}|•{3}|\.{3}|…)"
+    r"|(?:your|my|the|some|insert|enter|replace|example|dummy|fake)[_ -]\D*$"
     r"|(?:change[_-]?me|placeholder|redacted|example|todo|tbd|n/a)$"
 )
-_CODE = re.compile(
-    r"(?i)[a-z_][a-z_.]*[(\[](?:$|[\"')\]]|[a-z_. ,]+[)\]]?$)|[a-z_]+(?:\.[a-z_]+)+$"
-    r"|[a-z_-]*(?:password|passwd|pwd|secret|token|key|hash)[a-z_-]*$"
+_CODE = re.compile(  # A call, an index or an attribute.
+    r"(?:[a-z_]+|[A-Z]?[a-z]+(?:[A-Z][a-z]+)*|[A-Z_]+|b64[a-z]+|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++)"
+    r"(?:\((?:$|[\"'(]|[A-Za-z_.,( ]+(?:$|[\[(])|\d{1,3}$)|\[(?:$|[\"':]|-?\d{1,3}$|[A-Za-z_:]+(?:$|\])))"
+    r"|[A-Za-z_][a-z_]*(?:\.[A-Za-z_]+)+$"
+)
+_NAMES_A_SECRET = re.compile(
+    r"_?(?:[A-Za-z]+[_-])*(?i:password|passwd|pwd|secret|token|key|hash)(?:[_-][A-Za-z]+)*$"
+    r"|\w{0,20}[A-Za-z](?:Password|Secret|Token|Key)$"
 )
 _TECHNICAL = re.compile(
-    r"(?i)(?:1password|keepass(?:xc?)?|lastpass|bitwarden|nordpass|(?:sha|aes|rsa|md|argon|pbkdf|base|utf|oauth|hs|rs|ed)-?\d+\w{0,2}"
-    r"|2fa|\d{1,3}(?:[-+~]\d{0,3})?|\d{4}-\d\d-\d\d)(?:[-/][a-z]+)*$"
+    r"(?i)(?:1password|keepass(?:xc?)?|lastpass|bitwarden|nordpass|2fa|\d{1,3}(?:[-+~]\d{0,3})?|\d{4}-\d\d-\d\d"
+    r"|(?:sha|aes|rsa|md|argon|pbkdf|base|utf|oauth|hs|rs|ed)-?\d{1,5}(?:id|i|d)?)(?:[-/][a-z]+)*$"
 )
-_ORDINARY = re.compile(
-    r"(?i)(?:[a-z-]+(?:ed|ing|ble|ive|ly|ous|ful|less|al|ent|ant|ory|ary|ic|ish(?<!fish)|where|ten|own)|none|null|true|false"
-    r"|undefined|string|bool(?:ean)?|secretstr|text|weak(?:er)?|strong(?:er)?|short(?:er)?|long(?:er)?|wrong|right|(?:in)?correct"
-    r"|(?:in)?valid|(?:in)?secure|(?:un)?safe|secret|private|empty|blank|unset|simple|complex|easy|hard|good|fine|okay|great"
-    r"|same|random|unique|lost|gone|hidden|stolen|broken|here|there|mine|yours|this|that|what|below|above|stale|reset|default"
-    r"|obsolete|enough|ready|awful|rubbish|garbage|stupid|dumb|silly|crap|bcrypt|scrypt|plaintext|vault|keychain|never|always"
-    r"|same|later|again|today|tomorrow|better|worse|overdue|numbers|digits|letters|lowercase|uppercase|offline|expire|work)$"
+_ORDINARY = re.compile(  # What is said about a password, as opposed to the password.
+    r"(?i)(?:[a-z-]+(?:ed|ing|ble|ive|ly|ous|ful|less|al|ent|ant|ory|ary|ic|ish(?<!fish)|where|ten|own)"
+    r"|none|null|true|false|string|bool(?:ean)?|secretstr|text|weak(?:er)?|strong(?:er)?|short(?:er)?|long(?:er)?"
+    r"|wrong|right|(?:in)?correct|(?:in)?valid|(?:in)?secure|(?:un)?safe|secret|private|empty|blank|unset|simple"
+    r"|complex|easy|hard|good|fine|okay|great|same|random|unique|lost|gone|hidden|stolen|broken|here|there|mine|yours"
+    r"|this|that|what|below|above|stale|reset|default|obsolete|enough|ready|garbage|stupid|dumb|bcrypt|scrypt"
+    r"|plaintext|vault|keychain|never|always|later|again|today|tomorrow|better|worse|overdue|numbers|digits|letters"
+    r"|lowercase|uppercase|offline)!*$"
 )
+_NAME = re.compile(r"[a-z]+(?:[_-][a-z]+)+(?:[_-]v?\d{1,4})?$")
 _ENDS_LINE = re.compile(r"[,;]?[ \t]{0,40}(?:$|[\r\n#}])")
 _ENDS_SENTENCE = re.compile(r"[ \t]{0,4}(?:$|[\r\n.,;!。，；！])")
 _UNIT = re.compile(r" ?(?:char|digit|bit|byte|day|round|iter|time|位|个|次|天|年)")
@@ -144,16 +157,16 @@ def labelled_secrets(text: str) -> Iterator[Span]:
         else:
             continue
         value = text[start:end]
-        if _PLACEHOLDER.match(value) or "[redacted" in value or (not found["quoted"] and _CODE.match(value)):
-            position = max(position, end - 64)  # A long run of labels is not read again from each of them.
-        elif kind := _kind_of(found, value, text[end : end + 48]):
+        if kind := _kind_of(found, value, text[end : end + 48]):
             position = end
             yield Span(start, end, kind)
         else:
-            position = max(position, end - 64)
+            position = max(position, end - 64)  # A long run of labels is not read again from each of them.
 
 
 def _kind_of(label: re.Match[str], value: str, after: str) -> str | None:
+    if _PLACEHOLDER.match(value) or "[redacted" in value or (not label["quoted"] and _CODE.match(value)):
+        return None
     if label["pin"]:
         stated = label["prose"] or label["sign"] or label["pin"].lower() != "pin"
         return (
@@ -161,7 +174,7 @@ def _kind_of(label: re.Match[str], value: str, after: str) -> str | None:
             if stated and re.fullmatch(r"\d{4,8}" if "pin" in label["pin"].lower() else r"\d{3,4}", value)
             else None
         )
-    if _TECHNICAL.match(value):
+    if _TECHNICAL.match(value) or _NAMES_A_SECRET.match(value):
         return None
     if label["password"]:
         return "password" if _is_password(label, value, after) else None
@@ -170,7 +183,7 @@ def _kind_of(label: re.Match[str], value: str, after: str) -> str | None:
         return None
     if label["sign"] and not label["variable"]:
         variable = name.isupper() and label["sign"] == "=" and not _ORDINARY.match(value)
-        secret = len(value) >= 8 and (variable or _looks_random(value))
+        secret = len(value) >= 8 and (variable or (_looks_random(value) and not _NAME.match(value)))
     else:
         secret = (
             len(value) >= (20 if label["bare"] is not None else 16) and _is_generated(value) and _looks_random(value)
@@ -187,13 +200,15 @@ def _is_password(label: re.Match[str], value: str, after: str) -> bool:
         return (odd and len(value) >= 6 and "=" not in value) or (option and value[0] != "-" and bool(label["quoted"]))
     if odd:
         return True
-    if _ORDINARY.match(value) or _CODE.match(value) or not value.isascii():
+    if _ORDINARY.match(value) or not value.isascii():
         return False
     if label["quoted"]:
         return " " not in value or not re.search(r"(?i)password|\b(?:is|too|must|not|the|your)\b", value)
     if label["sign"]:
+        if "_" in value and _NAME.match(value):  # A variable.
+            return False
         return label["sign"] != ":" or _ENDS_LINE.match(after) is not None
-    stated = not label["prose"].endswith(" to ") and value.rstrip("!").isalpha() and len(value) >= 6
+    stated = not label["prose"].rstrip().endswith((" to", ":")) and value.rstrip("!").isalpha() and len(value) >= 6
     return stated and (value.endswith("!") or _ENDS_SENTENCE.match(after) is not None)
 
 
@@ -216,4 +231,4 @@ def _is_generated(key: str) -> bool:
 
 
 def _is_jumbled(key: str) -> bool:
-    return len(re.findall(r"[a-z][A-Z]|[A-Za-z]\d", key)) >= 5
+    return len(re.findall(r"[a-z][A-Z]|[A-Za-z]\d", key)) >= 5 or key.startswith("AIza")

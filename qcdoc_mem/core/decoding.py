@@ -29,13 +29,15 @@ _FOREIGN_RUN = re.compile(r"[^\x00-\x7f]+")
 _NOT_WESTERN = re.compile(
     r"[^\x00-\x7f\xa0‘’“”„«»…–—•·]{4}|[À-ÿ]{3}|[a-zß-öø-ÿ][À-ÖØ-Þ]|[ƒ¤¦¨¯¸ˆ˜‚]\S"
     r"|[^\W\d][¡¢£¥§©¬±³¶¹¼½¾¿÷†‡‰][^\W\d]|[¡-©«-´¶-¹¼-¿][À-ÿ](?![A-Za-z])|(?<![A-Za-z])[À-ÿ]{2}(?![A-Za-z])"
+    r"|[a-z][¹¿ŠŒŽŸ]|£[a-z]"
 )
 _ALPHABETS = {
     "cp1252": ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú", "àèéìíòóù", "åäöæøé", "áðéíóúýþæö"),
     "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
     "cp1254": ("çğıöşüâîû",),
 }
-_SCRIPTS = {"cp1251": "CYRILLIC", "cp1253": "GREEK"}
+# Each script, and its rare letters: text in another script, misread as this one, is full of them.
+_SCRIPTS = {"cp1251": ("CYRILLIC", "ъщшйцфэ"), "cp1253": ("GREEK", "βζξψθΰΐϊϋ")}
 # For each double-byte code page: its punctuation and everyday characters, then a few of the most frequent ones.
 _DOUBLE_BYTE = {
     "gb18030": (
@@ -171,7 +173,7 @@ def _other_page(readings: dict[str, str]) -> str | None:
     frequent = [
         page for page in double if sum(c in _DOUBLE_BYTE[page][1] for c in foreign[page]) * 8 >= len(foreign[page])
     ]
-    single = [page for page in _SCRIPTS if page in readings and _is_in_script(readings[page], _SCRIPTS[page])]
+    single = [page for page in _SCRIPTS if page in readings and _is_in_script(readings[page], *_SCRIPTS[page])]
     candidates = frequent or double + single
     if len(candidates) == 1 and (frequent or len(foreign[candidates[0]]) >= 4):
         return candidates[0]
@@ -184,7 +186,7 @@ def _is_everyday(characters: str, page: str) -> bool:
     return sum(any(low <= code <= high for low, high in ranges) for code in codes) >= 0.9 * len(characters)
 
 
-def _is_in_script(text: str, script: str) -> bool:
+def _is_in_script(text: str, script: str, rare: str) -> bool:
     words = [word for word in re.findall(r"[^\s!-@\[-`{-~«»“”„’…–—№]+", text) if not word.isascii()]
     sound = sum(
         (word.islower() or word.istitle() or word.isupper())
@@ -192,7 +194,10 @@ def _is_in_script(text: str, script: str) -> bool:
         and all(unicodedata.name(letter, "").startswith(script) for letter in word)
         for word in words
     )
-    return bool(words) and sound >= 0.9 * len(words)
+    letters = "".join(words).lower()
+    if script == "GREEK" and sum(map(letters.count, "άέήίόύώ")) * 15 < len(letters):  # Nearly every word has an accent.
+        return False
+    return bool(words) and sound >= 0.9 * len(words) and sum(map(letters.count, rare)) * 7 <= len(letters)
 
 
 def _most_coherent(readings: dict[str, str]) -> str | None:

@@ -62,9 +62,10 @@ def _same_word(old: Sequence[Word], new: Sequence[Word], place: int, rules: Dupl
         return False  # "No, coffee is fine" is not "No coffee is fine".
     if one.text == other.text:
         return (one.form == "to") == (other.form == "to")
-    if len(one.text) >= _ACCENTS_OPTIONAL_FROM and one.text[-1] == other.text[-1]:
-        if fold(one.text) == other.text or one.text == fold(other.text):
-            return True
+    # Accents tell short words and verb endings apart: "schon" and "schön", "trabajo" and "trabajó".
+    accents_optional = len(one.text) >= _ACCENTS_OPTIONAL_FROM and one.text[-1] == other.text[-1]
+    if accents_optional and (fold(one.text) == other.text or one.text == fold(other.text)):
+        return True
     if one.named or other.named:
         return False
     if rules.corrected(one.text) == rules.corrected(other.text):
@@ -149,4 +150,4 @@ def _items(words: Sequence[Word], rules: DuplicateRules) -> list[tuple[str, ...]
 def _is_plain_item(item: tuple[str, ...], rules: DuplicateRules) -> bool:
     if len(item) > _LONGEST_ITEM or not any(word.isalpha() for word in item):
         return False
-    return not any(word in rules.negations or word in rules.after_list for word in item)
+    return not any(word in rules.negations or word in rules.prepositions for word in item)

@@ -12,6 +12,7 @@ BLOCKED_KIND = "blocked pattern"
 # One character for one, so that a position in the result is a position in the original.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum() or chr(code) in "：＝－＿＠"}
 _NARROW |= dict.fromkeys(map(ord, "\xa0\u2009\u202f\u3000"), ord(" ")) | dict.fromkeys(map(ord, "‐‑–"), ord("-"))
+_WIDE = re.compile(f"[{''.join(map(chr, _NARROW))}]")
 
 _CARD = re.compile(
     r"(?=[2-6])(?<!\w)(?<!\d[.-])(?<![\da-f]{4}-)"
@@ -21,6 +22,7 @@ _CARD = re.compile(
 _ISSUED = re.compile(
     r"4\d{15}(\d{3})?|(5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}(\d\d)?|35\d{14}|6\d{15,18}", re.ASCII
 )
+_DOUBLED = str.maketrans("0123456789", "0246813579")
 _OTHER_NUMBER = re.compile(
     r"(?i)(?:\b(?:order|invoice|tracking|parcel|imei|serial|ticket|isbn)|订单|单号|訂單|單號)"
     r"(?:[ #:号號是为]|number|no\.?|id|is|was){0,8}$"
@@ -45,8 +47,10 @@ def _cards(text: str) -> Iterator[Span]:
     for found in _CARD.finditer(text):
         start = found.start()
         for end in (found.end(3), found.end(1)):
-            digits = re.sub(r"\D", "", text[start:end]) if end > 0 else ""
-            if start >= done and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
+            if end < 0 or start < done:
+                continue
+            digits = text[start:end].replace(found[2] or " ", "")
+            if _ISSUED.fullmatch(digits) and _passes_luhn(digits):
                 before = text[max(done, start - 30) : start]
                 if not (_OTHER_NUMBER.search(before) or _MORE_GROUPS.search(before)):
                     done = end
@@ -54,7 +58,7 @@ def _cards(text: str) -> Iterator[Span]:
 
 
 def _passes_luhn(digits: str) -> bool:
-    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits))) % 10 == 0
+    return sum(map(int, digits[::-2] + digits[-2::-2].translate(_DOUBLED))) % 10 == 0
 
 
 def _national_ids(text: str) -> Iterator[Span]:
@@ -113,7 +117,7 @@ class Guard:
         return text
 
     def _spans(self, text: str) -> Iterator[Span]:
-        narrow = text if text.isascii() else text.translate(_NARROW)
+        narrow = text.translate(_NARROW) if _WIDE.search(text) else text
         for finder in self._finders:
             yield from finder(narrow)
         for pattern in self._blocked:

@@ -15,9 +15,7 @@ class Speller:
     """
 
     def __init__(self, spellings: Collection[str], not_typos: Collection[str]) -> None:
-        forms = {
-            form for word in spellings for form in (word, word + "s") if not form.endswith(("ss", "ys")) or form == word
-        }
+        forms = {*spellings, *(word + "s" for word in spellings if not word.endswith(("s", "y", "h", "ed")))}
         self._real = forms | {form for word in not_typos for form in (word, word + "s")}
         self._by_start: dict[str, list[str]] = {}
         for form in sorted(forms):
@@ -41,10 +39,12 @@ def _is_slip(typed: str, meant: str, edits: float) -> bool:
     if edits == 1 and sorted(typed) == sorted(meant):
         return True
     # Endings carry tense, number and gender, so they must agree.
-    if typed[-1] != meant[-1] or typed[1] != meant[1] or len(meant) < _LOOSE_FROM - 1:
+    if typed[-1] != meant[-1] or typed[1] != meant[1] or len(meant) <= _SHORTEST:
         return False
     if edits == 1:
-        return typed.translate(_SOUNDS) == meant.translate(_SOUNDS) or (len(typed) != len(meant) >= _LOOSE_FROM)
+        if len(typed) == len(meant):
+            return typed.translate(_SOUNDS) == meant.translate(_SOUNDS)
+        return len(meant) >= _LOOSE_FROM and typed[-2:] == meant[-2:]
     return len(meant) > _LOOSE_FROM and sorted(typed) == sorted(meant) and _consonants(typed) == _consonants(meant)
 
 

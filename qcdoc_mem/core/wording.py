@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from qcdoc_mem.core.spelling import Speller
@@ -12,16 +13,17 @@ from qcdoc_mem.core.text import fold, stem
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _TOKEN = re.compile(
-    rf"(?:(?<![\w.])\.|(?<![\w-])--?)?{_LETTER}+(?:['.]{_LETTER}+)*(?:-(?![\w-])|(?<=s)'(?= \w))?"
-    r"|(?:(?<![\w.])\.)?\d+(?:[.,:]\d+)*|(?<=\w)-(?=[^\W\d])|-(?= ?[\d$€£.])|[:;]-?[()](?!\w)|\(\)|\[\]|!=|(?<=\w)::(?=\w)|\S"
+    rf"(?:(?<![\w.])\.|(?<![\w-])--?)?{_LETTER}+(?:['.]{_LETTER}+)*(?:-(?![\w-]))?"
+    r"|(?:(?<![\w.])\.)?\d+(?:[.,:]\d+)*|[:;]-?[()](?!\w)|\(\)|\[\]|!=|(?<=\w)::(?=\w)|\S"
 )
 _WIDE = re.compile(r"[\uff01-\uffee]+")
-_PLAIN = str.maketrans("’‘ʼ`´“”„«»「」『』‐‑–−。、【】", '\'\'\'\'\'"""""""""----.,[]', "\u200b\ufe0f\xad¡¿")
-_PUNCTUATION = frozenset(".,;:!\"'()[]-—…·•《》")
+_PLAIN = str.maketrans("’‘ʼ´“”„«»「」『』‐‑–−。、【】", "'" * 4 + '"' * 9 + "----.,[]", "\u200b\ufe0f\xad¡¿")
+_PUNCTUATION = frozenset("`.,;:!\"'()[]-—…·•《》")
 _LONE_MARK = re.compile(r"(?<!\S)[^\w\s]+(?!\S)|(?<=[\"'])[^\w\s\"']+(?=[\"'])")
-_SIGNED = re.compile(r"(?<=\w)-(?=\d)|-(?= ?[\d$€£]|\.\d)")
+_SIGNED = re.compile(r"-(?:[\d$€£]|\.\d)|(?<=\d )- \d|(?<=\d)-(?!\w)")
 _INITIALS = re.compile(r"[a-z](?:\.[a-z])+")
 _CASED_UNIT = re.compile(r"[KMGT]b(?:ps|it)?|m[WV]h?")
+_PATH = re.compile(r"(?<!\S)[~.]{0,2}/\w\S*")
 _MINUS = "−"
 
 
@@ -63,6 +65,7 @@ class DuplicateRules:
         self.liking_verbs, self.not_plurals = words("liking_verbs"), words("not_plurals")
         self.possessives, self.adverbs = words("possessives"), words("adverbs")
         self.general_verbs, self.after_noun = words("general_verbs") | self.liking_verbs, words("after_noun")
+        self.prepositions = words("prepositions")
         self._labels, self._quantities, self._copulas = words("labels"), words("quantities"), words("copulas")
         self._same = {
             written: tuple(meant.split())
@@ -76,26 +79,30 @@ class DuplicateRules:
             rf"(?:\s*(?:{_any_of(listed('after_subject'))}))?"
         )
         self._closing = re.compile(rf"(?i)(?:{_any_of(listed('closers'))})[\s.!)]*$")
+        self._idle = re.compile("|".join(listed("idle")) or "(?!)")
         self._unkeyed = self.articles | self.fillers | self._copulas | _PUNCTUATION | {"to"}
-        self._terms = lru_cache(maxsize=200_000)(self._terms_of)
+        self._weight = lru_cache(maxsize=50_000)(self._weight_of)
+        self._token_weight = lru_cache(maxsize=50_000)(self._token_weight_of)
 
     def signature(self, text: str) -> int:
         """Return a number that any two duplicates share. Different facts may share it too."""
-        terms = [term for token in _TOKEN.findall(self._trim(text)[1]) for term in self._terms(token)]
-        return hash(tuple(sorted(terms)) or plain(text))
+        return sum(map(self._weight, self._trim(text)[1].split())) or hash(plain(text))
 
     def read(self, text: str) -> Wording:
         """Return what is left of `text` to compare."""
         opening, body = self._trim(text)
-        words = self._without_padding(self._words(body))
+        written = self._words(body)
+        words = self._without_padding(written)
         subject = {"does"} if opening["subject"] else {"does", "is", "is a", "owns"}
         if opening["owner"]:
             subject = {"owns", "is"} if opening["owner"].lower().endswith("'s") else {"owns"}
         elif len(words) > 1 and words[0].text in self._copulas:
             del words[0]
-            with_article = any(word.text in self.articles for word in self._words(body)[1:3])
+            with_article = any(
+                word.text in self.articles for word in takewhile(lambda w: w.text != words[0].text, written)
+            )
             subject = {"is a"} if with_article else {"is", "is a"}
-            if words[0].text.endswith("ing") and not any(w.text in self.articles for w in self._words(body)[:2]):
+            if words[0].text.endswith("ing") and not with_article:
                 subject, words[0] = subject | {"does"}, words[0]._replace(form="ing")
         marks = tuple(mark for mark in _LONE_MARK.findall(body) if mark not in ("-", "--", "—", "&"))
         return Wording(frozenset(subject), tuple(self._with_verb_forms(words)), marks)
@@ -109,11 +116,15 @@ class DuplicateRules:
             # Full NFKC would turn 10² into 102.
             text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
             text = unicodedata.normalize("NFC", text).translate(_PLAIN)
-        text = " ".join(text.split())
+        text = self._idle.sub("", " ".join(text.split()))
         opening = self._opening.match(text)
         assert opening is not None  # Every part of the pattern is optional.
         closing = self._closing.search(text, max(opening.end(), len(text) - 20))
-        return opening, text[opening.end() : closing.start() if closing else None]
+        body = text[opening.end() : closing.start() if closing else None]
+        if opening["subject"] and body.startswith("'"):  # I'm, I'd, the user's not
+            ending, _, rest = body.partition(" ")
+            body = " ".join([*self._same.get(ending.lower(), ("is" if ending.lower() == "'s" else ending,)), rest])
+        return opening, body
 
     def _spelled_out(self, token: str) -> tuple[str, ...]:
         if token[0] == "-" and len(token) == 2:  # -v and -V are different options.
@@ -130,13 +141,19 @@ class DuplicateRules:
             return (*filter(None, [head]), *self._same[f"'{tail}"])
         return (word,)
 
-    def _terms_of(self, token: str) -> tuple[str, ...]:
+    def _weight_of(self, chunk: str) -> int:
+        """Sum the hashes of the stems in a run of non-spaces. A sum ignores their order."""
+        tokens = _TOKEN.findall(chunk)
+        return sum(map(self._token_weight, tokens))
+
+    def _token_weight_of(self, token: str) -> int:
         words = (self.corrected(word) for word in self._spelled_out(token) if word not in self._unkeyed)
-        return tuple(stem(fold(word)) if word.isalpha() else word for word in words)
+        return sum(hash(stem(fold(word)) if word[0].isalpha() else word) for word in words)
 
     def _words(self, body: str) -> list[Word]:
         words: list[Word] = []
-        pause, cased = "", not body.isupper()
+        pause, cased, titled = "", not body.isupper(), body.istitle() and body.count(" ") > 1
+        paths = [range(*found.span()) for found in _PATH.finditer(body)]
         for found in _TOKEN.finditer(body):
             token = found[0]
             if token == "-" and _SIGNED.match(body, found.start()):
@@ -145,8 +162,9 @@ class DuplicateRules:
                 pause += token if token in ",;:.!" else ""
                 continue
             named = cased and token != token.lower() and (bool(words) or not token.istitle())
-            parts = (token,) if _CASED_UNIT.fullmatch(token) else self._spelled_out(token)
-            for part in parts:
+            named = named and not (titled and token.lower() in self.articles)
+            keeps_case = _CASED_UNIT.fullmatch(token) or any(found.start() in path for path in paths)
+            for part in (token,) if keeps_case else self._spelled_out(token):
                 words.append(Word(part, named, pause))
                 pause = ""
         return words
@@ -196,7 +214,5 @@ def plain(text: str) -> str:
 
 def _any_of(patterns: list[str]) -> str:
     """Join patterns, longest first. One that ends in a Latin letter must end a word."""
-    ended = (
-        rf"(?:{pattern})(?:(?<![a-z])|(?![a-z\d_/-]|\.\w|'s))" for pattern in sorted(patterns, key=len, reverse=True)
-    )
+    ended = (rf"(?:{pattern})(?:(?<![a-z])|(?![a-z\d_/-]|\.\w))" for pattern in sorted(patterns, key=len, reverse=True))
     return "|".join(ended) or "(?!)"

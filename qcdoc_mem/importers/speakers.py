@@ -4,7 +4,8 @@ from qcdoc_mem.core.conversation import role_of
 from qcdoc_mem.core.text import fold
 
 _NAMES = {
-    "user": "me you customer client 用户 用戶 使用者 我 ユーザー 사용자 usuario utilisateur benutzer nutzer пользователь",
+    "user": "me you customer client 用户 用戶 使用者 我 ユーザー 사용자 "
+    "usuario utilisateur benutzer nutzer пользователь",
     "assistant": "agent chatbot claude gemini copilot bard bing deepseek 助手 助理 ai助手 机器人 機器人 アシスタント "
     "어시스턴트 asistente assistent ассистент",
     "system": "系统 系統 システム sistema systeme",

@@ -15,22 +15,24 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
 _LABEL = re.compile(
     r"(?P<indent>\s*+)(?:(?P<heading>#{1,6}) *+|(?P<bullet>[-*•>]|\d{1,4}[.)]) ++)?[*_]{0,2}+"
-    rf"(?:[\[(【](?P<stamp>(?=[^\])】]*\d)[^\])】]{{4,60}})[\])】]|(?P<bare_stamp>{_DATE}(?:,?[ T]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?)?"
-    rf"|{_CLOCK}))?[\s|–-]*+(?:[\U0001f300-\U0001faff][\u200d\ufe0f]?){{0,3}} ?(?P<open>[*_\[<【]{{0,3}}+)"
+    rf"(?:[\[(【](?P<stamp>(?=[^\])】]*\d)[^\])】]{{4,60}})[\])】]"
+    rf"|(?P<bare_stamp>{_DATE}(?:,?[ T]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?)?|{_CLOCK}))?"
+    rf"[\s|–-]*+(?:[\U0001f300-\U0001faff][\u200d\ufe0f]?){{0,3}} ?(?P<open>[*_\[<【]{{0,3}}+)"
     r"(?P<name>[^\W\d_][\w.-]{0,24}?(?: [^\W\d_]{1,20}?)??)(?: said)?[*_\]>】]{0,3}+"
     r"(?:\s*+[(\[（](?P<aside>[^)\]）]{1,60})[)\]）][*_]{0,2}+)?"
     r"(?:[^\S\n]{0,4}(?P<colon>[:：])(?!//|:)(?:[*_]{1,2}(?=\s|$)|(?<=[:：])\*\*(?!.*\*\*))?\s*+|\s*+$|(?<=[\]>】])\s++)"
 )
 _LABEL_WITHIN = re.compile(r"(?i)(?:\buser|\bhuman|用户)\W{0,3}[:：]")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
-_RULE = re.compile(r"\s*(?:[-=*_]{3,})?\s*")
+_RULE = re.compile(r"\s*+(?:[-=*_]{3,}+)?\s*+")
 _CHINESE_DATE = re.compile(r"(\d{4})年(\d\d?)月(\d\d?)日\s*")
 _USUAL_NAMES = ("user", "human", "用户", "用戶", "assistant", "助手")
 _OTHER_USUAL_NAMES = ("system", "tool", "developer", "系统", "系統", "工具")
 _NOT_SPEAKERS = re.compile(
     r"(?:note|nb|ps|p\.s\.?|btw|fyi|edit|update|example|error|warning|tip|question|answer|context|goal|task|todo|summary"
     r"|subject|title|date|time|name|output|input|result|source|link|url|also|important|reason|background|problem|step"
-    r"|details?|code|log|file|address|location|email|phone|thanks|please note|注意?|备注|備註|例如|比如|问题|背景|补充|要求)s?"
+    r"|details?|code|log|file|address|location|email|phone"
+    r"|thanks|please note|注意?|备注|備註|例如|比如|问题|背景|补充|要求)s?"
 )
 _LONGEST_TITLE_LINES = 20
 _HOW_TO_LABEL = "start each message with 'User:' or 'Assistant:'"
@@ -93,7 +95,7 @@ def _labels_outside_code(lines: list[str], offsets: list[int]) -> Iterator[_Labe
             fence = "" if line.rstrip().endswith(fence) else fence
             continue
         if label:
-            started |= label.role is not None
+            started |= label.role == "user" or label.name in _USUAL_NAMES
             yield label
         # A fence above the first message wraps the whole transcript.
         if started and (opening := _FENCE.match(label.text if label else line)):
@@ -113,7 +115,9 @@ def _speakers(labels: list[_Label], lines: list[str]) -> list[_Label]:
     deepest = len(first.parts["indent"].expandtabs(4)) + 1
     chosen: list[_Label] = []
     for role in ("user", "assistant"):
-        own = [label for label in known if label.role == role]
+        # Above the first user's message, a name that never comes again is part of the title: `Model: small`.
+        below = {*_USUAL_NAMES, *(label.name for label in known if label.index >= users[0].index)}
+        own = [label for label in known if label.role == role and label.name in below]
         own = [label for label in own if label.style == first.style] or own
         own = [label for label in own if len(label.parts["indent"].expandtabs(4)) <= deepest] or own
         counts = Counter(label.name for label in own)
@@ -135,14 +139,17 @@ def _stand_ins(others: list[_Label], known: list[_Label], role: str) -> list[_La
     talk = [label for label in known if label.role in ("user", "assistant")]
     before = {second.index: first.role for first, second in pairwise(talk)}
     after = {first.index: second.role for first, second in pairwise(talk)}
-    return [label for label in others if role not in (before.get(label.index), after.get(label.index))]
+    return [
+        label for label in others if label.index in before and role not in (before[label.index], after.get(label.index))
+    ]
 
 
 def _first_doubt(labels: list[_Label], speakers: list[_Label], lines: list[str]) -> tuple[int, str] | None:
     """Find a line that would be lost, or credited to the wrong speaker."""
-    strangers = [label for label in labels if label.role is None and not _NOT_SPEAKERS.fullmatch(label.name)]
+    usual = {*_USUAL_NAMES, *_OTHER_USUAL_NAMES, *(label.name for label in speakers)}
+    strangers = [label for label in labels if label.name not in usual and not _NOT_SPEAKERS.fullmatch(label.name)]
     if not speakers:
-        if stranger := next((label for label in strangers if label.parts["colon"]), None):
+        if stranger := next((label for label in strangers if label.parts["colon"] and not label.role), None):
             return stranger.index, f"unknown speaker {stranger.parts['name']!r}; {_HOW_TO_LABEL}"
         return 0, f"no user's message found; {_HOW_TO_LABEL}, or give a JSON list of messages"
     title = [index for index in range(speakers[0].index) if lines[index].strip()]

@@ -8,3 +8,5 @@ order_words: [zuerst dann danach reihenfolge]
 spellings:
   - allergisch antworten arbeitet ausführliche bevorzugt eigentlich entwicklung erfahrung erklärungen fahrrad frühstück
   - interessiert krankenhaus programmiert regelmässig universität vegetarisch wochenende
+not_typos:
+  - assistent beliebe kittchen leisere professur wochenwende

@@ -12,11 +12,14 @@ owners:
   - (?:the |this )?user's(?! (?:an?|the|not|never|been|got) )
   - my
 subjects:
-  - (?:the|this) user(?:(?='s))?
+  - (?:the|this) user
   - user(?! (?!also|really|actually)\w+ (?:is|are|should|must) )
   - i(?=[ '])|i(?=m )
 closers:
   - '[, ]+(?:too|as well|by the way|btw|fyi|in general)'
+# Regular expressions, dropped wherever they stand.
+idle:
+  - 'just (?=(?:love|like|prefer|hate)s? )'
 
 # The remaining lists hold words, several to a line.
 articles: [a an the]
@@ -49,6 +52,8 @@ before_list:
   - speak use like love enjoy play know eat drink prefer hate dislike avoid want need keep grow teach study own
   - learning studying using named called
 after_list: [at for in on as is are daily every fluently regularly when because during]
+# An item that holds one of these may be a clause, or may carry a word that belongs to the whole list.
+prepositions: [at by for from in into on over than to under with is are was were when if but]
 order_words:
   - then first second third last finally next order ordered respectively priority priorities rank ranked ranking ranks
   - steps sequence before after followed descending ascending sorted sorts sort route itinerary pipeline top turn
@@ -160,4 +165,8 @@ spellings:
   - travelling tuesday typescript typically ukulele understand university unnecessary usually vacation vacuum variable
   - vegetable vegetarian vehicle veterinarian veterinary vocabulary volleyball volunteer volunteering warehouse website
   - wednesday weekday weekend wheelchair workflow workshop writing yesterday yoghurt
-not_typos: []
+not_typos:
+  - alterative analyses arthritic bibliotheca bushiness busyness calender carer collage communization compony computes
+  - deadliness deportment eduction enterprise exorcise expansive gradate guaranties lactase leaning manger messuage meting
+  - mortgagee persona phytography programme proscription provably remainder secretory sentience stricture summarise
+  - summarize summery

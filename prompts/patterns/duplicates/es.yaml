@@ -10,3 +10,5 @@ spellings:
   - alergia apartamento aprendiendo arquitectura bicicleta biblioteca cumpleaños desarrollo desayuno ejercicio
   - experiencia explicaciones fotografía guitarra hospital necesita prefiere programación respuesta restaurante siempre
   - universidad vacaciones
+not_typos:
+  - aparamento apartamiento competer computar designar interpretar repuesta simular

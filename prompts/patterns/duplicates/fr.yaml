@@ -8,3 +8,5 @@ order_words: [puis ensuite d'abord ordre respectivement]
 spellings:
   - allergique anniversaire appartement beaucoup bibliothèque développement entreprise explication habituellement
   - ordinateur professionnel randonnée toujours travaille université
+not_typos:
+  - compter compteur contaminer familier friand infirmation librairie libraire orignal prenant professer restaurent superviser

@@ -12,6 +12,8 @@ after_subject:
   - 其实|其實|目前|也(?![许許门門])|还(?=喜欢|会|养)|真的
 closers:
   - '[啊呀哦啦]'
+idle:
+  - (?<=是)一[名位个個](?![人月星小])
 copulas: [是]
 negations: [不 没 沒 无 無 非 别 別 未]
 conjunctions: [和 与 與 及 或 跟]
