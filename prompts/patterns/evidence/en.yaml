@@ -46,7 +46,8 @@ grammar:
     not_only not_just no_problem no_worries no_doubt no_matter no_wonder not_bad can_not_wait can_not_believe
     could_not_be can_not_help can_not_get_enough can_not_go_wrong not_to_mention why_not or_not if_not nothing_like
     nothing_beats nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget
-    not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before
+    not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let never_let
+    not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
   article: a an the
   pointer: it that this these those them
   self: i me we us myself ourselves
@@ -70,6 +71,9 @@ grammar:
     can_not_bear not_a_fan steer_clear steers_clear stay_away stays_away cut_out leave_out unable lacks
   # Negations that repeat another rather than cancel it.
   concord: nor neither
+  negates_one: non
+  # After a negation, these leave it partial.
+  softener: yet much lately always quite necessarily
   instead: rather_than instead_of as_opposed_to
   # After a word of choosing, what follows one of these is the lesser choice.
   comparison: over than to
@@ -83,12 +87,17 @@ signals:
   neutral: >-
     left_handed left_hand on_the_left am_used_to is_used_to get_used_to got_used_to too_long too_much too_many too_short
     no_problem no_worries no_idea no_doubt right_away if_possible sold_on over_the_moon new_york new_zealand
+    not_forget never_forget stop_by stopping_by not_give_up never_give_up not_stop never_stop
   "yes": >-
     yes yeah yep yup yea aye sure correct exactly absolutely definitely indeed certainly of_course that_is_right
     that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good affirmative
-    totally guilty afraid_so uh_huh you_got_it
+    totally guilty afraid_so uh_huh mm_hm mhm mm_hmm aye_aye you_got_it
   "no": no nope nah not_really not_at_all not_quite not_exactly no_way
   assent: ok fine alright good great perfect please right
+  evasion: maybe perhaps not_sure do_not_know no_idea depends rather_not your_business does_it_matter never_mind
+  request: >-
+    show give tell write draft make create generate list explain translate summarise summarize rewrite fix check find
+    help convert calculate compare suggest recommend describe proofread review add change send open can_you could_you
   go_on: go_on continue carry_on keep_going next
   offer: shall_i should_i want_me_to like_me_to can_i may_i do_you_want would_you_like would_you_prefer
   wh: what which where when who how why
@@ -110,7 +119,9 @@ signals:
     terrible horrible bad worst useless disgusting gross struggle struggles struggling trouble difficulty difficult hard
     against opposed opposes vegetarian vegan teetotal teetotaller sober coeliac celiac blind deaf beginner novice new_to
     unfamiliar inexperienced lack minimal fewer less ban banned forbidden off_limits hurts sick ill migraines childfree
-    drop remove ditch lose enough rejects cut plain uncomfortable unsure uncertain doubts
+    drop remove ditch lose enough rejects cut plain uncomfortable unsure uncertain doubts off alone own cringe
+  harmful: allergic allergy intolerant afraid scared terrified phobia annoying annoys disgusting awful terrible horrible
+  consumes: eat eats eating drink drinks drinking
   limit: only except unless solely exclusively limit limits limited too just until before
   condition: if unless whether
   hypothetical: >-
@@ -125,7 +136,7 @@ signals:
     scrapped called_off fell_through outgrew outgrown grew_out_of grown_out_of recovered cured healed cleared_up gone_off
     went_off came_off come_off off_the packed_in packed_it_in pulled_out withdrew withdrawn dropped_out moved_out
     moved_on expired lapsed is_gone are_gone is_off uninstalled unsubscribed handed_in handed_over wound_up paid_off
-    kicked scrap
+    kicked scrap is_dead not_happening binned shelving wrapped_up ran_out
   change: >-
     moved relocated switched switching changed swapped traded replaced migrated transferred converted upgraded downgraded
     promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted moving_to
@@ -136,7 +147,9 @@ signals:
     take_that_back i_lied was_joking was_kidding actually turns_out turned_out misdiagnosed typo ignore disregard
   additive: also too as_well another additionally in_addition second on_the_side on_top_of besides alongside
   # A time so short that it leaves a standing fact in place, unless something is said to have changed.
-  one_off: today tonight this_week this_weekend this_morning last_night yesterday at_the_moment on_holiday on_vacation visiting
+  one_off: >-
+    today tonight this_week this_weekend this_morning last_night yesterday at_the_moment on_holiday on_vacation
+    visiting until till staying on_a_trip for_a_conference
   exception: >-
     just_for for_today for_tonight this_once just_once one_off this_time for_now for_this temporarily an_exception
     for_once today_only for_the_week for_the_weekend for_a_few_days for_a_week
@@ -198,7 +211,7 @@ weak: >-
   sometimes generally typically regularly mostly mainly especially particularly specifically strongly currently able
   include provide consider describe mention state express believe plan hope aim intend goal long_term follow interest
   habit routine regular general various several based own part sure actually well hour minute area type kind high low
-  late early rather favourite main full
+  late early rather favourite main full work_as work_at work_for
 
 # Words that mean the same. The gate treats them as one, in merges too.
 same:
@@ -412,6 +425,13 @@ related:
   commuting: commute to_work
   saving: save savings put_away put_aside
   books: book novel read fiction
+  motorcycling: motorbike motorcycle bike scooter
+  support: support supportive encourage encouragement motivate cheer
+  gratitude: grateful gratitude thankful appreciate
+  optimism: optimism optimistic positivity positive hopeful
+  emigration: emigrate emigration abroad overseas
+  tests: test unit_test tdd
+  emoji: emoji emoticon smiley
 
 # A fact that has one of a set, where the quote has another, has changed a detail.
 rivals:
@@ -483,6 +503,7 @@ labels:
   legal: criminal conviction legal immigration visa
   timezone: timezone time_zone
   travel: travel holiday
+  plans: plan goal project
 
 # Words that belong to a topic.
 topics:
@@ -515,7 +536,9 @@ topics:
     ski surf rowing chess knit sew paint pottery garden bake fishing dance gaming
   music: piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele banjo mandolin choir band sing orchestra
   language: english france spain germany china japan italian portugal russian arabic korean hindi fluent native
-  vehicle: toyota honda ford tesla volkswagen vw bmw audi nissan volvo kia hyundai mazda subaru skoda van truck motorbike ev hatchback
+  vehicle: >-
+    toyota honda ford tesla volkswagen vw bmw audi nissan volvo kia hyundai mazda subaru skoda van truck
+    motorbike bike ev hatchback
   commute: bus train tram metro subway cycle walk drive
   phone: iphone android pixel samsung galaxy ios
   computer: mac windows linux ubuntu debian fedora arch thinkpad chromebook
@@ -526,8 +549,15 @@ topics:
   units: metric imperial celsius fahrenheit kilometre mile unit
   schedule: shift daytime night schedule
   legal: arrested prison court lawsuit probation asylum
+  habits: smoke cigarette vape gamble
+  clubs: committee treasurer club society volunteer charity membership member
+  media: podcast blog newsletter channel subscription magazine tv television netflix spotify twitter instagram facebook
+  boats: boat kayak canoe yacht sail
+  making: write novel book photo draw woodwork craft
 
 # A person has one of each of these at a time, so a new value contradicts the old without a word of change.
 single_valued: home work manager name age phone editor timezone commute
 # A person can have many of these, so a new one leaves the old in place unless the user says that it ended.
 many_valued: allergy pets hobby music language family
+# A fact on one of these is costly to lose, so a quote that shares nothing with it never ends it.
+guarded: health allergy

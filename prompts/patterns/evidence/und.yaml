@@ -1,7 +1,7 @@
 # Frequent words of Latin-script languages that have no lists here. They keep such a text from being read with
 # another language's lists: Portuguese "no" means "in the". In a text that they claim, the checks relax.
 markers: >-
-  eu nao sou estou tenho meu minha voce uma um com em os do da dos das na no ao muito mas mais tambem usuario usuaria
+  eu nao sou estou tenho meu minha voce uma um com em os do da na no ao muito mas mais tambem usuario usuaria
   utilizador moro mora gosto gosta trabalho trabalha agora sim obrigado que de para e o
   io sono ho mio mia non che di il gli della nel nella per anche molto utente abito piace sempre
   ik ben heb mijn niet geen het een van voor maar ook gebruiker woon woont naar

@@ -12,6 +12,7 @@ grammar:
   self: 我 我们 咱 咱们 本人 俺
   owner: 我 我的 我家 我们
   addressee: 你 您 你们
+  auxiliary: 是 有 会 能
   subject: 他 她 他们 她们
   break: 但 但是 可是 不过 然而 所以 因为 因此 由于 虽然 而 如果 除非 除了 只是
   joiner: 和 与 及 以及 并 并且 而且 且 跟 同时
@@ -27,6 +28,10 @@ signals:
   "yes": 对 对的 对啊 是的 是啊 是呀 没错 当然 确实 的确 正是 嗯 嗯嗯 對
   "no": 不 不是 不对 没有 不用 不要 并不 才不
   assent: 好 好的 好啊 行 可以 要 没问题
+  evasion: 不知道 不确定 不一定 再说 看情况
+  request: 帮 帮我 给我 请 写 翻译 解释 推荐 总结
+  harmful: 过敏 不耐受 害怕
+  consumes: 吃 喝
   go_on: 继续 接着 然后呢
   offer: 要不要 需要我 要我 是否 以后 需要
   wh: 什么 哪 哪里 哪个 谁 几 多少 多久 怎么 为什么
@@ -166,6 +171,7 @@ related:
   studies: 学生 大学 专业 本科 研究生 读研 毕业
   address_as: 叫 名字 称呼
   commuting: 通勤 上下班
+  brevity: 简短 啰嗦 废话 重点
   bedtime: 熬夜 夜猫子 晚睡
 
 rivals:

@@ -1,5 +1,6 @@
 """A quote in its setting: its sentences, its message, and the assistant's question that it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -58,8 +59,8 @@ def exchange_of(message: Passage, assistant_before: Passage, user_before: Passag
 
 
 def _answer(message: Passage, question: Passage) -> Answer:
-    opening = [word for word in message.words[:6] if word.sentence == message.words[0].sentence]
-    is_question = question.words[0].asked
+    reply, last = message.sentences()[0], question.sentences()[-1]
+    opening = reply.words[:6]
     for at, word in enumerate(opening):
         negated = any(other.has("negation") and other.clause == word.clause for other in opening[at : at + 3])
         if word.has("no") or (word.has("yes") and negated):
@@ -68,23 +69,28 @@ def _answer(message: Passage, question: Passage) -> Answer:
             return Answer.YES
         if word.distinctive:
             break
-    last = question.sentences()[-1]
-    if not is_question or opening[0].asked:
+    if not last.words[0].asked or opening[0].asked or is_request(reply) or reply.has("go_on", "evasion"):
         return Answer.NONE
     if last.has("wh", "alternative"):
         return Answer.OPEN
-    first = message.clauses()[0]
-    if first.has("negation") and len(first.substance) <= 1:
+    first = reply.clauses()[0]
+    own = [word for word in first.substance if not last.touches(word)]
+    if first.has("negation") and len(own) <= 1:
         return Answer.NO
-    if _echoes(first, last) or (first.has("lasting", "still") and len(first.substance) <= 1):
-        return Answer.YES
-    return Answer.NONE
+    return Answer.YES if _agrees(first, own, last) and not reply.has("wrong", "past", "ended") else Answer.NONE
 
 
-def _echoes(reply: Passage, question: Passage) -> bool:
-    """Tell whether a reply only repeats the question's verb, as "I am" and 喜欢 do."""
-    words = [word for word in reply if not word.has("self")]
-    return 0 < len(words) <= 2 and all(question.exact(word) or word.has("auxiliary") for word in words)
+def _agrees(reply: Passage, own: Sequence[Word], question: Passage) -> bool:
+    """Tell whether a reply goes along with a question without a yes: "I am", "for years", "every week"."""
+    if reply.has("lasting", "still") or any("days" in word.values for word in reply):
+        return len(own) <= 1
+    return not own and any(word.has("auxiliary") or (word.content and question.touches(word)) for word in reply)
+
+
+def is_request(sentence: Passage) -> bool:
+    """Tell whether a sentence opens with something for the assistant to do."""
+    opening = [word for word in sentence.words[:4] if word.content or word.has("request", "self", "owner")]
+    return bool(opening) and opening[0].has("request")
 
 
 def about_someone_else(claim: Passage, citation: Citation) -> bool:

@@ -19,6 +19,8 @@ class Details:
         self.months = {each.month for each in dates if each.month}
         self.months |= {int(word.values["month"]) for word in source if "month" in word.values}
         self.weekdays = {word.values["weekday"] for word in source if "weekday" in word.values}
+        if self.weekdays:
+            self.values.add(float(len(self.weekdays)))  # "Mondays and Fridays" is twice a week.
 
 
 def foreign_details(

@@ -1,7 +1,7 @@
 """The word lists of `prompts/patterns/evidence/`, indexed for look-up. `en.yaml` explains each list."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -149,12 +149,10 @@ class Lexicon:
             if len(key) == 1 and "number" in values
         }
         self.negative_prefixes = {prefix for each in self._languages.values() for prefix in each.negative_prefixes}
-        self.single_valued = self._names(lists.get("single_valued", "") for lists in patterns.values())
-        self.many_valued = self._names(lists.get("many_valued", "") for lists in patterns.values())
-
-    @staticmethod
-    def _names(entries: Iterable[str]) -> frozenset[str]:
-        return frozenset(" ".join(entries).split())
+        self.single_valued, self.many_valued, self.guarded = (
+            frozenset(topic for lists in patterns.values() for topic in lists.get(key, "").split())
+            for key in ("single_valued", "many_valued", "guarded")
+        )
 
     def _single_forms(self, *cues: str) -> frozenset[str]:
         return frozenset(
@@ -170,7 +168,7 @@ class Lexicon:
         if sum(_LATIN.match(form) is not None for form in forms) * 2 < len(forms):
             return self.unlisted
         votes = Counter({code: len(each.markers.intersection(forms)) for code, each in self._languages.items()})
-        best = max(votes, key=lambda code: (votes[code], code == "en", code == _UNLISTED))
+        best = max(votes, key=lambda code: (votes[code], code == "en", code != _UNLISTED))
         return self._languages[best]
 
     def unspaced_language(self, text: str) -> Language:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 import regex
 from rapidfuzz.distance import OSA
@@ -104,8 +105,7 @@ class Locator:
             return None
         first, last = blocks[0], blocks[-1]
         gaps = [
-            (piece[one.a + one.size : other.a], window[one.b + one.size : other.b])
-            for one, other in zip(blocks, blocks[1:], strict=False)
+            (piece[one.a + one.size : other.a], window[one.b + one.size : other.b]) for one, other in pairwise(blocks)
         ]
         if not all(self._tidies(ours, theirs) for ours, theirs in gaps):
             return None

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from os.path import commonprefix
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from qcdoc_mem.core.evidence.passage import Passage, Word
 from qcdoc_mem.core.text import is_unspaced
@@ -93,6 +92,9 @@ class KnownNames:
             shortened = {"".join(parts), "".join(part[0] for part in parts)} & self._forms
             # A maker's name before the model that the user gave ("a Leaf", "a Nissan Leaf") is common knowledge.
             completed = missing == [run[0]] and self._capitalised.get(run[-1].form, False)
+            # So is the family that it belongs to: "Fedora", "Fedora Linux".
+            topics = {topic for word in run if word not in missing for topic in word.sense.topics}
+            completed = completed or all(word.sense.topics & topics for word in missing)
             if completed or any(len(form) > 2 for form in shortened):
                 return []
         return missing
@@ -131,7 +133,7 @@ def _same_name(one: str, other: str, *, inflected: bool) -> bool:
     shorter, longer = sorted((len(one), len(other)))
     if shorter >= 6 and OSA.distance(one, other, score_cutoff=1) <= 1:
         return True
-    common = len(commonprefix((one, other)))
+    common = Prefix.similarity(one, other)
     if inflected:
         return common >= max(3, shorter - 2) and longer - common <= 4
     return common >= max(4, shorter - 1) and longer - common <= 3 and longer > shorter

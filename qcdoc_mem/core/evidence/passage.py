@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from itertools import groupby
-from os.path import commonprefix
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from qcdoc_mem.core.evidence.lexicon import Language, Sense
 from qcdoc_mem.core.text import is_unspaced
@@ -86,6 +85,11 @@ class Passage:
         return list({word.term: word for word in self.words if word.distinctive}.values())
 
     @cached_property
+    def characters(self) -> set[str]:
+        """The characters of its distinctive words in unspaced scripts."""
+        return {stem for word in self.substance if is_unspaced(word.form) for stem in word.stems}
+
+    @cached_property
     def cues(self) -> set[str]:
         return {cue for word in self.words for cue in word.cues}
 
@@ -159,7 +163,7 @@ def _akin(one: Word, other: Word) -> bool:
     if not (one.form.isalpha() and other.form.isalpha()) or one.sense.rivals & other.sense.rivals:
         return False
     shorter, longer = sorted((one.form, other.form), key=len)
-    common = len(commonprefix((shorter, longer)))
+    common = Prefix.similarity(shorter, longer)
     if one.language.code != "en" or other.language.code != "en":
         return common >= max(min(4, len(shorter)), len(shorter) - 3, 3)
     root = min(len(one.stems[0]), len(other.stems[0]))
@@ -176,11 +180,11 @@ def coverage(words: Sequence[Word], source: Passage) -> float:
 def shares_substance(claim: Passage, source: Passage) -> bool:
     """Tell whether a distinctive word of `claim`, or a closely related one, is in `source`.
 
-    One character of an unspaced script may be a word or a coincidence, so it counts only in a short claim.
+    One character of an unspaced script may be a word or a coincidence, so alone it counts only in a short claim.
     """
     if not claim.substance:
         return coverage(claim.content or claim.words, source) >= 0.5
     shared = [word for word in claim.substance if source.touches(word)]
-    if len(shared) == 1 and shared[0].is_character and not shared[0].sense.topics:
-        return len(claim.substance) <= 4
-    return bool(shared)
+    if any(not word.is_character or word.sense.topics for word in shared):
+        return True
+    return len(claim.characters & source.characters) >= 2 or (bool(shared) and len(claim.substance) <= 4)

@@ -1,6 +1,7 @@
 """Which words a sentence affirms and which it negates, and whether one text reverses another."""
 
 from collections.abc import Sequence
+from itertools import groupby, pairwise
 
 from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word, coverage
 
@@ -10,33 +11,51 @@ _AGAINST = (Polarity.NEGATED, Polarity.LESSER)
 
 def mark_polarity(sentence: Sequence[Word]) -> None:
     """Set each word's polarity. A negation reaches to the end of its clause, and leaves a list after it in doubt."""
-    state, negator, reached = Polarity.AFFIRMED, None, False
-    choosing = conditional = False
-    for at, word in enumerate(sentence):
-        if at and word.clause != sentence[at - 1].clause:
-            carries_on = reached and state is not Polarity.AFFIRMED and not word.has("break", "subject")
-            state, negator = Polarity.UNSURE if carries_on else Polarity.AFFIRMED, None
-            conditional = conditional and not word.after_pause
-            choosing = choosing and not word.has("break")
-        conditional = conditional or word.has("condition")
-        choosing = choosing or word.has("choosing")
-        if word.has("negation", "refusal"):
-            doubled = negator is not None and state is Polarity.NEGATED
-            if doubled and negator and not (word.has("concord") or negator.has("concord")):
-                _set([other for other in sentence[:at] if other.negator is negator], Polarity.UNSURE, None)
-                state, negator = Polarity.UNSURE, None
-            elif not doubled:
-                state, negator, reached = (
-                    (Polarity.UNSURE, None, False) if conditional else (Polarity.NEGATED, word, False)
-                )
-        elif word.has("instead") or (choosing and state is Polarity.AFFIRMED and _compares(sentence, at)):
-            state, negator = Polarity.LESSER, word
+    choosing = conditional = in_doubt = False
+    for _, run in groupby(sentence, lambda word: word.clause):
+        clause = list(run)
+        first = clause[0]
+        conditional = (conditional and not first.after_pause) or any(word.has("condition") for word in clause)
+        choosing = choosing and not first.has("break")
+        in_doubt = in_doubt and not first.has("break", "subject")
+        _drop_denied_changes(clause)
+        negators = [word for word in clause if word.has(*NEGATORS)]
+        if negators and (conditional or _is_qualified(clause, negators)):
+            _set(clause[clause.index(negators[0]) :], Polarity.UNSURE, None)
         else:
-            word.polarity, word.negator = state, negator
-            reached = reached or word.content
+            _set(clause, Polarity.UNSURE if in_doubt else Polarity.AFFIRMED, None)
+            _mark_clause(clause, choosing)
+        choosing = choosing or any(word.has("choosing") for word in clause)
+        in_doubt = clause[-1].polarity is not Polarity.AFFIRMED and (in_doubt or any(word.content for word in clause))
+
+
+def _drop_denied_changes(clause: Sequence[Word]) -> None:
+    """Keep "I haven't moved" and "I never quit" from being read as news of a change."""
+    for before, word in pairwise(clause):
+        if before.has("negation") and not before.has("no") and not word.has("past") and not before.has("ended"):
+            word.cues -= {"ended", "change"}
+
+
+def _is_qualified(clause: Sequence[Word], negators: Sequence[Word]) -> bool:
+    """Tell whether a negation is cancelled or softened: "never skips breakfast", "hasn't been there yet"."""
+    cancelling = [word for word in negators if not word.has("concord", "negates_one")]
+    return len(cancelling) > 1 or any(word.has("softener") for word in clause[clause.index(negators[0]) :])
+
+
+def _mark_clause(clause: Sequence[Word], choosing: bool) -> None:
+    state, negator = clause[0].polarity, None
+    for at, word in enumerate(clause):
+        choosing = choosing or word.has("choosing")
         if word.has("negation_after"):
-            clause = [other for other in sentence[max(at - 30, 0) : at] if other.clause == word.clause]
-            _set(clause, Polarity.NEGATED, word)
+            _set(clause[:at], Polarity.NEGATED, negator or word)
+        if word.has("negates_one"):
+            _set(clause[at + 1 : at + 2], Polarity.NEGATED, word)
+        elif word.has("negation", "refusal"):
+            state, negator = Polarity.NEGATED, negator if state is Polarity.NEGATED else word
+        elif word.has("instead") or (choosing and negator is None and _compares(clause, at)):
+            state, negator = Polarity.LESSER, word
+        elif negator:
+            word.polarity, word.negator = state, negator
 
 
 def _set(words: Sequence[Word], polarity: Polarity, negator: Word | None) -> None:
@@ -62,6 +81,7 @@ def reverses(claim: Passage, source: Passage) -> bool:
         _swaps_sides(claim, source)
         or _affirms_what_is_denied(claim, source)
         or _denies_what_is_affirmed(claim, source)
+        or _welcomes_what_is_shunned(claim, source)
         or _adds_or_drops_a_prefix(claim, source)
         or swaps_order(claim, source)
     )
@@ -84,7 +104,7 @@ def _scopes(passage: Passage) -> dict[Word, Passage]:
 
 
 def _swaps_sides(claim: Passage, source: Passage) -> bool:
-    """ "Guitar rather than mandolin" against "mandolin, not guitar"."""
+    """Catch "guitar rather than mandolin" against "mandolin, not guitar"."""
     stances = [(stance(word, claim), stance(word, source)) for word in claim.substance]
     if any(ours in _AGAINST and theirs in _AGAINST for ours, theirs in stances):
         return False
@@ -104,8 +124,8 @@ def _affirms_what_is_denied(claim: Passage, source: Passage) -> bool:
         if all(stance(word, source) not in _AGAINST for word in echoed):
             continue
         clause = claim.around(other for word in echoed for other in claim.find(word))
-        hedges = [word for word in claim if word.has("averse", "past", "limit", "change") and not scope.find(word)]
-        if hedges or clause.has(*NEGATORS):
+        hedges = [word for word in claim if word.has("averse", "past", "limit") and not scope.find(word)]
+        if hedges or clause.has(*NEGATORS, "change"):
             continue
         nothing_else = coverage(claim.substance, scope) == 1
         if negator.has("instead", "comparison"):
@@ -117,7 +137,7 @@ def _affirms_what_is_denied(claim: Passage, source: Passage) -> bool:
 
 
 def _shifts_the_subject(clause: Passage, scope: Passage, source: Passage) -> bool:
-    """Tell whether most of a clause is about something other than the denied words, so that it may only mention them."""
+    """Tell whether a clause is mostly about something else, so that it may only mention the denied words."""
     others = [word for word in clause.substance if not scope.find(word)]
     return len(others) > len(clause.substance) - len(others) + 1 and coverage(others, source) > 0.5
 
@@ -140,10 +160,27 @@ def _denies_what_is_affirmed(claim: Passage, source: Passage) -> bool:
             continue
         if clause.has(*NEGATORS) or _has_dangling_negation(source):
             continue
-        # "Tastes like soap" supports "dislikes", so the source must show the liking, or use the very verb that is denied.
+        # "Tastes like soap" supports "dislikes", so the source must show a liking, or use the verb that is denied.
         if clause.has("liking") or (not negator.has("refusal") and source.find(scope.content[0])):
             return True
     return False
+
+
+def _welcomes_what_is_shunned(claim: Passage, source: Passage) -> bool:
+    """Catch "eats prawns" against "I'm allergic to prawns", and "loves jazz" against "Jazz? I can't stand it"."""
+    if not claim.has("liking", "consumes") or claim.has(*NEGATORS, "averse", "harmful", "limit", "past", "instead"):
+        return False
+    things = [word for word in claim.substance if not word.has("consumes")]
+    if source.has("liking", "consumes") or coverage(things, source) < 1:
+        return False
+    clause = source.around(found for word in things for found in source.find(word))
+    if clause.has("harmful"):
+        return not clause.has(*NEGATORS)
+    last = max(word.clause for word in clause)
+    return any(
+        word.has("pointer") and word.negator and word.negator.has("refusal") and 0 < word.clause - last <= 2
+        for word in source
+    )
 
 
 def _has_dangling_negation(passage: Passage) -> bool:
@@ -158,7 +195,7 @@ def _has_dangling_negation(passage: Passage) -> bool:
 
 
 def _adds_or_drops_a_prefix(claim: Passage, source: Passage) -> bool:
-    """ "Tolerates" against "intolerant"."""
+    """Catch "tolerates" against "intolerant"."""
     for prefixed, plain in ((claim, source), (source, claim)):
         bases = {word.stems[0]: word for word in plain.content}
         for word in prefixed.content:

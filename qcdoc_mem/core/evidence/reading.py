@@ -16,6 +16,9 @@ _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _HANGUL = regex.compile(r"\p{Hangul}")
 _CLAUSE_OPENERS = ("break", "joiner")
+_DESCRIPTIVE = {"person", "averse", "harmful", "consumes", "request", "common_capital", "measure", "neutral"}
+"""Signals that say what a word is. The others say how a sentence is meant, and their words carry no substance."""
+_LONGEST_PHRASE = 10
 
 
 def read(text: str, lexicon: Lexicon) -> Passage:
@@ -52,31 +55,36 @@ def _words(text: str, units: list[Unit], language: Language) -> Iterator[Word]:
     signals = _signals(forms, reach, language)
     at = 0
     while at < len(units):
-        ahead = slice(at, reach[at])
-        grammar_length, grammar = language.grammar.match(forms[ahead], 0)
-        value_length, values = language.values.match(forms[ahead], 0)
-        sense_length, sense = language.senses.match(stems[ahead], 0)
-        length = max(grammar_length, value_length, sense_length, 1)
-        grammar = grammar if grammar_length == length else None
-        values = values if value_length == length else None
-        own = tuple(stems[at : at + length])
-        sense = sense if sense and sense_length == length else Sense(" ".join(own))
-        signalled = set().union(*signals[at : at + length])
-        form = ("" if is_unspaced(forms[at]) else " ").join(forms[at : at + length])
-        numeric = form[0].isdigit() or "number" in (values or ())
-        content = not (grammar or numeric or (length == 1 and _HIRAGANA.match(form)))
-        vague = sense.weak or "days" in (values or ()) or (bool(signalled - _DESCRIPTIVE) and not sense.topics)
-        start, end = units[at].start, units[at + length - 1].end
-        cues = signalled | (grammar or set())
+        end = at + _phrase_length(forms[at : reach[at]], stems[at : reach[at]], language)
+        start_offset, end_offset = units[at].start, units[end - 1].end
+        key, own = tuple(forms[at:end]), tuple(stems[at:end])
+        grammar, values = language.grammar.entries.get(key, set()), language.values.entries.get(key, {})
+        sense = language.senses.entries.get(own) or Sense(" ".join(own))
+        signalled = set().union(*signals[at:end])
+        form = ("" if is_unspaced(key[0]) else " ").join(key)
+        content = not (grammar or form[0].isdigit() or "number" in values or _HIRAGANA.fullmatch(form))
+        vague = sense.weak or "days" in values or (bool(signalled - _DESCRIPTIVE) and not sense.topics)
         yield Word(
-            text[start:end], form, own, start, end, language, sense, cues, values or {}, content, content and not vague
+            text=text[start_offset:end_offset],
+            form=form,
+            stems=own,
+            start=start_offset,
+            end=end_offset,
+            language=language,
+            sense=sense,
+            cues=signalled | grammar,
+            values=values,
+            content=content,
+            distinctive=content and not vague,
         )
-        at += length
+        at = end
 
 
-_DESCRIPTIVE = {"person", "averse", "common_capital", "measure", "neutral"}
-"""Signals that say what a word is. The others say how a sentence is meant, and their words carry no substance."""
-_LONGEST_PHRASE = 10
+def _phrase_length(forms: Sequence[str], stems: Sequence[str], language: Language) -> int:
+    grammar, _ = language.grammar.match(forms, 0)
+    if grammar > 1 and is_unspaced(forms[0]) and language.senses.match(stems, grammar - 1)[0] > 1:
+        grammar -= 1  # 不过敏 is "not allergic", although 不过 is "but".
+    return max(grammar, language.values.match(forms, 0)[0], language.senses.match(stems, 0)[0], 1)
 
 
 def _reach(text: str, units: Sequence[Unit]) -> list[int]:
@@ -119,6 +127,7 @@ def _mark_structure(text: str, words: Sequence[Word], sentence: int, first_claus
 
 
 def _mark_question(words: Sequence[Word], sentence: str) -> None:
-    if _QUESTION_END.search(sentence[-10:]) or words[-1].has("question_particle"):
+    unpunctuated = words[0].has("wh") and not words[0].has("break") and sentence[-1].isalnum()
+    if _QUESTION_END.search(sentence[-10:]) or words[-1].has("question_particle") or unpunctuated:
         for word in words:
             word.asked = True

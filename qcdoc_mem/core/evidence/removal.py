@@ -3,6 +3,7 @@
 from qcdoc_mem.core.evidence.citation import Answer, Citation, has_other_subject
 from qcdoc_mem.core.evidence.details import Details, foreign_details
 from qcdoc_mem.core.evidence.lexicon import Lexicon
+from qcdoc_mem.core.evidence.names import names_in
 from qcdoc_mem.core.evidence.passage import Passage, Polarity, coverage, shares_substance
 from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stance
 from qcdoc_mem.core.evidence.support import differs_in_detail
@@ -27,7 +28,7 @@ def asks_to_forget(citation: Citation) -> bool:
 def ends(stored: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:
     """Tell whether the quote gives grounds to retire `stored`, for `replacement` if there is one."""
     said, exchange = citation.sentences, citation.exchange
-    if asks_to_forget(citation) and _names_what_to_forget(stored, citation):
+    if asks_to_forget(citation) and _names_what_to_forget(stored, citation, lexicon):
         return True
     if exchange.answer is Answer.NO and shares_substance(stored, exchange.question) and not stored.has(*NEGATORS):
         return True
@@ -48,15 +49,15 @@ def ends(stored: Passage, citation: Citation, replacement: Passage | None, lexic
     return _retracts(stored, citation, said, lexicon)
 
 
-def _names_what_to_forget(stored: Passage, citation: Citation) -> bool:
+def _names_what_to_forget(stored: Passage, citation: Citation, lexicon: Lexicon) -> bool:
     said, exchange = citation.sentences, citation.exchange
     if shares_substance(stored, said) or said.labels & stored.topics or coverage(stored.content, said) >= 0.5:
         return True
     if said.labels:
         # No list holds every illness or employer, so a fact on no known topic may be on the one that is named.
         return not stored.topics
-    if said.substance:
-        return bool(said.topics & stored.topics)
+    if said.substance or said.topics:
+        return bool(said.topics & stored.topics) or (said.has("memory") and _may_mean(stored, said, lexicon))
     # "Forget that" and "forget everything" name nothing; the rest of the message may.
     rest = exchange.message
     return said.has("everything") or not rest.labels or _bears_on(stored, rest)
@@ -80,21 +81,10 @@ def _is_beside_the_point(stored: Passage, citation: Citation) -> bool:
     if all(word.asked for word in said) and not said.has("ended", "change", "now", "lasting"):
         return True
     telling = [clause for clause in clauses.clauses() if clause.substance]
-    if not telling or not has_other_subject(telling[0]) or clauses.has("self") and _user_acts(telling[1:]):
+    if not telling or not has_other_subject(telling[0]) or any(clause.has("self") for clause in telling[1:]):
         return False
     people = [word for word in telling[0] if word.has("person")]
-    return not (stored.has("person") and any(stored.touches(word) for word in people)) and not _names_shared(
-        stored, clauses
-    )
-
-
-def _user_acts(clauses: list[Passage]) -> bool:
-    return any(clause.has("self") for clause in clauses)
-
-
-def _names_shared(stored: Passage, said: Passage) -> bool:
-    """Tell whether a fact about another person, who is given by name, is about the one in the quote."""
-    return stored.has("person") and shares_substance(stored, said)
+    return not (stored.has("person") and (any(map(stored.touches, people)) or shares_substance(stored, clauses)))
 
 
 def _reaffirms(stored: Passage, said: Passage) -> bool:
@@ -127,14 +117,14 @@ def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Pass
         return True
     if _changes_a_number(stored, new):
         return True
-    if topics & lexicon.many_valued and not stored.labels & new.labels & lexicon.single_valued:
+    if topics & lexicon.many_valued:
         return stored.has("sole") and new.has("sole")
     if said.has("now", "lasting", *NEGATORS) or message.has("now"):
         return related
     if stored.labels & (new.labels | said.labels) & lexicon.single_valued:
         return not _is_about_another(stored, new)
     both_choose = all(each.has("choosing", "sole") for each in (stored, new))
-    if both_choose and (topics or shares_substance(stored, new)):
+    if both_choose and (topics or shares_substance(stored, new) or rival_of(stored, new, new)):
         return True
     return (
         bool(topics & lexicon.single_valued) and differs_in_detail(stored, new) and not _is_about_another(stored, new)
@@ -163,11 +153,17 @@ def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexic
     if _bears_on(stored, said):
         return True
     if said.substance and not said.has("pointer"):
-        return shares_substance(stored, exchange.message) and not said.topics
+        nearby = shares_substance(stored, exchange.message) and not said.topics
+        return nearby or (said.has("ended") and _may_mean(stored, said, lexicon))
     # "That's no longer true" takes its subject from around it.
     return _bears_on(stored, exchange.message) or shares_substance(
         stored, exchange.assistant_before + exchange.user_before
     )
+
+
+def _may_mean(stored: Passage, said: Passage, lexicon: Lexicon) -> bool:
+    """Give a quote with no word of the fact the benefit of the doubt, unless it is plainly about something else."""
+    return not (said.topics or names_in(said) or stored.topics & lexicon.guarded)
 
 
 def _bears_on(stored: Passage, said: Passage) -> bool:

@@ -12,6 +12,8 @@ from qcdoc_mem.core.evidence.support import differs_in_detail
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.text import sentences
 
+_AGAINST = {Polarity.NEGATED, Polarity.LESSER}
+
 
 def check_merge(sources: Sequence[str], merged: str, lexicon: Lexicon) -> Reason | None:
     """Refuse a merge unless it keeps each source's substance, names, numbers and negations, and adds none."""
@@ -35,17 +37,26 @@ def _is_kept(source: Passage, merged: Details, everything: Passage) -> bool:
     lost = [word for word in source.substance if not result.find(word)]
     if len(lost) > len(source.substance) // 5 or foreign_details(source, [merged]) or swaps_order(source, result):
         return False
-    if source.has("past") and not result.has("past", "ended"):
+    if (source.has("past") and not result.has("past", "ended")) or (
+        source.has(*NEGATORS) and not result.has(*NEGATORS)
+    ):
         return False
-    for word in source.content:
-        theirs = {other.polarity for other in result.find(word)}
-        if not theirs or not word.distinctive:
-            continue
-        if word.polarity is Polarity.AFFIRMED and theirs <= {Polarity.NEGATED, Polarity.LESSER}:
+    for word in source.substance:
+        # A word that the sources both affirm and negate, as `eats` in "eats fish but not pork", may go either way.
+        before, after = ({other.polarity for other in each.find(word)} for each in (everything, result))
+        if before == {Polarity.AFFIRMED} and after and after <= _AGAINST:
             return False
-        if word.polarity in (Polarity.NEGATED, Polarity.LESSER) and theirs == {Polarity.AFFIRMED}:
+        if before <= _AGAINST and after == {Polarity.AFFIRMED}:
             return False
-    return result.has(*NEGATORS) or not source.has(*NEGATORS)
+    # "Does not eat pork and fish" leaves in doubt what one source affirmed.
+    doubted = [word for word in result.substance if stance(word, result) is Polarity.UNSURE]
+    return not any(stance(word, everything) is Polarity.AFFIRMED and _is_bare(word, result) for word in doubted)
+
+
+def _is_bare(word: Word, passage: Passage) -> bool:
+    """Tell whether a word is all that its clause has, so that it hangs on the verb of the clause before."""
+    clause = passage.around([word])
+    return len(clause.content) == 1 and not clause.has("auxiliary") and len(clause.words) <= 2
 
 
 def without_statements(summary: str, facts: Sequence[str], lexicon: Lexicon) -> str:
@@ -65,8 +76,12 @@ def without_statements(summary: str, facts: Sequence[str], lexicon: Lexicon) -> 
 
 def _claims(fact: Passage) -> list[Passage]:
     """Return a fact, and each part of it that says enough to be stated alone."""
-    parts = [clause for clause in fact.clauses() if _size(clause.substance) >= 2]
+    parts = [clause for clause in fact.clauses() if _size(clause.substance) >= 2 or _is_on_a_topic(clause)]
     return [fact, *parts] if len(fact.clauses()) > 1 else [fact]
+
+
+def _is_on_a_topic(clause: Passage) -> bool:
+    return any(word.sense.topics - word.sense.labels for word in clause.substance)
 
 
 def _size(words: Sequence[Word]) -> float:
@@ -82,11 +97,18 @@ def states(sentence: Passage, fact: Passage) -> bool:
     if len(fact.substance) == 1:
         if not (shared and _says_the_same_of(shared[0], fact, sentence)):
             return False
-    elif len(shared) < 2 or len(shared) < 0.6 * len(fact.substance):
+    elif (len(shared) < 2 or len(shared) < 0.6 * len(fact.substance)) and not _abridges(sentence, fact):
         return False
     if differs_in_detail(fact, sentence) or _has_another_object(fact, shared, sentence):
         return False
     return sentence.has("ended", "past") or not reverses(fact, sentence)
+
+
+def _abridges(sentence: Passage, fact: Passage) -> bool:
+    """Tell whether a sentence is a shorter form of a fact: "Uses Helix" for "my main editor is Helix"."""
+    within = coverage(sentence.substance, fact) == 1 and sentence.topics <= fact.topics
+    telling = _size(sentence.substance) >= 2 or bool(names_in(sentence))
+    return within and telling and (fact.has("liking") or not sentence.has("liking"))
 
 
 def _says_the_same_of(word: Word, fact: Passage, sentence: Passage) -> bool:
@@ -97,7 +119,7 @@ def _says_the_same_of(word: Word, fact: Passage, sentence: Passage) -> bool:
         return True
     if fact.has("liking") or any(word in name for name in names_in(fact)):
         return len(clause.content) == 1 or (fact.has("liking") and clause.has("liking"))
-    return any(other in clause.content[:2] for other in sentence.find(word)) and stance(word, sentence) is not None
+    return any(other in clause.content[:2] for other in sentence.find(word))
 
 
 def _has_another_object(fact: Passage, shared: Sequence[Word], sentence: Passage) -> bool:

@@ -1,6 +1,8 @@
 """Decide whether a quote supports a new fact, or restates a stored one."""
 
-from qcdoc_mem.core.evidence.citation import Answer, Citation, about_someone_else
+from itertools import pairwise
+
+from qcdoc_mem.core.evidence.citation import Answer, Citation, about_someone_else, is_request
 from qcdoc_mem.core.evidence.details import Details, foreign_details
 from qcdoc_mem.core.evidence.numbers import numbers_in, unknown_numbers, values_in
 from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word, coverage, shares_substance
@@ -9,18 +11,37 @@ from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stanc
 
 def supports(claim: Passage, citation: Citation) -> bool:
     """Tell whether a claim shares its substance with the quoted message, or with the question that it answers."""
-    exchange = citation.exchange
+    exchange, said = citation.exchange, citation.sentences
     if about_someone_else(claim, citation):
         return False
-    if shares_substance(claim, exchange.message) or _is_copied(claim, exchange.message):
+    if _is_copied(claim, exchange.message):
         return True
-    if shares_substance(claim, exchange.question):
+    if shares_substance(claim, exchange.message) and not _is_only_mentioned(claim, exchange.message):
+        return True
+    if shares_substance(claim, exchange.question) or _shares_a_measure(claim, exchange.question):
         return exchange.answer is not Answer.OPEN or _shares_anything(claim, exchange.message)
-    if _shares_a_measure(claim, citation.sentences):
+    if _shares_a_measure(claim, said):
         return True
-    # "Always do it that way" has its substance in the message before.
-    points_back = citation.quoted.has("lasting") and citation.quoted.has("pointer")
-    return points_back and shares_substance(claim, exchange.user_before)
+    if not said.has("self", "owner", "lasting") or all(map(_only_asks, said.clauses())):
+        return False
+    # The user is speaking of themselves, so the topic will do, or the message that "always do that" points back to.
+    on_topic = bool(claim.topics & citation.clauses.topics) and not rival_of(claim, said, said)
+    return on_topic or (said.has("pointer") and coverage(claim.substance, exchange.user_before) >= 0.5)
+
+
+def _is_only_mentioned(claim: Passage, message: Passage) -> bool:
+    """Tell whether a message merely asks about a small part of a claim: wine stains, for "collects wine"."""
+    if message.has("lasting", "still") or sum(map(message.touches, claim.substance)) * 2 > len(claim.substance):
+        return False
+    found = [other for word in claim.substance for other in message.find(word)]
+    sentences = [sentence for sentence in message.sentences() if any(word in sentence for word in found)]
+    return bool(sentences) and all(_asks_or_orders(sentence) for sentence in sentences)
+
+
+def _asks_or_orders(sentence: Passage) -> bool:
+    if len(sentence.clauses()) > 2 or sentence.has("owner"):
+        return False
+    return all(map(_only_asks, sentence.clauses())) or (is_request(sentence) and sentence.has("pointer"))
 
 
 def _is_copied(claim: Passage, message: Passage) -> bool:
@@ -32,10 +53,14 @@ def _shares_anything(claim: Passage, reply: Passage) -> bool:
 
 
 def _shares_a_measure(claim: Passage, source: Passage) -> bool:
-    """Tell whether a claim is little more than a number that the user gave of themselves: "I'm 34"."""
+    """Tell whether a claim turns on a number that the source gives: "I'm 34", "the 24-hour clock"."""
     numbers = [number for number in numbers_in(claim) if number.firm]
-    given = bool(numbers) and not unknown_numbers(numbers, values_in(source))
-    return given and len(claim.substance) <= 1 and source.has("self", "owner")
+    if not numbers or unknown_numbers(numbers, values_in(source)):
+        return False
+    if len(claim.substance) <= 1 and source.has("self", "owner"):
+        return True
+    units = [word for before, word in pairwise(claim) if any(before is number.words[-1] for number in numbers)]
+    return len(claim.substance) <= 2 and coverage([word for word in units if word.content], source) == 1
 
 
 def is_reversed(claim: Passage, citation: Citation, known: Passage) -> bool:
@@ -50,7 +75,8 @@ def is_reversed(claim: Passage, citation: Citation, known: Passage) -> bool:
     if not from_question or len(from_question) < sum(bool(exchange.message.find(word)) for word in claim.substance):
         return False
     if exchange.answer is Answer.NO:
-        if exchange.question.has(*NEGATORS) or claim.has(*NEGATORS, "averse", "past", "instead"):
+        hedged = any(word.has("averse", "past") and not exchange.question.find(word) for word in claim)
+        if hedged or exchange.question.has(*NEGATORS) or claim.has(*NEGATORS, "instead"):
             return False
         # "No, Leeds" denies the question's detail and keeps its verb.
         return not shares_substance(claim, exchange.message)
@@ -65,6 +91,8 @@ def restates(stored: Passage, citation: Citation) -> bool:
     touched = sum(said.touches(word) for word in stored.substance)
     if not shares_substance(stored, said) or touched * 4 < len(stored.substance):
         return False
+    if not exchange.confirmed and _is_only_mentioned(stored, citation.sentences):
+        return False
     if about_someone_else(stored, citation) or is_reversed(stored, citation, said) or swaps_order(stored, said):
         return False
     near = told.around(found for word in stored.substance for found in told.find(word))
@@ -76,7 +104,9 @@ def restates(stored: Passage, citation: Citation) -> bool:
 def _only_asks(clause: Passage) -> bool:
     """Tell whether a clause is a question that says nothing about the user."""
     first = clause.words[0]
-    return first.asked and not clause.has("owner", "lasting", "still") and not first.has("self", "break")
+    if not first.asked or clause.has("owner", "lasting", "still") or first.has("break"):
+        return False
+    return not (first.has("self") and (first.opens_sentence or first.after_pause))
 
 
 def differs_in_detail(one: Passage, other: Passage) -> bool:
