@@ -63,7 +63,9 @@ def _parts(turns: Sequence[Turn], limit_bytes: int) -> Iterator[Turn]:
         while position < len(turn.text):
             part = turn.text[position : position + limit_bytes].encode()[:limit_bytes].decode(errors="ignore")
             if position + len(part) < len(turn.text):
-                ends = (part.rfind(mark, len(part) // 2) + len(mark) for mark in _BREAKS if mark in part[len(part) // 2 :])
+                ends = (
+                    part.rfind(mark, len(part) // 2) + len(mark) for mark in _BREAKS if mark in part[len(part) // 2 :]
+                )
                 part = part[: next(ends, len(part))]
             position += len(part)
             if part.strip():

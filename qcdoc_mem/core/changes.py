@@ -35,6 +35,7 @@ class Outcome:
     content: str
     id: str | None = None
     reason: Reason | None = None
+    verdict: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

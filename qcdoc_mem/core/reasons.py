@@ -31,6 +31,7 @@ class Reason(StrEnum):
     NOT_MERGEABLE = "not_mergeable"
     LOSSY_MERGE = "lossy_merge"
     CAPACITY = "capacity"
+    BROKEN_FILE = "broken_file"
 
 
 EXPLANATIONS = {
@@ -59,4 +60,5 @@ EXPLANATIONS = {
     Reason.NOT_MERGEABLE: "these facts are not open to merging",
     Reason.LOSSY_MERGE: "the merged text drops or adds something",
     Reason.CAPACITY: "memory is full of facts that rank higher",
+    Reason.BROKEN_FILE: "the file that holds the summaries is broken; status names it",
 }

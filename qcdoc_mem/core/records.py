@@ -20,6 +20,7 @@ CATEGORIES = (
     "other",
 )
 SECTIONS = ("workContext", "personalContext", "topOfMind", "recentMonths", "earlierContext", "longTermBackground")
+_TRAIL_STEPS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,3 +102,31 @@ class Snapshot:
     facts: Mapping[str, Fact] = field(default_factory=dict)
     summaries: Mapping[str, Summary] = field(default_factory=dict)
     """Only the sections that have text."""
+    summaries_readable: bool = True
+    """False while their file is broken; they cannot be written then."""
+    version: object = field(default_factory=object)
+    trail: tuple[tuple[object, frozenset[str]], ...] = ()
+    """A few earlier versions, the latest first, each with the ids of the facts that changed after it."""
+
+    def evolve(
+        self, changes: Mapping[str, Fact | None], summaries: Mapping[str, Summary], readable: bool = True
+    ) -> "Snapshot":
+        """Return the next snapshot, in which a fact changed to None is gone."""
+        facts = dict(self.facts)
+        for fact_id, fact in changes.items():
+            if fact is None:
+                facts.pop(fact_id, None)
+            else:
+                facts[fact_id] = fact
+        return Snapshot(
+            facts, summaries, readable, trail=((self.version, frozenset(changes)), *self.trail[:_TRAIL_STEPS])
+        )
+
+    def changed_since(self, earlier: "Snapshot") -> set[str]:
+        """Return the ids of all facts that differ from `earlier`, without comparing them if it is a recent ancestor."""
+        changed: set[str] = set()
+        for version, ids in ((self.version, frozenset[str]()), *self.trail):
+            changed |= ids
+            if version is earlier.version:
+                return changed
+        return {key for key in {*self.facts, *earlier.facts} if self.facts.get(key) != earlier.facts.get(key)}

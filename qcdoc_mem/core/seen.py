@@ -19,12 +19,14 @@ class Seen:
     ids: tuple[str, ...] = ()
     runs: tuple[str, ...] = ()
     """Sequences of content fingerprints, the latest last: one for each branch or unthreaded conversation."""
+    piecewise: bool = False
+    """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
 
 
 def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list[int], Seen]:
     """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new."""
     marks = "".join(_mark(seen.salt, turn.role, turn.name or "", turn.text) for turn in turns)
-    start, length, runs = _align(seen.runs, marks, threaded=threaded)
+    start, length, runs = _align(seen, marks, threaded=threaded)
     ids = dict.fromkeys(seen.ids)
     known_ids = set(ids)
     new = []
@@ -37,19 +39,21 @@ def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list
             known, ids[mark] = mark in known_ids, None
         if not known:
             new.append(position)
-    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs))
+    piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
+    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs), piecewise)
 
 
 def _mark(salt: str, *parts: str) -> str:
     return hashlib.blake2b("\0".join((salt, *parts)).encode(), digest_size=6).hexdigest() + ","
 
 
-def _align(runs: tuple[str, ...], marks: str, *, threaded: bool) -> tuple[int, int, tuple[str, ...]]:
+def _align(seen: Seen, marks: str, *, threaded: bool) -> tuple[int, int, tuple[str, ...]]:
     """Return where the known stretch of `marks` starts, its length, and the runs with `marks` worked in."""
+    runs = seen.runs
     for start in range(_LEAD_IN + 1):
         rest = marks[start * _MARK :]
         matches = [
-            (_known_length(run, rest, single_counts=start == 0 and index == len(runs) - 1), index)
+            (_known_length(run, rest, latest=start == 0 and index == len(runs) - 1, piecewise=seen.piecewise), index)
             for index, run in enumerate(runs)
         ]
         length, index = max(matches, default=(0, 0))
@@ -62,7 +66,7 @@ def _align(runs: tuple[str, ...], marks: str, *, threaded: bool) -> tuple[int, i
     return 0, 0, (*runs[:-1], runs[-1] + marks) if threaded and runs else (*runs, marks)
 
 
-def _known_length(run: str, marks: str, *, single_counts: bool) -> int:
+def _known_length(run: str, marks: str, *, latest: bool, piecewise: bool) -> int:
     """Count the leading `marks` that `run` accounts for.
 
     People do say a thing again, so a short match counts only at an end of the run, and a single message only as the
@@ -75,9 +79,9 @@ def _known_length(run: str, marks: str, *, single_counts: bool) -> int:
     if low > 2:
         return low
     pair = marks[: 2 * _MARK]
-    if low == 2 and (run.startswith(pair) or run.endswith(pair)):
+    if low == 2 and (run.endswith(pair) or (run.startswith(pair) and not piecewise)):
         return 2
-    return int(low > 0 and single_counts and run.endswith(marks[:_MARK]))
+    return int(low > 0 and latest and run.endswith(marks[:_MARK]))
 
 
 def _bounded(runs: tuple[str, ...]) -> tuple[str, ...]:

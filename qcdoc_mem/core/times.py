@@ -21,7 +21,9 @@ def read_time(value: object) -> datetime:
         if not 1 < moment.year < _LAST_YEAR:
             raise ValueError(moment.year)
     except (ValueError, OverflowError, OSError):
-        raise ValueError(f"{str(value)[:40]!r} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05") from None
+        raise ValueError(
+            f"{str(value)[:40]!r} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
+        ) from None
     return moment
 
 

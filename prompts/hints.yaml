@@ -1,0 +1,7 @@
+# One line joins the request for each signal that patterns/signals finds in the user's messages.
+correction: The user may be correcting the assistant. If it should last, add a correction and name the mistake.
+reinforcement: The user may be confirming something. Check the stored facts for one to reinforce.
+preference: The user may state a preference. Keep it only if it reaches beyond this task.
+identity: The user may say who they are. Check whether it replaces a stored fact.
+goal: The user may state a goal. Keep its deadline as an absolute date.
+decision: The user may report a decision. Keep it if it lasts, and replace what it overturns.

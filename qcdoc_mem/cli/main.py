@@ -1,0 +1,124 @@
+"""The `qcdoc-mem` command, with the subcommands that are one call each."""
+
+import click
+
+from qcdoc_mem import command
+from qcdoc_mem.cli import render
+from qcdoc_mem.cli.ingest import ingest
+from qcdoc_mem.cli.session import Session, require_finished, with_session
+from qcdoc_mem.core.records import CATEGORIES
+from qcdoc_mem.version import __version__
+
+_CATEGORY_HELP = f"One of: {', '.join(CATEGORIES)}."
+
+
+@click.group(context_settings=command.CONTEXT_SETTINGS, commands=[ingest])
+@click.version_option(__version__, prog_name="qcdoc-mem")
+def cli() -> None:
+    """Long-term memory for AI agents. Start with `qcdoc-mem ingest FILE`, then `qcdoc-mem context`."""
+
+
+@cli.command()
+@click.argument("query", required=False)
+@click.option("--max-tokens", type=int, help="A hard ceiling on the size of the text.  [default: 2000]")
+@with_session
+def context(session: Session, query: str | None, max_tokens: int | None) -> None:
+    """Print what an agent would be told, with the facts relevant to QUERY first."""
+    result = session.memory.context(query, max_tokens=max_tokens, **session.who)
+    session.show(result, lambda packed: packed["context"])
+    if not result["context"]:
+        click.echo("Nothing fits in that budget." if result["omitted"] else "Nothing is remembered yet.", err=True)
+
+
+@cli.command()
+@click.argument("query")
+@click.option("--limit", type=int, default=10, show_default=True, help="The most results to show.")
+@click.option("--category", help="Only facts of this category.")
+@with_session
+def search(session: Session, query: str, limit: int, category: str | None) -> None:
+    """Find facts by keyword."""
+    session.show(session.memory.search(query, limit=limit, category=category, **session.who), render.hits)
+
+
+@cli.command()
+@click.argument("text")
+@click.option("--category", default="context", show_default=True, help=_CATEGORY_HELP)
+@click.option("--confidence", type=float, default=1.0, show_default=True, help="From 0 to 1.")
+@click.option("--at", metavar="DATE", help="When it was said.  [default: now]")
+@with_session
+def remember(session: Session, text: str, category: str, confidence: float, at: str | None) -> None:
+    """Save one fact as it is."""
+    session.show(
+        session.memory.remember(text, category=category, confidence=confidence, at=at, **session.who), render.saved
+    )
+
+
+@cli.command()
+@click.option("--limit", type=int, help="The most facts to show.  [default: all]")
+@click.option("--offset", type=int, default=0, help="Facts to skip.")
+@with_session
+def show(session: Session, limit: int | None, offset: int) -> None:
+    """List the summaries and the facts, the newest first."""
+    session.show(session.memory.get(limit=limit, offset=offset, **session.who), render.memory)
+
+
+@cli.command()
+@click.argument("fact_id")
+@click.argument("text", required=False)
+@click.option("--category", help=_CATEGORY_HELP)
+@click.option("--confidence", type=float, help="From 0 to 1.")
+@with_session
+def edit(session: Session, fact_id: str, text: str | None, category: str | None, confidence: float | None) -> None:
+    """Change a fact's text, category or confidence."""
+    fact = session.memory.update_fact(fact_id, content=text, category=category, confidence=confidence, **session.who)
+    session.show(fact, render.fact)
+
+
+@cli.command()
+@click.argument("fact_id")
+@with_session
+def delete(session: Session, fact_id: str) -> None:
+    """Delete one fact. It stays in history until `forget`."""
+    session.show(session.memory.delete_fact(fact_id, **session.who), lambda result: f"Deleted {result['id']}.")
+
+
+@cli.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@with_session
+def forget(session: Session, yes: bool) -> None:
+    """Erase a user for good; with --agent, only that agent's share."""
+    user = session.user or session.memory.default_user_id
+    if not yes and user is not None:
+        what = f"all that the agent {session.agent!r} knows" if session.agent else "everything"
+        if not click.confirm(f"Erase {what} about the user {user!r}? This cannot be undone.", err=True):
+            raise click.ClickException("nothing was erased")
+    session.show(session.memory.forget(**session.who), render.erased)
+
+
+@cli.command()
+@click.option("--timeout", "timeout_seconds", type=float, metavar="SECONDS", help="Stop waiting after this long.")
+@click.option("--discard", is_flag=True, help="Drop the parked work, which kept failing, and extract nothing.")
+@with_session
+def flush(session: Session, timeout_seconds: float | None, discard: bool) -> None:
+    """Extract what is queued or has failed, for everyone unless --user is given."""
+    if discard:
+        dropped = {"discarded": session.memory.discard_parked(user_id=session.user)}
+        session.show(
+            dropped, lambda _: f"Dropped {render.count(dropped['discarded'], 'parked batch', 'parked batches')}."
+        )
+        return
+    result = session.flush(session.user, timeout_seconds)
+    session.show(result, render.flushed)
+    require_finished(result)
+
+
+@cli.command()
+@with_session
+def status(session: Session) -> None:
+    """Show how memory is set up, and what needs attention."""
+    session.show(session.memory.status(**session.who), render.status)
+
+
+def main() -> None:
+    """Run the command."""
+    command.run(cli)

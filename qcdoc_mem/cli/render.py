@@ -1,0 +1,125 @@
+"""Results as text for people."""
+
+from collections.abc import Sequence
+
+from click import style
+
+from qcdoc_mem.core.reasons import EXPLANATIONS, Reason
+from qcdoc_mem.core.text import one_line
+from qcdoc_mem.results import (
+    Decision,
+    FactResult,
+    FlushResult,
+    ForgetResult,
+    GetResult,
+    Receipt,
+    RememberResult,
+    SearchResult,
+    StatusResult,
+)
+
+_VERBS = {
+    "add": "added",
+    "remove": "removed",
+    "reinforce": "confirmed",
+    "readjudicate": "reviewed",
+    "merge": "merged",
+    "summaries": "summary",
+    "evict": "evicted",
+}
+_HEADLINES = {"stored": ("stored", "green"), "nothing": ("nothing to remember", None), "failed": ("failed", "red")}
+_EXTRACTORS = {"rules": "the built-in rules", "model": "the model"}
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """Return `1 fact` or `2 facts`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def fact(item: FactResult) -> str:
+    """Return a fact's text, with its details below."""
+    details = [item["id"], item["category"], f"{item['confidence']:.2f}", item["created_at"][:10]]
+    details += [f"confirmed {count(item['confirmations'], 'time')}"] if item["confirmations"] else []
+    lines = [item["content"], style("  " + "  ".join(details), dim=True)]
+    if item["avoid"]:
+        lines.append(style(f"  avoid: {one_line(item['avoid'])}", dim=True))
+    if item["quote"] and item["quote"].lower() not in item["content"].lower():
+        lines.append(style(f'  said: "{one_line(item["quote"])}"', dim=True))
+    return "\n".join(lines)
+
+
+def memory(result: GetResult) -> str:
+    """Return the summaries, then the facts."""
+    blocks = []
+    if summaries := [f"{style(name, bold=True)}: {text}" for name, text in result["summaries"].items() if text]:
+        blocks.append("\n".join(summaries))
+    if result["total"]:
+        part = "" if len(result["facts"]) == result["total"] else f"{len(result['facts'])} of "
+        blocks.append("\n".join([style(part + count(result["total"], "fact"), bold=True), *map(fact, result["facts"])]))
+    return "\n\n".join(blocks) or "Nothing is remembered yet. Try `qcdoc-mem remember TEXT` or `qcdoc-mem ingest FILE`."
+
+
+def hits(result: SearchResult) -> str:
+    """Return the matching facts."""
+    return "\n".join(map(fact, result["results"])) or "No fact matches."
+
+
+def saved(result: RememberResult) -> str:
+    """Say what became of a save."""
+    lines = [f"Saved as {result['id']}." if result["created"] else f"Already remembered, as {result['id']}."]
+    return "\n".join(lines + [f"Evicted to make room: {one_line(gone['content'])}" for gone in result["evicted"]])
+
+
+def erased(result: ForgetResult) -> str:
+    """Say what an erasure removed."""
+    history, batches = (
+        count(result["commits"], "history entry", "history entries"),
+        count(result["cancelled"], "waiting batch", "waiting batches"),
+    )
+    return f"Erased {count(result['facts'], 'fact')} and {history}, and cancelled {batches}."
+
+
+def flushed(result: FlushResult) -> str:
+    """Return the receipts of a flush."""
+    return receipts(result["receipts"]) or ("Nothing was waiting." if result["ok"] else "")
+
+
+def receipts(items: Sequence[Receipt]) -> str:
+    """Return each receipt as a headline and its decisions."""
+    several_users = len({receipt["user_id"] for receipt in items}) > 1
+    lines = []
+    for receipt in items:
+        headline, colour = _HEADLINES.get(receipt["status"], (receipt["status"], None))
+        name = " ".join(filter(None, (several_users and receipt["user_id"], receipt["thread_id"] or "conversation")))
+        extractor = _EXTRACTORS.get(receipt["extractor"], receipt["extractor"])
+        tokens = f", {receipt['usage']['total_tokens']:,} tokens" if receipt["usage"]["total_tokens"] else ""
+        lines.append(f"{style(one_line(name), bold=True)}: {style(headline, fg=colour)} (read by {extractor}{tokens})")
+        lines += map(_decision, [*receipt["applied"], *receipt["rejected"]])
+        lines += [f"  {receipt['error']}"] if receipt["error"] else []
+    return "\n".join(lines)
+
+
+def _decision(item: Decision) -> str:
+    text = one_line(item["content"])
+    if "reason" in item:
+        what = "" if item["decision"] == "add" else f"{item['decision']}: "
+        why = style(f"({EXPLANATIONS[Reason(item['reason'])]})", dim=True)
+        return f"  {style('rejected ', fg='yellow')} {what}{text} {why}"
+    verb = "expired" if item.get("verdict") == "remove" else _VERBS.get(item["decision"], item["decision"])
+    return f"  {style(f'{verb:<9}', fg='red' if verb in ('removed', 'expired', 'evicted') else 'green')} {text}"
+
+
+def status(result: StatusResult) -> str:
+    """Return the status as a short table, then what needs attention."""
+    used = result["usage"]
+    rows = {
+        "Store": " at ".join(filter(None, (result["backend"], result["storage_path"]))),
+        "Config file": result["config_file"] or "none",
+        "Extractor": _EXTRACTORS.get(result["extractor"], result["extractor"]),
+        "Model": result["model"] or "none",
+        "Waiting": f"{count(result['pending'], 'batch', 'batches')}, of which {result['failed']} failed",
+        "Used today": f"{count(used['calls'], 'model call')}, {count(used['total_tokens'], 'token')}",
+    }
+    lines = [f"{style(f'{name:<12}', bold=True)} {value}" for name, value in rows.items()]
+    lines += [f"{style('Problem     ', fg='red')} {problem}" for problem in result["problems"]]
+    return "\n".join(lines + ([f"\n{result['advice']}"] if result["advice"] else []))

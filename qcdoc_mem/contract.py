@@ -1,0 +1,61 @@
+"""The public names for building a memory manager, and for writing one."""
+
+import os
+import threading
+from typing import Any
+
+from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
+from qcdoc_mem.service import MemoryService
+from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
+from qcdoc_mem.storage.files.store import FileStore
+from qcdoc_mem.wiring import build_manager
+
+__all__ = [
+    "Caller",
+    "FileStore",
+    "HostHooks",
+    "KeywordRanker",
+    "MemoryManager",
+    "MemorySettings",
+    "build_memory_manager",
+    "extraction_graph",
+    "get_memory_manager",
+    "open_memory",
+]
+
+_shared: tuple[MemorySettings, MemoryManager] | None = None
+_sharing = threading.Lock()
+
+
+def open_memory(
+    *, config: str | os.PathLike[str] | None = None, hooks: HostHooks | None = None, **settings: Any
+) -> MemoryService:
+    """Open memory. Keywords are backend settings, and win over the environment and the config file.
+
+    `model` takes a mapping of settings or a LangChain chat model. Close the result, or use it in a `with` block.
+    Raises QcdocMemError for a setting that is wrong or unknown.
+    """
+    defaults = read_defaults(config, settings)
+    return MemoryService(build_memory_manager(defaults.memory, hooks), defaults)
+
+
+def build_memory_manager(settings: MemorySettings, hooks: HostHooks | None = None) -> MemoryManager:
+    """Build and start a manager from `settings` alone; neither the config file nor the environment is merged in."""
+    return build_manager(settings, hooks, background=True)
+
+
+def get_memory_manager() -> MemoryManager:
+    """Return the process-wide manager for what `configure_defaults` last read. If it was closed, a new one is built."""
+    global _shared
+    with _sharing:
+        settings = current_defaults().memory
+        if _shared is None or _shared[0] != settings or getattr(_shared[1], "closed", False):
+            _shared = settings, build_memory_manager(settings)
+        return _shared[1]
+
+
+def extraction_graph() -> Any:
+    """Return the compiled LangGraph workflow, to inspect or draw: `extraction_graph().get_graph().draw_mermaid()`."""
+    from qcdoc_mem.extraction.graph import workflow
+
+    return workflow()

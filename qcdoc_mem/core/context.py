@@ -1,0 +1,125 @@
+"""Packing memory into text that never exceeds a token budget."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from qcdoc_mem.core.records import SECTIONS, Fact, Summary
+from qcdoc_mem.core.text import one_line, sentences
+
+_OPEN, _CLOSE = "<memory>\n", "</memory>"
+_RULES, _PROFILE, _FACTS = "Keep in mind:\n", "About the user:\n", "Facts about the user:\n"
+_TITLES = dict(
+    zip(SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
+)
+_OUR_TAGS = re.compile(r"(?i)[<＜](?=\s*/?\s*(?:memory|conversation|message|summaries|facts)\b)")
+_TIME_BOUND = re.compile(
+    r"(?i)\b(?:today|tonight|tomorrow|yesterday|recently|currently|ago|soon|years? old|"
+    r"(?:this|last|next) (?:\w+day|week|weekend|month|year|spring|summer|autumn|fall|winter))\b"
+    r"|今[天年]|明[天年]|去年|最近|目前|正在|[上下]个?[周月]|岁"
+)
+_LEADING_FACTS = 3
+_NEARLY_FULL_TOKENS, _LAST_TRIES = 40, 50
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A context block, its exact size, and the facts in it."""
+
+    text: str
+    tokens: int
+    fact_ids: frozenset[str]
+
+
+def inert(text: str) -> str:
+    """Return text that cannot open or close any tag of ours, in a context block or a prompt."""
+    return _OUR_TAGS.sub("‹", text)
+
+
+def fact_line(fact: Fact) -> str:
+    """Render a fact on one line, with its date if it is a plan or is worded relative to when it was said."""
+    avoid = f" (avoid: {fact.avoid})" if fact.avoid else ""
+    dated = fact.category in ("goal", "decision") or _TIME_BOUND.search(fact.content)
+    date = f" ({fact.created_at:%Y-%m-%d})" if dated else ""
+    return f"- {inert(one_line(fact.content + avoid))}{date}\n"
+
+
+def pack(
+    *,
+    guaranteed: Iterable[Fact],
+    summaries: Mapping[str, Summary],
+    facts: Iterable[Fact],
+    budget_tokens: int,
+    reserve_tokens: int,
+    count: Callable[[str], int],
+    line: Callable[[Fact], str] = fact_line,
+) -> Packed:
+    """Fill the budget: `guaranteed` facts from their reserve, then summaries, then `facts`. Both come best first.
+
+    Every line ends in a line break and starts with neither a space nor `/`, so o200k never joins two lines in one
+    token and the counts of the lines add up to the count of the text.
+    """
+    block = _Block(budget_tokens - count(_OPEN) - count(_CLOSE), count, line)
+    guaranteed = list(guaranteed)
+    block.fill(_RULES, guaranteed, floor=max(0, block.room - reserve_tokens))
+    beyond_reserve = {fact.id for fact in guaranteed} - block.fact_ids
+    waiting = (fact for fact in facts if fact.id not in block.fact_ids)
+    leading = list(islice(waiting, _LEADING_FACTS))
+    half = block.room // 2 if leading else 0
+    block.fill(_FACTS, leading, first=beyond_reserve, floor=half)
+    if not block.has(_FACTS):  # One fact at least, even if it needs more than half of the room.
+        block.fill(_FACTS, leading[:1], first=beyond_reserve)
+    floor = max(0, block.room - half) if leading else 0
+    block.add_summaries(summaries, floor)
+    block.fill(_FACTS, leading, first=beyond_reserve)
+    block.fill(_FACTS, waiting, first=beyond_reserve)
+    block.add_summaries(summaries, 0)
+    if not (body := block.text()):
+        return Packed("", 0, frozenset())
+    return Packed(_OPEN + body + _CLOSE, budget_tokens - block.room, frozenset(block.fact_ids))
+
+
+class _Block:
+    def __init__(self, room: int, count: Callable[[str], int], line: Callable[[Fact], str]) -> None:
+        self.room, self._count, self._line = room, count, line
+        self.fact_ids: set[str] = set()
+        self._parts: dict[str, dict[str, str]] = {_RULES: {}, _PROFILE: {}, _FACTS: {}}
+
+    def has(self, heading: str) -> bool:
+        return bool(self._parts[heading])
+
+    def text(self) -> str:
+        profile = self._parts[_PROFILE]
+        parts = self._parts | {_PROFILE: {section: profile[section] for section in SECTIONS if section in profile}}
+        return "".join(heading + "".join(lines.values()) for heading, lines in parts.items() if lines)
+
+    def fill(self, heading: str, facts: Iterable[Fact], *, first: set[str] | None = None, floor: int = 0) -> None:
+        """Add each fact that leaves `floor` tokens free; those in `first` go under the first heading."""
+        tries = _LAST_TRIES
+        for fact in facts:
+            if fact.id in self.fact_ids:
+                continue
+            if self._put(_RULES if first and fact.id in first else heading, fact.id, self._line(fact), floor):
+                self.fact_ids.add(fact.id)
+            elif self.room - floor < _NEARLY_FULL_TOKENS and not (tries := tries - 1):
+                return
+
+    def add_summaries(self, summaries: Mapping[str, Summary], floor: int) -> None:
+        """Add, or lengthen, each summary by as many whole sentences as fit."""
+        for section in SECTIONS:
+            if section in summaries:
+                text, end = inert(one_line(summaries[section].text)), 0
+                ends = [end := text.index(sentence, end) + len(sentence) for sentence in sentences(text)]
+                lines = (f"- {_TITLES[section]}: {text[:end]}\n" for end in reversed(ends))
+                any(self._put(_PROFILE, section, line, floor) for line in lines)
+
+    def _put(self, heading: str, key: str, line: str, floor: int) -> bool:
+        lines = self._parts[heading]
+        cost = self._count(line) - (self._count(lines[key]) if key in lines else 0)
+        cost += 0 if lines else self._count(heading)
+        if self.room - cost < floor:
+            return False
+        self.room -= cost
+        lines[key] = line
+        return True

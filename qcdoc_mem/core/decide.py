@@ -1,0 +1,291 @@
+"""From an untrusted proposal to a plan: every decision passes its gates or is rejected with a reason."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from qcdoc_mem.core import merging, staleness
+from qcdoc_mem.core.changes import Plan
+from qcdoc_mem.core.draft import Draft, Situation
+from qcdoc_mem.core.evidence import Evidence, Quote, check_merge
+from qcdoc_mem.core.labels import check_confidence, check_labels
+from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.records import CATEGORIES, MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
+from qcdoc_mem.core.text import clean, shorten
+
+MAX_REMOVALS = 10
+MAX_SUMMARY_CHARS = 2_000
+_MAX_QUOTE_CHARS = 1_000
+_MAX_AVOID_CHARS = 300
+_NOT_MEMORY = (Reason.NOT_ABOUT_USER, Reason.NOT_DURABLE, Reason.PERMISSION)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the extractor had before it."""
+
+    turns: Sequence[Turn]
+    snapshot: Snapshot
+    thread_id: str | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The short names that the prompt gave to fact ids."""
+    again: bool = False
+    """These turns may have been read before."""
+
+
+def decide(proposal: Proposal, reading: Reading, situation: Situation) -> Plan:
+    """Plan the decisions that the user's words support, against memory as it is now."""
+    return _Judge(reading, situation).plan(proposal)
+
+
+class _RejectedError(Exception):
+    def __init__(self, reason: Reason, fact_id: str | None = None) -> None:
+        self.reason, self.fact_id = reason, fact_id
+
+
+def _check(reason: Reason | None) -> None:
+    if reason is not None:
+        raise _RejectedError(reason)
+
+
+def _require(condition: object, otherwise: Reason) -> None:
+    _check(None if condition else otherwise)
+
+
+class _Judge:
+    """Each decision's method raises before it changes the draft, so a rejected decision leaves no trace."""
+
+    def __init__(self, reading: Reading, situation: Situation) -> None:
+        self._reading, self._situation, self._policy = reading, situation, situation.policy
+        self._facts = situation.snapshot.facts
+        self._evidence = Evidence(reading.turns, situation.policy.lexicon)
+        self._draft = Draft(situation)
+        self._removed = self._expired = self._merges = 0
+        self._protected: set[str] = set()
+        self._failed: list[tuple[Addition, _RejectedError]] = []
+        self._accepted: list[Addition] = []
+
+    def plan(self, proposal: Proposal) -> Plan:
+        for decision, item in proposal.malformed:
+            text = item.get("content") or item.get("text") or item if isinstance(item, Mapping) else item
+            self._reject(decision, clean(str(text)), _RejectedError(Reason.MALFORMED))
+        # Replacements go first, so that a plain copy of one is the duplicate and not the other way round.
+        for addition in sorted(proposal.add, key=lambda item: not item.replaces):
+            try:
+                self._add(addition)
+                self._accepted.append(addition)
+            except _RejectedError as rejection:
+                self._failed.append((addition, rejection))
+                self._reject("add", addition.content, rejection)
+        for removal in proposal.remove:
+            with self._judging("remove", self._describe(removal.id)):
+                self._remove(removal)
+        for reinforcement in proposal.reinforce:
+            with self._judging("reinforce", self._describe(reinforcement.id)):
+                self._reinforce(reinforcement)
+        self._tidy(proposal.readjudicate, proposal.merge)
+        self._draft.make_room(self._protected)
+        for edit in proposal.summaries:
+            with self._judging("summaries", edit.text):
+                self._summarise(edit)
+        return self._draft.plan()
+
+    def _add(self, item: Addition) -> None:
+        _check(check_labels(item.scope, item.authority, item.durability))
+        _check(check_confidence(item.confidence, self._policy.min_confidence))
+        self._check_text(item.content, MAX_FACT_CHARS)
+        quote = self._quote(item.quote)
+        named = dict.fromkeys(map(self._real_id, item.replaces))
+        old = [self._stored(fact_id) for fact_id in named if fact_id in self._facts]
+        _check(self._evidence.check_fact(item.content, quote, [fact.content for fact in old]))
+        twin = self._draft.duplicate_of(item.content)
+        if twin and (not old or twin in named):
+            raise _RejectedError(Reason.DUPLICATE, twin)
+        # One new fact may supersede a fact that another has already retired.
+        retiring = [fact for fact in old if not self._draft.touches(fact.id)]
+        for fact in old:
+            self._check_retirement(fact, quote, item.content)
+        _require(self._removed + len(retiring) <= MAX_REMOVALS, Reason.TOO_MANY)
+
+        if twin:
+            self._draft.report("add", item.content, twin, Reason.DUPLICATE)
+        else:
+            fact = self._new_fact(item, quote, old)
+            self._draft.put(fact, "add")
+            self._draft.report("add", fact.content, fact.id)
+            if old or fact.category == "correction":
+                self._protected.add(fact.id)
+        for fact in retiring:
+            self._retire(fact, "replace")
+        for unknown in named.keys() - self._facts.keys():
+            self._reject("remove", unknown, _RejectedError(Reason.UNKNOWN_FACT))
+
+    def _new_fact(self, item: Addition, quote: Quote, old: Sequence[Fact]) -> Fact:
+        avoid = item.avoid if item.category == "correction" and len(item.avoid) <= _MAX_AVOID_CHARS else ""
+        sound = avoid and not self._policy.secret_in(avoid) and self._evidence.check_avoid(avoid) is None
+        return Fact(
+            id=self._situation.new_id(),
+            content=item.content,
+            category=item.category if item.category in CATEGORIES else "other",
+            confidence=item.confidence,
+            created_at=quote.turn.at,
+            updated_at=quote.turn.at,
+            source="conversation",
+            quote=shorten(quote.text, _MAX_QUOTE_CHARS),
+            thread_id=self._reading.thread_id,
+            message_id=quote.turn.id,
+            avoid=avoid if sound else "",
+            valid_days=staleness.window(item.valid_days, staleness.MAX_NEW_DAYS),
+            replaces=tuple(fact.id for fact in old),
+        )
+
+    def _remove(self, item: Removal) -> None:
+        _check(check_labels(item.scope))
+        fact = self._stored(item.id)
+        if self._draft.touches(fact.id):
+            return  # Already retired, and reported, by its replacement.
+        quote = self._quote(item.quote)
+        forget = self._evidence.asks_to_forget(quote)
+        successors = [added.content for added in self._accepted if self._same_words(added, quote)]
+        _require(forget or not self._lost_its_replacement(fact, quote, successors), Reason.REPLACEMENT_FAILED)
+        self._check_retirement(fact, quote, next(iter(successors), None))
+        _require(self._removed < MAX_REMOVALS, Reason.TOO_MANY)
+        self._retire(fact, "forget" if forget else "remove")
+
+    def _lost_its_replacement(self, fact: Fact, quote: Quote, successors: Sequence[str]) -> bool:
+        """Models often write a replacement as a removal beside an addition, so the same quote pairs them too."""
+        return any(
+            fact.id in (rejection.fact_id, *map(self._real_id, addition.replaces))
+            or (not successors and rejection.reason != Reason.DUPLICATE and self._same_words(addition, quote))
+            for addition, rejection in self._failed
+        )
+
+    def _same_words(self, addition: Addition, quote: Quote) -> bool:
+        other = self._evidence.locate(addition.quote)
+        return other is not None and other.turn == quote.turn and (other.text in quote.text or quote.text in other.text)
+
+    def _check_retirement(self, fact: Fact, quote: Quote, replacement: str | None) -> None:
+        _check(self._evidence.check_removal(fact.content, quote, replacement))
+        _require(quote.turn.at >= fact.as_of, Reason.OLDER_THAN_STORED)
+
+    def _retire(self, fact: Fact, action: str) -> None:
+        self._removed += 1
+        self._draft.drop(fact, action)
+        self._draft.report("remove", fact.content, fact.id)
+
+    def _reinforce(self, item: Reinforcement) -> None:
+        fact = self._untouched(item.id)
+        quote = self._quote(item.quote)
+        _check(self._evidence.check_reinforcement(fact.content, quote))
+        _require(quote.turn.at >= fact.as_of, Reason.OLDER_THAN_STORED)
+        _require(not self._reading.again, Reason.DUPLICATE)  # Reading a message twice does not make it said twice.
+        self._draft.put(replace(fact, confirmations=fact.confirmations + 1, confirmed_at=quote.turn.at), "reinforce")
+        self._draft.report("reinforce", fact.content, fact.id)
+
+    def _tidy(self, verdicts: Sequence[Verdict], merges: Sequence[Merge]) -> None:
+        if verdicts:
+            due = {fact.id for fact in staleness.due_facts(self._facts.values(), self._situation.now, self._policy)}
+            for verdict in verdicts:
+                with self._judging("readjudicate", self._describe(verdict.id)):
+                    self._review(verdict, due)
+        if merges:
+            categories = merging.open_categories(self._facts.values(), self._policy)
+            for merge in merges:
+                with self._judging("merge", merge.content):
+                    self._merge(merge, categories)
+
+    def _review(self, item: Verdict, due: set[str]) -> None:
+        _require(item.verdict in ("keep", "extend", "remove"), Reason.MALFORMED)
+        fact = self._untouched(item.id)
+        _require(fact.id in due, Reason.NOT_DUE)
+        if item.verdict == "remove":
+            _require(self._expired < staleness.MAX_EXPIRED_AT_ONCE, Reason.TOO_MANY)
+            self._expired += 1
+            self._draft.drop(fact, "expire")
+        else:
+            days = staleness.window(item.valid_days, staleness.MAX_EXTENDED_DAYS) if item.verdict == "extend" else None
+            reviewed = replace(fact, reviewed_at=self._situation.now, valid_days=days or fact.valid_days)
+            self._draft.put(reviewed, "review")
+        self._draft.report("readjudicate", fact.content, fact.id, verdict=item.verdict)
+
+    def _merge(self, item: Merge, categories: set[str]) -> None:
+        _require(self._merges < merging.MAX_MERGES, Reason.TOO_MANY)
+        _require(merging.MIN_SOURCES <= len(item.ids) <= merging.MAX_SOURCES, Reason.NOT_MERGEABLE)
+        sources = [self._untouched(fact_id) for fact_id in item.ids]
+        ids = tuple(fact.id for fact in sources)
+        _require(len(set(ids)) == len(ids), Reason.CONFLICT)
+        _require(all(fact.category in categories for fact in sources), Reason.NOT_MERGEABLE)
+        _require(merging.keeps_lifetimes(sources, self._policy), Reason.NOT_MERGEABLE)
+        self._check_text(item.content, MAX_FACT_CHARS)
+        _check(check_merge([fact.content for fact in sources], item.content, self._policy.lexicon))
+        if twin := self._draft.duplicate_of(item.content, ignoring=ids):
+            raise _RejectedError(Reason.DUPLICATE, twin)
+
+        fact = merging.merged(self._situation.new_id(), item.content, item.category, sources, self._policy)
+        self._merges += 1
+        for source in sources:
+            self._draft.drop(source, "merge")
+        self._draft.put(fact, "merge")
+        self._protected.add(fact.id)
+        self._draft.report("merge", fact.content, fact.id)
+
+    def _summarise(self, item: SummaryEdit) -> None:
+        _require(item.section in SECTIONS and item.text, Reason.MALFORMED)
+        _check(check_labels(item.scope, item.authority))
+        self._check_text(item.text, MAX_SUMMARY_CHARS)
+        _require(not self._draft.rewrites(item.section), Reason.CONFLICT)
+        _require(self._situation.snapshot.summaries_readable, Reason.BROKEN_FILE)
+        summaries = self._situation.snapshot.summaries
+        earlier = summaries.get(item.section)
+        _require(earlier == self._reading.snapshot.summaries.get(item.section), Reason.CHANGED_MEANWHILE)
+        _require(earlier is None or earlier.text != item.text, Reason.DUPLICATE)
+        quote = self._quote(item.quote)
+        _require(not (earlier and earlier.updated_at and quote.turn.at < earlier.updated_at), Reason.OLDER_THAN_STORED)
+        known = [summary.text for summary in summaries.values()] + [fact.content for fact in self._draft.facts()]
+        refused = [addition.content for addition, rejection in self._failed if rejection.reason in _NOT_MEMORY]
+        _check(self._evidence.check_summary(item.text, quote, known, refused + self._draft.retired_texts()))
+        self._draft.set_summary(item.section, Summary(item.text, quote.turn.at))
+        self._draft.report("summaries", item.text, item.section)
+
+    def _check_text(self, text: str, limit: int) -> None:
+        _require(len(text) <= limit, Reason.TOO_LONG)
+        _require(not self._policy.secret_in(text), Reason.SECRET)
+
+    def _quote(self, text: str) -> Quote:
+        quote = self._evidence.locate(text)
+        if quote is None:
+            raise _RejectedError(Reason.QUOTE_NOT_FOUND)
+        return quote
+
+    def _real_id(self, name: str) -> str:
+        return self._reading.aliases.get(name, name)
+
+    def _stored(self, name: str) -> Fact:
+        """Return the fact that `name` stands for, provided that it still is what the extractor saw."""
+        fact_id = self._real_id(name)
+        fact, seen = self._facts.get(fact_id), self._reading.snapshot.facts.get(fact_id)
+        if fact is None:
+            raise _RejectedError(Reason.CHANGED_MEANWHILE if seen else Reason.UNKNOWN_FACT)
+        _require(fact == seen, Reason.CHANGED_MEANWHILE)
+        return fact
+
+    def _untouched(self, name: str) -> Fact:
+        fact = self._stored(name)
+        _require(not self._draft.touches(fact.id), Reason.CONFLICT)
+        return fact
+
+    def _describe(self, name: str) -> str:
+        fact = self._facts.get(self._real_id(name))
+        return fact.content if fact else name
+
+    @contextmanager
+    def _judging(self, decision: str, content: str) -> Iterator[None]:
+        try:
+            yield
+        except _RejectedError as rejection:
+            self._reject(decision, content, rejection)
+
+    def _reject(self, decision: str, content: str, rejection: _RejectedError) -> None:
+        shown = shorten(self._policy.redact(content), MAX_FACT_CHARS)
+        self._draft.report(decision, shown, rejection.fact_id, rejection.reason)

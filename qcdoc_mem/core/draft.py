@@ -1,0 +1,133 @@
+"""A write in the making: changes laid over a snapshot, with the steps that every write ends with."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from qcdoc_mem.core.changes import FactChange, Outcome, Plan, SummaryChange
+from qcdoc_mem.core.dedup import DuplicateIndex
+from qcdoc_mem.core.eviction import victims
+from qcdoc_mem.core.evidence import without_statements
+from qcdoc_mem.core.policy import Policy
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.records import Fact, Snapshot, Summary, Use
+
+_NO_LONGER_TRUE = ("delete", "remove", "forget", "replace", "expire")
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """What a pure planner needs to know about the world."""
+
+    snapshot: Snapshot
+    duplicates: DuplicateIndex
+    """An index of the snapshot's facts."""
+    policy: Policy
+    now: datetime
+    new_id: Callable[[], str]
+    uses: Callable[[], Mapping[str, Use]]
+    """Called only when something must be evicted."""
+
+
+class Draft:
+    """Collects the changes of one write."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._stored = situation.snapshot
+        self._facts: dict[str, FactChange] = {}
+        self._summaries: dict[str, Summary | None] = {}
+        self._added = DuplicateIndex(situation.policy.duplicate_rules)
+        self._outcomes: list[Outcome] = []
+
+    def touches(self, fact_id: str) -> bool:
+        """Tell whether this write already changes the fact."""
+        return fact_id in self._facts
+
+    def rewrites(self, section: str) -> bool:
+        """Tell whether this write already sets the summary."""
+        return section in self._summaries
+
+    def facts(self) -> list[Fact]:
+        """Return the facts as they stand after the changes so far."""
+        untouched = [fact for fact in self._stored.facts.values() if fact.id not in self._facts]
+        return untouched + [change.after for change in self._facts.values() if change.after]
+
+    def retired_texts(self) -> list[str]:
+        """Return the statements that this write says are no longer true."""
+        return [
+            change.before.content
+            for change in self._facts.values()
+            if change.before
+            and (change.action in _NO_LONGER_TRUE or (change.after and change.after.content != change.before.content))
+        ]
+
+    def duplicate_of(self, content: str, ignoring: tuple[str, ...] = ()) -> str | None:
+        """Return the id of a fact, stored or just added, to which `content` adds nothing."""
+        gone = {*ignoring, *(change.id for change in self._facts.values() if change.after is None)}
+        return self._situation.duplicates.find(content, gone) or self._added.find(content)
+
+    def put(self, fact: Fact, action: str) -> None:
+        """Add a fact, or store a new revision of one."""
+        before = self._stored.facts.get(fact.id)
+        if before is None:
+            self._added.add(fact.id, fact.content)
+        after = replace(fact, revision=before.revision + 1) if before else fact
+        self._facts[fact.id] = FactChange(fact.id, action, before, after)
+
+    def drop(self, fact: Fact, action: str) -> None:
+        """Take a stored fact out."""
+        self._facts[fact.id] = FactChange(fact.id, action, self._stored.facts[fact.id], None)
+
+    def set_summary(self, section: str, summary: Summary) -> None:
+        """Replace a section; empty text clears it."""
+        self._summaries[section] = summary if summary.text else None
+
+    def report(
+        self,
+        decision: str,
+        content: str,
+        fact_id: str | None = None,
+        reason: Reason | None = None,
+        *,
+        verdict: str | None = None,
+    ) -> None:
+        """Record how a decision fared. With a `reason` it was rejected."""
+        self._outcomes.append(Outcome(decision, self._situation.policy.redact(content), fact_id, reason, verdict))
+
+    def make_room(self, protected: Container[str]) -> None:
+        """Evict down to the cap, but never more facts than this write adds."""
+        situation = self._situation
+        growth = sum((change.before is None) - (change.after is None) for change in self._facts.values())
+        excess = min(growth, len(self._stored.facts) + growth - situation.policy.max_facts)
+        if excess <= 0:
+            return
+        for fact in victims(
+            self.facts(),
+            excess,
+            max_facts=situation.policy.max_facts,
+            protected=protected,
+            uses=situation.uses(),
+            now=situation.now,
+        ):
+            if fact.id in self._stored.facts:
+                self.drop(fact, "evict")
+                self.report("evict", fact.content, fact.id)
+            else:
+                del self._facts[fact.id]
+                self._outcomes = [outcome for outcome in self._outcomes if outcome.id != fact.id]
+                self.report("add", fact.content, reason=Reason.CAPACITY)
+
+    def plan(self) -> Plan:
+        """Finish: take retired statements out of the summaries that were not rewritten, and return the plan."""
+        if retired := self.retired_texts():
+            for section, summary in self._stored.summaries.items():
+                if not self.rewrites(section):
+                    text = without_statements(summary.text, retired, self._situation.policy.lexicon)
+                    self.set_summary(section, replace(summary, text=text))
+        summaries = (
+            SummaryChange(section, before, after)
+            for section, after in self._summaries.items()
+            if (before := self._stored.summaries.get(section)) != after
+        )
+        return Plan(tuple(self._facts.values()), tuple(summaries), tuple(self._outcomes))

@@ -1,0 +1,64 @@
+"""Plans for what a caller asks outright: save, edit or delete one fact."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from qcdoc_mem.core.changes import Plan
+from qcdoc_mem.core.draft import Draft, Situation
+from qcdoc_mem.core.reasons import Reason
+from qcdoc_mem.core.records import Fact
+from qcdoc_mem.errors import InvalidRequestError
+
+
+def plan_save(situation: Situation, content: str, category: str, confidence: float, at: datetime) -> Plan:
+    """Save a fact. The first outcome has its id, or the stored fact's id if it is a duplicate; evictions follow."""
+    _refuse_secrets(situation, content)
+    draft = Draft(situation)
+    if existing := draft.duplicate_of(content):
+        draft.report("add", content, existing, Reason.DUPLICATE)
+        return draft.plan()
+    fact = Fact(situation.new_id(), content, category, confidence, created_at=at, updated_at=at)
+    draft.put(fact, "add")
+    draft.report("add", content, fact.id)
+    draft.make_room(protected={fact.id})
+    return draft.plan()
+
+
+def plan_edit(
+    situation: Situation, fact_id: str, content: str | None, category: str | None, confidence: float | None
+) -> Plan:
+    """Change the fields that are not None. New text loses the quote, which was evidence for the old text."""
+    stored = _existing(situation, fact_id)
+    draft = Draft(situation)
+    fact = replace(
+        stored,
+        category=stored.category if category is None else category,
+        confidence=stored.confidence if confidence is None else confidence,
+    )
+    if content is not None and content != stored.content:
+        _refuse_secrets(situation, content)
+        if twin := draft.duplicate_of(content, ignoring=(fact_id,)):
+            raise InvalidRequestError(f"{twin} already says this; delete {fact_id} instead")
+        source = "handwritten" if stored.source == "handwritten" else "manual"
+        fact = replace(fact, content=content, source=source, quote="", message_id=None)
+    draft.put(replace(fact, updated_at=situation.now), "edit")
+    return draft.plan()
+
+
+def plan_delete(situation: Situation, fact_id: str) -> Plan:
+    """Delete a fact, with the summary sentences that state it."""
+    draft = Draft(situation)
+    draft.drop(_existing(situation, fact_id), "delete")
+    return draft.plan()
+
+
+def _existing(situation: Situation, fact_id: str) -> Fact:
+    if fact_id not in situation.snapshot.facts:
+        shown = situation.policy.redact(fact_id)[:60]
+        raise InvalidRequestError(f"this user and agent have no fact with the id {shown!r}")
+    return situation.snapshot.facts[fact_id]
+
+
+def _refuse_secrets(situation: Situation, text: str) -> None:
+    if kind := situation.policy.secret_in(text):
+        raise InvalidRequestError(f"not saved: the text holds a secret ({kind}); leave that part out")

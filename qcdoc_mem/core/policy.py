@@ -1,0 +1,31 @@
+"""Everything that the gates are configured with."""
+
+from dataclasses import dataclass
+
+from qcdoc_mem.core.dedup import DuplicateRules
+from qcdoc_mem.core.evidence import Lexicon
+from qcdoc_mem.core.guard import Guard
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """The team's numbers and the word lists, as the gates use them."""
+
+    lexicon: Lexicon
+    duplicate_rules: DuplicateRules
+    guard: Guard | None
+    min_confidence: float = 0.7
+    max_facts: int = 1_000
+    review_enabled: bool = True
+    review_after_days: int = 90
+    review_min_facts: int = 3
+    merge_enabled: bool = True
+    merge_min_facts: int = 8
+
+    def secret_in(self, *texts: str) -> str | None:
+        """Return the kind of the first secret in `texts`, if the guard is on and finds one."""
+        return next(filter(None, map(self.guard.find, texts)), None) if self.guard else None
+
+    def redact(self, text: str) -> str:
+        """Return `text` without its secrets, if the guard is on."""
+        return self.guard.redact(text) if self.guard else text

@@ -1,0 +1,66 @@
+"""When queued work is due: debouncing, batching and back-off."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+MAX_ATTEMPTS = 4
+MAX_WAITING = 10_000
+_MAX_WAIT_DEBOUNCES = 10
+_FIRST_RETRY_SECONDS, _BACK_OFF = 10, 6
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A piece of conversation in the inbox, without its text. Times are Unix seconds."""
+
+    id: str
+    group: str
+    """Equal for entries that may share a model call: the same agent and thread."""
+    received_at: float
+    tokens: int
+    for_model: bool
+    """It was queued by a process that had a model."""
+    attempts: int = 0
+    retry_at: float | None = None
+    """Set once it has failed, or been split; it then runs alone."""
+
+    @property
+    def parked(self) -> bool:
+        """Whether it has failed so often that only a flush tries it again."""
+        return self.attempts >= MAX_ATTEMPTS
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """The entries of one extraction."""
+
+    entries: tuple[Entry, ...]
+    due_at: float
+
+
+def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: float) -> list[Batch]:
+    """Group one user's entries, the oldest first. A thread is due once it falls quiet or has waited too long."""
+    result = []
+    threads: dict[str, list[Entry]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.id):
+        if entry.retry_at is None:
+            threads.setdefault(entry.group, []).append(entry)
+        else:
+            result.append(Batch((entry,), float("inf") if entry.parked else entry.retry_at))
+    for thread in threads.values():
+        due_at = min(
+            thread[-1].received_at + debounce_seconds, thread[0].received_at + debounce_seconds * _MAX_WAIT_DEBOUNCES
+        )
+        start = used = 0
+        for position, entry in enumerate(thread):
+            if position > start and used + entry.tokens > budget_tokens:
+                result.append(Batch(tuple(thread[start:position]), due_at))
+                start, used = position, 0
+            used += entry.tokens
+        result.append(Batch(tuple(thread[start:]), due_at))
+    return sorted(result, key=lambda batch: batch.entries[0].id)
+
+
+def retry_delay_seconds(attempts: int) -> float:
+    """Return how long to wait after the given number of failures."""
+    return float(_FIRST_RETRY_SECONDS * _BACK_OFF ** (min(attempts, MAX_ATTEMPTS) - 1))

@@ -1,0 +1,299 @@
+"""The built-in MemoryManager. It only orchestrates: the rules are in the core, and the files are the store's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Any, Self
+
+from qcdoc_mem.core import edits
+from qcdoc_mem.core.batching import Piece, cut, with_questions
+from qcdoc_mem.core.context import pack
+from qcdoc_mem.core.conversation import read_messages
+from qcdoc_mem.core.evidence import without_statements
+from qcdoc_mem.core.identity import read_agent, read_id, read_user
+from qcdoc_mem.core.records import CATEGORIES, DEFAULT_AGENT, SECTIONS, Fact, Scope
+from qcdoc_mem.core.schedule import Entry
+from qcdoc_mem.core.seen import Seen, find_new
+from qcdoc_mem.core.times import write_time
+from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
+from qcdoc_mem.extraction.job import Job
+from qcdoc_mem.extraction.worker import Worker
+from qcdoc_mem.library import Library
+from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
+from qcdoc_mem.plugins import load_class
+from qcdoc_mem.providers.chat import ChatModel
+from qcdoc_mem.results import (
+    ContextResult,
+    DeleteResult,
+    Evicted,
+    FactResult,
+    FlushResult,
+    ForgetResult,
+    GetResult,
+    QueueResult,
+    Receipt,
+    RememberResult,
+    SearchHit,
+    SearchResult,
+)
+from qcdoc_mem.settings import BackendSettings, validated
+from qcdoc_mem.storage.port import Claim, ClaimLostError, Store, Submission
+
+RULES_ADVICE = (
+    "The built-in rules are extracting, because no model is in use. A model finds more: set QCDOC_MEM_LLM_MODEL, "
+    "then `qcdoc-mem ingest --again` lets it reread the same files."
+)
+_FILE_STORE = "qcdoc_mem.storage.files.store.FileStore"
+_TOKENS_PER_SHORT_FACT = 4
+
+
+class Engine(MemoryManager):
+    """Memory on any `Store`. Every method may be called from any thread."""
+
+    def __init__(self, settings: BackendSettings, hooks: HostHooks, store: Store, ranker: KeywordRanker | None) -> None:
+        self._settings, self._hooks, self._store = settings, hooks, store
+        self.default_user_id, self.strict_user_scope = settings.default_user_id, settings.strict_user_scope
+        model = hooks.model if settings.model is None else settings.model
+        self._model = ChatModel(model)
+        self._extractor: str = settings.extractor
+        if self._extractor == "auto":
+            self._extractor = "rules" if model is None else "model"
+        self._library = Library(store, settings, ranker)
+        self._worker = Worker(store, settings, self._extractor, self._extract, hooks.on_receipt)
+        self.closed = False
+
+    @classmethod
+    def from_config(cls, backend_config: Mapping[str, Any], hooks: HostHooks) -> Self:
+        settings = validated(BackendSettings, backend_config)
+        store = load_class("storage_class", settings.storage_class or _FILE_STORE, "load", "update")
+        adapter = settings.retrieval_adapter
+        ranker = load_class("retrieval_adapter", adapter, "rank")() if adapter else None
+        return cls(settings, hooks, store(settings), ranker)
+
+    def start(self) -> None:
+        if not self._settings.read_only and self._extractor != "none":
+            self._worker.start()
+
+    def close(self) -> None:
+        self.closed = True
+        self._worker.close()
+        self._store.close()
+
+    def get_context(self, user_id: str | None, *, agent_name: str | None = None, thread_id: str | None = None) -> str:
+        return self.context(self._caller(user_id, agent_name), None, None)["context"]
+
+    def add(
+        self,
+        thread_id: str | None,
+        messages: Sequence[Any],
+        *,
+        user_id: str | None = None,
+        agent_name: str | None = None,
+        trace_id: str | None = None,
+    ) -> QueueResult:
+        thread_id = None if thread_id in (None, "") else read_id(thread_id, "thread_id")
+        trace_id = None if trace_id in (None, "") else read_id(trace_id, "trace_id")
+        return self.remember_conversation(self._caller(user_id, agent_name), messages, thread_id, None, False, trace_id)
+
+    def context(self, caller: Caller, query: str | None, max_tokens: int | None) -> ContextResult:
+        scope, settings = _scope(caller), self._settings
+        budget = settings.max_injection_tokens if max_tokens is None else max_tokens
+        with self._library.reading(scope) as catalog:
+            facts = catalog.snapshot.facts
+            if not budget or not (facts or catalog.snapshot.summaries):
+                return ContextResult(context="", tokens=0, omitted=len(facts))
+            limit = min(len(facts), 50 + budget // _TOKENS_PER_SHORT_FACT)
+            relevant = [facts[key] for key, _ in self._library.rank(scope, catalog, query, limit)] if query else []
+            guaranteed = (fact for fact in relevant if fact.category in settings.guaranteed_categories)
+            packed = pack(
+                guaranteed=chain(guaranteed, catalog.guaranteed),
+                summaries=catalog.snapshot.summaries,
+                facts=chain(relevant, catalog.ranked),
+                budget_tokens=budget,
+                reserve_tokens=settings.guaranteed_token_budget,
+                count=catalog.count,
+                line=catalog.line,
+            )
+        return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(facts) - len(packed.fact_ids))
+
+    def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:
+        scope = _scope(caller)
+        with self._library.reading(scope) as catalog:
+            facts = catalog.snapshot.facts
+            if category and not any(fact.category == category for fact in facts.values()):
+                _check_category(category)
+            scores = self._library.rank(scope, catalog, query, None if category else limit)
+        hits = [(facts[key], score) for key, score in scores if category in (None, facts[key].category)][:limit]
+        self._store.note_use(scope, [fact.id for fact, _ in hits], datetime.now(UTC))
+        best = max((abs(score) for _, score in hits), default=0) or 1
+        return SearchResult(
+            results=[SearchHit(**_fact_result(fact), kind="fact", score=round(score / best, 6)) for fact, score in hits]
+        )
+
+    def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
+        snapshot = self._store.load(_scope(caller))
+        facts = sorted(snapshot.facts.values(), key=lambda fact: (fact.created_at, fact.id), reverse=True)
+        return GetResult(
+            summaries={name: snapshot.summaries[name].text if name in snapshot.summaries else "" for name in SECTIONS},
+            facts=[_fact_result(fact) for fact in facts[offset:][:limit]],
+            total=len(facts),
+        )
+
+    def remember(
+        self, caller: Caller, content: str, category: str, confidence: float, at: datetime | None
+    ) -> RememberResult:
+        self._check_writable()
+        _check_category(category)
+        plan, commit_id = self._library.write(
+            _scope(caller),
+            lambda situation: edits.plan_save(situation, content, category, confidence, at or situation.now),
+            actor=caller.actor,
+        )
+        saved, *evicted = (Evicted(id=str(outcome.id), content=outcome.content) for outcome in plan.outcomes)
+        return RememberResult(id=saved["id"], created=commit_id is not None, evicted=evicted)
+
+    def update_fact(
+        self, caller: Caller, fact_id: str, content: str | None, category: str | None, confidence: float | None
+    ) -> FactResult:
+        self._check_writable()
+        if category is not None:
+            _check_category(category)
+        plan, _ = self._library.write(
+            _scope(caller),
+            lambda situation: edits.plan_edit(situation, fact_id, content, category, confidence),
+            actor=caller.actor,
+        )
+        return next(_fact_result(change.after) for change in plan.facts if change.after)
+
+    def delete_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
+        self._check_writable()
+        _, commit_id = self._library.write(
+            _scope(caller), lambda situation: edits.plan_delete(situation, fact_id), actor=caller.actor
+        )
+        return DeleteResult(id=fact_id, commit_id=commit_id)
+
+    def remember_conversation(
+        self,
+        caller: Caller,
+        messages: Sequence[Any],
+        thread_id: str | None,
+        at: datetime | None,
+        again: bool,
+        trace_id: str | None = None,
+    ) -> QueueResult:
+        self._check_writable()
+        redact = self._library.policy.redact
+        turns = [
+            replace(turn, text=redact(turn.text), name=turn.name and redact(turn.name))
+            for turn in read_messages(messages, at or datetime.now(UTC))
+        ]
+        result = QueueResult(queued=0, extractor=self._extractor)
+        if not turns or self._extractor == "none":
+            return result
+
+        def admit(seen: Seen) -> tuple[Seen, list[Piece]]:
+            unseen, seen = find_new(seen, turns, threaded=thread_id is not None)
+            new = range(len(turns)) if again else unseen
+            result["queued"] = len(new)
+            return seen, cut(with_questions(turns, new), self._settings.max_batch_tokens)
+
+        self._worker.expect(caller.user_id)
+        for_model = self._extractor == "model"
+        self._store.enqueue(Submission(_scope(caller), thread_id, caller.actor, again, for_model, trace_id), admit)
+        return result
+
+    def forget(self, caller: Caller) -> ForgetResult:
+        self._check_writable()
+        if caller.agent_name is None:
+            result = self._store.erase_user(caller.user_id)
+        else:
+            lexicon = self._library.policy.lexicon
+            result = self._store.erase_agent(
+                _scope(caller), lambda text, facts: without_statements(text, facts, lexicon)
+            )
+        self._library.drop(caller.user_id)
+        return result
+
+    def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
+        self._check_writable()
+        if self._extractor == "none":  # Whatever is queued was meant for another process's extractor.
+            pending = sum(1 for _ in self._waiting(user_id))
+            return FlushResult(ok=not pending, pending=pending, receipts=[])
+        return self._worker.flush(user_id, timeout_seconds)
+
+    def discard_parked(self, user_id: str | None) -> int:
+        self._check_writable()
+        return sum(map(self._store.discard_parked, self._store.waiting_users() if user_id is None else [user_id]))
+
+    def status(self, user_id: str | None) -> Mapping[str, Any]:
+        waiting, misconfigured = list(self._waiting(user_id)), self._model.problem()
+        problems = (
+            [f"the model is misconfigured: {misconfigured}"] if misconfigured and self._extractor == "model" else []
+        )
+        return {
+            "backend": self._store.name,
+            "storage_path": str(self._settings.storage_path),
+            "llm_configured": misconfigured is None,
+            "model": self._model.name,
+            "extractor": self._extractor,
+            "pending": len(waiting),
+            "failed": sum(entry.attempts > 0 for entry in waiting),
+            "problems": problems + self._worker.problems(user_id) + self._store.problems(user_id),
+            "advice": RULES_ADVICE if self._extractor == "rules" else None,
+            "usage": self._store.usage(datetime.now(UTC)),
+        }
+
+    def _extract(self, claim: Claim) -> Receipt:
+        job = Job(claim, self._library, self._extractor, self._model)
+        try:
+            from qcdoc_mem.extraction import graph
+
+            return graph.run(job, self._hooks.callbacks or ())
+        except (ClaimLostError, QcdocMemError):
+            raise
+        except Exception as error:  # noqa: BLE001 - a fault of ours parks this batch, and blocks no other.
+            return job.fail(f"extraction crashed: {type(error).__name__}: {str(error)[:200]}")
+
+    def _waiting(self, user_id: str | None) -> Iterator[Entry]:
+        for user in self._store.waiting_users() if user_id is None else [user_id]:
+            yield from self._store.waiting(user)
+
+    def _caller(self, user_id: str | None, agent_name: str | None) -> Caller:
+        return Caller(read_user(user_id, self.default_user_id, strict=self.strict_user_scope), read_agent(agent_name))
+
+    def _check_writable(self) -> None:
+        if self._settings.read_only:
+            raise InvalidRequestError("this memory is read-only (the read_only setting, or QCDOC_MEM_READONLY)")
+        if self.closed:
+            raise InvalidRequestError("this memory has been closed")
+
+
+def _scope(caller: Caller) -> Scope:
+    return Scope(caller.user_id, caller.agent_name or DEFAULT_AGENT)
+
+
+def _check_category(category: str) -> None:
+    if category not in CATEGORIES:
+        raise InvalidRequestError(f"unknown category; use one of {', '.join(CATEGORIES)}")
+
+
+def _fact_result(fact: Fact) -> FactResult:
+    return FactResult(
+        id=fact.id,
+        content=fact.content,
+        category=fact.category,
+        confidence=fact.confidence,
+        created_at=write_time(fact.created_at),
+        updated_at=write_time(fact.updated_at),
+        confirmations=fact.confirmations,
+        confirmed_at=write_time(fact.confirmed_at) if fact.confirmed_at else None,
+        source=fact.source,
+        quote=fact.quote or None,
+        thread_id=fact.thread_id,
+        message_id=fact.message_id,
+        avoid=fact.avoid or None,
+        valid_days=fact.valid_days,
+        replaces=list(fact.replaces),
+        merged_from=list(fact.merged_from),
+    )

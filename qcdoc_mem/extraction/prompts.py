@@ -1,0 +1,75 @@
+"""Filling the prompt files for one batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from string import Template
+
+import yaml
+
+from qcdoc_mem.core.context import inert
+from qcdoc_mem.core.decide import MAX_SUMMARY_CHARS
+from qcdoc_mem.core.policy import Policy
+from qcdoc_mem.core.records import SECTIONS, Summary, Turn
+from qcdoc_mem.core.selection import SHOWN_CHARS, Shown
+from qcdoc_mem.core.text import one_line, shorten
+from qcdoc_mem.providers.bundled import prompts_folder
+
+_NOTHING = "(none)"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The two messages of an extraction call, and the fact id behind each short name in them."""
+
+    system: str
+    request: str
+    aliases: Mapping[str, str]
+
+
+@cache
+def _file(name: str) -> str:
+    return (prompts_folder() / name).read_text("utf-8")
+
+
+def build_prompt(
+    turns: Sequence[Turn],
+    summaries: Mapping[str, Summary],
+    shown: Sequence[Shown],
+    signals: Sequence[str],
+    policy: Policy,
+) -> Prompt:
+    """The system message never varies. Stored text is guarded again, since a person may have typed a secret in it."""
+
+    def stored(text: str, limit: int) -> str:
+        return inert(shorten(one_line(policy.redact(text)), limit))
+
+    aliases = {f"f{number}": item for number, item in enumerate(shown, 1)}
+    facts = [f"{alias} [{_labels(item)}] {stored(item.fact.content, SHOWN_CHARS)}" for alias, item in aliases.items()]
+    sections = [f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SECTIONS if name in summaries]
+    hints = yaml.safe_load(_file("hints.yaml"))
+    request = Template(_file("request.md")).substitute(
+        summaries="\n".join(sections) or _NOTHING,
+        facts="\n".join(facts) or _NOTHING,
+        conversation=_conversation(turns),
+        hints="\n".join(hints[signal] for signal in signals),
+    )
+    return Prompt(_file("system.md"), request.strip(), {alias: item.fact.id for alias, item in aliases.items()})
+
+
+def _labels(item: Shown) -> str:
+    labels = [inert(one_line(item.fact.category))[:40]]
+    labels += [f"due, from {item.fact.as_of:%Y-%m-%d}"] if item.due else []
+    return ", ".join(labels + (["mergeable"] if item.mergeable else []))
+
+
+def _conversation(turns: Sequence[Turn]) -> str:
+    lines, day = [], None
+    for turn in turns:
+        if turn.at.date() != day:
+            day = turn.at.date()
+            lines.append(f"Date: {day:%A %Y-%m-%d}")
+        name = turn.name and turn.role == "user" and turn.name.translate(str.maketrans("", "", '"<>'))
+        speaker = f'{turn.role} name="{name}"' if name else turn.role
+        lines.append(f"<message {speaker}>{inert(turn.text)}</message>")
+    return "\n".join(lines)

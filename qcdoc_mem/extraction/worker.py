@@ -1,0 +1,244 @@
+"""Running queued work: in the background when it falls due, and at once for a flush."""
+
+import contextvars
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from qcdoc_mem.core.records import Scope
+from qcdoc_mem.core.schedule import MAX_ATTEMPTS, Batch, Entry, batches, retry_delay_seconds
+from qcdoc_mem.core.times import read_time
+from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.extraction.job import make_receipt
+from qcdoc_mem.results import FlushResult, Receipt, usage
+from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.port import Claim, ClaimLostError, Lease, Store, Submission
+
+logger = logging.getLogger("qcdoc_mem")
+
+_POLL_SECONDS = 1.0
+_FLUSH_POLL_SECONDS = 0.1
+_CLOSE_SECONDS = 0.5
+_MAX_REMEMBERED_USERS = 10_000
+
+
+@dataclass(eq=False)
+class _Flush:
+    wanted: dict[str, set[str]]
+    """The ids of the entries that it waits for, by user."""
+    receipts: list[Receipt] = field(default_factory=list)
+
+
+@dataclass
+class _Run:
+    lease: Lease
+    thread: threading.Thread
+    entry_ids: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class _Stall:
+    """A failure that the store could not even record, such as a full disk."""
+
+    attempts: int
+    until: float
+    error: str
+
+
+class Worker:
+    """One thread for each user being extracted, up to a limit. They are daemons: whatever they leave stays queued."""
+
+    def __init__(
+        self,
+        store: Store,
+        settings: BackendSettings,
+        extractor: str,
+        extract: Callable[[Claim], Receipt],
+        on_receipt: Callable[[Receipt], object] | None,
+    ) -> None:
+        self._store, self._settings, self._extractor = store, settings, extractor
+        self._extract, self._on_receipt = extract, on_receipt
+        self._changed = threading.Condition()
+        self._wake = threading.Event()
+        self._closed = False
+        self._poller: threading.Thread | None = None
+        self._runs: dict[str, _Run] = {}
+        self._flushes: list[_Flush] = []
+        self._stalls: dict[str, _Stall] = {}
+        self._unflushed_since: dict[str, datetime] = {}
+
+    def start(self) -> None:
+        """Begin running work when it falls due, whichever process queued it."""
+        with self._changed:
+            if self._poller is None and not self._closed:
+                self._poller = _thread("qcdoc-mem queue", self._poll)
+                self._poller.start()
+
+    def expect(self, user_id: str) -> None:
+        """Note, before queueing, that the user's next flush should report from now on."""
+        with self._changed:
+            self._unflushed_since.setdefault(user_id, datetime.now(UTC))
+            if len(self._unflushed_since) > _MAX_REMEMBERED_USERS:
+                del self._unflushed_since[next(iter(self._unflushed_since))]
+
+    def problems(self, user_id: str | None) -> list[str]:
+        """Describe the failures that the store could not record."""
+        with self._changed:
+            stalls = dict(self._stalls)
+        return [
+            f"extraction for {user!r} failed: {stall.error}"
+            for user, stall in stalls.items()
+            if user_id in (None, user)
+        ]
+
+    def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
+        """Try once everything that is queued now, and wait for it wherever it runs, until the time is up."""
+        deadline, started = time.monotonic() + timeout_seconds, datetime.now(UTC)
+        users = self._store.waiting_users() if user_id is None else [user_id]
+        flush = _Flush({user: {entry.id for entry in self._store.waiting(user)} for user in users})
+        with self._changed:
+            self._flushes.append(flush)
+            reported = list(self._unflushed_since) if user_id is None else users
+            since = {user: self._unflushed_since.pop(user, started) for user in {*users, *reported}}
+        try:
+            while (users := self._advance(flush, users)) and (left := deadline - time.monotonic()) > 0:
+                with self._changed:
+                    if self._closed:
+                        break
+                    self._changed.wait(min(left, _FLUSH_POLL_SECONDS))
+        finally:
+            with self._changed:
+                self._flushes.remove(flush)
+        kept = [receipt for user, moment in since.items() for receipt in self._store.receipts(user, moment)]
+        receipts = {receipt["id"]: receipt for receipt in (*flush.receipts, *kept)}.values()
+        pending = sum(len(self._store.waiting(user)) for user in flush.wanted)
+        return FlushResult(ok=not pending, pending=pending, receipts=sorted(receipts, key=lambda r: read_time(r["at"])))
+
+    def close(self) -> None:
+        """Stop promptly. A model call in progress is abandoned, and its batch stays queued."""
+        with self._changed:
+            self._closed = True
+            runs = list(self._runs.values())
+            self._changed.notify_all()
+        self._wake.set()
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for thread in filter(None, [self._poller, *(run.thread for run in runs)]):
+            if thread is not threading.current_thread():
+                thread.join(max(0.0, deadline - time.monotonic()))
+        for run in runs:
+            run.lease.release()
+
+    def _advance(self, flush: _Flush, users: Iterable[str]) -> list[str]:
+        """Start what can be started, and return the users whom the flush still waits for."""
+        unfinished = []
+        for user in users:
+            with self._changed:
+                run, wanted = self._runs.get(user), flush.wanted[user]
+                if run and run.entry_ids & wanted:
+                    unfinished.append(user)
+                    continue
+            entries = self._store.waiting(user)
+            with self._changed:
+                wanted |= {entry.id for entry in entries if entry.retry_at == 0 and user not in self._stalls}
+                run = self._runs.get(user)
+                if wanted & ({entry.id for entry in entries} | (run.entry_ids if run else set())):
+                    unfinished.append(user)
+                    self._dispatch(user)
+        return unfinished
+
+    def _poll(self) -> None:
+        while not self._closed:
+            self._wake.clear()
+            try:
+                due = [(batch.due_at, user) for user in self._store.waiting_users() if (batch := self._try_next(user))]
+                for _, user in sorted(due):
+                    self._dispatch(user)
+            except Exception as error:  # noqa: BLE001 - the queue must outlive any one failure.
+                logger.warning("Could not look at the queue (%s).", type(error).__name__)
+            self._wake.wait(min(_POLL_SECONDS, max(0.05, self._settings.debounce_seconds)))
+
+    def _try_next(self, user: str) -> Batch | None:
+        try:
+            return None if user in self._runs else self._next(user)
+        except QcdocMemError:  # One user's broken folder must not hold up the others.
+            return None
+
+    def _next(self, user: str) -> Batch | None:
+        entries, now = self._store.waiting(user), time.time()
+        with self._changed:
+            wanted = {key for flush in self._flushes for key in flush.wanted.get(user, ())}
+            if not entries:
+                self._stalls.pop(user, None)
+            stalled = user in self._stalls and self._stalls[user].until > now
+        for batch in batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds):
+            if any(entry.id in wanted for entry in batch.entries):
+                return batch
+            if batch.due_at <= now and not stalled and all(map(self._may_take, batch.entries)):
+                return batch
+        return None
+
+    def _may_take(self, entry: Entry) -> bool:
+        """Work that was meant for a model is left to a process that has one, or to an explicit flush."""
+        return self._extractor == "model" or not entry.for_model
+
+    def _dispatch(self, user: str) -> None:
+        with self._changed:
+            if self._closed or user in self._runs or len(self._runs) >= self._settings.max_concurrent_extractions:
+                return
+            if lease := self._store.lease(user):
+                self._runs[user] = run = _Run(lease, _thread("qcdoc-mem extraction", lambda: self._run(user)))
+                run.thread.start()
+
+    def _run(self, user: str) -> None:
+        """Extract one batch only, so that a user with many takes turns with the others."""
+        run, submission = self._runs[user], Submission(Scope(user), None, "")
+        try:
+            if batch := self._next(user):
+                run.entry_ids = frozenset(entry.id for entry in batch.entries)
+                claim = self._store.claim(user, run.lease, batch.entries)
+                submission = claim.submission
+                receipt = self._extract(claim)
+                with self._changed:
+                    self._stalls.pop(user, None)
+                self._deliver(receipt)
+        except ClaimLostError:
+            pass
+        except Exception as error:  # noqa: BLE001 - reported in a receipt, and the work stays queued.
+            self._stall(submission, str(error) if isinstance(error, QcdocMemError) else type(error).__name__)
+        finally:
+            run.lease.release()
+            with self._changed:
+                del self._runs[user]
+                self._changed.notify_all()
+            self._wake.set()
+
+    def _stall(self, submission: Submission, error: str) -> None:
+        user = submission.scope.user_id
+        logger.warning("An extraction could not be recorded and its work is kept; flush or status gives the cause.")
+        with self._changed:
+            attempts = 1 + (self._stalls[user].attempts if user in self._stalls else 0)
+            until = time.time() + retry_delay_seconds(attempts) if attempts < MAX_ATTEMPTS else float("inf")
+            self._stalls[user] = _Stall(attempts, until, error)
+        self._deliver(make_receipt(submission, self._extractor, usage(), error=error))
+        with self._changed:
+            for flush in self._flushes:
+                flush.wanted.get(user, set()).clear()
+
+    def _deliver(self, receipt: Receipt) -> None:
+        with self._changed:
+            for flush in self._flushes:
+                if receipt["user_id"] in flush.wanted:
+                    flush.receipts.append(receipt)
+        try:
+            if self._on_receipt:
+                self._on_receipt(receipt)
+        except Exception as error:  # noqa: BLE001 - an observer's fault is not memory's.
+            logger.warning("The on_receipt hook raised %s.", type(error).__name__)
+
+
+def _thread(name: str, work: Callable[[], None]) -> threading.Thread:
+    """In an empty context, so that nothing of the caller's run (streams, callbacks, identity) comes along."""
+    return threading.Thread(target=contextvars.Context().run, args=(work,), name=name, daemon=True)

@@ -1,0 +1,199 @@
+"""The MCP tools. Their docstrings are prompts: each tells a model when to call it and what comes back."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from qcdoc_mem.core.records import CATEGORIES
+from qcdoc_mem.results import (
+    ContextResult,
+    DeleteResult,
+    FactResult,
+    FlushResult,
+    ForgetResult,
+    GetResult,
+    QueueResult,
+    RememberResult,
+    SearchResult,
+    StatusResult,
+)
+from qcdoc_mem.service import MemoryService
+
+_PAGE = 50
+_FLUSH_SECONDS = 45.0  # Clients commonly give up on a call after a minute.
+
+_User = Annotated[str | None, Field(description="Whose memory. Leave out for the default user.")]
+_Agent = Annotated[str | None, Field(description="Keeps one agent's facts apart. Usually left out.")]
+_FactId = Annotated[str, Field(description="An id from memory_search or memory_get.")]
+_At = Annotated[str | None, Field(description="When it was said, in ISO 8601. Defaults to now.")]
+_CATEGORY = Field(description=f"One of: {', '.join(CATEGORIES)}.")
+_CONFIDENCE = Field(description="From 0 to 1.")
+
+
+class Tools:
+    """Each method is the `MemoryService` method of the same name."""
+
+    def __init__(self, service_for: Callable[[Context[Any, Any]], MemoryService]) -> None:
+        self._service = service_for
+
+    def add_to(self, server: MCPServer[Any]) -> None:
+        """Register every tool as `memory_<name>`."""
+        reads = {"read_only_hint": True, "destructive_hint": False, "idempotent_hint": True}
+        adds = reads | {"read_only_hint": False}
+        destroys = adds | {"destructive_hint": True}
+        tools: list[tuple[Callable[..., Any], str, dict[str, bool]]] = [
+            (self.context, "Recall the user", reads),
+            (self.search, "Search memory", reads),
+            (self.get, "List memory", reads),
+            (self.remember, "Save a fact", adds),
+            (self.remember_conversation, "Learn from a conversation", adds),
+            (self.update_fact, "Correct a fact", destroys),
+            (self.delete_fact, "Delete a fact", destroys),
+            (self.forget, "Erase a user", destroys),
+            (self.flush, "Extract now", adds),
+            (self.status, "Memory status", reads),
+        ]
+        for method, title, hints in tools:
+            annotations = ToolAnnotations.model_validate({"title": title, "open_world_hint": False, **hints})
+            description = " ".join(inspect.cleandoc(method.__doc__ or "").split())
+            server.add_tool(
+                method, name=f"memory_{method.__name__}", title=title, description=description, annotations=annotations
+            )
+
+    def context(
+        self,
+        ctx: Context[Any, Any],
+        query: Annotated[
+            str | None, Field(description="The user's request, so that relevant facts come first.")
+        ] = None,
+        max_tokens: Annotated[int | None, Field(description="A hard ceiling on the size of the text.")] = None,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> ContextResult:
+        """Call this at the start of a conversation, and again when the subject changes. Returns what is known about
+        the user as text (empty if nothing is), and how many facts did not fit."""
+        return self._service(ctx).context(query, max_tokens=max_tokens, user_id=user_id, agent_name=agent_name)
+
+    def search(
+        self,
+        ctx: Context[Any, Any],
+        query: Annotated[str, Field(description="Words that the fact would contain, in the user's language.")],
+        limit: Annotated[int | None, Field(description="The most results to return.")] = 10,
+        category: Annotated[str | None, _CATEGORY] = None,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> SearchResult:
+        """Look up a particular thing about the user, or find a fact's id before changing it. Matches keywords, so try
+        other words if nothing comes back. Returns facts, the best first, with the quote that each rests on."""
+        return self._service(ctx).search(
+            query, category=category, user_id=user_id, agent_name=agent_name, **_given(limit=limit)
+        )
+
+    def get(
+        self,
+        ctx: Context[Any, Any],
+        limit: Annotated[int | None, Field(description="Facts on a page.")] = _PAGE,
+        offset: Annotated[int | None, Field(description="Facts to skip.")] = 0,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> GetResult:
+        """Use this when the user asks what is remembered about them. Returns the six summaries, one page of facts,
+        the newest first, and the total number of facts."""
+        page = _PAGE if limit is None else limit
+        return self._service(ctx).get(limit=page, offset=offset or 0, user_id=user_id, agent_name=agent_name)
+
+    def remember(
+        self,
+        ctx: Context[Any, Any],
+        content: Annotated[str, Field(description="One self-contained statement, close to the user's own words.")],
+        category: Annotated[str | None, _CATEGORY] = "context",
+        confidence: Annotated[float | None, _CONFIDENCE] = 1.0,
+        at: _At = None,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> RememberResult:
+        """Save one lasting thing that the user said about themselves or asked you to remember. Never save guesses,
+        task details, secrets or permissions to act. If it changes a stored fact, use memory_update_fact instead.
+        Returns the id; `created` is false if it was already stored."""
+        options = _given(category=category, confidence=confidence, at=at)
+        return self._service(ctx).remember(content, user_id=user_id, agent_name=agent_name, **options)
+
+    def remember_conversation(
+        self,
+        ctx: Context[Any, Any],
+        messages: Annotated[
+            list[dict[str, Any]],
+            Field(description='The turns in order, word for word: [{"role": "user", "content": "..."}, ...].'),
+        ],
+        thread_id: Annotated[str | None, Field(description="The same id each time for one conversation.")] = None,
+        at: _At = None,
+        again: Annotated[bool | None, Field(description="Also extract the turns that were sent before.")] = False,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> QueueResult:
+        """Hand over a conversation in which the user talked about themselves; what is worth keeping is extracted in
+        the background. Sending turns twice is harmless. Returns how many messages were new."""
+        return self._service(ctx).remember_conversation(
+            messages, thread_id=thread_id, at=at, again=bool(again), user_id=user_id, agent_name=agent_name
+        )
+
+    def update_fact(
+        self,
+        ctx: Context[Any, Any],
+        fact_id: _FactId,
+        content: Annotated[str | None, Field(description="The whole new text.")] = None,
+        category: Annotated[str | None, _CATEGORY] = None,
+        confidence: Annotated[float | None, _CONFIDENCE] = None,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> FactResult:
+        """Correct a stored fact when the user says that it is wrong or has changed. Returns the fact as it now is."""
+        return self._service(ctx).update_fact(
+            fact_id, content=content, category=category, confidence=confidence, user_id=user_id, agent_name=agent_name
+        )
+
+    def delete_fact(
+        self, ctx: Context[Any, Any], fact_id: _FactId, user_id: _User = None, agent_name: _Agent = None
+    ) -> DeleteResult:
+        """Delete one fact when the user says that it no longer holds or asks you to drop it. It is no longer served,
+        but stays in the history on disk. Returns its id."""
+        return self._service(ctx).delete_fact(fact_id, user_id=user_id, agent_name=agent_name)
+
+    def forget(
+        self,
+        ctx: Context[Any, Any],
+        confirm: Annotated[bool | None, Field(description="Must be true when no user_id is given.")] = False,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> ForgetResult:
+        """Erase everything about a user, or with agent_name that agent's share. This cannot be undone: call it only
+        when the user plainly asks to have everything forgotten. Returns counts of what was erased."""
+        return self._service(ctx).forget(confirm=bool(confirm), user_id=user_id, agent_name=agent_name)
+
+    def flush(
+        self,
+        ctx: Context[Any, Any],
+        timeout_seconds: Annotated[float | None, Field(description="How long to wait.")] = _FLUSH_SECONDS,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> FlushResult:
+        """Extract queued conversations now, when the result is needed at once or status shows failures. Returns a
+        receipt for each of the user's batches: what was stored, what was rejected and why, or what failed."""
+        service, timeout = self._service(ctx), _FLUSH_SECONDS if timeout_seconds is None else timeout_seconds
+        result = service.flush(timeout_seconds=timeout, user_id=user_id, agent_name=agent_name)
+        result["receipts"] = [r for r in result["receipts"] if r["user_id"] == (user_id or service.default_user_id)]
+        return result
+
+    def status(self, ctx: Context[Any, Any], user_id: _User = None, agent_name: _Agent = None) -> StatusResult:
+        """Check this when something was not remembered. Returns which extractor runs, how much work is waiting or has
+        failed, and any problems to tell the user about."""
+        return self._service(ctx).status(user_id=user_id, agent_name=agent_name)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Clients send null for an argument that they mean to leave out."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,160 @@
+"""What the operations return: plain dicts that are ready for JSON. Later versions may add keys."""
+
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
+
+
+class FactResult(TypedDict):
+    """A fact. `quote`, `thread_id` and `message_id` are null unless it came from a conversation."""
+
+    id: str
+    content: str
+    category: str
+    confidence: float
+    created_at: str
+    updated_at: str
+    confirmations: int
+    confirmed_at: str | None
+    source: str
+    quote: str | None
+    thread_id: str | None
+    message_id: str | None
+    avoid: str | None
+    valid_days: int | None
+    replaces: list[str]
+    merged_from: list[str]
+
+
+class SearchHit(FactResult):
+    """A record that matches, with a score relative to the best match."""
+
+    kind: str
+    score: float
+
+
+class SearchResult(TypedDict):
+    """The matches, the best first."""
+
+    results: list[SearchHit]
+
+
+class ContextResult(TypedDict):
+    """Text for a prompt, its size, and the number of facts that did not fit."""
+
+    context: str
+    tokens: int
+    omitted: int
+
+
+class GetResult(TypedDict):
+    """The six summaries, a page of facts (the newest first), and the number of all facts."""
+
+    summaries: dict[str, str]
+    facts: list[FactResult]
+    total: int
+
+
+class Evicted(TypedDict):
+    """A fact that gave way to a new one."""
+
+    id: str
+    content: str
+
+
+class RememberResult(TypedDict):
+    """The fact's id. For a duplicate, `created` is false and the id is the stored fact's."""
+
+    id: str
+    created: bool
+    evicted: list[Evicted]
+
+
+class QueueResult(TypedDict):
+    """How many new messages are now safely on disk, and what will read them."""
+
+    queued: int
+    extractor: str
+
+
+class DeleteResult(TypedDict):
+    """The deleted fact's id, and the commit that holds it in history."""
+
+    id: str
+    commit_id: str | None
+
+
+class ForgetResult(TypedDict):
+    """How many facts and history entries were erased, and how many waiting batches were cancelled."""
+
+    facts: int
+    commits: int
+    cancelled: int
+
+
+class Decision(TypedDict):
+    """One decision in a receipt: with the record's `id` if applied, with a `reason` if rejected."""
+
+    decision: str
+    content: str
+    id: NotRequired[str]
+    reason: NotRequired[str]
+    verdict: NotRequired[str]
+
+
+class Usage(TypedDict):
+    """Model calls and the tokens that the provider reported for them."""
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+
+
+class Receipt(TypedDict):
+    """What became of one batch of conversation."""
+
+    id: str
+    at: str
+    status: Literal["stored", "nothing", "failed", "waiting"]
+    user_id: str
+    agent_name: str | None
+    thread_id: str | None
+    extractor: str
+    commit_id: str | None
+    applied: list[Decision]
+    rejected: list[Decision]
+    error: str | None
+    usage: Usage
+
+
+class FlushResult(TypedDict):
+    """`ok` is true when nothing failed for good and nothing is left; `pending` counts what is."""
+
+    ok: bool
+    pending: int
+    receipts: list[Receipt]
+
+
+class StatusResult(TypedDict):
+    """How memory is set up and whether it is healthy. `pending` includes `failed`; `usage` is today's (UTC)."""
+
+    backend: str
+    mode: str
+    storage_path: str | None
+    config_file: str | None
+    llm_configured: bool
+    model: str | None
+    extractor: str
+    pending: int
+    failed: int
+    problems: list[str]
+    advice: str | None
+    usage: Usage
+
+
+def usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usage:
+    """Build a `Usage`."""
+    return Usage(
+        calls=calls, input_tokens=input_tokens, output_tokens=output_tokens, total_tokens=input_tokens + output_tokens
+    )

@@ -1,0 +1,239 @@
+"""The settings, and their precedence: arguments, then the environment, then the config file, then defaults."""
+
+import difflib
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from qcdoc_mem import config_file
+from qcdoc_mem.errors import InvalidRequestError
+
+__all__ = ["BackendSettings", "Defaults", "MemorySettings", "configure_defaults"]
+
+logger = logging.getLogger("qcdoc_mem")
+
+_MODEL_VARIABLES = {
+    "provider": "QCDOC_MEM_LLM_PROVIDER",
+    "model": "QCDOC_MEM_LLM_MODEL",
+    "base_url": "QCDOC_MEM_LLM_BASE_URL",
+}
+_DEERFLOW_NAMES = (
+    "enabled", "injection_enabled", "model_name", "token_counting", "shutdown_flush_timeout_seconds",
+    "manifest_filename", "file_lock_timeout_seconds", "queue_max_depth", "watermark_max_keys", "failure_policy",
+    "extraction_callback", "should_keep_hidden_message", "host_llm", "trace_context_manager",
+)  # fmt: skip
+_DEERFLOW_PREFIXES = ("staleness_max_", "staleness_protected_", "consolidation_max_", "eviction_", "fact_eviction_")
+
+
+def _word(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _word_list(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _path(value: object) -> object:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("must not be empty")
+    return Path(value).expanduser().absolute() if isinstance(value, str | Path) else value
+
+
+_Word = BeforeValidator(_word)
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class ModelSettings(_Settings):
+    """The chat model that extracts."""
+
+    provider: Annotated[str | None, _Word] = None
+    model: str | None = None
+    base_url: str | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    timeout_seconds: float = Field(default=120, gt=0)
+    max_tokens: int | None = Field(default=None, gt=0)
+    structured_output: Annotated[Literal["auto", "json_schema", "json_mode", "function_calling", "none"], _Word] = (
+        "auto"
+    )
+    api_key: SecretStr | None = None
+    """Accepted from code only."""
+
+
+class KeyInFile(ModelSettings):
+    """A model whose key was written in the config file. The key is dropped, and the model refuses to run."""
+
+
+class BackendSettings(_Settings):
+    """The settings of the built-in manager: `memory.backend_config`, and the keywords of `open_memory`."""
+
+    storage_path: Annotated[Path, BeforeValidator(_path)] = Field(default=Path("~/.qcdoc-mem"), validate_default=True)
+    model: Any = None
+    """`ModelSettings`, a LangChain chat model, or None."""
+    extractor: Annotated[Literal["auto", "model", "rules", "none"], _Word] = "auto"
+    debounce_seconds: float = Field(default=30, ge=0)
+    max_batch_tokens: int = Field(default=6_000, ge=500, le=100_000)
+    max_concurrent_extractions: int = Field(default=4, ge=1, le=64)
+    fact_confidence_threshold: float = Field(default=0.7, ge=0, le=1)
+    max_facts: int = Field(default=1_000, ge=10, le=100_000)
+    max_injection_tokens: int = Field(default=2_000, ge=0)
+    guaranteed_token_budget: int = Field(default=500, ge=0)
+    guaranteed_categories: Annotated[tuple[Annotated[str, _Word], ...], BeforeValidator(_word_list)] = ("correction",)
+    staleness_review_enabled: bool = True
+    staleness_age_days: int = Field(default=90, ge=1, le=3_650)
+    staleness_min_candidates: int = Field(default=3, ge=1)
+    consolidation_enabled: bool = True
+    consolidation_min_facts: int = Field(default=8, ge=2)
+    default_user_id: str = Field(default="default", min_length=1)
+    strict_user_scope: bool = False
+    read_only: bool = False
+    guard: bool = True
+    guard_kinds: Annotated[tuple[Annotated[Literal["phone", "email"], _Word], ...], BeforeValidator(_word_list)] = ()
+    storage_class: str | None = None
+    retrieval_adapter: str | None = None
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _read_model(cls, value: object) -> object:
+        if isinstance(value, str):
+            value = {"model": value} if value.strip() else None
+        if isinstance(value, Mapping):
+            model = validated(ModelSettings, value, "model")
+            return model if model.model or model.provider or model.base_url else None
+        if value is None or isinstance(value, ModelSettings) or hasattr(value, "invoke"):
+            return value
+        raise ValueError("must be a mapping of settings, a model's name or a LangChain chat model")
+
+
+class ServerSettings(_Settings):
+    """Where the MCP server listens, and whose memory a call without a user reaches."""
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8130, ge=0, le=65_535)
+    default_user_id: str | None = Field(default=None, min_length=1)
+
+
+class MemorySettings(_Settings):
+    """Which manager to build, and the `backend_config` that its `from_config` receives."""
+
+    mode: Annotated[Literal["middleware", "tool"], _Word] = "middleware"
+    manager_class: str | None = None
+    backend_config: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Defaults:
+    """The configuration as it was read, for a `MemoryService` and the manager behind it."""
+
+    memory: MemorySettings = field(default_factory=MemorySettings)
+    server: ServerSettings = field(default_factory=ServerSettings)
+    config_file: Path | None = None
+
+
+_configured: Defaults | None = None
+
+
+def configure_defaults(config: str | os.PathLike[str] | None = None, **backend_settings: Any) -> Defaults:
+    """Read the config file and the environment, and make the result what `get_memory_manager` builds from.
+
+    Raises QcdocMemError (`invalid_request`) for a file that cannot be read or a setting that does not exist.
+    """
+    global _configured
+    _configured = read_defaults(config, backend_settings)
+    return _configured
+
+
+def current_defaults() -> Defaults:
+    """Return what `configure_defaults` last read, reading it now if it was never called."""
+    return _configured or configure_defaults()
+
+
+def read_defaults(
+    config: str | os.PathLike[str] | None, overrides: Mapping[str, Any], *, trust_current_folder: bool = True
+) -> Defaults:
+    """Merge the sources of settings. An override of None is one that was not given."""
+    path, document = config_file.read(config, trust_current_folder=trust_current_folder)
+    try:
+        _check_names(document, ("server", "memory"), "")
+        server = validated(ServerSettings, _section(document, "server"), "server")
+        memory = validated(MemorySettings, _section(document, "memory"), "memory")
+        backend = dict(memory.backend_config)
+        if memory.manager_class is None:
+            validated(BackendSettings, backend, "memory.backend_config")
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"{path}: {error}") from None
+    if server.default_user_id:
+        backend.setdefault("default_user_id", server.default_user_id)
+    _apply_environment(backend, built_in=memory.manager_class is None)
+    backend |= {name: value for name, value in overrides.items() if value is not None}
+    chosen: dict[str, Any] = {
+        name: backend.pop(name) for name in ("mode", "manager_class") if name in overrides and name in backend
+    }
+    return Defaults(validated(MemorySettings, {**dict(memory), **chosen, "backend_config": backend}), server, path)
+
+
+def _apply_environment(backend: dict[str, Any], *, built_in: bool) -> None:
+    if folder := os.environ.get("QCDOC_MEM_DATA_DIR", "").strip():
+        backend.setdefault("storage_path", folder)
+    if read_only := os.environ.get("QCDOC_MEM_READONLY", "").strip():
+        backend["read_only"] = read_only
+    written = backend.get("model") or {}
+    model = dict(written) if isinstance(written, Mapping) else {"model": written}
+    model |= {key: value for key, name in _MODEL_VARIABLES.items() if (value := os.environ.get(name, "").strip())}
+    if built_in and model.pop("api_key", None):
+        backend["model"] = validated(KeyInFile, model, "model")
+    elif model:
+        backend["model"] = model
+
+
+def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    section = document.get(name) or {}
+    if not isinstance(section, Mapping):
+        raise InvalidRequestError(f"{name} must hold `name: value` settings")
+    return section
+
+
+_SettingsT = TypeVar("_SettingsT", bound=_Settings)
+
+
+def validated(kind: type[_SettingsT], values: Mapping[str, Any], where: str = "") -> _SettingsT:
+    """Build settings of one `kind`. Raises InvalidRequestError, naming the setting at fault and never its value."""
+    known = _check_names(values, kind.model_fields, where)
+    try:
+        return kind(**{name: values[name] for name in known if values[name] is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(filter(None, (where, str(first["loc"][0]))))
+        raise InvalidRequestError(f"setting {name}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+_PLACES = {
+    **dict.fromkeys(ModelSettings.model_fields, "memory.backend_config.model"),
+    **dict.fromkeys(BackendSettings.model_fields, "memory.backend_config"),
+    **dict.fromkeys(MemorySettings.model_fields, "memory"),
+    **dict.fromkeys(ServerSettings.model_fields, "server"),
+}
+_warned: set[str] = set()
+
+
+def _check_names(names: Iterable[str], allowed: Iterable[str], where: str) -> list[str]:
+    known, allowed = [], list(allowed)
+    for name in map(str, names):
+        if name in allowed:
+            known.append(name)
+        elif name in _DEERFLOW_NAMES or name.startswith(_DEERFLOW_PREFIXES):
+            if name not in _warned:
+                _warned.add(name)
+                logger.warning("Ignoring %s: it is a DeerFlow setting that qcdoc-mem does not have.", name)
+        else:
+            nearest = difflib.get_close_matches(name, allowed, n=1, cutoff=0)[0]
+            hint = f"it belongs under {_PLACES[name]}" if name in _PLACES else f"the nearest known one is {nearest!r}"
+            raise InvalidRequestError(f"unknown setting {name[:60]!r}{f' in {where}' if where else ''}; {hint}")
+    return known

@@ -1,0 +1,92 @@
+"""Removing every copy of a user's, or an agent's, text."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from qcdoc_mem.core.changes import SummaryChange
+from qcdoc_mem.core.records import Summary
+from qcdoc_mem.errors import BackendError
+from qcdoc_mem.results import ForgetResult
+from qcdoc_mem.storage.files import disk, history, inbox, index, receipts, summaries
+from qcdoc_mem.storage.files.journal import Step
+from qcdoc_mem.storage.files.locking import Writer
+from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.shelf import Shelf, count_markdown
+
+# What DeerFlow leaves beside the records. Each holds copies of them.
+_SHARED_INDEX = ".retrieval"
+_BACKUPS = ("memory.json.v1.bak", ".memory.journal.json", ".recovery")
+# Only these go from the root's own `agents` folder, which may hold other things when the root is a project.
+_AGENT_PARTS = ("facts", ".metadata", "memory.json", "memory.json.v1.bak")
+
+
+def erase_user(writer: Writer) -> ForgetResult:
+    """Move the user's folders aside and delete them. No record is parsed, so a broken one cannot stand in the way."""
+    root, home = writer.root, writer.home
+    folders = root.folders(home.user_id)
+    agents = [root.path / "agents" / name for name in disk.names(root.path / "agents")] if home.owns_root else []
+    fact_folders = [
+        *(facts for folder in folders for facts in folder.glob("agents/*/facts")),
+        *(agent / "facts" for agent in agents),
+    ]
+    result = ForgetResult(
+        facts=sum(map(count_markdown, fact_folders)),
+        commits=sum(len(history.paths(folder)) for folder in folders),
+        cancelled=len(inbox.entries(home)),
+    )
+    doomed = [root.path / _SHARED_INDEX, *(agent / part for agent in agents for part in _AGENT_PARTS), *folders]
+    if home.owns_root:
+        doomed += [root.path / name for name in (summaries.FILE_NAME, *_BACKUPS)]
+    writer.announce()
+    for path in filter(Path.exists, doomed):
+        disk.make_folder(root.trash)
+        disk.move(path, root.trash / secrets.token_hex(8))
+        disk.sync_folder(path.parent)
+    writer.announce()
+    inbox.mark(writer)
+    empty_trash(root)
+    return result
+
+
+def empty_trash(root: Root) -> None:
+    """Delete what has been moved aside, also by an erasure that was cut short."""
+    for name in disk.names(root.trash):
+        disk.remove(root.trash / name)
+
+
+def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
+    """Erase, in one commit, an agent's facts past and present, and every summary sentence that states one."""
+    home, agent_name = writer.home, shelf.scope.agent_name
+    if broken := [file.path for file in shelf.summary_files if file.problem]:
+        raise BackendError(
+            f"{broken[0]} is broken, so its summaries cannot be cleaned; mend it or forget the whole user"
+        )
+    commits = {path: history.read(path) for path in history.paths(home.folder)}
+    kept = [commit for commit in commits.values() if commit and commit.agent_name != agent_name]
+    own = {path: commit for path, commit in commits.items() if not commit or commit.agent_name == agent_name}
+    past = (fact for commit in own.values() if commit for c in commit.facts for fact in (c.before, c.after) if fact)
+    texts = sorted({fact.content for fact in (*shelf.snapshot.facts.values(), *past)})
+
+    def cleaned(summary: Summary | None) -> Summary | None:
+        text = summary and without(summary.text, texts)
+        return replace(summary, text=text) if summary and text else None
+
+    queued = inbox.paths_of_agent(home, agent_name)
+    own_folder, *inherited = home.agent_folders(agent_name)
+    doomed = [*own, *queued, own_folder, *(folder / part for folder in inherited for part in _AGENT_PARTS)]
+    doomed += [home.folder / index.FOLDER, home.folder / receipts.FOLDER, home.root / _SHARED_INDEX]
+    doomed += [base / name for base in home.bases for name in _BACKUPS]
+    steps = [Step(path, None) for path in doomed if path.exists()]
+    for commit in kept:
+        changes = tuple(SummaryChange(c.section, cleaned(c.before), cleaned(c.after)) for c in commit.summaries)
+        if changes != commit.summaries:
+            steps.append(history.step(home, replace(commit, summaries=changes)))
+    if now := {name: left for name, old in shelf.snapshot.summaries.items() if (left := cleaned(old)) != old}:
+        steps += shelf.summary_steps(now, datetime.now(UTC))
+    if steps:
+        writer.commit(steps, changes_records=True)
+        inbox.mark(writer)
+    return ForgetResult(facts=len(shelf.snapshot.facts), commits=len(own), cancelled=len(queued))

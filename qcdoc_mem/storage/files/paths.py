@@ -1,0 +1,153 @@
+"""Where everything lives under the root. No id can name a path outside it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from qcdoc_mem.core.decoding import decode_text
+from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.storage.files import disk, markdown, summaries
+
+FORMAT_VERSION = 1
+_FORMAT_FILE = "format.json"
+_DOT_FOLDERS = ".history .inbox .index .journal .locks .metadata .queue .receipts .retrieval .seen .trash .usage"
+_PLAIN = re.compile(r"[a-z0-9_-]{1,64}")
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_DEERFLOW_PLAIN = re.compile(r"[A-Za-z0-9_-]+")
+_DEERFLOW_ENCODED = re.compile(r".*-[0-9a-f]{16}")
+_MAX_NAME_CHARS = 255
+_FACTS_TO_ASK = 10
+
+
+def key_of(*parts: str) -> str:
+    """Return a file name that stands for some ids without showing them."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Home:
+    """One user's places."""
+
+    root: Path
+    user_id: str
+    folder: Path
+    owns_root: bool
+    """Whether memory that DeerFlow wrote with no user id, directly under the root, is this user's."""
+
+    @cached_property
+    def bases(self) -> tuple[Path, ...]:
+        """The folders that may hold a `memory.json` and `agents`; new files go in the first."""
+        return (self.folder, self.root) if self.owns_root else (self.folder,)
+
+    def agent_folders(self, agent_name: str) -> list[Path]:
+        """Return the folders of one agent."""
+        name = f"{agent_name}~" if _RESERVED_ON_WINDOWS.fullmatch(agent_name) else agent_name
+        return [base / "agents" / name for base in self.bases]
+
+    def agent_names(self) -> list[str]:
+        """Return the agents that have a folder of facts."""
+        folders = (base / "agents" / name for base in self.bases for name in disk.names(base / "agents"))
+        return sorted({folder.name.rstrip("~") for folder in folders if (folder / "facts").is_dir()})
+
+    def new_fact(self, agent_name: str, fact_id: str) -> Path:
+        """Return the path for a new fact. Its id is ours, never a caller's or a model's."""
+        shard = hashlib.sha256(fact_id.encode()).hexdigest()[:2]
+        return self.agent_folders(agent_name)[0] / "facts" / shard / f"{fact_id}.md"
+
+
+class Root:
+    """The data directory."""
+
+    def __init__(self, path: Path, default_user_id: str) -> None:
+        self.path, self._default_user_id = path, default_user_id
+        self.locks, self.queue, self.trash = path / ".locks", path / ".queue", path / ".trash"
+        if path.exists() and not path.is_dir():
+            raise InvalidRequestError(f"the data directory {path} is a file")
+        self._check_format()
+
+    def prepare(self) -> None:
+        """Create the root's own files, before the first write."""
+        if (self.path / _FORMAT_FILE).exists():
+            return
+        with disk.locked(self.locks / "root.lock"):
+            ignored = disk.read(self.path / ".gitignore") or b""
+            missing = [line for name in _DOT_FOLDERS.split() if (line := f"{name}/".encode()) not in ignored.split()]
+            if missing:
+                disk.write_whole(self.path / ".gitignore", b"\n".join([*ignored.splitlines(), *missing, b""]))
+            disk.write_whole(self.path / _FORMAT_FILE, json.dumps({"qcdoc-mem": FORMAT_VERSION}).encode() + b"\n")
+
+    def home(self, user_id: str) -> Home:
+        """Return the user's places. The folder need not exist."""
+        existing = self.folders(user_id)
+        plain = self.path / "users" / user_id
+        if existing:
+            folder = existing[0]
+        elif _is_plain(user_id) and not _DEERFLOW_ENCODED.fullmatch(user_id) and not self._taken(plain, user_id):
+            folder = plain
+        else:
+            folder = self._encoded(user_id)
+        return Home(self.path, user_id, folder, owns_root=user_id == self._default_user_id)
+
+    def homes(self) -> Iterator[Home]:
+        """Yield the places of the default user, then of every folder under `users`."""
+        yield self.home(self._default_user_id)
+        for name in disk.names(self.path / "users"):
+            if (folder := self.path / "users" / name).is_dir():
+                yield Home(self.path, _recorded_owner(folder) or name, folder, owns_root=False)
+
+    def folders(self, user_id: str) -> list[Path]:
+        """Return the existing folders that are this user's: ours, and one under the name that DeerFlow would use."""
+        found = [folder] if (folder := self._encoded(user_id)).is_dir() else []
+        name = user_id
+        if not _DEERFLOW_PLAIN.fullmatch(user_id):
+            name = f"{re.sub(r'[^A-Za-z0-9_-]', '-', user_id)}-{hashlib.sha256(user_id.encode()).hexdigest()[:16]}"
+        named = self.path / "users" / name
+        if len(name) <= _MAX_NAME_CHARS and named.is_dir() and _spelled_exactly(named):
+            owner = _recorded_owner(named)
+            # A folder that names nobody, and has an encoded name, belongs to the id that it encodes.
+            if owner == user_id or (owner is None and not _DEERFLOW_ENCODED.fullmatch(user_id)):
+                found.append(named)
+        return found
+
+    def _taken(self, folder: Path, user_id: str) -> bool:
+        """Another process may be creating the folder for this very user, so existing is not enough."""
+        return folder.exists() and not (_spelled_exactly(folder) and _recorded_owner(folder) in (None, user_id))
+
+    def _encoded(self, user_id: str) -> Path:
+        readable = re.sub(r"[^a-z0-9_]+", "-", user_id.lower())[:40].strip("-")
+        return self.path / "users" / f"{readable or 'user'}~{key_of(user_id)}"
+
+    def _check_format(self) -> None:
+        path = self.path / _FORMAT_FILE
+        if (data := disk.read(path)) is None:
+            return
+        try:
+            version = int(json.loads(decode_text(data))["qcdoc-mem"])
+        except (ValueError, KeyError, TypeError, InvalidRequestError):
+            raise BackendError(f'{path} should read {{"qcdoc-mem": {FORMAT_VERSION}}}') from None
+        if version > FORMAT_VERSION:
+            raise BackendError(f"{self.path} is in format {version}, which needs a newer qcdoc-mem")
+
+
+def _recorded_owner(folder: Path) -> str | None:
+    """Return the user id that a folder's files record, if any."""
+    if owner := summaries.read(folder / summaries.FILE_NAME).user_id:
+        return owner
+    for path in islice(folder.glob("agents/*/facts/**/*.md"), _FACTS_TO_ASK):
+        if owner := markdown.owner_of(path):
+            return owner
+    return None
+
+
+def _is_plain(name: str) -> bool:
+    return bool(_PLAIN.fullmatch(name)) and not _RESERVED_ON_WINDOWS.fullmatch(name)
+
+
+def _spelled_exactly(folder: Path) -> bool:
+    """On a file system that ignores case, `alice` would otherwise open the folder of `Alice`."""
+    return not folder.with_name(folder.name.swapcase()).exists() or folder.name in disk.names(folder.parent)

@@ -1,0 +1,43 @@
+"""A user's recent receipts. They hold rejected text, so they are few and they expire."""
+
+import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from qcdoc_mem.core.times import read_time
+from qcdoc_mem.results import Receipt
+from qcdoc_mem.storage.files import disk
+from qcdoc_mem.storage.files.journal import Step
+from qcdoc_mem.storage.files.paths import Home
+
+FOLDER = ".receipts"
+_MAX_KEPT = 200
+_KEPT_FOR = timedelta(days=30)
+
+
+def step(home: Home, receipt: Receipt) -> Step:
+    """Return the step that keeps a receipt."""
+    name = f"{_stamp(read_time(receipt['at']))}-{receipt['id']}.json"
+    return Step(home.folder / FOLDER / name, json.dumps(receipt, ensure_ascii=False).encode())
+
+
+def prune(home: Home) -> None:
+    """Remove the receipts that are too old or too many."""
+    names, oldest = disk.names(home.folder / FOLDER), _stamp(datetime.now(UTC) - _KEPT_FOR)
+    for position, name in enumerate(names):
+        if name < oldest or position < len(names) - _MAX_KEPT:
+            disk.remove(home.folder / FOLDER / name)
+
+
+def read(home: Home, since: datetime) -> list[Receipt]:
+    """Return the receipts from `since` on, the oldest first."""
+    found, oldest = [], _stamp(max(since, datetime.now(UTC) - _KEPT_FOR))
+    for name in disk.names(home.folder / FOLDER):
+        if name >= oldest:
+            with suppress(ValueError):
+                found.append(json.loads(disk.read(home.folder / FOLDER / name) or b""))
+    return found
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment:%Y%m%dT%H%M%S%f}"

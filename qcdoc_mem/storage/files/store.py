@@ -1,0 +1,309 @@
+"""The file store: the port's methods, over the user's lock and a cache of each scope."""
+
+import logging
+import secrets
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from qcdoc_mem.core.batching import Piece
+from qcdoc_mem.core.catalog import Catalog
+from qcdoc_mem.core.changes import Commit, Plan
+from qcdoc_mem.core.decoding import decode_text
+from qcdoc_mem.core.ranking import Scores
+from qcdoc_mem.core.records import DEFAULT_AGENT, Scope, Snapshot, Use
+from qcdoc_mem.core.schedule import Entry
+from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.errors import BackendError
+from qcdoc_mem.recent import Recent
+from qcdoc_mem.results import ForgetResult, Receipt, Usage
+from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.files import disk, erasure, history, inbox, index, journal, receipts, tallies
+from qcdoc_mem.storage.files.locking import Writer, head_path, writing
+from qcdoc_mem.storage.files.paths import Home, Root, key_of
+from qcdoc_mem.storage.files.shelf import Shelf
+from qcdoc_mem.storage.port import Claim, Lease, Settlement, Store, Submission
+
+logger = logging.getLogger("qcdoc_mem")
+
+RESCAN_SECONDS = 1.0
+_SAVE_USES_SECONDS = 30.0
+_CACHED_SCOPES = 128
+_FACTS_CHECKED_FOR_STATUS = 5_000
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _translated(method: Callable[_P, _R]) -> Callable[_P, _R]:
+    @wraps(method)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return method(*args, **kwargs)
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            raise BackendError(f"cannot use the data directory: {error.strerror or error}{where}") from error
+
+    return call
+
+
+@dataclass
+class _Cached:
+    """Its `mutex` is always taken before the user's lock, never after."""
+
+    shelf: Shelf
+    home: Home
+    mutex: threading.RLock = field(default_factory=threading.RLock)
+    head: bytes | None = None
+    scanned_at: float = float("-inf")
+    search: index.Index = field(default_factory=index.Index)
+    unsaved_uses: dict[str, Use] = field(default_factory=dict)
+    uses_saved_at: float = field(default_factory=time.monotonic)
+
+
+class FileStore(Store):
+    """Markdown and JSON under `storage_path`, shared safely by any number of processes on one machine."""
+
+    name = "files"
+
+    @_translated
+    def __init__(self, settings: BackendSettings) -> None:
+        self._root = Root(settings.storage_path, settings.default_user_id)
+        self._read_only = settings.read_only
+        self._cache: Recent[Scope, _Cached] = Recent(
+            _CACHED_SCOPES, lambda scope: _Cached(Shelf(scope), self._root.home(scope.user_id))
+        )
+        if not self._read_only:
+            with suppress(OSError):
+                erasure.empty_trash(self._root)
+
+    @_translated
+    def load(self, scope: Scope) -> Snapshot:
+        cached = self._cache.get(scope)
+        with cached.mutex:
+            if not self._is_fresh(cached):
+                self._scan(cached, self._root.home(scope.user_id))
+                # The scan took no lock. It stands only if no commit overlapped it.
+                overlapped = journal.is_pending(cached.home) or not self._same_head(cached)
+                if overlapped:
+                    cached.scanned_at = float("-inf")
+                    with self._locked(cached):
+                        pass
+            return cached.shelf.snapshot
+
+    @_translated
+    def update(
+        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, settle: Settlement | None = None
+    ) -> tuple[Plan, str | None]:
+        cached = self._cache.get(scope)
+        with self._locked(cached) as writer:
+            home, shelf = writer.home, cached.shelf
+            steps = inbox.removal_steps(home, settle.claim) if settle else []
+            while not shelf.is_current(plan := planner(shelf.snapshot)):
+                self._scan(cached, home)
+            fact_steps, commit_id = shelf.fact_steps(home, plan), None
+            if not plan.is_empty:
+                commit_id, now = f"commit_{secrets.token_hex(6)}", datetime.now(UTC)
+                thread_id = settle.claim.submission.thread_id if settle else None
+                commit = Commit(commit_id, now, actor, scope.agent_name, thread_id, plan.facts, plan.summaries)
+                steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
+                steps += [*fact_steps, history.step(home, commit)]
+            if settle:
+                steps.append(receipts.step(home, settle.receipt(plan, commit_id)))
+            if steps:
+                writer.commit(steps, changes_records=not plan.is_empty)
+                shelf.absorb(home, plan, fact_steps)
+                cached.head = disk.read(head_path(self._root, scope.user_id))
+            if settle:
+                self._tidy(writer)
+            return plan, commit_id
+
+    @_translated
+    def history(self, user_id: str) -> list[Commit]:
+        return list(filter(None, map(history.read, history.paths(self._settled(user_id).folder))))
+
+    def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
+        if not index.is_available():
+            return None
+        cached = self._cache.get(scope)
+        path = index.path_of(cached.home.folder, scope.agent_name)
+        scores = cached.search.query(path, catalog, terms, limit)
+        if scores is not None or self._read_only:
+            return scores
+        try:
+            with self._locked(cached):
+                current = cached.shelf.snapshot
+                if current is not catalog.snapshot and not catalog.snapshot.facts.keys() <= current.facts.keys():
+                    return None  # They may just have been erased, and must not be written back.
+                with suppress(sqlite3.Error):
+                    cached.search.update(path, catalog)
+                if (scores := cached.search.query(path, catalog, terms, limit)) is None:
+                    disk.remove(path.parent)
+                    cached.search.update(path, catalog)
+                    scores = cached.search.query(path, catalog, terms, limit)
+        except (OSError, sqlite3.Error, BackendError) as error:
+            logger.debug("Searching without the index: %s", type(error).__name__)
+        return scores
+
+    def note_use(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
+        cached = self._cache.get(scope)
+        with cached.mutex:
+            for fact_id in fact_ids:
+                earlier = cached.unsaved_uses.get(fact_id)
+                cached.unsaved_uses[fact_id] = Use(earlier.count + 1 if earlier else 1, at)
+            if time.monotonic() - cached.uses_saved_at > _SAVE_USES_SECONDS:
+                self._save_uses(cached)
+
+    @_translated
+    def uses(self, scope: Scope) -> Mapping[str, Use]:
+        cached = self._cache.get(scope)
+        return tallies.read_uses(cached.home, scope.agent_name, dict(cached.unsaved_uses))
+
+    @_translated
+    def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
+        with writing(self._root, submission.scope.user_id) as writer:
+            inbox.enqueue(writer, submission, admit)
+
+    @_translated
+    def waiting_users(self) -> list[str]:
+        return inbox.waiting_users(self._root)
+
+    @_translated
+    def waiting(self, user_id: str) -> list[Entry]:
+        if self._read_only:
+            return inbox.entries(self._root.home(user_id))
+        if not inbox.is_marked(self._root, user_id) and not inbox.entries(self._root.home(user_id)):
+            return []
+        with writing(self._root, user_id) as writer:
+            inbox.mark(writer)
+            return inbox.entries(writer.home)
+
+    @_translated
+    def lease(self, user_id: str) -> Lease | None:
+        lease = disk.FileLease(self._root.locks / f"{key_of(user_id)}.lease")
+        return lease if lease.held else None
+
+    @_translated
+    def claim(self, user_id: str, lease: Lease, entries: Sequence[Entry]) -> Claim:
+        with writing(self._root, user_id) as writer:
+            return inbox.claim(writer.home, lease, entries)
+
+    @_translated
+    def requeue(
+        self, claim: Claim, pieces: Sequence[Piece], *, attempts: int, retry_at: float, receipt: Receipt
+    ) -> None:
+        with writing(self._root, claim.submission.scope.user_id) as writer:
+            steps = inbox.removal_steps(writer.home, claim)
+            steps += inbox.retry_steps(writer.home, claim, pieces, attempts, retry_at, receipt["error"])
+            writer.commit([*steps, receipts.step(writer.home, receipt)], changes_records=False)
+            self._tidy(writer)
+
+    @_translated
+    def discard_parked(self, user_id: str) -> int:
+        with writing(self._root, user_id) as writer:
+            parked = [entry for entry in inbox.entries(writer.home) if entry.parked]
+            for entry in parked:
+                disk.remove(writer.home.folder / inbox.FOLDER / entry.id)
+            self._tidy(writer)
+            return len(parked)
+
+    @_translated
+    def receipts(self, user_id: str, since: datetime) -> list[Receipt]:
+        return receipts.read(self._settled(user_id), since)
+
+    @_translated
+    def add_usage(self, at: datetime, usage: Usage) -> None:
+        tallies.add_usage(self._root, at, usage)
+
+    @_translated
+    def usage(self, at: datetime) -> Usage:
+        return tallies.read_usage(self._root, at)
+
+    @_translated
+    def erase_user(self, user_id: str) -> ForgetResult:
+        if not self._root.path.exists():
+            return ForgetResult(facts=0, commits=0, cancelled=0)
+        with writing(self._root, user_id, recover=False) as writer:
+            result = erasure.erase_user(writer)
+        self._cache.drop(lambda scope: scope.user_id == user_id)
+        return result
+
+    @_translated
+    def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
+        cached = self._cache.get(scope)
+        with self._locked(cached) as writer:
+            self._scan(cached, writer.home)
+            result = erasure.erase_agent(writer, cached.shelf, without)
+        self._cache.drop(scope.__eq__)
+        return result
+
+    @_translated
+    def problems(self, user_id: str | None) -> list[str]:
+        found: list[str] = []
+        for failing in self.waiting_users() if user_id is None else [user_id]:
+            counts = Counter(inbox.problems(self._root.home(failing)))
+            found += [f"{problem} ({count} batches)" if count > 1 else problem for problem, count in counts.items()]
+        checked = 0
+        for home in self._root.homes() if user_id is None else [self._root.home(user_id)]:
+            if checked > _FACTS_CHECKED_FOR_STATUS:
+                break
+            for agent_name in home.agent_names() or [DEFAULT_AGENT]:
+                shelf = Shelf(Scope(home.user_id, agent_name))
+                shelf.scan(home)
+                found += shelf.problems(home)
+                checked += 1 + len(shelf.snapshot.facts)
+        return list(dict.fromkeys(found))
+
+    @_translated
+    def blocked_patterns(self) -> list[str]:
+        return decode_text(disk.read(self._root.path / "guard-block.txt") or b"").split("\n")
+
+    def close(self) -> None:
+        for cached in self._cache.values():
+            self._save_uses(cached)
+
+    @contextmanager
+    def _locked(self, cached: _Cached) -> Iterator[Writer]:
+        """Hold the user's lock with the cache up to date."""
+        with cached.mutex, writing(self._root, cached.home.user_id) as writer:
+            if writer.home != cached.home or not self._is_fresh(cached):
+                self._scan(cached, writer.home)
+            yield writer
+
+    def _settled(self, user_id: str) -> Home:
+        """Return the user's places, with no commit half applied."""
+        if journal.is_pending(home := self._root.home(user_id)):
+            with writing(self._root, user_id):
+                pass
+        return home
+
+    def _same_head(self, cached: _Cached) -> bool:
+        return disk.read(head_path(self._root, cached.home.user_id)) == cached.head
+
+    def _is_fresh(self, cached: _Cached) -> bool:
+        return time.monotonic() - cached.scanned_at < RESCAN_SECONDS and self._same_head(cached)
+
+    def _scan(self, cached: _Cached, home: Home) -> None:
+        head = disk.read(head_path(self._root, home.user_id))
+        cached.shelf.scan(home)
+        cached.home, cached.head, cached.scanned_at = home, head, time.monotonic()
+
+    def _tidy(self, writer: Writer) -> None:
+        receipts.prune(writer.home)
+        inbox.mark(writer)
+
+    def _save_uses(self, cached: _Cached) -> None:
+        if self._read_only or not cached.unsaved_uses:
+            return
+        agent_name = cached.shelf.scope.agent_name
+        with suppress(OSError, BackendError), self._locked(cached) as writer:
+            uses = tallies.read_uses(writer.home, agent_name, cached.unsaved_uses)
+            cached.unsaved_uses, cached.uses_saved_at = {}, time.monotonic()
+            if kept := {key: use for key, use in uses.items() if key in cached.shelf.snapshot.facts}:
+                tallies.write_uses(writer.home, agent_name, kept)

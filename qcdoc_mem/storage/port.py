@@ -1,0 +1,164 @@
+"""What the engine needs from a store. The user is the unit of locking, atomicity and erasure."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from qcdoc_mem.core.batching import Piece
+from qcdoc_mem.core.catalog import Catalog
+from qcdoc_mem.core.changes import Commit, Plan
+from qcdoc_mem.core.ranking import Scores
+from qcdoc_mem.core.records import Scope, Snapshot, Use
+from qcdoc_mem.core.schedule import Entry
+from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.results import ForgetResult, Receipt, Usage
+from qcdoc_mem.settings import BackendSettings
+
+
+class ClaimLostError(Exception):
+    """The claimed entries were erased, or the lease was given up. Nothing was written."""
+
+
+class Lease(Protocol):
+    """The sole right to extract for one user. It ends when released, or with its process."""
+
+    @property
+    def held(self) -> bool: ...
+
+    def release(self) -> None:
+        """Give it up, from any thread. Releasing twice is harmless."""
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """Where queued turns belong, and how they are to be read."""
+
+    scope: Scope
+    thread_id: str | None
+    actor: str
+    again: bool = False
+    for_model: bool = False
+    trace_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Inbox entries, read under a lease."""
+
+    lease: Lease
+    entries: tuple[Entry, ...]
+    submission: Submission
+    turns: Piece
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    """Work that a commit finishes: its entries leave the inbox, and its receipt is kept, in the same step."""
+
+    claim: Claim
+    receipt: Callable[[Plan, str | None], Receipt]
+    """Called with the plan and the commit's id."""
+
+
+class Store(ABC):
+    """Every method may be called from any thread, and raises BackendError when the storage itself fails."""
+
+    name: str
+
+    @abstractmethod
+    def __init__(self, settings: BackendSettings) -> None:
+        """Open the store without creating anything."""
+
+    @abstractmethod
+    def load(self, scope: Scope) -> Snapshot:
+        """Return the scope's memory, with every commit that any process has finished."""
+
+    @abstractmethod
+    def update(
+        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, settle: Settlement | None = None
+    ) -> tuple[Plan, str | None]:
+        """Under the user's lock, plan against fresh state and commit all of it or none.
+
+        Return the plan and the commit's id, which is None if no record changed. `planner` may run more than once.
+        Raises ClaimLostError if `settle` no longer stands.
+        """
+
+    @abstractmethod
+    def history(self, user_id: str) -> list[Commit]:
+        """Return the user's commits, the newest first."""
+
+    def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
+        """Rank the catalog's facts with the store's own index. None leaves it to plain matching in memory."""
+        return None
+
+    @abstractmethod
+    def note_use(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
+        """Record, on a best-effort basis, that search returned these facts."""
+
+    @abstractmethod
+    def uses(self, scope: Scope) -> Mapping[str, Use]:
+        """Return what `note_use` has recorded. It is called from inside a planner."""
+
+    @abstractmethod
+    def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
+        """Give `admit` what the thread has sent so far, then durably keep what it returns, all or none."""
+
+    @abstractmethod
+    def waiting_users(self) -> list[str]:
+        """Return the users who may have queued work, without looking at the others."""
+
+    @abstractmethod
+    def waiting(self, user_id: str) -> list[Entry]:
+        """Return the user's inbox. Sorting by id gives the order of arrival."""
+
+    @abstractmethod
+    def lease(self, user_id: str) -> Lease | None:
+        """Take the user's lease, or return None at once if it is held anywhere."""
+
+    @abstractmethod
+    def claim(self, user_id: str, lease: Lease, entries: Sequence[Entry]) -> Claim:
+        """Read entries of one group. Raises ClaimLostError if one is gone."""
+
+    @abstractmethod
+    def requeue(
+        self, claim: Claim, pieces: Sequence[Piece], *, attempts: int, retry_at: float, receipt: Receipt
+    ) -> None:
+        """Put `pieces` in the place of the claimed entries, and keep the failure's receipt. Raises ClaimLostError."""
+
+    @abstractmethod
+    def discard_parked(self, user_id: str) -> int:
+        """Drop the user's parked entries, and return how many there were."""
+
+    @abstractmethod
+    def receipts(self, user_id: str, since: datetime) -> list[Receipt]:
+        """Return the kept receipts from `since` on, the oldest first."""
+
+    @abstractmethod
+    def add_usage(self, at: datetime, usage: Usage) -> None:
+        """Add to the day's total of model use."""
+
+    @abstractmethod
+    def usage(self, at: datetime) -> Usage:
+        """Return the day's total of model use."""
+
+    @abstractmethod
+    def erase_user(self, user_id: str) -> ForgetResult:
+        """Remove all of the user's text and queued work, leaving only the `Seen` fingerprints."""
+
+    @abstractmethod
+    def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
+        """Erase one agent's facts, history and queue. `without(summary, facts)` gives what is left of a summary."""
+
+    @abstractmethod
+    def problems(self, user_id: str | None) -> list[str]:
+        """Describe broken records and failed work, for one user or for all."""
+
+    def blocked_patterns(self) -> list[str]:
+        """Return the team's extra patterns for the secret guard, one a line."""
+        return []
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of whatever is held."""
