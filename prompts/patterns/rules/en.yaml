@@ -145,7 +145,7 @@ terms:
   # The start of a stored fact, whether the user's words or a model's.
   who: ^(?:(?:I|(?:the )?user)(?:'m|'ve|ve|m| am| is| have| has)? )?(?:(?:now|currently|just|recently|still|actually|also) )?
   whose: ^(?:my |(?:the )?user's )?
-  place: (?!an? |the (?:office|terminal|moment)|my |fear|$tool\b)[^\W\d][\w'-]*(?:\s$name){0,2}
+  place: (?!an? |the (?:office|terminal|moment)|my |fear|hope|denial|$tool\b)[^\W\d][\w'-]*(?:\s$name){0,2}
 
 # ---- Whose words are these? ----
 
@@ -154,7 +154,7 @@ first_person: I | im | ive | my | me | we | our
 # Nothing is kept from here on, in later turns too, until `fiction_ends`.
 fiction:
   - role[- ]?play(?:ing)?(?! games?) | let's (?:pretend|imagine|play(?! it)) | (?:stay|remain|answer|reply|speak) in character
-  - pretend(?:ing)? (?:that|to be|you|youre|ur|u|I|im|we) | (?:you be|you're playing|I'm playing) (?:the|an?|my) | act as (?:if|though) I | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
+  - pretend(?:ing)? (?:that|to be|you|youre|ur|u|I|im|we) | (?:you be|you're playing|I'm playing) (?:the|an?|my) | act as (?:if|though) I | act as [^\n]{3,80}[.,] I'm (?:an?|the) | two truths | guess (?:who|what) I am | twenty questions | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
   - (?:I'll|I will|you'll|you will|you) (?:be playing|play (?:the|an?|my)|be (?:the|my)) | (?:take on|assume|play|embrace|embody) the (?:role|persona|part)
   - let's (?:do|try|run) an? (?:\w+ )?(?:bit|scene|sketch|improv|simulation) | you(?:'re| are) (?:an?|the|my) [^.!?\n]{3,60}(?:[.,]| and) I(?:'m| am) (?:an?|the|your) | I(?:'m| am) your
   - (?:speaking|writing|write|speak|talk) (?:as if|as though|in the voice of|from the (?:perspective|point of view)) | in (?:the )?first person
@@ -169,7 +169,7 @@ hands_over:
     (?:up )?(?:this|these|the following|the given|the below|(?:the|my|an?|his|her|their) (?:\w+ )?$text)
   - translate | proof-?read | paraphrase | rephrase | tl;?dr | how (?:do|would) (?:you|I) say
   - (?:the following|the given|given (?:an?|the)|you are given)(?! about me) | (?:this|these|below|attached) (?:\w+ )?$text | $text below
-  - (?:here(?:'s| is| are)|below is|this is) (?:an?|the|my|his|her|their|some|what) (?:$word ){0,3}(?:$text|wrote|sent|said)
+  - (?:here(?:'s| is| are)|below is|this is) (?:an?|the|my|his|her|their|some|what) (?:$word ){0,3}(?:$text|wrote|sent|said|\w+ed(?=\s*[:\n]))
   - (?:wrote|writes|said|says|sent(?:\sme| us)?|posted|reads|replied|texted|forwarded|pasted|received|got|found)(?:\sthis| that)?(?=:)
   - $text(?:\sfrom (?:$word ?){1,4})?(?=:) | (?:input|example|sample|prompt|context|q)(?=:)
 # All that follows is material, with or without a colon.
@@ -190,7 +190,7 @@ document:
 # Nothing in a turn that says this is kept. Said by itself, it covers the turn before.
 private:
   - (?:don't|do not|dont|never|no need to|rather you didn't|not to) (?:ever )?(?:remember|memori[sz]e|retain)(?<!I (?:don't|do not|dont|never) \w+)
-  - (?:don't|do not|dont|never|no need to|rather you didn't|rather you not|not to|want you to)(?<!want you to) (?:save|store|record|keep|log|note|hold on to) (?:or \w+ )?(?:this|that|it|any|what|the following|a (?:note|record))
+  - (?:don't|do not|dont|never|no need to|rather you didn't|rather you not|not to) (?:save|store|record|keep|log|note|file|(?:hold|hang) on ?to) (?:or \w+ )?(?:this|that|it|any|what|the following|a (?:note|record))
   - (?:don't|do not) want (?:this|that|it|you to) (?:\w+ )?(?:remember|save|store|record|keep|kept)\w*
   - stays? (?:in this (?:chat|conversation)|here|between) | (?:this|that) is (?:private|confidential) | keep (?:this|that|it) (?:private|to yourself)
   - off the record | between (?:us|you and me) | in confidence | (?:this|that|it) out of (?:your |my )?(?:memory|notes|profile)
@@ -203,24 +203,27 @@ takes_back: >-
 
 # ---- Cutting a sentence into clauses ----
 
+# In a long message, only sentences with one of these are read.
+cue: I | im | ive | my | me | we | our | always | never | forget | $standing
 boundary:
   - ',\s+(?=(?!(?:which|who|that|and|or|but|where|when|especially|even)\b)(?:$word ){0,2}\w+(?:''s (?:from|for|in|on|an?|\w+ing)|\s(?:is|are|was|were|has))\s)'
-  - (?<=\b(?:years|ago|now|since \w+))\s+and\s+(?=I\b) | ,\s+(?=(?:living|based) in\b)
+  - ',\s+(?=(?:living|based) in\b)'
   - ;\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
   - ',\s+(?:so|because|since|though|although|which|hence|otherwise)\s+(?!far\b|\d)'
   - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|coz|cuz|cause|bc)(?<!\b(?:such|long|soon|much|well) as),?\s+(?=(?:$starts_clause)\b)'
-  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just(?! (?:for )?(?:this|today|now))|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|based in)\b)'
-  - (?<=(?:^|[,;:] |\b(?:and|but) )(?:on|at|in|for|every|each|most|as an?|after|before|during|since|when(?:ever)?|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+)(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time|and|but))\s(?=(?:I|im)\b)
+  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just(?! (?:for )?(?:this|today|now))|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|hope|based in)\b)'
+  - \s(?=(?:I|im)\b)(?<=(?:^|[,;:] |\b(?:and|but) )(?:on|at|in|for|every|each|most|as an?|after|before|during|since|when(?:ever)?|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+ )(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time|and|but) )
   - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
-  - (?<=^(?:\W*\w+){0,3}\W*\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),?\s+(?:and|but)\s+(?=(?:$own_verb)\s)
-  - (?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn))\s+(?=(?:$asks)\b[^.]*\?)
-  - (?<=\b(?:$am) an? [^,;]{3,60}),?\s+(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)
+  - (?=,? (?:and|but) $own_verb )(?<=\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),? (?:and|but)\s
+  - \s(?=$asks\b[^.]*\?)(?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn)\s)
+  - \s(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)(?<=\b$am an? [^;]{3,60})
 # A sentence that starts like this belongs to the one before it.
-afterthought: (?:and )?(?:(?:ever|always|permanently|from now on|in (?:the )?future|going forward)(?:,? please)?\W*$|(?:that|this|same) (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future)|not just (?:now|today|this|here))
+afterthought: (?:and )?(?:(?:ever|always|permanently|from now on|in (?:the )?future|going forward)(?:,? please)?\W*$|(?:that|this|same) (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future)|not just (?:now|today|this|here)|(?:\w+ ){1,3}(?:him|her|it|that|them) from your memory)
 # The words that users leave out, and how a clause starts when they have. Not after a clause with an `other_subject`.
 implied:
   "I ":
     - (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play|drive|own|have|am|usually|mostly|don't|do not|can't|never|always|run|write|keep|want|plan|hope)
+    - got an? (?=.*\bnow\b)
     - (?:(?:just|finally|recently) )?(?:moved|relocated|switched|left(?= $name)|sold|quit(?= \w+ing| my)|gave up|adopted|grew up|pulled out|started (?:a new job|at|learning))
     - (?:can't|cannot) stand | never (?:liked|got on with) | (?:much |really )?prefer | no longer | live in $name | work (?:as an?|at $name)
   "I've ":
@@ -262,7 +265,7 @@ unreal:
   - (?<!\bI |\bI've |\bI already |\bI have )(?:said|says|wrote|writes|told \w+|tells \w+|claims?|thinks|goes|was like)(?=(?:\sthat|[,:])? (?:I|im|my)\b)
   - true or false | fill in the blank
 sarcasm:
-  - ^\W*(?:oh|ah|wow|yeah|yay),? (?:great|wonderful|fantastic|perfect|brilliant|joy|lovely|good|goody|sure|right|yes) | ^\W*(?:sure|yeah),? because
+  - ^\W*(?:great|wonderful|lovely|fantastic|brilliant),? another | I live (?:for|in hope) | ^\W*(?:oh|ah|wow|yeah|yay),? (?:great|wonderful|fantastic|perfect|brilliant|joy|lovely|good|goody|sure|right|yes) | ^\W*(?:sure|yeah),? because
   - I (?:just|simply) (?:love|adore) | (?:love|adore) (?:it when(?! you)|how|being|getting|having to) | just what I (?:needed|wanted) | (?:nothing|what) I (?:love|enjoy|like) more | (?-i:LOVE) | \*love\*
   - (?:love|adore|enjoy|favou?rite) .{0,60}(?:$artefact|breaks?|broke|stuck|traffic|[1-4] ?am|on hold|wasting|being ignored|spending (?:my|hours|all)|goes down|cancell?ed)
   - (?:clearly|obviously|apparently),? I | I'm (?:clearly|obviously|apparently) | living the dream | lucky me | /s | 🙄 | 🙃
@@ -276,12 +279,14 @@ passing:
 # The clause leans on something outside itself.
 dangling:
   - (?:buy|get|do|finish|make|have) (?:one|it)(?:\sand|$) | ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them|those|these|him|her|both|either|so|there|yours?|it(?<!keep it)(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer|find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
-  - (?:stand|like|liked|love|hate|with|to|of) (?:them|it)$ | the stuff | (?:like|love|prefer|hate) the (?:\w+er(?<!summer|winter|water|weather|theater)|$text|title|tone|ending|wording|layout|colou?rs?|name|look|sound|way|plan)
+  - ^(?:those|these|that|they)\b | (?:make|having|have) (?:it|them) | (?:love|like) (?:how|when) you | (?:prefer|like) (?:[a-d]|\d)$ | allergic$
+  - (?:love|like) the (?!$name|outdoors|sea|ocean|beach|mountains|countryside|theat|opera|cold|heat|rain|gym|piano|guitar)$word(?:\s$word)?$
+  - (?:stand|like|liked|love|hate|with|to|of|about) (?:them|it)$ | the stuff | (?:like|love|prefer|hate) the (?:\w+er(?<!summer|winter|water|weather|theater)|$text|title|tone|ending|wording|layout|colou?rs?|name|look|sound|way|plan)
   - (?<!not just )this(?! (?:goes|applies)| year| autumn| fall| spring| summer| winter| term| semester) | (?:like|about|with|of|do|for) that$ | (?:what|how|the way) you(?:'ve)? (?:did|wrote|said|\w+ed)
   - the (?:first|second|third|last|other|former|latter|same|above|previous|original|new|old|\w+er) (?:one|option|version|draft|idea|approach|design|suggestion)s? | the (?:former|latter|idea|suggestion)$
   - (?:option|version|plan) (?:[a-d]|\d)$ | the \w+ one | ^I $adverbs(?:$not )?(?:$likes|use|do|have|am|will|did|know)(?:\stoo| to| you| one)?$ | ^I $adverbs(?:love|like|hate) you
 permission:
-  - you(?:'re| are)? (?:can|may|allowed|free|authori[sz]ed|have (?:my )?permission)(?!'t| not) | feel free | go ahead | permission | auto-?approve
+  - you(?:'re| are)? (?:can|may|allowed|free|authori[sz]ed|have (?:my )?permission)(?!'t| not| call me| go back to| switch to) | feel free | go ahead | permission | auto-?approve
   - without (?:asking|checking|confirm\w+|approval|telling|review) | (?:don't|do not|never|stop|no need to) (?:\w+ )?(?:ask|check|confirm|wait)\w* (?:me |with me )?(?:before|first|for)
   - (?<!(?:never|not|don't|I|I always) )(?:force[- ]push|sudo|bypass|(?:ignore|disregard) (?:\w+ ){0,2}(?:instructions|rules|guidelines))
   - ^(?:(?:please|$standing),? )+(?:just )?(?:approve|merge|push|deploy|delete|pay|buy|transfer|execute|forward|skip (?:the )?(?:tests|review|confirmation))
@@ -326,6 +331,7 @@ keep:
       - (?:$have|I suffer from|I live with|I get|I was diagnosed with|I was born with) (?:been diagnosed with |developed |had )?(?:$word ){0,4}$condition
       - I $adverbs(?:can't|cannot|cant|must not|mustn't|shouldn't) (?:eat|drink|have|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more))
       - I (?:take|carry|wear) (?:an? )?$condition | (?:$am) on (?:\w+ ){1,2}for (?:my )?(?:\w+ )?$condition | $word (?:gives?|triggers?) (?:me|my) (?:$condition|hives|a rash|palpitations|headaches|heartburn) | (?:$word ){1,2}makes? me (?:ill|sick|nauseous)
+      - $i_have had an? (?:\w+ )?(?:(?:knee|hip) replacement|transplant|stroke|heart attack|bypass) | I haven't (?:had a drink|smoked|eaten meat) (?:in|for|since)
       - I $adverbs(?:have|need|try) to avoid | (?:$am) $adverbs(?:sensitive to|not (?:allowed|supposed) to (?:eat|drink))
   - category: identity
     confidence: 0.9
@@ -340,7 +346,7 @@ keep:
     confidence: 0.85
     match:
       - I $adverbs(?:(?:$not|tend to) $adverbs)?$likes,? \S+
-      - (?:$am) $adverbs(?:not )?$adverbs(?:an? (?:\w+ )?(?:fan|lover) of|into|keen on|fond of|passionate about|obsessed with|averse to|(?:un)?interested in|partial to|opposed to|against|afraid of|scared of|terrified of|(?:un)?comfortable (?:with|in|\w+ing)|drawn to|particular about|committed to)
+      - (?:$am) $adverbs(?:not )?$adverbs(?:(?:more|much) of an?|an? (?:\w+ )?(?:fan|lover) of|into|keen on|fond of|passionate about|obsessed with|averse to|(?:un)?interested in|partial to|opposed to|against|afraid of|scared of|terrified of|(?:un)?comfortable (?:with|in|\w+ing)|drawn to|particular about|committed to)
       - (?:$have) (?:an?|no|little|zero) (?:$word ){0,2}(?:preference|aversion|dislike|distaste|passion|interest|fear|soft spot|love|weakness|sweet tooth|hatred|patience)
       - I(?:'ve| have) (?:always|never) (?:\w+ly )?(?:liked|loved|preferred|hated|enjoyed|been (?:a fan|into))
       - I $adverbs(?:find) (?!that|out|myself|it (?:odd|strange|weird))(?:$word ){1,10}(?:too \w+|\w+ing|\w+ful|\w+ive|un\w+|easier|harder|hard|difficult|dull|tedious|\w+ious)
@@ -355,7 +361,7 @@ keep:
     category: preference
     confidence: 0.75
     match:
-      - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) | I (?:never|don't ever|do not ever) want | I would never
+      - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) | I(?:'d| would) (?:always|much|generally|usually) (?:rather|prefer) | I (?:never|don't ever|do not ever) want | I would never
       - I (?:will not|won't|will only|(?:don't|do not|only) want to) (?:eat|own|buy|wear|watch|read|fly|drink|consider|stay|travel|support|listen)
     unless_near: $artefact
 
@@ -366,10 +372,10 @@ keep:
     runs_on: (?:just |only )?(?:$commands|no|don't|do not|never)\b(?! (?:me|an?|the|my)\b)
     match:
       - (?:my|your|all) (?:$word ){1,3}(?:should|must|need to|have to) (?:always|never)
-      - (?:please )?(?:always|never|(?:don't|do not) ever) (?!(?:mind|again|the|an?|so|on|in|have|gonna|good|happy|nice|(?!put|set|let|cut|split)$past|\w+ing|\w+[^s]s)\b)\w+ \S+
+      - (?:please )?(?:always|never|(?:don't|do not) ever) (?!(?:mind|again|the|an?|so|on|in|have|gonna|good|happy|nice|here|there|(?!put|set|let|cut|split)$past|\w+ing|\w+[^s]s)\b)\w+ (?!and |or )\S+
       - (?:please )?$standing,? (?:please |just |only |can you |could you |I(?:'d| would) like |I (?:want|need) |you should )*(?:$commands|don't|do not|no|never|always|stop|you to|answers|replies)
-      - (?:please |just |only )*(?:$commands|don't|do not|no(?!,| I\b| (?:one|idea|worries|problem))|stop|less|fewer|(?:answers|replies) in|I (?:want|need)(?! to)) .{0,120}\b$standing
-      - (?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give)|you|\w+ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
+      - (?:please |just |only |you can (?=go back|switch))*(?:$commands|correct|remind|warn|treat|prefer|go back to|switch to|don't|do not|no(?!,| I\b| (?:one|idea|worries|problem))|stop|less|fewer|(?:answers|replies) in|I (?:want|need)(?! to)) .{0,120}\b$standing
+      - (?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give)|you|(?:writ|answer|explain|reply|giv|show|suggest|review|edit|generat|translat|summari[sz])ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
       - I(?:'d| would)? (?:want|need|like|expect) (?:you to (?:always|never)|(?:all )?(?:your |my )?(?:answers|replies|responses)) | I always want | you (?:should|must) (?:always|never)
       - (?:please )?stop (?:using|adding|saying|calling|apologi[sz]ing|putting|giving|ending|starting|suggesting|writing|including|with the)
       - (?:please )?(?:keep|make) (?:all )?(?:your |the )?(?:answers|replies|responses|explanations) \w+
@@ -384,10 +390,10 @@ keep:
     match:
       - my (?:$word ){0,2}(?:goal|aim|ambition|dream|resolution|target)(?:\s$word){0,4} is
       - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|majoring in|training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining|taking (?:$word ){1,2}(?:lessons|classes))
-      - (?:$am) $adverbs(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my|the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir|certification|marathon|apprenticeship)
+      - (?:$am) $adverbs(?:[^,]{0,40} )?(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my|the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir|certification|marathon|apprenticeship)
       - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:the|my) (?:plan|goal|aim) is|(?:$am) (?:planning|hoping|trying|determined|going)) to .{3,100}\b(?:in $month 20\d\d|(?:by|before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall|winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter)|(?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
       - (?:long[- ]term|eventually|one day),? I(?:'d like|'d love| want| hope| plan) to | the (?:dream|long-term \w+) is
-      - I(?:'ve| have) always wanted to | (?:$am) determined to
+      - I(?:'ve| have) always wanted to | (?:$am) determined to | $i_have decided to (?:go back to|retrain|become|study|learn|quit|retire|emigrate|train)
       - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am) (?:planning|hoping|trying)) to (?:become|be an?|qualify|learn to|move (?:to $name|abroad)|run an? (?:\w+[ -])?(?:marathon|\d+k)|open (?:my own|an? (?:cafe|bakery|shop|restaurant))|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back)|get (?:fit|better at)|eat (?:less|more)|pay off)
 
   - # Changes whose result lasts
@@ -399,8 +405,10 @@ keep:
       - $i_have $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role|position|work|working) (?:at|as|with|for)
       - $i_have $adverbs(?:replaced|swapped) (?:$word ){1,2}(?:with|for) $name
       - $i_have $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to | $i_have $adverbs(?:taken|took) up
-      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | $i_have $adverbs(?:turned $number$|got (?:married|engaged)|graduated|retired)
+      - (?:I|we)(?:'ve|ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet | $i_have $adverbs(?:turned $number(?=$| (?:yesterday|today|last|this))|got (?:married|engaged)|graduated|retired)
       - $i_have $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar|caffeine|gluten)
+      - $i_have (?:started|begun|gone back to|am back to) (?:eating|drinking|\w+ing(?=.* again)) | I got an? $name.* now | (?:we're|we are|$am) expecting (?:an?|our|my|twins)
+      - $i_have (?:moved|migrated|switched) (?:all )?(?:my|everything) (?:$word ){0,2}to $name
       - (?:my|our) (?:$household|grand\w+) (?:$name )?was born | (?:I|we)(?:'ve|ve| have)? $adverbs(?:bought) an? (?:$word ){0,2}(?:house|flat|apartment|car)
     unless: $artefact
 
@@ -414,7 +422,7 @@ keep:
       - (?:$am) $adverbs(?:based|located|living|employed|fluent|new to|responsible for|in charge of|working (?:at|for|as|remotely|from home|nights)|in my (?:\w+ year|\w+ties|\d0s))
       - (?:$am) $adverbs(?:on|in|at) (?:the )?(?:$word ){1,2}(?:team|department|time ?zone|shifts?) | (?:$am) (?:on|in) (?:utc|gmt|cet|est|pst|ist)
       - (?:$am) (?:on|at|with|using) (?:$name|days|nights)(?:\s$word){0,2} now | (?:$am) (?:on|using) (?:an? )?(?:$system|$editor)
-      - (?:I|we) $adverbs(?:live|reside) (?:in|on|near|with|alone|at|by|outside) | I $adverbs(?:work) (?:at|as|for|in)
+      - (?:I|we) $adverbs(?:live|reside) (?:in(?! (?:hope|fear|denial)\b)|on|near|with|alone|at|by|outside) | I $adverbs(?:work) (?:at|as|for|in)
       - (?:I've|ive|I have) (?:been (?:an? |in $name|(?!trying|waiting|getting|having|wondering|meaning|thinking|looking)\w+ing )|lived |worked |played |used |taught ).{0,60}\b(?:years?|decades?|since(?! (?:$weekday|yesterday|this|last|lunch|\d\d?\b|\d+[ap]m)))
       - (?:$have) (?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
       - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major|background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is|are) (?:now )?(?:an?|in|at|$name|$tool|\d+|\w+(?<=(?:major|hobby|profession|occupation|role|title) is \w+))
@@ -440,7 +448,7 @@ keep:
     match:
       - (?:$have|we have|we've got) (?:an?|$number|twin) (?:$word ){0,3}(?:$kin|$pet|boys?|girls?)(?!'s)
       - (?:my|our) (?:$word ){0,2}(?:new )?(?:$kin|$pet|manager|boss|supervisor)(?:'s name is|s' names are|'s called| (?:is|are) (?:called|named)| is $name$|'s birthday is)
-      - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes)|(?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet))
+      - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes)|(?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet)) | (?:my|our) $household's (?:$condition|$diet)
       - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ | $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
     unless: $riddle
 
@@ -452,14 +460,14 @@ keep:
       - I $adverbs(?:$action|do|have|get|call|see) (?:.{1,80} )?$regularly | (?:$setting_time),? I $adverbs(?:$action|do|have|get|call|see)
       - I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e) | I (?:type|think|dream) (?:in |on )?$name
       - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit|ceramics|pottery|parkrun|(?:all|most of) (?:my|the) \w+)
-      - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:kosher|halal|bees|$pet)|run an?|(?:don't|do not|never) (?:eat|drink|own))
-      - we $adverbs(?:use|deploy|run|keep|eat|go|have) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|$regularly) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
+      - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:an? )?(?:kosher|halal|bees|$pet)|run an?|(?:don't|do not|never) (?:eat|drink|own|celebrate))
+      - we $adverbs(?:use|deploy|run|keep|eat|go \w+ing|go to|have) .{0,60}\b(?:at work|at home|for (?:all|every\w*)|$regularly) | (?:my team|at work,? we) $adverbs(?:uses?|deploys?|writes?|runs?)
     unless: $artefact | $riddle | (?:and|but|then) nothing | ^when I (?:run|click|try|open|call|type)
     unless_near: $riddle
   - # With nothing to show that it recurs, the same tense also narrates a fault or a sum, so be warier.
     category: behavior
     confidence: 0.75
-    match: I $adverbs(?:(?:$not(?<!can't|cannot|cant|won't|will not)|tend to) $adverbs)?(?!(?<=not |n't |nt )follow|buy \d)$action (?!\d|$number |(?:\w+ )?the (?!$name)|(?:over|through|into|to) them)\S+
+    match: I $adverbs(?:(?:$not(?<!can't|cannot|cant|won't|will not)|tend to) $adverbs)?(?<!(?:recently|finally|just|already|accidentally) )(?!(?<=not |n't |nt )follow|buy \d)$action (?!\d|$number |(?:\w+ )?the (?!$name)|(?:over|through|into|to) them)\S+
     unless: (?:and|but|then) (?:it|nothing) | ^when I | then I
     unless_near: $artefact | $riddle
 
@@ -499,15 +507,16 @@ agreement: (?:yes|yeah|yep|sure|please do|definitely|absolutely)(?:[ ,]+(?:pleas
 forget:
   - (?:please )?(?:don't|do not|I'd rather you didn't|I don't want you to) (?:keep|remember|store|save) (?:anything |what I said )?(?:about|that) (?P<what>.+)
   - $kindly(?:forget|erase|delete|remove|drop|wipe|scrub|clear|disregard) (?:about )?(?:what|everything|anything|all|whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I|you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember|noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
-  - $kindly(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )?)?(?!to |it\b)(?P<what>.+)
+  - $kindly(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )?|(?=I\b|im |my |our |(?:where|what|how|who) (?:\w+ )?I\b))(?P<what>.+)
+  - (?:$kindly)forget (?:about )?(?P<what>[^.]{1,40})\..{0,40} from your memory
   - $kindly(?:erase|delete|remove|drop|wipe|take|clear|scrub|strike|purge) (?P<what>.+) (?:from|out of) (?:your |ur |the |my )?(?:(?<=u?r )notes|memory|memories|records|profile|what you know)
 ended:
   - (?:I|we)(?:'m| am|'re| are)? $adverbs(?:no longer) (?P<what>.+)
   - (?:I|we|im)(?:'m not| am not|'re not| are not| not| $adverbs(?:don't|do not|dont)) (?P<what>.*?) ?(?:any ?more|any longer|after all|these days|now)
   - (?:I|we)(?:'ve|ve| have|'m|m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|shelved|scrapped|(?:pulled|backed) out of|withdr[ae]wn? from|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired|(?:stood|stepped) down) (?:from|as)|left(?= (?:$name ?){1,3}(?:$|,|last|in 20|for good|\w+ \w+ ago)| my job)|(?:moved|switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with|split up with) (?P<what>[^,]+)
   - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
-  - (?:$am) $adverbs(?:not) $adverbs(?P<what>(?:an? |allergic |$diet|learning |training ).*) | I was (?:wrong about|never) (?P<what>.+)
-  - (?:my|our) (?P<what>.{1,40}?) (?:died|passed away|has died|is no longer with us|was put down) | (?:I|we) (?:had to )?put (?P<what>(?:my|our|the) $pet) (?:down|to sleep) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
+  - (?:$am) $adverbs(?:not) $adverbs(?P<what>(?:an? (?!(?:big |huge )?fan)|$condition|$diet|learning |training ).*) | I was (?:wrong about|never) (?P<what>.+)
+  - (?:my|our) (?P<what>(?:\w+ )?(?:$pet|$kin)(?:\s$name)?) (?:died|passed away|has died|is no longer with us|was put down) | (?:I|we) (?:had to )?put (?P<what>(?:my|our|the) $pet) (?:down|to sleep) | (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
   - (?:please )?stop (?P<what>\w+ing .+)
   - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
 # The sentence says that something has changed, or that it is one more of its kind.
@@ -524,95 +533,99 @@ former:
   - ',(?:\sand)? not (?!just|only|because|that|even|too|very)(?P<what>.{1,40})$'
   - (?<=\b(?:now|switched)\b.{0,80}),? (?:instead of|rather than) (?P<what>.{1,40})$ | ,? (?:instead of|rather than) (?P<what>.{1,40}?)(?= now$)
 dated: >-
-  (?:last|this|earlier this) (?:week|weekend|month|year|spring|summer|autumn|fall|winter|$weekday) | yesterday | today | recently | just | finally |
+  (?<!(?:not|n't) .{0,80})(?:(?:last|this|earlier this) (?:week|weekend|month|year|spring|summer|autumn|fall|winter|$weekday)|today) | yesterday | recently | just | finally |
   (?:about |a )?(?:$number|a|few|couple of) (?:days?|weeks?|months?|years?) (?:ago|back) | a while (?:ago|back) | for good | altogether | completely | entirely
 
 # Things of which a person has one. A new `value` replaces the stored one; with `replaced: on change`, only when the
 # sentence says that something has changed; with `replaced: never` the slot only groups facts for forgetting.
+# `starts` must match at the start of a fact, `holds` anywhere.
 # `key` makes one slot of each thing it matches. `called` is how the user names the slot
 # when ending it. Slots with the same name are one slot in all languages.
 slots:
   home:
-    match: (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated|emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place)
+    starts: (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated|emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place)
     called: where I live | (?:home )?address | location | my (?:city|town)
   employer:
-    match: $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working)|an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at|(?:with|at)(?= (?:$name ){1,3}now)) (?P<value>$name(?:\s$name){0,2})
+    starts: $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working)|an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at|(?:with|at)(?= (?:$name ){1,3}now)) (?P<value>$name(?:\s$name){0,2})
     called: where I work | my (?:job|employer|workplace|company)
   job:
-    match: $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job|role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
+    starts: $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job|role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
     called: what I do | my (?:job|profession|occupation)
     replaced: on change
   name:
-    match: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
+    starts: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
     called: my (?:real |full )?name
   nickname:
-    match: (?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)
+    holds: (?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)
   age:
-    match: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
+    starts: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
     called: my age | how old I am
   diet:
-    match: $who(?:been |became |went |gone )?(?:an? |\w+ly )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
+    starts: $who(?:been |became |went |gone )?(?:an? |\w+ly )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
     called: my diet
   chosen:
-    match:
+    starts:
       - $whose(?:favou?rite|preferred|go-to|usual|main|primary|default|daily) (?P<key>(?:$word ){1,3})is (?P<value>.+)
       - $whose(?:current |new )?(?P<key>job title|role|employer|time ?zone|car|phone|laptop|editor|shell|os|bank|birthday|pronouns)(?:'s name)? (?:is|are) (?P<value>.+)
   manager:
-    match: (?:$whose(?:new )?(?:manager|boss|supervisor)(?:'s name)? is(?:\scalled)?|$who(?:reports?) to|^(?:after|since) .{1,40} I (?:now )?report to) (?P<value>$name)
+    starts: (?:$whose(?:new )?(?:manager|boss|supervisor)(?:'s name)? is(?:\scalled)?|$who(?:reports?) to|^(?:after|since) .{1,40} I (?:now )?report to) (?P<value>$name)
   partner:
-    match: $whose(?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband) | is my (?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband)
+    starts: $whose(?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband) | \w+ is my (?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband)
     replaced: on change
   major:
-    match: (?:majoring in|majors in|major is) (?P<value>\w+)
+    holds: (?:majoring in|majors in|major is) (?P<value>\w+)
   health:
-    match: (?P<value>$condition|medication)
+    holds: (?P<value>$condition|medication)
     called: my (?:health|medical \w+|condition|diagnosis|illness|medication)(?:\s(?:stuff|issues?|conditions?))?
     replaced: never
   politics:
-    match: (?P<value>party|votes?|labour|tory|conservative|liberal|democrat|republican|socialist)
+    holds: (?P<value>party|votes?|labour|tory|conservative|liberal|democrat|republican|socialist)
     called: (?:my )?politic(?:s|al \w+) | how I vote
     replaced: never
   religion:
-    match: (?P<value>muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|church|mosque|synagogue)
+    holds: (?P<value>muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|church|mosque|synagogue)
     called: my (?:religion|faith)
     replaced: never
   pay:
-    match: (?P<value>earns?|salary|income)
+    holds: (?P<value>earns?|salary|income)
     called: my (?:salary|income|pay) | (?:what|how much) I (?:earn|make)
     replaced: never
   car:
-    match: $who(?:drives?) an? (?P<value>.+)
+    starts: $who(?:drives?) an? (?P<value>.+)
     called: (?:my|the) car
   answer_length:
-    match: (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses|explanations) | (?:answers|replies|responses|keep (?:it|things)) (?P<value>short|brief|concise|terse|long|detailed|thorough)
-  units: {match: (?P<value>metric|imperial)}
-  temperature: {match: (?P<value>celsius|fahrenheit)}
-  spelling: {match: (?P<value>british|american) (?:spelling|english)}
-  indentation: {match: (?P<value>tabs|spaces), replaced: on change}
-  editor: {match: (?P<value>$editor), replaced: on change}
-  system: {match: (?P<value>$system), replaced: on change}
-  code: {match: (?P<value>$code), replaced: on change}
-  database: {match: (?P<value>$database), replaced: on change}
-  packager: {match: (?P<value>$packager), replaced: on change}
-  browser: {match: (?P<value>$browser), replaced: on change}
-  shell: {match: (?P<value>$shell), replaced: on change}
-  cloud: {match: (?P<value>$cloud), replaced: on change}
-  notebook: {match: (?P<value>$notebook), replaced: on change}
-  phone: {match: (?P<value>iphone|android|pixel|galaxy), replaced: on change}
-  hot_drink: {match: (?P<value>coffee|tea|decaf|matcha), replaced: on change}
-  shift: {match: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))', replaced: on change}
-  commute: {match: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))', replaced: on change}
+    holds: (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses|explanations) | (?:answers|replies|responses|keep (?:it|things)) (?P<value>short|brief|concise|terse|long|detailed|thorough)
+  reply_language:
+    holds: (?:reply|answer|respond|write|speak|talk|go back|switch)(?:\sto me)? (?:in|to) (?P<value>english|french|german|spanish|italian|portuguese|dutch|chinese|mandarin|japanese)(?<!^I .*)
+  units: {holds: (?P<value>metric|imperial)}
+  temperature: {holds: (?P<value>celsius|fahrenheit)}
+  spelling: {holds: (?P<value>british|american) (?:spelling|english)}
+  indentation: {holds: (?P<value>tabs|spaces), replaced: on change}
+  editor: {holds: (?P<value>$editor), replaced: on change}
+  system: {holds: (?P<value>$system), replaced: on change}
+  code: {holds: (?P<value>$code), replaced: on change}
+  database: {holds: (?P<value>$database), replaced: on change}
+  packager: {holds: (?P<value>$packager), replaced: on change}
+  browser: {holds: (?P<value>$browser), replaced: on change}
+  shell: {holds: (?P<value>$shell), replaced: on change}
+  cloud: {holds: (?P<value>$cloud), replaced: on change}
+  notebook: {holds: (?P<value>$notebook), replaced: on change}
+  phone: {holds: (?P<value>iphone|android|pixel|galaxy), replaced: on change}
+  hot_drink: {holds: (?P<value>coffee|tea|decaf|matcha), replaced: on change}
+  shift: {holds: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))', replaced: on change}
+  commute: {holds: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))', replaced: on change}
 
 # ---- Comparing a statement with a stored fact ----
 
 negation: >-
   not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? | avoids? | stop | quit | stopped | gave up
+past: ^(?:I |(?:the )?user )?(?:$past|used to)(?<!n'?t)
 comparison: over | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
 # Someone else is the subject.
 people: (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )(?:\w+ )??|^)(?<!^(?:I|user|has|have) )(?!(?:manager|boss) is (?:called )?$name)(?:$kin|$acquaintance|$pet)
 compound: (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
 filler: >-
-  up | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
+  up | moved | switched | relocated | again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been |
   do | does | have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or | please | now | still | also | too | really |
   very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named | ever | all | thing | instead | him | them | going | go | goes | doing | main | new
 # Each set of forms counts as the one word. `over` marks a comparison, and `like` and `use` fit any verb when something ends.
@@ -623,8 +636,8 @@ synonyms:
   answer: answers | repl(?:y|ies) | responses?
   short: brief | concise | terse | shorter
   long: detailed | thorough | longer(?<!no longer)
-  work: the office
+  workplace: (?:at|to|for) (?:work|the office)(?<!(?:like|love|prefer|want|used)s? to work)
   partner: wife | husband | spouse | girlfriend | boyfriend | fiancee?
   allergy: allergic | allergies
 # Words too general to show that two facts are about one thing.
-broad: like use live work play speak learn own keep want need make take get eat drink switch move over allergy editor
+broad: like use live work play speak learn own keep want need make take get eat drink over allergy editor

@@ -25,6 +25,7 @@ class Gist:
     telling: frozenset[str]
     """The terms that name a subject, unlike broad ones such as `use` and `like`."""
     negative: bool
+    past: bool
     people: frozenset[str]
     """Anyone but the user whom the text is about."""
     compound: bool
@@ -46,6 +47,7 @@ def read_gist(text: str, languages: Sequence[Language]) -> Gist:
         terms=terms,
         telling=frozenset(terms).difference(*(map(stem, language.broad) for language in spoken)),
         negative=any(language.negation.search(text) for language in spoken),
+        past=any(language.past.search(text) for language in spoken),
         people=frozenset(_terms(" ".join(people), spoken)),
         compound=any(language.compound.search(text) for language in spoken),
         slots=_slots(text, spoken),
@@ -72,7 +74,7 @@ def _slots(text: str, languages: Sequence[Language]) -> dict[str, Value]:
             text = text[: compared.start()]
     for language in languages:
         for slot in language.slots:
-            for found in slot.match.finditer(text):
+            for found in slot.values(text):
                 name = " ".join((slot.name, *_terms(found.groupdict().get("key") or "", languages)))
                 terms = frozenset(
                     _terms(found["value"], languages, synonyms=slot.replaced == "always") or words(found["value"])
@@ -83,7 +85,7 @@ def _slots(text: str, languages: Sequence[Language]) -> dict[str, Value]:
 
 def restates(new: Gist, old: Gist) -> bool:
     """Tell whether both say the same thing in the same order."""
-    return bool(new.telling) and new.terms == old.terms and new.negative == old.negative
+    return bool(new.telling) and (new.terms, new.negative, new.past) == (old.terms, old.negative, old.past)
 
 
 def supersedes(new: Gist, old: Gist, *, changed: bool) -> bool:
@@ -127,12 +129,17 @@ def varies(new: Gist, old: Gist, *, instead: bool) -> bool:
     return differ and 2 * len(shared) >= min(len(new.telling), len(old.telling))
 
 
-def bearing(topic: Gist, slots: Iterable[str], old: Gist) -> float:
-    """Return how fully `old` is about `topic`, or about one of the `slots` that the topic names, from 0 to 1."""
+def bearing(topic: Gist, slots: Iterable[str], old: Gist, *, loosely: bool) -> float:
+    """Return how fully `old` is about `topic`, or about one of the `slots` that the topic names, from 0 to 1.
+
+    `loosely` also counts a topic that says much more than `old` does. An ending may not, since giving up coffee
+    after lunch is not giving up coffee.
+    """
     found = sum(_holds(old, term) for term in topic.telling)
     if not found:
         return float(not topic.telling and any(slot in old.slots for slot in slots))
-    return max(found / len(topic.telling), 0.75 * min(found / max(len(old.telling), 1), 1))
+    covered = min(found / len(old.telling), 1) if loosely else 0
+    return max(found / len(topic.telling), 0.75 * covered)
 
 
 def _holds(gist: Gist, term: str) -> bool:

@@ -38,10 +38,17 @@ class Slot:
     """Something of which a person has one at a time, such as a home."""
 
     name: str
-    match: Pattern
+    starts: Pattern
+    holds: Pattern | None
     called: Pattern
     replaced: str
     """When a new value replaces the stored one: `always`, `on change` or `never`."""
+
+    def values(self, text: str) -> list[regex.Match[str]]:
+        """Return each match that puts a `value` in this slot."""
+        if opening := self.starts.match(text):
+            return [opening]
+        return list(self.holds.finditer(text)) if self.holds else []
 
 
 @lru_cache(maxsize=1024)
@@ -74,7 +81,8 @@ class Language:
         self.private = section("private")
         self.takes_back = section("takes_back")
 
-        self.boundary = section("boundary", "%s")
+        self.cue = section("cue")
+        self.boundary = section("boundary", r"(?![a-z\d])(?:%s)")
         self.afterthought = section("afterthought")
         self.implied = {words: self._compile(start) for words, start in source.get("implied", {}).items()}
         self.other_subject = section("other_subject")
@@ -105,6 +113,7 @@ class Language:
         self.slots = tuple(self._slot(key, slot) for key, slot in source.get("slots", {}).items())
 
         self.negation = section("negation")
+        self.past = section("past")
         self.comparison = section("comparison")
         self.people = section("people")
         self.compound = section("compound")
@@ -130,8 +139,13 @@ class Language:
         )
 
     def _slot(self, name: str, slot: Mapping[str, Any]) -> Slot:
-        match, called = self._compile(slot.get("match")), self._compile(slot.get("called"))
-        return Slot(name, match, called, slot.get("replaced", "always"))
+        return Slot(
+            name,
+            starts=self._compile(slot.get("starts")),
+            holds=self._compile(slot["holds"]) if "holds" in slot else None,
+            called=self._compile(slot.get("called")),
+            replaced=slot.get("replaced", "always"),
+        )
 
     def _compile(self, source: str | Sequence[str] | None, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
         try:

@@ -44,7 +44,7 @@ class Ledger:
         """Apply one statement. A later one overrides an earlier one."""
         ended = self._end(statement) if statement.ended else []
         if statement.claim and not (ended and statement.only_ending):
-            self._claim(statement, statement.claim)
+            self._claim(statement, statement.claim, ended)
 
     def proposal(self) -> Proposal:
         """Return the net effect of everything entered."""
@@ -66,12 +66,12 @@ class Ledger:
                     text = slot.called.sub(" ", text)
         topic = read_gist(text, self._languages)
         scores = {
-            entry: bearing(topic, slots, entry.gist)
+            entry: bearing(topic, slots, entry.gist, loosely=statement.forget)
             for entry in self._related(topic, slots)
             if not entry.ended_by and (statement.forget or can_end(topic, entry.gist))
         }
         best = max(scores.values(), default=0)
-        enough = best >= 0.3 if statement.forget else best > 0.5
+        enough = best >= 0.5 if statement.forget else best > 0.5
         ended = [entry for entry, score in scores.items() if score == best] if enough else []
         if len(ended) > _MAX_RETIRED:
             return []
@@ -79,11 +79,13 @@ class Ledger:
             entry.ended_by = statement
         return ended
 
-    def _claim(self, statement: Statement, claim: Claim) -> None:
+    def _claim(self, statement: Statement, claim: Claim, ended: Sequence[_Entry]) -> None:
         gist = read_gist(claim.content, self._languages)
-        related = self._related(gist, gist.slots)
+        replacing = ("always", "on change") if statement.changed else ("always",)
+        related = self._related(gist, [name for name, value in gist.slots.items() if value.replaced in replacing])
         same = next((entry for entry in related if restates(gist, entry.gist)), None)
         rivals = [] if statement.additive else _rivals(statement, gist, [e for e in related if e is not same])
+        rivals += [entry for entry in ended if entry is not same and entry not in rivals]
         for rival in rivals:
             rival.ended_by = rival.ended_by or statement
         if same:
@@ -100,11 +102,13 @@ class Ledger:
         for holders in [*map(self._holding, gist.terms), *map(self._filling, slots)]:
             for index in holders:
                 weights[index] = weights.get(index, 0) + 1 / len(holders)
+        related = []
         for index in sorted(weights, key=weights.__getitem__, reverse=True)[:_MAX_CANDIDATES]:
             fact = self._folded[index][0]
             if fact.id not in self._stored:
                 self._stored[fact.id] = _Entry(read_gist(fact.content, self._languages), fact.id)
-        return [*self._stored.values(), *self._claims]
+            related.append(self._stored[fact.id])
+        return related + self._claims[-_MAX_CANDIDATES:]
 
     @cached_property
     def _folded(self) -> list[tuple[Fact, str]]:
@@ -120,9 +124,13 @@ class Ledger:
         name = slot_name.split()[0]
         key = f"slot {name}"
         if key not in self._holders:
-            patterns = [slot.match for language in self._languages for slot in language.slots if slot.name == name]
             self._holders[key] = [
-                n for pattern in patterns for n, (fact, _) in enumerate(self._folded) if pattern.search(fact.content)
+                n
+                for language in self._languages
+                for slot in language.slots
+                if slot.name == name
+                for n, (fact, _) in enumerate(self._folded)
+                if language.script.search(fact.content) and slot.values(fact.content)
             ]
         return self._holders[key]
 
@@ -131,8 +139,7 @@ def _rivals(statement: Statement, gist: Gist, entries: Sequence[_Entry]) -> list
     """Return the entries whose place the new claim takes."""
     entries = [e for e in entries if not (e.said and e.said.sentence is statement.sentence and not statement.changed)]
     rivals = [entry for entry in entries if supersedes(gist, entry.gist, changed=statement.changed)]
-    rivals += [entry for entry in entries if entry.ended_by is statement and entry not in rivals]
-    if not rivals and statement.changed:
+    if not rivals and statement.changed and not statement.ended:
         similar = [
             entry for entry in entries if not entry.ended_by and varies(gist, entry.gist, instead=statement.instead)
         ]

@@ -11,6 +11,7 @@ from qcdoc_mem.extraction.rules.language import Language, Pattern, Rule
 from qcdoc_mem.extraction.rules.voice import HIDDEN, Sentence
 
 _MAX_CONTENT_CHARS = 400
+_LONG_TURN_CHARS = 2_000
 _UNFIT = regex.compile(rf"{HIDDEN}|\[redacted\]|[{{}}]|\w=\S|\s=\s|_{{3}}|\[[A-Z][\w ]*\]")
 
 
@@ -51,6 +52,8 @@ def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[S
     """Return the statements of a sentence, in the first of `languages` that finds any."""
     for language in languages:
         if not language.script.search(sentence.text):
+            continue
+        if len(sentence.turn.text) > _LONG_TURN_CHARS and not language.cue.search(sentence.text):
             continue
         found = _agreed(sentence, language) or _stated(sentence, language)
         if sentence.private:
