@@ -4,11 +4,12 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+import yaml
 
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import Fact, Turn
 from qcdoc_mem.extraction.rules import RuleExtractor
-from qcdoc_mem.providers.bundled import load_patterns
+from qcdoc_mem.providers.bundled import load_patterns, prompts_folder
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 EXTRACTOR = RuleExtractor(load_patterns("rules"))
@@ -80,6 +81,7 @@ def test_a_plain_statement_is_kept_in_the_users_words(said, category):
         ("oh btw i'm vegan, what can I cook tonight?", ["I'm vegan"]),
         ("im diabetic what can i snack on?", ["Im diabetic"]),
         ("I’m a chimney sweep.", ["I'm a chimney sweep"]),
+        ("For context: I'm a beekeeper. Side note: I hate wasps.", ["I'm a beekeeper", "I hate wasps"]),
         ("I'm a florist and need a slogan.", ["I'm a florist"]),
         ("I live in Tartu and work as a glazier.", ["I live in Tartu", "I work as a glazier"]),
         ("Been vegan for years. Is honey out?", ["I've been vegan for years"]),
@@ -326,3 +328,8 @@ def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
 def test_a_fault_in_a_pattern_file_is_named(source, complaint):
     with pytest.raises(ValueError, match=f"'xx'.*{complaint}"):
         propose("Hello", extractor=RuleExtractor({"xx": source}))
+
+
+def test_the_pattern_files_read_alike_without_yamls_c_extension():
+    files = (prompts_folder() / "patterns" / "rules").glob("*.yaml")
+    assert {file.stem: yaml.load(file.read_text("utf-8"), yaml.BaseLoader) for file in files} == load_patterns("rules")

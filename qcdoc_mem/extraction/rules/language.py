@@ -84,7 +84,9 @@ class Language:
         self.cue = section("cue")
         self.boundary = section("boundary", r"(?![a-z\d])(?:%s)")
         self.afterthought = section("afterthought")
-        self.implied = {words: self._compile(start) for words, start in source.get("implied", {}).items()}
+        self.implied: Mapping[str, Pattern] = {
+            words: self._compile(start) for words, start in source.get("implied", {}).items()
+        }
         self.other_subject = section("other_subject")
         self.lead_in = section("lead_in", rf"(?:[\W_]*?(?:%s){_EDGE}[\s,:!.，：！、–—-]*)*")
         self.setting = section("setting")
@@ -151,7 +153,7 @@ class Language:
         try:
             return _compiled(shape % (self._expand(source) or _NEVER))
         except regex.error as error:
-            raise ValueError(f"rule patterns for {self.name!r}: {error.msg} in {source!r:.120}") from None
+            raise ValueError(f"rule patterns for {self.name!r}: {error} in {source!r:.120}") from None
 
     def _expand(self, source: str | Sequence[str] | None, within: tuple[str, ...] = ()) -> str:
         def term(found: regex.Match[str]) -> str:
