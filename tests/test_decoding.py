@@ -31,6 +31,8 @@ def test_unicode_is_read_with_or_without_a_mark(encoding, mark, text):
         ("cp1254", "User: Kadıköy'de yaşıyorum, sabahları ışığı açıp çalışıyorum."),
         ("cp1251", "User: Я живу в Казани и пью чай."),
         ("cp1251", "User: Привет"),
+        ("cp1250", "User: Mám nový byt v Třebíči."),
+        ("cp1252", "Ég bý í Hafnarfirði"),
         ("cp1253", "User: Μένω στην Αθήνα και πίνω καφέ κάθε πρωί με τους φίλους μου."),
         ("gbk", "User: 你好"),
         ("gbk", "用户：我住在上海，喜欢喝茶。\n助手：好的"),

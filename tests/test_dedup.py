@@ -106,6 +106,7 @@ DIFFERENT = """
     🎻 | 🎺
     ... | !!!
     the | a
+    n't | 't
     User | I
     prefers tabs over spaces | prefers spaces over tabs
     Likes green tea and coffee | Likes green coffee and tea

@@ -31,8 +31,20 @@ _NOT_WESTERN = re.compile(
     r"|[^\W\d][¡¢£¥§©¬±³¶¹¼½¾¿÷†‡‰][^\W\d]|[¡-©«-´¶-¹¼-¿][À-ÿ](?![A-Za-z])|(?<![A-Za-z])[À-ÿ]{2}(?![A-Za-z])"
     r"|[a-z][¹¿ŠŒŽŸ]|£[a-z]"
 )
+# How Central European and Turkish letters look when read as cp1252.
+_NEIGHBOURS_LETTER = re.compile(r"[ýþðÝÞ]|[ìù][a-zá-ú]|ø[íáe]\b|[ptd]ø[íáei]|è[aáíoun]\B(?!e)|[a-z]³|\bè[a-z]{2}")
+_TYPOGRAPHY = "\xa0‘’‚“”„«»…–—•·€°§©®™"
 _ALPHABETS = {
-    "cp1252": ("àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíñóúü", "áàâãçéêíóôõú", "àèéìíòóù", "åäöæøé", "áðéíóúýþæö"),
+    "cp1252": (
+        "àâæçéèêëîïôœùûüÿ",
+        "äöüßé",
+        "áéíñóúü",
+        "áàâãçéêíóôõú",
+        "àèéìíòóù",
+        "àçéèíïóòúü",
+        "åäöæøé",
+        "áðéíóúýþæö",
+    ),
     "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
     "cp1254": ("çğıöşüâîû",),
 }
@@ -144,24 +156,24 @@ def _code_page_text(data: bytes) -> str | None:
 
 
 def _latin_page(readings: dict[str, str]) -> str | None:
-    """Choose cp1252 unless it reads badly, or much of the text fits one alphabet only in a neighbouring page."""
+    """Choose cp1252 unless it reads oddly and the text fits the alphabet of one neighbouring page."""
     western = readings.get("cp1252", "")
     foreign = len(western) - len(western.encode("ascii", "ignore"))
     reads_well = bool(western) and len(_NOT_WESTERN.findall(western)) * 25 <= foreign
     fitting = [page for page in _ALPHABETS if page in readings and _fits_an_alphabet(readings[page], page)]
-    if reads_well and "cp1252" in fitting:
+    telltales = len(_NEIGHBOURS_LETTER.findall(western))
+    if reads_well and "cp1252" in fitting and (not telltales or re.search("[áéíóúæ]", western)):  # Icelandic has both.
         return "cp1252"
-    for page in fitting:
-        changed = sum(
-            ours != theirs for ours, theirs in zip(western.ljust(len(readings[page])), readings[page], strict=True)
-        )
-        if page != "cp1252" and changed >= (8 if reads_well else 3) and changed * 60 >= len(western):
-            return page
-    return "cp1252" if reads_well else None
+    if reads_well and telltales * 25 < foreign:
+        return "cp1252"
+    neighbours = [page for page in fitting if page != "cp1252"]
+    if len(neighbours) == 1 and (reads_well or foreign >= 3 or (not western and len(readings[neighbours[0]]) > 20)):
+        return neighbours[0]
+    return "cp1252" if reads_well and not neighbours and telltales * 5 <= max(foreign, 5) else None
 
 
 def _fits_an_alphabet(text: str, page: str) -> bool:
-    letters = Counter(letter for letter in text.lower() if not letter.isascii() and letter.isalnum())
+    letters = Counter(letter for letter in text.lower() if not letter.isascii() and letter not in _TYPOGRAPHY)
     if letters.total() > sum(map(str.isalpha, text)) / 2:
         return False
     return any(sum(letters[letter] for letter in alphabet) >= 0.97 * letters.total() for alphabet in _ALPHABETS[page])

@@ -17,18 +17,20 @@ class Speller:
     def __init__(self, spellings: Collection[str], not_typos: Collection[str]) -> None:
         forms = {*spellings, *(word + "s" for word in spellings if not word.endswith(("s", "y", "h", "ed")))}
         self._real = forms | {form for word in not_typos for form in (word, word + "s")}
-        self._by_start: dict[str, list[str]] = {}
+        self._by_start_and_length: dict[tuple[str, int], list[str]] = {}
         for form in sorted(forms):
-            self._by_start.setdefault(form[0], []).append(form)
+            for length in range(len(form) - 2, len(form) + 3):
+                self._by_start_and_length.setdefault((form[0], length), []).append(form)
 
     def correct(self, word: str) -> str:
         """Return the one listed word that the lower-case `word` is a slip for, else `word`."""
-        if len(word) < _SHORTEST or word in self._real or not word.isalpha() or word[0] not in self._by_start:
+        similar = self._by_start_and_length.get((word[:1], len(word)))
+        if len(word) < _SHORTEST or word in self._real or not word.isalpha() or not similar:
             return word
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        near = process.extract(word, self._by_start[word[0]], scorer=OSA.distance, score_cutoff=2, limit=None)
+        near = process.extract(word, similar, scorer=OSA.distance, score_cutoff=2, limit=None)
         meant = [listed for listed, edits, _ in near if _is_slip(word, listed, edits)]
         return meant[0] if len(meant) == 1 else word
 

@@ -135,7 +135,7 @@ class DuplicateRules:
         if _INITIALS.fullmatch(word):
             return (word.replace(".", ""),)
         head, apostrophe, tail = word.rpartition("'")
-        if apostrophe and head.endswith("n") and tail == "t":
+        if apostrophe and len(head) > 1 and head.endswith("n") and tail == "t":
             return (*self._same.get(head[:-1], (head[:-1],)), "not")
         if apostrophe and f"'{tail}" in self._same:
             return (*filter(None, [head]), *self._same[f"'{tail}"])
@@ -147,6 +147,8 @@ class DuplicateRules:
         return sum(map(self._token_weight, tokens))
 
     def _token_weight_of(self, token: str) -> int:
+        if token.isdigit():
+            return hash(token)
         words = (self.corrected(word) for word in self._spelled_out(token) if word not in self._unkeyed)
         return sum(hash(stem(fold(word)) if word[0].isalpha() else word) for word in words)
 
