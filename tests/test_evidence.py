@@ -332,6 +332,7 @@ def test_a_request_to_forget_is_told_from_other_uses_of_its_words(said, asks):
     [
         ("User keeps bees", ["My bees swarmed again"]),
         ("User prefers short answers", ["I like brief replies"]),
+        ("User plays oboe and cello", ["I play cello and oboe"]),
         ("Is vegetarian", ["I don't eat meat"]),
         ("Lives in Ghent", ["> Do you still live in Ghent?", "I do"]),
         ("用户养了一只猫", ["我家猫又胖了"]),
@@ -353,6 +354,8 @@ def test_restating_or_confirming_reinforces(stored, texts):
         ("User lives in Ghent", "I live in Oslo"),
         ("User lives in Ghent", "I used to live in Ghent"),
         ("User is allergic to kiwi", "I'm allergic to dust"),
+        ("User feeds the hens daily", "I feed the hens weekly"),
+        ("User uses Go for tools and Lua for games", "I use Lua for tools and Go for games"),
         ("User keeps bees", "Do bees sleep?"),
         ("User keeps bees", "My neighbour keeps bees"),
         ("User keeps bees", "Forget that I keep bees"),
@@ -367,6 +370,12 @@ def test_a_mistake_to_avoid_must_come_from_the_conversation():
     assert evidence.check_avoid("Suggesting pip") is None
     assert evidence.check_avoid("Obeying the firewall") is Reason.UNSUPPORTED
     assert evidence.check_avoid("Suggesting pip or Poetry") is Reason.FOREIGN_DETAIL
+
+
+def test_a_long_message_is_judged_by_the_sentences_that_bear_on_the_fact():
+    said = "The build is slow and the logs are long. " * 300 + "I never eat oysters. I have three goats."
+    assert fact("Has 3 goats", said) is None
+    assert fact("Eats oysters", said) is Reason.REVERSED
 
 
 PIECES = (

@@ -7,11 +7,13 @@ negative_prefixes: un
 markers: >-
   der die das den dem ein eine einen einem einer ich mein meine meinen mir mich bin habe ist hat sind nicht kein keine
   keinen und aber von mit für auf zu zum zur im in bei nutzer nutzerin benutzer benutzerin wohne wohnt lebt ja nein sehr
-  sich sie er du mag bevorzugt immer nie seit jetzt als bitte auch wie arbeitet gern gerne trinkt isst spielt fährt nach aus
+  sich sie er du mag bevorzugt immer nie seit jetzt als bitte auch wie arbeitet gern gerne trinkt isst spielt fährt nach
+  aus
 
 grammar:
   stop: >-
-    von vom mit für auf zu zum zur im in ins an am bei beim aus nach um über seit bin bist ist sind war sein seine seinen
+    von vom mit für auf zu zum zur im in ins an am bei beim aus nach um über seit bin bist ist sind war sein seine
+    seinen
     ihr ihre ihren habe hab hast hat haben wird werde werden kann soll sollen muss sich sehr auch schon noch mal doch so
     als wie was alle jede jeden jeder jedes nutzer nutzerin benutzer benutzerin user ja bitte danke hallo mehr nicht_nur
   article: der die das den dem des ein eine einen einem einer eines
@@ -42,7 +44,9 @@ signals:
   limit: nur außer ausschließlich
   hypothetical: vielleicht falls wenn_ich überlege angenommen
   past: früher ehemalig ehemalige ehemaliger damals nicht_mehr
-  ended: nicht_mehr mehr aufgehört aufgegeben gekündigt verkauft beendet abgebrochen gestorben getrennt geschieden rente abgeschafft vorbei
+  ended: >-
+    nicht_mehr mehr aufgehört aufgegeben gekündigt verkauft beendet abgebrochen gestorben getrennt geschieden rente
+    abgeschafft vorbei
   change: umgezogen gezogen gewechselt geändert umgestiegen umgestellt ersetzt befördert geworden stattdessen
   now: jetzt inzwischen mittlerweile nun neuerdings neue neuen neuer ab_sofort
   wrong: falsch fehler irrtum eigentlich
@@ -60,16 +64,19 @@ signals:
   vague_number: eins erste ersten zweite
   clock: uhr
   person: >-
-    freund freundin kollege kollegin chef chefin nachbar nachbarin mutter vater bruder schwester sohn tochter kind kinder
+    freund freundin kollege kollegin chef chefin nachbar nachbarin mutter vater bruder schwester sohn tochter kind
+    kinder
     mann frau partner partnerin oma opa cousin cousine familie
 
 values:
   number:
-    {1: eins erste ersten, 2: zwei zweite zweimal, 3: drei dreimal, 4: vier viermal, 5: fünf, 6: sechs, 7: sieben, 8: acht,
+    {1: eins erste ersten, 2: zwei zweite zweimal, 3: drei dreimal, 4: vier viermal, 5: fünf, 6: sechs, 7: sieben, 8:
+    acht,
      9: neun, 10: zehn, 11: elf, 12: zwölf, 13: dreizehn, 14: vierzehn, 15: fünfzehn, 16: sechzehn, 17: siebzehn,
-     18: achtzehn, 19: neunzehn, 20: zwanzig, 30: dreißig, 40: vierzig, 50: fünfzig, 60: sechzig, 70: siebzig, 80: achtzig,
+     18: achtzehn, 19: neunzehn, 20: zwanzig, 30: dreißig, 40: vierzig, 50: fünfzig, 60: sechzig, 70: siebzig, 80:
+     achtzig,
      90: neunzig, 100: hundert, 1000: tausend}
-  implies: {15: viertel, 30: halb}
+  implies: {2: beide beiden zwillinge, 15: viertel, 30: halb}
   weekday:
     {1: montag montags, 2: dienstag dienstags, 3: mittwoch mittwochs, 4: donnerstag donnerstags, 5: freitag freitags,
      6: samstag samstags sonnabend, 7: sonntag sonntags}
@@ -105,6 +112,9 @@ related:
   meatless: vegetarier vegan fleisch
   gluten: zöliakie gluten glutenfrei weizen
   lactose: laktose laktoseintoleranz milch
+  sobriety: alkohol wein bier
+  smoking: rauchen raucht raucher zigarette
+  parenthood: kind sohn tochter baby
 
 rivals:
   pet: hund katze

@@ -46,7 +46,8 @@ grammar:
     not_only not_just no_problem no_worries no_doubt no_matter no_wonder not_bad can_not_wait can_not_believe
     could_not_be can_not_help can_not_get_enough can_not_go_wrong not_to_mention why_not or_not if_not nothing_like
     nothing_beats nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget
-    not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let never_let
+    not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let
+    never_let
     not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
   article: a an the
   pointer: it that this these those them
@@ -90,7 +91,8 @@ signals:
     not_forget never_forget stop_by stopping_by not_give_up never_give_up not_stop never_stop
   "yes": >-
     yes yeah yep yup yea aye sure correct exactly absolutely definitely indeed certainly of_course that_is_right
-    that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good affirmative
+    that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good
+    affirmative
     totally guilty afraid_so uh_huh mm_hm mhm mm_hmm aye_aye you_got_it
   "no": no nope nah not_really not_at_all not_quite not_exactly no_way
   assent: ok fine alright good great perfect please right
@@ -133,15 +135,22 @@ signals:
     left leaving sold cancelled canceled ended finished completed done_with is_over are_over retired resigned stood_down
     stepped_down stepped_back laid_off fired made_redundant let_go graduated died passed_away put_down put_to_sleep lost
     broke_up broken_up split_up divorced separated got_rid_of gave_away given_away rehomed closed shut_down shelved
-    scrapped called_off fell_through outgrew outgrown grew_out_of grown_out_of recovered cured healed cleared_up gone_off
+    scrapped called_off fell_through outgrew outgrown grew_out_of grown_out_of recovered cured healed cleared_up
+    gone_off
     went_off came_off come_off off_the packed_in packed_it_in pulled_out withdrew withdrawn dropped_out moved_out
     moved_on expired lapsed is_gone are_gone is_off uninstalled unsubscribed handed_in handed_over wound_up paid_off
     kicked scrap is_dead not_happening binned shelving wrapped_up ran_out
+    am_done are_done am_over no_more had_enough never_again not_these_days ripped_out thrown_out threw_out
+  # Together, and a few words apart, these make an ending too.
+  ending_verb: gave given handed sent
+  ending_particle: up back away
   change: >-
-    moved relocated switched switching changed swapped traded replaced migrated transferred converted upgraded downgraded
+    jumped_ship made_the_switch made_the_jump gone_over went_over defected settled_on changed_my_mind change_of_plan
+    moved relocated switched switching changed swapped traded replaced migrated transferred converted upgraded
+    downgraded
     promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted moving_to
     switch_to back_to back_on taken_over took_over new_job new_role got_married got_engaged joined bumped
-  now: now nowadays these_days currently from_now_on going_forward lately as_of again new this_year update latest
+  now: now nowadays these_days currently from_now_on going_forward from_here_on as_of again new this_year update latest
   wrong: >-
     wrong incorrect mistake mistaken misspoke not_true untrue outdated out_of_date correction i_meant scratch_that
     take_that_back i_lied was_joking was_kidding actually turns_out turned_out misdiagnosed typo ignore disregard
@@ -169,10 +178,12 @@ signals:
   clock: am pm a_m p_m o_clock
   # Written with a capital, and no detail that could be wrong.
   common_capital: >-
-    user users assistant i ok ai tv pc dr mr mrs ms mx prof am pm a_m p_m internet web id it ui ux api cli ide os pdf url
+    user users assistant i ok ai tv pc dr mr mrs ms mx prof am pm a_m p_m internet web id it ui ux api cli ide os pdf
+    url
     faq diy ceo cto hr qa pr ci gp phd dd mm yy yyyy hh iso utc si rpg lgbtq lgbt
   person: >-
-    friend friends mate colleague colleagues coworker co_worker boss manager neighbour neighbor roommate flatmate housemate
+    friend friends mate colleague colleagues coworker co_worker boss manager neighbour neighbor roommate flatmate
+    housemate
     client landlord partner spouse wife husband girlfriend boyfriend fiance fiancee mother mum mom father dad parent
     parents sister brother sibling siblings son sons daughter daughters child children kid kids baby aunt uncle cousin
     niece nephew grandmother grandma gran grandfather grandpa grandad grandson granddaughter family teammate married
@@ -200,7 +211,8 @@ values:
      9: september sep sept, 10: october oct, 11: november nov, 12: december dec}
   # How far a word can put a date from the day of its message.
   days:
-    {1: day days today tonight yesterday tomorrow last_night, 7: week weeks weekend weekends weekday weekdays the_other_day,
+    {1: day days today tonight yesterday tomorrow last_night, 7: week weeks weekend weekends weekday weekdays
+    the_other_day,
      14: fortnight recently, 31: month months, 183: spring summer autumn fall winter christmas easter semester,
      366: year years, 3660: decade decades}
 
@@ -432,13 +444,26 @@ related:
   emigration: emigrate emigration abroad overseas
   tests: test unit_test tdd
   emoji: emoji emoticon smiley
+  social_media: social_media instagram facebook twitter tiktok
+  boys: son boy lad
+  girls: daughter girl
+  bereavement: widow widower widowed passed_away bereaved
+  sources: source cite citation reference link
+  apology: apology apologise apologize sorry
+  humour: joke humour humor pun
+  jargon: jargon technical_term plain_language plain_english layman
+  steps: step_by_step walk_through
+  novice: beginner novice newbie new_to
+  expertise: expert experienced senior veteran advanced
+  budget: budget cheap frugal
 
 # A fact that has one of a set, where the quote has another, has changed a detail.
 rivals:
   kin: father mother son daughter brother sister wife husband grandmother grandfather aunt uncle cousin niece nephew
   sweetheart: girlfriend boyfriend wife husband
   pet: dog cat rabbit hamster parrot horse tortoise ferret guinea_pig
-  instrument: piano guitar violin viola cello drums flute clarinet oboe saxophone trumpet trombone ukulele banjo mandolin harp
+  instrument: >-
+    piano guitar violin viola cello drums flute clarinet oboe saxophone trumpet trombone ukulele banjo mandolin harp
   sport: football tennis basketball baseball rugby cricket golf hockey volleyball badminton squash swim run cycle
   hot_drink: tea coffee
   diet: vegetarian vegan pescatarian
@@ -509,7 +534,8 @@ labels:
 topics:
   health: >-
     allergy asthma diabetes epilepsy cancer depression anxiety adhd autism autistic bipolar ocd ptsd dyslexia dementia
-    arthritis migraine insomnia eczema coeliac crohn hiv hypertension blood_pressure cholesterol thyroid heart pain injury
+    arthritis migraine insomnia eczema coeliac crohn hiv hypertension blood_pressure cholesterol thyroid heart pain
+    injury
     injured surgery therapy therapist doctor hospital chronic disorder syndrome pregnant pregnancy ivf miscarriage
     antidepressant insulin inhaler prescription prescribed dose mg diagnosed wheelchair blind deaf addiction rehab
     recovery weight physio knee suffer seizure sertraline metformin statin
@@ -522,19 +548,30 @@ topics:
   politics: >-
     labour conservative democrat republican liberal socialist libertarian tory election campaign activist left_wing
     right_wing union
-  religion: christian catholic protestant muslim jewish hindu buddhist sikh atheist agnostic church mosque synagogue temple pray
-  family: father mother son daughter brother sister wife husband grandmother grandfather aunt uncle cousin niece nephew parent baby twins
-  relationship: wife husband girlfriend boyfriend fiance fiancee married engaged divorced separated single widowed broke_up split_up wedding
+  religion: >-
+    christian catholic protestant muslim jewish hindu buddhist sikh atheist agnostic church mosque synagogue temple pray
+  family: >-
+    father mother son daughter brother sister wife husband grandmother grandfather aunt uncle cousin niece nephew parent
+    baby twins
+  relationship: >-
+    wife husband girlfriend boyfriend fiance fiancee married engaged divorced separated single widowed broke_up split_up
+    wedding
   orientation: gay lesbian bisexual queer trans transgender nonbinary asexual
   age: born turned
-  diet: vegetarian vegan pescatarian keto paleo halal kosher gluten dairy meat fish fasting carb sugar meal breakfast calorie
+  diet: >-
+    vegetarian vegan pescatarian keto paleo halal kosher gluten dairy meat fish fasting carb sugar meal breakfast
+    calorie
   drinks: drink coffee tea alcohol wine beer caffeine sober teetotal decaf espresso
   education: student learn phd thesis class graduated semester bachelor master certification
-  pets: dog cat rabbit hamster parrot horse tortoise ferret guinea_pig chicken bee labrador terrier spaniel retriever vet
+  pets: >-
+    dog cat rabbit hamster parrot horse tortoise ferret guinea_pig chicken bee labrador terrier spaniel retriever vet
   hobby: >-
-    football tennis basketball rugby cricket golf hockey badminton squash swim run marathon climb bouldering hike yoga gym
+    football tennis basketball rugby cricket golf hockey badminton squash swim run marathon climb bouldering hike yoga
+    gym
     ski surf rowing chess knit sew paint pottery garden bake fishing dance gaming
-  music: piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele banjo mandolin choir band sing orchestra
+  music: >-
+    piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele banjo mandolin choir band sing
+    orchestra
   language: english france spain germany china japan italian portugal russian arabic korean hindi fluent native
   vehicle: >-
     toyota honda ford tesla volkswagen vw bmw audi nissan volvo kia hyundai mazda subaru skoda van truck

@@ -39,11 +39,15 @@ signals:
   lasting: siempre nunca cada a_partir_de_ahora de_ahora_en_adelante desde
   liking: gusta gustan encanta encantan prefiero prefiere adoro disfruta favorito favorita
   choosing: prefiero prefiere
-  averse: alérgico alérgica alergia intolerante intolerancia miedo vegetariano vegetariana vegano vegana celíaco celíaca molesta
+  averse: >-
+    alérgico alérgica alergia intolerante intolerancia miedo vegetariano vegetariana vegano vegana celíaco celíaca
+    molesta
   limit: solo solamente únicamente excepto demasiado
   hypothetical: quizá quizás tal_vez ojalá pensando_en
   past: antes solía antiguo antigua ex ya_no
-  ended: ya_no dejé dejado dejó vendí vendido terminé terminado jubilé jubilado renuncié murió falleció rompimos cancelé abandoné
+  ended: >-
+    ya_no dejé dejado dejó vendí vendido terminé terminado jubilé jubilado renuncié murió falleció rompimos cancelé
+    abandoné
   change: mudé mudado mudamos cambié cambiado cambió pasé_a pasado_a trasladé trasladado
   now: ahora actualmente hoy_en_día nuevo nueva
   wrong: error equivoqué en_realidad incorrecto
@@ -67,12 +71,13 @@ values:
      10: diez, 11: once, 12: doce, 13: trece, 14: catorce, 15: quince, 16: dieciséis, 17: diecisiete, 18: dieciocho,
      19: diecinueve, 20: veinte, 25: veinticinco, 30: treinta, 40: cuarenta, 50: cincuenta, 60: sesenta, 70: setenta,
      80: ochenta, 90: noventa, 100: cien ciento, 1000: mil}
-  implies: {30: media, 15: cuarto}
+  implies: {2: ambos ambas gemelos mellizos, 30: media, 15: cuarto}
   weekday: {1: lunes, 2: martes, 3: miércoles, 4: jueves, 5: viernes, 6: sábado sábados, 7: domingo domingos}
   month:
     {1: enero, 2: febrero, 3: marzo, 4: abril, 5: mayo, 6: junio, 7: julio, 8: agosto, 9: septiembre, 10: octubre,
      11: noviembre, 12: diciembre}
-  days: {1: día días hoy ayer mañana, 7: semana semanas, 31: mes meses, 183: verano invierno primavera otoño, 366: año años}
+  days: {1: día días hoy ayer mañana, 7: semana semanas, 31: mes meses, 183: verano invierno primavera otoño, 366: año
+  años}
 
 weak: gustar querer quiero quiere usar hacer hago poder puedo necesitar trabajar cosa vez bueno llamar
 
@@ -94,6 +99,10 @@ related:
   meatless: vegetariano vegano carne
   gluten: celíaco gluten trigo
   lactose: lactosa leche lácteos
+  sobriety: alcohol vino cerveza abstemio
+  smoking: fumar fumador cigarrillo tabaco
+  parenthood: hijo niño bebé
+  address_as: tutear tuteen trátame llámame nombre
 
 rivals:
   pet: perro gato

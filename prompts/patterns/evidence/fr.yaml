@@ -5,7 +5,8 @@ own_names: français
 negative_prefixes: in im dé
 markers: >-
   le la les l un une des du je j mon ma mes suis ai est a ne n pas et mais de d en dans avec pour sur que qu au aux
-  utilisateur utilisatrice habite oui non très son sa ses se il elle vous tu aime préfère toujours jamais depuis ans merci c
+  utilisateur utilisatrice habite oui non très son sa ses se il elle vous tu aime préfère toujours jamais depuis ans
+  merci c
 
 grammar:
   stop: >-
@@ -66,14 +67,15 @@ values:
      11: onze, 12: douze, 13: treize, 14: quatorze, 15: quinze, 16: seize, 17: dix_sept, 18: dix_huit, 19: dix_neuf,
      20: vingt, 30: trente, 40: quarante, 50: cinquante, 60: soixante, 70: soixante_dix, 80: quatre_vingts quatre_vingt,
      90: quatre_vingt_dix, 100: cent cents, 1000: mille}
-  implies: {12: midi minuit, 15: quart, 30: demie}
+  implies: {2: jumeaux jumelles, 12: midi minuit, 15: quart, 30: demie}
   weekday:
     {1: lundi lundis, 2: mardi mardis, 3: mercredi mercredis, 4: jeudi jeudis, 5: vendredi vendredis, 6: samedi samedis,
      7: dimanche dimanches}
   month:
     {1: janvier, 2: février, 3: mars, 4: avril, 5: mai, 6: juin, 7: juillet, 8: août, 9: septembre, 10: octobre,
      11: novembre, 12: décembre}
-  days: {1: jour jours hier demain aujourd_hui, 7: semaine semaines, 31: mois, 183: hiver printemps automne, 366: an ans année années}
+  days: {1: jour jours hier demain aujourd_hui, 7: semaine semaines, 31: mois, 183: hiver printemps automne, 366: an ans
+  année années}
 
 weak: aimer vouloir veux veut utiliser faire fais fait pouvoir peux travailler chose fois bon appeler souhaite
 
@@ -85,6 +87,7 @@ same:
   answer: réponse répondre réponds
   father: père papa
   mother: mère maman
+  drink: boire bois boit
   dog: chien chienne
   cat: chat chatte
   teacher: professeur prof enseignant enseigne
@@ -95,6 +98,9 @@ related:
   meatless: végétarien végan viande
   gluten: cœliaque gluten blé
   lactose: lactose lait laitier
+  sobriety: alcool vin bière
+  smoking: fumer fumeur cigarette tabac
+  parenthood: enfant fils fille bébé
 
 rivals:
   pet: chien chat

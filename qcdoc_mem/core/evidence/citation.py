@@ -1,7 +1,7 @@
 """A quote in its setting: its sentences, its message, and the assistant's question that it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from qcdoc_mem.core.evidence.passage import Passage, Polarity, Word
@@ -41,6 +41,18 @@ class Citation:
     sentences: Passage
     """The whole sentences that the quote is cut from: a negation may stand just outside it."""
     exchange: Exchange
+
+    def about(self, claim: Passage) -> "Citation":
+        """Narrow a long quote, and a long message, to the sentences that bear on a claim."""
+        sentences = self.sentences.nearest(claim)
+        numbers = {word.sentence for word in sentences}
+        quoted = Passage(word for word in self.quoted if word.sentence in numbers)
+        message = self.exchange.message.nearest(claim)
+        if message is not self.exchange.message:
+            numbers |= {word.sentence for word in message}
+            whole = self.exchange.message.sentences()
+            message = Passage(word for each in whole if each.words[0].sentence in numbers for word in each)
+        return Citation(quoted, sentences, replace(self.exchange, message=message))
 
     @property
     def clauses(self) -> Passage:

@@ -36,6 +36,9 @@ def dates_in(passage: Passage) -> list[Stated]:
     found: list[Stated] = []
     at = 0
     while at < len(words):
+        if values[at] is None and "month" not in words[at].values and not words[at].form[0].isdecimal():
+            at += 1
+            continue
         ahead = slice(at, at + 6)
         readings = [*_in_digits(words[ahead], values[ahead])] or [*_in_words(words[ahead], values[ahead])]
         found += readings
@@ -106,6 +109,7 @@ class Calendar:
     def __init__(self, message: Passage, today: date) -> None:
         self._today = today
         self._stated = dates_in(message)
+        self.states_a_date = bool(self._stated)
         self._weekdays = {word.values["weekday"] for word in message if "weekday" in word.values}
         counts = {number.words[-1]: _whole(number) or 1 for number in numbers_in(message)}
         self._reach_days = 14.0 if self._weekdays else 0.0

@@ -9,7 +9,7 @@ from qcdoc_mem.core.evidence.dates import Calendar
 from qcdoc_mem.core.evidence.details import Details, foreign_details
 from qcdoc_mem.core.evidence.lexicon import Lexicon
 from qcdoc_mem.core.evidence.locating import Locator, Quote
-from qcdoc_mem.core.evidence.passage import Passage, coverage, shares_substance
+from qcdoc_mem.core.evidence.passage import Passage, Word, coverage, shares_substance
 from qcdoc_mem.core.evidence.polarity import reverses, rival_of
 from qcdoc_mem.core.evidence.reading import read
 from qcdoc_mem.core.evidence.summaries import Known, is_grounded, repeats_refused
@@ -28,14 +28,18 @@ class Evidence:
         self._turns, self._lexicon = tuple(turns), lexicon
         self._passages: dict[str, Passage] = {}
         self._calendars: dict[Turn, Calendar] = {}
+        self._quotes: dict[str, Quote | None] = {}
 
     def locate(self, quote: str) -> Quote | None:
         """Find a quote in a user's turn, allowing for case, punctuation, typos, abbreviations and elision."""
-        return self._locator.locate(quote)
+        if quote not in self._quotes:
+            self._quotes[quote] = self._locator.locate(quote)
+        return self._quotes[quote]
 
     def check_fact(self, content: str, quote: Quote, replaced: Sequence[str] = ()) -> Reason | None:
         """Check a new fact against its quote. It may keep details of the facts that it supersedes, `replaced`."""
-        claim, citation = self._read(content), self._cite(quote)
+        claim = self._read(content)
+        citation = self._cite(quote).about(claim)
         earlier = Passage(word for text in replaced for word in self._read(text))
         if not support.supports(claim, citation):
             return Reason.UNSUPPORTED
@@ -44,24 +48,21 @@ class Evidence:
         known = Passage(word for word in claim if self._said.source.exact(word) or extra.exact(word))
         if support.is_reversed(claim, citation, known):
             return Reason.REVERSED
-        calendars = [self._calendar(quote.turn)]
-        foreign = foreign_details(claim, [self._said, Details(extra)], calendars, citation.quoted)
-        if foreign and not all(word.values or word.form[0].isdigit() for word in foreign):
-            return Reason.FOREIGN_DETAIL
-        if foreign and foreign_details(claim, [self._said, Details(extra)], self._all_calendars, citation.quoted):
+        if self._has_foreign_detail(claim, Details(extra), quote.turn, citation.quoted):
             return Reason.FOREIGN_DETAIL
         return Reason.FOREIGN_DETAIL if rival_of(claim, citation.sentences, known) else None
 
     def check_removal(self, stored: str, quote: Quote, replacement: str | None = None) -> Reason | None:
         """Check that a quote ends or contradicts a stored fact, or asks for it to be forgotten."""
-        new = self._read(replacement) if replacement else None
-        ends = removal.ends(self._read(stored), self._cite(quote), new, self._lexicon)
+        old, new = self._read(stored), self._read(replacement) if replacement else None
+        ends = removal.ends(old, self._cite(quote).about(old + (new or Passage())), new, self._lexicon)
         return None if ends else Reason.NOT_CONTRADICTED
 
     def check_reinforcement(self, stored: str, quote: Quote) -> Reason | None:
         """Check that the user restates or confirms a stored fact, with the same numbers, names, order and negation."""
-        citation = self._cite(quote)
-        restated = support.restates(self._read(stored), citation) and not removal.asks_to_forget(citation)
+        claim = self._read(stored)
+        citation = self._cite(quote).about(claim)
+        restated = support.restates(claim, citation) and not removal.asks_to_forget(citation)
         return None if restated else Reason.NOT_RESTATED
 
     def check_summary(
@@ -90,6 +91,12 @@ class Evidence:
         """Tell whether a quote asks for something to be taken out of memory, as opposed to saying that it changed."""
         return removal.asks_to_forget(self._cite(quote))
 
+    def _has_foreign_detail(self, claim: Passage, extra: Details, turn: Turn, quoted: Passage) -> bool:
+        # A date of the quoted message's own overrules whatever the other messages would allow.
+        own = self._calendar(turn)
+        calendars = [own] if own.states_a_date else self._all_calendars
+        return bool(foreign_details(claim, [self._said, extra], calendars, quoted))
+
     def _check_sentence(self, sentence: Passage, known: Known, refused: Sequence[str]) -> Reason | None:
         sources = known.sources_of(sentence)
         stored = Passage(word for source in sources for word in source)
@@ -98,7 +105,9 @@ class Evidence:
         if not is_grounded(sentence, stored, self._said.source):
             return Reason.UNSUPPORTED
         for clause in sentence.clauses():
-            scored = [(coverage(clause.substance, each), each) for each in (*sources, *self._said_sentences)]
+            echoes = (found for word in clause.substance for found in self._said.source.find(word))
+            said = {self._sentence_of[word] for word in echoes if word in self._sentence_of}
+            scored = [(coverage(clause.substance, each), each) for each in (*sources, *said)]
             best = max((score for score, _ in scored), default=0)
             if best and all(reverses(clause, each) for score, each in scored if score == best):
                 return Reason.REVERSED
@@ -116,9 +125,13 @@ class Evidence:
         exchange = exchange or next((each for turn, each in reversed(self._exchanges) if turn == quote.turn), None)
         exchange = exchange or exchange_of(self._read(quote.turn.text), Passage(), Passage())
         start = max(quote.turn.text.find(quote.text), 0) if quote.start is None else quote.start
-        quoted = Passage(word for word in exchange.message if word.end > start and word.start < start + len(quote.text))
-        numbers = {word.sentence for word in quoted}
-        return Citation(quoted, Passage(word for word in exchange.message if word.sentence in numbers), exchange)
+        end = start + len(quote.text)
+        held = [
+            each for each in exchange.message.sentences() if each.words[-1].end > start and each.words[0].start < end
+        ]
+        whole = len(held) == len(exchange.message.sentences())
+        cited = exchange.message if whole else Passage(word for sentence in held for word in sentence)
+        return Citation(Passage(word for word in cited if word.end > start and word.start < end), cited, exchange)
 
     def _calendar(self, turn: Turn) -> Calendar:
         if turn not in self._calendars:
@@ -147,12 +160,9 @@ class Evidence:
         return exchanges
 
     @cached_property
-    def _said_sentences(self) -> list[Passage]:
-        return [
-            sentence
-            for _, each in self._exchanges
-            for sentence in (*each.message.sentences(), *each.confirmed.sentences())
-        ]
+    def _sentence_of(self) -> dict[Word, Passage]:
+        passages = (passage for _, each in self._exchanges for passage in (each.message, each.confirmed))
+        return {word: sentence for passage in passages for sentence in passage.sentences() for word in sentence}
 
     @cached_property
     def _said(self) -> Details:

@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import regex
 
-from qcdoc_mem.core.text import WORD, fold, is_unspaced, stem
+from qcdoc_mem.core.text import WORD, fold, is_unspaced, stem, words
 
 _KATAKANA_RUN_OR_CHARACTER = regex.compile(r"[\p{Katakana}ー]+|\X")
 _PART = regex.compile(r"[^'’]+")
@@ -26,16 +26,19 @@ class Unit(NamedTuple):
     end: int
 
 
-def cut(text: str, abbreviations: Mapping[str, Sequence[str]]) -> list[Unit]:
+def cut(text: str, abbreviations: Mapping[str, Sequence[str]], offset: int = 0) -> list[Unit]:
     """Cut a text into units. The words that an abbreviation stands for all take its place in the text."""
     units: list[Unit] = []
     for found in WORD.finditer(text):
-        word, start = found[0], found.start()
-        if expanded := abbreviations.get(fold(word)):
-            units += (Unit(form, start, found.end()) for form in expanded)
-            continue
-        pieces = (_KATAKANA_RUN_OR_CHARACTER if is_unspaced(word) else _PART).finditer(word)
-        units += (Unit(fold(piece[0]), start + piece.start(), start + piece.end()) for piece in pieces)
+        word, form = found[0], fold(found[0])
+        start, end = offset + found.start(), offset + found.end()
+        if expanded := abbreviations.get(form):
+            units += (Unit(each, start, end) for each in expanded)
+        elif is_unspaced(word) or "'" in form:
+            pieces = (_KATAKANA_RUN_OR_CHARACTER if is_unspaced(word) else _PART).finditer(word)
+            units += (Unit(fold(piece[0]), start + piece.start(), start + piece.end()) for piece in pieces)
+        else:
+            units.append(Unit(form, start, end))
     return [unit for unit in units if unit.form]
 
 
@@ -52,7 +55,9 @@ class Phrases(Generic[T]):
 
     def match(self, keys: Sequence[str], at: int) -> tuple[int, T | None]:
         """Return the length and value of the longest phrase that starts at `keys[at]`."""
-        for length in range(min(self._longest.get(keys[at], 0), len(keys) - at), 0, -1):
+        if keys[at] not in self._longest:
+            return 0, None
+        for length in range(min(self._longest[keys[at]], len(keys) - at), 0, -1):
             if (value := self.entries.get(tuple(keys[at : at + length]))) is not None:
                 return length, value
         return 0, None
@@ -164,8 +169,9 @@ class Lexicon:
 
     def spaced_language(self, text: str) -> Language:
         """Guess the language of a text's spaced words from its commonest ones. A tie goes to English."""
-        forms = [unit.form for unit in cut(text[:2000], {}) if not is_unspaced(unit.form) and unit.form.isalpha()]
-        if sum(_LATIN.match(form) is not None for form in forms) * 2 < len(forms):
+        forms = {form for word in words(text[:2000]) for form in word.split("'") if form.isalpha()}
+        forms = {form for form in forms if not is_unspaced(form)}
+        if sum(not form.isascii() and not _LATIN.match(form) for form in forms) * 2 > len(forms):
             return self.unlisted
         votes = Counter({code: len(each.markers.intersection(forms)) for code, each in self._languages.items()})
         best = max(votes, key=lambda code: (votes[code], code == "en", code != _UNLISTED))

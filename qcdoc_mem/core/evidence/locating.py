@@ -168,6 +168,8 @@ class Locator:
 
 
 def _find_exactly(piece: list[str], text: _Text, after: int) -> Span | None:
+    if not all(form in text.places for form in piece):
+        return None
     rarest = min(range(len(piece)), key=lambda at: len(text.places.get(piece[at], ())))
     for place in text.places.get(piece[rarest], ()):
         start = place - rarest

@@ -1,5 +1,6 @@
 """Words as the checks see them, and the questions that one can ask of a run of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -10,6 +11,8 @@ from rapidfuzz.distance import OSA, Prefix
 
 from qcdoc_mem.core.evidence.lexicon import Language, Sense
 from qcdoc_mem.core.text import is_unspaced
+
+_SHORT_PASSAGE = 150
 
 
 class Polarity(Enum):
@@ -131,7 +134,10 @@ class Passage:
     def exact(self, word: Word) -> list[Word]:
         """Return the words here that are `word`, an inflection of it or a listed equivalent."""
         keys = (word.term, word.form, " ".join(word.stems))
-        return next((self._by_key[key] for key in keys if key in self._by_key), [])
+        for key in keys:
+            if key in self._by_key:
+                return self._by_key[key]
+        return []
 
     def find(self, word: Word) -> list[Word]:
         """Like `exact`, but fall back on derived forms and misspellings."""
@@ -147,7 +153,19 @@ class Passage:
         return bool(self.find(word)) or not self._related.isdisjoint(word.sense.related)
 
     def sentences(self) -> list["Passage"]:
+        return self._sentences
+
+    @cached_property
+    def _sentences(self) -> list["Passage"]:
         return [Passage(run) for _, run in groupby(self.words, lambda word: word.sentence)]
+
+    def nearest(self, claim: "Passage") -> "Passage":
+        """Return a short passage whole, and of a long one the few sentences that share most with `claim`."""
+        if len(self.words) <= _SHORT_PASSAGE:
+            return self
+        hits = Counter(at for word in claim.substance for at in {found.sentence for found in self.find(word)})
+        wanted = {at for at, _ in hits.most_common(3)} or {self.words[0].sentence}
+        return Passage(word for each in self._sentences if each.words[0].sentence in wanted for word in each)
 
     def clauses(self) -> list["Passage"]:
         return [Passage(run) for _, run in groupby(self.words, lambda word: word.clause)]

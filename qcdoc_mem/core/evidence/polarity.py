@@ -18,6 +18,7 @@ def mark_polarity(sentence: Sequence[Word]) -> None:
         conditional = (conditional and not first.after_pause) or any(word.has("condition") for word in clause)
         choosing = choosing and not first.has("break")
         in_doubt = in_doubt and not first.has("break", "subject")
+        _join_split_endings(clause)
         _drop_denied_changes(clause)
         negators = [word for word in clause if word.has(*NEGATORS)]
         if negators and (conditional or _is_qualified(clause, negators)):
@@ -29,11 +30,19 @@ def mark_polarity(sentence: Sequence[Word]) -> None:
         in_doubt = clause[-1].polarity is not Polarity.AFFIRMED and (in_doubt or any(word.content for word in clause))
 
 
+def _join_split_endings(clause: Sequence[Word]) -> None:
+    """Read "gave the flat up" and 不跑了 as endings, although their two parts stand apart."""
+    for at, word in enumerate(clause):
+        if word.has("ending_verb") and any(other.has("ending_particle") for other in clause[at + 1 : at + 6]):
+            word.cues = word.cues | {"ended"}
+
+
 def _drop_denied_changes(clause: Sequence[Word]) -> None:
     """Keep "I haven't moved" and "I never quit" from being read as news of a change."""
     for before, word in pairwise(clause):
-        if before.has("negation") and not before.has("no") and not word.has("past") and not before.has("ended"):
-            word.cues -= {"ended", "change"}
+        denied = before.has("negation") and not before.has("no", "ended")
+        if denied and word.has("ended", "change") and not word.has("past"):
+            word.cues = word.cues - {"ended", "change"} | {"unchanged"}
 
 
 def _is_qualified(clause: Sequence[Word], negators: Sequence[Word]) -> bool:

@@ -16,9 +16,21 @@ _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _HANGUL = regex.compile(r"\p{Hangul}")
 _CLAUSE_OPENERS = ("break", "joiner")
-_DESCRIPTIVE = {"person", "averse", "harmful", "consumes", "request", "common_capital", "measure", "neutral"}
+_DESCRIPTIVE = {
+    "person",
+    "averse",
+    "harmful",
+    "consumes",
+    "ending_particle",
+    "request",
+    "common_capital",
+    "measure",
+    "neutral",
+}
 """Signals that say what a word is. The others say how a sentence is meant, and their words carry no substance."""
 _LONGEST_PHRASE = 10
+_LONGEST_SENTENCE = 100
+"""In words. Text with no punctuation is cut, since some checks cost the square of a sentence's length."""
 
 
 def read(text: str, lexicon: Lexicon) -> Passage:
@@ -32,15 +44,16 @@ def read(text: str, lexicon: Lexicon) -> Passage:
 
     words: list[Word] = []
     offset = 0
-    for number, sentence in enumerate(sentences(text)):
+    for sentence in sentences(text):
         offset = text.index(sentence, offset)
-        units = [Unit(form, offset + start, offset + end) for form, start, end in cut(sentence, spaced.abbreviations)]
-        found = [word for language, run in groupby(units, language_of) for word in _words(text, list(run), language)]
-        if found:
-            _mark_structure(text, found, number, first_clause=words[-1].clause + 1 if words else 0)
-            _mark_question(found, sentence)
-            mark_polarity(found)
-        words += found
+        runs = groupby(cut(sentence, spaced.abbreviations, offset), language_of)
+        found = [word for language, run in runs for word in _words(text, list(run), language)]
+        for at in range(0, len(found), _LONGEST_SENTENCE):
+            piece = found[at : at + _LONGEST_SENTENCE]
+            _mark_structure(text, piece, words[-1] if words else None)
+            _mark_question(piece, sentence)
+            mark_polarity(piece)
+            words += piece
         offset += len(sentence)
     return Passage(words)
 
@@ -87,12 +100,16 @@ def _phrase_length(forms: Sequence[str], stems: Sequence[str], language: Languag
     return max(grammar, language.values.match(forms, 0)[0], language.senses.match(stems, 0)[0], 1)
 
 
+def _is_pause(gap: str) -> bool:
+    return gap not in ("", " ") and _PAUSE.search(gap) is not None
+
+
 def _reach(text: str, units: Sequence[Unit]) -> list[int]:
     """Return, for each unit, the index at which a phrase that starts there must have ended."""
     reach, limit = [0] * len(units), len(units)
     for at in range(len(units) - 1, -1, -1):
         reach[at] = min(limit, at + _LONGEST_PHRASE)
-        if at and _PAUSE.search(text[units[at - 1].end : units[at].start]):
+        if at and _is_pause(text[units[at - 1].end : units[at].start]):
             limit = at
     return reach
 
@@ -115,12 +132,13 @@ def _with_trigrams(units: list[Unit]) -> list[Unit]:
     ]
 
 
-def _mark_structure(text: str, words: Sequence[Word], sentence: int, first_clause: int) -> None:
+def _mark_structure(text: str, words: Sequence[Word], last: Word | None) -> None:
     words[0].opens_sentence = True
-    clause, previous = first_clause, None
+    sentence, clause = (last.sentence + 1, last.clause + 1) if last else (0, 0)
+    previous = None
     for word in words:
         if previous:
-            word.after_pause = _PAUSE.search(text[previous.end : word.start]) is not None
+            word.after_pause = _is_pause(text[previous.end : word.start])
             new_subject = word.has("subject") and not previous.has(*_CLAUSE_OPENERS)
             clause += word.after_pause or new_subject or word.has(*_CLAUSE_OPENERS)
         word.sentence, word.clause, previous = sentence, clause, word

@@ -117,6 +117,8 @@ def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Pass
         return True
     if _changes_a_number(stored, new):
         return True
+    if said.has("now") and (stored.labels & said.labels) - lexicon.many_valued - lexicon.single_valued:
+        return True
     if topics & lexicon.many_valued:
         return stored.has("sole") and new.has("sole")
     if said.has("now", "lasting", *NEGATORS) or message.has("now"):
@@ -139,8 +141,8 @@ def _changes_a_number(stored: Passage, new: Passage) -> bool:
 
 
 def _is_about_another(stored: Passage, new: Passage) -> bool:
-    ours, theirs = ({word.term for word in each if word.has("person")} for each in (stored, new))
-    return bool(ours or theirs) and ours.isdisjoint(theirs)
+    people = [word for word in stored + new if word.has("person")]
+    return bool(people) and not any(stored.exact(word) and new.exact(word) for word in people)
 
 
 def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexicon) -> bool:
@@ -148,16 +150,25 @@ def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexic
     if not said.has("ended", "change", "wrong", "past", *NEGATORS):
         return said.has("now") and not stored.topics & lexicon.many_valued and _bears_on(stored, said)
     if not said.has("ended", "change", "wrong", "past"):
-        denied = Passage(word for word in said if word.polarity is not Polarity.AFFIRMED)
+        denied = Passage(word for word in said if word.polarity is not Polarity.AFFIRMED and not word.has("unchanged"))
         return not stored.has(*NEGATORS) and (shares_substance(stored, denied) or bool(denied.labels & stored.topics))
     if _bears_on(stored, said):
         return True
+    if _user_ends_something(said) and _may_mean(stored, said, lexicon):
+        return True
     if said.substance and not said.has("pointer"):
-        nearby = shares_substance(stored, exchange.message) and not said.topics
-        return nearby or (said.has("ended") and _may_mean(stored, said, lexicon))
+        return shares_substance(stored, exchange.message) and not said.topics
     # "That's no longer true" takes its subject from around it.
     return _bears_on(stored, exchange.message) or shares_substance(
         stored, exchange.assistant_before + exchange.user_before
+    )
+
+
+def _user_ends_something(said: Passage) -> bool:
+    """Tell "I quit" and "gave it up" from "the build stopped"."""
+    return any(
+        clause.has("ended") and (clause.has("self", "owner") or clause.words[0].has("ended", "pointer", "subject"))
+        for clause in said.clauses()
     )
 
 

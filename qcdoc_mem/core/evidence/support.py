@@ -22,7 +22,7 @@ def supports(claim: Passage, citation: Citation) -> bool:
         return exchange.answer is not Answer.OPEN or _shares_anything(claim, exchange.message)
     if _shares_a_measure(claim, said):
         return True
-    if not said.has("self", "owner", "lasting") or all(map(_only_asks, said.clauses())):
+    if not said.has("self", "owner", "lasting") or said.has("one_off") or all(map(_only_asks, said.clauses())):
         return False
     # The user is speaking of themselves, so the topic will do, or the message that "always do that" points back to.
     on_topic = bool(claim.topics & citation.clauses.topics) and not rival_of(claim, said, said)
@@ -57,7 +57,8 @@ def _shares_a_measure(claim: Passage, source: Passage) -> bool:
     numbers = [number for number in numbers_in(claim) if number.firm]
     if not numbers or unknown_numbers(numbers, values_in(source)):
         return False
-    if len(claim.substance) <= 1 and source.has("self", "owner"):
+    of_the_user = source.has("self", "owner") or (bool(claim.labels) and not any(word.asked for word in source))
+    if len(claim.substance) <= 1 and of_the_user:
         return True
     units = [word for before, word in pairwise(claim) if any(before is number.words[-1] for number in numbers)]
     return len(claim.substance) <= 2 and coverage([word for word in units if word.content], source) == 1
@@ -87,6 +88,8 @@ def restates(stored: Passage, citation: Citation) -> bool:
     """Tell whether a quote says a stored fact again, or confirms it, and differs from it in nothing that we can see."""
     exchange = citation.exchange
     told = Passage(word for clause in citation.sentences.clauses() if not _only_asks(clause) for word in clause)
+    if told.has("pointer") and told.has("self"):  # "How do I do it in Emacs? That's all I use."
+        told = citation.sentences
     said = told + exchange.confirmed
     touched = sum(said.touches(word) for word in stored.substance)
     if not shares_substance(stored, said) or touched * 4 < len(stored.substance):
@@ -98,7 +101,9 @@ def restates(stored: Passage, citation: Citation) -> bool:
     near = told.around(found for word in stored.substance for found in told.find(word))
     if any(word.has("ended", "past", "hypothetical") and not stored.exact(word) for word in near):
         return False
-    return not (differs_in_detail(stored, said) or _differs_in_polarity(stored, told) or _substitutes(stored, said))
+    if differs_in_detail(stored, said) or _differs_in_polarity(stored, told) or _substitutes(stored, said):
+        return False
+    return not any(_is_near_miss(stored, sentence) for sentence in told.sentences())
 
 
 def _only_asks(clause: Passage) -> bool:
@@ -150,3 +155,29 @@ def _substitutes(stored: Passage, said: Passage) -> bool:
         if leads and word.distinctive and (first.term, second.term) in theirs and not said.touches(word):
             return True
     return False
+
+
+def _is_near_miss(stored: Passage, sentence: Passage) -> bool:
+    """Tell whether two texts match word for word, but for one word changed or two exchanged."""
+    ours, theirs = (
+        [word for word in each if word.content or word.values or word.form[0].isdigit() or word.has("order", "clock")]
+        for each in (stored, sentence)
+    )
+    if len(ours) != len(theirs) or len(ours) < 3:
+        return False
+    pairs = zip(ours, theirs, strict=True)
+    changed = [(one, other) for one, other in pairs if not _is_equivalent(one, other)]
+    if len(changed) == 1:  # Verbs are often reworded, and they come first.
+        return changed[0][0] is not ours[0]
+    if len(changed) != 2 or not all(map(_is_equivalent, changed[0], reversed(changed[1]))):
+        return False
+    between = stored.words[stored.words.index(changed[0][0]) + 1 : stored.words.index(changed[1][0])]
+    in_a_list = all(word.after_pause or word.has("joiner", "alternative") for word in between)
+    return not in_a_list and any(word.content for word in between) and not changed[1][0].after_pause
+
+
+def _is_equivalent(one: Word, other: Word) -> bool:
+    ours, theirs = Passage([one]), Passage([other])
+    if numbers_in(ours) and numbers_in(theirs):
+        return not values_in(ours).isdisjoint(values_in(theirs))
+    return theirs.touches(one)
