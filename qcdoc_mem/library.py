@@ -15,7 +15,6 @@ from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.ranking import Scores, match_in_memory
 from qcdoc_mem.core.records import Scope, Snapshot
-from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import KeywordRanker
 from qcdoc_mem.providers import language
 from qcdoc_mem.providers.tokens import count_tokens
@@ -33,10 +32,7 @@ class Library:
     def __init__(self, store: Store, settings: BackendSettings, ranker: KeywordRanker | None) -> None:
         self.store, self._settings, self._ranker = store, settings, ranker
         self._catalogs = Recent(_CACHED_SCOPES, self._new_catalog)
-        try:
-            self._guard = Guard(store.blocked_patterns(), settings.guard_kinds) if settings.guard else None
-        except InvalidRequestError as error:
-            raise InvalidRequestError(f"{settings.storage_path / 'guard-block.txt'}: {error}") from None
+        self._guard = Guard(store.blocked_patterns(), settings.guard_kinds) if settings.guard else None
 
     @cached_property
     def policy(self) -> Policy:

@@ -8,8 +8,7 @@ from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from qcdoc_mem import arguments
-from qcdoc_mem.core.conversation import MAX_ID_CHARS
-from qcdoc_mem.core.identity import read_agent, read_id, read_user
+from qcdoc_mem.core.identity import MAX_ID_CHARS, read_agent, read_id, read_user
 from qcdoc_mem.core.records import MAX_FACT_CHARS
 from qcdoc_mem.errors import BackendError, InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Adapted, Caller, MemoryManager

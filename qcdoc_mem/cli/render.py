@@ -90,7 +90,7 @@ def receipts(items: Sequence[Receipt]) -> str:
     lines = []
     for receipt in items:
         headline, colour = _HEADLINES.get(receipt["status"], (receipt["status"], None))
-        name = " ".join(filter(None, (several_users and receipt["user_id"], receipt["thread_id"] or "conversation")))
+        name = (f"{receipt['user_id']} " if several_users else "") + (receipt["thread_id"] or "conversation")
         extractor = _EXTRACTORS.get(receipt["extractor"], receipt["extractor"])
         tokens = f", {receipt['usage']['total_tokens']:,} tokens" if receipt["usage"]["total_tokens"] else ""
         lines.append(f"{style(one_line(name), bold=True)}: {style(headline, fg=colour)} (read by {extractor}{tokens})")

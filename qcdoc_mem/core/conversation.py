@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from qcdoc_mem.core.identity import MAX_ID_CHARS
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.core.times import read_time
@@ -12,7 +13,6 @@ from qcdoc_mem.errors import InvalidRequestError
 
 MAX_MESSAGES = 10_000
 MAX_SUBMISSION_BYTES = 4_000_000
-MAX_ID_CHARS = 512
 
 _ROLE_NAMES = {
     "user": ("user", "human", "humanmessagechunk"),

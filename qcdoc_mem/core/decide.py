@@ -148,6 +148,7 @@ class _Judge:
         quote = self._quote(item.quote)
         forget = self._evidence.asks_to_forget(quote)
         successors = [added.content for added in self._accepted if self._same_words(added, quote)]
+        _require(all(rejection.fact_id != fact.id for _, rejection in self._failed), Reason.CONFLICT)  # Also re-added.
         _require(forget or not self._lost_its_replacement(fact, quote, successors), Reason.REPLACEMENT_FAILED)
         self._check_retirement(fact, quote, next(iter(successors), None))
         _require(self._removed < MAX_REMOVALS, Reason.TOO_MANY)
@@ -156,7 +157,7 @@ class _Judge:
     def _lost_its_replacement(self, fact: Fact, quote: Quote, successors: Sequence[str]) -> bool:
         """Models often write a replacement as a removal beside an addition, so the same quote pairs them too."""
         return any(
-            fact.id in (rejection.fact_id, *map(self._real_id, addition.replaces))
+            fact.id in map(self._real_id, addition.replaces)
             or (not successors and rejection.reason != Reason.DUPLICATE and self._same_words(addition, quote))
             for addition, rejection in self._failed
         )

@@ -3,10 +3,10 @@
 import re
 from uuid import UUID
 
-from qcdoc_mem.core.conversation import MAX_ID_CHARS
 from qcdoc_mem.core.records import DEFAULT_AGENT
 from qcdoc_mem.errors import InvalidRequestError
 
+MAX_ID_CHARS = 512
 _AGENT_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

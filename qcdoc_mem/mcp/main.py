@@ -1,11 +1,13 @@
 """The `qcdoc-mem-mcp` command."""
 
 import logging
+import socket
 from contextlib import suppress
 
 import click
 
 from qcdoc_mem import command
+from qcdoc_mem.errors import BackendError
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.version import __version__
@@ -30,6 +32,8 @@ def serve(transport: str, host: str | None, port: int | None, config: str | None
     """Serve memory to MCP clients. Streamable HTTP is at /mcp, and SSE at /sse."""
     defaults = read_defaults(config, {"storage_path": data_dir}, trust_current_folder=transport != "stdio")
     host, port = host or defaults.server.host, port or defaults.server.port
+    if transport != "stdio":
+        _check_address(host, port)
     manager = build_manager(defaults.memory, None, background=True)
     from qcdoc_mem.mcp.server import build_server
 
@@ -50,6 +54,14 @@ def serve(transport: str, host: str | None, port: int | None, config: str | None
             server.run(
                 "streamable-http", host=host, port=port, json_response=True, max_request_body_size=_MAX_BODY_BYTES
             )
+
+
+def _check_address(host: str, port: int) -> None:
+    """The web server would report this only in its log, after we had said that we were serving."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise BackendError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,14 +17,14 @@ from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.decoding import decode_text
 from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import DEFAULT_AGENT, Scope, Snapshot, Use
+from qcdoc_mem.core.records import Scope, Snapshot, Use
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.results import ForgetResult, Receipt, Usage
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.files import disk, erasure, history, inbox, index, journal, receipts, tallies
+from qcdoc_mem.storage.files import disk, erasure, history, inbox, index, journal, receipts, survey, tallies
 from qcdoc_mem.storage.files.locking import Writer, head_path, writing
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
 from qcdoc_mem.storage.files.shelf import Shelf
@@ -36,7 +35,6 @@ logger = logging.getLogger("qcdoc_mem")
 RESCAN_SECONDS = 1.0
 _SAVE_USES_SECONDS = 30.0
 _CACHED_SCOPES = 128
-_FACTS_CHECKED_FOR_STATUS = 5_000
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
@@ -245,20 +243,7 @@ class FileStore(Store):
 
     @_translated
     def problems(self, user_id: str | None) -> list[str]:
-        found: list[str] = []
-        for failing in self.waiting_users() if user_id is None else [user_id]:
-            counts = Counter(inbox.problems(self._root.home(failing)))
-            found += [f"{problem} ({count} batches)" if count > 1 else problem for problem, count in counts.items()]
-        checked = 0
-        for home in self._root.homes() if user_id is None else [self._root.home(user_id)]:
-            if checked > _FACTS_CHECKED_FOR_STATUS:
-                break
-            for agent_name in home.agent_names() or [DEFAULT_AGENT]:
-                shelf = Shelf(Scope(home.user_id, agent_name))
-                shelf.scan(home)
-                found += shelf.problems(home)
-                checked += 1 + len(shelf.snapshot.facts)
-        return list(dict.fromkeys(found))
+        return survey.problems(self._root, user_id)
 
     @_translated
     def blocked_patterns(self) -> list[str]:

@@ -1,0 +1,148 @@
+"""The scripted model, and small helpers that the tests share."""
+
+import json
+import socket
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+WAIT_SECONDS = 60
+BIN = Path(sys.executable).parent
+PROJECT = Path(__file__).resolve().parents[1]
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """A chat endpoint on loopback that speaks OpenAI's, Anthropic's and Ollama's protocols.
+
+    `reply` is a proposal, raw text, or a function of the request. While `gate` is clear, calls wait.
+    """
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.reply, self.status, self.finish_reason, self.error = {}, 200, "stop", "scripted failure"
+        self.requests, self.headers = [], []
+        self.called, self.gate = threading.Event(), threading.Event()
+        self.gate.set()
+        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.settings = {"provider": "openai", "model": "scripted", "base_url": f"{self.address}/v1"}
+
+    def prompt(self, index=-1):
+        return self.requests[index]["messages"][-1]["content"]
+
+    def answer(self, path, request):
+        reply = self.reply(request) if callable(self.reply) else self.reply
+        if isinstance(reply, tuple) or self.status != 200:
+            status, message = reply if isinstance(reply, tuple) else (self.status, self.error)
+            return status, {"error": {"message": message}}
+        text = reply if isinstance(reply, str) else json.dumps(reply)
+        message = {"role": "assistant", "content": text}
+        if path.endswith("/messages"):
+            call = {"type": "tool_use", "id": "t", "name": request["tools"][0]["name"], "input": reply}
+            usage = {"input_tokens": 100, "output_tokens": 10}
+            return 200, {**message, "content": [call], "id": "m", "model": "m", "type": "message", "usage": usage}
+        if path == "/api/chat":
+            return 200, {"model": "m", "message": message, "done": True, "done_reason": self.finish_reason}
+        if "tools" in request:
+            function = {"name": request["tools"][0]["function"]["name"], "arguments": text}
+            message |= {"content": None, "tool_calls": [{"id": "t", "type": "function", "function": function}]}
+        choice = {"index": 0, "message": message, "finish_reason": self.finish_reason}
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        return 200, {"id": "m", "model": "m", "choices": [choice], "usage": usage}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        self.server.headers.append(self.headers)
+        self.server.called.set()
+        self.server.gate.wait(WAIT_SECONDS)
+        status, body = self.server.answer(self.path, request)
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def user(text, **fields):
+    return {"role": "user", "content": text, **fields}
+
+
+def assistant(text, **fields):
+    return {"role": "assistant", "content": text, **fields}
+
+
+def add(content, quote, **fields):
+    labels = {"scope": "user", "durability": "durable", "authority": "descriptive"}
+    return {"content": content, "quote": quote, "category": "context", "confidence": 0.9, **labels, **fields}
+
+
+def remove(fact_id, quote, **fields):
+    return {"id": fact_id, "quote": quote, "scope": "user", **fields}
+
+
+def summary(text, quote, section="personalContext", **fields):
+    return {"section": section, "text": text, "quote": quote, "scope": "user", "authority": "descriptive", **fields}
+
+
+def days_ago(days):
+    return (datetime.now(UTC) - timedelta(days=days)).isoformat()
+
+
+def contents(memory, **who):
+    return sorted(fact["content"] for fact in memory.get(**who)["facts"])
+
+
+def reasons(receipt):
+    return [item["reason"] for item in receipt["rejected"]]
+
+
+def files_holding(root, text):
+    return [path for path in root.rglob("*") if path.is_file() and text.encode() in path.read_bytes().lower()]
+
+
+def fact_file(root, fact_id):
+    return next(root.rglob(f"{fact_id}.md"))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def python(code, *arguments, **options):
+    return subprocess.Popen([sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)], **options)
+
+
+@contextmanager
+def serving(*arguments):
+    """Run `qcdoc-mem-mcp` on a free port, and yield its address."""
+
+    def listening():
+        assert server.poll() is None
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen([BIN / "qcdoc-mem-mcp", "--port", str(port), *arguments]) as server:
+        try:
+            eventually(listening)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()

@@ -1,0 +1,121 @@
+"""The command line, as a real process."""
+
+import json
+import os
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from qcdoc_mem import __version__
+from tests.support import BIN, PROJECT, add, contents, user
+
+SAMPLES = [PROJECT / "examples/first-chat.txt", PROJECT / "examples/later-chat.json"]
+
+
+@pytest.fixture
+def run(root):
+    def run(*arguments, stdin="", code=0, **options):
+        command = [BIN / "qcdoc-mem", *arguments, "--data-dir", root]
+        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options)
+        assert done.returncode == code, done.stderr
+        return done.stderr if code else json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+    return run
+
+
+@pytest.fixture
+def with_model(model, monkeypatch):
+    for name in ("model", "base_url"):
+        monkeypatch.setenv(f"QCDOC_MEM_LLM_{name.upper()}", model.settings[name])
+
+
+def test_the_main_job_runs_with_no_key(run):
+    receipts = run("ingest", *SAMPLES)
+    assert "removed   I live in Porto" in receipts
+    assert "built-in rules" in receipts
+    context = run("context", "dinner ideas")
+    assert all(kept in context for kept in ("vegetarian", "walnuts", "Lisbon", "uv over pip"))
+    assert not any(junk in context for junk in ("Porto", "barge", "Pip,", "hills", "without asking"))
+    assert "No new messages" in run("ingest", *SAMPLES)
+
+
+def test_a_model_can_reread_what_the_rules_read(run, model, request):
+    said = "User: Bees have been my thing for years"
+    run("ingest", "-", stdin=said)
+    request.getfixturevalue("with_model")
+    model.reply = {"add": [add("User is into bees", "Bees have been my thing"), add("User owns a yacht", "my yacht")]}
+    assert run("ingest", "-", "--json", stdin=said)["queued"] == 0
+    receipts = run("ingest", "-", "--again", stdin=said)
+    assert "rejected  User owns a yacht (its quote is in none of the user's messages)" in receipts
+    assert "read by the model, 110 tokens" in receipts
+
+
+def test_one_bad_file_stores_nothing_and_is_named_with_its_line(run, root):
+    Path("bad.jsonl").write_text('{"role": "user", "content": "Hi"}\n{"role": "wizard", "content": "Hi"}\n')
+    error = run("ingest", SAMPLES[0], "bad.jsonl", code=2)
+    assert error.startswith("Error: bad.jsonl, line 2:")
+    assert ("wizard" in error, error.count("\n"), root.exists()) == (True, 1, False)
+    assert "cannot read nowhere.txt" in run("ingest", "nowhere.txt", code=2)
+
+
+def test_ingest_splits_a_file_that_is_over_the_limits(run, opened):
+    messages = [user("ok")] * 10_000 + [user("I keep bees", id="last", timestamp="2026-02-01")]
+    Path("long.json").write_text(json.dumps(messages))
+    assert run("ingest", "long.json", "--json")["queued"] == 10_001
+    (fact,) = opened().get()["facts"]
+    assert (fact["message_id"], fact["created_at"]) == ("last", "2026-02-01T00:00:00Z")
+
+
+@pytest.mark.usefixtures("with_model")
+def test_a_failing_model_exits_1_and_keeps_the_work(run, model, memory):
+    model.status = 503
+    assert "qcdoc-mem flush" in run("ingest", "-", stdin="User: I keep bees", code=1)
+    assert "1 batch, of which 1 failed" in run("status")
+    for _ in range(3):
+        memory.flush()
+    assert run("flush", "--discard") == "Dropped 1 parked batch.\n"
+    assert run("flush") == "Nothing was waiting.\n"
+
+
+def test_the_everyday_commands(run, opened, history):
+    who = ("--user", "ada", "--agent", "chef")
+    fact_id = run("remember", "Likes [bold]tea", "--category", "preference", "--json", *who)["id"]
+    assert f"Likes [bold]tea\n  {fact_id}  preference" in run("search", "tea", *who)
+    assert "喝茶" in run("edit", fact_id, "喝茶", *who, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert run("show", "--json", *who) == opened().get(user_id="ada", agent_name="chef")
+    assert run("delete", fact_id, *who) == f"Deleted {fact_id}.\n"
+    assert "Nothing is remembered yet" in run("show", *who)
+    assert {commit.actor for commit in history("ada")} == {"cli"}
+
+
+def test_forget_asks_first(run, opened):
+    opened().remember("Likes tea")
+    assert "nothing was erased" in run("forget", stdin="n\n", code=1)
+    run("forget", code=1)
+    assert contents(opened()) == ["Likes tea"]
+    assert run("forget", "--yes").startswith("Erased 1 fact")
+
+
+@pytest.mark.parametrize("arguments", [("search",), ("remember", " "), ("show", "--limit", "many"), ("nonesuch",)])
+def test_an_invalid_request_is_one_line_and_exit_2(run, arguments):
+    assert run(*arguments, code=2).count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ["qcdoc-mem", "qcdoc-mem-mcp"])
+def test_both_commands_have_a_version(name):
+    assert __version__ in subprocess.check_output([BIN / name, "--version"], text=True)
+
+
+def test_a_terminal_gets_a_progress_bar(root):
+    ours, theirs = pytest.importorskip("pty").openpty()
+    command = [BIN / "qcdoc-mem", "ingest", *SAMPLES, "--data-dir", root]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        shown = b""
+        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+            while chunk := terminal.read(4096):
+                shown += chunk
+    assert b"Extracting" in shown
+    assert b"2/2" in shown.partition(b"Extracting")[2]

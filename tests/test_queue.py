@@ -1,0 +1,212 @@
+"""The durable queue: debouncing, failures, flushing and closing."""
+
+import threading
+import time
+
+import pytest
+
+from qcdoc_mem import QcdocMemError
+from qcdoc_mem.contract import HostHooks
+from qcdoc_mem.core.schedule import Entry, batches, retry_delay_seconds
+from tests.support import WAIT_SECONDS, add, assistant, contents, eventually, files_holding, user
+
+GEOMETRY = {"add": [add("User teaches geometry", "I teach geometry")]}
+
+
+def entry(received_at, group="a", **fields):
+    return Entry(
+        **{"id": f"{received_at:05}", "group": group, "received_at": received_at, "tokens": 10, "for_model": True}
+        | fields
+    )
+
+
+def test_a_thread_is_due_when_quiet_or_after_the_maximum_wait():
+    assert [batch.due_at for batch in batches([entry(0), entry(5, "b"), entry(20)], 100, 30)] == [50, 35]
+    assert batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30)[0].due_at == 300
+
+
+def test_failed_work_backs_off_runs_alone_and_is_then_parked():
+    assert [retry_delay_seconds(attempts) for attempts in (1, 2, 3)] == [10, 60, 360]
+    entries = [entry(0, attempts=1, retry_at=70), entry(1, attempts=4, retry_at=80), entry(2)]
+    assert [batch.due_at for batch in batches(entries, 100, 30)] == [70, float("inf"), 32]
+
+
+def test_submissions_to_one_thread_share_a_model_call(memory, model):
+    for text in ("I teach geometry", "I keep bees"):
+        memory.remember_conversation([user(text)], thread_id="t")
+    assert (memory.status()["pending"], model.requests) == (2, [])
+    assert len(memory.flush()["receipts"]) == len(model.requests) == 1
+
+
+def test_work_runs_in_the_background_and_the_next_flush_reports_it(opened, model):
+    model.reply, receipts = GEOMETRY, []
+    memory = opened(model=model.settings, debounce_seconds=0, hooks=HostHooks(on_receipt=receipts.append))
+    memory.remember_conversation([user("I teach geometry")])
+    eventually(lambda: receipts)
+    assert contents(memory) == ["User teaches geometry"]
+    assert memory.flush()["receipts"] == receipts
+    assert memory.flush()["receipts"] == []
+
+
+def test_a_failure_is_retried_in_the_background_and_then_parked(opened, model, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.core.schedule._FIRST_RETRY_SECONDS", 0)
+    model.status = 429
+    memory = opened(model=model.settings, debounce_seconds=0)
+    memory.remember_conversation([user("I teach geometry")])
+    eventually(lambda: "parked" in str(memory.status()["problems"]))
+    assert len(model.requests) == 4
+
+
+def test_failures_are_shown_kept_and_stored_once_after_recovery(memory, model, caplog):
+    memory.remember_conversation([user("I teach geometry")])
+    for status, reply, cause in [(500, "", "I teach geometry is bad"), (200, "Nothing to add.", "no JSON proposal")]:
+        model.status, model.reply, model.error = status, reply, cause
+        result = memory.flush()
+        assert (result["ok"], result["pending"], [r["status"] for r in result["receipts"]]) == (False, 1, ["failed"])
+        assert cause in result["receipts"][0]["error"]
+        status = memory.status()
+        assert (status["pending"], status["failed"]) == (1, 1)
+        assert cause in status["problems"][0]
+    model.reply = GEOMETRY
+    assert memory.flush()["ok"]
+    assert (contents(memory), len(model.requests)) == (["User teaches geometry"], 3)
+    assert (memory.status()["problems"], memory.status()["usage"]["total_tokens"]) == ([], 220)
+    assert "geometry" not in caplog.text
+
+
+def test_a_parked_batch_blocks_no_other_and_can_be_discarded(memory, model, root):
+    model.reply = lambda request: "No." if "poison" in str(request) else GEOMETRY
+    memory.remember_conversation([user("I brew poison")], thread_id="t")
+    for _ in range(3):
+        memory.flush()
+    assert memory.discard_parked() == 0
+    memory.remember_conversation([user("I teach geometry")], thread_id="t")
+    assert [receipt["status"] for receipt in memory.flush()["receipts"]] == ["failed", "stored"]
+    assert memory.discard_parked() == 1
+    assert memory.flush()["ok"]
+    assert not files_holding(root, "poison")
+
+
+def test_a_truncated_reply_is_never_applied(memory, model):
+    old = memory.remember("User teaches algebra")["id"]
+    model.finish_reason = "length"
+    model.reply = (
+        f'{{"remove": [{{"id": "{old}", "quote": "I no longer teach algebra", "scope": "user"}}], "add": [{{"con'
+    )
+    memory.remember_conversation([user("I no longer teach algebra")])
+    result = memory.flush()
+    assert (result["pending"], contents(memory)) == (1, ["User teaches algebra"])
+    assert "truncated" in result["receipts"][0]["error"]
+
+
+@pytest.mark.parametrize("too_much", ['{"add": [{"content": "Us', (400, "This exceeds the context size")])
+def test_a_batch_that_is_too_much_for_the_model_is_split_within_the_flush(memory, model, too_much):
+    def answer(request):
+        prompt = request["messages"][-1]["content"]
+        if prompt.count("<message user>") > 1:
+            return too_much
+        return {"add": [add(f"User keeps {pet}", f"I keep {pet}") for pet in pets if f"I keep {pet}" in prompt]}
+
+    model.reply, pets = answer, ["bees", "goats", "hens"]
+    memory.remember_conversation([m for pet in pets for m in (user(f"I keep {pet}"), assistant("Nice."))])
+    result = memory.flush()
+    assert result["ok"]
+    assert [item["content"] for r in result["receipts"] for item in r["applied"]] == [
+        f"User keeps {pet}" for pet in pets
+    ]
+
+
+def test_flush_has_a_hard_timeout_and_then_waits_for_running_work(memory, opened, model):
+    model.reply = GEOMETRY
+    model.gate.clear()
+    memory.remember_conversation([user("I teach geometry")])
+    assert memory.flush(timeout_seconds=0.2) == {"ok": False, "pending": 1, "receipts": []}
+    assert model.called.wait(WAIT_SECONDS)
+    threading.Timer(0.3, model.gate.set).start()
+    result = opened(model=model.settings).flush()
+    assert (result["ok"], result["receipts"][0]["status"], len(model.requests)) == (True, "stored", 1)
+
+
+def test_users_are_extracted_concurrently_up_to_a_limit(opened, model):
+    memory = opened(model=model.settings, max_concurrent_extractions=3)
+    model.gate.clear()
+    for name in "abcde":
+        memory.remember_conversation([user("I teach geometry")], user_id=name)
+    eventually(lambda: memory.flush(timeout_seconds=0.3) and len(model.requests) >= 3)
+    memory.flush(timeout_seconds=0.3)
+    assert len(model.requests) == 3
+    model.gate.set()
+    assert memory.flush()["ok"]
+    assert len(model.requests) == 5
+
+
+def test_flushing_one_user_leaves_the_others_waiting(memory):
+    for name in "ab":
+        memory.remember_conversation([user("I teach geometry")], user_id=name)
+    assert [receipt["user_id"] for receipt in memory.flush(user_id="a")["receipts"]] == ["a"]
+    assert (memory.status(user_id="a")["pending"], memory.status()["pending"]) == (0, 1)
+
+
+def test_closing_abandons_a_model_call_and_leaves_the_work_queued(opened, model):
+    model.reply = GEOMETRY
+    model.gate.clear()
+    memory = opened(model=model.settings, debounce_seconds=0)
+    memory.remember_conversation([user("I teach geometry")])
+    assert model.called.wait(WAIT_SECONDS)
+    memory.close()
+    with pytest.raises(QcdocMemError, match="closed"):
+        memory.remember("Too late")
+    model.gate.set()
+    eventually(lambda: not any(thread.name == "qcdoc-mem extraction" for thread in threading.enumerate()))
+    memory = opened(model=model.settings)
+    assert (contents(memory), memory.status()["pending"]) == ([], 1)
+    assert memory.flush()["ok"]
+    assert contents(memory) == ["User teaches geometry"]
+
+
+def test_a_process_with_no_model_leaves_a_models_work_alone(memory, opened):
+    memory.remember_conversation([user("I teach geometry")], user_id="a")
+    keyless = opened(debounce_seconds=0)
+    keyless.remember_conversation([user("I teach geometry")], user_id="b")
+    eventually(lambda: contents(keyless, user_id="b"))
+    assert keyless.status(user_id="a")["pending"] == 1
+
+
+def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root):
+    model.reply = GEOMETRY
+    for text in ("I keep bees", "I teach geometry"):
+        memory.remember_conversation([user(text)], thread_id="t")
+    files_holding(root, "bees")[0].write_text("{")
+    memory.flush()
+    assert contents(memory) == ["User teaches geometry"]
+    assert "damaged" in memory.status()["problems"][0]
+
+
+def test_the_number_of_waiting_batches_is_limited(memory, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.storage.files.inbox.MAX_WAITING", 2)
+    for text in ("one", "two"):
+        memory.remember_conversation([user(text)])
+    with pytest.raises(QcdocMemError, match="limit of 2 waiting batches"):
+        memory.remember_conversation([user("three")])
+    memory.flush()
+    assert memory.remember_conversation([user("three")])["queued"] == 1
+
+
+def test_receipts_are_bounded_and_expire(memory, learn, root, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.storage.files.receipts._MAX_KEPT", 3)
+    learn("List the planets")
+    folder = root / "users/default/.receipts"
+    old = folder / f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(time.time() - 31 * 86_400))}-receipt_0.json"
+    old.write_text("{}")
+    learn("List the planets")
+    assert not old.exists()
+    for _ in range(3):
+        learn("List the planets")
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_a_failing_receipt_hook_loses_nothing(opened, model):
+    model.reply = GEOMETRY
+    memory = opened(model=model.settings, hooks=HostHooks(on_receipt=lambda _: 1 / 0))
+    memory.remember_conversation([user("I teach geometry")])
+    assert [receipt["status"] for receipt in memory.flush()["receipts"]] == ["stored"]

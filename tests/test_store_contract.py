@@ -1,0 +1,125 @@
+"""What every store must do, tested through the port alone."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from qcdoc_mem.contract import FileStore
+from qcdoc_mem.core.changes import FactChange, Plan, SummaryChange
+from qcdoc_mem.core.records import Fact, Scope, Summary, Turn
+from qcdoc_mem.extraction.job import make_receipt
+from qcdoc_mem.results import usage
+from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.port import ClaimLostError, Settlement, Submission
+
+NOW = datetime.now(UTC)
+ADA = Scope("ada")
+FACT = Fact("fact_1", "Keeps bees", "behavior", 0.9, NOW, NOW)
+ADDITION = Plan((FactChange(FACT.id, "add", None, FACT),), (SummaryChange("topOfMind", None, Summary("Bees.", NOW)),))
+
+
+@pytest.fixture(params=[FileStore])
+def connect(request, root):
+    """Each call opens the same storage afresh, as another process would."""
+    return lambda: request.param(BackendSettings(storage_path=root))
+
+
+@pytest.fixture
+def store(connect):
+    return connect()
+
+
+@pytest.fixture
+def claim(store):
+    submission = Submission(ADA, "t", "test")
+    store.enqueue(submission, lambda seen: (replace(seen, ids=("m1",)), [(Turn("user", "I keep bees", NOW),)]))
+    lease = store.lease("ada")
+    yield store.claim("ada", lease, store.waiting("ada"))
+    lease.release()
+
+
+def settling(claim):
+    return Settlement(
+        claim, lambda plan, commit_id: make_receipt(claim.submission, "model", usage(), commit_id=commit_id)
+    )
+
+
+def test_a_commit_is_seen_by_the_next_read_elsewhere_and_is_in_history(store, connect):
+    other = connect()
+    assert other.load(ADA).facts == {}
+    _, commit_id = store.update(ADA, lambda _: ADDITION, actor="test")
+    assert other.load(ADA).facts == {FACT.id: FACT}
+    (commit,) = other.history("ada")
+    assert (commit.id, commit.actor, commit.facts, commit.summaries) == (
+        commit_id,
+        "test",
+        ADDITION.facts,
+        ADDITION.summaries,
+    )
+
+
+def test_a_snapshot_never_changes_and_is_reused_until_memory_does(store):
+    before = store.load(ADA)
+    assert store.load(ADA) is before
+    store.update(ADA, lambda _: ADDITION, actor="test")
+    assert (before.facts, store.load(ADA).changed_since(before)) == ({}, {FACT.id})
+
+
+def test_a_planner_sees_fresh_state_and_an_empty_plan_is_no_commit(store, connect):
+    store.load(ADA)
+    connect().update(ADA, lambda _: ADDITION, actor="test")
+    seen = []
+    assert store.update(ADA, lambda snapshot: seen.append(snapshot) or Plan(), actor="test")[1] is None
+    assert (list(seen[-1].facts), len(store.history("ada"))) == ([FACT.id], 1)
+
+
+def test_facts_belong_to_an_agent_and_summaries_to_the_user(store):
+    store.update(ADA, lambda _: ADDITION, actor="test")
+    chef, other = store.load(Scope("ada", "chef")), store.load(Scope("bo"))
+    assert (chef.facts, chef.summaries["topOfMind"].text, other.summaries) == ({}, "Bees.", {})
+
+
+def test_settling_empties_the_inbox_and_keeps_the_receipt_in_one_step(store, connect, claim):
+    assert (store.waiting_users(), store.history("ada")) == (["ada"], [])
+    _, commit_id = store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+    assert (connect().waiting("ada"), store.waiting_users()) == ([], [])
+    assert [receipt["commit_id"] for receipt in connect().receipts("ada", NOW)] == [commit_id]
+    with pytest.raises(ClaimLostError):
+        store.update(ADA, lambda _: Plan(), actor="test", settle=settling(claim))
+
+
+def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
+    assert connect().lease("ada") is None
+    claim.lease.release()
+    connect().lease("ada").release()
+    with pytest.raises(ClaimLostError):
+        store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+    assert (store.load(ADA).facts, len(store.waiting("ada"))) == ({}, 1)
+
+
+def test_requeued_pieces_keep_their_order_and_their_schedule(store, claim):
+    pieces = [(Turn("user", text, NOW),) for text in "abc"]
+    store.requeue(
+        claim, pieces, attempts=2, retry_at=99, receipt=make_receipt(claim.submission, "model", usage(), error="no")
+    )
+    entries = store.waiting("ada")
+    assert {(entry.attempts, entry.retry_at) for entry in entries} == {(2, 99)}
+    assert [store.claim("ada", claim.lease, [entry]).turns for entry in entries] == pieces
+
+
+def test_erasure_fences_running_work_and_keeps_only_the_fingerprints(store, connect, claim):
+    store.update(ADA, lambda _: ADDITION, actor="test")
+    assert connect().erase_user("ada") == {"facts": 1, "commits": 1, "cancelled": 1}
+    with pytest.raises(ClaimLostError):
+        store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+    assert (store.load(ADA).facts, store.load(ADA).summaries, store.history("ada")) == ({}, {}, [])
+    kept = []
+    store.enqueue(claim.submission, lambda seen: (kept.append(seen) or seen, []))
+    assert kept[0].ids == ("m1",)
+
+
+def test_usage_adds_up_across_connections(store, connect):
+    for connection in (store, connect()):
+        connection.add_usage(NOW, usage(1, 10, 5))
+    assert store.usage(NOW) == usage(2, 20, 10)
