@@ -60,6 +60,8 @@ def _find(named: str | os.PathLike[str] | None, trust_current_folder: bool) -> t
 
 
 def _parse(text: str) -> dict[str, Any]:
+    hint = "; indent with spaces, not a mix of tabs and spaces" if "\n\t" in text and "\n " in text else ""
+    text = re.sub(r"(?m)^```\w*[ \t]*$", "", text)  # As when it was copied from a page.
     text = re.sub(
         r"(?m)^[\t \xa0\u3000]+", lambda indent: " " * len(indent[0].expandtabs(4)), text.replace("\xa0", " ")
     )
@@ -73,7 +75,7 @@ def _parse(text: str) -> dict[str, Any]:
         document = {} if root is None else _value(root) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; put a Windows path in single quotes" if "double-quoted" in (error.context or "") else ""
+        hint = "; put a Windows path in single quotes" if "double-quoted" in (error.context or "") else hint
         raise InvalidRequestError(f"line {line}: not valid YAML ({error.problem}){hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise InvalidRequestError("not valid YAML") from None
@@ -86,7 +88,7 @@ def _without_title(text: str) -> str:
     """Blank out prose above the first key, keeping the line numbers. A line with `:` or `=` may be a setting."""
     first = _FIRST_KEY.search(text)
     above = text[: first.start()] if first else ""
-    if re.search(r"(?m)^[^#\n]*\w\s*[:=]", above):
+    if re.search(r"(?m)^[^#\n]*\w *[:=]", above):
         return text
     return "\n" * above.count("\n") + text[len(above) :]
 

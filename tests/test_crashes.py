@@ -12,7 +12,7 @@ from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage.files import disk
 from tests.support import WAIT_SECONDS, add, contents, fact_file, files_holding, python, summary, user
 
-# Forks once for each n, and the child kills itself just before its nth change to the disk. So the imports are paid once.
+# Forks once for each n, and the child kills itself just before its nth change to the disk. Imports are paid once.
 KILLED_AT_EACH_STEP = """
     import itertools, json, os, shutil, signal, sys
     import langchain_openai, qcdoc_mem.extraction.graph

@@ -13,10 +13,7 @@ def taught(memory, learn):
 
     def teach(agent_name=None):
         who = {"agent_name": agent_name}
-        ids = [
-            memory.remember(f"User breeds {name}", **who)["id"]
-            for name in ["zqxcanary", "b", "c", "d", "e", "f", "g", "h"]
-        ]
+        ids = [memory.remember(f"User breeds {name}", **who)["id"] for name in "zqxcanary b c d e f g h".split()]
         learn(
             f"{SAID}. I live in Porto.",
             add=[add("User keeps zqxcanary bees", SAID), add("User sells zqxcanary wax", "invented")],

@@ -184,20 +184,7 @@ def test_an_older_conversation_never_overrides_a_newer_fact(memory, learn):
 
 
 def test_one_proposal_removes_at_most_ten_facts_and_may_add_more(memory, learn):
-    fruits = [
-        "apples",
-        "pears",
-        "plums",
-        "figs",
-        "dates",
-        "limes",
-        "lemons",
-        "melons",
-        "grapes",
-        "mangoes",
-        "cherries",
-        "peaches",
-    ]
+    fruits = "apples pears plums figs dates limes lemons melons grapes mangoes cherries peaches".split()
     said = " ".join(f"I grow {fruit}." for fruit in fruits)
     learn(said, add=[add(f"User grows {fruit}", f"I grow {fruit}") for fruit in fruits])
     ids = {fact["content"].split()[-1]: fact["id"] for fact in memory.get()["facts"]}

@@ -19,18 +19,7 @@ from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.settings import Defaults
 from tests.support import BIN, contents, serving, user
 
-TOOLS = [
-    "context",
-    "search",
-    "get",
-    "remember",
-    "remember_conversation",
-    "update_fact",
-    "delete_fact",
-    "forget",
-    "flush",
-    "status",
-]
+TOOLS = "context search get remember remember_conversation update_fact delete_fact forget flush status".split()
 
 
 @pytest.fixture

@@ -5,20 +5,7 @@ import pytest
 from tests.support import add, contents, days_ago, reasons
 
 TASK = "Please list the planets"
-THINGS = [
-    "bees",
-    "hens",
-    "goats",
-    "ducks",
-    "geese",
-    "rabbits",
-    "pigeons",
-    "snails",
-    "ferrets",
-    "newts",
-    "carp",
-    "moths",
-]
+THINGS = "bees hens goats ducks geese rabbits pigeons snails ferrets newts carp moths".split()
 
 
 def keep(memory, things, **options):

@@ -27,7 +27,7 @@ def _number(value: object) -> object:
     return float("nan") if isinstance(value, bool) else value
 
 
-def _one_of(*choices: str) -> Any:
+def _one_of(*choices: str | float) -> Any:
     """List the choices in the schema only: a wrong label is for a gate to reject, with its own reason."""
     return Field(json_schema_extra={"enum": list(choices)})
 
@@ -66,7 +66,7 @@ class Addition(_Item):
     quote: _Text = ""
     content: _Content
     category: _Category = "context"
-    confidence: Annotated[float, BeforeValidator(_number)] = 0.0
+    confidence: Annotated[float, BeforeValidator(_number), _one_of(0.5, 0.7, 0.8, 0.9, 1.0)] = 0.0
     scope: _Scope = ""
     durability: Annotated[_Label, _one_of("durable", "temporary")] = ""
     authority: _Authority = ""
@@ -116,6 +116,8 @@ DECISIONS: Mapping[str, type[_Item]] = {
     "readjudicate": Verdict,
     "merge": Merge,
 }
+# Small models under a grammar repeat themselves until a bound stops them. Additions alone have none.
+_MAX_ITEMS = {"summaries": len(SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
 _ItemT = TypeVar("_ItemT", bound=_Item)
 
 
@@ -161,4 +163,8 @@ def proposal_schema() -> dict[str, Any]:
         described = model.model_json_schema()["properties"]
         return {name: {k: v[k] for k in ("type", "enum", "items") if k in v} for name, v in described.items()}
 
-    return closed({name: {"type": "array", "items": closed(fields(model))} for name, model in DECISIONS.items()})
+    def listed(name: str) -> dict[str, Any]:
+        bound = {"maxItems": _MAX_ITEMS[name]} if name in _MAX_ITEMS else {}
+        return {"type": "array", "items": closed(fields(DECISIONS[name])), **bound}
+
+    return closed({name: listed(name) for name in DECISIONS})

@@ -18,7 +18,7 @@ WORD = regex.compile(
 """One word (`don't`, `3.11`, `C++` and `C#` are one each), or one whole run of an unspaced script."""
 
 _UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
-_UNWRITABLE = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
+_UNWRITABLE = regex.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 _PLAIN_FORMS = str.maketrans(
     {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
@@ -31,7 +31,7 @@ _stemming = threading.Lock()  # A PyStemmer object must not be used by two threa
 
 
 def clean(text: str) -> str:
-    """Return text that any UTF-8 file can hold: no control characters or lone surrogates, and `\\n` line ends."""
+    """Return text that any UTF-8 file can hold: no colour codes, controls or lone surrogates, and `\\n` line ends."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _UNWRITABLE.sub(lambda found: " " if found[0].isspace() else "", text).strip()
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from qcdoc_mem.core.conversation import MAX_ID_CHARS
+from qcdoc_mem.core.identity import MAX_ID_CHARS
 from qcdoc_mem.importers.drafts import Draft, FormatError
 from qcdoc_mem.importers.json_values import Record, read_values
 from qcdoc_mem.importers.speakers import role_of_label
