@@ -1,5 +1,7 @@
 """Decide whether a quote ends, contradicts or asks us to forget a stored fact."""
 
+from itertools import pairwise
+
 from qcdoc_mem.core.evidence.citation import Answer, Citation, has_other_subject
 from qcdoc_mem.core.evidence.details import Details, foreign_details
 from qcdoc_mem.core.evidence.lexicon import Lexicon
@@ -174,7 +176,16 @@ def _user_ends_something(said: Passage) -> bool:
 
 def _may_mean(stored: Passage, said: Passage, lexicon: Lexicon) -> bool:
     """Give a quote with no word of the fact the benefit of the doubt, unless it is plainly about something else."""
-    return not (said.topics or names_in(said) or stored.topics & lexicon.guarded)
+    return not (said.topics or names_in(said) or stored.topics & lexicon.guarded or _has_another_object(stored, said))
+
+
+def _has_another_object(stored: Passage, said: Passage) -> bool:
+    """Tell whether the fact's own verb is said of another thing: "I no longer keep hens", for "keeps geese"."""
+    verb = next(iter(stored.content), None)
+    return verb is not None and any(
+        first in said.exact(verb) and second.distinctive and first.clause == second.clause
+        for first, second in pairwise(said.content)
+    )
 
 
 def _bears_on(stored: Passage, said: Passage) -> bool:
