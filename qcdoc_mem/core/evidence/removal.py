@@ -193,5 +193,5 @@ def _bears_on(stored: Passage, said: Passage) -> bool:
     if shares_substance(stored, said):
         return True
     ours = {group for word in stored.content for group in word.sense.rivals}
-    different = any(word.sense.rivals & ours for word in said.content)
+    different = any(word.sense.rivals & ours for word in said.content) or _has_another_object(stored, said)
     return bool(stored.topics & said.topics) and (not different or said.has("change", "now"))
