@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,7 +59,7 @@ def killed_at_each_step(root, model, opened):
     def run(action):
         child = python(KILLED_AT_EACH_STEP, root, json.dumps(model.settings), action, stdout=subprocess.PIPE)
         steps = int(child.communicate(timeout=10 * WAIT_SECONDS)[0])
-        assert (child.returncode, steps > 5) == (0, True)
+        assert (child.returncode, steps > 2) == (0, True)
         for step in range(steps):
             with opened(storage_path=f"{root}-{step}", model=model.settings) as survivor:
                 yield survivor, root.with_name(f"{root.name}-{step}")
@@ -196,7 +197,7 @@ def test_threads_share_one_memory(opened):
 
 
 @pytest.mark.usefixtures("moving")
-@pytest.mark.parametrize("writes_left", [0, 3])
+@pytest.mark.parametrize("writes_left", [0, 3, 6])
 def test_a_full_disk_loses_nothing_that_was_acknowledged(memory, monkeypatch, writes_left):
     write, room = disk.write, iter(range(writes_left))
 
@@ -206,8 +207,13 @@ def test_a_full_disk_loses_nothing_that_was_acknowledged(memory, monkeypatch, wr
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, data, **options)
 
+    def one_byte_more(descriptor, data, write=os.write):
+        write(descriptor, data[:1])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     with monkeypatch.context() as patch:
         patch.setattr(disk, "write", filling)
+        patch.setattr(disk, "os", SimpleNamespace(**{**vars(os), "write": one_byte_more}))
         result = memory.flush()
         assert (result["pending"], "No space left" in result["receipts"][0]["error"]) == (1, True)
         assert "No space left" in memory.status()["problems"][0]

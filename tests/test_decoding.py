@@ -58,7 +58,9 @@ def test_a_stray_nul_does_not_make_text_wide_or_binary():
     assert decode_text(b"User: I keep\x00 bees.\n") == "User: I keep\x00 bees.\n"
 
 
-@pytest.mark.parametrize("data", [random.Random(1).randbytes(2000), bytes(64), gzip.compress(b"hi", mtime=0), b"%PDF-1.7\n"])
+@pytest.mark.parametrize(
+    "data", [random.Random(1).randbytes(2000), bytes(64), gzip.compress(b"hi", mtime=0), b"%PDF-1.7\n"]
+)
 def test_binary_data_is_refused(data):
     with pytest.raises(InvalidRequestError, match=r"not (plain )?text"):
         decode_text(data)

@@ -1,5 +1,6 @@
 """The durable queue: debouncing, failures, flushing and closing."""
 
+import re
 import threading
 import time
 
@@ -172,14 +173,38 @@ def test_a_process_with_no_model_leaves_a_models_work_alone(memory, opened):
     assert keyless.status(user_id="a")["pending"] == 1
 
 
-def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root):
+@pytest.mark.parametrize("failed_before", [False, True])
+def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root, failed_before):
+    memory.remember_conversation([user("I keep bees")], thread_id="t")
+    if failed_before:
+        model.reply = "prose"
+        memory.flush()
     model.reply = GEOMETRY
-    for text in ("I keep bees", "I teach geometry"):
-        memory.remember_conversation([user(text)], thread_id="t")
-    files_holding(root, "bees")[0].write_text("{")
+    memory.remember_conversation([user("I teach geometry")], thread_id="t")
+    (path,) = files_holding(root, "bees")
+    path.write_bytes(path.read_bytes().replace(b"bees", b'"'))
     memory.flush()
     assert contents(memory) == ["User teaches geometry"]
     assert "damaged" in memory.status()["problems"][0]
+
+
+def test_a_submission_that_was_cut_short_is_absent_and_spoils_no_other(memory, model, root):
+    for text in ("I keep bees", "I teach geometry"):
+        memory.remember_conversation([user(text)], thread_id="t")
+    (path,) = files_holding(root, "geometry")
+    path.write_bytes(path.read_bytes()[:-20])
+    assert memory.remember_conversation([user("I teach geometry")], thread_id="t")["queued"] == 1
+    assert (memory.flush()["ok"], memory.status()["problems"]) == (True, [])
+    assert (model.prompt().count("I keep bees"), model.prompt().count("I teach geometry")) == (1, 1)
+
+
+def test_many_submissions_keep_their_order_and_are_not_queued_twice(memory, model):
+    messages = [user(f"Station {number:03} " + "is far away. " * 100) for number in range(100)]
+    for end in range(1, 101):
+        assert memory.remember_conversation(messages[:end][-5:], thread_id="t")["queued"] == 1
+    assert memory.flush()["ok"]
+    sent = "".join(map(model.prompt, range(len(model.requests))))
+    assert re.findall(r"Station (\d+)", sent) == [f"{number:03}" for number in range(100)]
 
 
 def test_the_number_of_waiting_batches_is_limited(memory, monkeypatch):

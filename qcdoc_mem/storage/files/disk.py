@@ -58,6 +58,28 @@ def write(path: Path, data: bytes, *, durable: bool = True, truncate: bool = Tru
             os.fsync(file.fileno())
 
 
+def append(path: Path, offset: int, data: bytes) -> None:
+    """Durably put `data` in the place of whatever follows `offset`. If that fails, none of it stays."""
+    if not offset:
+        make_folder(path.parent)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | _BINARY, 0o600)
+    try:
+        if os.fstat(descriptor).st_size != offset:
+            os.ftruncate(descriptor, offset)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        os.fsync(descriptor)
+        if not offset:
+            sync_folder(path.parent)
+    except OSError:
+        with suppress(OSError):
+            os.ftruncate(descriptor, offset)
+        raise
+    finally:
+        os.close(descriptor)
+
+
 def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Write a file so that it is never seen half written."""
     make_folder(path.parent)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,6 +41,8 @@ def erase_user(writer: Writer) -> ForgetResult:
     doomed = [root.path / _SHARED_INDEX, *(agent / part for agent in agents for part in _AGENT_PARTS), *folders]
     if home.owns_root:
         doomed += [root.path / name for name in (summaries.FILE_NAME, *_BACKUPS)]
+    with suppress(OSError):  # A full disk must not stand in the way either.
+        inbox.keep_fingerprints(home)
     writer.announce()
     for path in filter(Path.exists, doomed):
         disk.make_folder(root.trash)
@@ -74,6 +77,7 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
         text = summary and without(summary.text, texts)
         return replace(summary, text=text) if summary and text else None
 
+    inbox.unpack(writer)
     queued = inbox.paths_of_agent(home, agent_name)
     own_folder, *inherited = home.agent_folders(agent_name)
     doomed = [*own, *queued, own_folder, *(folder / part for folder in inherited for part in _AGENT_PARTS)]

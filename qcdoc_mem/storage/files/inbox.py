@@ -1,4 +1,4 @@
-"""A user's queued conversations: one file for each entry, with its schedule in its name."""
+"""A user's queued conversations. An entry has its schedule in its name, and is a file once it has left the log."""
 
 import re
 import secrets
@@ -15,7 +15,7 @@ from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.schedule import MAX_WAITING, Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.storage.files import disk
+from qcdoc_mem.storage.files import arrivals, disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
@@ -23,6 +23,8 @@ from qcdoc_mem.storage.port import Claim, ClaimLostError, Lease, Submission
 
 FOLDER = ".inbox"
 _DAMAGED = ".damaged"
+_LOG = "arrivals.log"
+_MAX_LOG_BYTES = 100_000
 _NAME = re.compile(r"(\d{20})-(\w+)-(\d+)-([mr])-(\d+)-(\d*)-\w+\.json")
 
 
@@ -44,45 +46,55 @@ def _fingerprints() -> TypeAdapter[Seen]:
 
 
 def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
-    """Keep the new pieces and the thread's fingerprints in one commit."""
-    scope, home = submission.scope, writer.home
-    seen_path = home.root / ".seen" / key_of(scope.user_id) / key_of(scope.agent_name, submission.thread_id or "")
+    """Keep the new pieces and the thread's fingerprints, both or neither."""
+    home, thread_key = writer.home, key_of(submission.scope.agent_name, submission.thread_id or "")
+    if (log := _log(home)).size > _MAX_LOG_BYTES:
+        unpack(writer)
+        log = _log(home)
     try:
-        before = _fingerprints().validate_json(disk.read(seen_path) or b"")
+        before = _fingerprints().validate_json(
+            log.seen.get(thread_key) or disk.read(_seen_path(home, thread_key)) or b""
+        )
     except ValidationError:
         before = Seen(salt=secrets.token_hex(16))
     after, pieces = admit(before)
     if not pieces:
         return
-    waiting = entries(home)
+    waiting = _names(log)
     if len(waiting) + len(pieces) > MAX_WAITING:
         raise InvalidRequestError(f"this user already has the limit of {MAX_WAITING:,} waiting batches; flush first")
+    writer.root.prepare()
     mark(writer, expecting=True)
-    after_last = [_position(entry) + entry.tokens for entry in waiting[-1:]]
-    steps = _steps(home, submission, pieces, max([time.time_ns(), *after_last]))
-    writer.commit([*steps, Step(seen_path, _fingerprints().dump_json(after))], changes_records=False)
+    after_last = [_position(entry) + entry.tokens for entry in _parsed(waiting[-1:])]
+    files = _files(submission, pieces, max([time.time_ns(), *after_last]))
+    log.append(thread_key, _fingerprints().dump_json(after), files)
+
+
+def unpack(writer: Writer) -> None:
+    """Turn what the log holds into files, in one commit."""
+    log, folder = _log(writer.home), writer.home.folder / FOLDER
+    if log.size:
+        steps = [Step(_seen_path(writer.home, key), data) for key, data in log.seen.items()]
+        steps += (Step(folder / name, data) for name, data in log.entries.items() if _NAME.fullmatch(name))
+        steps += (Step(folder / f"{secrets.token_hex(8)}{_DAMAGED}", record) for record in log.damaged)
+        writer.commit([*steps, Step(log.path, None)], changes_records=False)
+
+
+def keep_fingerprints(home: Home) -> None:
+    """Copy the log's fingerprints out of the user's folder, which is about to be erased."""
+    for key, data in _log(home).seen.items():
+        disk.write_whole(_seen_path(home, key), data)
 
 
 def entries(home: Home) -> list[Entry]:
     """Return the user's entries in order of arrival."""
-    return [
-        Entry(
-            name[0],
-            name[2],
-            int(name[1]) / 1e9,
-            int(name[3]),
-            name[4] == "m",
-            int(name[5]),
-            int(name[6]) if name[6] else None,
-        )
-        for name in map(_NAME.fullmatch, disk.names(home.folder / FOLDER))
-        if name
-    ]
+    return _parsed(_names(_log(home)))
 
 
-def claim(home: Home, lease: Lease, claimed: Sequence[Entry]) -> Claim:
+def claim(writer: Writer, lease: Lease, claimed: Sequence[Entry]) -> Claim:
     """Read entries as one conversation. A damaged one is set aside for `problems` to report."""
-    turns: list[Turn] = []
+    unpack(writer)
+    home, turns = writer.home, list[Turn]()
     for entry in claimed:
         if (content := _read(home, entry)) is None:
             if (path := home.folder / FOLDER / entry.id).exists():
@@ -107,11 +119,12 @@ def retry_steps(
     home: Home, held: Claim, pieces: Sequence[Piece], attempts: int, retry_at: float, error: str | None
 ) -> list[Step]:
     """Return the steps that queue `pieces` where the claimed entries stood."""
-    return _steps(home, held.submission, pieces, _position(held.entries[0]), attempts, retry_at, error)
+    files = _files(held.submission, pieces, _position(held.entries[0]), attempts, retry_at, error)
+    return [Step(home.folder / FOLDER / name, data) for name, data in files.items()]
 
 
 def paths_of_agent(home: Home, agent_name: str) -> list[Path]:
-    """Return the agent's entries, and those too damaged to tell whose they are."""
+    """Return the agent's entries, and those too damaged to tell whose they are. The log has been unpacked."""
     others = {
         entry.id
         for entry in entries(home)
@@ -125,7 +138,7 @@ def problems(home: Home) -> list[str]:
     found = [
         f"{(home.folder / FOLDER / name).relative_to(home.root)}: this queued conversation is damaged"
         for name in disk.names(home.folder / FOLDER)
-        if name.endswith(_DAMAGED)
+        if name.endswith(_DAMAGED) or (name == _LOG and _log(home).damaged)
     ]
     for entry in entries(home):
         if entry.attempts and (content := _read(home, entry)):
@@ -154,6 +167,35 @@ def mark(writer: Writer, *, expecting: bool = False) -> None:
         disk.write_whole(marker, writer.home.user_id.encode())
 
 
+def _log(home: Home) -> arrivals.Arrivals:
+    return arrivals.read(home.folder / FOLDER / _LOG)
+
+
+def _seen_path(home: Home, thread_key: str) -> Path:
+    return home.root / ".seen" / key_of(home.user_id) / thread_key
+
+
+def _names(log: arrivals.Arrivals) -> list[str]:
+    """The log was read before the folder, so an entry that is being unpacked is found in one or the other."""
+    return sorted({*log.entries, *(name for name in disk.names(log.path.parent) if name.endswith(".json"))})
+
+
+def _parsed(names: Sequence[str]) -> list[Entry]:
+    return [
+        Entry(
+            name[0],
+            name[2],
+            int(name[1]) / 1e9,
+            int(name[3]),
+            name[4] == "m",
+            int(name[5]),
+            int(name[6]) if name[6] else None,
+        )
+        for name in map(_NAME.fullmatch, names)
+        if name
+    ]
+
+
 def _marker(root: Root, user_id: str) -> Path:
     return root.queue / key_of(user_id)
 
@@ -162,25 +204,24 @@ def _position(entry: Entry) -> int:
     return int(entry.id.partition("-")[0])
 
 
-def _steps(
-    home: Home,
+def _files(
     submission: Submission,
     pieces: Sequence[Piece],
     position: int,
     attempts: int = 0,
     retry_at: float | None = None,
     error: str | None = None,
-) -> list[Step]:
+) -> dict[str, bytes]:
     """A position is the nanosecond of arrival. Each piece takes up one for each token, leaving room for its halves."""
     group = key_of(submission.scope.agent_name, submission.thread_id or "", str(submission.again))[:16]
     schedule = f"{'m' if submission.for_model else 'r'}-{attempts}-{'' if retry_at is None else int(retry_at)}"
-    steps = []
+    files = {}
     for piece in pieces:
         tokens = estimate_tokens(piece)
         name = f"{position:020}-{group}-{tokens}-{schedule}-{secrets.token_hex(4)}.json"
-        steps.append(Step(home.folder / FOLDER / name, _contents().dump_json(_Content(submission, piece, error))))
+        files[name] = _contents().dump_json(_Content(submission, piece, error))
         position += tokens
-    return steps
+    return files
 
 
 def _read(home: Home, entry: Entry) -> _Content | None:

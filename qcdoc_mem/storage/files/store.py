@@ -190,7 +190,7 @@ class FileStore(Store):
     @_translated
     def claim(self, user_id: str, lease: Lease, entries: Sequence[Entry]) -> Claim:
         with writing(self._root, user_id) as writer:
-            return inbox.claim(writer.home, lease, entries)
+            return inbox.claim(writer, lease, entries)
 
     @_translated
     def requeue(
