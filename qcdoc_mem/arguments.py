@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 
 from qcdoc_mem.core.text import clean
-from qcdoc_mem.core.times import read_time
+from qcdoc_mem.core.times import read_local_time
 from qcdoc_mem.errors import InvalidRequestError
 
 _LARGEST_WHOLE = 2**31
@@ -40,6 +40,6 @@ def number(value: object, name: str, maximum: float = math.inf) -> float:
 def moment(value: object, name: str) -> datetime | None:
     """Return a time, or None for None."""
     try:
-        return None if value is None else read_time(value)
+        return None if value is None else read_local_time(value)
     except ValueError as error:
         raise InvalidRequestError(f"{name}: {error}") from None

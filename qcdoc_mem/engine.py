@@ -14,11 +14,11 @@ from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.identity import read_agent, read_id, read_user
 from qcdoc_mem.core.records import CATEGORIES, DEFAULT_AGENT, SECTIONS, Fact, Scope
 from qcdoc_mem.core.schedule import Entry
-from qcdoc_mem.core.seen import Seen, find_new
+from qcdoc_mem.core.seen import Seen, find_new, redated
 from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.extraction.job import Job
-from qcdoc_mem.extraction.worker import Worker
+from qcdoc_mem.extraction.worker import NEEDS_A_MODEL, Worker
 from qcdoc_mem.library import Library
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
 from qcdoc_mem.plugins import load_class
@@ -183,10 +183,16 @@ class Engine(MemoryManager):
         trace_id: str | None = None,
     ) -> QueueResult:
         self._check_writable()
-        redact = self._library.policy.redact
+        policy, default_at = self._library.policy, at or datetime.now(UTC)
+        thread_id = thread_id and policy.safe_id(thread_id)
         turns = [
-            replace(turn, text=redact(turn.text), name=turn.name and redact(turn.name))
-            for turn in read_messages(messages, at or datetime.now(UTC))
+            replace(
+                turn,
+                text=policy.redact(turn.text),
+                id=turn.id and policy.safe_id(turn.id),
+                name=turn.name and policy.redact(turn.name),
+            )
+            for turn in read_messages(messages, default_at)
         ]
         result = QueueResult(queued=0, extractor=self._extractor)
         if not turns or self._extractor == "none":
@@ -196,7 +202,9 @@ class Engine(MemoryManager):
             unseen, seen = find_new(seen, turns, threaded=thread_id is not None)
             new = range(len(turns)) if again else unseen
             result["queued"] = len(new)
-            return seen, cut(with_questions(turns, new), self._settings.max_batch_tokens)
+            dated = redated(turns, unseen, default_at, seen.dated) if again and not at and seen.dated else turns
+            pieces = cut(with_questions(dated, new), self._settings.max_batch_tokens)
+            return replace(seen, dated=default_at) if unseen else seen, pieces
 
         self._worker.expect(caller.user_id)
         for_model = self._extractor == "model"
@@ -231,6 +239,7 @@ class Engine(MemoryManager):
         problems = (
             [f"the model is misconfigured: {misconfigured}"] if misconfigured and self._extractor == "model" else []
         )
+        problems += [] if self._extractor == "none" or all(map(self._worker.may_take, waiting)) else [NEEDS_A_MODEL]
         return {
             "backend": self._store.name,
             "storage_path": str(self._settings.storage_path),

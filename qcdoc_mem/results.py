@@ -90,6 +90,8 @@ class ForgetResult(TypedDict):
     facts: int
     commits: int
     cancelled: int
+    problems: NotRequired[list[str]]
+    """Anything that may be the user's and was left."""
 
 
 class Decision(TypedDict):

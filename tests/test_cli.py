@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import __version__
-from tests.support import BIN, PROJECT, add, contents, user
+from tests.support import BIN, PROJECT, add, assistant, contents, user
 
 SAMPLES = [PROJECT / "examples/first-chat.txt", PROJECT / "examples/later-chat.json"]
 
@@ -50,6 +50,22 @@ def test_a_model_can_reread_what_the_rules_read(run, model, request):
     receipts = run("ingest", "-", "--again", stdin=said)
     assert "rejected  User owns a yacht (its quote is in none of the user's messages)" in receipts
     assert "read by the model, 110 tokens" in receipts
+
+
+@pytest.mark.parametrize("named", [{}, {"id": 1}])
+def test_conversations_that_both_count_their_messages_from_one_are_both_read(run, named):
+    for text in ("I'm vegetarian", "I live in Paris"):
+        said = [user("Hi", id="1"), assistant("Hello!", id="2"), user(text, id="3")]
+        assert text in run("ingest", "-", stdin=json.dumps({**named, "messages": said}))
+
+
+def test_a_long_file_is_extracted_in_parts_and_stops_if_all_fail(run, model, request):
+    lines = "\n".join(json.dumps({"messages": [user(f"Name river {number}")]}) for number in range(105))
+    assert len(run("ingest", "-", "--json", "--user", "a", stdin=lines)["receipts"]) == 105
+    request.getfixturevalue("with_model")
+    model.status = 500
+    assert "Stopped early" in run("ingest", "-", stdin=lines, code=1)
+    assert run("status", "--json")["pending"] == 100
 
 
 def test_one_bad_file_stores_nothing_and_is_named_with_its_line(run, root):

@@ -247,3 +247,12 @@ def test_a_secret_typed_into_a_file_is_not_sent_to_the_model(memory, learn, mode
     (root / "users/default/agents/__default__/facts/mine.md").write_text(f"My token is {secret}")
     learn("What is my token?")
     assert "My token is [redacted]" in model.prompt()
+
+
+def test_a_secret_in_an_id_is_not_stored(memory, model, root):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    model.reply = {"add": [add("User keeps bees", "I keep bees")]}
+    for queued in (1, 0):
+        assert memory.remember_conversation([user("I keep bees", id=token)], thread_id=token)["queued"] == queued
+    assert memory.flush()["receipts"][0]["status"] == "stored"
+    assert not files_holding(root, token.lower())

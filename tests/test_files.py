@@ -60,7 +60,7 @@ def test_the_layout_is_the_documented_one_and_private(opened, root):
     assert (root / f"users/ada/agents/__default__/facts/{shard}/{fact_id}.md").read_text() == (
         f"---\nid: {fact_id}\ncategory: other\ncategoryExtension: knowledge\nconfidence: 1.0\n"
         "createdAt: '2026-03-01T00:00:00Z'\nupdatedAt: '2026-03-01T00:00:00Z'\n"
-        "source:\n  type: manual\n  threadId: null\nrevision: 1\nstatus: active\n"
+        "source:\n  type: manual\n  threadId: null\ntextHash: 5b8a4b8a\nrevision: 1\nstatus: active\n"
         "user_id: ada\nagent_name: __default__\nschemaVersion: 2\nqcdocFormat: 1\n---\n\nKnows Lisp\n"
     )
     document = json.loads((root / "users/ada/memory.json").read_text())
@@ -232,3 +232,39 @@ def test_a_folder_that_records_another_id_is_not_adopted(opened, root):
     assert contents(memory, user_id="ada") == ["Likes tea"]
     memory.forget(user_id="ada")
     assert files_holding(root, "lisp")
+
+
+def test_a_fact_copied_from_another_user_does_not_disown_a_folder(opened, root):
+    memory = opened()
+    memory.remember("Likes tea", user_id="ada")
+    theirs = fact_file(root, memory.remember("Likes coffee", user_id="bo")["id"])
+    (root / "users/ada/agents/__default__/facts/coffee.md").write_bytes(theirs.read_bytes())
+    (root / "users/ada/memory.json").write_text("{,")
+    assert contents(opened(), user_id="ada") == ["Likes coffee", "Likes tea"]
+
+
+def test_a_folder_given_another_users_summaries_is_named_by_status_and_forget(opened, root):
+    memory = opened()
+    for name in ("ada", "bo"):
+        memory.remember("Likes tea", user_id=name)
+    (root / "users/ada/memory.json").write_bytes((root / "users/bo/memory.json").read_bytes())
+    for report in (memory.status(), memory.status(user_id="ada"), memory.forget(user_id="ada")):
+        assert "users/ada records another user's id" in report["problems"][0]
+
+
+def test_a_link_that_leads_nowhere_blocks_neither_reading_nor_erasure(opened, root):
+    loop = fact_file(root, opened().remember("Likes tea")["id"]).with_name("loop.md")
+    loop.symlink_to(loop)
+    memory = opened()
+    assert (contents(memory), "loop.md" in memory.status()["problems"][0]) == (["Likes tea"], True)
+    memory.forget()
+    assert not files_holding(root, "tea")
+
+
+def test_unknown_keys_under_source_survive_an_edit(opened, root):
+    path = fact_file(root, opened().remember("Likes tea")["id"])
+    path.write_text('---\nsource:\n  book: "Tea\\n\\nand more"\n  pages: [4, 5]\ntags: [a]\n---\nLikes tea\n')
+    for confidence in (0.9, 0.8):
+        opened().update_fact(path.stem, confidence=confidence)
+    front = yaml.safe_load(path.read_text().split("---")[1])
+    assert (front["source"]["book"], front["source"]["pages"], front["tags"]) == ("Tea\n\nand more", [4, 5], ["a"])

@@ -5,10 +5,12 @@ import threading
 import time
 
 import pytest
+from filelock import FileLock
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import HostHooks
 from qcdoc_mem.core.schedule import Entry, batches, retry_delay_seconds
+from qcdoc_mem.storage.files.paths import key_of
 from tests.support import WAIT_SECONDS, add, assistant, contents, eventually, files_holding, user
 
 GEOMETRY = {"add": [add("User teaches geometry", "I teach geometry")]}
@@ -29,7 +31,12 @@ def test_a_thread_is_due_when_quiet_or_after_the_maximum_wait():
 def test_failed_work_backs_off_runs_alone_and_is_then_parked():
     assert [retry_delay_seconds(attempts) for attempts in (1, 2, 3)] == [10, 60, 360]
     entries = [entry(0, attempts=1, retry_at=70), entry(1, attempts=4, retry_at=80), entry(2)]
-    assert [batch.due_at for batch in batches(entries, 100, 30)] == [70, float("inf"), 32]
+    assert [batch.due_at for batch in batches(entries, 100, 30)] == [70, float("inf"), 70]
+
+
+def test_a_thread_waits_for_its_own_retry_and_for_no_other():
+    entries = [entry(0, attempts=4, retry_at=900), entry(1, "b", attempts=1, retry_at=70), entry(2), entry(3, "b")]
+    assert [batch.due_at for batch in batches(entries, 100, 30)] == [float("inf"), 70, 32, 70]
 
 
 def test_submissions_to_one_thread_share_a_model_call(memory, model):
@@ -117,6 +124,40 @@ def test_a_batch_that_is_too_much_for_the_model_is_split_within_the_flush(memory
     ]
 
 
+def test_splitting_stops_when_the_smallest_piece_fails_too(memory, model):
+    model.finish_reason = "length"
+    memory.remember_conversation([user(f"I visited station {number}") for number in range(64)])
+    assert memory.flush()["pending"] == 7
+    assert len(model.requests) == 13
+
+
+def test_a_model_that_overruns_on_one_message_is_next_given_a_bounded_schema(memory, model):
+    model.finish_reason = "length"
+    memory.remember_conversation([user("I teach geometry")])
+    for _ in range(2):
+        memory.flush()
+    schemas = (request["response_format"]["json_schema"]["schema"] for request in model.requests)
+    assert [schema["properties"]["add"].get("maxItems") for schema in schemas] == [None, 6]
+
+
+def test_flush_does_not_wait_for_a_lock_past_its_timeout(memory, root):
+    memory.remember_conversation([user("I teach geometry")])
+    with FileLock(root / ".locks" / f"{key_of('default')}.lock"):
+        assert memory.flush(timeout_seconds=0.1) == {"ok": False, "pending": 1, "receipts": []}
+    assert memory.flush()["ok"]
+
+
+def test_one_users_damaged_journal_stops_nobody_else(memory, model, root):
+    model.reply = GEOMETRY
+    for name in "ab":
+        memory.remember_conversation([user("I teach geometry")], user_id=name)
+    (root / "users/a/.journal").mkdir()
+    (root / "users/a/.journal/commit.json").touch()
+    assert {r["user_id"]: r["status"] for r in memory.flush()["receipts"]} == {"a": "failed", "b": "stored"}
+    assert "commit.json is damaged" in memory.status()["problems"][-1]
+    assert memory.forget(user_id="a")["cancelled"] == 1
+
+
 def test_flush_has_a_hard_timeout_and_then_waits_for_running_work(memory, opened, model):
     model.reply = GEOMETRY
     model.gate.clear()
@@ -170,7 +211,11 @@ def test_a_process_with_no_model_leaves_a_models_work_alone(memory, opened):
     keyless = opened(debounce_seconds=0)
     keyless.remember_conversation([user("I teach geometry")], user_id="b")
     eventually(lambda: contents(keyless, user_id="b"))
-    assert keyless.status(user_id="a")["pending"] == 1
+    result = keyless.flush()
+    assert (result["pending"], "queued for a model" in result["receipts"][-1]["error"]) == (1, True)
+    assert "queued for a model" in keyless.status(user_id="a")["problems"][0]
+    assert opened(extractor="rules").flush()["ok"]
+    assert contents(keyless, user_id="a") == ["I teach geometry"]
 
 
 @pytest.mark.parametrize("failed_before", [False, True])
@@ -183,9 +228,12 @@ def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root, fai
     memory.remember_conversation([user("I teach geometry")], thread_id="t")
     (path,) = files_holding(root, "bees")
     path.write_bytes(path.read_bytes().replace(b"bees", b'"'))
-    memory.flush()
+    for _ in range(2):
+        result = memory.flush()
+        assert (result["pending"], sum("damaged" in (r["error"] or "") for r in result["receipts"])) == (1, 1)
     assert contents(memory) == ["User teaches geometry"]
     assert "damaged" in memory.status()["problems"][0]
+    assert (memory.discard_parked(), memory.flush()["ok"]) == (1, True)
 
 
 def test_a_submission_that_was_cut_short_is_absent_and_spoils_no_other(memory, model, root):

@@ -29,6 +29,7 @@ FOUND_BY = {
     "Любит собак": ["собака"],
     "Signs off with 🐝": ["🐝"],
     "Listens to The Who": ["the who"],
+    "Son is called Will": ["how old is Will"],
 }
 
 

@@ -12,16 +12,16 @@ import click
 from qcdoc_mem import arguments
 from qcdoc_mem.cli import render
 from qcdoc_mem.cli.session import Session, require_finished, with_session
-from qcdoc_mem.core.conversation import MAX_MESSAGES, MAX_SUBMISSION_BYTES, read_message
+from qcdoc_mem.core.conversation import read_message, submissions
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.text import clean
-from qcdoc_mem.core.times import write_time
 from qcdoc_mem.engine import RULES_ADVICE
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.importers.files import read_conversations
 from qcdoc_mem.results import FlushResult
 
-_PART_CHARS = MAX_SUBMISSION_BYTES // 4  # A character has at most four bytes.
+_ROUND_SUBMISSIONS, _ROUND_CHARS = 100, 500_000
+_Part = tuple[str, list[dict[str, Any]]]
 
 
 class _Ingested(FlushResult):
@@ -40,55 +40,69 @@ def ingest(session: Session, files: Sequence[str], again: bool, at: str | None) 
     A FILE is a JSON list of messages, {"messages": [...]}, JSON Lines, ShareGPT, or a transcript with "User:" and
     "Assistant:" lines; - is standard input. If one cannot be read, nothing is stored.
     """
-    default_at = arguments.moment(at, "--at") or datetime.now(UTC)
-    threads = [thread for file in files for thread in _read(file, default_at)]
-    queued, extractor = 0, "none"
-    with session.progress("Queueing", lambda: len(threads)) as advance:
-        for thread_id, turns in threads:
-            for messages in _submissions(turns):
-                result = session.memory.remember_conversation(messages, thread_id=thread_id, again=again, **session.who)
-                queued, extractor = queued + result["queued"], result["extractor"]
-            advance()
-    flushed = session.flush(session.user or session.memory.default_user_id, None)
-    session.show(_Ingested(**flushed, queued=queued, extractor=extractor), _report)
-    require_finished(flushed)
+    given_at, undated = arguments.moment(at, "--at"), datetime.now(UTC)
+    threads = [thread for file in files for thread in _read(file, undated)]
+    memory, user = session.memory, session.user or session.memory.default_user_id
+    total = _Ingested(ok=True, pending=0, receipts=[], queued=0, extractor="")
+    parts = [
+        (thread_id, messages) for thread_id, turns in threads for messages in [*submissions(turns, undated)] or [[]]
+    ]
+    rounds = _rounds(parts)
+    for number, waiting in enumerate(rounds, 1):
+        for thread_id, messages in waiting:
+            result = memory.remember_conversation(
+                messages, thread_id=thread_id, at=given_at, again=again, **session.who
+            )
+            total["queued"], total["extractor"] = total["queued"] + result["queued"], result["extractor"]
+        flushed = session.flush(
+            user, None, f"Extracting, part {number} of {len(rounds)}" if rounds[1:] else "Extracting"
+        )
+        total["ok"], total["pending"] = flushed["ok"], flushed["pending"]
+        total["receipts"] += flushed["receipts"]
+        if flushed["pending"] >= _ROUND_SUBMISSIONS and number < len(rounds):
+            click.echo(
+                "Stopped early, because extraction keeps failing. The same command carries on from here.", err=True
+            )
+            break
+    session.show(total, _report)
+    require_finished(total)
 
 
-def _read(file: str, default_at: datetime) -> Iterator[tuple[str, list[Turn]]]:
+def _read(file: str, undated: datetime) -> Iterator[tuple[str, list[Turn]]]:
     try:
         data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     except OSError as error:
         raise InvalidRequestError(f"cannot read {file}: {error.strerror}") from None
     name = "stdin" if file == "-" else file
     for conversation in read_conversations(data, name):
-        turns = [turn for message in conversation.messages if (turn := read_message(message, default_at))]
-        # Named after its opening, a conversation keeps its thread when the file grows or is reordered.
-        opening = hashlib.sha256("\0".join(turn.text for turn in turns[:2]).encode()).hexdigest()[:6]
-        yield conversation.thread_id or f"{clean(Path(name).name)}#{opening}", turns
+        turns = [turn for message in conversation.messages if (turn := read_message(message, undated))]
+        yield _thread_id(conversation.thread_id, clean(Path(name).name), turns), turns
 
 
-def _submissions(turns: Sequence[Turn]) -> Iterator[list[dict[str, Any]]]:
-    """Split a conversation of any size into submissions within the limits."""
-    messages: list[dict[str, Any]] = []
+def _thread_id(given: str | None, file_name: str, turns: Sequence[Turn]) -> str:
+    """Name a conversation after its opening, so that it keeps its thread when the file grows or is reordered.
+
+    Within a thread a message is known by its id, and many conversations count theirs from 1. So one with ids needs
+    more than a greeting, or its own number in a file, to tell it from another.
+    """
+    with_ids = any(turn.id for turn in turns)
+    if given and not (with_ids and given.isdecimal()):
+        return given
+    opening = "\0".join(turn.text for turn in turns[: 6 if with_ids else 2])
+    return f"{given or file_name}#{hashlib.sha256(opening.encode()).hexdigest()[:6]}"
+
+
+def _rounds(parts: Sequence[_Part]) -> list[list[_Part]]:
+    """Group submissions to be extracted before more are queued, so that no input meets the queue's limit."""
+    rounds: list[list[_Part]] = [[]]
     size = 0
-    for turn in turns:
-        for start in range(0, len(turn.text), _PART_CHARS):
-            text = turn.text[start : start + _PART_CHARS]
-            if len(messages) == MAX_MESSAGES or size + len(text.encode()) > MAX_SUBMISSION_BYTES:
-                yield messages
-                messages, size = [], 0
-            message_id = None if start else turn.id
-            messages.append(
-                {
-                    "role": turn.role,
-                    "content": text,
-                    "id": message_id,
-                    "name": turn.name,
-                    "timestamp": write_time(turn.at),
-                }
-            )
-            size += len(text.encode())
-    yield messages
+    for part in parts:
+        if len(rounds[-1]) == _ROUND_SUBMISSIONS or size > _ROUND_CHARS:
+            rounds.append([])
+            size = 0
+        rounds[-1].append(part)
+        size += sum(len(message["content"]) for message in part[1])
+    return rounds
 
 
 def _report(result: _Ingested) -> str:

@@ -89,7 +89,7 @@ def forget(session: Session, yes: bool) -> None:
     """Erase a user for good; with --agent, only that agent's share."""
     user = session.user or session.memory.default_user_id
     if not yes and user is not None:
-        what = f"all that the agent {session.agent!r} knows" if session.agent else "everything"
+        what = f"the facts that the agent {session.agent!r} keeps" if session.agent else "everything"
         if not click.confirm(f"Erase {what} about the user {user!r}? This cannot be undone.", err=True):
             raise click.ClickException("nothing was erased")
     session.show(session.memory.forget(**session.who), render.erased)

@@ -76,7 +76,8 @@ def erased(result: ForgetResult) -> str:
         count(result["commits"], "history entry", "history entries"),
         count(result["cancelled"], "waiting batch", "waiting batches"),
     )
-    return f"Erased {count(result['facts'], 'fact')} and {history}, and cancelled {batches}."
+    done = f"Erased {count(result['facts'], 'fact')} and {history}, and cancelled {batches}."
+    return "\n".join([done, *(f"{style('Left:', fg='red')} {problem}" for problem in result.get("problems", ()))])
 
 
 def flushed(result: FlushResult) -> str:

@@ -37,10 +37,10 @@ class Session:
         if text := json.dumps(result, ensure_ascii=False, indent=2) if self._as_json else render(result):
             click.echo(text)
 
-    def flush(self, user_id: str | None, timeout_seconds: float | None) -> FlushResult:
+    def flush(self, user_id: str | None, timeout_seconds: float | None, label: str = "Extracting") -> FlushResult:
         """Extract what is queued, for as long as it takes unless told otherwise."""
         timeout = float("inf") if timeout_seconds is None else timeout_seconds
-        with self.progress("Extracting", lambda: self.memory.status(user_id=user_id)["pending"]) as self._advance:
+        with self.progress(label, lambda: self.memory.status(user_id=user_id)["pending"]) as self._advance:
             return self.memory.flush(timeout_seconds=timeout, user_id=user_id)
 
     @contextmanager

@@ -1,19 +1,21 @@
 """Which words count: from a caller's messages to the turns that may be remembered."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from qcdoc_mem.core.identity import MAX_ID_CHARS
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.text import clean, one_line
-from qcdoc_mem.core.times import read_time
+from qcdoc_mem.core.times import read_local_time
 from qcdoc_mem.errors import InvalidRequestError
 
 MAX_MESSAGES = 10_000
 MAX_SUBMISSION_BYTES = 4_000_000
 
+_PART_CHARS = MAX_SUBMISSION_BYTES // 4  # A character has at most four bytes.
+_PART_ID_CHARS = MAX_ID_CHARS - 20
 _ROLE_NAMES = {
     "user": ("user", "human", "humanmessagechunk"),
     "assistant": ("assistant", "ai", "gpt", "model", "bot", "chatgpt", "aimessagechunk"),
@@ -72,10 +74,34 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
         return None
     stamp = fields.get("timestamp")
     try:
-        at = default_at if stamp is None or stamp == "" else read_time(stamp)
+        at = default_at if stamp is None or stamp == "" else read_local_time(stamp)
     except ValueError as error:
         raise InvalidRequestError(f"timestamp {error}") from None
     return Turn(role, text, at, _short(fields, "id"), _short(fields, "name"))
+
+
+def submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[str, Any]]]:
+    """Write turns of any number and size as messages, in submissions within the limits.
+
+    A turn that was read with `undated` as its default date gets no timestamp.
+    """
+    messages: list[dict[str, Any]] = []
+    size = 0
+    for turn in turns:
+        for start in range(0, len(turn.text), _PART_CHARS):
+            text = turn.text[start : start + _PART_CHARS]
+            if len(messages) == MAX_MESSAGES or size + len(text.encode()) > MAX_SUBMISSION_BYTES:
+                yield messages
+                messages, size = [], 0
+            details = {
+                "id": turn.id and (f"{turn.id[:_PART_ID_CHARS]}+{start}" if start else turn.id),
+                "name": turn.name,
+                "timestamp": None if turn.at is undated else turn.at.isoformat(),
+            }
+            messages.append({"role": turn.role, "content": text} | {k: v for k, v in details.items() if v})
+            size += len(text.encode())
+    if messages:
+        yield messages
 
 
 def without_blocks(text: str, tags: Sequence[str]) -> str:

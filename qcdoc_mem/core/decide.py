@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.core import merging, staleness
 from qcdoc_mem.core.changes import Plan
@@ -18,6 +19,7 @@ MAX_REMOVALS = 10
 MAX_SUMMARY_CHARS = 2_000
 _MAX_QUOTE_CHARS = 1_000
 _MAX_AVOID_CHARS = 300
+_WIDEST_OFFSET = timedelta(hours=14)
 _NOT_MEMORY = (Reason.NOT_ABOUT_USER, Reason.NOT_DURABLE, Reason.PERMISSION)
 
 
@@ -129,8 +131,8 @@ class _Judge:
             content=item.content,
             category=item.category if item.category in CATEGORIES else "other",
             confidence=item.confidence,
-            created_at=quote.turn.at,
-            updated_at=quote.turn.at,
+            created_at=quote.turn.at.astimezone(UTC),
+            updated_at=quote.turn.at.astimezone(UTC),
             source="conversation",
             quote=shorten(quote.text, _MAX_QUOTE_CHARS),
             thread_id=self._reading.thread_id,
@@ -168,7 +170,7 @@ class _Judge:
 
     def _check_retirement(self, fact: Fact, quote: Quote, replacement: str | None) -> None:
         _check(self._evidence.check_removal(fact.content, quote, replacement))
-        _require(quote.turn.at >= fact.as_of, Reason.OLDER_THAN_STORED)
+        self._check_order(quote, fact.as_of)
 
     def _retire(self, fact: Fact, action: str) -> None:
         self._removed += 1
@@ -179,9 +181,11 @@ class _Judge:
         fact = self._untouched(item.id)
         quote = self._quote(item.quote)
         _check(self._evidence.check_reinforcement(fact.content, quote))
-        _require(quote.turn.at >= fact.as_of, Reason.OLDER_THAN_STORED)
+        self._check_order(quote, fact.as_of)
         _require(not self._reading.again, Reason.DUPLICATE)  # Reading a message twice does not make it said twice.
-        self._draft.put(replace(fact, confirmations=fact.confirmations + 1, confirmed_at=quote.turn.at), "reinforce")
+        self._draft.put(
+            replace(fact, confirmations=fact.confirmations + 1, confirmed_at=quote.turn.at.astimezone(UTC)), "reinforce"
+        )
         self._draft.report("reinforce", fact.content, fact.id)
 
     def _tidy(self, verdicts: Sequence[Verdict], merges: Sequence[Merge]) -> None:
@@ -242,12 +246,18 @@ class _Judge:
         _require(earlier == self._reading.snapshot.summaries.get(item.section), Reason.CHANGED_MEANWHILE)
         _require(earlier is None or earlier.text != item.text, Reason.DUPLICATE)
         quote = self._quote(item.quote)
-        _require(not (earlier and earlier.updated_at and quote.turn.at < earlier.updated_at), Reason.OLDER_THAN_STORED)
+        if earlier and earlier.updated_at:
+            self._check_order(quote, earlier.updated_at)
         known = [summary.text for summary in summaries.values()] + [fact.content for fact in self._draft.facts()]
         refused = [addition.content for addition, rejection in self._failed if rejection.reason in _NOT_MEMORY]
         _check(self._evidence.check_summary(item.text, quote, known, refused + self._draft.retired_texts()))
         self._draft.set_summary(item.section, Summary(item.text, quote.turn.at))
         self._draft.report("summaries", item.text, item.section)
+
+    def _check_order(self, quote: Quote, stored_at: datetime) -> None:
+        """A record dated in the future was given a local time with no zone."""
+        slack = _WIDEST_OFFSET if stored_at > self._situation.now else timedelta()
+        _require(quote.turn.at + slack >= stored_at, Reason.OLDER_THAN_STORED)
 
     def _check_text(self, text: str, limit: int) -> None:
         _require(len(text) <= limit, Reason.TOO_LONG)

@@ -1,12 +1,12 @@
 """Plans for what a caller asks outright: save, edit or delete one fact."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Draft, Situation
 from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import Fact
+from qcdoc_mem.core.records import Fact, reworded
 from qcdoc_mem.errors import InvalidRequestError
 
 
@@ -17,7 +17,9 @@ def plan_save(situation: Situation, content: str, category: str, confidence: flo
     if existing := draft.duplicate_of(content):
         draft.report("add", content, existing, Reason.DUPLICATE)
         return draft.plan()
-    fact = Fact(situation.new_id(), content, category, confidence, created_at=at, updated_at=at)
+    fact = Fact(
+        situation.new_id(), content, category, confidence, created_at=at.astimezone(UTC), updated_at=at.astimezone(UTC)
+    )
     draft.put(fact, "add")
     draft.report("add", content, fact.id)
     draft.make_room(protected={fact.id})
@@ -27,20 +29,20 @@ def plan_save(situation: Situation, content: str, category: str, confidence: flo
 def plan_edit(
     situation: Situation, fact_id: str, content: str | None, category: str | None, confidence: float | None
 ) -> Plan:
-    """Change the fields that are not None. New text loses the quote, which was evidence for the old text."""
+    """Change the fields that are not None."""
     stored = _existing(situation, fact_id)
     draft = Draft(situation)
     fact = replace(
         stored,
         category=stored.category if category is None else category,
         confidence=stored.confidence if confidence is None else confidence,
+        stated_at=None if content is not None else stored.stated_at or stored.updated_at,
     )
     if content is not None and content != stored.content:
         _refuse_secrets(situation, content)
         if twin := draft.duplicate_of(content, ignoring=(fact_id,)):
             raise InvalidRequestError(f"{twin} already says this; delete {fact_id} instead")
-        source = "handwritten" if stored.source == "handwritten" else "manual"
-        fact = replace(fact, content=content, source=source, quote="", message_id=None)
+        fact = reworded(fact, content)
     draft.put(replace(fact, updated_at=situation.now), "edit")
     return draft.plan()
 

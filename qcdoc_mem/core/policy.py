@@ -1,5 +1,6 @@
 """Everything that the gates are configured with."""
 
+import hashlib
 from dataclasses import dataclass
 
 from qcdoc_mem.core.dedup import DuplicateRules
@@ -29,3 +30,9 @@ class Policy:
     def redact(self, text: str) -> str:
         """Return `text` without its secrets, if the guard is on."""
         return self.guard.redact(text) if self.guard else text
+
+    def safe_id(self, name: str) -> str:
+        """Return a thread's or message's id, or its hash if it holds a secret. A bare number is taken for an id."""
+        if name.isdecimal() or not self.secret_in(name):
+            return name
+        return f"redacted-{hashlib.sha256(name.encode()).hexdigest()[:16]}"

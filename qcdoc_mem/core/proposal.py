@@ -116,8 +116,9 @@ DECISIONS: Mapping[str, type[_Item]] = {
     "readjudicate": Verdict,
     "merge": Merge,
 }
-# Small models under a grammar repeat themselves until a bound stops them. Additions alone have none.
+# Small models under a grammar repeat themselves until a bound stops them. Additions have none unless asked.
 _MAX_ITEMS = {"summaries": len(SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
+_FEW_ADDITIONS = {"add": 6}
 _ItemT = TypeVar("_ItemT", bound=_Item)
 
 
@@ -153,7 +154,7 @@ def read_proposal(data: Mapping[str, object]) -> Proposal:
     return Proposal(**lists, malformed=tuple(malformed))
 
 
-def proposal_schema() -> dict[str, Any]:
+def proposal_schema(*, bounded: bool = False) -> dict[str, Any]:
     """Return a JSON Schema that every provider's strict mode accepts: flat, closed, and with every field required."""
 
     def closed(properties: dict[str, Any]) -> dict[str, Any]:
@@ -164,7 +165,8 @@ def proposal_schema() -> dict[str, Any]:
         return {name: {k: v[k] for k in ("type", "enum", "items") if k in v} for name, v in described.items()}
 
     def listed(name: str) -> dict[str, Any]:
-        bound = {"maxItems": _MAX_ITEMS[name]} if name in _MAX_ITEMS else {}
+        limits = _MAX_ITEMS | (_FEW_ADDITIONS if bounded else {})
+        bound = {"maxItems": limits[name]} if name in limits else {}
         return {"type": "array", "items": closed(fields(DECISIONS[name])), **bound}
 
     return closed({name: listed(name) for name in DECISIONS})

@@ -1,7 +1,7 @@
 """The things that memory holds: turns, facts, summaries, and the snapshot of one scope."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -69,14 +69,22 @@ class Fact:
     reviewed_at: datetime | None = None
     replaces: tuple[str, ...] = ()
     merged_from: tuple[str, ...] = ()
+    stated_at: datetime | None = None
+    """When its text was last set, if only its category or confidence has been edited since."""
     revision: int = 1
     extra: str = ""
-    """Front matter that is not ours, as YAML text, carried through every edit."""
+    """Front matter that is not ours, as YAML text, carried through every edit. Indented lines belong to `source`."""
 
     @property
     def as_of(self) -> datetime:
         """The latest moment at which the user stood behind this fact."""
-        return max(self.updated_at, self.confirmed_at or self.created_at)
+        return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
+
+
+def reworded(fact: Fact, content: str) -> Fact:
+    """Return a fact with a person's new text. It loses the quote, which was evidence for the old text."""
+    source = "handwritten" if fact.source == "handwritten" else "manual"
+    return replace(fact, content=content, source=source, quote="", message_id=None, stated_at=None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,19 +39,26 @@ class Batch:
 
 
 def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: float) -> list[Batch]:
-    """Group one user's entries, the oldest first. A thread is due once it falls quiet or has waited too long."""
+    """Group one user's entries, the oldest first. A thread is due once it falls quiet or has waited too long.
+
+    It also waits for the retry of its earlier entries, until they are parked, so that it is read in order.
+    """
     result = []
+    held_until: dict[str, float] = {}
     threads: dict[str, list[Entry]] = {}
     for entry in sorted(entries, key=lambda entry: entry.id):
         if entry.retry_at is None:
             threads.setdefault(entry.group, []).append(entry)
+        elif entry.parked:
+            result.append(Batch((entry,), float("inf")))
         else:
-            result.append(Batch((entry,), float("inf") if entry.parked else entry.retry_at))
-    for thread in threads.values():
+            held_until[entry.group] = max(entry.retry_at, held_until.get(entry.group, 0))
+            result.append(Batch((entry,), held_until[entry.group]))
+    for group, thread in threads.items():
         due_at = min(
             thread[-1].received_at + debounce_seconds, thread[0].received_at + debounce_seconds * _MAX_WAIT_DEBOUNCES
         )
-        start = used = 0
+        due_at, start, used = max(due_at, held_until.get(group, 0)), 0, 0
         for position, entry in enumerate(thread):
             if position > start and used + entry.tokens > budget_tokens:
                 result.append(Batch(tuple(thread[start:position]), due_at))

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from qcdoc_mem.core.records import Turn
 
@@ -21,6 +22,8 @@ class Seen:
     """Sequences of content fingerprints, the latest last: one for each branch or unthreaded conversation."""
     piecewise: bool = False
     """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
+    dated: datetime | None = None
+    """The date last given to new turns that had none. They keep it when they are read again."""
 
 
 def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list[int], Seen]:
@@ -40,7 +43,15 @@ def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list
         if not known:
             new.append(position)
     piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
-    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs), piecewise)
+    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs), piecewise, seen.dated)
+
+
+def redated(turns: Sequence[Turn], new: Sequence[int], undated: datetime, earlier: datetime) -> list[Turn]:
+    """Give the `earlier` date to the turns that were seen before and carry the default one, `undated`."""
+    fresh = set(new)
+    return [
+        replace(turn, at=earlier) if turn.at is undated and at not in fresh else turn for at, turn in enumerate(turns)
+    ]
 
 
 def _mark(salt: str, *parts: str) -> str:

@@ -11,6 +11,7 @@ from qcdoc_mem.core.text import fold, is_unspaced, stem, words
 _CHARACTER = regex.compile(r"\X")
 _PICTOGRAPH = regex.compile(r"\p{Extended_Pictographic}")
 _CLITIC = regex.compile(r"^(?:[ldjmnstc]|qu)'(?=..)|'(?:s|m|d|re|ve|ll)$")
+_NAME = regex.compile(r"(?<=\p{Ll},? )\p{Lu}\p{L}+")
 _SPELLED = str.maketrans({"+": "_p", "#": "_s", ".": "_", ",": "", ":": "_", "'": ""})
 
 
@@ -30,8 +31,9 @@ class Analyzer:
         return terms if text.isascii() else terms + _PICTOGRAPH.findall(text)
 
     def query(self, text: str) -> list[str]:
-        """Return the distinct terms to look for. Stop words count only when there is nothing else."""
-        telling = [word for word in words(text) if _CLITIC.sub("", word) not in self._stop]
+        """Return the distinct terms to look for. Stop words count only as names, or when there is nothing else."""
+        stop = self._stop - {fold(name) for name in _NAME.findall(text)} if _NAME.search(text) else self._stop
+        telling = [word for word in words(text) if _CLITIC.sub("", word) not in stop]
         terms = [
             term for word in telling for term in self._terms(word) if not (is_unspaced(term) and term in self._stop)
         ]

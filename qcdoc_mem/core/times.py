@@ -1,7 +1,7 @@
 """Moments in time, read leniently and written one way."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
 _YEAR, _MONTH_NAME = re.compile(r"\b\d{4}\b"), re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
@@ -15,9 +15,14 @@ def read_time(value: object) -> datetime:
 
     Raises ValueError otherwise; `01/02/2024` is refused rather than guessed.
     """
+    return read_local_time(value).astimezone(UTC)
+
+
+def read_local_time(value: object) -> datetime:
+    """Like `read_time`, but keep the offset, which decides what day "tomorrow" is."""
     try:
         moment = _parse(value)
-        moment = moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+        moment = moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
         if not 1 < moment.year < _LAST_YEAR:
             raise ValueError(moment.year)
     except (ValueError, OverflowError, OSError):

@@ -10,6 +10,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langsmith import tracing_context
 
+from qcdoc_mem.core.batching import halve
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
@@ -24,6 +25,7 @@ from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import Receipt
 
 _RELEVANT_FACTS = 50
+_TRUNCATED = "the model's reply was truncated at its token limit"
 
 
 class State(TypedDict, total=False):
@@ -114,8 +116,10 @@ def select_facts(state: State, runtime: Runtime[Job]) -> State:
 
 def ask_model(state: State, runtime: Runtime[Job]) -> State:
     """Make the batch's one model call. No lock of the store is held."""
+    # A reply that overran on one short message was a model repeating itself, which a bound in the schema stops.
+    looped = runtime.context.claim.failure == _TRUNCATED and len(halve(state["turns"])) == 1
     try:
-        reply = runtime.context.model.ask(state["prompt"].system, state["prompt"].request)
+        reply = runtime.context.model.ask(state["prompt"].system, state["prompt"].request, bounded=looped)
     except ModelError as error:
         return {"error": str(error), "too_much": error.too_long}
     runtime.context.spend(reply.usage)
@@ -125,7 +129,7 @@ def ask_model(state: State, runtime: Runtime[Job]) -> State:
 def parse(state: State, runtime: Runtime[Job]) -> State:
     """Find the proposal in the reply."""
     if state["reply"].truncated:
-        return {"error": "the model's reply was truncated at its token limit", "too_much": True}
+        return {"error": _TRUNCATED, "too_much": True}
     try:
         return {"proposal": parse_reply(state["reply"].text)}
     except UnusableReplyError as error:

@@ -64,7 +64,7 @@ class Job:
 
     def fail(self, error: str, *, too_much: bool = False) -> Receipt:
         """Keep the batch for a later try. One that was `too_much` for the model is halved and tried again at once."""
-        pieces = halve(self.claim.turns) if too_much else [self.claim.turns]
+        pieces = halve(self.claim.turns) if too_much and not self._less_has_failed() else [self.claim.turns]
         attempts = 1 + max(entry.attempts for entry in self.claim.entries)
         retry_at = time.time() + retry_delay_seconds(attempts)
         if len(pieces) > 1:
@@ -75,6 +75,12 @@ class Job:
         # A provider's message may repeat the conversation, so it stays out of the log.
         logger.warning("An extraction failed and its work is kept; flush or status gives the cause.")
         return receipt
+
+    def _less_has_failed(self) -> bool:
+        """If a smaller piece of the thread has just failed, size is not the trouble, and splitting only adds calls."""
+        group, tokens = self.claim.entries[0].group, sum(entry.tokens for entry in self.claim.entries)
+        waiting = self.library.store.waiting(self.claim.submission.scope.user_id)
+        return any(e.group == group and e.tokens < tokens and e.attempts and not e.parked for e in waiting)
 
 
 def make_receipt(

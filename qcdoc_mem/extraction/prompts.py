@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from string import Template
 
@@ -45,7 +46,11 @@ def build_prompt(
         return inert(shorten(one_line(policy.redact(text)), limit))
 
     aliases = {f"f{number}": item for number, item in enumerate(shown, 1)}
-    facts = [f"{alias} [{_labels(item)}] {stored(item.fact.content, SHOWN_CHARS)}" for alias, item in aliases.items()]
+    ended_at = max(turn.at for turn in turns)
+    facts = [
+        f"{alias} [{_labels(item, ended_at)}] {stored(item.fact.content, SHOWN_CHARS)}"
+        for alias, item in aliases.items()
+    ]
     sections = [f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SECTIONS if name in summaries]
     hints = yaml.safe_load(_file("hints.yaml"))
     request = Template(_file("request.md")).substitute(
@@ -57,9 +62,10 @@ def build_prompt(
     return Prompt(_file("system.md"), request.strip(), {alias: item.fact.id for alias, item in aliases.items()})
 
 
-def _labels(item: Shown) -> str:
+def _labels(item: Shown, ended_at: datetime) -> str:
     labels = [inert(one_line(item.fact.category))[:40]]
     labels += [f"due, from {item.fact.as_of:%Y-%m-%d}"] if item.due else []
+    labels += ["newer"] if item.fact.as_of > ended_at else []
     return ", ".join(labels + (["mergeable"] if item.mergeable else []))
 
 

@@ -15,7 +15,7 @@ from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.results import FlushResult, Receipt, usage
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import Claim, ClaimLostError, Lease, Store, Submission
+from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Store, Submission
 
 logger = logging.getLogger("qcdoc_mem")
 
@@ -23,6 +23,10 @@ _POLL_SECONDS = 1.0
 _FLUSH_POLL_SECONDS = 0.1
 _CLOSE_SECONDS = 0.5
 _MAX_REMEMBERED_USERS = 10_000
+NEEDS_A_MODEL = (
+    "a conversation was queued for a model, and none is named here; name one, "
+    "or set `extractor: rules` to let the built-in rules read it"
+)
 
 
 @dataclass(eq=False)
@@ -84,6 +88,10 @@ class Worker:
             if len(self._unflushed_since) > _MAX_REMEMBERED_USERS:
                 del self._unflushed_since[next(iter(self._unflushed_since))]
 
+    def may_take(self, entry: Entry) -> bool:
+        """Work that was queued for a model never falls to the rules, unless they were asked for by name."""
+        return not entry.for_model or self._extractor == "model" or self._settings.extractor == "rules"
+
     def problems(self, user_id: str | None) -> list[str]:
         """Describe the failures that the store could not record."""
         with self._changed:
@@ -98,7 +106,7 @@ class Worker:
         """Try once everything that is queued now, and wait for it wherever it runs, until the time is up."""
         deadline, started = time.monotonic() + timeout_seconds, datetime.now(UTC)
         users = self._store.waiting_users() if user_id is None else [user_id]
-        flush = _Flush({user: {entry.id for entry in self._store.waiting(user)} for user in users})
+        flush = _Flush({user: {entry.id for entry in self._takeable(user)} for user in users})
         with self._changed:
             self._flushes.append(flush)
             reported = list(self._unflushed_since) if user_id is None else users
@@ -113,8 +121,14 @@ class Worker:
             with self._changed:
                 self._flushes.remove(flush)
         kept = [receipt for user, moment in since.items() for receipt in self._store.receipts(user, moment)]
-        receipts = {receipt["id"]: receipt for receipt in (*flush.receipts, *kept)}.values()
-        pending = sum(len(self._store.waiting(user)) for user in flush.wanted)
+        receipts = [*{receipt["id"]: receipt for receipt in (*flush.receipts, *kept)}.values()]
+        left_over = {user: self._store.waiting(user) for user in flush.wanted}
+        receipts += (
+            make_receipt(Submission(Scope(user), None, ""), "model", usage(), error=NEEDS_A_MODEL)
+            for user, entries in left_over.items()
+            if not all(map(self.may_take, entries))
+        )
+        pending = sum(map(len, left_over.values()))
         return FlushResult(ok=not pending, pending=pending, receipts=sorted(receipts, key=lambda r: read_time(r["at"])))
 
     def close(self) -> None:
@@ -140,7 +154,7 @@ class Worker:
                 if run and run.entry_ids & wanted:
                     unfinished.append(user)
                     continue
-            entries = self._store.waiting(user)
+            entries = self._takeable(user)
             with self._changed:
                 wanted |= {entry.id for entry in entries if entry.retry_at == 0 and user not in self._stalls}
                 run = self._runs.get(user)
@@ -167,7 +181,7 @@ class Worker:
             return None
 
     def _next(self, user: str) -> Batch | None:
-        entries, now = self._store.waiting(user), time.time()
+        entries, now = self._takeable(user), time.time()
         with self._changed:
             wanted = {key for flush in self._flushes for key in flush.wanted.get(user, ())}
             if not entries:
@@ -176,13 +190,12 @@ class Worker:
         for batch in batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds):
             if any(entry.id in wanted for entry in batch.entries):
                 return batch
-            if batch.due_at <= now and not stalled and all(map(self._may_take, batch.entries)):
+            if batch.due_at <= now and not stalled:
                 return batch
         return None
 
-    def _may_take(self, entry: Entry) -> bool:
-        """Work that was meant for a model is left to a process that has one, or to an explicit flush."""
-        return self._extractor == "model" or not entry.for_model
+    def _takeable(self, user: str) -> list[Entry]:
+        return list(filter(self.may_take, self._store.waiting(user)))
 
     def _dispatch(self, user: str) -> None:
         with self._changed:
@@ -206,6 +219,8 @@ class Worker:
                 self._deliver(receipt)
         except ClaimLostError:
             pass
+        except DamagedEntryError as error:
+            self._deliver(make_receipt(submission, self._extractor, usage(), error=str(error)))
         except Exception as error:  # noqa: BLE001 - reported in a receipt, and the work stays queued.
             self._stall(submission, str(error) if isinstance(error, QcdocMemError) else type(error).__name__)
         finally:

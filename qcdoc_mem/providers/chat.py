@@ -80,8 +80,8 @@ class ChatModel:
             return f"the model has no API key; set {KEY_VARIABLE} or {usual}"
         return None
 
-    def ask(self, system: str, request: str) -> Reply:
-        """Make one call. Raises ModelError."""
+    def ask(self, system: str, request: str, *, bounded: bool = False) -> Reply:
+        """Make one call; if `bounded`, with a schema that allows only a few additions. Raises ModelError."""
         if problem := self.problem():
             raise ModelError(f"the model is misconfigured: {problem}")
         with self._building:
@@ -92,12 +92,12 @@ class ChatModel:
                     raise ModelError(f"the model is misconfigured: {self._describe(error)}") from error
         method = self._method
         try:
-            return _read(self._invoke(method, system, request))
+            return _read(self._invoke(method, system, request, bounded))
         except Exception as error:
             message = self._describe(error)
             if self._can_do_without(method, error, message):
                 self._method = "json_mode" if method == "json_schema" else "none"
-                return self.ask(system, request)
+                return self.ask(system, request, bounded=bounded)
             too_long = type(error).__name__.endswith("ContextOverflowError") or any(
                 s in message.lower() for s in _TOO_LONG
             )
@@ -144,8 +144,8 @@ class ChatModel:
         given = {name: value for name, value in options.items() if value is not None}
         return init_chat_model(self._name, model_provider=self._provider, **given)
 
-    def _invoke(self, method: str, system: str, request: str) -> Any:
-        schema = proposal_schema()
+    def _invoke(self, method: str, system: str, request: str, bounded: bool) -> Any:
+        schema = proposal_schema(bounded=bounded and method == "json_schema")
         if method in ("json_mode", "none"):
             system += f"\nThe JSON object must follow this schema:\n{json.dumps(schema, separators=(',', ':'))}\n"
         from langchain_core.messages import HumanMessage, SystemMessage

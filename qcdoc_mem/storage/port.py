@@ -21,6 +21,10 @@ class ClaimLostError(Exception):
     """The claimed entries were erased, or the lease was given up. Nothing was written."""
 
 
+class DamagedEntryError(Exception):
+    """An entry could not be read, and has been parked. The others are as they were."""
+
+
 class Lease(Protocol):
     """The sole right to extract for one user. It ends when released, or with its process."""
 
@@ -51,6 +55,8 @@ class Claim:
     entries: tuple[Entry, ...]
     submission: Submission
     turns: Piece
+    failure: str | None = None
+    """Why the last try failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +117,7 @@ class Store(ABC):
 
     @abstractmethod
     def waiting(self, user_id: str) -> list[Entry]:
-        """Return the user's inbox. Sorting by id gives the order of arrival."""
+        """Return the user's inbox. Sorting by id gives the order of arrival. It never waits long."""
 
     @abstractmethod
     def lease(self, user_id: str) -> Lease | None:
@@ -119,7 +125,7 @@ class Store(ABC):
 
     @abstractmethod
     def claim(self, user_id: str, lease: Lease, entries: Sequence[Entry]) -> Claim:
-        """Read entries of one group. Raises ClaimLostError if one is gone."""
+        """Read entries of one group. Raises ClaimLostError if one is gone, or DamagedEntryError."""
 
     @abstractmethod
     def requeue(

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from qcdoc_mem.errors import BackendError
 
 _BINARY = getattr(os, "O_BINARY", 0)
-_LOCK_TIMEOUT_SECONDS = 60
+LOCK_TIMEOUT_SECONDS = 60
 
 
 def digest(data: bytes | None) -> str | None:
@@ -121,14 +121,14 @@ def sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
     """Hold a lock against other threads and processes. It is not reentrant."""
     make_folder(path.parent)
     lock = FileLock(path, mode=0o600)
     try:
-        lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS, poll_interval=0.003)
+        lock.acquire(timeout=timeout_seconds, poll_interval=0.003)
     except Timeout:
-        raise BackendError(f"another process has held {path} for {_LOCK_TIMEOUT_SECONDS} seconds") from None
+        raise BackendError(f"another process has held {path} for {timeout_seconds} seconds") from None
     try:
         yield
     finally:

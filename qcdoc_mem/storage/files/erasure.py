@@ -38,6 +38,8 @@ def erase_user(writer: Writer) -> ForgetResult:
         commits=sum(len(history.paths(folder)) for folder in folders),
         cancelled=len(inbox.entries(home)),
     )
+    if misfiled := root.misfiled(home.user_id):
+        result["problems"] = misfiled
     doomed = [root.path / _SHARED_INDEX, *(agent / part for agent in agents for part in _AGENT_PARTS), *folders]
     if home.owns_root:
         doomed += [root.path / name for name in (summaries.FILE_NAME, *_BACKUPS)]

@@ -12,17 +12,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from qcdoc_mem.core.batching import Piece, estimate_tokens
 from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.schedule import MAX_WAITING, Entry
+from qcdoc_mem.core.schedule import MAX_ATTEMPTS, MAX_WAITING, Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.storage.files import arrivals, disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
-from qcdoc_mem.storage.port import Claim, ClaimLostError, Lease, Submission
+from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Submission
 
 FOLDER = ".inbox"
-_DAMAGED = ".damaged"
+_DAMAGED = "a queued conversation is damaged and cannot be read; `qcdoc-mem flush --discard` drops it"
 _LOG = "arrivals.log"
 _MAX_LOG_BYTES = 100_000
 _NAME = re.compile(r"(\d{20})-(\w+)-(\d+)-([mr])-(\d+)-(\d*)-\w+\.json")
@@ -76,7 +76,6 @@ def unpack(writer: Writer) -> None:
     if log.size:
         steps = [Step(_seen_path(writer.home, key), data) for key, data in log.seen.items()]
         steps += (Step(folder / name, data) for name, data in log.entries.items() if _NAME.fullmatch(name))
-        steps += (Step(folder / f"{secrets.token_hex(8)}{_DAMAGED}", record) for record in log.damaged)
         writer.commit([*steps, Step(log.path, None)], changes_records=False)
 
 
@@ -92,19 +91,20 @@ def entries(home: Home) -> list[Entry]:
 
 
 def claim(writer: Writer, lease: Lease, claimed: Sequence[Entry]) -> Claim:
-    """Read entries as one conversation. A damaged one is set aside for `problems` to report."""
+    """Read entries as one conversation. A damaged one is parked, under a new name as after any failure."""
     unpack(writer)
     home, turns = writer.home, list[Turn]()
     for entry in claimed:
         if (content := _read(home, entry)) is None:
-            if (path := home.folder / FOLDER / entry.id).exists():
-                disk.move(path, path.with_suffix(_DAMAGED))
-            raise ClaimLostError
+            if not (path := home.folder / FOLDER / entry.id).exists():
+                raise ClaimLostError
+            disk.move(path, path.with_name(_damaged_name(MAX_ATTEMPTS, secrets.token_hex(4))))
+            raise DamagedEntryError(_DAMAGED)
         first = content.turns[0]
         repeats_question = bool(turns) and first.role == turns[-1].role == "assistant" and first.text == turns[-1].text
         turns += content.turns[repeats_question:]
-        submission = content.submission
-    return Claim(lease, tuple(claimed), submission, tuple(turns))
+        submission, failure = content.submission, content.error
+    return Claim(lease, tuple(claimed), submission, tuple(turns), failure)
 
 
 def removal_steps(home: Home, held: Claim) -> list[Step]:
@@ -135,15 +135,14 @@ def paths_of_agent(home: Home, agent_name: str) -> list[Path]:
 
 def problems(home: Home) -> list[str]:
     """Describe the failed and the damaged entries."""
-    found = [
-        f"{(home.folder / FOLDER / name).relative_to(home.root)}: this queued conversation is damaged"
-        for name in disk.names(home.folder / FOLDER)
-        if name.endswith(_DAMAGED) or (name == _LOG and _log(home).damaged)
-    ]
+    found = []
     for entry in entries(home):
-        if entry.attempts and (content := _read(home, entry)):
+        if entry.attempts:
+            content = _read(home, entry)
             state = "is parked until the next flush" if entry.parked else "will be retried"
-            found.append(f"extraction for {home.user_id!r} failed and {state}: {content.error}")
+            found.append(
+                f"extraction for {home.user_id!r} failed and {state}: {content.error if content else _DAMAGED}"
+            )
     return found
 
 
@@ -168,7 +167,13 @@ def mark(writer: Writer, *, expecting: bool = False) -> None:
 
 
 def _log(home: Home) -> arrivals.Arrivals:
-    return arrivals.read(home.folder / FOLDER / _LOG)
+    log = arrivals.read(home.folder / FOLDER / _LOG)
+    log.entries |= {_damaged_name(0, disk.digest(record)): record for record in log.damaged}
+    return log
+
+
+def _damaged_name(attempts: int, token: str | None) -> str:
+    return f"{0:020}-damaged-0-r-{attempts}-1-{token}.json"
 
 
 def _seen_path(home: Home, thread_key: str) -> Path:

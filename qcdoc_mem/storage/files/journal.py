@@ -79,6 +79,16 @@ def recover(home: Home, announce: Callable[[], None]) -> None:
     _clear(folder)
 
 
+def problems(home: Home) -> list[str]:
+    """Describe a journal that cannot be recovered."""
+    try:
+        if (journal := disk.read(home.folder / _FOLDER / _JOURNAL)) is not None:
+            _records(home, journal)
+    except BackendError as error:
+        return [str(error)]
+    return []
+
+
 def _records(home: Home, journal: bytes) -> list[tuple[Path, str | None, str | None]]:
     try:
         records = [(home.root / path, staged, replaces) for path, staged, replaces in json.loads(journal)]

@@ -34,9 +34,11 @@ class Writer:
 
 
 @contextmanager
-def writing(root: Root, user_id: str, *, recover: bool = True) -> Iterator[Writer]:
+def writing(
+    root: Root, user_id: str, *, recover: bool = True, timeout_seconds: float = disk.LOCK_TIMEOUT_SECONDS
+) -> Iterator[Writer]:
     """Hold the user's lock, after finishing any commit that a dead process left."""
-    with disk.locked(root.locks / f"{key_of(user_id)}.lock"):
+    with disk.locked(root.locks / f"{key_of(user_id)}.lock", timeout_seconds):
         writer = Writer(root, root.home(user_id))
         if recover:
             journal.recover(writer.home, writer.announce)

@@ -1,16 +1,19 @@
 """One fact as one Markdown file: YAML front matter, then the text."""
 
+import hashlib
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
 from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.records import CATEGORIES, Fact, Scope
-from qcdoc_mem.core.text import clean
+from qcdoc_mem.core.records import CATEGORIES, Fact, Scope, reworded
+from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import InvalidRequestError
 
@@ -23,7 +26,7 @@ _OUR_MARK = "qcdocFormat"
 _KEYS = (
     "id", "category", "categoryExtension", "confidence", "createdAt", "updatedAt", "source", "quote", "sourceError",
     "expected_valid_days", "confirmationCount", "lastConfirmedAt", "lastReviewedAt", "replaces", "consolidatedFrom",
-    "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_MARK,
+    "statedAt", "textHash", "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_MARK,
 )  # fmt: skip
 _KEY_BY_FOLDED = {key.lower().replace("_", ""): key for key in _KEYS}
 _DEERFLOW_CATEGORIES = set(CATEGORIES) - {"knowledge"}
@@ -45,6 +48,7 @@ def render(fact: Fact, scope: Scope) -> bytes:
         "confirmationCount": fact.confirmations,
         "lastConfirmedAt": fact.confirmed_at and write_time(fact.confirmed_at),
         "lastReviewedAt": fact.reviewed_at and write_time(fact.reviewed_at),
+        "statedAt": fact.stated_at and write_time(fact.stated_at),
         "replaces": list(fact.replaces),
         "consolidatedFrom": list(fact.merged_from),
     }
@@ -56,7 +60,10 @@ def render(fact: Fact, scope: Scope) -> bytes:
         "updatedAt": write_time(fact.updated_at),
         "source": {"type": fact.source, "threadId": fact.thread_id}
         | ({"messageId": fact.message_id} if fact.message_id else {}),
+    }
+    rest = {
         **{key: value for key, value in optional.items() if value},
+        "textHash": _text_hash(fact.content),
         "revision": fact.revision,
         "status": "active",
         "user_id": scope.user_id,
@@ -64,8 +71,15 @@ def render(fact: Fact, scope: Scope) -> bytes:
         "schemaVersion": 2,
         _OUR_MARK: 1,
     }
-    ours = yaml.dump(header, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=_WIDE)
-    return f"---\n{ours}{fact.extra}---\n\n{fact.content}\n".encode()
+    first, second = (
+        yaml.dump(part, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=_WIDE) for part in (header, rest)
+    )
+    in_source = "".join(takewhile(lambda line: line[0] in " \n", (f"{line}\n" for line in fact.extra.split("\n")[:-1])))
+    return f"---\n{first}{in_source}{second}{fact.extra[len(in_source) :]}---\n\n{fact.content}\n".encode()
+
+
+def _text_hash(content: str) -> str:
+    return hashlib.sha256(one_line(content).encode()).hexdigest()[:8]
 
 
 def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
@@ -81,7 +95,7 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
     category = header.text("category").lower() or "context"
     confidence = header.read("confidence", _confidence, "a number from 0 to 1")
     created_at = header.time("createdAt") or header.time("updatedAt") or modified_at
-    return Fact(
+    fact = Fact(
         id=fact_id,
         content=content,
         category=(category == "other" and header.text("categoryExtension").lower()) or category,
@@ -99,9 +113,13 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
         reviewed_at=header.time("lastReviewedAt"),
         replaces=header.ids("replaces"),
         merged_from=header.ids("consolidatedFrom"),
+        stated_at=header.time("statedAt"),
         revision=header.whole("revision") or 1,
         extra=extra,
     )
+    if header.text("textHash") in ("", _text_hash(content)):
+        return fact
+    return replace(reworded(fact, content), updated_at=modified_at)  # A person has changed the text.
 
 
 def owner_of(path: Path) -> str | None:
@@ -185,17 +203,23 @@ def _sort_keys(front: str) -> tuple[dict[str, Any], str]:
     root = yaml.compose(front, _LOADER)
     if root is not None and not isinstance(root, yaml.MappingNode):
         raise BrokenFileError("its front matter is not a list of `key: value` lines")
-    ours, others = {}, []
+    ours, others, in_source = {}, [], []
     for name, node in root.value if root else ():
         if key := _KEY_BY_FOLDED.get(str(name.value).lower().replace("_", "")):
             ours[key] = _plain(node)
+            if key == "source" and isinstance(node, yaml.MappingNode):
+                in_source = [pair for pair in node.value if pair[0].value not in ("type", "threadId", "messageId")]
         else:
             others.append((name, node))
-    extra = "".join(f"{line}\n" for line in front.split("\n") if line.startswith("#"))
-    if others:
-        mapping = yaml.MappingNode("tag:yaml.org,2002:map", others, flow_style=False)
-        extra += yaml.serialize(mapping, Dumper=_DUMPER, allow_unicode=True, width=_WIDE).removesuffix("...\n")
-    return ours, extra
+    comments = "".join(f"{line}\n" for line in front.split("\n") if line.startswith("#"))
+    return ours, re.sub(r"(?m)^(?=.)", "  ", _serialized(in_source)) + comments + _serialized(others)
+
+
+def _serialized(pairs: list[tuple[yaml.Node, yaml.Node]]) -> str:
+    if not pairs:
+        return ""
+    mapping = yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
+    return str(yaml.serialize(mapping, Dumper=_DUMPER, allow_unicode=True, width=_WIDE)).removesuffix("...\n")
 
 
 def _plain(node: yaml.Node) -> Any:

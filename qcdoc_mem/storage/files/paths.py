@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,6 +115,18 @@ class Root:
                 found.append(named)
         return found
 
+    def misfiled(self, user_id: str) -> list[str]:
+        """Describe a folder that has the user's name and records another id, as after copying in another's files."""
+        folder = self.path / "users" / user_id
+        if not _is_plain(user_id) or _DEERFLOW_ENCODED.fullmatch(user_id) or not folder.is_dir():
+            return []
+        if not _spelled_exactly(folder) or _recorded_owner(folder) in (None, user_id):
+            return []
+        return [
+            f"users/{user_id} records another user's id, so it is neither read nor erased; "
+            f"if it belongs to {user_id!r}, put that in the userId of its {summaries.FILE_NAME}"
+        ]
+
     def _taken(self, folder: Path, user_id: str) -> bool:
         """Another process may be creating the folder for this very user, so existing is not enough."""
         return folder.exists() and not (_spelled_exactly(folder) and _recorded_owner(folder) in (None, user_id))
@@ -138,10 +151,12 @@ def _recorded_owner(folder: Path) -> str | None:
     """Return the user id that a folder's files record, if any."""
     if owner := summaries.read(folder / summaries.FILE_NAME).user_id:
         return owner
-    for path in islice(folder.glob("agents/*/facts/**/*.md"), _FACTS_TO_ASK):
-        if owner := markdown.owner_of(path):
-            return owner
-    return None
+    if not (folder / "agents").is_dir():
+        return None
+    paths = islice(folder.glob("agents/*/facts/**/*.md"), _FACTS_TO_ASK)
+    owners = Counter(filter(None, map(markdown.owner_of, paths)))
+    # A fact that was copied in from someone else's folder does not change whose folder it is.
+    return folder.name if folder.name in owners else max(owners, key=owners.__getitem__, default=None)
 
 
 def _is_plain(name: str) -> bool:

@@ -42,7 +42,10 @@ class Shelf:
         for folder in home.agent_folders(self.scope.agent_name):
             for path, status in _markdown_files(str(folder / "facts")):
                 known = self._files.get(path)
-                files[path] = known if known and known.signature == _signature(status) else _read(path, status)
+                if isinstance(status, OSError):
+                    files[path] = _File(None, problem=status.strerror)
+                else:
+                    files[path] = known if known and known.signature == _signature(status) else _read(path, status)
         changes: dict[str, Fact | None] = {}
         if len(files) != len(self._files) or any(file is not self._files.get(path) for path, file in files.items()):
             self._files = files
@@ -126,20 +129,26 @@ def count_markdown(folder: Path) -> int:
     return sum(1 for _ in _markdown_files(str(folder)))
 
 
-def _markdown_files(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+def _markdown_files(folder: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
+    """Yield each file with its status, and each file or folder that cannot be looked at with the error."""
+    entries = []
     try:
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if not entry.name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
-        return
+        pass
+    except OSError as error:
+        yield folder, error
     for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _markdown_files(entry.path)
-        elif entry.name.lower().endswith(".md") and entry.is_file():
-            try:
+        try:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _markdown_files(entry.path)
+            elif entry.name.lower().endswith(".md") and entry.is_file():
                 yield entry.path, entry.stat()
-            except FileNotFoundError:
-                continue
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            yield entry.path, error
 
 
 def _signature(status: os.stat_result) -> _Signature:

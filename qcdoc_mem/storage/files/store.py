@@ -35,6 +35,7 @@ logger = logging.getLogger("qcdoc_mem")
 RESCAN_SECONDS = 1.0
 _SAVE_USES_SECONDS = 30.0
 _CACHED_SCOPES = 128
+_BRIEFLY_SECONDS = 0.05
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
@@ -102,7 +103,7 @@ class FileStore(Store):
         cached = self._cache.get(scope)
         with self._locked(cached) as writer:
             home, shelf = writer.home, cached.shelf
-            steps = inbox.removal_steps(home, settle.claim) if settle else []
+            removals, steps = inbox.removal_steps(home, settle.claim) if settle else [], []
             while not shelf.is_current(plan := planner(shelf.snapshot)):
                 self._scan(cached, home)
             fact_steps, commit_id = shelf.fact_steps(home, plan), None
@@ -113,7 +114,7 @@ class FileStore(Store):
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
                 steps += [*fact_steps, history.step(home, commit)]
             if settle:
-                steps.append(receipts.step(home, settle.receipt(plan, commit_id)))
+                steps += [receipts.step(home, settle.receipt(plan, commit_id)), *removals]
             if steps:
                 writer.commit(steps, changes_records=not plan.is_empty)
                 shelf.absorb(home, plan, fact_steps)
@@ -174,13 +175,14 @@ class FileStore(Store):
 
     @_translated
     def waiting(self, user_id: str) -> list[Entry]:
-        if self._read_only:
-            return inbox.entries(self._root.home(user_id))
-        if not inbox.is_marked(self._root, user_id) and not inbox.entries(self._root.home(user_id)):
-            return []
-        with writing(self._root, user_id) as writer:
-            inbox.mark(writer)
-            return inbox.entries(writer.home)
+        home = self._root.home(user_id)
+        entries, marked = inbox.entries(home), inbox.is_marked(self._root, user_id)
+        if not self._read_only and (marked != bool(entries) or journal.is_pending(home)):
+            # A lock that is held for long, or a damaged journal, is for whoever takes the work to report.
+            with suppress(BackendError), writing(self._root, user_id, timeout_seconds=_BRIEFLY_SECONDS) as writer:
+                inbox.mark(writer)
+                return inbox.entries(writer.home)
+        return entries
 
     @_translated
     def lease(self, user_id: str) -> Lease | None:
@@ -197,14 +199,16 @@ class FileStore(Store):
         self, claim: Claim, pieces: Sequence[Piece], *, attempts: int, retry_at: float, receipt: Receipt
     ) -> None:
         with writing(self._root, claim.submission.scope.user_id) as writer:
-            steps = inbox.removal_steps(writer.home, claim)
-            steps += inbox.retry_steps(writer.home, claim, pieces, attempts, retry_at, receipt["error"])
+            # Added before the old are removed, so that a reader without the lock never finds the inbox empty.
+            steps = inbox.retry_steps(writer.home, claim, pieces, attempts, retry_at, receipt["error"])
+            steps += inbox.removal_steps(writer.home, claim)
             writer.commit([*steps, receipts.step(writer.home, receipt)], changes_records=False)
             self._tidy(writer)
 
     @_translated
     def discard_parked(self, user_id: str) -> int:
         with writing(self._root, user_id) as writer:
+            inbox.unpack(writer)
             parked = [entry for entry in inbox.entries(writer.home) if entry.parked]
             for entry in parked:
                 disk.remove(writer.home.folder / inbox.FOLDER / entry.id)
@@ -213,7 +217,7 @@ class FileStore(Store):
 
     @_translated
     def receipts(self, user_id: str, since: datetime) -> list[Receipt]:
-        return receipts.read(self._settled(user_id), since)
+        return receipts.read(self._root.home(user_id), since)
 
     @_translated
     def add_usage(self, at: datetime, usage: Usage) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from qcdoc_mem.core.records import DEFAULT_AGENT, Scope
-from qcdoc_mem.storage.files import inbox
+from qcdoc_mem.storage.files import inbox, journal
 from qcdoc_mem.storage.files.paths import Root
 from qcdoc_mem.storage.files.shelf import Shelf
 
@@ -18,6 +18,7 @@ def problems(root: Root, user_id: str | None) -> list[str]:
         if files > _MAX_FILES:
             break
         homes.setdefault(home.folder, home)
+        broken += journal.problems(home) + root.misfiled(user_id or home.folder.name)
         for agent_name in home.agent_names() or [DEFAULT_AGENT]:
             shelf = Shelf(Scope(home.user_id, agent_name))
             shelf.scan(home)
