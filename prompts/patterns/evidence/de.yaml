@@ -65,8 +65,7 @@ signals:
   clock: uhr
   person: >-
     freund freundin kollege kollegin chef chefin nachbar nachbarin mutter vater bruder schwester sohn tochter kind
-    kinder
-    mann frau partner partnerin oma opa cousin cousine familie
+    kinder mann frau partner partnerin oma opa cousin cousine familie eltern großeltern
 
 values:
   number:

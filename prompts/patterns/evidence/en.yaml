@@ -47,8 +47,8 @@ grammar:
     could_not_be can_not_help can_not_get_enough can_not_go_wrong not_to_mention why_not or_not if_not nothing_like
     nothing_beats nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget
     not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let
-    never_let
-    not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
+    never_let not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
+    not_ever_forget never_miss
   article: a an the
   pointer: it that this these those them
   self: i me we us myself ourselves
@@ -87,13 +87,14 @@ signals:
   # Phrases that would otherwise be taken for a shorter entry.
   neutral: >-
     left_handed left_hand on_the_left am_used_to is_used_to get_used_to got_used_to too_long too_much too_many too_short
-    no_problem no_worries no_idea no_doubt right_away if_possible sold_on over_the_moon new_york new_zealand
-    not_forget never_forget stop_by stopping_by not_give_up never_give_up not_stop never_stop
+    no_problem no_worries no_idea no_doubt right_away if_possible sold_on over_the_moon new_york new_zealand not_forget
+    never_forget stop_by stopping_by not_give_up never_give_up not_stop never_stop not_ever_forget never_miss
   "yes": >-
     yes yeah yep yup yea aye sure correct exactly absolutely definitely indeed certainly of_course that_is_right
     that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good
-    affirmative
-    totally guilty afraid_so uh_huh mm_hm mhm mm_hmm aye_aye you_got_it
+    affirmative totally guilty afraid_so uh_huh mm_hm mhm mm_hmm aye_aye you_got_it never_miss more_than_ever very_much
+    very_much_so you_know_it too_right terribly horribly badly massively hugely religiously without_fail sadly
+    unfortunately
   "no": no nope nah not_really not_at_all not_quite not_exactly no_way
   assent: ok fine alright good great perfect please right
   evasion: maybe perhaps not_sure do_not_know no_idea depends rather_not your_business does_it_matter never_mind
@@ -113,6 +114,10 @@ signals:
   choosing: >-
     prefer prefers preferred preferring preference rather choose chooses chose pick picks take takes favour favours
     favor favors likes i_like better
+  # These choose only in a comparison.
+  mild: likes i_like
+  # Two facts that hold in different places do not clash.
+  setting: at_work at_home at_the_office for_work hobby side_project side_projects personal on_holiday
   sole: favourite favorite main primary default go_to only usual preferred current
   # Negative in sense, though not in grammar.
   averse: >-
@@ -128,7 +133,7 @@ signals:
   condition: if unless whether
   hypothetical: >-
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
-    tempted wish_i pretend someday one_day
+    tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if
   past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer
   ended: >-
     no_longer any_more any_longer quit quitted stop stopped gave_up given_up give_up giving_up dropped ditched abandoned
@@ -136,24 +141,29 @@ signals:
     stepped_down stepped_back laid_off fired made_redundant let_go graduated died passed_away put_down put_to_sleep lost
     broke_up broken_up split_up divorced separated got_rid_of gave_away given_away rehomed closed shut_down shelved
     scrapped called_off fell_through outgrew outgrown grew_out_of grown_out_of recovered cured healed cleared_up
-    gone_off
-    went_off came_off come_off off_the packed_in packed_it_in pulled_out withdrew withdrawn dropped_out moved_out
-    moved_on expired lapsed is_gone are_gone is_off uninstalled unsubscribed handed_in handed_over wound_up paid_off
-    kicked scrap is_dead not_happening binned shelving wrapped_up ran_out
-    am_done are_done am_over no_more had_enough never_again not_these_days ripped_out thrown_out threw_out
+    gone_off went_off came_off come_off off_the packed_in packed_it_in pulled_out withdrew withdrawn dropped_out
+    moved_out moved_on expired lapsed is_gone are_gone is_off uninstalled unsubscribed handed_in handed_over wound_up
+    paid_off kicked scrap is_dead not_happening binned shelving wrapped_up ran_out am_done are_done am_over no_more
+    had_enough never_again not_these_days ripped_out thrown_out threw_out is_history are_history in_the_past behind_me
+    called_it_quits hung_up turned_in traded_in signed_me_off discharged lifted revoked rescinded final_episode
+    last_ever wrapped worn_thin worn_off lost_its_charm goodbye not_going_back ever_again can_lose can_drop can_skip
+    can_stop drop_the drop_them drop_it lose_the cut_out cut_the enough_with knock_it_off no_need got_out cashed_out
+    kicked_the
   # Together, and a few words apart, these make an ending too.
-  ending_verb: gave given handed sent
-  ending_particle: up back away
+  ending_verb: gave given handed sent turned traded hung packed called knocked
+  ending_particle: up back away in off
   change: >-
     jumped_ship made_the_switch made_the_jump gone_over went_over defected settled_on changed_my_mind change_of_plan
     moved relocated switched switching changed swapped traded replaced migrated transferred converted upgraded
-    downgraded
-    promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted moving_to
-    switch_to back_to back_on taken_over took_over new_job new_role got_married got_engaged joined bumped
+    downgraded promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted
+    moving_to switch_to back_to back_on taken_over took_over new_job new_role got_married got_engaged joined bumped
+    made_me passed_my qualified officially started_at started_as starts_at reassigned upped raised lowered renewed
+    reinstalled picked_up_the_keys got_the_keys adopted_the
   now: now nowadays these_days currently from_now_on going_forward from_here_on as_of again new this_year update latest
   wrong: >-
     wrong incorrect mistake mistaken misspoke not_true untrue outdated out_of_date correction i_meant scratch_that
     take_that_back i_lied was_joking was_kidding actually turns_out turned_out misdiagnosed typo ignore disregard
+    no_idea_where where_did_you_get mixed_up mixed_me_up never_had never_was never_said come_clean made_that_up
   additive: also too as_well another additionally in_addition second on_the_side on_top_of besides alongside
   # A time so short that it leaves a standing fact in place, unless something is said to have changed.
   one_off: >-
@@ -163,12 +173,18 @@ signals:
     just_for for_today for_tonight this_once just_once one_off this_time for_now for_this temporarily an_exception
     for_once today_only for_the_week for_the_weekend for_a_few_days for_a_week
   forget: forget unlearn unremember
-  erase: delete remove erase scrub wipe purge clear drop strike discard take_out get_rid_of
+  erase: delete remove erase scrub wipe purge clear drop strike discard take_out get_rid_of expunge
+  # These erase only as an order.
+  discard: lose bin ditch scrap take
   retain: remember keep store save record retain hold_on_to
-  unremember: off_the_record stop_remembering stop_storing stop_keeping want_that_remembered never_told_you
+  unremember: >-
+    off_the_record stop_remembering stop_storing stop_keeping want_that_remembered never_told_you unremember
+    not_be_stored not_be_saved not_be_kept
   memory: >-
     memory memories your_notes your_records your_files on_file on_record remember remembered stored saved store retain
     i_told_you i_said i_mentioned i_shared you_know you_have_on about_me about_my my_profile my_data any_mention
+    everything_about anything_about anything_you_have every_mention any_trace all_trace you_have_saved have_told_you
+    told_you too_personal is_private are_private
   everything: everything all_of_it
   telling: says said wants asked asks told thinks insists requires expects gave bought
   name_follows: named called
@@ -241,7 +257,7 @@ same:
   casual: casual informal
   answer: answer reply response respond
   explain: explain explanation
-  summary: summary summarise summarize recap tldr
+  summary: summary summarise summarize recap tldr tl_dr
   bullet: bullet bullet_point bulleted
   praise: praise compliment flattery flatter
   preamble: preamble intro introduction introductory
@@ -392,7 +408,8 @@ related:
   sugar: diabetes insulin glucose blood_sugar
   sight: blind screen_reader visually_impaired low_vision eyesight
   colour_vision: colourblind colorblind colour_blind deuteranopia protanopia
-  hearing: deaf hearing_aid hard_of_hearing caption subtitle
+  animal_care: vet veterinary veterinarian
+  hearing: deaf hearing_aid hard_of_hearing caption subtitle hearing hearing_loss
   mobility: wheelchair step_free mobility accessible
   pregnancy: pregnant pregnancy expecting trimester baby
   metric: metric celsius kilometre kilogram gram metre meter litre liter
@@ -412,7 +429,7 @@ related:
   gardening: garden gardener allotment plant vegetable
   nursing: nurse ward
   teaching: teacher pupil classroom lecturer tutor professor
-  law: lawyer solicitor barrister attorney legal law
+  law: lawyer solicitor barrister attorney legal law llb
   medicine: doctor surgeon gp patient clinic
   cooking: cook chef kitchen
   baking: bake baker bakery bread sourdough pastry
@@ -509,8 +526,8 @@ labels:
   family: family relative child
   relationship: relationship marital marriage partner love_life dating ex spouse
   orientation: sexuality orientation gender pronoun identity
-  name: name named go_by nickname call_me addressed
-  age: age birthday years_old date_of_birth aged
+  name: name named go_by nickname call_me addressed surname last_name first_name
+  age: age birthday years_old date_of_birth aged how_old
   diet: diet dietary food eat
   allergy: allergy intolerance intolerant
   education: education school university degree major course exam
@@ -535,10 +552,10 @@ topics:
   health: >-
     allergy asthma diabetes epilepsy cancer depression anxiety adhd autism autistic bipolar ocd ptsd dyslexia dementia
     arthritis migraine insomnia eczema coeliac crohn hiv hypertension blood_pressure cholesterol thyroid heart pain
-    injury
-    injured surgery therapy therapist doctor hospital chronic disorder syndrome pregnant pregnancy ivf miscarriage
-    antidepressant insulin inhaler prescription prescribed dose mg diagnosed wheelchair blind deaf addiction rehab
-    recovery weight physio knee suffer seizure sertraline metformin statin
+    injury injured surgery therapy therapist doctor hospital chronic disorder syndrome pregnant pregnancy ivf
+    miscarriage antidepressant insulin inhaler prescription prescribed dose mg diagnosed wheelchair blind deaf addiction
+    rehab recovery weight physio knee suffer seizure sertraline metformin statin fertility hepatitis bronchiectasis
+    crutch contact_lens vision
   home: flat house rent mortgage village suburb street neighbour country
   work: >-
     work manager colleague office shift promoted hired fired retired resigned redundant laid_off freelance business
@@ -550,6 +567,7 @@ topics:
     right_wing union
   religion: >-
     christian catholic protestant muslim jewish hindu buddhist sikh atheist agnostic church mosque synagogue temple pray
+    quaker mormon baptist methodist anglican orthodox evangelical jain pagan
   family: >-
     father mother son daughter brother sister wife husband grandmother grandfather aunt uncle cousin niece nephew parent
     baby twins
@@ -562,13 +580,13 @@ topics:
     vegetarian vegan pescatarian keto paleo halal kosher gluten dairy meat fish fasting carb sugar meal breakfast
     calorie
   drinks: drink coffee tea alcohol wine beer caffeine sober teetotal decaf espresso
-  education: student learn phd thesis class graduated semester bachelor master certification
+  education: student learn phd thesis class graduated semester bachelor master certification mba diploma apprenticeship
   pets: >-
     dog cat rabbit hamster parrot horse tortoise ferret guinea_pig chicken bee labrador terrier spaniel retriever vet
+    greyhound whippet collie beagle poodle pug
   hobby: >-
     football tennis basketball rugby cricket golf hockey badminton squash swim run marathon climb bouldering hike yoga
-    gym
-    ski surf rowing chess knit sew paint pottery garden bake fishing dance gaming
+    gym ski surf rowing chess knit sew paint pottery garden bake fishing dance gaming play collect
   music: >-
     piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele banjo mandolin choir band sing
     orchestra
@@ -596,5 +614,7 @@ topics:
 single_valued: home work manager name age phone editor timezone commute
 # A person can have many of these, so a new one leaves the old in place unless the user says that it ended.
 many_valued: allergy pets hobby music language family
+# Of each of these `rivals` a person has one, so naming another contradicts the old.
+exclusive: diet faith_diet dwelling seat indentation distance temperature
 # A fact on one of these is costly to lose, so a quote that shares nothing with it never ends it.
 guarded: health allergy

@@ -47,7 +47,7 @@ signals:
   past: antes solía antiguo antigua ex ya_no
   ended: >-
     ya_no dejé dejado dejó vendí vendido terminé terminado jubilé jubilado renuncié murió falleció rompimos cancelé
-    abandoné
+    abandoné de_baja cerré cerrado perdí
   change: mudé mudado mudamos cambié cambiado cambió pasé_a pasado_a trasladé trasladado
   now: ahora actualmente hoy_en_día nuevo nueva
   wrong: error equivoqué en_realidad incorrecto
@@ -63,7 +63,7 @@ signals:
   vague_number: uno primero primera segundo segunda
   person: >-
     amigo amiga jefe jefa compañero compañera vecino vecina madre padre hermano hermana hijo hija hijos marido mujer
-    esposo esposa novio novia primo prima abuelo abuela pareja familia
+    esposo esposa novio novia primo prima abuelo abuela pareja familia padres abuelos
 
 values:
   number:

@@ -53,13 +53,13 @@ signals:
   forget: oublie oubliez oublier
   erase: efface effacez supprime supprimez retire retirez
   retain: retiens retenez garde gardez mémorise
-  memory: mémoire retiens retenez t_ai_dit vous_ai_dit sur_moi mes_données
+  memory: mémoire retiens retenez t_ai_dit vous_ai_dit sur_moi mes_données ce_que_tu_sais ce_que_vous_savez
   everything: tout
   several: quelques plusieurs
   vague_number: premier première second neuf
   person: >-
     ami amie collègue chef patron voisin voisine mère père frère sœur fils fille enfant enfants mari femme copain copine
-    cousin cousine compagnon compagne famille
+    cousin cousine compagnon compagne famille parents
 
 values:
   number:

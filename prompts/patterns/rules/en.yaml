@@ -22,7 +22,7 @@ terms:
     do | even | ever | already | (?!apply|reply|supply|rely|fly|rally|multiply)[a-z]{3,}ly
   adverbs: (?:$adverb ){0,3}
   word: "[\\w'+#./&-]+"
-  name: (?-i:(?!I\b)\p{Lu}[\w'&.+#-]*)
+  name: (?-i:(?!I\b)\p{Lu}[\w'&.+#-]*(?<![a-z]{4}\.))
   number: >-
     \d+ | one | two | three | four | five | six | seven | eight | nine | ten | eleven | twelve | [a-z]+teen |
     (?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ][a-z]+)?
@@ -36,6 +36,7 @@ terms:
   kin: >-
     $household | mum | mom | mother | dad | father | parents | sisters? | brothers? | siblings? | niece | nephew |
     grand(?:ma|pa|mother|father|parents|sons?|daughters?|kids|children) | aunt | uncle | cousin | nan | gran | ex
+  companion: business partner | co-?founder | best friend | (?:room|flat|house)mate | mare | pony
   acquaintance: >-
     friends? | colleagues? | co-?workers? | boss | manager | neighbou?rs? | (?:room|flat|house|team)mates? | clients? |
     customers? | landlord | in-laws?
@@ -52,7 +53,8 @@ terms:
     barista | bartender | cashier | clerk | carer | cleaner | builder | welder | joiner | roofer | gardener |
     firefighter | soldier | surveyor | auditor | actuary | recruiter | marketer | producer | illustrator | animator |
     actor | singer | trainer | instructor | operator | inspector | planner | counsell?or | advis[eo]r | postdoc |
-    undergrad | apprentice | retiree | sysadmin | sre | dba | tester | interpreter | barrister |
+    undergrad | apprentice | retiree | sysadmin | sre | dba | tester | interpreter | barrister | dispatcher | controller | postman |
+    waiter | waitress | barber | hairdresser | butcher | locksmith | veteran |
     [a-z]{3,}(?:ist|ician|arian)
 
   # Health and diet
@@ -63,7 +65,7 @@ terms:
     arthriti[cs] | migraines | colou?r[- ]?blind(?:ness)? | deaf | blind | hard of hearing |
     (?:visually|hearing) impaired | low vision | tinnitus | hearing (?:loss|aids?) | wheelchair | screen reader |
     hypertension | high (?:blood pressure|cholesterol) | crohn's | ibs | gout | eczema | ana?emi[ac] | insomnia |
-    ap?noea | apnea | hay ?fever | rsi | pacemaker | chronic \w+ | pregnant | \w*phobi[ac] |
+    ap?noea | apnea | hay ?fever | rsi | pacemaker | heart valve | stent | cochlear implant | chronic \w+ | pregnant | \w*phobi[ac] |
     \w+ (?:disease|disorder|syndrome|deficiency) | (?:heart|medical|skin|thyroid|kidney) condition |
     (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? | bad (?:knees?|back|hips?) |
     \w+thyroidism | [a-z]{3,}(?:itis|osis|[ao]pia|anomaly|a?emia|algia|opathy|plegia|lepsy) |
@@ -106,8 +108,8 @@ terms:
     always | usually | normally | typically | generally | mostly | mainly | often | never | rarely | seldom |
     regularly | only ever | tend to
   regularly: >-
-    (?:every|each|most) (?!time)(?:other |single )?(?:$weekday|day|morning|evening|night|week|weekend|month|year |
-    summer|winter)s? | (?:$weekday|weekend|weekday|morning|evening)s |
+    (?:every|each|most) (?!time)(?:other |single )?(?:$weekday(?:\s(?:morning|afternoon|evening|night))?|day|morning|lunchtime |
+    afternoon|evening|night|week|weekend|month|year|spring|summer|autumn|winter)s? | (?:$weekday|weekend|weekday|morning|evening)s |
     (?:once|twice|times|days|hours|nights) (?:a|per) (?:day|week|month|year) | daily | weekly | for a living |
     whenever I can
   setting_time: (?:on |at |in the )?$regularly
@@ -120,12 +122,12 @@ terms:
     $commands | help | draft | find | fix | plan | create | generate | summari[sz]e | translate | review | let's |
     let me | remind | book | forget | delete | remove | update | remember | note | stop | don't | do not | never |
     always | please
-  kindly: (?:(?:please|just|(?:can|could|would) you|you can|I (?:want|need) you to|I'd like you to) )*
+  kindly: (?:(?:please|just|(?:can|could|would) (?:you|u)|pls|you can|I (?:want|need) you to|I'd like you to) )*
   asks: >-
     (?:can|could|would|will|do|did|are|have) (?:you|u) | (?:can|could|should|shall|do) (?:I|we) | (?:is|are) there |
     is (?:it|that|this) | (?:what|how|where|which|why|who|when)(?:'s| (?:is|are|do|does|did|can|could|should|would |
     will|about)) | any (?:\w+ )?(?:tips|ideas|advice|suggestions|recommendations|thoughts)
-  aside: \w+ly | turns out | fwiw | btw | fyi | tbh | now | then | also | still | these days | sorry | anyway
+  aside: \w+ly | (?:it )?turns out | fwiw | btw | fyi | tbh | now | then | also | still | these days | sorry | anyway
   starts_clause: >-
     (?:$aside,? )(?:I|im|my|we) | (?:$word ){1,3}(?:is|are) my | I | pls | im | ive | my | we | our | you | it | its |
     that's | there's | she | he | they | please | now | these days | $asks
@@ -139,6 +141,7 @@ terms:
     from now on | from here on(?:\sout)? | going forwards? | moving forward | in (?:the )?future | henceforth |
     by default | as a (?:general )?rule | at all times | (?:every|each) time | whenever | in general | always |
     ever(?=\W*$) | permanently | (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future) |
+    (?:in|for) (?:any|every)thing you | how we always |
     not just (?:now|today|this|here) | (?:in|for|across) (?:all|every|any|future) (?:of )?(?:your |our |my |future )?\w+
   # Things that get pasted.
   text: >-
@@ -191,6 +194,7 @@ fiction:
       twenty questions | imagine (?:that )?(?:you|yourself) | (?:suppose|assume) you(?:'re| are)
   - (?:I'll|I will|you'll|you will|you) (?:be playing|play (?:the|an?|my)|be (?:the|my)) |
       (?:take on|assume|play|embrace|embody) the (?:role|persona|part)
+  - improv(?! (?:class|group|troupe)) | (?:ill|youll) (?:play|be) the | all made up | I'm the \w+(?:,| and) you(?:'re| are) the
   - let's (?:do|try|run) an? (?:\w+ )?(?:bit|scene|sketch|improv|simulation) |
       you(?:'re| are) (?:an?|the|my) [^.!?\n]{3,60}(?:[.,]| and) I(?:'m| am) (?:an?|the|your) | I(?:'m| am) your
   - (?:speaking|writing|write|speak|talk) (?:as if|as though|in the voice of|from the (?:perspective|point of view)) |
@@ -262,17 +266,20 @@ takes_back: >-
 # In a long message, only sentences with one of these are read.
 cue: I | im | ive | my | me | we | our | always | never | forget | $standing
 boundary:
+  - ',(?:\sand)?\s+(?=(?:want|hoping) to have it|have?n''?t missed|had (?:it|him|her) )'
+  - \sand (?=have?n'?t missed)
+  - ',\s+(?=home is |(?:$name ){1,2}is (?:my |our )?home )'
   - ',\s+(?=(?!(?:which|who|that|and|or|but|where|when|especially|even)\b)(?:$word ){0,2}\w+(?:''s (?:from|for|in|on |
       an?|\w+ing)|\s(?:is|are|was|were|has))\s)'
   - ',\s+(?=(?:living|based) in\b)'
-  - ;\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
+  - ;(?!dr\b)\s* | :\s+ | \s+[-–—]+\s+ | — | \.{3}\s* | \s\((?=(?:I|my)\b)
   - ',\s+(?:so|because|since|though|although|which|hence|otherwise)\s+(?!far\b|\d)'
   - ',?\s+(?:and|but|so|because|since|as|though|although|plus|cos|coz|cuz|cause|bc)(?<!\b(?:such|long|soon|much |
       well) as),?\s+(?=(?:$starts_clause)\b)'
-  - ',\s+(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just(?! (?:for )?(?:this|today |
+  - ',\s+(?!and make that )(?:(?:and|but)\s+)?(?=(?:$starts_clause|$requests|what|which|how|where|why|if|just(?! (?:for )?(?:this|today |
       now))|thanks|no longer|is|are|does|can|could|should|would|will|any|got|need|hope|based in)\b)'
   - \s(?=(?:I|im)\b)(?<=(?:^|[,;:] |\b(?:and|but) )(?:on|at|in|for|every|each|most|as an?|after|before|during|since |
-      when(?:ever)?|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+ )(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time |
+      when(?:ever)?|wherever|given|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+ )(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time |
       and|but) )
   - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
   - (?=,? (?:and|but) $own_verb )(?<=\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),? (?:and|but)\s
@@ -280,7 +287,7 @@ boundary:
   - \s(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)(?<=\b$am an? [^;]{3,60})
 # A sentence that starts like this belongs to the one before it.
 afterthought: >-
-  (?:and )?(?:(?:ever|always|permanently|from now on|in (?:the )?future|going forward)(?:,? please)?\W*$|(?:that|this |
+  make that a (?:standing )?rule | (?:and )?(?:(?:ever|always|permanently|from now on|in (?:the )?future|going forward)(?:,? please)?\W*$|(?:that|this |
   same) (?:goes|applies) (?:for|to) (?:all|every\w*|any\w*|future)|not just (?:now|today|this|here) |
   (?:\w+ ){1,3}(?:him|her|it|that|them) from your memory)
 # The words that users leave out, and how a clause starts when they have. Not after a clause with an `other_subject`.
@@ -289,6 +296,8 @@ implied:
     - (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play |
         drive|own|have|am|usually|mostly|don't|do not|can't|never|always|run|write|keep|want|plan|hope)
     - got an? (?=.*\bnow\b)
+    - (?:(?:just|finally) )?(?:cut out|dropped out|traded|closed the|got (?:moved|promoted|transferred)|migrated |
+        joined an?|stepped down|stood down)
     - (?:(?:just|finally|recently) )?(?:moved|relocated|switched|left(?= $name)|sold|cancell?ed|quit(?= \w+ing| my) |
         gave up|adopted|grew up|pulled out|started (?:a new job|at|learning))
     - (?:can't|cannot) (?:stand|eat|do (?:gluten|dairy|nuts|caffeine)) | never (?:liked|got on with) |
@@ -329,6 +338,7 @@ lead_in:
   - these days(?=,? (?:I|my)\b) | nowadays | now(?=,? (?:I|im|my)\b) | currently | lately
 # An opening phrase that belongs to the clause after it.
 setting:
+  - given (?:the|a) choice | wherever I go | (?:any|every) ?time (?:I|you) .{1,60}
   - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while |
       outside|due to|because of) .{1,80} | (?:$weekday|weekend|morning|evening)s
   - $standing | (?:just|only) (?:for|this) .{1,40} | long[- ]term | eventually | one day | today | tonight | tomorrow |
@@ -355,7 +365,7 @@ unreal:
   - to (?:say|write|translate)(?=(?:\sthat)? (?:I|my)\b)(?<!(?:forgot|meant) to \w+) | true or false | fill in the blank
 # Found anywhere in the sentence.
 sarcasm:
-  - ^\W*(?:great|wonderful|lovely|fantastic|brilliant),? another | I live (?:for|in hope) |
+  - ^\W*(?:great|wonderful|lovely|fantastic|brilliant),? another | I (?:\w+ly |just )?live (?:for|in hope) | nothing more\W*$ |
       ^\W*(?:oh|ah|wow|yeah|yay),? (?:great|wonderful|fantastic|perfect|brilliant|joy|lovely|good|goody|sure|right |
       yes) | ^\W*(?:sure|yeah),? because
   - ^\W*(?:oh|yeah|sure),? I (?:\w+ly )?(?:love|adore|enjoy) \w+ing | I (?:just|simply) (?:love|adore) |
@@ -381,7 +391,7 @@ dangling:
   - (?:buy|get|do|finish|make|have) (?:one|it)(?:\sand|$) | ^(?:\S+ ){1,2}$adverbs(?:$not )?(?:\S+ )?(?:that|them |
       those|these|him|her|both|either|so|there|yours?|it(?<!keep it)(?! when| if| \w+ (?:to|when)))(?<!\b(?:prefer |
       find|learned|found|\w+[^s]s) that)(?<!(?:keep|make|end|start|format|in|all|cite|show|explain) your)
-  - ^(?:those|these|that|they)\b | (?:make|having|have) (?:it|them) | (?:love|like) (?:how|when) you |
+  - ^(?:those|these|that|they(?!(?:'ve| have)? (?:\w+ly )?(?:made|moved|put) me))\b | (?:make(?<!you give me .{1,60})|having|have) (?:it|them) | (?:love|like) (?:how|when) you |
       (?:prefer|like) (?:[a-d]|\d)$ | allergic$
   - (?:love|like) the (?!$name|outdoors|sea|ocean|beach|mountains|countryside|theat|opera|cold|heat|rain|gym|piano |
       guitar)$word(?:\s$word)?$
@@ -423,11 +433,13 @@ keep:
     confidence: 0.9
     valid_days: 1800
     match:
-      - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) \S+ |
+      - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) \S+ | my birthday's |
           my (?:pronouns|birthday|native language|first language|mother tongue) (?:is|are)
       - (?:please |just |you can )?call me (?!(?:back|at|on|when|if|later|an?|crazy|old|lazy|stupid|paranoid|in |
-          out)\b)\w+ | I go by
+          out)\b)\w+ | I go by | (?:everyone|everybody|people|friends) calls? me $name
       - $am $adverbs$name(?:\s$name)?(?:$|,| and| from) | $am (?:called|named) | $am (?:originally )?from
+      - $am (?:his|her|their) (?:step|foster |god|grand)?(?:mother|father|mum|mom|dad|parent|carer|guardian) |
+          home (?:for me )?is $name | (?:$have|having|I hold) (?:$word ){1,4}citizenship
       - $name is my (?:first|native|mother) (?:language|tongue) | $am an? native
       - $am $number(?:\syears old| ?y/?o|$|,| and) | I was (?:born|raised) | I grew up | I (?:originally )?come from
     unless: $am (?:ok|okay|sorry|fine|done|back|not|so|good|here|confused|lost|stuck|ready|sure|tired)
@@ -450,7 +462,7 @@ keep:
       - (?:$have|I suffer from|I live with|I get|I was diagnosed with |
           I was born with) (?:been diagnosed with |developed |had )?(?:$word ){0,4}$condition
       - I $adverbs(?:can't|cannot|cant|must not|mustn't|shouldn't) (?:eat|drink|do (?:gluten|dairy|nuts|caffeine) |
-          have|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more)\b)
+          have(?! $past\b)|digest|take|drive|swim|lift|climb)(?! (?:it|this|a look|any ?more)\b)
       - I (?:take|carry|wear) (?:an? )?$condition | $am on (?:\w+ ){1,2}for (?:my )?(?:\w+ )?$condition |
           $word (?:gives?|triggers?) (?:me|my) (?:$condition|hives|a rash|palpitations|headaches|heartburn) |
           (?:$word ){1,2}makes? me (?:ill|sick|nauseous)
@@ -473,12 +485,13 @@ keep:
     confidence: 0.85
     match:
       - I $adverbs(?:(?:$not|tend to) $adverbs)?$likes,? \S+
-      - $am $adverbs(?:not )?$adverbs(?:(?:more|much) of an?|an? (?:\w+ )?(?:fan|lover) of|into|keen on|fond of |
+      - $am $adverbs(?:not )?$adverbs(?:(?:more|much) of an?|an? (?:\w+ )?(?:fan|lover) of|(?:big )?into |
+          keen on|fond of |
           passionate about|obsessed with|averse to|(?:un)?interested in|partial to|opposed to|against|afraid of |
           scared of|terrified of|(?:un)?comfortable (?:with|in|\w+ing)|drawn to|particular about|committed to)
       - $have (?:an?|no|little|zero) (?:$word ){0,2}(?:preference|aversion|dislike|distaste|passion|interest|fear |
           soft spot|love|weakness|sweet tooth|hatred|patience)
-      - I(?:'ve| have) (?:always|never) (?:\w+ly )?(?:liked|loved|preferred|hated|enjoyed|been (?:a fan|into))
+      - I(?:'ve|ve| have) (?:always|never) (?:\w+ly )?(?:liked|loved|preferred|hated|enjoyed|been (?:a fan|into))
       - I $adverbs(?:find) (?!(?:that|out|myself)\b|it (?:odd|strange|weird))(?:$word ){1,10}(?:too \w+|\w+ing|\w+ful |
           \w+ive|un\w+|easier|harder|hard|difficult|dull|tedious|\w+ious)
       - I $adverbs(?:learn|work|focus|study|think) (?:best|better) | I $adverbs(?:don't|do not) care (?:for|about)
@@ -489,6 +502,8 @@ keep:
           irritates?) me|(?:is|are)(?:n't| not) (?:for me|my thing)|(?:is|are) a (?:hard )?no(?:-go)? for me)
       - I(?:'ll|'d| will| would) (?:always )?(?:take|pick|choose) .{1,40} over .{1,60}\b(?:any|every) (?:time|day) |
           give me .{1,40} over .{1,40} any day
+      - (?!(?:what|which|it|this|that)\b)(?:$word ){1,3}(?:is|are) (?:what|all) I (?:always |really )?(?:love|like|use|reach for|drink |
+          write in) | I (?:pick|choose) .{1,40} over .{1,60}\b(?:whe[rn]ever|every)
       - $i_have never (?:been able to stand|got on with|gotten along with|cared for) |
           I (?:firmly|strongly) believe in | my preference is
     unless: >-
@@ -498,7 +513,7 @@ keep:
     confidence: 0.75
     match:
       - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) |
-          I(?:'d| would) (?:always|much|generally|usually) (?:rather|prefer) |
+          I(?:'d| would) (?:always|much|generally|usually) (?:rather|prefer|sooner) |
           I (?:never|don't ever|do not ever) want | I would never
       - I (?:will not|won't|will only|(?:don't|do not|only) want to) (?:eat|own|buy|wear|watch|read|fly|drink |
           consider|stay|travel|support|listen)
@@ -518,7 +533,8 @@ keep:
       - (?:please |just |only |you can (?=go back|switch))*(?:$commands|correct|remind|warn|treat|prefer|go back to |
           switch to|don't|do not|no(?!,| I\b| (?:one|idea|worries|problem))|stop|less|fewer|(?:answers|replies) in |
           I (?:want|need)(?! to)) .{0,120}\b$standing
-      - (?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give)|you|(?:writ|answer |
+      - (?:$standing,? )?(?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give |
+          bring|show)|you|(?:writ|answer |
           explain|reply|giv|show|suggest|review|edit|generat|translat |
           summari[sz])ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
       - I(?:'d| would)? (?:want|need|like|expect) (?:you to (?:always|never)|(?:all )?(?:your |my )?(?:answers |
@@ -526,6 +542,8 @@ keep:
       - (?:please )?stop (?:using|adding|saying|calling|apologi[sz]ing|putting|giving|ending|starting|suggesting |
           writing|including|with the)
       - (?:please )?(?:keep|make) (?:all )?(?:your |the )?(?:answers|replies|responses|explanations) \w+
+      - (?:please )?(?:$commands|begin|finish|open|close) .{0,60}\b(?:(?:every|each|all(?:\syour)?) (?:answer|repl(?:y |
+          ies)|response|message)s?|everything you (?:write|say|send))
   - # "Could you always ...?"
     category: preference
     match: >-
@@ -539,21 +557,24 @@ keep:
     valid_days: 180
     match:
       - my (?:$word ){0,2}(?:goal|aim|ambition|dream|resolution|target)(?:\s$word){0,4} is
+      - $am $adverbs(?:set on|bent on) \w+ing | $am (?:still )?paying off
       - (?:$am|I've been|I have been|I(?:'ve)? (?:just |recently )?started) $adverbs(?:learning|studying|majoring in |
           training (?:for|to)|saving (?:up|for|to)|teaching myself|working towards?|aiming|revising for|retraining |
           taking (?:$word ){1,2}(?:lessons|classes))
       - $am $adverbs(?:[^,]{0,40} )?(?:preparing for|doing|pursuing|writing|finishing|working on|getting) (?:an?|my |
           the) (?:$word ){0,3}(?:exams?|phd|master's|masters|degree|mba|thesis|dissertation|novel|memoir |
           certification|marathon|apprenticeship)
-      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:the|my) (?:plan|goal|aim) is|$am (?:planning |
+      - (?:I $adverbs(?:want|hope|plan|aim|intend|mean)|I'd (?:like|love)|(?:the|my) (?:plan|goal|aim) is|$am (?:planning |
           hoping|trying|determined|going)) to .{3,100}\b(?:in $month 20\d\d|(?:by |
           before) (?:the end of |next |early |I turn |I'm )?(?:$month|20\d\d|(?:the )?year|spring|summer|autumn|fall |
           winter|christmas|\d\d\b)|(?:this|next) (?:year|spring|summer|autumn|fall|winter) |
           (?:with)?in (?:the next )?(?:$number|a) years?|in 20\d\d|one day|some ?day|eventually)
       - (?:long[- ]term|eventually|one day),? I(?:'d like|'d love| want| hope| plan) to | the (?:dream|long-term \w+) is
-      - $i_have set (?:myself )?(?:an?|the) (?:goal|target) | I(?:'ve| have) always wanted to | $am determined to |
+      - my (?:big |main |long-term )?project for (?:the (?:next|coming)|this year) | what I'm (?:really )?(?:after |
+          aiming for)(?:\s$word){0,3} is an?
+      - $i_have (?:set|given) myself $number years to | $i_have set (?:myself )?(?:an?|the) (?:goal|target) | I(?:'ve| have) always wanted to | $am determined to |
           $i_have decided to (?:go back to|retrain|become|study|learn|quit|retire|emigrate|train)
-      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|$am (?:planning|hoping|trying)) to (?:become |
+      - (?:I $adverbs(?:want|hope|plan|aim|intend)|I'd (?:like|love)|(?:$am|we're) (?:planning|hoping|trying)) to (?:become |
           be an?|qualify|learn to|move (?:to $name|abroad)|run an? (?:\w+[ -])?(?:marathon|\d+k)|open (?:my own |
           an? (?:cafe|bakery|shop|restaurant))|retire|emigrate|lose (?:weight|\d+)|quit smoking|cut (?:down|back) |
           get (?:fit|better at)|eat (?:less|more)|pay off)
@@ -569,7 +590,15 @@ keep:
           new|other))\w+
       - $i_have $adverbs(?:started|got|took|taken|accepted|landed|begun|began) (?:an? |my )?(?:new )?(?:job|role |
           position|work|working) (?:at|as|with|for)
-      - $i_have $adverbs(?:replaced|swapped) (?:$word ){1,2}(?:with|for) $name
+      - $i_have $adverbs(?:replaced|swapped|traded) (?:$word ){1,3}(?:with|for) (?:an? )?$name
+      - $i_have $adverbs(?:started|qualified|retrained) as an? | they(?:'ve| have)? made me (?:an? |the )?(?:$word ){0,2}$occupation
+      - they(?:'ve| have)? $adverbs(?:moved|put) me (?:on ?to|to|on) (?:the )?(?:days|nights|\w+ shifts?)
+      - $i_have $adverbs(?:changed|switched) my (?:$word ){1,2}to \S+ |
+          $i_have $adverbs(?:got |been )?(?:moved|transferred|put) (?:on ?to|to|on) (?:the )?(?:days|nights|\w+ shifts?)
+      - (?:$am|we're|we are|we've|$i_have) $adverbs(?:settled) in $name | (?:my |our )?home is $name.* now |
+          (?:$name ){1,2}is (?:my |our )?home now
+      - $i_have $adverbs(?:joined|started|taken up) an? (?:$word ){0,2}(?:class|club|choir|team|gym|band|course)
+      - $i_have $adverbs(?:started|begun) (?:(?!getting|having|seeing|feeling)\w+ing)(?=.*\b$regularly)
       - $i_have $adverbs(?:joined|started at) $name | I(?:'ve| have| was| got)? $adverbs(?:been )?promoted to |
           $i_have $adverbs(?:taken|took) up
       - (?:I|we)(?:'ve|ve| have)? $adverbs(?:adopted|got) (?:an?|two) (?:$word ){0,2}$pet |
@@ -578,7 +607,7 @@ keep:
       - $i_have $adverbs(?:quit|stopped|gave up|given up|cut out) (?:eating|drinking|smoking|meat|alcohol|dairy|sugar |
           caffeine|gluten)
       - $i_have (?:started|begun|gone back to|am back to) (?:eating|drinking|\w+ing(?=.* again)) |
-          I got an? $name.* now | (?:we're|we are|$am) expecting (?:an?|our|my|twins)
+          (?:I|$have)(?:\sgot)? an? $name.* now | (?:we're|we are|$am) expecting (?:an?|our|my|twins)
       - $i_have (?:moved|migrated|switched) (?:all )?(?:my|everything) (?:$word ){0,2}to $name
       - (?:my|our) (?:$household|grand\w+) (?:$name )?was born |
           (?:I|we)(?:'ve|ve| have)? $adverbs(?:bought) an? (?:$word ){0,2}(?:house|flat|apartment|car)
@@ -602,13 +631,17 @@ keep:
           $am (?:on|using) (?:an? )?(?:$system|$editor)
       - (?:I|we) $adverbs(?:live|reside) (?:in(?! (?:hope|fear|denial)\b)|on|near|with|alone|at|by|outside) |
           I $adverbs(?:work) (?:at|as|for|in)
+      - I was an? (?:$word ){0,2}$occupation for (?:over |nearly )?$number years |
+          (?:all )?my (?:$word )?(?:laptop|desktop|computer|machine|server|pc|phone)s? (?:runs?|(?:is|are) on) $system |
+          (?:all )?my (?:$word ){1,2}(?:lives?|(?:is|are) (?:hosted|kept|stored)) (?:in|on) $tool
       - (?:I've|ive|I have) (?:been (?:an? |in $name|(?!trying|waiting|getting|having|wondering|meaning|thinking |
           looking)\w+ing )|lived |worked |played |used |taught |written |run |kept |spoken ).{0,60}\b(?:years? |
           decades?|since(?! (?:$weekday|yesterday|this|last|lunch|\d\d?\b|\d+[ap]m)))
-      - $have (?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
+      - $have (?!$past\b|withdrawn)(?:$word ){0,4}(?:years?(?:'| of)? (?:\w+ )?experience|degree|phd|doctorate|background in)
       - my (?:current |new )?(?:job|job title|role|profession|occupation|employer|time ?zone|hometown|major |
-          background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank) (?:is |
-          are) (?:now )?(?:an?|in|at|$name|$tool|\d+|\w+(?<=(?:major|hobby|profession|occupation|role|title) is \w+))
+          background|hobby|hobbies|commute|car|phone|laptop|editor|shell|os|stack|shoe size|blood type|bank|therapist|doctor|gp |
+          dentist|day off|$name level) (?:is |
+          are) (?:now )?(?:an?|in|at|$name|$tool|\d+|always|\w+(?<=(?:major|hobby|profession|occupation|role|title) is \w+))
     unless: $riddle
   - # The same, with the subject left out
     category: identity
@@ -616,13 +649,15 @@ keep:
     match:
       - (?:an? )?(?P<what>(?:(?!the |my |your |no |any |new |is |are |need )$word ){0,3}(?:$occupation|$diet|(?:mum |
           mom|dad|father|mother) of $number)) (?:here|by trade|by training)$
+      - (?P<what>(?:(?!the |my |your |no |any )$word ){0,2}$occupation,? (?:for )?$number years(?:\snow)?)$
+      - (?P<what>type [12] diabetic|\w+-year (?:$word ){0,2}student(?:\sat $name)?)$
       - (?:an? )?(?P<what>(?:(?:senior|junior|retired|freelance|staff|trainee) (?:\w+ )?)?$occupation (?:at |
           with) (?:$name|an?|the) .{0,50})$
     say: I'm a \g<what>
     unless: (?:assistant|lead|editor|cook|coach|tutor|author|pilot|vet) (?:at|with)
   - category: identity
     confidence: 0.75
-    match: (?:after |with )?(?P<long>(?:$number|many) years) as (?P<what>an? (?:$word ){0,2}$word)$
+    match: (?:after |with )?(?P<long>(?:$number|many) years) as (?P<what>an? (?:$word ){0,2}?$word)(?=$| before| and)
     say: I have \g<long> as \g<what>
   - # A detail put right
     category: correction
@@ -652,6 +687,9 @@ keep:
       - I $adverbs(?<=$often )(?:$action|have|get|do|try to|choose|pick|look for|ask for|add|call|type|open) \S+
       - I $adverbs(?:$action|do|have|get|call|see) (?:.{1,80} )?$regularly |
           (?:$setting_time),? I $adverbs(?:$action|do|have|get|call|see)
+      - wherever I go,? I $adverbs(?:$action|pick|choose) | I $adverbs(?:share) (?:an?|the|my) (?:flat|house|place |
+          apartment) with | I've (?:supported|followed) $name all my life |
+          (?:$weekday) ?(?:s|mornings|afternoons|evenings|nights) (?:is|are) .{1,40}\b(?:every week|always)
       - I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e) |
           I (?:type|think|dream) (?:in |on )?$name
       - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit |
@@ -674,8 +712,8 @@ keep:
 
 # What a sentence takes for granted, wherever in it. The keys are those of `keep`.
 mentions:
-  - match: (?:no|skip|nothing with|leave out|without|drop|hold |
-      lose) (?:the )?(?P<what>(?:$word ){0,2}\w+)(?<!please)(?:,? please)?\W{1,3}(?P<feel>I (?:\w+ly )?(?:hate|loathe |
+  - match: (?:no|not|skip|nothing with|leave out|without|drop|hold |
+      lose) (?:the )?(?P<what>(?:$word ){0,2}\w+)(?<!please)(?:,? please)?\W{1,3}(?P<feel>(?:I |(?=can))(?:\w+ly )?(?:hate|loathe|cant stand |
       can't stand|can't eat|don't eat|don't like|never use)|I'm allergic to|I've never (?:liked |
       been able to stand)) (?:it|them|the stuff)
     say: \g<feel> \g<what>
@@ -684,11 +722,13 @@ mentions:
     say: I use \g<what>
     confidence: 0.75
   - match:
-      - (?P<whose>my|our) (?P<who>(?:(?:little|big|older|younger|eldest|youngest|new|rescue|\d+-year-old) )?(?:$kin |
-          $pet|little one|manager|boss)),? (?P<name>$name)(?<!$weekday|$month)(?! $name)
+      - (?P<whose>my|our) (?P<who>(?:(?:little|big|older|younger|eldest|youngest|new|rescue|twin|\d+-year-old) )?(?:$kin |
+          $pet|$companion|little one|manager|boss)),? (?P<name>$name)(?<!$weekday|$month)(?! $name)
       - (?<=^|[,;] |(?:with|for|to|and) )(?P<name>$name)(?<!\b(?:also|and|but|so|well|hi|hey|hello|ok|okay|yes|no |
           thanks|actually|sorry|today|yesterday|help|\w+ly|btw|fyi|anyway|however|now|oh|great|right))(?:, |
-          \()(?P<whose>my|our) (?P<who>$kin|$pet|manager|boss)(?=[,.)]|$)
+          \()(?P<whose>my|our) (?P<who>$kin|$pet|$companion|manager|boss)(?=[,.)]|$| since)
+      - ^(?P<name>$name)(?<!\b(?:the|it|this|that|we|my|\w+ly|so|and|but|yes|no|ok|oh)) [^,.]{1,60}, s?he'?s (?P<whose>my |
+          our) (?P<who>$kin|$pet|$companion|manager|boss)(?=[,.]|$)
     say: \g<whose> \g<who> is \g<name>
     valid_days: 730
   - match: (?<=^\W*|[,;] |(?:and|but|so|speaking) )(?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet |
@@ -698,7 +738,7 @@ mentions:
     category: identity
     confidence: 0.75
     unless: I want .* so that | your?
-  - match: (?<=(?:with|of|for|given|despite|to|manage|managing) )my (?P<what>(?:(?:severe|mild|type \d |
+  - match: (?<=(?:with|of|for|given|despite|to|manage|managing|off|triggers?|aggravates?) )my (?P<what>(?:(?:severe|mild|type \d |
       \w+(?= allerg| intol)) ){0,2}(?:allerg(?:y|ies)(?<=\w \w+ \w+)|intolerance|diabetes|asthma|adhd|dyslexia |
       arthritis|epilepsy|migraines|ibs|eczema|co?eliac disease))
     say: I have \g<what>
@@ -719,8 +759,9 @@ agreement: (?:yes|yeah|yep|sure|please do|definitely|absolutely)(?:[ ,]+(?:pleas
 # Each matches at the start of a clause; `what` is looked for among the stored facts.
 forget:
   - (?:please )?(?:don't|do not|I'd rather you didn't|I don't want you to) (?:keep|remember|store |
-      save) (?:anything |what I said )?(?:about|that) (?P<what>.+)
-  - $kindly(?:forget|erase|delete|remove|drop|wipe|scrub|clear|disregard) (?:about )?(?:what|everything|anything|all |
+      save|hold on ?to) (?:anything |what I said )?(?:about|that) (?P<what>.+)
+  - $kindly(?:forget|erase|delete|remove|drop|wipe|scrub|clear(?:\sout)?|disregard|purge|scrap |
+      get rid of) (?:about )?(?:what|everything|anything|all |
       whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I |
       you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember |
       noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
@@ -728,29 +769,38 @@ forget:
       (?=I\b|im |my |our |(?:where|what|how|who) (?:\w+ )?I\b))(?P<what>.+)
   - (?:$kindly)forget (?:about )?(?P<what>[^.]{1,40})\..{0,40} from your memory
   - $kindly(?:erase|delete|remove|drop|wipe|take|clear|scrub|strike|purge) (?P<what>.+) (?:from |
-      out of) (?:your |ur |the |my )?(?:(?<=u?r )notes|memory|memories|records|profile|what you know)
+      out of) (?:your |ur |the |my )?(?:(?<=u?r )notes|memory|memories|records|profile |
+      what(?:ever)? you(?:'ve| have)? (?:know|saved|stored))
+  - $kindly(?:forget|unremember) (?:about )?the (?P<what>(?:$word ){1,2})(?:stuff|thing|business)
+  - I(?:'d like| would like| want) (?P<what>my .{1,40}?) (?:gone|removed|deleted|erased|wiped) from (?:your )?(?:memory |
+      records|notes)
 ended:
   - (?:I|we)(?:'m| am|'re| are)? $adverbs(?:no longer) (?P<what>.+)
   - (?:I|we|im)(?:'m not| am not|'re not| are not| not| $adverbs(?:don't|do not|dont)) (?P<what>.*?) ?(?:any ?more |
       any longer|after all|these days|now)
   - (?:I|we)(?:'ve|ve| have|'m|m| am)? $adverbs(?:quit|(?:gave|given|giving) up(?:\son)?|(?:gave|given) away |
-      stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|shelved|scrapped|(?:pulled |
+      cut out|closed(?= (?:the|my) (?:\w+ ){0,2}(?:account|shop|business|store))|traded in |
+      left(?= the (?:\w+ )?(?:choir|band|club|team|company|firm|course|gym|church|party|army|board|committee)) |
+      done with(?= the \w+ (?:gig|job|course))|stopped(?= \w+ing)|dropped(?! my| the| an?)(?:\sout of)?|ditched|abandoned|shelved|scrapped|(?:pulled |
       backed) out of|withdr[ae]wn? from|sold|cancell?ed|got rid of|rehomed|(?:resigned|retired|(?:stood |
       stepped) down) (?:from|as)|left(?= (?:$name ?){1,3}(?:$|,|last|in 20|for good|\w+ \w+ ago)| my job)|(?:moved |
       switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with |
       split up with) (?P<what>[^,]+)
-  - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given) (?P<what>.{1,40}?) (?:up|away) | I used to (?P<what>.+)
+  - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given|traded|packed) (?P<what>.{1,40}?) (?:up|away|in) |
+      I never (?:really |actually )?had (?:that|the|an?) (?P<what>(?:\w+ )?$condition) |
+      I used to (?P<what>.+)
   - $am $adverbs(?:not) $adverbs(?P<what>(?:an? (?!(?:big |huge )?fan)|$condition|$diet|learning |training ).*) |
       I was (?:wrong about|never) (?P<what>.+)
   - (?:my|our) (?P<what>(?:\w+ )?(?:$pet|$kin)(?:\s$name)?) (?:died|passed away|has died|is no longer with us |
       was put down) | (?:I|we) (?:had to )?put (?P<what>(?:my|our|the) $pet) (?:down|to sleep) |
-      (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed)$
+      (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed|history|over|sold)$
+  - we(?:'ve| have)? $adverbs(?P<what>(?:split|broke|broken) up|(?:got )?divorced|separated)
   - (?:please )?stop (?P<what>\w+ing .+)
   - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
 # The sentence says that something has changed, or that it is one more of its kind.
 changed: >-
   now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated |
-  new (?:job|role) | promoted | actually | correction | update | from now on | going forward | (?:went|gone) back
+  new (?:job|role) | started as | made me | from here on | promoted | actually | correction | update | from now on | going forward | (?:went|gone) back
 instead: instead | switched | swapped | changed my | replaced
 additive: also | too(?=\W*$) | as well | in addition | second | another | on the side | sometimes | occasionally
 # The old value inside a new statement. It is cut from the fact.
@@ -775,8 +825,9 @@ dated: >-
 slots:
   home:
     starts: >-
-      (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located) in|(?:moved|relocated |
-      emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place)
+      (?:$who|^we(?:'ve| have)? )(?:(?:lives?|living|resides?|based|located|settled) in|(?:moved|relocated |
+      emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place) |
+      (?:my |our )?home is (?P<value>$place) | (?P<value>$place) is (?:my |our )?home
     called: where I live | (?:home )?address | location | my (?:city|town)
   employer:
     starts: >-
@@ -786,15 +837,28 @@ slots:
     called: where I work | my (?:job|employer|workplace|company)
   job:
     starts: >-
-      $who(?:(?:works?|working|(?:started|got|took) (?:an? )?(?:new )?(?:job |
-      role)) as |promoted to )?(?:an? |the )(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
+      (?:$who(?:(?:works?|working|started|qualified|retrained|(?:started|got|took) (?:an? )?(?:new )?(?:job |
+      role)) as |promoted to )?(?:an? |the )|they(?:'ve| have)? made me (?:an? )?)(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
     called: what I do | my (?:job|profession|occupation)
     replaced: on change
   name:
     starts: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
     called: my (?:real |full )?name
+  surname:
+    holds: (?:surname|last name) (?:is|to) (?P<value>\w+)
+    called: my (?:surname|last name)
   nickname:
     holds: (?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)
+  birth:
+    holds: (?P<value>born on|birthday)
+    called: my (?:date of birth|birth ?date)
+    replaced: never
+  household:
+    starts: $who(?:lives?) (?P<value>alone|on my own|with .+)
+  tone:
+    holds: (?P<value>formal|businesslike|casual|informal)(?= tone| with me)
+  goal:
+    starts: my goal for (?:the|this) year is (?P<value>.+) | what I'm aiming for this year (?:instead )?is (?P<value>.+)
   age:
     starts: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
     called: my age | how old I am
@@ -814,7 +878,18 @@ slots:
     starts: >-
       $whose(?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband) |
       \w+ is my (?P<value>girlfriend|boyfriend|fianc[eé]e?|wife|husband)
+    called: (?:split|broke|broken) up | (?:got )?divorced | separated
     replaced: on change
+  studies:
+    holds: (?P<value>mba|phd|master's|degree|apprenticeship|diploma)
+    called: the (?:course|degree|programme|program)
+    replaced: never
+  book:
+    holds: writing (?:an?|my) (?:\w+ )?(?P<value>novel|memoir|book)
+    called: the (?:book|manuscript)
+    replaced: never
+  bank:
+    starts: $who(?:banks? with|(?:all )?my banking is with) (?P<value>$name)
   major:
     holds: (?:majoring in|majors in|major is) (?P<value>\w+)
   health:
@@ -826,12 +901,12 @@ slots:
     called: (?:my )?politic(?:s|al \w+) | how I vote
     replaced: never
   religion:
-    holds: (?P<value>muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|church|mosque|synagogue)
+    holds: (?P<value>muslim|jewish|christian|catholic|hindu|buddhist|sikh|atheist|quaker|mormon|church|mosque|synagogue)
     called: my (?:religion|faith)
     replaced: never
   pay:
     holds: (?P<value>earns?|salary|income)
-    called: my (?:salary|income|pay) | (?:what|how much) I (?:earn|make)
+    called: my (?:salary|income|pay|finances) | (?:what|how much) I (?:earn|make)
     replaced: never
   car:
     starts: $who(?:drives?) an? (?P<value>.+)
@@ -847,6 +922,8 @@ slots:
       spanish|italian|portuguese|dutch|chinese|mandarin|japanese)(?<!^I .*)
   units:
     holds: (?P<value>metric|imperial)
+  distance:
+    holds: (?:in|use) (?P<value>miles|kilomet(?:re|er)s)
   temperature:
     holds: (?P<value>celsius|fahrenheit)
   spelling:
@@ -885,11 +962,12 @@ slots:
     holds: (?P<value>iphone|android|pixel|galaxy)
     replaced: on change
   hot_drink:
-    holds: (?P<value>coffee|tea|decaf|matcha)
+    holds: (?P<value>coffee|tea|decaf|matcha|(?:espresso|latte|cappuccino)s?)
+    called: ^caffeine$
     replaced: on change
   shift:
-    holds: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) \w+))'
-    replaced: on change
+    holds: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) (?:permanent )?\w+))'
+    replaced: always
   commute:
     holds: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))'
     replaced: on change
@@ -900,7 +978,7 @@ negation: >-
   not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? |
   avoids? | stop | quit | stopped | gave up
 past: ^(?:I |(?:the )?user )?(?:$past|used to)(?<!n'?t)
-comparison: over | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
+comparison: over(?<!(?:moved|switched|gone|went|changed) over) | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
 # Someone else is the subject.
 people: >-
   (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )(?:\w+ )??|^)(?<!^(?:I|user|has|have) )(?!(?:manager |
@@ -910,7 +988,7 @@ compound: >-
   (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
 # Words that carry no meaning of their own.
 filler: >-
-  up | moved | switched | relocated | again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me |
+  up | over(?<=(?:moved|switched|gone|went|changed) over) | whole | entire | old | moved | switched | relocated | again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me |
   we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been | do | does |
   have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or |
   please | now | still | also | too | really | very | just | actually | currently | always | usually | mostly |
@@ -927,5 +1005,6 @@ synonyms:
   workplace: (?:at|to|for) (?:work|the office)(?<!(?:like|love|prefer|want|used)s? to work)
   partner: wife | husband | spouse | girlfriend | boyfriend | fiancee?
   allergy: allergic | allergies
+  coffee: (?:espresso|latte|cappuccino|americano)s? | coffees
 # Words too general to show that two facts are about one thing.
 broad: like use live work play speak learn own keep want need make take get eat drink over allergy editor

@@ -127,10 +127,10 @@ class Calendar:
         day_said = stated.day is None or stated.day in values
         if year_said and month_said and day_said:
             return True
+        if self._contradicts(stated, claimed):
+            return stated.day is not None and self._within(stated, 1)
         if self._within(stated, 1):
             return True
-        if self._contradicts(stated, claimed):
-            return False
         if month_said and day_said and stated.year is not None:
             distance = abs(stated.year - self._today.year)
             named = stated.month is not None or any(own.month for own in self._stated)

@@ -154,9 +154,9 @@ class Lexicon:
             if len(key) == 1 and "number" in values
         }
         self.negative_prefixes = {prefix for each in self._languages.values() for prefix in each.negative_prefixes}
-        self.single_valued, self.many_valued, self.guarded = (
+        self.single_valued, self.many_valued, self.guarded, self.exclusive = (
             frozenset(topic for lists in patterns.values() for topic in lists.get(key, "").split())
-            for key in ("single_valued", "many_valued", "guarded")
+            for key in ("single_valued", "many_valued", "guarded", "exclusive")
         )
 
     def _single_forms(self, *cues: str) -> frozenset[str]:

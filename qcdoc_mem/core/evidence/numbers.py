@@ -9,6 +9,7 @@ from qcdoc_mem.core.evidence.passage import Passage, Word
 
 _DIGITS = regex.compile(r"\d+(?:[.,:]\d+)*")
 _GROUPED = regex.compile(r"\d{1,3}(?:[.,]\d{3})+")
+_DECADE = regex.compile(r"(\d0)s")
 _SUFFIXES = {"k": 1e3, "w": 1e4, "m": 1e6}
 _LONGEST = 15
 """A float cannot tell longer runs of digits apart, so they are compared as text."""
@@ -46,6 +47,8 @@ def values_in(passage: Passage) -> set[Value]:
     values = {value for number in numbers_in(passage) for value in number.readings}
     for word in passage:
         values.update(word.values[kind] for kind in ("number", "implies", "also_implies") if kind in word.values)
+        if decade := _DECADE.fullmatch(word.form):
+            values.update(century + float(decade[1]) for century in (1900, 2000))
         if not word.form.isalpha():
             values.update(_value(run) for run in regex.findall(r"\d+", word.form))
     return values

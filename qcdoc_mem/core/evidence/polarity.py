@@ -164,7 +164,8 @@ def _denies_what_is_affirmed(claim: Passage, source: Passage) -> bool:
         if len(echoed) * 2 <= len(denied) and coverage(clause.substance, scope) < 1:
             continue
         sentences = {word.sentence for word in theirs}
-        nearby = [word for word in source if word.sentence in sentences]
+        word_for_word = coverage(clause.content, claim) == coverage(scope.content, clause) == 1
+        nearby = list(clause) if word_for_word else [word for word in source if word.sentence in sentences]
         if any(word.has("averse", "past", "limit", "change", "ended") and not scope.find(word) for word in nearby):
             continue
         if clause.has(*NEGATORS) or _has_dangling_negation(source):

@@ -6,6 +6,7 @@ from qcdoc_mem.core.evidence.citation import Answer, Citation, has_other_subject
 from qcdoc_mem.core.evidence.details import Details, foreign_details
 from qcdoc_mem.core.evidence.lexicon import Lexicon
 from qcdoc_mem.core.evidence.names import names_in
+from qcdoc_mem.core.evidence.numbers import numbers_in
 from qcdoc_mem.core.evidence.passage import Passage, Polarity, coverage, shares_substance
 from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stance
 from qcdoc_mem.core.evidence.support import differs_in_detail
@@ -20,11 +21,20 @@ def asks_to_forget(citation: Citation) -> bool:
             negated = before.has("negation")
             if word.has("forget") and not negated and (before.has("addressee") or not before.has("self")):
                 return True
-            if word.has("erase") and not negated and said.has("memory"):
+            ordered = word.has("discard") and not before.has("self") and not before.substance
+            if (word.has("erase") or ordered) and not negated and _is_of_memory(clause, at, citation):
                 return True
             if word.has("retain") and negated and (before.has("addressee") or not before.has("self")):
                 return word.has("memory") or said.has("memory", "pointer")
     return said.has("unremember")
+
+
+def _is_of_memory(clause: Passage, at: int, citation: Citation) -> bool:
+    """Tell "wipe that figure", after "I shouldn't have told you", and "lose my birthday" from "delete the branch"."""
+    thing = Passage(clause.words[at + 1 :])
+    if (thing if clause.words[at].has("discard") else citation.sentences).has("memory"):
+        return True
+    return at <= 1 and citation.exchange.message.has("memory") and thing.has("pointer", "owner")
 
 
 def ends(stored: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:
@@ -78,7 +88,7 @@ def _is_beside_the_point(stored: Passage, citation: Citation) -> bool:
         return True
     if said.has("exception") and not said.has("lasting"):
         return True
-    if clauses.has("hypothetical") and not clauses.has("ended"):
+    if _is_supposed(clauses):
         return True
     if all(word.asked for word in said) and not said.has("ended", "change", "now", "lasting"):
         return True
@@ -87,6 +97,12 @@ def _is_beside_the_point(stored: Passage, citation: Citation) -> bool:
         return False
     people = [word for word in telling[0] if word.has("person")]
     return not (stored.has("person") and (any(map(stored.touches, people)) or shares_substance(stored, clauses)))
+
+
+def _is_supposed(clauses: Passage) -> bool:
+    """Tell "what if I quit" and "I nearly stopped" from "I quit, and might try rowing"."""
+    first = next((word for word in clauses if word.has("hypothetical", "ended")), None)
+    return first is not None and first.has("hypothetical")
 
 
 def _reaffirms(stored: Passage, said: Passage) -> bool:
@@ -114,10 +130,14 @@ def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Pass
     topics = stored.topics & (new.topics | said.topics)
     related = bool(topics) or shares_substance(stored, new + said) or coverage(stored.content, new) > 0
     if message.has("change", "ended", "wrong", "instead"):
-        return related or not (stored.topics or new.topics)
-    if rival_of(stored, new, new, opposites=True):
+        only_a_number = not stored.substance and bool(numbers_in(stored) and numbers_in(new))
+        if related or only_a_number or not (stored.topics or new.topics):
+            return True
+        # No word list can place a name: "Drives a Corolla".
+        return bool(names_in(stored + new)) and not (stored.topics and new.topics) and said.has("now")
+    if rival_of(stored, new, new, opposites=True) or _changes_a_number(stored, new):
         return True
-    if _changes_a_number(stored, new):
+    if _names_an_exclusive_rival(stored, new, lexicon) or _has_the_same_subject(stored, new, said, lexicon):
         return True
     if said.has("now") and (stored.labels & said.labels) - lexicon.many_valued - lexicon.single_valued:
         return True
@@ -127,12 +147,34 @@ def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Pass
         return related
     if stored.labels & (new.labels | said.labels) & lexicon.single_valued:
         return not _is_about_another(stored, new)
-    both_choose = all(each.has("choosing", "sole") for each in (stored, new))
+    both_choose = all(
+        any(word.has("choosing", "sole") and not word.has("mild") for word in each) for each in (stored, new)
+    )
     if both_choose and (topics or shares_substance(stored, new) or rival_of(stored, new, new)):
         return True
     return (
         bool(topics & lexicon.single_valued) and differs_in_detail(stored, new) and not _is_about_another(stored, new)
     )
+
+
+def _names_an_exclusive_rival(stored: Passage, new: Passage, lexicon: Lexicon) -> bool:
+    """Catch "is vegan" for "is vegetarian"."""
+    ours = {group for word in stored.content if not new.exact(word) for group in word.sense.rivals}
+    theirs = {group for word in new.content if not stored.exact(word) for group in word.sense.rivals}
+    return bool(ours & theirs & lexicon.exclusive) and not _is_about_another(stored, new)
+
+
+def _has_the_same_subject(stored: Passage, new: Passage, said: Passage, lexicon: Lexicon) -> bool:
+    """Tell whether both speak of one thing: "is a sous chef" and "is head chef", but not two sons or two allergies."""
+    verbs = [each.content[0] for each in (stored, new) if len(each.content) > 2]
+    shared = [word for word in stored.substance if new.exact(word) and not word.sense.labels & lexicon.many_valued]
+    shared = [word for word in shared if not word.is_character and not any(word.term == verb.term for verb in verbs)]
+    if not shared or said.has("setting") or _is_about_another(stored, new):
+        return False
+    if any(each.has("liking", "consumes") and not each.has("sole") for each in (stored, new)):
+        return False
+    ours, theirs = ({word.term for name in names_in(each) for word in name} for each in (stored, new))
+    return not (stored.topics & lexicon.many_valued and ours and theirs and ours.isdisjoint(theirs))
 
 
 def _changes_a_number(stored: Passage, new: Passage) -> bool:
@@ -150,13 +192,14 @@ def _is_about_another(stored: Passage, new: Passage) -> bool:
 def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexicon) -> bool:
     exchange = citation.exchange
     if not said.has("ended", "change", "wrong", "past", *NEGATORS):
-        return said.has("now") and not stored.topics & lexicon.many_valued and _bears_on(stored, said)
+        turned = said.has("now") or (said.has("averse") and said.has("self") and not stored.has("averse"))
+        return turned and not stored.topics & lexicon.many_valued and _bears_on(stored, said)
     if not said.has("ended", "change", "wrong", "past"):
         denied = Passage(word for word in said if word.polarity is not Polarity.AFFIRMED and not word.has("unchanged"))
         return not stored.has(*NEGATORS) and (shares_substance(stored, denied) or bool(denied.labels & stored.topics))
     if _bears_on(stored, said):
         return True
-    if _user_ends_something(said) and _may_mean(stored, said, lexicon):
+    if (_user_ends_something(said) or _is_over(said)) and _may_mean(stored, said, lexicon):
         return True
     if said.substance and not said.has("pointer"):
         return shares_substance(stored, exchange.message) and not said.topics
@@ -174,9 +217,15 @@ def _user_ends_something(said: Passage) -> bool:
     )
 
 
+def _is_over(said: Passage) -> bool:
+    """Tell whether a sentence ends something for good, whatever its subject: "the show has wrapped for ever"."""
+    return said.has("ended") and said.has("self", "owner", "lasting")
+
+
 def _may_mean(stored: Passage, said: Passage, lexicon: Lexicon) -> bool:
     """Give a quote with no word of the fact the benefit of the doubt, unless it is plainly about something else."""
-    return not (said.topics or names_in(said) or stored.topics & lexicon.guarded or _has_another_object(stored, said))
+    elsewhere = said.topics and (stored.topics or said.labels)
+    return not (elsewhere or names_in(said) or stored.topics & lexicon.guarded or _has_another_object(stored, said))
 
 
 def _has_another_object(stored: Passage, said: Passage) -> bool:

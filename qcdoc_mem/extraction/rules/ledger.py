@@ -1,12 +1,12 @@
 """Apply a batch's statements, in order, to the stored facts and to each other, and give the net change."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from qcdoc_mem.core.proposal import Addition, Proposal, Reinforcement, Removal
 from qcdoc_mem.core.records import Fact
-from qcdoc_mem.core.text import fold
+from qcdoc_mem.core.text import fold, stem
 from qcdoc_mem.extraction.rules.gist import Gist, bearing, can_end, read_gist, restates, supersedes, varies
 from qcdoc_mem.extraction.rules.language import Language
 from qcdoc_mem.extraction.rules.statements import Claim, Statement
@@ -71,7 +71,9 @@ class Ledger:
             if not entry.ended_by and (statement.forget or can_end(topic, entry.gist))
         }
         best = max(scores.values(), default=0)
-        enough = best >= 0.5 if statement.forget else best > 0.5
+        # "Sold the whole Nikon kit" is half about a fact, which will do if that half is a name and fits one alone.
+        named = sum(score == best for score in scores.values()) == 1 and _shares_a_name(statement.ended, scores, best)
+        enough = best > 0.5 or (best == 0.5 and (statement.forget or named))
         ended = [entry for entry, score in scores.items() if score == best] if enough else []
         if len(ended) > _MAX_RETIRED:
             return []
@@ -133,6 +135,11 @@ class Ledger:
                 if language.script.search(fact.content) and slot.values(fact.content)
             ]
         return self._holders[key]
+
+
+def _shares_a_name(ended: str, scores: Mapping[_Entry, float], best: float) -> bool:
+    names = {stem(fold(word)) for word in ended.split() if word[0].isupper()}
+    return any(score == best and names & entry.gist.telling for entry, score in scores.items())
 
 
 def _rivals(statement: Statement, gist: Gist, entries: Sequence[_Entry]) -> list[_Entry]:
