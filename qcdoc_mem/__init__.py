@@ -1,7 +1,7 @@
 """Long-term memory for AI agents.
 
-Public are the names here, and those that `contract`, `service` and `settings` list in `__all__`, with the result
-types in `results`. Every other module is private.
+Public are the names here, and those that `contract`, `middleware`, `service` and `settings` list in `__all__`, with the
+result types in `results`. Every other module is private.
 """
 
 from qcdoc_mem.contract import open_memory

@@ -45,7 +45,7 @@ def build_memory_manager(settings: MemorySettings, hooks: HostHooks | None = Non
 
 
 def get_memory_manager() -> MemoryManager:
-    """Return the process-wide manager for what `configure_defaults` last read. If it was closed, a new one is built."""
+    """Return the process-wide manager for the current configuration. If it was closed, a new one is built."""
     global _shared
     with _sharing:
         settings = current_defaults().memory

@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Any, Self
 
 from qcdoc_mem.core import edits
 from qcdoc_mem.core.batching import Piece, cut, with_questions
-from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.conversation import read_messages
 from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.identity import read_agent, read_id, read_user
-from qcdoc_mem.core.records import CATEGORIES, DEFAULT_AGENT, SECTIONS, Fact, Scope
+from qcdoc_mem.core.recall import Recalled
+from qcdoc_mem.core.records import DEFAULT_AGENT, Scope
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen, find_new, redated
-from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.extraction.job import Job
 from qcdoc_mem.extraction.worker import NEEDS_A_MODEL, Worker
@@ -23,6 +21,7 @@ from qcdoc_mem.library import Library
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
 from qcdoc_mem.plugins import load_class
 from qcdoc_mem.providers.chat import ChatModel
+from qcdoc_mem.reader import Reader, Wish, check_category, fact_result
 from qcdoc_mem.results import (
     ContextResult,
     DeleteResult,
@@ -34,7 +33,6 @@ from qcdoc_mem.results import (
     QueueResult,
     Receipt,
     RememberResult,
-    SearchHit,
     SearchResult,
 )
 from qcdoc_mem.settings import BackendSettings, validated
@@ -45,7 +43,6 @@ RULES_ADVICE = (
     "then `qcdoc-mem ingest --again` lets it reread the same files."
 )
 _FILE_STORE = "qcdoc_mem.storage.files.store.FileStore"
-_TOKENS_PER_SHORT_FACT = 4
 
 
 class Engine(MemoryManager):
@@ -60,8 +57,9 @@ class Engine(MemoryManager):
         if self._extractor == "auto":
             self._extractor = "rules" if model is None else "model"
         self._library = Library(store, settings, ranker)
+        self._reader = Reader(self._library, settings)
         self._worker = Worker(store, settings, self._extractor, self._extract, hooks.on_receipt)
-        self.closed = False
+        self.closed, self.read_only = False, settings.read_only
 
     @classmethod
     def from_config(cls, backend_config: Mapping[str, Any], hooks: HostHooks) -> Self:
@@ -94,57 +92,27 @@ class Engine(MemoryManager):
     ) -> QueueResult:
         thread_id = None if thread_id in (None, "") else read_id(thread_id, "thread_id")
         trace_id = None if trace_id in (None, "") else read_id(trace_id, "trace_id")
-        return self.remember_conversation(self._caller(user_id, agent_name), messages, thread_id, None, False, trace_id)
+        caller = replace(self._caller(user_id, agent_name), trace_id=trace_id)
+        return self.remember_conversation(caller, messages, thread_id, None, False)
 
     def context(self, caller: Caller, query: str | None, max_tokens: int | None) -> ContextResult:
-        scope, settings = _scope(caller), self._settings
-        budget = settings.max_injection_tokens if max_tokens is None else max_tokens
-        with self._library.reading(scope) as catalog:
-            facts = catalog.snapshot.facts
-            if not budget or not (facts or catalog.snapshot.summaries):
-                return ContextResult(context="", tokens=0, omitted=len(facts))
-            limit = min(len(facts), 50 + budget // _TOKENS_PER_SHORT_FACT)
-            relevant = [facts[key] for key, _ in self._library.rank(scope, catalog, query, limit)] if query else []
-            guaranteed = (fact for fact in relevant if fact.category in settings.guaranteed_categories)
-            packed = pack(
-                guaranteed=chain(guaranteed, catalog.guaranteed),
-                summaries=catalog.snapshot.summaries,
-                facts=chain(relevant, catalog.ranked),
-                budget_tokens=budget,
-                reserve_tokens=settings.guaranteed_token_budget,
-                count=catalog.count,
-                line=catalog.line,
-            )
-        return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(facts) - len(packed.fact_ids))
+        return self._reader.context(_scope(caller), query, max_tokens)
+
+    def recall(self, caller: Caller, wish: Wish) -> Recalled:
+        """Return memory for one model call of an agent."""
+        return self._reader.recall(_scope(caller), wish)
 
     def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:
-        scope = _scope(caller)
-        with self._library.reading(scope) as catalog:
-            facts = catalog.snapshot.facts
-            if category and not any(fact.category == category for fact in facts.values()):
-                _check_category(category)
-            scores = self._library.rank(scope, catalog, query, None if category else limit)
-        hits = [(facts[key], score) for key, score in scores if category in (None, facts[key].category)][:limit]
-        self._store.note_use(scope, [fact.id for fact, _ in hits], datetime.now(UTC))
-        best = max((abs(score) for _, score in hits), default=0) or 1
-        return SearchResult(
-            results=[SearchHit(**_fact_result(fact), kind="fact", score=round(score / best, 6)) for fact, score in hits]
-        )
+        return self._reader.search(_scope(caller), query, limit, category)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
-        snapshot = self._store.load(_scope(caller))
-        facts = sorted(snapshot.facts.values(), key=lambda fact: (fact.created_at, fact.id), reverse=True)
-        return GetResult(
-            summaries={name: snapshot.summaries[name].text if name in snapshot.summaries else "" for name in SECTIONS},
-            facts=[_fact_result(fact) for fact in facts[offset:][:limit]],
-            total=len(facts),
-        )
+        return self._reader.get(_scope(caller), limit, offset)
 
     def remember(
         self, caller: Caller, content: str, category: str, confidence: float, at: datetime | None
     ) -> RememberResult:
         self._check_writable()
-        _check_category(category)
+        check_category(category)
         plan, commit_id = self._library.write(
             _scope(caller),
             lambda situation: edits.plan_save(situation, content, category, confidence, at or situation.now),
@@ -158,13 +126,13 @@ class Engine(MemoryManager):
     ) -> FactResult:
         self._check_writable()
         if category is not None:
-            _check_category(category)
+            check_category(category)
         plan, _ = self._library.write(
             _scope(caller),
             lambda situation: edits.plan_edit(situation, fact_id, content, category, confidence),
             actor=caller.actor,
         )
-        return next(_fact_result(change.after) for change in plan.facts if change.after)
+        return next(fact_result(change.after) for change in plan.facts if change.after)
 
     def delete_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
         self._check_writable()
@@ -174,13 +142,7 @@ class Engine(MemoryManager):
         return DeleteResult(id=fact_id, commit_id=commit_id)
 
     def remember_conversation(
-        self,
-        caller: Caller,
-        messages: Sequence[Any],
-        thread_id: str | None,
-        at: datetime | None,
-        again: bool,
-        trace_id: str | None = None,
+        self, caller: Caller, messages: Sequence[Any], thread_id: str | None, at: datetime | None, again: bool
     ) -> QueueResult:
         self._check_writable()
         policy, default_at = self._library.policy, at or datetime.now(UTC)
@@ -208,7 +170,9 @@ class Engine(MemoryManager):
 
         self._worker.expect(caller.user_id)
         for_model = self._extractor == "model"
-        self._store.enqueue(Submission(_scope(caller), thread_id, caller.actor, again, for_model, trace_id), admit)
+        self._store.enqueue(
+            Submission(_scope(caller), thread_id, caller.actor, again, for_model, caller.trace_id), admit
+        )
         return result
 
     def forget(self, caller: Caller) -> ForgetResult:
@@ -221,6 +185,7 @@ class Engine(MemoryManager):
                 _scope(caller), lambda text, facts: without_statements(text, facts, lexicon)
             )
         self._library.drop(caller.user_id)
+        self._reader.drop(caller.user_id)
         return result
 
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
@@ -280,29 +245,3 @@ class Engine(MemoryManager):
 
 def _scope(caller: Caller) -> Scope:
     return Scope(caller.user_id, caller.agent_name or DEFAULT_AGENT)
-
-
-def _check_category(category: str) -> None:
-    if category not in CATEGORIES:
-        raise InvalidRequestError(f"unknown category; use one of {', '.join(CATEGORIES)}")
-
-
-def _fact_result(fact: Fact) -> FactResult:
-    return FactResult(
-        id=fact.id,
-        content=fact.content,
-        category=fact.category,
-        confidence=fact.confidence,
-        created_at=write_time(fact.created_at),
-        updated_at=write_time(fact.updated_at),
-        confirmations=fact.confirmations,
-        confirmed_at=write_time(fact.confirmed_at) if fact.confirmed_at else None,
-        source=fact.source,
-        quote=fact.quote or None,
-        thread_id=fact.thread_id,
-        message_id=fact.message_id,
-        avoid=fact.avoid or None,
-        valid_days=fact.valid_days,
-        replaces=list(fact.replaces),
-        merged_from=list(fact.merged_from),
-    )

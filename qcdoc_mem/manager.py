@@ -41,6 +41,7 @@ class Caller:
     user_id: str
     agent_name: str | None = None
     actor: str = "sdk"
+    trace_id: str | None = None
 
 
 class KeywordRanker(Protocol):
@@ -95,7 +96,7 @@ class MemoryManager(ABC):
         """Hand the messages to `add`."""
         if at or again:
             self._lacks("`at` or `again`")
-        self.add(thread_id, messages, user_id=caller.user_id, agent_name=caller.agent_name, trace_id=None)
+        self.add(thread_id, messages, user_id=caller.user_id, agent_name=caller.agent_name, trace_id=caller.trace_id)
         return QueueResult(queued=len(messages), extractor="custom")
 
     def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:

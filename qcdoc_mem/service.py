@@ -29,7 +29,7 @@ from qcdoc_mem.settings import Defaults
 
 __all__ = ["MemoryService"]
 
-_MAX_QUERY_CHARS = 10_000
+MAX_QUERY_CHARS = 10_000
 _MAX_CATEGORY_CHARS = 100
 _FLUSH_SECONDS = 180.0
 _P = ParamSpec("_P")
@@ -88,7 +88,7 @@ class MemoryService:
         return _call(
             self._manager.context,
             self._caller(user_id, agent_name),
-            None if blank else arguments.text(query, "query", _MAX_QUERY_CHARS),
+            None if blank else arguments.text(query, "query", MAX_QUERY_CHARS),
             None if max_tokens is None else arguments.whole(max_tokens, "max_tokens", 0),
         )
 
@@ -105,7 +105,7 @@ class MemoryService:
         return _call(
             self._manager.search,
             self._caller(user_id, agent_name),
-            arguments.text(query, "query", _MAX_QUERY_CHARS),
+            arguments.text(query, "query", MAX_QUERY_CHARS),
             arguments.whole(limit, "limit", 1),
             None if category is None else _category(category),
         )
@@ -253,6 +253,11 @@ class MemoryService:
     def _named_user(self, user_id: str | None, agent_name: str | None) -> str | None:
         read_agent(agent_name)
         return None if user_id is None else read_id(user_id, "user_id")
+
+
+def parts_of(service: MemoryService) -> tuple[MemoryManager, Defaults]:
+    """Return what a service was built from, for this package's other front doors."""
+    return service._manager, service._defaults
 
 
 def _category(category: object) -> str:

@@ -151,8 +151,8 @@ def configure_defaults(config: str | os.PathLike[str] | None = None, **backend_s
 
 
 def current_defaults() -> Defaults:
-    """Return what `configure_defaults` last read, reading it now if it was never called."""
-    return _configured or configure_defaults()
+    """Return what `configure_defaults` last read, or if it was never called, what it would read now."""
+    return _configured or read_defaults(None, {})
 
 
 def read_defaults(

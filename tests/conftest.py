@@ -4,10 +4,14 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
 
 from qcdoc_mem import open_memory
 from qcdoc_mem.contract import FileStore
+from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.settings import BackendSettings
+from tests.agents import WAYS, AgentModel, config, weather
 from tests.support import ScriptedModel, user
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
@@ -22,6 +26,7 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("qcdoc_mem.settings._configured", None)
 
 
 @pytest.fixture
@@ -75,3 +80,31 @@ def history(root):
 @pytest.fixture
 def no_rescan_delay(monkeypatch):
     monkeypatch.setattr("qcdoc_mem.storage.files.store.RESCAN_SECONDS", 0)
+
+
+@pytest.fixture
+def llm():
+    """The agent's model, as opposed to the extractor's."""
+    return AgentModel()
+
+
+@pytest.fixture
+def build(memory, llm):
+    """Build a real agent, by default with the middleware and a checkpointer."""
+
+    def build(*middleware, **options):
+        options = {"tools": [weather], "system_prompt": "Be kind.", "checkpointer": InMemorySaver(), **options}
+        return create_agent(llm, middleware=middleware or [MemoryMiddleware(memory)], **options)
+
+    return build
+
+
+@pytest.fixture(params=WAYS)
+def say(request):
+    """Run one turn, in each of the ways that an agent can be run."""
+
+    def say(agent, given, context=None, **names):
+        given = {"messages": given} if isinstance(given, str | list) else given
+        return WAYS[request.param](agent, given, config(**names), context=context)
+
+    return say

@@ -8,7 +8,7 @@ from itertools import islice
 from qcdoc_mem.core.records import SECTIONS, Fact, Summary
 from qcdoc_mem.core.text import one_line, sentences
 
-_OPEN, _CLOSE = "<memory>\n", "</memory>"
+OPEN, CLOSE = "<memory>\n", "</memory>"
 _RULES, _PROFILE, _FACTS = "Keep in mind:\n", "About the user:\n", "Facts about the user:\n"
 _TITLES = dict(
     zip(SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
@@ -29,7 +29,7 @@ class Packed:
 
     text: str
     tokens: int
-    fact_ids: frozenset[str]
+    fact_ids: tuple[str, ...]
 
 
 def inert(text: str) -> str:
@@ -54,16 +54,17 @@ def pack(
     reserve_tokens: int,
     count: Callable[[str], int],
     line: Callable[[Fact], str] = fact_line,
+    notice: str = "",
 ) -> Packed:
     """Fill the budget: `guaranteed` facts from their reserve, then summaries, then `facts`. Both come best first.
 
     Every line ends in a line break and starts with neither a space nor `/`, so o200k never joins two lines in one
     token and the counts of the lines add up to the count of the text.
     """
-    block = _Block(budget_tokens - count(_OPEN) - count(_CLOSE), count, line)
+    block = _Block(budget_tokens - count(OPEN) - count(CLOSE) - count(notice), count, line)
     guaranteed = list(guaranteed)
     block.fill(_RULES, guaranteed, floor=max(0, block.room - reserve_tokens))
-    beyond_reserve = {fact.id for fact in guaranteed} - block.fact_ids
+    beyond_reserve = {fact.id for fact in guaranteed} - block.fact_ids.keys()
     waiting = (fact for fact in facts if fact.id not in block.fact_ids)
     leading = list(islice(waiting, _LEADING_FACTS))
     half = block.room // 2 if leading else 0
@@ -76,14 +77,14 @@ def pack(
     block.fill(_FACTS, waiting, first=beyond_reserve)
     block.add_summaries(summaries, 0)
     if not (body := block.text()):
-        return Packed("", 0, frozenset())
-    return Packed(_OPEN + body + _CLOSE, budget_tokens - block.room, frozenset(block.fact_ids))
+        return Packed("", 0, ())
+    return Packed(OPEN + notice + body + CLOSE, budget_tokens - block.room, tuple(block.fact_ids))
 
 
 class _Block:
     def __init__(self, room: int, count: Callable[[str], int], line: Callable[[Fact], str]) -> None:
         self.room, self._count, self._line = room, count, line
-        self.fact_ids: set[str] = set()
+        self.fact_ids: dict[str, None] = {}
         self._parts: dict[str, dict[str, str]] = {_RULES: {}, _PROFILE: {}, _FACTS: {}}
 
     def has(self, heading: str) -> bool:
@@ -101,7 +102,7 @@ class _Block:
             if fact.id in self.fact_ids:
                 continue
             if self._put(_RULES if first and fact.id in first else heading, fact.id, self._line(fact), floor):
-                self.fact_ids.add(fact.id)
+                self.fact_ids[fact.id] = None
             elif self.room - floor < _NEARLY_FULL_TOKENS and not (tries := tries - 1):
                 return
 

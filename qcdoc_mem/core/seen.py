@@ -29,7 +29,8 @@ class Seen:
 def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list[int], Seen]:
     """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new."""
     marks = "".join(_mark(seen.salt, turn.role, turn.name or "", turn.text) for turn in turns)
-    start, length, runs = _align(seen, marks, threaded=threaded)
+    answered = [turn.role for turn in turns[:2]] == ["user", "assistant"]
+    start, length, runs = _align(seen, marks, threaded=threaded, answered=answered)
     ids = dict.fromkeys(seen.ids)
     known_ids = set(ids)
     new = []
@@ -58,13 +59,16 @@ def _mark(salt: str, *parts: str) -> str:
     return hashlib.blake2b("\0".join((salt, *parts)).encode(), digest_size=6).hexdigest() + ","
 
 
-def _align(seen: Seen, marks: str, *, threaded: bool) -> tuple[int, int, tuple[str, ...]]:
+def _align(seen: Seen, marks: str, *, threaded: bool, answered: bool) -> tuple[int, int, tuple[str, ...]]:
     """Return where the known stretch of `marks` starts, its length, and the runs with `marks` worked in."""
     runs = seen.runs
     for start in range(_LEAD_IN + 1):
         rest = marks[start * _MARK :]
         matches = [
-            (_known_length(run, rest, latest=start == 0 and index == len(runs) - 1, piecewise=seen.piecewise), index)
+            (
+                _known_length(run, rest, awaited=not start and (answered or run is runs[-1]), piecewise=seen.piecewise),
+                index,
+            )
             for index, run in enumerate(runs)
         ]
         length, index = max(matches, default=(0, 0))
@@ -77,11 +81,11 @@ def _align(seen: Seen, marks: str, *, threaded: bool) -> tuple[int, int, tuple[s
     return 0, 0, (*runs[:-1], runs[-1] + marks) if threaded and runs else (*runs, marks)
 
 
-def _known_length(run: str, marks: str, *, latest: bool, piecewise: bool) -> int:
+def _known_length(run: str, marks: str, *, awaited: bool, piecewise: bool) -> int:
     """Count the leading `marks` that `run` accounts for.
 
-    People do say a thing again, so a short match counts only at an end of the run, and a single message only as the
-    very last thing seen.
+    People do say a thing again, so a short match counts only at an end of the run, and a single message only at the
+    end of an `awaited` one: the latest, or one whose reply has now come.
     """
     low, high = 0, len(marks) // _MARK
     while low < high:
@@ -92,7 +96,7 @@ def _known_length(run: str, marks: str, *, latest: bool, piecewise: bool) -> int
     pair = marks[: 2 * _MARK]
     if low == 2 and (run.endswith(pair) or (run.startswith(pair) and not piecewise)):
         return 2
-    return int(low > 0 and latest and run.endswith(marks[:_MARK]))
+    return int(low > 0 and awaited and run.endswith(marks[:_MARK]))
 
 
 def _bounded(runs: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """The extraction workflow, as a LangGraph graph. Importing this module is what loads LangGraph."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal, TypedDict
 
+from langchain_core.tracers import LangChainTracer
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -39,14 +41,16 @@ class State(TypedDict, total=False):
     error: str
     too_much: bool
     receipt: Receipt
+    gates: dict[str, dict[str, int]]
+    """For tracers: how many decisions of each kind were `applied`, and how many were `rejected` for each reason."""
 
 
 def run(job: Job, callbacks: Sequence[Any]) -> Receipt:
     """Take one batch to its receipt. Raises ClaimLostError if it was erased meanwhile."""
     submission = job.claim.submission
     metadata = {"trace_id": submission.trace_id, "conversation": submission.thread_id}
-    # A host's LANGSMITH_TRACING must not upload transcripts that erasure cannot reach. A tracer in `callbacks` works.
-    with tracing_context(enabled=False):
+    # A host's LANGSMITH_TRACING must not upload transcripts that erasure cannot reach. A tracer in `callbacks` may.
+    with tracing_context(enabled=None if any(isinstance(each, LangChainTracer) for each in callbacks) else False):
         state = workflow().invoke(
             {"turns": job.claim.turns}, {"callbacks": list(callbacks), "metadata": metadata}, context=job
         )
@@ -138,7 +142,10 @@ def parse(state: State, runtime: Runtime[Job]) -> State:
 
 def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
     """Run the gates and commit, under one lock so that nothing changes in between."""
-    return {"receipt": runtime.context.commit(state.get("proposal", Proposal()))}
+    receipt = runtime.context.commit(state.get("proposal", Proposal()))
+    applied = Counter(item["decision"] for item in receipt["applied"])
+    rejected = Counter(item["reason"] for item in receipt["rejected"])
+    return {"receipt": receipt, "gates": {"applied": dict(applied), "rejected": dict(rejected)}}
 
 
 def keep_for_retry(state: State, runtime: Runtime[Job]) -> State:

@@ -1,0 +1,120 @@
+"""What the middleware, tools, nodes and retriever share: one memory, and whose part of it a run reaches."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.runtime import Runtime
+
+from qcdoc_mem import arguments
+from qcdoc_mem.contract import get_memory_manager
+from qcdoc_mem.core.identity import read_agent, read_id
+from qcdoc_mem.core.recall import Recalled, framed
+from qcdoc_mem.core.text import shorten
+from qcdoc_mem.engine import Engine
+from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
+from qcdoc_mem.manager import Caller
+from qcdoc_mem.middleware.capture import Capture, words_of
+from qcdoc_mem.middleware.messages import latest_from_user, role
+from qcdoc_mem.middleware.runs import Run, UserId, read_run
+from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.reader import Wish
+from qcdoc_mem.service import MemoryService, parts_of
+from qcdoc_mem.settings import BackendSettings, current_defaults
+
+logger = logging.getLogger("qcdoc_mem")
+
+_QUERY_CHARS = 2_000
+_QUIET_SECONDS = 60
+_HOW_TO_NAME_A_USER = 'pass {"configurable": {"user_id": ...}}, or give user_id in the context or to the middleware'
+
+
+class Link:
+    """Raises QcdocMemError for a wrong argument or setting. After that, `recall` and `capture` only log."""
+
+    def __init__(self, memory: MemoryService | None, user_id: UserId, agent_name: str | None, actor: str) -> None:
+        if memory is not None and not isinstance(memory, MemoryService):
+            raise InvalidRequestError(f"memory must be what open_memory() returns, not {type(memory).__name__}")
+        self._user_id = user_id if user_id is None or callable(user_id) else read_id(user_id, "user_id")
+        self.agent_name, self._actor = read_agent(agent_name), actor
+        self.memory = memory or MemoryService(get_memory_manager(), current_defaults())
+        self._manager, defaults = parts_of(self.memory)
+        self.acting = MemoryService(self._manager, defaults, actor=actor)
+        self.mode = defaults.memory.mode
+        self._engine = self._manager if isinstance(self._manager, Engine) else None
+        self._capture = Capture(overlaps=self._engine is not None)
+        chosen = "default_user_id" in defaults.memory.backend_config or self.memory.default_user_id != "default"
+        self._must_warn = not chosen
+        self._logged: dict[str, float] = {}
+
+    def run(self, config: RunnableConfig | None = None, runtime: Runtime[Any] | None = None) -> Run:
+        """Return the current run, with a user. Raises InvalidRequestError if strict scope needs one that is missing."""
+        run = read_run(ensure_config(config), self._user_id, runtime)
+        if run.user_id is not None:
+            return run
+        if (default := self.memory.default_user_id) is None:
+            raise InvalidRequestError(f"strict_user_scope is on and this run has no user_id; {_HOW_TO_NAME_A_USER}")
+        if self._must_warn:
+            self._must_warn = False
+            logger.warning(
+                "A run has no user_id, so it uses the shared default user's memory; %s.", _HOW_TO_NAME_A_USER
+            )
+        return replace(run, user_id=default)
+
+    def recall(
+        self, messages: Sequence[BaseMessage], runtime: Runtime[Any] | None, max_tokens: int | None
+    ) -> tuple[Recalled, int | None]:
+        """Return the blocks for one model call, and where the user's latest message stands."""
+        with self._harmless("recalled"):
+            run = self.run(runtime=runtime)
+            latest, query = latest_from_user(messages, datetime.now(UTC))
+            if self._engine is None:
+                text = self._manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
+                budget = BackendSettings().max_injection_tokens if max_tokens is None else max_tokens
+                return Recalled(framed((text or "").splitlines(), budget, count_tokens)), latest
+            # With no thread id, a conversation is known by its opening words.
+            spoken = [message for message in messages if role(message) != "system"]
+            thread = run.thread_id or hash(tuple(map(words_of, spoken[:1])))
+            anew = not run.thread_id and len(spoken) <= 1
+            wish = Wish(shorten(query, _QUERY_CHARS), max_tokens, self.mode != "tool", thread, anew)
+            return self._engine.recall(self._caller(run), wish), latest
+        return Recalled(), None
+
+    def capture(self, messages: Sequence[BaseMessage], runtime: Runtime[Any] | None) -> None:
+        """Queue the new turns. They are on disk when this returns."""
+        if self._engine and self._engine.read_only:
+            return
+        with self._harmless("saved"):
+            run = self.run(runtime=runtime)
+            caller = self._caller(run)
+            self._capture.hand_over(
+                run,
+                messages,
+                lambda part: self._manager.remember_conversation(caller, part, run.thread_id, None, False),
+            )
+
+    def _caller(self, run: Run) -> Caller:
+        return Caller(str(run.user_id), self.agent_name, self._actor, run.trace_id)
+
+    @contextmanager
+    def _harmless(self, verb: str) -> Iterator[None]:
+        """Log a failure, the same one at most once a minute. Only our own messages are sure to hold no user's text."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - memory must never stop the agent.
+            cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
+            message, now = f"Nothing was {verb}, and the agent carries on: {cause}", time.monotonic()
+            self._logged = {text: at for text, at in list(self._logged.items()) if now - at < _QUIET_SECONDS}
+            if self._logged.setdefault(message, now) == now:
+                logger.warning("%s", message)
+
+
+def read_budget(max_tokens: int | None) -> int | None:
+    """Check a token budget."""
+    return None if max_tokens is None else arguments.whole(max_tokens, "max_tokens", 0)

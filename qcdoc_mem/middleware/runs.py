@@ -1,0 +1,65 @@
+"""Whose run this is, read from LangGraph's runtime and config."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import Runtime
+
+from qcdoc_mem.core.identity import read_id
+from qcdoc_mem.errors import InvalidRequestError
+
+UserId = str | Callable[[Runtime[Any]], str | None] | None
+
+# LangGraph has no public way to ask for these, given only a config.
+_RUNTIME, _CHECKPOINTER = "__pregel_runtime", "__pregel_checkpointer"
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What a run says about itself."""
+
+    user_id: str | None
+    thread_id: str | None
+    trace_id: str | None
+    keeps_ids: bool
+    """A checkpointer keeps the thread, so the id that LangGraph gave a message will be its id next time too."""
+
+
+def read_run(config: RunnableConfig, user_id: UserId, runtime: Runtime[Any] | None = None) -> Run:
+    """Raises InvalidRequestError for a user id that is there and unusable: it never falls through to someone else's."""
+    given = config.get("configurable", {})
+    runtime = runtime or given.get(_RUNTIME) or Runtime()
+    execution = runtime.execution_info
+    user = next((user for user in _users(user_id, runtime, given) if user is not None), None)
+    trace = given.get("trace_id") or config.get("metadata", {}).get("trace_id") or (execution and execution.run_id)
+    return Run(
+        user_id=None if user is None else read_id(user, "user_id"),
+        thread_id=_any_id(given.get("thread_id", execution and execution.thread_id)),
+        trace_id=_any_id(trace or getattr(config.get("callbacks"), "parent_run_id", None)),
+        keeps_ids=bool(given.get(_CHECKPOINTER)),
+    )
+
+
+def _users(user_id: UserId, runtime: Runtime[Any], configurable: Mapping[str, Any]) -> Iterator[object]:
+    yield user_id(runtime) if callable(user_id) else user_id
+    authenticated = runtime.server_info and runtime.server_info.user
+    yield _field(authenticated, "identity") or None  # A server without authentication leaves it blank.
+    yield _field(runtime.context, "user_id")
+    yield configurable.get("user_id")
+
+
+def _field(holder: object, name: str) -> object:
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
+def _any_id(value: object) -> str | None:
+    """Unlike a user's id, a thread's or a trace's decides nothing, so an odd one is hashed rather than refused."""
+    if value is None or not str(value).strip():
+        return None
+    try:
+        return read_id(str(value), "id")
+    except InvalidRequestError:
+        return hashlib.sha256(str(value).encode(errors="replace")).hexdigest()
