@@ -38,6 +38,15 @@ def test_the_chat_loop_remembers_between_runs(model, monkeypatch):
     assert "I keep bees" in model.requests[0]["messages"][0]["content"]
 
 
+def test_the_agent_example_remembers_across_threads():
+    monday, friday = example("agent.py").split("[friday] You")
+    assert ("<memory>" in monday, "- I'm allergic to walnuts" in friday) == (False, True)
+
+
+def test_the_graph_example():
+    assert re.findall(r"about you: (\d)", example("graph.py")) == ["0", "1"]
+
+
 def test_the_tenants_example():
     north, south, refusal, _, left = example("tenants.py").splitlines()
     assert (north.endswith("['I play the oboe']"), south.endswith("['I play squash']")) == (True, True)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from pathlib import Path
 
 from qcdoc_mem.core.decoding import decode_text
 from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.recent import Recent
 from qcdoc_mem.storage.files import disk, markdown, summaries
 
 FORMAT_VERSION = 1
+RESCAN_SECONDS = 1.0
 _FORMAT_FILE = "format.json"
 _DOT_FOLDERS = ".history .inbox .index .journal .locks .metadata .queue .receipts .retrieval .seen .trash .usage"
 _PLAIN = re.compile(r"[a-z0-9_-]{1,64}")
@@ -23,6 +26,7 @@ _DEERFLOW_PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 _DEERFLOW_ENCODED = re.compile(r".*-[0-9a-f]{16}")
 _MAX_NAME_CHARS = 255
 _FACTS_TO_ASK = 10
+_CACHED_HOMES = 1_024
 
 
 def key_of(*parts: str) -> str:
@@ -61,12 +65,19 @@ class Home:
         return self.agent_folders(agent_name)[0] / "facts" / shard / f"{fact_id}.md"
 
 
+@dataclass(slots=True)
+class _Found:
+    home: Home | None = None
+    at: float = 0
+
+
 class Root:
     """The data directory."""
 
     def __init__(self, path: Path, default_user_id: str) -> None:
         self.path, self._default_user_id = path, default_user_id
         self.locks, self.queue, self.trash = path / ".locks", path / ".queue", path / ".trash"
+        self._found: Recent[str, _Found] = Recent(_CACHED_HOMES, lambda _: _Found())
         if path.exists() and not path.is_dir():
             raise InvalidRequestError(f"the data directory {path} is a file")
         self._check_format()
@@ -84,6 +95,13 @@ class Root:
 
     def home(self, user_id: str) -> Home:
         """Return the user's places. The folder need not exist."""
+        # Telling whose a folder is means reading its files, so the answer stands for as long as a scan of them does.
+        found = self._found.get(user_id)
+        if found.home is None or time.monotonic() - found.at >= RESCAN_SECONDS or not found.home.folder.is_dir():
+            found.home, found.at = self._find_home(user_id), time.monotonic()
+        return found.home
+
+    def _find_home(self, user_id: str) -> Home:
         existing = self.folders(user_id)
         plain = self.path / "users" / user_id
         if existing:

@@ -26,13 +26,12 @@ from qcdoc_mem.results import ForgetResult, Receipt, Usage
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.files import disk, erasure, history, inbox, index, journal, receipts, survey, tallies
 from qcdoc_mem.storage.files.locking import Writer, head_path, writing
-from qcdoc_mem.storage.files.paths import Home, Root, key_of
+from qcdoc_mem.storage.files.paths import RESCAN_SECONDS, Home, Root, key_of
 from qcdoc_mem.storage.files.shelf import Shelf
 from qcdoc_mem.storage.port import Claim, Lease, Settlement, Store, Submission
 
 logger = logging.getLogger("qcdoc_mem")
 
-RESCAN_SECONDS = 1.0
 _SAVE_USES_SECONDS = 30.0
 _CACHED_SCOPES = 128
 _BRIEFLY_SECONDS = 0.05
