@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from qcdoc_mem import yaml_text
 from qcdoc_mem.core.decoding import decode_text
 from qcdoc_mem.errors import InvalidRequestError
 
@@ -15,15 +16,13 @@ logger = logging.getLogger("qcdoc_mem")
 
 LOCAL_NAME = "qcdoc-mem.config.yaml"
 _IMPORTING_KEYS = ("manager_class", "storage_class", "retrieval_adapter")
-_NULL = "tag:yaml.org,2002:null"
-_FIRST_KEY = re.compile(r"""(?im)^[ \t]*(?:["']?\w+["']?[ \t]*:(?:\s|$)|[{]|---[ \t]*$)""")
-_CURLY_QUOTED = re.compile(r"[“‘](.*)[”’]", re.DOTALL)
+_FOLDER_KEYS = ("storage_path", "prompts_dir", "patterns_dir")
 
 
 def read(named: str | os.PathLike[str] | None, *, trust_current_folder: bool) -> tuple[Path | None, dict[str, Any]]:
     """Return the config file that applies and its content, with lower-case keys.
 
-    A relative `storage_path` in it is taken from the file's own folder. Raises InvalidRequestError, naming the file.
+    A relative folder in it is taken from the file's own folder. Raises InvalidRequestError, naming the file.
     """
     path, found_here = _find(named, trust_current_folder)
     if path is None:
@@ -42,8 +41,9 @@ def read(named: str | os.PathLike[str] | None, *, trust_current_folder: bool) ->
                 f"{path}: {key} imports code, which a file found in the current folder may not do; "
                 "if you trust the file, name it with --config or QCDOC_MEM_CONFIG"
             )
-    if isinstance(folder := backend.get("storage_path"), str) and folder:
-        backend["storage_path"] = str(path.parent / Path(folder).expanduser())
+    for key in _FOLDER_KEYS:
+        if isinstance(folder := backend.get(key), str) and folder:
+            backend[key] = str(path.parent / Path(folder).expanduser())
     return path, document
 
 
@@ -60,37 +60,14 @@ def _find(named: str | os.PathLike[str] | None, trust_current_folder: bool) -> t
 
 
 def _parse(text: str) -> dict[str, Any]:
-    hint = "; indent with spaces, not a mix of tabs and spaces" if "\n\t" in text and "\n " in text else ""
-    text = re.sub(r"(?m)^```\w*[ \t]*$", "", text)  # As when it was copied from a page.
-    text = re.sub(
-        r"(?m)^[\t \xa0\u3000]+", lambda indent: " " * len(indent[0].expandtabs(4)), text.replace("\xa0", " ")
-    )
+    root = yaml_text.compose(text)
     try:
-        try:
-            root = yaml.compose(text, yaml.SafeLoader)
-        except yaml.YAMLError:
-            if (untitled := _without_title(text)) == text:
-                raise
-            root = yaml.compose(untitled, yaml.SafeLoader)
-        document = {} if root is None else _value(root) or {}
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; put a Windows path in single quotes" if "double-quoted" in (error.context or "") else hint
-        raise InvalidRequestError(f"line {line}: not valid YAML ({error.problem}){hint}") from None
-    except (yaml.YAMLError, RecursionError):
+        document = (root and _value(root)) or {}
+    except RecursionError:
         raise InvalidRequestError("not valid YAML") from None
     if not isinstance(document, dict):
         raise InvalidRequestError("line 1: expected sections such as `memory:` and `server:`")
     return document
-
-
-def _without_title(text: str) -> str:
-    """Blank out prose above the first key, keeping the line numbers. A line with `:` or `=` may be a setting."""
-    first = _FIRST_KEY.search(text)
-    above = text[: first.start()] if first else ""
-    if re.search(r"(?m)^[^#\n]*\w *[:=]", above):
-        return text
-    return "\n" * above.count("\n") + text[len(above) :]
 
 
 def _value(node: yaml.Node, key: str = "") -> Any:
@@ -104,15 +81,14 @@ def _value(node: yaml.Node, key: str = "") -> Any:
                 raise InvalidRequestError(f"line {name_node.start_mark.line + 1}: {name} is set twice")
             mapping[name] = _value(value, name)
         return mapping
-    if node.tag == _NULL:
+    if yaml_text.is_null(node):
         return "" if key == "retrieval_adapter" and not node.value else None
     # Names stay as they were typed: YAML would read the user `007` as 7 and the user `no` as false.
     if node.tag.endswith((":int", ":float", ":bool")) and key not in (
         "default_user_id",
         "model",
-        "storage_path",
         "host",
+        *_FOLDER_KEYS,
     ):
         return node.value if ":" in node.value or re.match(r"0\d", node.value) else yaml.safe_load(node.value)
-    quoted = _CURLY_QUOTED.fullmatch(node.value)
-    return (quoted[1] if quoted else node.value).strip()
+    return yaml_text.unquoted(node.value)

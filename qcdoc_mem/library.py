@@ -1,12 +1,13 @@
 """Reading and writing one store through each scope's catalog, for the engine and the workflow alike."""
 
+import hashlib
 import math
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import partial
 
 from qcdoc_mem.core.catalog import Catalog, searchable_text
 from qcdoc_mem.core.changes import Plan
@@ -16,7 +17,7 @@ from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.ranking import Scores, match_in_memory
 from qcdoc_mem.core.records import Scope, Snapshot
 from qcdoc_mem.manager import KeywordRanker
-from qcdoc_mem.providers import language
+from qcdoc_mem.providers.playbook import Playbook
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.settings import BackendSettings
@@ -29,18 +30,42 @@ _MAX_QUERY_TERMS = 2_000
 class Library:
     """A scope's catalog lock is always taken before any lock of the store."""
 
-    def __init__(self, store: Store, settings: BackendSettings, ranker: KeywordRanker | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: BackendSettings,
+        ranker: KeywordRanker | None,
+        playbooks: Mapping[str | None, Playbook],
+        new_id: Callable[[Scope], str] | None = None,
+    ) -> None:
         self.store, self._settings, self._ranker = store, settings, ranker
-        self._catalogs = Recent(_CACHED_SCOPES, self._new_catalog)
+        self._playbooks, self._new_id = playbooks, new_id or _random_id
+        self._catalogs: Recent[Scope, tuple[threading.Lock, Catalog]] = Recent(
+            _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_catalog(scope))
+        )
         self._guard = Guard(store.blocked_patterns(), settings.guard_kinds) if settings.guard else None
 
-    @cached_property
-    def policy(self) -> Policy:
-        """The gates' configuration. Reading does not need it, so it is built by the first write."""
-        settings = self._settings
+    def playbook(self, agent_name: str | None) -> Playbook:
+        """Return the prompts and patterns in force for an agent."""
+        return self._playbooks.get(agent_name) or self._playbooks[None]
+
+    def redact(self, text: str) -> str:
+        """Return `text` without its secrets, if the guard is on."""
+        return self._guard.redact(text) if self._guard else text
+
+    def safe_id(self, name: str) -> str:
+        """Return a thread's or message's id, or its hash if it holds a secret. A bare number is taken for an id."""
+        if name.isdecimal() or not (self._guard and self._guard.find(name)):
+            return name
+        return f"redacted-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+    def policy(self, agent_name: str | None) -> Policy:
+        """Return the gates' configuration. The first call compiles word lists that reading does not need."""
+        settings, playbook = self._settings, self.playbook(agent_name)
         return Policy(
-            lexicon=language.lexicon(),
-            duplicate_rules=language.duplicate_rules(),
+            lexicon=playbook.lexicon,
+            duplicate_rules=playbook.duplicate_rules,
+            categories=playbook.categories,
             guard=self._guard,
             min_confidence=settings.fact_confidence_threshold,
             max_facts=settings.max_facts,
@@ -63,21 +88,26 @@ class Library:
         self, scope: Scope, planner: Callable[[Situation], Plan], *, actor: str, settle: Settlement | None = None
     ) -> tuple[Plan, str | None]:
         """Run a pure planner against fresh state, and commit its plan."""
-        policy = self.policy
         with self.reading(scope) as catalog:
-            catalog.duplicates  # noqa: B018 - built now, so that other processes do not wait for it.
+            self.situation(scope, catalog)  # What it needs is built now, so that other processes do not wait for it.
 
             def plan(snapshot: Snapshot) -> Plan:
                 catalog.follow(snapshot)
-                now = datetime.now(UTC)
-                return planner(
-                    Situation(snapshot, catalog.duplicates, policy, now, _new_id, lambda: self.store.uses(scope))
-                )
+                return planner(self.situation(scope, catalog))
 
             return self.store.update(scope, plan, actor=actor, settle=settle)
 
-    def rank(self, scope: Scope, catalog: Catalog, query: str, limit: int | None) -> Scores:
-        """Return the facts that match `query`, the best first. `catalog` comes from `reading`."""
+    def situation(self, scope: Scope, catalog: Catalog) -> Situation:
+        """Return what a planner needs to know."""
+        policy, new_id, uses = (
+            self.policy(scope.agent_name),
+            partial(self._new_id, scope),
+            partial(self.store.uses, scope),
+        )
+        return Situation(catalog.snapshot, catalog.duplicates, policy, datetime.now(UTC), new_id, uses)
+
+    def rank(self, scope: Scope, catalog: Catalog, query: str, limit: int | None, *, stored: bool = True) -> Scores:
+        """Return the facts that match `query`, the best first. A `stored` catalog is one that `reading` gave."""
         facts = catalog.snapshot.facts
         if not facts:
             return []
@@ -85,9 +115,10 @@ class Library:
             scores = dict(self._ranker.rank(query, {key: searchable_text(fact) for key, fact in facts.items()}))
             known = [(key, float(score)) for key, score in scores.items() if key in facts and math.isfinite(score)]
             return sorted(known, key=lambda hit: (-hit[1], hit[0]))[:limit]
-        if not (terms := language.analyzer().query(query)[:_MAX_QUERY_TERMS]):
+        if not (terms := catalog.analyzer.query(query)[:_MAX_QUERY_TERMS]):
             return []
-        indexed = None if self._settings.retrieval_adapter == "" else self.store.match(scope, catalog, terms, limit)
+        use_index = stored and self._settings.retrieval_adapter != ""
+        indexed = self.store.match(scope, catalog, terms, limit) if use_index else None
         if indexed is not None:
             return [hit for hit in indexed if hit[0] in facts]
         return match_in_memory(terms, {key: catalog.terms(key) for key in facts})[:limit]
@@ -96,10 +127,11 @@ class Library:
         """Let go of what is cached about a user."""
         self._catalogs.drop(lambda scope: scope.user_id == user_id)
 
-    def _new_catalog(self, _: Scope) -> tuple[threading.Lock, Catalog]:
-        guaranteed = self._settings.guaranteed_categories
-        return threading.Lock(), Catalog(language.analyzer(), language.duplicate_rules(), count_tokens, guaranteed)
+    def new_catalog(self, scope: Scope) -> Catalog:
+        """Return an empty catalog."""
+        playbook = self.playbook(scope.agent_name)
+        return Catalog(playbook.analyzer, playbook.duplicate_rules, count_tokens, self._settings.guaranteed_categories)
 
 
-def _new_id() -> str:
+def _random_id(_: Scope) -> str:
     return f"fact_{secrets.token_hex(6)}"

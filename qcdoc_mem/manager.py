@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn, Protocol, Self
 
+from qcdoc_mem.core.records import DEFAULT_AGENT, Scope
 from qcdoc_mem.errors import UnsupportedError
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import (
@@ -42,6 +43,11 @@ class Caller:
     agent_name: str | None = None
     actor: str = "sdk"
     trace_id: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        """The user and agent, as a store knows them."""
+        return Scope(self.user_id, self.agent_name or DEFAULT_AGENT)
 
 
 class KeywordRanker(Protocol):
@@ -99,6 +105,18 @@ class MemoryManager(ABC):
         self.add(thread_id, messages, user_id=caller.user_id, agent_name=caller.agent_name, trace_id=caller.trace_id)
         return QueueResult(queued=len(messages), extractor="custom")
 
+    def propose(
+        self,
+        caller: Caller,
+        messages: Sequence[Any],
+        proposal: Mapping[str, Any],
+        thread_id: str | None,
+        at: datetime | None,
+        dry_run: bool,
+    ) -> Receipt:
+        """Put a caller's own proposal through the gates."""
+        self._lacks("propose")
+
     def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:
         """Find facts."""
         self._lacks("search")
@@ -135,7 +153,7 @@ class MemoryManager(ABC):
         """Drop the work that kept failing, and return how much."""
         self._lacks("discarding work")
 
-    def status(self, user_id: str | None) -> Mapping[str, Any]:
+    def status(self, user_id: str | None, agent_name: str | None) -> Mapping[str, Any]:
         """Return the keys of the status that this manager knows."""
         return {"backend": type(self).__name__}
 
@@ -165,7 +183,7 @@ class Adapted(MemoryManager):
     def add(self, thread_id: str | None, messages: Sequence[Any], **names: str | None) -> object:
         return self._manager.add(thread_id, messages, **names)
 
-    def status(self, user_id: str | None) -> Mapping[str, Any]:
+    def status(self, user_id: str | None, agent_name: str | None) -> Mapping[str, Any]:
         return {"backend": type(self._manager).__name__}
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """Serving memory: listing, search, context, and an agent's recall."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
@@ -8,7 +8,7 @@ from itertools import chain
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.recall import Profile, Recalled, profile_of, turn_block
-from qcdoc_mem.core.records import CATEGORIES, SECTIONS, Fact, Scope
+from qcdoc_mem.core.records import SECTIONS, Fact, Scope
 from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.library import Library
@@ -63,7 +63,7 @@ class Reader:
         with self._library.reading(scope) as catalog:
             facts = catalog.snapshot.facts
             if category and not any(fact.category == category for fact in facts.values()):
-                check_category(category)
+                check_category(category, self._library.playbook(scope.agent_name).categories)
             scores = self._library.rank(scope, catalog, query, None if category else limit)
         hits = [(facts[key], score) for key, score in scores if category in (None, facts[key].category)][:limit]
         self._library.store.note_use(scope, [fact.id for fact, _ in hits], datetime.now(UTC))
@@ -120,10 +120,10 @@ class Reader:
         return [catalog.snapshot.facts[key] for key, _ in scores]
 
 
-def check_category(category: str) -> None:
+def check_category(category: str, known: Sequence[str]) -> None:
     """Raise InvalidRequestError, listing the categories, for an unknown one."""
-    if category not in CATEGORIES:
-        raise InvalidRequestError(f"unknown category; use one of {', '.join(CATEGORIES)}")
+    if category not in known:
+        raise InvalidRequestError(f"unknown category; use one of {', '.join(known)}")
 
 
 def fact_result(fact: Fact) -> FactResult:

@@ -123,6 +123,10 @@ class Receipt(TypedDict):
     agent_name: str | None
     thread_id: str | None
     extractor: str
+    prompt_version: str | None
+    """Of the prompts and patterns that ran."""
+    dry_run: bool
+    """If true, the receipt says what would have happened, and nothing did."""
     commit_id: str | None
     applied: list[Decision]
     rejected: list[Decision]
@@ -152,7 +156,11 @@ class StatusResult(TypedDict):
     failed: int
     problems: list[str]
     advice: str | None
+    prompt_version: str | None
+    categories: list[str]
     usage: Usage
+    usage_by_day: dict[str, Usage]
+    daily_token_limit: int | None
 
 
 def usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usage:

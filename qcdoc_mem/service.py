@@ -1,7 +1,7 @@
 """The operations of memory, the same behind every front door: identity, validation and typed results."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from datetime import datetime
 from functools import wraps
 from types import TracebackType
@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from qcdoc_mem import arguments
 from qcdoc_mem.core.identity import MAX_ID_CHARS, read_agent, read_id, read_user
-from qcdoc_mem.core.records import MAX_FACT_CHARS
+from qcdoc_mem.core.records import CATEGORIES, MAX_FACT_CHARS
 from qcdoc_mem.errors import BackendError, InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Adapted, Caller, MemoryManager
 from qcdoc_mem.results import (
@@ -20,6 +20,7 @@ from qcdoc_mem.results import (
     ForgetResult,
     GetResult,
     QueueResult,
+    Receipt,
     RememberResult,
     SearchResult,
     StatusResult,
@@ -164,6 +165,31 @@ class MemoryService:
             bool(again),
         )
 
+    def propose(
+        self,
+        messages: Sequence[Any],
+        proposal: Mapping[str, Any] | str,
+        *,
+        thread_id: str | None = None,
+        at: str | datetime | None = None,
+        dry_run: bool = False,
+        user_id: str | None = None,
+        agent_name: str | None = None,
+    ) -> Receipt:
+        """Put your own model's proposal, a mapping or its reply as text, through the gates and commit what passes.
+
+        Quotes are looked for in `messages`. With `dry_run`, the receipt says what would happen, and nothing does.
+        """
+        return _call(
+            self._manager.propose,
+            self._caller(user_id, agent_name),
+            messages,
+            arguments.proposal(proposal),
+            None if thread_id in (None, "") else read_id(thread_id, "thread_id"),
+            arguments.moment(at, "at"),
+            bool(dry_run),
+        )
+
     def update_fact(
         self,
         fact_id: str,
@@ -225,9 +251,14 @@ class MemoryService:
             failed=0,
             problems=[],
             advice=None,
+            prompt_version=None,
+            categories=list(CATEGORIES),
             usage=usage(),
+            usage_by_day={},
+            daily_token_limit=None,
         )
-        return cast(StatusResult, {**unknown, **_call(self._manager.status, self._named_user(user_id, agent_name))})
+        known = _call(self._manager.status, self._named_user(user_id, agent_name), read_agent(agent_name))
+        return cast(StatusResult, {**unknown, **known})
 
     acontext = _in_thread(context)
     asearch = _in_thread(search)

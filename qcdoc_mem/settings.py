@@ -96,6 +96,9 @@ class BackendSettings(_Settings):
     read_only: bool = False
     guard: bool = True
     guard_kinds: Annotated[tuple[Annotated[Literal["phone", "email"], _Word], ...], BeforeValidator(_word_list)] = ()
+    daily_token_limit: int | None = Field(default=None, ge=0)
+    prompts_dir: Annotated[Path | None, BeforeValidator(_path)] = None
+    patterns_dir: Annotated[Path | None, BeforeValidator(_path)] = None
     storage_class: str | None = None
     retrieval_adapter: str | None = None
 

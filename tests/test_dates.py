@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support import add, contents, days_ago, fact_file, reasons, user
+from tests.support import add, contents, days_ago, fact_file, reasons, summary, user
 
 MOVED = "I live in Berlin now"
 
@@ -63,3 +63,13 @@ def test_reading_an_old_conversation_again_does_not_make_it_new(opened):
         memory.remember_conversation([user(text)], thread_id=thread_id, again=again)
         memory.flush()
     assert contents(memory) == [MOVED]
+
+
+@pytest.mark.parametrize("said_first", [True, False])
+def test_words_said_before_a_deletion_do_not_bring_the_fact_back(memory, learn, said_first):
+    fact_id, before = memory.remember("Lives in Berlin")["id"], datetime.now(UTC)
+    memory.delete_fact(fact_id)
+    decisions = {"add": [add("User lives in Berlin", MOVED)], "summaries": [summary("Lives in Berlin.", MOVED)]}
+    assert (
+        reasons(learn(MOVED, at=before if said_first else None, **decisions)) == ["older_than_stored"] * 2 * said_first
+    )

@@ -13,7 +13,7 @@ from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.proposal import DECISIONS, read_proposal
 from qcdoc_mem.core.records import Fact, Snapshot, Summary, Turn
-from qcdoc_mem.providers import language
+from qcdoc_mem.providers.playbook import Playbook
 from tests.support import add, remove, summary
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -54,7 +54,7 @@ PROPOSALS = st.fixed_dictionaries(
 
 
 def plan_for(data, snapshot=SNAPSHOT):
-    policy = Policy(language.lexicon(), language.duplicate_rules(), Guard(), max_facts=10)
+    policy = Policy(Playbook().lexicon, Playbook().duplicate_rules, Guard(), max_facts=10)
     duplicates, numbers = DuplicateIndex(policy.duplicate_rules), count()
     for fact in snapshot.facts.values():
         duplicates.add(fact.id, fact.content)

@@ -112,6 +112,24 @@ def test_the_nodes_read_any_state_that_has_messages(opened):
     assert "- I keep bees" in state["memory"]
 
 
+@pytest.mark.parametrize(
+    ("messages", "queued"),
+    [
+        (None, 0),
+        ("I keep bees", 1),
+        ([{"role": "critic", "content": "x"}, {"role": "tool", "content": "x"}, user("I row")], 1),
+    ],
+)
+def test_the_nodes_pass_over_what_is_no_message(memory, messages, queued):
+    capture_node(memory)({"messages": messages})
+    assert (memory.status()["pending"], recall_node(memory)({"messages": messages})["memory"]) == (queued, "")
+
+
+def test_two_middleware_whose_tools_would_clash_are_refused(build, opened):
+    with pytest.raises(AssertionError, match="duplicate"):
+        build(*(MemoryMiddleware(opened(mode="tool"), agent_name=name) for name in ("farm", "coach")))
+
+
 def test_the_retriever_finds_one_users_facts(opened):
     memory = opened(strict_user_scope=True)
     fact_id = memory.remember("User keeps bees", user_id="ada")["id"]

@@ -6,11 +6,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
 from langgraph.types import Command, interrupt
 
 from qcdoc_mem.contract import FileStore
@@ -158,12 +159,46 @@ def test_recalled_memory_is_not_learnt_again(build, llm, memory, model):
     assert memory.get(user_id="ada") == before
 
 
-def test_a_thread_does_not_teach_back_what_was_forgotten(build, memory, heard, root):
-    saver = InMemorySaver()
+def test_a_thread_does_not_teach_back_what_was_forgotten(build, llm, memory, heard, root):
+    saver, llm.script = InMemorySaver(), ["Since you keep bees, shall I skip the honey?"]
     build(checkpointer=saver).invoke({"messages": "I keep bees"}, config())
     memory.forget(user_id="ada")
     build(checkpointer=saver).invoke({"messages": "I row"}, config())
-    assert (heard(), files_holding(root, "bees")) == (["I row"], [])
+    assert (files_holding(root, "bees"), heard()) == ([], ["I row"])
+
+
+def test_an_agent_inside_a_checkpointed_graph_queues_each_turn_once(build, heard, memory):
+    agent, said = build(checkpointer=None), [f"I visited station {number}" for number in range(4)]
+
+    @entrypoint(checkpointer=InMemorySaver())
+    def chat(text, *, previous=None):
+        messages = [*(previous or []), user(text)]
+        return [*messages, assistant(agent.invoke({"messages": messages})["messages"][-1].text)]
+
+    for text in said:
+        chat.invoke(text, config())
+        memory.flush()
+    assert heard() == said
+
+
+def test_a_message_edited_under_its_id_is_new_even_if_the_model_then_fails(build, llm, heard):
+    agent = build()
+    agent.invoke({"messages": [user("I live in Porto", id="m1")]}, config())
+    before_model = next(state for state in agent.get_state_history(config()) if state.next == ("model",))
+    fork = agent.update_state(before_model.config, {"messages": [user("I live in Braga", id="m1")]})
+    llm.script = [TimeoutError()]
+    with pytest.raises(TimeoutError):
+        agent.invoke(None, config(**fork["configurable"]))
+    assert heard() == ["I live in Porto", "I live in Braga"]
+
+
+@pytest.mark.parametrize("checkpointer", [InMemorySaver, lambda: None])
+@pytest.mark.parametrize("thread_id", ["t", None])
+def test_input_that_other_middleware_rewords_is_captured_once(build, heard, memory, checkpointer, thread_id):
+    agent = build(PIIMiddleware("email"), MemoryMiddleware(memory), checkpointer=thread_id and checkpointer())
+    for text in ("Write to ada@example.org", "I row"):
+        agent.invoke({"messages": text}, config(thread_id=thread_id))
+    assert heard() == ["Write to ada@example.org", "I row"]
 
 
 def test_odd_messages_spoil_nothing(build, heard, caplog):

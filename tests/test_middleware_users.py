@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.runtime import Runtime, ServerInfo
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.middleware import MemoryMiddleware
 from tests.agents import config
+from tests.support import contents
 
 SOURCES = ["argument", "server", "context", "configurable"]
 
@@ -79,6 +81,24 @@ def test_in_strict_mode_a_run_with_no_user_neither_reads_nor_writes(build, llm, 
     say(build(MemoryMiddleware(opened(strict_user_scope=True))), "I row", user_id=None)
     assert (llm.blocks(), memory.status()["pending"]) == ([], 0)
     assert "strict_user_scope is on and this run has no user_id" in caplog.text
+
+
+def test_in_a_shared_thread_each_user_learns_only_their_own_words(build, opened):
+    memory, saver = opened(), InMemorySaver()
+    for name, text in [("ada", "I keep bees"), ("bo", "I live in Oslo"), ("ada", "I row on Sundays")]:
+        build(MemoryMiddleware(memory), checkpointer=saver).invoke({"messages": text}, config(name))
+    memory.flush()
+    assert [contents(memory, user_id=name) for name in ("ada", "bo")] == [
+        ["I keep bees", "I row on Sundays"],
+        ["I live in Oslo"],
+    ]
+
+
+def test_a_run_that_is_replayed_without_its_user_teaches_nobody_else(build, memory):
+    agent = build()
+    agent.invoke({"messages": "I keep bees"}, config())
+    agent.invoke(None, next(state for state in agent.get_state_history(config()) if state.next == ("model",)).config)
+    assert taught(memory) == {"ada"}
 
 
 def test_with_no_argument_it_opens_the_configured_memory(opened, root, monkeypatch):

@@ -137,7 +137,7 @@ def test_a_model_that_overruns_on_one_message_is_next_given_a_bounded_schema(mem
     for _ in range(2):
         memory.flush()
     schemas = (request["response_format"]["json_schema"]["schema"] for request in model.requests)
-    assert [schema["properties"]["add"].get("maxItems") for schema in schemas] == [None, 6]
+    assert [schema["properties"]["add"].get("maxItems") for schema in schemas] == [None, 4]
 
 
 def test_flush_does_not_wait_for_a_lock_past_its_timeout(memory, root):

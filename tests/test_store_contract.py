@@ -8,6 +8,7 @@ import pytest
 from qcdoc_mem.contract import FileStore
 from qcdoc_mem.core.changes import FactChange, Plan, SummaryChange
 from qcdoc_mem.core.records import Fact, Scope, Summary, Turn
+from qcdoc_mem.core.spending import Day
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.results import usage
 from qcdoc_mem.settings import BackendSettings
@@ -41,7 +42,9 @@ def claim(store):
 
 def settling(claim):
     return Settlement(
-        claim, lambda plan, commit_id: make_receipt(claim.submission, "model", usage(), commit_id=commit_id)
+        claim,
+        lambda plan, commit_id: make_receipt(claim.submission, "model", usage(), commit_id=commit_id),
+        claim.submission.thread_id,
     )
 
 
@@ -121,5 +124,5 @@ def test_erasure_fences_running_work_and_keeps_only_the_fingerprints(store, conn
 
 def test_usage_adds_up_across_connections(store, connect):
     for connection in (store, connect()):
-        connection.add_usage(NOW, usage(1, 10, 5))
-    assert store.usage(NOW) == usage(2, 20, 10)
+        connection.change_day(NOW, lambda day: day.settling(0, Day(1, 10, 5)))
+    assert store.days(NOW, 9) == {NOW.date(): Day(2, 20, 10)}

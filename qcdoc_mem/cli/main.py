@@ -4,15 +4,17 @@ import click
 
 from qcdoc_mem import command
 from qcdoc_mem.cli import render
+from qcdoc_mem.cli.evaluate import evaluate
 from qcdoc_mem.cli.ingest import ingest
+from qcdoc_mem.cli.prompts import prompts
 from qcdoc_mem.cli.session import Session, require_finished, with_session
 from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.version import __version__
 
-_CATEGORY_HELP = f"One of: {', '.join(CATEGORIES)}."
+_CATEGORY_HELP = f"One of: {', '.join(CATEGORIES)}, or your team's own."
 
 
-@click.group(context_settings=command.CONTEXT_SETTINGS, commands=[ingest])
+@click.group(context_settings=command.CONTEXT_SETTINGS, commands=[ingest, prompts, evaluate])
 @click.version_option(__version__, prog_name="qcdoc-mem")
 def cli() -> None:
     """Long-term memory for AI agents. Start with `qcdoc-mem ingest FILE`, then `qcdoc-mem context`."""

@@ -1,6 +1,8 @@
 """Results as text for people."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import islice
 
 from click import style
 
@@ -16,6 +18,7 @@ from qcdoc_mem.results import (
     RememberResult,
     SearchResult,
     StatusResult,
+    Usage,
 )
 
 _VERBS = {
@@ -27,7 +30,13 @@ _VERBS = {
     "summaries": "summary",
     "evict": "evicted",
 }
-_HEADLINES = {"stored": ("stored", "green"), "nothing": ("nothing to remember", None), "failed": ("failed", "red")}
+_HEADLINES = {
+    "stored": ("stored", "green"),
+    "nothing": ("nothing to remember", None),
+    "failed": ("failed", "red"),
+    "waiting": ("waiting", "yellow"),
+}
+_DAYS_SHOWN = 7
 _EXTRACTORS = {"rules": "the built-in rules", "model": "the model"}
 
 
@@ -91,6 +100,7 @@ def receipts(items: Sequence[Receipt]) -> str:
     lines = []
     for receipt in items:
         headline, colour = _HEADLINES.get(receipt["status"], (receipt["status"], None))
+        headline = "would be stored" if receipt["dry_run"] and headline == "stored" else headline
         name = (f"{receipt['user_id']} " if several_users else "") + (receipt["thread_id"] or "conversation")
         extractor = _EXTRACTORS.get(receipt["extractor"], receipt["extractor"])
         tokens = f", {receipt['usage']['total_tokens']:,} tokens" if receipt["usage"]["total_tokens"] else ""
@@ -112,15 +122,23 @@ def _decision(item: Decision) -> str:
 
 def status(result: StatusResult) -> str:
     """Return the status as a short table, then what needs attention."""
-    used = result["usage"]
+    limit = result["daily_token_limit"]
+    days = {day: _used(used) for day, used in islice(result["usage_by_day"].items(), _DAYS_SHOWN)}
+    days.pop(str(datetime.now(UTC).date()), None)
     rows = {
         "Store": " at ".join(filter(None, (result["backend"], result["storage_path"]))),
         "Config file": result["config_file"] or "none",
         "Extractor": _EXTRACTORS.get(result["extractor"], result["extractor"]),
         "Model": result["model"] or "none",
+        "Prompts": f"version {result['prompt_version'] or 'unknown'}",
         "Waiting": f"{count(result['pending'], 'batch', 'batches')}, of which {result['failed']} failed",
-        "Used today": f"{count(used['calls'], 'model call')}, {count(used['total_tokens'], 'token')}",
+        "Used today": _used(result["usage"]) + ("" if limit is None else f", of a limit of {limit:,}"),
+        **{f"  {day}": used for day, used in days.items()},
     }
     lines = [f"{style(f'{name:<12}', bold=True)} {value}" for name, value in rows.items()]
     lines += [f"{style('Problem     ', fg='red')} {problem}" for problem in result["problems"]]
     return "\n".join(lines + ([f"\n{result['advice']}"] if result["advice"] else []))
+
+
+def _used(used: Usage) -> str:
+    return f"{count(used['calls'], 'model call')}, {count(used['total_tokens'], 'token')}"

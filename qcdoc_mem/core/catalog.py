@@ -26,7 +26,7 @@ class Catalog:
         self, analyzer: Analyzer, rules: DuplicateRules, count: Callable[[str], int], guaranteed: Collection[str]
     ) -> None:
         self.snapshot = Snapshot()
-        self._analyzer, self._rules, self._count, self._guaranteed_categories = analyzer, rules, count, guaranteed
+        self.analyzer, self._rules, self._count, self._guaranteed_categories = analyzer, rules, count, guaranteed
         self._reset()
 
     def _reset(self) -> None:
@@ -81,7 +81,7 @@ class Catalog:
         if self._digests is None:
             self._digests = {}
             for fact in self.snapshot.facts.values():
-                self._digests[fact.id] = digest = _digest(fact)
+                self._digests[fact.id] = digest = _digest(fact, self.analyzer.version)
                 self._fingerprint ^= digest
         return self._digests
 
@@ -93,7 +93,7 @@ class Catalog:
     def terms(self, fact_id: str) -> list[str]:
         """Return the fact's search terms."""
         if fact_id not in self._terms:
-            self._terms[fact_id] = self._analyzer.document(searchable_text(self.snapshot.facts[fact_id]))
+            self._terms[fact_id] = self.analyzer.document(searchable_text(self.snapshot.facts[fact_id]))
         return self._terms[fact_id]
 
     def line(self, fact: Fact) -> str:
@@ -116,7 +116,7 @@ class Catalog:
         for ordered in self._orders(fact):
             insort(ordered, fact, key=standing)
         if self._digests is not None:
-            self._digests[fact.id] = digest = _digest(fact)
+            self._digests[fact.id] = digest = _digest(fact, self.analyzer.version)
             self._fingerprint ^= digest
 
     def _drop(self, fact: Fact) -> None:
@@ -135,6 +135,6 @@ class Catalog:
         return [self._ranked, self._guaranteed] if fact.category in self._guaranteed_categories else [self._ranked]
 
 
-def _digest(fact: Fact) -> int:
-    data = f"{fact.id}\0{searchable_text(fact)}".encode()
+def _digest(fact: Fact, version: int) -> int:
+    data = f"{version}\0{fact.id}\0{searchable_text(fact)}".encode()
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1  # Fits a signed 64-bit column.

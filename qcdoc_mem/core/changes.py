@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import Fact, Summary
+from qcdoc_mem.core.records import Fact, Snapshot, Summary
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,12 @@ class Plan:
     def is_empty(self) -> bool:
         """Whether no record changes."""
         return not (self.facts or self.summaries)
+
+    def applied_to(self, snapshot: Snapshot) -> Snapshot:
+        """Return memory as it would be after this plan."""
+        summaries = {**snapshot.summaries, **{change.section: change.after for change in self.summaries}}
+        kept = {section: summary for section, summary in summaries.items() if summary}
+        return snapshot.evolve({change.id: change.after for change in self.facts}, kept, snapshot.summaries_readable)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.core import merging, staleness
-from qcdoc_mem.core.changes import Plan
+from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.draft import Draft, Situation
-from qcdoc_mem.core.evidence import Evidence, Quote, check_merge
+from qcdoc_mem.core.evidence import Evidence, Quote, check_merge, without_statements
 from qcdoc_mem.core.labels import check_confidence, check_labels
 from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
 from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import CATEGORIES, MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
+from qcdoc_mem.core.records import MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
 from qcdoc_mem.core.text import clean, shorten
 
 MAX_REMOVALS = 10
@@ -34,6 +34,8 @@ class Reading:
     """The short names that the prompt gave to fact ids."""
     again: bool = False
     """These turns may have been read before."""
+    history: Sequence[Commit] = ()
+    """The scope's commits since the turns were written."""
 
 
 def decide(proposal: Proposal, reading: Reading, situation: Situation) -> Plan:
@@ -101,6 +103,7 @@ class _Judge:
         named = dict.fromkeys(map(self._real_id, item.replaces))
         old = [self._stored(fact_id) for fact_id in named if fact_id in self._facts]
         _check(self._evidence.check_fact(item.content, quote, [fact.content for fact in old]))
+        _require(not self._withdrawn_since(item.content, quote), Reason.OLDER_THAN_STORED)
         twin = self._draft.duplicate_of(item.content)
         if twin and (not old or twin in named):
             raise _RejectedError(Reason.DUPLICATE, twin)
@@ -123,13 +126,25 @@ class _Judge:
         for unknown in named.keys() - self._facts.keys():
             self._reject("remove", unknown, _RejectedError(Reason.UNKNOWN_FACT))
 
+    def _withdrawn_since(self, text: str, quote: Quote) -> bool:
+        """Tell whether a text states a fact that someone deleted, or reworded, after the quote was written."""
+        withdrawn = [
+            change.before.content
+            for commit in self._reading.history
+            for change in commit.facts
+            if commit.at > quote.turn.at and change.before and change.action in ("delete", "edit")
+            if not change.after or change.after.content != change.before.content
+        ]
+        lexicon = self._policy.lexicon
+        return bool(withdrawn) and without_statements(text, withdrawn, lexicon) != text
+
     def _new_fact(self, item: Addition, quote: Quote, old: Sequence[Fact]) -> Fact:
         avoid = item.avoid if item.category == "correction" and len(item.avoid) <= _MAX_AVOID_CHARS else ""
         sound = avoid and not self._policy.secret_in(avoid) and self._evidence.check_avoid(avoid) is None
         return Fact(
             id=self._situation.new_id(),
             content=item.content,
-            category=item.category if item.category in CATEGORIES else "other",
+            category=item.category if item.category in self._policy.categories else "other",
             confidence=item.confidence,
             created_at=quote.turn.at.astimezone(UTC),
             updated_at=quote.turn.at.astimezone(UTC),
@@ -248,6 +263,7 @@ class _Judge:
         quote = self._quote(item.quote)
         if earlier and earlier.updated_at:
             self._check_order(quote, earlier.updated_at)
+        _require(not self._withdrawn_since(item.text, quote), Reason.OLDER_THAN_STORED)
         known = [summary.text for summary in summaries.values()] + [fact.content for fact in self._draft.facts()]
         refused = [addition.content for addition, rejection in self._failed if rejection.reason in _NOT_MEMORY]
         _check(self._evidence.check_summary(item.text, quote, known, refused + self._draft.retired_texts()))

@@ -1,11 +1,11 @@
 """Everything that the gates are configured with."""
 
-import hashlib
 from dataclasses import dataclass
 
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
 from qcdoc_mem.core.guard import Guard
+from qcdoc_mem.core.records import CATEGORIES
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +15,7 @@ class Policy:
     lexicon: Lexicon
     duplicate_rules: DuplicateRules
     guard: Guard | None
+    categories: tuple[str, ...] = CATEGORIES
     min_confidence: float = 0.7
     max_facts: int = 1_000
     review_enabled: bool = True
@@ -30,9 +31,3 @@ class Policy:
     def redact(self, text: str) -> str:
         """Return `text` without its secrets, if the guard is on."""
         return self.guard.redact(text) if self.guard else text
-
-    def safe_id(self, name: str) -> str:
-        """Return a thread's or message's id, or its hash if it holds a secret. A bare number is taken for an id."""
-        if name.isdecimal() or not self.secret_in(name):
-            return name
-        return f"redacted-{hashlib.sha256(name.encode()).hexdigest()[:16]}"

@@ -1,7 +1,8 @@
 """The proposal: six lists of decisions that an extractor suggests, and the schema that asks a model for them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -116,9 +117,10 @@ DECISIONS: Mapping[str, type[_Item]] = {
     "readjudicate": Verdict,
     "merge": Merge,
 }
-# Small models under a grammar repeat themselves until a bound stops them. Additions have none unless asked.
+# Small models under a grammar repeat themselves until a bound stops them. Additions have none at first.
 _MAX_ITEMS = {"summaries": len(SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
-_FEW_ADDITIONS = {"add": 6}
+_FEW_ITEMS = {"summaries": 2, "add": 4, "reinforce": 2, "remove": 2, "readjudicate": 3, "merge": 1}
+_SHORT_FIELDS: dict[str, dict[str, int]] = {"string": {"maxLength": 300}, "array": {"maxItems": 3}}
 _ItemT = TypeVar("_ItemT", bound=_Item)
 
 
@@ -154,19 +156,29 @@ def read_proposal(data: Mapping[str, object]) -> Proposal:
     return Proposal(**lists, malformed=tuple(malformed))
 
 
-def proposal_schema(*, bounded: bool = False) -> dict[str, Any]:
-    """Return a JSON Schema that every provider's strict mode accepts: flat, closed, and with every field required."""
+def proposal_schema(categories: Sequence[str] = CATEGORIES, *, bounded: bool = False) -> dict[str, Any]:
+    """Return a JSON Schema that every provider's strict mode accepts: flat, closed, and with every field required.
+
+    A `bounded` one allows only a few short items.
+    """
 
     def closed(properties: dict[str, Any]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
-    def fields(model: type[_Item]) -> dict[str, Any]:
-        described = model.model_json_schema()["properties"]
-        return {name: {k: v[k] for k in ("type", "enum", "items") if k in v} for name, v in described.items()}
+    def field(name: str, described: dict[str, Any]) -> dict[str, Any]:
+        kept = {key: described[key] for key in ("type", "enum", "items") if key in described}
+        if "enum" in kept:
+            return kept | ({"enum": list(categories)} if name == "category" else {})
+        return kept | (_SHORT_FIELDS.get(kept["type"], {}) if bounded else {})
 
     def listed(name: str) -> dict[str, Any]:
-        limits = _MAX_ITEMS | (_FEW_ADDITIONS if bounded else {})
-        bound = {"maxItems": limits[name]} if name in limits else {}
-        return {"type": "array", "items": closed(fields(DECISIONS[name])), **bound}
+        most = (_FEW_ITEMS if bounded else _MAX_ITEMS).get(name)
+        fields = {key: field(key, described) for key, described in _described(name).items()}
+        return {"type": "array", "items": closed(fields), **({"maxItems": most} if most else {})}
 
     return closed({name: listed(name) for name in DECISIONS})
+
+
+@cache
+def _described(decision: str) -> dict[str, dict[str, Any]]:
+    return dict(DECISIONS[decision].model_json_schema()["properties"])

@@ -25,6 +25,11 @@ class UnusableReplyError(Exception):
 
 
 def parse_reply(reply: str) -> Proposal:
+    """Return the proposal that `find_proposal` finds."""
+    return read_proposal(find_proposal(reply))
+
+
+def find_proposal(reply: str) -> dict[str, Any]:
     """Return the last complete proposal outside any reasoning block.
 
     Fences, prose, trailing commas and bad escapes are tolerated. Unfinished JSON is never completed, and spoils an
@@ -43,7 +48,7 @@ def parse_reply(reply: str) -> Proposal:
         answer = {}
     if answer is None:
         raise UnusableReplyError(f"the model's reply holds {'invalid JSON' if broken else 'no JSON proposal'}")
-    return read_proposal(answer)
+    return answer
 
 
 def _objects(reply: str) -> Iterator[str | None]:

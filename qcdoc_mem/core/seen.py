@@ -24,10 +24,17 @@ class Seen:
     """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
     dated: datetime | None = None
     """The date last given to new turns that had none. They keep it when they are read again."""
+    erasure: str = ""
+    """Stands for the user's latest erasure."""
+    erased_since: bool = False
+    """That erasure came after the thread's last submission, so no turn seen so far may be stored again."""
 
 
-def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list[int], Seen]:
-    """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new."""
+def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False) -> tuple[list[int], Seen]:
+    """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new.
+
+    If messages are `editable`, a known id with other words is new.
+    """
     marks = "".join(_mark(seen.salt, turn.role, turn.name or "", turn.text) for turn in turns)
     answered = [turn.role for turn in turns[:2]] == ["user", "assistant"]
     start, length, runs = _align(seen, marks, threaded=threaded, answered=answered)
@@ -39,12 +46,12 @@ def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool) -> tuple[list
             known = start <= position < start + length
         else:
             # Without a thread, two conversations may well both number their messages from 1.
-            mark = _mark(seen.salt, turn.id, "" if threaded else turn.text)
+            mark = _mark(seen.salt, turn.id, "" if threaded and not editable else turn.text)
             known, ids[mark] = mark in known_ids, None
         if not known:
             new.append(position)
     piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
-    return new, Seen(seen.salt, tuple(ids)[-_MAX_MARKS:], _bounded(runs), piecewise, seen.dated)
+    return new, replace(seen, ids=tuple(ids)[-_MAX_MARKS:], runs=_bounded(runs), piecewise=piecewise)
 
 
 def redated(turns: Sequence[Turn], new: Sequence[int], undated: datetime, earlier: datetime) -> list[Turn]:

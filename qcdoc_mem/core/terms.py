@@ -1,5 +1,6 @@
 """The terms that search indexes and asks for, in any script."""
 
+import zlib
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -23,6 +24,7 @@ class Analyzer:
         self._stop = {word for language in lists for word in fold(language.get("stop_words", "")).split()}
         forms = (group.split() for language in lists for group in language.get("irregular", ()))
         self._base = {form: base for base, *others in forms for form in others}
+        self.version = zlib.crc32(repr(sorted(self._base.items())).encode())  # Part of the index's fingerprint.
         self._known: dict[str, tuple[str, ...]] = {}
 
     def document(self, text: str) -> list[str]:

@@ -1,10 +1,10 @@
 """The extraction workflow, as a LangGraph graph. Importing this module is what loads LangGraph."""
 
 from collections import Counter
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from functools import cache
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, Literal, TypedDict, cast
 
 from langchain_core.tracers import LangChainTracer
 from langgraph.graph import END, START, StateGraph
@@ -16,17 +16,14 @@ from qcdoc_mem.core.batching import halve
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.core.selection import select
-from qcdoc_mem.extraction.job import Job
-from qcdoc_mem.extraction.prompts import Prompt, build_prompt
+from qcdoc_mem.extraction.job import Job, Rehearsal
+from qcdoc_mem.extraction.prompts import Prompt
 from qcdoc_mem.extraction.rules import RuleExtractor
-from qcdoc_mem.providers import language
-from qcdoc_mem.providers.bundled import load_patterns
-from qcdoc_mem.providers.chat import ModelError, Reply
-from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.providers.model import ModelError, Pause, Reply
+from qcdoc_mem.providers.playbook import Patterns
 from qcdoc_mem.results import Receipt
 
-_RELEVANT_FACTS = 50
+_Ending = Literal["decide_and_commit", "decide_only", "keep_for_retry"]
 _TRUNCATED = "the model's reply was truncated at its token limit"
 
 
@@ -40,93 +37,92 @@ class State(TypedDict, total=False):
     proposal: Proposal
     error: str
     too_much: bool
+    pause: Pause | None
     receipt: Receipt
     gates: dict[str, dict[str, int]]
     """For tracers: how many decisions of each kind were `applied`, and how many were `rejected` for each reason."""
 
 
-def run(job: Job, callbacks: Sequence[Any]) -> Receipt:
-    """Take one batch to its receipt. Raises ClaimLostError if it was erased meanwhile."""
-    submission = job.claim.submission
+def run(job: Job, callbacks: Sequence[Any], proposal: Proposal | None = None) -> State:
+    """Take one batch, with a host's `proposal` if it has one, to its receipt.
+
+    Raises ClaimLostError if it was erased meanwhile.
+    """
+    submission = job.submission
+    given = State(turns=job.turns, proposal=proposal) if proposal else State(turns=job.turns)
     metadata = {"trace_id": submission.trace_id, "conversation": submission.thread_id}
     # A host's LANGSMITH_TRACING must not upload transcripts that erasure cannot reach. A tracer in `callbacks` may.
     with tracing_context(enabled=None if any(isinstance(each, LangChainTracer) for each in callbacks) else False):
-        state = workflow().invoke(
-            {"turns": job.claim.turns}, {"callbacks": list(callbacks), "metadata": metadata}, context=job
-        )
-    receipt: Receipt = state["receipt"]
-    return receipt
+        return cast(State, workflow().invoke(given, {"callbacks": list(callbacks), "metadata": metadata}, context=job))
 
 
 @cache
 def workflow() -> CompiledStateGraph[State, Job, State, State]:
     """Return the graph. It has no checkpointer, because a checkpoint is one more copy of the transcript."""
     graph = StateGraph(State, context_schema=Job)
-    for node in (screen, apply_rules, select_facts, ask_model, parse, decide_and_commit, keep_for_retry):
+    for node in (screen, apply_rules, select_facts, ask_model, parse, decide_and_commit, decide_only, keep_for_retry):
         graph.add_node(node.__name__, node)
     graph.add_edge(START, "screen")
-    graph.add_conditional_edges("screen", _choose_extractor)
-    graph.add_edge("apply_rules", "decide_and_commit")
+    decide = ["decide_and_commit", "decide_only"]
+    graph.add_conditional_edges("screen", _choose_extractor, ["select_facts", "apply_rules", *decide])
+    graph.add_conditional_edges("apply_rules", _choose_ending, decide)
     graph.add_edge("select_facts", "ask_model")
-    graph.add_conditional_edges("ask_model", _failed, {True: "keep_for_retry", False: "parse"})
-    graph.add_conditional_edges("parse", _failed, {True: "keep_for_retry", False: "decide_and_commit"})
-    graph.add_edge("decide_and_commit", END)
-    graph.add_edge("keep_for_retry", END)
+    graph.add_conditional_edges("ask_model", lambda state: "error" in state, {True: "keep_for_retry", False: "parse"})
+    graph.add_conditional_edges("parse", _choose_ending, [*decide, "keep_for_retry"])
+    for ending in (*decide, "keep_for_retry"):
+        graph.add_edge(ending, END)
     return graph.compile(checkpointer=False, name="qcdoc-mem extraction")
 
 
 def screen(state: State, runtime: Runtime[Job]) -> State:
-    """Spare the extractor a batch of bare acknowledgements."""
-    return {"worth_reading": language.signals().worth_reading(state["turns"])}
+    """Spare the extractor a batch of bare acknowledgements, or one that came with its proposal."""
+    job = runtime.context
+    if "proposal" in state:
+        with job.looking():
+            return {"worth_reading": False}
+    return {"worth_reading": job.playbook.signals.worth_reading(state["turns"])}
 
 
-def _choose_extractor(
-    state: State, runtime: Runtime[Job]
-) -> Literal["select_facts", "apply_rules", "decide_and_commit"]:
+def _choose_extractor(state: State, runtime: Runtime[Job]) -> Literal["select_facts", "apply_rules"] | _Ending:
     if not state["worth_reading"]:
-        return "decide_and_commit"
+        return _choose_ending(state, runtime)
     return "select_facts" if runtime.context.extractor == "model" else "apply_rules"
 
 
-def _failed(state: State) -> bool:
-    return "error" in state
+def _choose_ending(state: State, runtime: Runtime[Job]) -> _Ending:
+    if "error" in state:
+        return "keep_for_retry"
+    return "decide_only" if runtime.context.rehearsal else "decide_and_commit"
 
 
 def apply_rules(state: State, runtime: Runtime[Job]) -> State:
     """Let the built-in rules propose."""
     job = runtime.context
-    job.seen = job.library.store.load(job.claim.submission.scope)
-    return {"proposal": _rules().propose(state["turns"], job.seen.facts.values())}
+    with job.looking():
+        rules = job.playbook.compiled("rules", _rules_for(job.playbook.categories))
+    return {"proposal": rules.propose(state["turns"], job.seen.facts.values())}
 
 
 @cache
-def _rules() -> RuleExtractor:
-    return RuleExtractor(load_patterns("rules"))
+def _rules_for(categories: tuple[str, ...]) -> Callable[[Patterns], RuleExtractor]:
+    return partial(RuleExtractor, categories=categories)
 
 
 def select_facts(state: State, runtime: Runtime[Job]) -> State:
     """Choose the stored facts that the model should see, and write the prompt."""
-    job, turns = runtime.context, state["turns"]
-    scope, library = job.claim.submission.scope, job.library
-    said = "\n".join(turn.text for role in ("user", "assistant") for turn in turns if turn.role == role)
-    with library.reading(scope) as catalog:
-        job.seen = catalog.snapshot
-        relevant = [job.seen.facts[fact_id] for fact_id, _ in library.rank(scope, catalog, said, _RELEVANT_FACTS)]
-        shown = select(catalog, relevant, datetime.now(UTC), library.policy, count_tokens)
-    prompt = build_prompt(turns, job.seen.summaries, shown, language.signals().detect(turns), library.policy)
-    job.aliases = dict(prompt.aliases)
-    return {"prompt": prompt}
+    return {"prompt": runtime.context.prompt()}
 
 
 def ask_model(state: State, runtime: Runtime[Job]) -> State:
     """Make the batch's one model call. No lock of the store is held."""
+    job = runtime.context
     # A reply that overran on one short message was a model repeating itself, which a bound in the schema stops.
-    looped = runtime.context.claim.failure == _TRUNCATED and len(halve(state["turns"])) == 1
+    looped = job.claim is not None and job.claim.failure == _TRUNCATED and len(halve(job.turns)) == 1
     try:
-        reply = runtime.context.model.ask(state["prompt"].system, state["prompt"].request, bounded=looped)
+        reply = job.model.ask(replace(state["prompt"].question, bounded=looped))
     except ModelError as error:
-        return {"error": str(error), "too_much": error.too_long}
-    runtime.context.spend(reply.usage)
+        return {"error": str(error), "too_much": error.too_long, "pause": error.pause}
+    job.usage = reply.usage
     return {"reply": reply}
 
 
@@ -142,7 +138,16 @@ def parse(state: State, runtime: Runtime[Job]) -> State:
 
 def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
     """Run the gates and commit, under one lock so that nothing changes in between."""
-    receipt = runtime.context.commit(state.get("proposal", Proposal()))
+    return _decided(runtime.context.commit(state.get("proposal", Proposal())))
+
+
+def decide_only(state: State, runtime: Runtime[Job]) -> State:
+    """Run the gates for a dry run."""
+    job = runtime.context
+    return _decided(job.rehearse(state.get("proposal", Proposal()), job.rehearsal or Rehearsal()))
+
+
+def _decided(receipt: Receipt) -> State:
     applied = Counter(item["decision"] for item in receipt["applied"])
     rejected = Counter(item["reason"] for item in receipt["rejected"])
     return {"receipt": receipt, "gates": {"applied": dict(applied), "rejected": dict(rejected)}}
@@ -150,4 +155,4 @@ def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
 
 def keep_for_retry(state: State, runtime: Runtime[Job]) -> State:
     """Leave the batch in the inbox, with the cause."""
-    return {"receipt": runtime.context.fail(state["error"], too_much=state["too_much"])}
+    return {"receipt": runtime.context.fail(state["error"], too_much=state["too_much"], pause=state.get("pause"))}

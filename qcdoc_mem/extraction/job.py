@@ -1,86 +1,153 @@
-"""One batch on its way to a receipt: what the workflow's nodes share, and the two ways in which it ends."""
+"""One batch on its way to a receipt: what the workflow's nodes share, and the ways in which it ends."""
 
 import logging
+import math
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from qcdoc_mem.core.batching import halve
+from qcdoc_mem.core.batching import Piece, halve
+from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Outcome, Plan
 from qcdoc_mem.core.decide import Reading, decide
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import DEFAULT_AGENT, Snapshot
 from qcdoc_mem.core.schedule import retry_delay_seconds
+from qcdoc_mem.core.selection import select
 from qcdoc_mem.core.text import clean
 from qcdoc_mem.core.times import write_time
-from qcdoc_mem.errors import BackendError
+from qcdoc_mem.extraction.prompts import Prompt, build_prompt
 from qcdoc_mem.library import Library
-from qcdoc_mem.providers.chat import ChatModel
+from qcdoc_mem.providers.model import Model, Pause
+from qcdoc_mem.providers.playbook import Playbook
+from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import Decision, Receipt, Usage, usage
 from qcdoc_mem.storage.port import Claim, Settlement, Submission
 
 logger = logging.getLogger("qcdoc_mem")
+
+_RELEVANT_FACTS = 50
+_COMMITS_TO_CONSULT = 50
+
+
+@dataclass(slots=True)
+class Rehearsal:
+    """A dry run of one or more batches."""
+
+    catalog: Catalog | None = None
+    """Memory as it would be by now, once that differs from what is stored."""
 
 
 @dataclass
 class Job:
     """It travels beside the workflow's state, so a trace shows the batch and not the user's whole memory."""
 
-    claim: Claim
+    submission: Submission
+    turns: Piece
     library: Library
     extractor: str
-    model: ChatModel
+    model: Model
+    claim: Claim | None = None
+    """None for turns that were never queued."""
+    rehearsal: Rehearsal | None = None
     seen: Snapshot = field(default_factory=Snapshot)
     """Memory as the extractor saw it."""
     aliases: dict[str, str] = field(default_factory=dict)
     usage: Usage = field(default_factory=usage)
 
-    def spend(self, spent: Usage) -> None:
-        """Count a model call, whatever comes of it."""
-        self.usage = spent
-        if self.claim.lease.held:
-            with suppress(BackendError):
-                self.library.store.add_usage(datetime.now(UTC), spent)
+    @property
+    def playbook(self) -> Playbook:
+        """The prompts and patterns of the batch's agent."""
+        return self.library.playbook(self.submission.scope.agent_name)
+
+    @contextmanager
+    def looking(self) -> Iterator[Catalog]:
+        """Give the extractor its view of memory."""
+        if self.rehearsal and self.rehearsal.catalog:
+            self.seen = self.rehearsal.catalog.snapshot
+            yield self.rehearsal.catalog
+        else:
+            with self.library.reading(self.submission.scope) as catalog:
+                self.seen = catalog.snapshot
+                yield catalog
+
+    def prompt(self) -> Prompt:
+        """Choose the stored facts that a model should see, and write the prompt."""
+        scope, policy = self.submission.scope, self.library.policy(self.submission.scope.agent_name)
+        said = "\n".join(turn.text for role in ("user", "assistant") for turn in self.turns if turn.role == role)
+        with self.looking() as catalog:
+            stored = not (self.rehearsal and self.rehearsal.catalog)
+            scores = self.library.rank(scope, catalog, said, _RELEVANT_FACTS, stored=stored)
+            shown = select(
+                catalog, [self.seen.facts[key] for key, _ in scores], datetime.now(UTC), policy, count_tokens
+            )
+        prompt = build_prompt(self.turns, self.seen.summaries, shown, self.playbook, policy)
+        self.aliases = dict(prompt.aliases)
+        return prompt
 
     def commit(self, proposal: Proposal) -> Receipt:
         """Put the proposal through the gates, and commit what passes as the batch leaves the inbox."""
-        submission = self.claim.submission
-        reading = Reading(self.claim.turns, self.seen, submission.thread_id, self.aliases, submission.again)
-        receipts = []
+        reading, receipts = self._reading(), []
 
         def keep(plan: Plan, commit_id: str | None) -> Receipt:
-            receipts.append(make_receipt(submission, self.extractor, self.usage, plan=plan, commit_id=commit_id))
+            receipts.append(self._receipt(plan=plan, commit_id=commit_id))
             return receipts[-1]
 
         self.library.write(
-            submission.scope,
+            self.submission.scope,
             lambda situation: decide(proposal, reading, situation),
-            actor=submission.actor,
-            settle=Settlement(self.claim, keep),
+            actor=self.submission.actor,
+            settle=Settlement(self.claim, keep, self.submission.thread_id),
         )
         return receipts[-1]
 
-    def fail(self, error: str, *, too_much: bool = False) -> Receipt:
+    def rehearse(self, proposal: Proposal, rehearsal: Rehearsal) -> Receipt:
+        """Put the proposal through the gates, and keep what passes only for the rehearsal's next batch."""
+        scope, reading = self.submission.scope, self._reading()
+        with self.looking() as catalog:
+            plan = decide(proposal, reading, self.library.situation(scope, catalog))
+            if not plan.is_empty:
+                rehearsal.catalog = rehearsal.catalog or self.library.new_catalog(scope)
+                rehearsal.catalog.follow(plan.applied_to(catalog.snapshot))
+        return self._receipt(plan=plan)
+
+    def fail(self, error: str, *, too_much: bool = False, pause: Pause | None = None) -> Receipt:
         """Keep the batch for a later try. One that was `too_much` for the model is halved and tried again at once."""
-        pieces = halve(self.claim.turns) if too_much and not self._less_has_failed() else [self.claim.turns]
+        error = self.library.redact(clean(error))
+        if pause and pause.cause == "limit":
+            return {**self._receipt(error=error), "status": "waiting"}
+        if self.claim is None:
+            return self._receipt(error=error)
+        pieces = halve(self.turns) if too_much and not self._less_has_failed(self.claim) else [self.turns]
         attempts = 1 + max(entry.attempts for entry in self.claim.entries)
-        retry_at = time.time() + retry_delay_seconds(attempts)
+        retry_at = time.time() + (0 if pause and attempts == 1 else retry_delay_seconds(attempts))
+        retry_at = math.ceil(max(retry_at, pause.until)) if pause else retry_at
         if len(pieces) > 1:
             attempts, retry_at, error = 0, 0, f"{error}; the batch was split and is tried again"
-        error = self.library.policy.redact(clean(error))
-        receipt = make_receipt(self.claim.submission, self.extractor, self.usage, error=error)
+        receipt = self._receipt(error=error)
         self.library.store.requeue(self.claim, pieces, attempts=attempts, retry_at=retry_at, receipt=receipt)
         # A provider's message may repeat the conversation, so it stays out of the log.
         logger.warning("An extraction failed and its work is kept; flush or status gives the cause.")
         return receipt
 
-    def _less_has_failed(self) -> bool:
+    def _less_has_failed(self, claim: Claim) -> bool:
         """If a smaller piece of the thread has just failed, size is not the trouble, and splitting only adds calls."""
-        group, tokens = self.claim.entries[0].group, sum(entry.tokens for entry in self.claim.entries)
-        waiting = self.library.store.waiting(self.claim.submission.scope.user_id)
+        group, tokens = claim.entries[0].group, sum(entry.tokens for entry in claim.entries)
+        waiting = self.library.store.waiting(self.submission.scope.user_id)
         return any(e.group == group and e.tokens < tokens and e.attempts and not e.parked for e in waiting)
+
+    def _reading(self) -> Reading:
+        scope, since = self.submission.scope, min((turn.at for turn in self.turns), default=datetime.now(UTC))
+        commits = self.library.store.history(scope.user_id, since, _COMMITS_TO_CONSULT)
+        history = [commit for commit in commits if commit.agent_name == scope.agent_name]
+        return Reading(self.turns, self.seen, self.submission.thread_id, self.aliases, self.submission.again, history)
+
+    def _receipt(self, *, plan: Plan | None = None, commit_id: str | None = None, error: str | None = None) -> Receipt:
+        receipt = make_receipt(self.submission, self.extractor, self.usage, plan=plan, commit_id=commit_id, error=error)
+        return {**receipt, "prompt_version": self.playbook.version, "dry_run": self.rehearsal is not None}
 
 
 def make_receipt(
@@ -97,11 +164,13 @@ def make_receipt(
     return Receipt(
         id=f"receipt_{secrets.token_hex(6)}",
         at=write_time(datetime.now(UTC)),
-        status="failed" if error else "stored" if commit_id else "nothing",
+        status="failed" if error else "stored" if plan and not plan.is_empty else "nothing",
         user_id=submission.scope.user_id,
         agent_name=None if agent_name == DEFAULT_AGENT else agent_name,
         thread_id=submission.thread_id,
         extractor=extractor,
+        prompt_version=None,
+        dry_run=False,
         commit_id=commit_id,
         applied=[_decision(outcome) for outcome in outcomes if not outcome.reason],
         rejected=[_decision(outcome) for outcome in outcomes if outcome.reason],

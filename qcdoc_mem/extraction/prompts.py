@@ -3,41 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
-from string import Template
-
-import yaml
 
 from qcdoc_mem.core.context import inert
 from qcdoc_mem.core.decide import MAX_SUMMARY_CHARS
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import SECTIONS, Summary, Turn
 from qcdoc_mem.core.selection import SHOWN_CHARS, Shown
+from qcdoc_mem.core.template import fill
 from qcdoc_mem.core.text import one_line, shorten
-from qcdoc_mem.providers.bundled import prompts_folder
+from qcdoc_mem.providers.model import Question
+from qcdoc_mem.providers.playbook import Playbook
 
 _NOTHING = "(none)"
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """The two messages of an extraction call, and the fact id behind each short name in them."""
+    """An extraction call, and the fact id behind each short name in it."""
 
-    system: str
-    request: str
+    question: Question
     aliases: Mapping[str, str]
-
-
-@cache
-def _file(name: str) -> str:
-    return (prompts_folder() / name).read_text("utf-8")
 
 
 def build_prompt(
     turns: Sequence[Turn],
     summaries: Mapping[str, Summary],
     shown: Sequence[Shown],
-    signals: Sequence[str],
+    playbook: Playbook,
     policy: Policy,
 ) -> Prompt:
     """The system message never varies. Stored text is guarded again, since a person may have typed a secret in it."""
@@ -52,14 +44,14 @@ def build_prompt(
         for alias, item in aliases.items()
     ]
     sections = [f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SECTIONS if name in summaries]
-    hints = yaml.safe_load(_file("hints.yaml"))
-    request = Template(_file("request.md")).substitute(
-        summaries="\n".join(sections) or _NOTHING,
-        facts="\n".join(facts) or _NOTHING,
-        conversation=_conversation(turns),
-        hints="\n".join(hints[signal] for signal in signals),
-    )
-    return Prompt(_file("system.md"), request.strip(), {alias: item.fact.id for alias, item in aliases.items()})
+    values = {
+        "summaries": "\n".join(sections) or _NOTHING,
+        "facts": "\n".join(facts) or _NOTHING,
+        "conversation": _conversation(turns),
+        "hints": "\n".join(filter(None, (playbook.hints[signal] for signal in playbook.signals.detect(turns)))),
+    }
+    question = Question(playbook.system, fill(playbook.request, values).strip(), playbook.categories)
+    return Prompt(question, {alias: item.fact.id for alias, item in aliases.items()})
 
 
 def _labels(item: Shown, ended_at: datetime) -> str:

@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from qcdoc_mem.core.records import Scope
 from qcdoc_mem.core.schedule import MAX_ATTEMPTS, Batch, Entry, batches, retry_delay_seconds
 from qcdoc_mem.core.times import read_time
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
+from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.results import FlushResult, Receipt, usage
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Store, Submission
@@ -22,6 +24,7 @@ logger = logging.getLogger("qcdoc_mem")
 _POLL_SECONDS = 1.0
 _FLUSH_POLL_SECONDS = 0.1
 _CLOSE_SECONDS = 0.5
+_LONGEST_PAUSE_IN_A_FLUSH_SECONDS = 120
 _MAX_REMEMBERED_USERS = 10_000
 NEEDS_A_MODEL = (
     "a conversation was queued for a model, and none is named here; name one, "
@@ -61,10 +64,11 @@ class Worker:
         settings: BackendSettings,
         extractor: str,
         extract: Callable[[Claim], Receipt],
+        meter: Meter,
         on_receipt: Callable[[Receipt], object] | None,
     ) -> None:
         self._store, self._settings, self._extractor = store, settings, extractor
-        self._extract, self._on_receipt = extract, on_receipt
+        self._extract, self._meter, self._on_receipt = extract, meter, on_receipt
         self._changed = threading.Condition()
         self._wake = threading.Event()
         self._closed = False
@@ -105,6 +109,7 @@ class Worker:
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
         """Try once everything that is queued now, and wait for it wherever it runs, until the time is up."""
         deadline, started = time.monotonic() + timeout_seconds, datetime.now(UTC)
+        self._meter.resume()
         users = self._store.waiting_users() if user_id is None else [user_id]
         flush = _Flush({user: {entry.id for entry in self._takeable(user)} for user in users})
         with self._changed:
@@ -114,7 +119,7 @@ class Worker:
         try:
             while (users := self._advance(flush, users)) and (left := deadline - time.monotonic()) > 0:
                 with self._changed:
-                    if self._closed:
+                    if self._closed or self._is_held_up(users, left):
                         break
                     self._changed.wait(min(left, _FLUSH_POLL_SECONDS))
         finally:
@@ -123,11 +128,15 @@ class Worker:
         kept = [receipt for user, moment in since.items() for receipt in self._store.receipts(user, moment)]
         receipts = [*{receipt["id"]: receipt for receipt in (*flush.receipts, *kept)}.values()]
         left_over = {user: self._store.waiting(user) for user in flush.wanted}
-        receipts += (
-            make_receipt(Submission(Scope(user), None, ""), "model", usage(), error=NEEDS_A_MODEL)
-            for user, entries in left_over.items()
-            if not all(map(self.may_take, entries))
-        )
+        failed = {receipt["user_id"] for receipt in receipts if receipt["error"]}
+        for user, entries in left_over.items():
+            unmade = partial(make_receipt, Submission(Scope(user), None, ""), "model", usage())
+            if not all(map(self.may_take, entries)):
+                receipts.append(unmade(error=NEEDS_A_MODEL))
+            elif entries and (pause := self._meter.pause()) and pause.cause == "limit":
+                receipts.append({**unmade(error=pause.reason), "status": "waiting"})
+            elif entries and pause and user not in failed:
+                receipts.append(unmade(error=pause.reason))
         pending = sum(map(len, left_over.values()))
         return FlushResult(ok=not pending, pending=pending, receipts=sorted(receipts, key=lambda r: read_time(r["at"])))
 
@@ -144,6 +153,23 @@ class Worker:
                 thread.join(max(0.0, deadline - time.monotonic()))
         for run in runs:
             run.lease.release()
+
+    def announce(self, receipt: Receipt) -> None:
+        """Give a receipt to the host's hook."""
+        try:
+            if self._on_receipt:
+                self._on_receipt(receipt)
+        except Exception as error:  # noqa: BLE001 - an observer's fault is not memory's.
+            logger.warning("The on_receipt hook raised %s.", type(error).__name__)
+
+    def _is_held_up(self, users: Iterable[str], seconds_left: float) -> bool:
+        """Tell whether a flush would wait in vain. A short pause that the provider asked for is sat out."""
+        if not (pause := self._meter.pause()):
+            return False
+        if pause.cause == "rate" and pause.until - time.time() < min(seconds_left, _LONGEST_PAUSE_IN_A_FLUSH_SECONDS):
+            return False
+        # Any call that ends gives back what it had set aside of the limit.
+        return not (self._runs if pause.cause == "limit" else self._runs.keys() & users)
 
     def _advance(self, flush: _Flush, users: Iterable[str]) -> list[str]:
         """Start what can be started, and return the users whom the flush still waits for."""
@@ -201,7 +227,7 @@ class Worker:
         with self._changed:
             if self._closed or user in self._runs or len(self._runs) >= self._settings.max_concurrent_extractions:
                 return
-            if lease := self._store.lease(user):
+            if not self._meter.pause() and (lease := self._store.lease(user)):
                 self._runs[user] = run = _Run(lease, _thread("qcdoc-mem extraction", lambda: self._run(user)))
                 run.thread.start()
 
@@ -216,7 +242,8 @@ class Worker:
                 receipt = self._extract(claim)
                 with self._changed:
                     self._stalls.pop(user, None)
-                self._deliver(receipt)
+                if receipt["status"] != "waiting":
+                    self._deliver(receipt)
         except ClaimLostError:
             pass
         except DamagedEntryError as error:
@@ -247,11 +274,7 @@ class Worker:
             for flush in self._flushes:
                 if receipt["user_id"] in flush.wanted:
                     flush.receipts.append(receipt)
-        try:
-            if self._on_receipt:
-                self._on_receipt(receipt)
-        except Exception as error:  # noqa: BLE001 - an observer's fault is not memory's.
-            logger.warning("The on_receipt hook raised %s.", type(error).__name__)
+        self.announce(receipt)
 
 
 def _thread(name: str, work: Callable[[], None]) -> threading.Thread:

@@ -17,6 +17,7 @@ from qcdoc_mem.results import (
     ForgetResult,
     GetResult,
     QueueResult,
+    Receipt,
     RememberResult,
     SearchResult,
     StatusResult,
@@ -30,7 +31,17 @@ _User = Annotated[str | None, Field(description="Whose memory. Leave out for the
 _Agent = Annotated[str | None, Field(description="Keeps one agent's facts apart. Usually left out.")]
 _FactId = Annotated[str, Field(description="An id from memory_search or memory_get.")]
 _At = Annotated[str | None, Field(description="When it was said, in ISO 8601. Defaults to now.")]
-_CATEGORY = Field(description=f"One of: {', '.join(CATEGORIES)}.")
+_Messages = Annotated[
+    list[dict[str, Any]], Field(description='The turns in order, word for word: [{"role": "user", "content": "..."}].')
+]
+_Thread = Annotated[str | None, Field(description="The same id each time for one conversation.")]
+_PROPOSAL = (
+    'Any of: "add": [{"quote": the user\'s exact words, "content": one fact, "category", "confidence": 0.7 to 1, '
+    '"scope": user|project|thread, "durability": durable|temporary, "authority": descriptive|transactional, '
+    '"replaces": [ids]}], "remove": [{"id", "quote", "scope"}], "reinforce": [{"id", "quote"}], '
+    '"summaries": [{"section", "text", "quote", "scope", "authority"}]. Ids and sections are from memory_get.'
+)
+_CATEGORY = Field(description=f"One of: {', '.join(CATEGORIES)}, or one that memory_status lists.")
 _CONFIDENCE = Field(description="From 0 to 1.")
 
 
@@ -51,6 +62,7 @@ class Tools:
             (self.get, "List memory", reads),
             (self.remember, "Save a fact", adds),
             (self.remember_conversation, "Learn from a conversation", adds),
+            (self.propose, "Propose changes", destroys),
             (self.update_fact, "Correct a fact", destroys),
             (self.delete_fact, "Delete a fact", destroys),
             (self.forget, "Erase a user", destroys),
@@ -125,11 +137,8 @@ class Tools:
     def remember_conversation(
         self,
         ctx: Context[Any, Any],
-        messages: Annotated[
-            list[dict[str, Any]],
-            Field(description='The turns in order, word for word: [{"role": "user", "content": "..."}, ...].'),
-        ],
-        thread_id: Annotated[str | None, Field(description="The same id each time for one conversation.")] = None,
+        messages: _Messages,
+        thread_id: _Thread = None,
         at: _At = None,
         again: Annotated[bool | None, Field(description="Also extract the turns that were sent before.")] = False,
         user_id: _User = None,
@@ -139,6 +148,30 @@ class Tools:
         the background. Sending turns twice is harmless. Returns how many messages were new."""
         return self._service(ctx).remember_conversation(
             messages, thread_id=thread_id, at=at, again=bool(again), user_id=user_id, agent_name=agent_name
+        )
+
+    def propose(
+        self,
+        ctx: Context[Any, Any],
+        messages: _Messages,
+        proposal: Annotated[dict[str, Any], Field(description=_PROPOSAL)],
+        thread_id: _Thread = None,
+        at: _At = None,
+        dry_run: Annotated[bool | None, Field(description="Only say what would happen.")] = False,
+        user_id: _User = None,
+        agent_name: _Agent = None,
+    ) -> Receipt:
+        """Be the extractor yourself: give the turns in which the user said something lasting about themselves, and the
+        changes that they call for. Each is kept only if its quote supports it. Returns what was applied, and what was
+        rejected and why."""
+        return self._service(ctx).propose(
+            messages,
+            proposal,
+            thread_id=thread_id,
+            at=at,
+            dry_run=bool(dry_run),
+            user_id=user_id,
+            agent_name=agent_name,
         )
 
     def update_fact(

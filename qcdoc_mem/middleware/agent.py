@@ -9,6 +9,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from qcdoc_mem.middleware.capture import Moment
 from qcdoc_mem.middleware.link import Link, read_budget
 from qcdoc_mem.middleware.messages import extended, with_profile
 from qcdoc_mem.middleware.runs import UserId
@@ -47,15 +48,15 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     @property
     def name(self) -> str:
-        """Differs by `agent_name`, since an agent refuses two middleware with one name."""
-        return type(self).__name__ + (f"[{self._link.agent_name}]" if self._link.agent_name else "")
+        """An agent refuses two middleware with one name, which is right when their tools would clash."""
+        return type(self).__name__ + (f"[{self._link.agent_name}]" if self._link.agent_name and not self.tools else "")
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         """Capture the input now: a summariser may remove it, and a failing model skips `after_agent`."""
-        self._capture(state, runtime)
+        self._capture(state, runtime, "input")
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        await asyncio.to_thread(self._capture, state, runtime)
+        await asyncio.to_thread(self._capture, state, runtime, "input")
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -88,15 +89,15 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self._capture, state, runtime)
 
-    def _capture(self, state: AgentState[Any], runtime: Runtime[Any] | None) -> None:
+    def _capture(self, state: AgentState[Any], runtime: Runtime[Any] | None, moment: Moment = "later") -> None:
         if self._captures:
-            self._link.capture(state.get("messages", ()), runtime)
+            self._link.capture(state, runtime, moment)
 
     def _prepared(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         self._capture(request.state, request.runtime)
         if not self._recalls:
             return request
-        recalled, latest = self._link.recall(request.messages, request.runtime, self._max_tokens)
+        recalled, latest = self._link.recall({"messages": request.messages}, request.runtime, self._max_tokens)
         system, messages = request.system_message, list(request.messages)
         if recalled.turn and latest is not None:
             messages[latest] = extended(messages[latest], recalled.turn)

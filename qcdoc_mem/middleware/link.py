@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime
 
@@ -16,12 +16,14 @@ from qcdoc_mem import arguments
 from qcdoc_mem.contract import get_memory_manager
 from qcdoc_mem.core.identity import read_agent, read_id
 from qcdoc_mem.core.recall import Recalled, framed
+from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.core.text import shorten
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
+from qcdoc_mem.intake import Conversation
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.middleware.capture import Capture, words_of
-from qcdoc_mem.middleware.messages import latest_from_user, role
+from qcdoc_mem.middleware.capture import Capture, Moment
+from qcdoc_mem.middleware.messages import latest_from_user, messages_of, role, words_of
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.reader import Wish
@@ -48,6 +50,7 @@ class Link:
         self.acting = MemoryService(self._manager, defaults, actor=actor)
         self.mode = defaults.memory.mode
         self._engine = self._manager if isinstance(self._manager, Engine) else None
+        self.categories = self._engine.playbook(self.agent_name).categories if self._engine else CATEGORIES
         self._capture = Capture(overlaps=self._engine is not None)
         chosen = "default_user_id" in defaults.memory.backend_config or self.memory.default_user_id != "default"
         self._must_warn = not chosen
@@ -67,12 +70,10 @@ class Link:
             )
         return replace(run, user_id=default)
 
-    def recall(
-        self, messages: Sequence[BaseMessage], runtime: Runtime[Any] | None, max_tokens: int | None
-    ) -> tuple[Recalled, int | None]:
+    def recall(self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None) -> tuple[Recalled, int | None]:
         """Return the blocks for one model call, and where the user's latest message stands."""
         with self._harmless("recalled"):
-            run = self.run(runtime=runtime)
+            run, messages = self.run(runtime=runtime), messages_of(state)
             latest, query = latest_from_user(messages, datetime.now(UTC))
             if self._engine is None:
                 text = self._manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
@@ -86,18 +87,29 @@ class Link:
             return self._engine.recall(self._caller(run), wish), latest
         return Recalled(), None
 
-    def capture(self, messages: Sequence[BaseMessage], runtime: Runtime[Any] | None) -> None:
+    def capture(self, state: Any, runtime: Runtime[Any] | None, moment: Moment) -> None:
         """Queue the new turns. They are on disk when this returns."""
         if self._engine and self._engine.read_only:
             return
         with self._harmless("saved"):
-            run = self.run(runtime=runtime)
-            caller = self._caller(run)
-            self._capture.hand_over(
-                run,
-                messages,
-                lambda part: self._manager.remember_conversation(caller, part, run.thread_id, None, False),
-            )
+            run, messages = self.run(runtime=runtime), messages_of(state)
+            submit = partial(self._submit, run)
+            if not self._is_shared(run, moment):
+                self._capture.hand_over(run, messages, moment, submit)
+            elif moment == "input":
+                self._capture.hand_over_latest(run, messages, submit)
+
+    def _is_shared(self, run: Run, moment: Moment) -> bool:
+        """Tell whether another user has written in this thread, or began the run that is being resumed."""
+        if not (self._engine and run.checkpointed and run.thread_id):
+            return False
+        return self._engine.shares_thread(str(run.user_id), run.thread_id, joining=moment == "input")
+
+    def _submit(self, run: Run, messages: list[dict[str, Any]]) -> None:
+        if self._engine:
+            self._engine.enqueue(self._caller(run), Conversation(messages, run.thread_id, editable=True))
+        else:
+            self._manager.remember_conversation(self._caller(run), messages, run.thread_id, None, False)
 
     def _caller(self, run: Run) -> Caller:
         return Caller(str(run.user_id), self.agent_name, self._actor, run.trace_id)

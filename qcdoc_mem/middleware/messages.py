@@ -1,12 +1,13 @@
 """Reading an agent's messages as turns, and attaching memory to copies of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage
+from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, convert_to_messages
 
 from qcdoc_mem.core.conversation import read_message, role_of
 from qcdoc_mem.core.records import Turn
@@ -19,6 +20,21 @@ _M = TypeVar("_M", bound=BaseMessage)
 def role(message: BaseMessage) -> str | None:
     """Return `user`, `assistant`, `system` or `tool`, or None for a role of the application's own."""
     return role_of(getattr(message, "role", None) or message.type)
+
+
+def words_of(message: BaseMessage) -> str:
+    """Return a message's text, cheaply."""
+    return message.content if isinstance(message.content, str) else str(message.text)
+
+
+def messages_of(state: Any) -> list[BaseMessage]:
+    """Return a state's messages. Without the `add_messages` reducer they are as given, and may be anything."""
+    given = (state.get("messages") if isinstance(state, Mapping) else state.messages) or []
+    messages = []
+    for item in given if isinstance(given, list | tuple) else [given]:
+        with suppress(ValueError, KeyError, NotImplementedError):
+            messages += [item] if isinstance(item, BaseMessage) else convert_to_messages([item])
+    return messages
 
 
 def turn_of(message: BaseMessage, undated: datetime, *, keeps_ids: bool) -> Turn | None:

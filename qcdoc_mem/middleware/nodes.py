@@ -1,9 +1,8 @@
 """Nodes for a hand-built `StateGraph`. They are plain functions, which an async graph runs off its event loop."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.channels import UntrackedValue
 from langgraph.graph import MessagesState
 
@@ -16,6 +15,10 @@ class MemoryState(MessagesState, total=False):
     """Messages, and the text that `recall_node` gives. That text is never checkpointed, so erasure need not find it."""
 
     memory: Annotated[str, UntrackedValue]
+    """Both of the following."""
+    memory_profile: Annotated[str, UntrackedValue]
+    """The part that stays the same within a thread."""
+    memory_turn: Annotated[str, UntrackedValue]
 
 
 def recall_node(
@@ -25,12 +28,13 @@ def recall_node(
     agent_name: str | None = None,
     max_tokens: int | None = None,
 ) -> Callable[[Any], dict[str, str]]:
-    """Return a node that sets `memory` to text for the system prompt, or to an empty string. It never raises."""
+    """Return a node that sets the text of `MemoryState`, which is empty if nothing is known. It never raises."""
     budget, link = read_budget(max_tokens), Link(memory, user_id, agent_name, "graph")
 
     def recall(state: Any) -> dict[str, str]:
-        recalled, _ = link.recall(_messages(state), None, budget)
-        return {"memory": "\n\n".join(filter(None, (recalled.profile, recalled.turn)))}
+        recalled, _ = link.recall(state, None, budget)
+        both = "\n\n".join(filter(None, (recalled.profile, recalled.turn)))
+        return {"memory": both, "memory_profile": recalled.profile, "memory_turn": recalled.turn}
 
     return recall
 
@@ -42,11 +46,6 @@ def capture_node(
     link = Link(memory, user_id, agent_name, "graph")
 
     def capture(state: Any) -> None:
-        link.capture(_messages(state), None)
+        link.capture(state, None, "input")
 
     return capture
-
-
-def _messages(state: Any) -> list[BaseMessage]:
-    """Without the `add_messages` reducer, a state holds its messages as they were given."""
-    return convert_to_messages(state.get("messages", ()) if isinstance(state, Mapping) else state.messages)

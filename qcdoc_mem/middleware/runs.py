@@ -24,8 +24,10 @@ class Run:
     user_id: str | None
     thread_id: str | None
     trace_id: str | None
+    checkpointed: bool
+    """Its messages may include those of earlier runs, which need not have been this user's."""
     keeps_ids: bool
-    """A checkpointer keeps the thread, so the id that LangGraph gave a message will be its id next time too."""
+    """The id that LangGraph gave a message will be its id next time too. A parent graph may pass new copies."""
 
 
 def read_run(config: RunnableConfig, user_id: UserId, runtime: Runtime[Any] | None = None) -> Run:
@@ -35,11 +37,13 @@ def read_run(config: RunnableConfig, user_id: UserId, runtime: Runtime[Any] | No
     execution = runtime.execution_info
     user = next((user for user in _users(user_id, runtime, given) if user is not None), None)
     trace = given.get("trace_id") or config.get("metadata", {}).get("trace_id") or (execution and execution.run_id)
+    checkpointed = bool(given.get(_CHECKPOINTER))
     return Run(
         user_id=None if user is None else read_id(user, "user_id"),
         thread_id=_any_id(given.get("thread_id", execution and execution.thread_id)),
         trace_id=_any_id(trace or getattr(config.get("callbacks"), "parent_run_id", None)),
-        keeps_ids=bool(given.get(_CHECKPOINTER)),
+        checkpointed=checkpointed,
+        keeps_ids=checkpointed and not (execution and "|" in execution.checkpoint_ns),
     )
 
 

@@ -9,14 +9,12 @@ from typing import Annotated, Any
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import ValidationError
 
-from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.middleware.link import Link
 from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.service import MemoryService
 
 _FactId = Annotated[str, "An id from memory_search."]
-_Category = Annotated[str | None, f"One of: {', '.join(CATEGORIES)}."]
 _SHOWN = ("id", "content", "category", "created_at", "avoid")
 
 
@@ -29,6 +27,8 @@ def memory_tools(
 
 def tools_for(link: Link) -> list[BaseTool]:
     """Return the tools over one link."""
+
+    categories = f"One of: {', '.join(link.categories)}."
 
     def who() -> dict[str, Any]:
         return {"user_id": link.run().user_id, "agent_name": link.agent_name}
@@ -45,7 +45,7 @@ def tools_for(link: Link) -> list[BaseTool]:
 
     def memory_remember(
         content: Annotated[str, "One self-contained statement, close to the user's own words."],
-        category: _Category = None,
+        category: Annotated[str | None, categories] = None,
     ) -> object:
         """Save one lasting thing that the user said about themselves or asked you to remember. Never save guesses,
         task details, secrets or permissions to act. If it changes a stored fact, use memory_update_fact instead.
@@ -53,7 +53,9 @@ def tools_for(link: Link) -> list[BaseTool]:
         return link.acting.remember(content, category=category or "context", **who())
 
     def memory_update_fact(
-        fact_id: _FactId, content: Annotated[str | None, "The whole new text."] = None, category: _Category = None
+        fact_id: _FactId,
+        content: Annotated[str | None, "The whole new text."] = None,
+        category: Annotated[str | None, categories] = None,
     ) -> object:
         """Correct a stored fact when the user says that it is wrong or has changed. Returns the fact as it now is."""
         return _brief(link.acting.update_fact(fact_id, content=content, category=category or None, **who()))

@@ -3,53 +3,47 @@
 import json
 import os
 import threading
-from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
 from qcdoc_mem.core.proposal import proposal_schema
 from qcdoc_mem.core.text import one_line
-from qcdoc_mem.results import Usage, usage
+from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format
+from qcdoc_mem.providers.model import Question, Reply, Sent
+from qcdoc_mem.results import usage
 from qcdoc_mem.settings import KeyInFile, ModelSettings
 
-KEY_VARIABLE = "QCDOC_MEM_LLM_API_KEY"
 _SCHEMA_NAME = "memory_proposal"
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")
-_TOO_LONG = ("context length", "context size", "context window", "context_length", "prompt is too long")
-_METHODS = {"openai": "json_schema", "ollama": "json_schema", "anthropic": "function_calling", "deepseek": "json_mode"}
+_OPENAI_METHODS = ("json_schema", "json_mode", "function_calling", "none")
+_METHODS = {
+    "openai": _OPENAI_METHODS,
+    "azure_openai": _OPENAI_METHODS,
+    "deepseek": _OPENAI_METHODS[1:],
+    "anthropic": ("function_calling", "json_schema", "none"),
+    "ollama": ("json_schema", "json_mode", "none"),
+}
+"""The ways to ask each provider for structure, in the order in which they are tried."""
 _OPENAI_PROTOCOL = ("openai", "azure_openai", "deepseek")
+_USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "deepseek": "DEEPSEEK_API_KEY"}
+_DEEPSEEK_URL = "https://api.deepseek.com/v1"
 _EXTRAS = ("anthropic", "ollama")
 _ANTHROPIC_MAX_TOKENS = 8_192
-_OLLAMA_CONTEXT_TOKENS = 16_384
-
-
-class ModelError(Exception):
-    """The model is misconfigured, or its call failed. The message holds no API key."""
-
-    def __init__(self, message: str, *, too_long: bool = False) -> None:
-        super().__init__(message)
-        self.too_long = too_long
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """What the model wrote, unparsed."""
-
-    text: str
-    truncated: bool
-    usage: Usage
+_OLLAMA_SPARE_TOKENS = 10_384
 
 
 class ChatModel:
     """Wraps `ModelSettings`, a LangChain chat model, or None. LangChain is imported by the first `ask`."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, batch_tokens: int) -> None:
         self._settings = model if isinstance(model, ModelSettings) else None
         self._client = None if self._settings else model
         self._building = threading.Lock()
-        self._provider, self._name = _provider_and_name(self._settings) if self._settings else (None, None)
-        self._method = self._first_method()
+        self._provider, self._name = provider_and_name(self._settings) if self._settings else (None, None)
+        self._methods = self._ways_to_ask()
+        self.max_tokens = self._settings.max_tokens if self._settings else None
+        self._context_tokens = batch_tokens + _OLLAMA_SPARE_TOKENS  # Ollama silently cuts a prompt that does not fit.
 
     @property
     def name(self) -> str | None:
@@ -75,104 +69,121 @@ class ChatModel:
             return (
                 f'the provider {self._provider} needs its extra: in the checkout, run pip install ".[{self._provider}]"'
             )
-        usual = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}.get(self._provider or "")
-        if usual and not (self._key() or self._base_url() or os.environ.get(usual)):
+        usual = _USUAL_KEYS.get(self._provider or "")
+        if usual and not self._key() and self._base_url() in (None, _DEEPSEEK_URL):
             return f"the model has no API key; set {KEY_VARIABLE} or {usual}"
         return None
 
-    def ask(self, system: str, request: str, *, bounded: bool = False) -> Reply:
-        """Make one call; if `bounded`, with a schema that allows only a few additions. Raises ModelError."""
+    def sent(self, question: Question, method: str | None = None) -> Sent:
+        """Return what `ask` would send first."""
+        method = method or self._methods[0]
+        schema = proposal_schema(question.categories, bounded=question.bounded and method == "json_schema")
+        if method not in ("json_mode", "none"):
+            return Sent(question.system, question.request, method, schema)
+        written = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
+        system = f"{question.system}\nThe JSON object must follow this schema:\n{written}\n"
+        return Sent(system, question.request, method, None)
+
+    def ask(self, question: Question) -> Reply:
+        """Make one call, in the first way that the endpoint accepts, and remember that way. Raises ModelError."""
         if problem := self.problem():
-            raise ModelError(f"the model is misconfigured: {problem}")
+            raise misconfigured(problem)
         with self._building:
             if self._client is None:
                 try:
                     self._client = self._build()
                 except Exception as error:  # Each provider's package raises its own kinds.
-                    raise ModelError(f"the model is misconfigured: {self._describe(error)}") from error
-        method = self._method
-        try:
-            return _read(self._invoke(method, system, request, bounded))
-        except Exception as error:
-            message = self._describe(error)
-            if self._can_do_without(method, error, message):
-                self._method = "json_mode" if method == "json_schema" else "none"
-                return self.ask(system, request, bounded=bounded)
-            too_long = type(error).__name__.endswith("ContextOverflowError") or any(
-                s in message.lower() for s in _TOO_LONG
-            )
-            raise ModelError(f"the model call failed: {message}", too_long=too_long) from error
+                    raise misconfigured(self._describe(error)) from error
+        methods = self._methods
+        while True:
+            try:
+                reply = _read(self._invoke(self.sent(question, methods[0]), question.max_tokens or self.max_tokens))
+            except Exception as error:
+                message = self._describe(error)
+                if not (methods := methods[1:]) or not refuses_the_format(error, message):
+                    raise failure(error, message) from error
+            else:
+                self._methods = methods
+                return reply
 
-    def _first_method(self) -> str:
-        if self._settings is None:
-            return "none"
-        if self._settings.structured_output != "auto":
-            return self._settings.structured_output
-        return "json_mode" if "deepseek.com" in (self._base_url() or "") else _METHODS.get(self._provider or "", "none")
-
-    def _can_do_without(self, method: str, error: Exception, message: str) -> bool:
-        """Many OpenAI-compatible servers refuse a response format. With `auto`, step down until one is accepted."""
-        automatic = self._settings is not None and self._settings.structured_output == "auto"
-        about_format = any(word in message.lower() for word in ("response_format", "json_schema", "json_object"))
-        refused = getattr(error, "status_code", None) in (400, 422)
-        return automatic and refused and about_format and method in ("json_schema", "json_mode")
+    def _ways_to_ask(self) -> tuple[str, ...]:
+        if self._settings and self._settings.structured_output != "auto":
+            return (self._settings.structured_output,)
+        provider = "deepseek" if self._host() == "api.deepseek.com" else self._provider
+        return _METHODS.get(provider or "", ("none",))
 
     def _key(self) -> str | None:
         given = self._settings.api_key if self._settings else None
-        return (given.get_secret_value() if given else os.environ.get(KEY_VARIABLE, "")).strip() or None
+        ours = given.get_secret_value() if given else os.environ.get(KEY_VARIABLE, "")
+        usual = _USUAL_KEYS.get("deepseek" if self._host() == "api.deepseek.com" else self._provider or "", "")
+        return ours.strip() or os.environ.get(usual, "").strip() or None
 
     def _base_url(self) -> str | None:
-        usual = os.environ.get("OPENAI_BASE_URL") if self._provider == "openai" else None
+        usual = {"openai": os.environ.get("OPENAI_BASE_URL"), "deepseek": _DEEPSEEK_URL}.get(self._provider or "")
         return (self._settings.base_url if self._settings else None) or usual
+
+    def _host(self) -> str | None:
+        try:
+            return urlsplit(self._base_url() or "").hostname
+        except ValueError:
+            return None
+
+    def _is_compatible_server(self) -> bool:
+        """Tell whether the endpoint speaks OpenAI's protocol without being OpenAI."""
+        return self._provider in ("openai", "deepseek") and self._host() not in (None, "api.openai.com")
 
     def _build(self) -> Any:
         from langchain.chat_models import init_chat_model
 
-        settings = self._settings or ModelSettings()
-        options: dict[str, Any] = {"temperature": settings.temperature, "base_url": settings.base_url}
-        if self._provider == "ollama":
-            options |= {"num_predict": settings.max_tokens, "num_ctx": _OLLAMA_CONTEXT_TOKENS}
+        settings, provider = self._settings or ModelSettings(), self._provider
+        options: dict[str, Any] = {"temperature": settings.temperature, "base_url": self._base_url()}
+        if provider == "ollama":
             options["client_kwargs"] = {"timeout": settings.timeout_seconds}
         else:  # Retrying is the queue's job: it survives a restart, and counts the tries.
             options |= {"timeout": settings.timeout_seconds, "max_retries": 0, "api_key": self._key()}
-            options["max_tokens"] = settings.max_tokens or (
-                _ANTHROPIC_MAX_TOKENS if self._provider == "anthropic" else None
-            )
-        if self._provider == "openai" and self._base_url():
-            options |= {"use_responses_api": False, "max_tokens": None}
-            options["api_key"] = self._key() or os.environ.get("OPENAI_API_KEY") or "none"
+        if self._is_compatible_server():
+            provider, options = "openai", options | {"use_responses_api": False, "api_key": self._key() or "none"}
+        elif provider not in _METHODS:
+            options["max_tokens"] = settings.max_tokens
         given = {name: value for name, value in options.items() if value is not None}
-        return init_chat_model(self._name, model_provider=self._provider, **given)
+        return init_chat_model(self._name, model_provider=provider, **given)
 
-    def _invoke(self, method: str, system: str, request: str, bounded: bool) -> Any:
-        schema = proposal_schema(bounded=bounded and method == "json_schema")
-        if method in ("json_mode", "none"):
-            system += f"\nThe JSON object must follow this schema:\n{json.dumps(schema, separators=(',', ':'))}\n"
+    def _invoke(self, sent: Sent, max_tokens: int | None) -> Any:
         from langchain_core.messages import HumanMessage, SystemMessage
 
         client: Any = self._client
-        messages, options = [SystemMessage(system), HumanMessage(request)], {}
-        if self._provider in _OPENAI_PROTOCOL and (body := self._extra_body(method, schema)):
-            options["extra_body"] = body
-        if method == "function_calling":
-            tool = {"name": _SCHEMA_NAME, "description": "Propose changes to memory.", "parameters": schema}
+        messages, options = [SystemMessage(sent.system), HumanMessage(sent.request)], self._options(sent, max_tokens)
+        if sent.method == "function_calling":
+            tool = {"name": _SCHEMA_NAME, "description": "Propose changes to memory.", "parameters": sent.schema}
             return client.bind_tools([tool], tool_choice=_SCHEMA_NAME).invoke(messages, **options)
-        if method == "none" or self._provider in _OPENAI_PROTOCOL:
+        if sent.method == "none" or self._provider in _METHODS:
             return client.invoke(messages, **options)
-        structured = client.with_structured_output({"title": _SCHEMA_NAME, **schema}, method=method, include_raw=True)
-        return structured.invoke(messages)["raw"]
+        schema = {"title": _SCHEMA_NAME, **(sent.schema or {"type": "object"})}
+        return client.with_structured_output(schema, method=sent.method, include_raw=True).invoke(messages)["raw"]
 
-    def _extra_body(self, method: str, schema: dict[str, Any]) -> dict[str, Any]:
-        """Sent this way, a response format leaves a cut-off or fenced reply readable instead of raising."""
-        body: dict[str, Any] = {}
-        if method == "json_schema":
-            named = {"name": _SCHEMA_NAME, "strict": True, "schema": schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": named}
-        elif method == "json_mode":
-            body["response_format"] = {"type": "json_object"}
-        if self._provider == "openai" and self._base_url() and self._settings and self._settings.max_tokens:
-            body["max_tokens"] = self._settings.max_tokens  # Other servers know only the older name.
-        return body
+    def _options(self, sent: Sent, max_tokens: int | None) -> dict[str, Any]:
+        """Each format is sent as the provider's own field, which leaves a cut-off or fenced reply readable."""
+        schema = sent.schema if sent.method == "json_schema" else None
+        if self._provider == "ollama":
+            temperature = self._settings.temperature if self._settings else None
+            given = {"num_ctx": self._context_tokens, "num_predict": max_tokens, "temperature": temperature}
+            return {"format": schema or ("json" if sent.method == "json_mode" else None), "options": _set(given)}
+        if self._provider == "anthropic":
+            output = schema and {"format": {"type": "json_schema", "schema": _without_bounds(schema)}}
+            return _set({"max_tokens": max_tokens or _ANTHROPIC_MAX_TOKENS, "output_config": output})
+        if self._provider not in _OPENAI_PROTOCOL:
+            return {}
+        named = schema and {
+            "type": "json_schema",
+            "json_schema": {"name": _SCHEMA_NAME, "strict": True, "schema": schema},
+        }
+        body = {"response_format": named or ({"type": "json_object"} if sent.method == "json_mode" else None)}
+        if self._is_compatible_server():  # Such servers know only the older name for the limit.
+            return {"extra_body": _set({**body, "max_tokens": max_tokens})}
+        # Some of OpenAI's models are served only by its newer API, and LangChain has no public way to ask which.
+        if getattr(self._client, "_use_responses_api", bool)({}):
+            return _set({**body, "max_tokens": max_tokens})
+        return _set({"extra_body": _set(body), "max_tokens": max_tokens})
 
     def _describe(self, error: Exception) -> str:
         message = one_line(f"{type(error).__name__}: {error}")
@@ -181,7 +192,18 @@ class ChatModel:
         return message[:500]
 
 
-def _provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]:
+def _set(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _without_bounds(schema: Any) -> Any:
+    """Anthropic's grammar refuses a schema that limits a length."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_bounds(value) for key, value in schema.items() if key not in ("maxItems", "maxLength")}
+
+
+def provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]:
     """A `base_url` alone means an OpenAI-compatible server. Whatever else is unsaid, LangChain infers."""
     name = settings.model
     prefix, _, rest = (name or "").partition(":")
@@ -189,6 +211,8 @@ def _provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]
         return settings.provider.replace("-", "_"), name
     if rest and prefix in _METHODS:
         return prefix, rest
+    if not settings.base_url and prefix.startswith("deepseek-"):
+        return "deepseek", name
     if settings.base_url or prefix.startswith(("gpt-", "o1", "o3", "o4")):
         return "openai", name
     return ("anthropic" if prefix.startswith("claude") else None), name

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Protocol
 
 from qcdoc_mem.core.batching import Piece
@@ -13,7 +13,8 @@ from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import Scope, Snapshot, Use
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
-from qcdoc_mem.results import ForgetResult, Receipt, Usage
+from qcdoc_mem.core.spending import Day
+from qcdoc_mem.results import ForgetResult, Receipt
 from qcdoc_mem.settings import BackendSettings
 
 
@@ -63,9 +64,11 @@ class Claim:
 class Settlement:
     """Work that a commit finishes: its entries leave the inbox, and its receipt is kept, in the same step."""
 
-    claim: Claim
+    claim: Claim | None
+    """None for a conversation that was never queued."""
     receipt: Callable[[Plan, str | None], Receipt]
     """Called with the plan and the commit's id."""
+    thread_id: str | None
 
 
 class Store(ABC):
@@ -92,7 +95,7 @@ class Store(ABC):
         """
 
     @abstractmethod
-    def history(self, user_id: str) -> list[Commit]:
+    def history(self, user_id: str, since: datetime | None = None, limit: int | None = None) -> list[Commit]:
         """Return the user's commits, the newest first."""
 
     def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
@@ -110,6 +113,14 @@ class Store(ABC):
     @abstractmethod
     def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
         """Give `admit` what the thread has sent so far, then durably keep what it returns, all or none."""
+
+    @abstractmethod
+    def seen(self, submission: Submission) -> Seen:
+        """Return what the thread has sent so far, changing nothing."""
+
+    @abstractmethod
+    def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
+        """Tell whether another user has joined the thread. Only hashes are kept, and they outlive erasure."""
 
     @abstractmethod
     def waiting_users(self) -> list[str]:
@@ -142,12 +153,12 @@ class Store(ABC):
         """Return the kept receipts from `since` on, the oldest first."""
 
     @abstractmethod
-    def add_usage(self, at: datetime, usage: Usage) -> None:
-        """Add to the day's total of model use."""
+    def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
+        """Change one day's use of the model, as one step across all processes. Return it before and after."""
 
     @abstractmethod
-    def usage(self, at: datetime) -> Usage:
-        """Return the day's total of model use."""
+    def days(self, until: datetime, count: int) -> dict[date, Day]:
+        """Return those of the `count` days ending at `until` that have any use, the latest first."""
 
     @abstractmethod
     def erase_user(self, user_id: str) -> ForgetResult:

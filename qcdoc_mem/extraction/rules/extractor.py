@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from qcdoc_mem.core.proposal import Proposal
-from qcdoc_mem.core.records import Fact, Turn
+from qcdoc_mem.core.records import CATEGORIES, Fact, Turn
 from qcdoc_mem.extraction.rules.language import Language
 from qcdoc_mem.extraction.rules.ledger import Ledger
 from qcdoc_mem.extraction.rules.statements import read_statements
@@ -18,12 +18,12 @@ class RuleExtractor:
     `patterns` maps each language to the contents of its pattern file. They are compiled on first use.
     """
 
-    def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        self._patterns = patterns
+    def __init__(self, patterns: Mapping[str, Mapping[str, Any]], categories: Sequence[str] = CATEGORIES) -> None:
+        self._patterns, self._categories = patterns, categories
 
     @cached_property
     def _languages(self) -> list[Language]:
-        return [Language(name, source) for name, source in self._patterns.items()]
+        return [Language(name, source, self._categories) for name, source in self._patterns.items()]
 
     def propose(self, turns: Sequence[Turn], facts: Collection[Fact]) -> Proposal:
         """Return the additions, removals and reinforcements that `turns` call for, given the stored `facts`.

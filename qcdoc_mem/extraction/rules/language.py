@@ -62,8 +62,8 @@ class Language:
     Raises ValueError, naming the language and the fault, for a file that cannot be compiled.
     """
 
-    def __init__(self, name: str, source: Mapping[str, Any]) -> None:
-        self.name = name
+    def __init__(self, name: str, source: Mapping[str, Any], categories: Sequence[str] = CATEGORIES) -> None:
+        self.name, self._categories = name, categories
         self._terms: Mapping[str, Any] = source.get("terms", {})
 
         def section(key: str, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
@@ -125,8 +125,9 @@ class Language:
 
     def _rule(self, rule: Mapping[str, Any]) -> Rule:
         category = rule.get("category", "context")
-        if category not in CATEGORIES:
-            raise ValueError(f"rule patterns for {self.name!r}: {category!r} is not one of {', '.join(CATEGORIES)}")
+        if category not in self._categories:
+            known = ", ".join(self._categories)
+            raise ValueError(f"rule patterns for {self.name!r}: {category!r} is not one of {known}")
         return Rule(
             match=self._compile(rule.get("match")),
             unless=self._compile(rule.get("unless")),
@@ -153,7 +154,8 @@ class Language:
         try:
             return _compiled(shape % (self._expand(source) or _NEVER))
         except regex.error as error:
-            raise ValueError(f"rule patterns for {self.name!r}: {error} in {source!r:.120}") from None
+            cause = str(error).partition(" at position")[0]
+            raise ValueError(f"rule patterns for {self.name!r}: bad pattern ({cause}) in {source!r:.120}") from None
 
     def _expand(self, source: str | Sequence[str] | None, within: tuple[str, ...] = ()) -> str:
         def term(found: regex.Match[str]) -> str:

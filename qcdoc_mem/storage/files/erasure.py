@@ -11,7 +11,7 @@ from qcdoc_mem.core.changes import SummaryChange
 from qcdoc_mem.core.records import Summary
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import ForgetResult
-from qcdoc_mem.storage.files import disk, history, inbox, index, receipts, summaries
+from qcdoc_mem.storage.files import disk, fingerprints, history, inbox, index, receipts, summaries
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Root
@@ -35,7 +35,7 @@ def erase_user(writer: Writer) -> ForgetResult:
     ]
     result = ForgetResult(
         facts=sum(map(count_markdown, fact_folders)),
-        commits=sum(len(history.paths(folder)) for folder in folders),
+        commits=sum(1 for folder in folders for _ in history.paths(folder)),
         cancelled=len(inbox.entries(home)),
     )
     if misfiled := root.misfiled(home.user_id):
@@ -45,6 +45,7 @@ def erase_user(writer: Writer) -> ForgetResult:
         doomed += [root.path / name for name in (summaries.FILE_NAME, *_BACKUPS)]
     with suppress(OSError):  # A full disk must not stand in the way either.
         inbox.keep_fingerprints(home)
+        fingerprints.note_erasure(home)
     writer.announce()
     for path in filter(Path.exists, doomed):
         disk.make_folder(root.trash)
@@ -80,6 +81,7 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
         return replace(summary, text=text) if summary and text else None
 
     inbox.unpack(writer)
+    fingerprints.note_erasure(home)
     queued = inbox.paths_of_agent(home, agent_name)
     own_folder, *inherited = home.agent_folders(agent_name)
     doomed = [*own, *queued, own_folder, *(folder / part for folder in inherited for part in _AGENT_PARTS)]

@@ -1,5 +1,7 @@
 """A user's history: one JSON file for each commit, with every record's before and after."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from qcdoc_mem.core.changes import Commit
 from qcdoc_mem.storage.files import disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home
+
+_FIRST_YEAR = 2000  # An earlier one may have fewer digits, and would not sort.
 
 
 @cache
@@ -22,9 +26,15 @@ def step(home: Home, commit: Commit) -> Step:
     return Step(path, _codec().dump_json(commit))
 
 
-def paths(folder: Path) -> list[Path]:
-    """Return the history files of a user's folder, the newest first."""
-    return sorted(folder.glob(".history/*/*.json"), reverse=True)
+def paths(folder: Path, since: datetime | None = None) -> Iterator[Path]:
+    """Yield the history files of a user's folder, the newest first."""
+    oldest = f"{since.astimezone(UTC):%Y-%m/%dT%H%M%S%f}" if since and since.year > _FIRST_YEAR else ""
+    for month in reversed(disk.names(folder / ".history")):
+        for name in reversed(disk.names(folder / ".history" / month)):
+            if f"{month}/{name}" < oldest:
+                return
+            if name.endswith(".json"):
+                yield folder / ".history" / month / name
 
 
 def read(path: Path) -> Commit | None:

@@ -15,7 +15,7 @@ from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.schedule import MAX_ATTEMPTS, MAX_WAITING, Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.storage.files import arrivals, disk
+from qcdoc_mem.storage.files import arrivals, disk, fingerprints
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
@@ -40,24 +40,13 @@ def _contents() -> TypeAdapter[_Content]:
     return TypeAdapter(_Content)
 
 
-@cache
-def _fingerprints() -> TypeAdapter[Seen]:
-    return TypeAdapter(Seen)
-
-
 def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
     """Keep the new pieces and the thread's fingerprints, both or neither."""
-    home, thread_key = writer.home, key_of(submission.scope.agent_name, submission.thread_id or "")
+    home = writer.home
     if (log := _log(home)).size > _MAX_LOG_BYTES:
         unpack(writer)
         log = _log(home)
-    try:
-        before = _fingerprints().validate_json(
-            log.seen.get(thread_key) or disk.read(_seen_path(home, thread_key)) or b""
-        )
-    except ValidationError:
-        before = Seen(salt=secrets.token_hex(16))
-    after, pieces = admit(before)
+    after, pieces = admit(seen(home, submission, log))
     if not pieces:
         return
     waiting = _names(log)
@@ -67,14 +56,20 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], tupl
     mark(writer, expecting=True)
     after_last = [_position(entry) + entry.tokens for entry in _parsed(waiting[-1:])]
     files = _files(submission, pieces, max([time.time_ns(), *after_last]))
-    log.append(thread_key, _fingerprints().dump_json(after), files)
+    log.append(_thread_key(submission), fingerprints.write(after), files)
+
+
+def seen(home: Home, submission: Submission, log: arrivals.Arrivals | None = None) -> Seen:
+    """Return the thread's fingerprints."""
+    key = _thread_key(submission)
+    return fingerprints.read(home, key, (log or _log(home)).seen.get(key))
 
 
 def unpack(writer: Writer) -> None:
     """Turn what the log holds into files, in one commit."""
     log, folder = _log(writer.home), writer.home.folder / FOLDER
     if log.size:
-        steps = [Step(_seen_path(writer.home, key), data) for key, data in log.seen.items()]
+        steps = [Step(fingerprints.path_of(writer.home, key), data) for key, data in log.seen.items()]
         steps += (Step(folder / name, data) for name, data in log.entries.items() if _NAME.fullmatch(name))
         writer.commit([*steps, Step(log.path, None)], changes_records=False)
 
@@ -82,7 +77,7 @@ def unpack(writer: Writer) -> None:
 def keep_fingerprints(home: Home) -> None:
     """Copy the log's fingerprints out of the user's folder, which is about to be erased."""
     for key, data in _log(home).seen.items():
-        disk.write_whole(_seen_path(home, key), data)
+        disk.write_whole(fingerprints.path_of(home, key), data)
 
 
 def entries(home: Home) -> list[Entry]:
@@ -176,8 +171,8 @@ def _damaged_name(attempts: int, token: str | None) -> str:
     return f"{0:020}-damaged-0-r-{attempts}-1-{token}.json"
 
 
-def _seen_path(home: Home, thread_key: str) -> Path:
-    return home.root / ".seen" / key_of(home.user_id) / thread_key
+def _thread_key(submission: Submission) -> str:
+    return key_of(submission.scope.agent_name, submission.thread_id or "")
 
 
 def _names(log: arrivals.Arrivals) -> list[str]:

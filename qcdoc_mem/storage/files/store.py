@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import wraps
+from itertools import islice
 from typing import ParamSpec, TypeVar
 
 from qcdoc_mem.core.batching import Piece
@@ -20,11 +21,23 @@ from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import Scope, Snapshot, Use
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.recent import Recent
-from qcdoc_mem.results import ForgetResult, Receipt, Usage
+from qcdoc_mem.results import ForgetResult, Receipt
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.files import disk, erasure, history, inbox, index, journal, receipts, survey, tallies
+from qcdoc_mem.storage.files import (
+    disk,
+    erasure,
+    fingerprints,
+    history,
+    inbox,
+    index,
+    journal,
+    receipts,
+    survey,
+    tallies,
+)
 from qcdoc_mem.storage.files.locking import Writer, head_path, writing
 from qcdoc_mem.storage.files.paths import RESCAN_SECONDS, Home, Root, key_of
 from qcdoc_mem.storage.files.shelf import Shelf
@@ -102,13 +115,13 @@ class FileStore(Store):
         cached = self._cache.get(scope)
         with self._locked(cached) as writer:
             home, shelf = writer.home, cached.shelf
-            removals, steps = inbox.removal_steps(home, settle.claim) if settle else [], []
+            removals, steps = inbox.removal_steps(home, settle.claim) if settle and settle.claim else [], []
             while not shelf.is_current(plan := planner(shelf.snapshot)):
                 self._scan(cached, home)
             fact_steps, commit_id = shelf.fact_steps(home, plan), None
             if not plan.is_empty:
                 commit_id, now = f"commit_{secrets.token_hex(6)}", datetime.now(UTC)
-                thread_id = settle.claim.submission.thread_id if settle else None
+                thread_id = settle.thread_id if settle else None
                 commit = Commit(commit_id, now, actor, scope.agent_name, thread_id, plan.facts, plan.summaries)
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
                 steps += [*fact_steps, history.step(home, commit)]
@@ -123,8 +136,9 @@ class FileStore(Store):
             return plan, commit_id
 
     @_translated
-    def history(self, user_id: str) -> list[Commit]:
-        return list(filter(None, map(history.read, history.paths(self._settled(user_id).folder))))
+    def history(self, user_id: str, since: datetime | None = None, limit: int | None = None) -> list[Commit]:
+        paths = islice(history.paths(self._settled(user_id).folder, since), limit)
+        return list(filter(None, map(history.read, paths)))
 
     def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
         if not index.is_available():
@@ -167,6 +181,14 @@ class FileStore(Store):
     def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
         with writing(self._root, submission.scope.user_id) as writer:
             inbox.enqueue(writer, submission, admit)
+
+    @_translated
+    def seen(self, submission: Submission) -> Seen:
+        return inbox.seen(self._root.home(submission.scope.user_id), submission)
+
+    @_translated
+    def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
+        return fingerprints.shares_thread(self._root, user_id, thread_id, joining=joining)
 
     @_translated
     def waiting_users(self) -> list[str]:
@@ -219,12 +241,12 @@ class FileStore(Store):
         return receipts.read(self._root.home(user_id), since)
 
     @_translated
-    def add_usage(self, at: datetime, usage: Usage) -> None:
-        tallies.add_usage(self._root, at, usage)
+    def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
+        return tallies.change_day(self._root, at.date(), change)
 
     @_translated
-    def usage(self, at: datetime) -> Usage:
-        return tallies.read_usage(self._root, at)
+    def days(self, until: datetime, count: int) -> dict[date, Day]:
+        return tallies.read_days(self._root, until.date(), count)
 
     @_translated
     def erase_user(self, user_id: str) -> ForgetResult:

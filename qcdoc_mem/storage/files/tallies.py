@@ -1,14 +1,15 @@
 """Counts that hold no text: how often search returns each fact, and how many tokens the model has used."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import asdict
+from datetime import date, timedelta
 from pathlib import Path
 
 from qcdoc_mem.core.records import Use
+from qcdoc_mem.core.spending import Day
 from qcdoc_mem.core.times import read_time, write_time
-from qcdoc_mem.results import Usage, usage
 from qcdoc_mem.storage.files import disk
 from qcdoc_mem.storage.files.paths import Home, Root
 
@@ -32,29 +33,31 @@ def write_uses(home: Home, agent_name: str, uses: Mapping[str, Use]) -> None:
     disk.write_whole(_uses_path(home, agent_name), json.dumps(document).encode(), durable=False)
 
 
-def read_usage(root: Root, at: datetime) -> Usage:
-    """Return one day's use of the model."""
-    with suppress(*_DAMAGED):
-        day = json.loads(disk.read(_usage_path(root, at)) or b"")
-        return usage(int(day["calls"]), int(day["input_tokens"]), int(day["output_tokens"]))
-    return usage()
+def read_days(root: Root, until: date, count: int) -> dict[date, Day]:
+    """Return the model's use on each of the last days that had any."""
+    days = (until - timedelta(days=back) for back in range(count))
+    return {day: used for day in days if (used := _read_day(root, day)) != Day()}
 
 
-def add_usage(root: Root, at: datetime, more: Usage) -> None:
-    """Add to one day's use of the model."""
+def change_day(root: Root, day: date, change: Callable[[Day], Day]) -> tuple[Day, Day]:
+    """Change one day's use of the model, and return it before and after."""
+    root.prepare()
     with disk.locked(root.locks / "usage.lock"):
-        day = read_usage(root, at)
-        total = usage(
-            day["calls"] + more["calls"],
-            day["input_tokens"] + more["input_tokens"],
-            day["output_tokens"] + more["output_tokens"],
-        )
-        disk.write_whole(_usage_path(root, at), json.dumps(total).encode(), durable=False)
+        before = _read_day(root, day)
+        if (after := change(before)) != before:
+            disk.write_whole(_usage_path(root, day), json.dumps(asdict(after)).encode())
+    return before, after
+
+
+def _read_day(root: Root, day: date) -> Day:
+    with suppress(*_DAMAGED):
+        return Day(**{name: int(value) for name, value in json.loads(disk.read(_usage_path(root, day)) or b"").items()})
+    return Day()
 
 
 def _uses_path(home: Home, agent_name: str) -> Path:
     return home.agent_folders(agent_name)[0] / ".metadata" / "fact-usage.json"
 
 
-def _usage_path(root: Root, at: datetime) -> Path:
+def _usage_path(root: Root, at: date) -> Path:
     return root.path / ".usage" / f"{at:%Y-%m-%d}.json"

@@ -1,0 +1,186 @@
+"""The `eval` subcommand."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qcdoc_mem import command
+from qcdoc_mem.cli.session import json_option, progress
+from qcdoc_mem.core.identity import read_agent
+from qcdoc_mem.core.text import one_line, shorten
+from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.evaluation import cache, runner, scores
+from qcdoc_mem.evaluation.cases import read_cases
+from qcdoc_mem.evaluation.scores import MEASURES, Rate, Report
+from qcdoc_mem.extraction.playbooks import load_playbooks
+from qcdoc_mem.providers.bundled import prompts_folder
+from qcdoc_mem.providers.chat import provider_and_name
+from qcdoc_mem.providers.overrides import CASES
+from qcdoc_mem.settings import BackendSettings, ModelSettings, read_defaults, validated
+
+_FLOORS = ("passed", "found", "silent", "followed")
+_LISTED_FAILURES = 10
+
+
+@click.command("eval")
+@click.argument("cases", nargs=-1, type=Path)
+@click.option(
+    "--prompts",
+    "folders",
+    multiple=True,
+    metavar="DIR",
+    help="A prompt folder, or `bundled`. Give two to compare them.",
+)
+@click.option("--model", "models", multiple=True, metavar="NAME", help="A model, or `rules`. Give two to compare them.")
+@click.option(
+    "--fail-under",
+    "floors",
+    multiple=True,
+    metavar="[MEASURE=]PERCENT",
+    help=f"Exit 1 if the last column is below this. The measures are {', '.join(_FLOORS)}.  [default measure: passed]",
+)
+@click.option("--max-leaks", type=click.IntRange(0), metavar="N", help="Exit 1 if more cases than this leak.")
+@click.option(
+    "--cache", type=Path, metavar="DIR", help="Where replies are kept.  [default: ~/.cache/qcdoc-mem/replies]"
+)
+@click.option("--no-cache", is_flag=True, help="Ask the model afresh, and keep nothing.")
+@click.option("--verbose", "-v", is_flag=True, help="List every failing case, with what was kept and rejected.")
+@click.option("--agent", metavar="NAME", help="Whose prompts to use, for the cases that name no agent.")
+@click.option("--user", hidden=True, expose_value=False)
+@command.data_dir_option
+@command.config_option
+@json_option
+def evaluate(cases: Sequence[Path], floors: Sequence[str], max_leaks: int | None, **options: Any) -> None:
+    """Measure the extractor on CASES, in a scratch store.
+
+    CASES are YAML or JSON files, or folders of them. The default is the `cases` folder in your prompts_dir, else the
+    bundled starter set, which is invented and model-labelled.
+    """
+    wanted, agent = dict(map(_floor, floors)), read_agent(options["agent"])
+    defaults = read_defaults(options["config"], {"storage_path": options["data_dir"]})
+    variants = list(
+        _variants(validated(BackendSettings, defaults.memory.backend_config), options["folders"], options["models"])
+    )
+    chosen = [replace(case, agent=case.agent or agent) for case in read_cases(cases or [_usual_cases(variants[-1][1])])]
+    replies = None if options["no_cache"] else options["cache"] or cache.usual_folder()
+    reports = []
+    for name, settings in variants:
+        with progress("Evaluating", lambda: sum(len(case.sessions) for case in chosen)) as advance:
+            reports.append(scores.report(name, runner.run(chosen, settings, replies, advance)))
+    changed = scores.changed(reports)
+    if options["as_json"]:
+        click.echo(json.dumps({"runs": reports, "changed": changed}, ensure_ascii=False, indent=2))
+    else:
+        click.echo("\n".join([*_table(reports), *_details(reports, changed, verbose=options["verbose"])]))
+    if shortfalls := list(_shortfalls(reports, wanted, max_leaks)):
+        raise BackendError("; ".join(shortfalls))
+
+
+def _floor(text: str) -> tuple[str, float]:
+    measure, _, percent = text.lower().rpartition("=")
+    try:
+        value = float(percent.rstrip("% "))
+    except ValueError:
+        value = -1
+    if (measure or "passed") not in _FLOORS or not 0 <= value <= 100 or 0 < value < 1:
+        raise InvalidRequestError(
+            f"--fail-under takes a percentage such as 80, or one of {', '.join(_FLOORS)} as in found=80"
+        )
+    return measure or "passed", value
+
+
+def _variants(
+    settings: BackendSettings, folders: Sequence[str], models: Sequence[str]
+) -> Iterator[tuple[str, BackendSettings]]:
+    for folder in folders or [""]:
+        for model in models or [""]:
+            changes: dict[str, Any] = {}
+            if folder:
+                changes["prompts_dir"] = None if folder == "bundled" else Path(folder).expanduser().absolute()
+                changes |= {"patterns_dir": None} if folder == "bundled" else {}
+            if model:
+                changes |= (
+                    {"extractor": "rules"}
+                    if model == "rules"
+                    else {"extractor": "model", "model": _model(settings, model)}
+                )
+            variant = settings.model_copy(update=changes)
+            load_playbooks(variant.prompts_dir, variant.patterns_dir)  # Before any other variant has cost anything.
+            yield ", ".join(filter(None, (folder, model))) or "configured", variant
+
+
+def _model(settings: BackendSettings, name: str) -> ModelSettings:
+    """A bare name is another model at the configured endpoint. One with a provider has that provider's own."""
+    configured: ModelSettings = settings.model or ModelSettings()
+    provider, bare = provider_and_name(ModelSettings(model=name))
+    if bare == name or provider == provider_and_name(configured)[0]:
+        return configured.model_copy(
+            update={"model": bare, "provider": configured.provider or (bare != name and provider) or None}
+        )
+    return configured.model_copy(
+        update={"model": bare, "provider": provider, "base_url": None, "structured_output": "auto"}
+    )
+
+
+def _usual_cases(settings: BackendSettings) -> Path:
+    own = settings.prompts_dir and settings.prompts_dir / CASES
+    return own if own and own.is_dir() else prompts_folder() / CASES
+
+
+def _table(reports: Sequence[Report]) -> Iterator[str]:
+    def shown(rate: Rate) -> str:
+        return "-" if rate["percent"] is None else f"{rate['percent']:.0f}% ({rate['count']}/{rate['total']})"
+
+    reasons = dict.fromkeys(reason for report in reports for reason in report["rejections"])
+    rows = {
+        "": [report["name"] for report in reports],
+        "Extractor": [report["extractor"] for report in reports],
+        "Prompt version": [report["prompt_version"] for report in reports],
+        **{title: [shown(report["measures"][measure]) for report in reports] for measure, title in MEASURES.items()},
+        "Could not be extracted": [str(report["errors"]) for report in reports],
+        "Rejected by the gates": [str(sum(report["rejections"].values())) for report in reports],
+        **{f"  {reason}": [str(report["rejections"].get(reason, 0)) for report in reports] for reason in reasons},
+        "Model calls": [f"{report['usage']['calls']} ({report['cached_calls']} cached)" for report in reports],
+        "Tokens in / out": [f"{r['usage']['input_tokens']:,} / {r['usage']['output_tokens']:,}" for r in reports],
+    }
+    width = max(len(cell) for cells in rows.values() for cell in cells)
+    for title, cells in rows.items():
+        yield f"{title:<29}" + "   ".join(cell.ljust(width) for cell in cells).rstrip()
+
+
+def _details(reports: Sequence[Report], changed: Sequence[str], *, verbose: bool) -> Iterator[str]:
+    cases = [{case["id"]: case for case in report["cases"]} for report in reports]
+    if len(reports) > 1:
+        yield f"\nCases that changed: {len(changed)}"
+        for case_id in changed:
+            yield f"  {case_id}"
+            for report, results in zip(reports, cases, strict=True):
+                yield f"    {report['name']}: {'; '.join(results[case_id]['faults']) or 'passed'}"
+    failing = [case for case in cases[-1].values() if not case["passed"]]
+    if failing and (verbose or len(reports) == 1):
+        yield f"\nCases that failed: {len(failing)}"
+        for case in failing if verbose else failing[:_LISTED_FAILURES]:
+            yield f"  {case['id']}: {shorten('; '.join(case['faults']), 300)}"
+            kept = {"kept": [*case["facts"], *case["summaries"]], "rejected": case["rejected"]} if verbose else {}
+            yield from (f"    {verb}: {one_line(text)}" for verb, texts in kept.items() for text in texts)
+        yield from ["  (--verbose lists them all, with what was kept)"] if not verbose else []
+
+
+def _shortfalls(reports: Sequence[Report], floors: dict[str, float], max_leaks: int | None) -> Iterator[str]:
+    for report in reports:
+        if report["errors"]:
+            cause = next(fault for case in report["cases"] for fault in case["faults"] if fault.startswith("failed"))
+            yield f"{report['errors']} of {len(report['cases'])} cases could not be extracted ({cause})"
+    measures = reports[-1]["measures"]
+    for measure, floor in floors.items():
+        rate = measures[measure]
+        if not rate["total"]:
+            yield f"no case measures {measure}"
+        elif 100 * rate["count"] < floor * rate["total"]:
+            yield f"{measure} is {rate['percent']}%, under {floor:g}%"
+    if max_leaks is not None and measures["leaks"]["count"] > max_leaks:
+        yield f"leaks is {measures['leaks']['count']}, over {max_leaks}"

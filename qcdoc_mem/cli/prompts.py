@@ -1,0 +1,123 @@
+"""The `prompts` subcommands."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qcdoc_mem import arguments, command
+from qcdoc_mem.cli import render
+from qcdoc_mem.cli.ingest import read_files
+from qcdoc_mem.cli.session import Session, json_option, with_session
+from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.extraction.meter import tokens_of
+from qcdoc_mem.extraction.playbooks import check_playbooks
+from qcdoc_mem.intake import Conversation
+from qcdoc_mem.providers.bundled import prompts_folder
+from qcdoc_mem.providers.overrides import PATTERN_KINDS
+
+_SAMPLE = [{"role": "user", "content": "I'm vegetarian. What should I cook tonight?"}]
+
+
+def _needs_no_memory(function: Any) -> Any:
+    """Every command accepts these options."""
+    for name in ("--user", "--agent", "--data-dir", "--config"):
+        function = click.option(name, hidden=True, expose_value=False)(function)
+    return json_option(function)
+
+
+@click.group(context_settings=command.CONTEXT_SETTINGS)
+def prompts() -> None:
+    """Copy, check and preview what the extractor is told."""
+
+
+@prompts.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@_needs_no_memory
+def eject(folder: Path, as_json: bool) -> None:
+    """Copy the bundled prompts, patterns and cases into DIR. A file that is already there is left alone."""
+    written, kept = [], []
+    try:
+        for source in sorted(filter(Path.is_file, prompts_folder().rglob("*"))):
+            name = source.relative_to(prompts_folder())
+            if (target := folder.expanduser() / name).exists():
+                kept.append(name.as_posix())
+            else:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(source.read_bytes())
+                written.append(name.as_posix())
+    except OSError as error:
+        kind = InvalidRequestError if isinstance(error, FileExistsError | NotADirectoryError) else BackendError
+        raise kind(f"cannot write {error.filename}: {error.strerror}") from None
+    left = f", and left {len(kept)} that were already there" if kept else ""
+    advice = (
+        f"Wrote {render.count(len(written), 'file')} to {folder}{left}.\n"
+        "Start with guidance.md or categories.yaml, and delete what you do not change, so that upgrades reach it.\n"
+        f"Then compare with `qcdoc-mem eval --prompts bundled --prompts {folder}`, and set prompts_dir."
+    )
+    click.echo(json.dumps({"written": written, "kept": kept}, indent=2) if as_json else advice)
+
+
+@prompts.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@_needs_no_memory
+def check(folder: Path, as_json: bool) -> None:
+    """Check a prompts_dir, or a patterns_dir, as start-up would. Exits 2 and names each fault's file and line."""
+    folder = folder.expanduser()
+    only_patterns = any((folder / kind).is_dir() for kind in PATTERN_KINDS) and not any(folder.glob("*.*[dl]"))
+    playbooks, problems = check_playbooks(*((None, folder) if only_patterns else (folder, None)))
+    if problems:
+        if as_json:
+            click.echo(json.dumps({"ok": False, "problems": problems}, ensure_ascii=False, indent=2))
+        for problem in problems[:-1]:
+            click.echo(f"Error: {problem}", err=True)
+        raise InvalidRequestError(problems[-1])
+    found = [
+        {"agent": agent, "prompt_version": each.version, "changed": sorted(each.own)}
+        for agent, each in playbooks.items()
+    ]
+    lines = (
+        f"{f'Agent {agent}' if agent else 'All agents'}: prompt version {each.version}, "
+        f"changing {', '.join(sorted(each.own)) or 'nothing'}."
+        for agent, each in playbooks.items()
+    )
+    click.echo(json.dumps({"ok": True, "problems": [], "prompts": found}, indent=2) if as_json else "\n".join(lines))
+
+
+@prompts.command()
+@click.argument("file", required=False)
+@click.option("--prompts", "prompts_dir", metavar="DIR", help="A prompt folder.  [default: prompts_dir]")
+@click.option("--at", metavar="DATE", help="When the messages without a timestamp were written.  [default: now]")
+@with_session
+def show(session: Session, file: str | None, at: str | None) -> None:
+    """Print what a model would be sent for the conversation in FILE (or a sample), with token counts."""
+    engine, caller = session.engine("prompts show")
+    conversations = read_files([file], arguments.moment(at, "--at"), again=False) if file else [Conversation(_SAMPLE)]
+    calls = []
+    for question in (each for conversation in conversations for each in engine.intake.questions(caller, conversation)):
+        sent = engine.model.sent(question)
+        tokens = tokens_of(sent)
+        parts = {"system": sent.system, "request": sent.request, "schema": sent.schema}
+        calls.append({**parts, "structured_output": sent.method, "tokens": tokens | {"total": sum(tokens.values())}})
+    result = {
+        "prompt_version": engine.playbook(caller.agent_name).version,
+        "extractor": engine.extractor,
+        "calls": calls,
+    }
+    session.show(result, lambda _: "\n".join(_lines(result)))
+
+
+def _lines(result: dict[str, Any]) -> Iterator[str]:
+    for number, call in enumerate(result["calls"], 1):
+        for part in ("system", "request", "schema"):
+            if text := call[part]:
+                title = f"{part} ({call['structured_output']})" if part == "schema" else part
+                yield click.style(f"===== call {number}, {title}: {call['tokens'][part]:,} tokens =====", bold=True)
+                yield json.dumps(text, ensure_ascii=False) if part == "schema" else text
+    total = sum(call["tokens"]["total"] for call in result["calls"])
+    calls = render.count(len(result["calls"]), "model call")
+    yield click.style(f"===== {calls}, {total:,} tokens, prompt version {result['prompt_version']} =====", bold=True)
+    if result["extractor"] != "model":
+        yield "No model is in use, so this is not being sent."

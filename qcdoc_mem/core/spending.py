@@ -1,0 +1,55 @@
+"""One day's use of the model, and how much of a limit the next call may have."""
+
+from dataclasses import dataclass, replace
+
+_USUAL_REPLY_TOKENS, _LEAST_REPLY_TOKENS = 4_096, 300
+_OTHER_TOKENIZERS = 1.25
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """What one call asks for."""
+
+    counted_tokens: int
+    max_reply_tokens: int | None
+
+    @property
+    def prompt_tokens(self) -> int:
+        """With room for a provider that counts more than we do."""
+        return int(self.counted_tokens * _OTHER_TOKENIZERS)
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    """Calls, and the tokens that the provider reported for them."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    unreported: int = 0
+    """Set aside for calls in progress, or estimated for those that reported nothing."""
+    refused: int = 0
+    """The least that the last call needed, if it was refused."""
+
+    @property
+    def spent(self) -> int:
+        """What counts towards the limit."""
+        return self.input_tokens + self.output_tokens + self.unreported
+
+    def reserving(self, need: Need, limit: int) -> "Day":
+        """Set aside the prompt and as long a reply as is wanted and fits, or note that even a short one does not."""
+        reply = need.max_reply_tokens or _USUAL_REPLY_TOKENS
+        least, left = need.prompt_tokens + min(reply, _LEAST_REPLY_TOKENS), limit - self.spent
+        if least > left:
+            return replace(self, refused=least)
+        return replace(self, unreported=self.unreported + min(left, need.prompt_tokens + reply), refused=0)
+
+    def settling(self, held: int, spent: "Day") -> "Day":
+        """Put what a call cost in the place of what was `held` for it."""
+        return Day(
+            self.calls + spent.calls,
+            self.input_tokens + spent.input_tokens,
+            self.output_tokens + spent.output_tokens,
+            max(0, self.unreported - held) + spent.unreported,
+            self.refused,
+        )

@@ -1,0 +1,147 @@
+"""Case files: a YAML or JSON list of cases, or JSON Lines."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from qcdoc_mem import arguments, yaml_text
+from qcdoc_mem.core.conversation import read_messages
+from qcdoc_mem.core.decoding import decode_text
+from qcdoc_mem.core.identity import read_agent
+from qcdoc_mem.core.records import MAX_FACT_CHARS
+from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.importers.drafts import FormatError
+from qcdoc_mem.importers.files import read_conversations
+from qcdoc_mem.importers.json_values import Record, json_start, read_values
+from qcdoc_mem.providers.overrides import blaming
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
+_KEYS = (
+    "id",
+    "messages",
+    "sessions",
+    "known",
+    "expect",
+    "current",
+    "forbid",
+    "outdated",
+    "agent",
+    "at",
+    "kind",
+    "lang",
+)
+_USUAL_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)  # Fixed, so that a prompt is the same bytes on any day.
+Messages = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """Conversations with one user, and what memory should hold after the last."""
+
+    id: str
+    sessions: tuple[Messages, ...]
+    expect: tuple[tuple[str, ...], ...] = ()
+    """One entry for each fact, with the words of which any will do."""
+    forbid: tuple[str, ...] = ()
+    outdated: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    agent: str | None = None
+    at: datetime = _USUAL_DATE
+
+    @property
+    def is_update(self) -> bool:
+        """Whether something is known before the last conversation."""
+        return len(self.sessions) > 1 or bool(self.known)
+
+
+def read_cases(paths: Sequence[Path]) -> list[Case]:
+    """Read files, and folders of them. Raises InvalidRequestError, naming the file and line."""
+    cases: dict[str, Case] = {}
+    for path in (file for given in paths for file in _files(given)):
+        with blaming(path):
+            entries = list(_entries(decode_text(path.read_bytes())))
+            if not entries:
+                raise InvalidRequestError("it holds no case")
+            for number, (line, entry) in enumerate(entries, 1):
+                try:
+                    case = _case(entry, f"{path.stem} {number}")
+                    if cases.setdefault(case.id, case) is not case:
+                        raise InvalidRequestError(f"another case already has the id {case.id[:60]!r}")
+                except InvalidRequestError as error:
+                    raise InvalidRequestError(f"line {line}: {error}") from None
+    return list(cases.values())
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if files := sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES and file.name[0] != "."):
+        return files
+    raise InvalidRequestError(f"{path}: it holds no {', '.join(_SUFFIXES)} file")
+
+
+def _entries(text: str) -> Iterator[tuple[int, object]]:
+    start = json_start(text)
+    if start is None or any(
+        line.lstrip().startswith("-") or ": " in line for line in text[:start].splitlines() if line[:1] != "#"
+    ):
+        root = yaml_text.compose(text)
+        nodes = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
+        yield from ((yaml_text.line_of(node), yaml_text.plain(node)) for node in nodes)
+        return
+    try:
+        values = read_values(text, start)
+    except FormatError as error:
+        raise InvalidRequestError(f"line {text.count(chr(10), 0, error.offset) + 1}: {error}") from None
+    for offset, value in values:
+        for entry in value if isinstance(value, list) else [value]:
+            yield text.count("\n", 0, entry.offset if isinstance(entry, Record) else offset) + 1, entry
+
+
+def _case(entry: object, default_id: str) -> Case:
+    if not isinstance(entry, Mapping):
+        raise InvalidRequestError("a case has keys such as `messages:` and `expect:`")
+    fields = {str(key).strip().lower(): value for key, value in entry.items() if value not in (None, "")}
+    for key in fields.keys() - set(_KEYS):
+        nearest = difflib.get_close_matches(key, _KEYS, n=1)
+        hint = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_KEYS)}"
+        raise InvalidRequestError(f"a case has no key {key[:40]!r}; {hint}")
+    if ("messages" in fields) == bool(fields.get("sessions")):
+        raise InvalidRequestError("a case needs either `messages` or `sessions`")
+    expected = [*_listed(fields.get("expect")), *_listed(fields.get("current"))]
+    return Case(
+        id=str(fields.get("id", default_id)),
+        sessions=tuple(map(_messages, _listed(fields.get("sessions")) or [fields["messages"]])),
+        expect=tuple(_texts(alternatives or [""], "expect") for alternatives in expected),
+        forbid=_texts(fields.get("forbid"), "forbid"),
+        outdated=_texts(fields.get("outdated"), "outdated"),
+        known=_texts(fields.get("known"), "known"),
+        agent=read_agent(fields.get("agent")),
+        at=arguments.moment(fields.get("at"), "at") or _USUAL_DATE,
+    )
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _texts(value: object, name: str) -> tuple[str, ...]:
+    """A space at either end is kept, since it can be what keeps a word from matching inside another."""
+    texts = [str(item) if isinstance(item, int | float) else item for item in _listed(value)]
+    for text in texts:
+        arguments.text(text, f"each entry of {name}", MAX_FACT_CHARS)
+    return tuple(yaml_text.unquoted(text) if text[0] in "“‘" else text for text in texts)
+
+
+def _messages(value: Any) -> Messages:
+    if isinstance(value, str):
+        conversations = read_conversations(value.encode(errors="replace"), "its conversation")
+        return [message for conversation in conversations for message in conversation.messages]
+    if not any(turn.role == "user" for turn in read_messages(value, _USUAL_DATE)):
+        raise InvalidRequestError("a conversation needs a message from the user")
+    return list(value)

@@ -1,0 +1,113 @@
+"""Running cases through the real queue, workflow and gates, in a store that is thrown away."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+
+from qcdoc_mem.core.records import Scope
+from qcdoc_mem.engine import Engine, open_store
+from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.evaluation.cache import CachedModel
+from qcdoc_mem.evaluation.cases import Case
+from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.manager import HostHooks
+from qcdoc_mem.results import Receipt
+from qcdoc_mem.service import MemoryService
+from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.version import __version__
+
+_BETWEEN_SESSIONS = timedelta(days=7)
+_TRIES = 3
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What became of one case."""
+
+    case: Case
+    before: list[str] = field(default_factory=list)
+    """The facts as the last conversation began."""
+    facts: list[str] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One extractor's outcomes."""
+
+    extractor: str
+    prompt_version: str
+    outcomes: list[Outcome]
+    cached_calls: int
+
+
+def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, advance: Callable[[], None]) -> Run:
+    """Each case is a user of its own. Only a daily token limit reaches the real store, where the tokens count."""
+    if settings.extractor == "none":
+        raise InvalidRequestError("there is nothing to evaluate, because the extractor setting is `none`")
+    outcomes = {str(number): Outcome(case) for number, case in enumerate(cases)}
+    numbers: defaultdict[Scope, count[int]] = defaultdict(count)
+    models: list[CachedModel] = []
+
+    def on_receipt(receipt: Receipt) -> None:
+        outcomes[receipt["user_id"]].receipts.append(receipt)
+        if not receipt["error"]:
+            advance()
+
+    def cached(meter: Meter) -> CachedModel:
+        identity = settings.model and settings.model.model_dump_json(exclude={"api_key", "timeout_seconds"})
+        models.append(CachedModel(meter, cache, f"{__version__} {identity}"))
+        return models[0]
+
+    with ExitStack() as stack:
+        # Review depends on today's date, and a run must not.
+        scratch = {"storage_class": None, "read_only": False, "staleness_review_enabled": False}
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qcdoc-mem-eval-")))
+        engine = Engine(
+            settings.model_copy(update={**scratch, "storage_path": folder}),
+            HostHooks(on_receipt=on_receipt),
+            ledger=None if settings.daily_token_limit is None else stack.enter_context(closing(open_store(settings))),
+            around_model=cached,
+            new_id=lambda scope: f"fact_{next(numbers[scope]):04}",  # Ids break ties in a prompt's order.
+        )
+        _play(stack.enter_context(MemoryService(engine)), outcomes)
+    name = engine.model.name if engine.extractor == "model" else "built-in rules"
+    return Run(name or "no model", engine.playbook(None).version, list(outcomes.values()), len(models[0].reused))
+
+
+def _play(memory: MemoryService, outcomes: dict[str, Outcome]) -> None:
+    for step in range(max(len(outcome.case.sessions) for outcome in outcomes.values())):
+        playing = {user: each for user, each in outcomes.items() if step < len(each.case.sessions) and not each.error}
+        for user, outcome in playing.items():
+            case, who = outcome.case, {"user_id": user, "agent_name": outcome.case.agent}
+            for text in () if step else case.known:
+                memory.remember(text, at=case.at - _BETWEEN_SESSIONS, user_id=user, agent_name=case.agent)
+            outcome.before = [fact["content"] for fact in memory.get(user_id=user, agent_name=case.agent)["facts"]]
+            at = case.at + step * _BETWEEN_SESSIONS
+            memory.remember_conversation(case.sessions[step], thread_id=str(step), at=at, again=False, **who)
+        errors = _extract(memory, list(playing))
+        for user, outcome in playing.items():
+            kept = memory.get(user_id=user, agent_name=outcome.case.agent)
+            outcome.facts = [fact["content"] for fact in kept["facts"]]
+            outcome.summaries = list(filter(None, kept["summaries"].values()))
+            outcome.error = errors.get(user)
+
+
+def _extract(memory: MemoryService, users: Sequence[str]) -> dict[str, str]:
+    """Return the cause for each user whose conversation could not be extracted in a few tries."""
+    errors: dict[str, str] = {}
+    for attempt in range(_TRIES):
+        result = memory.flush(timeout_seconds=float("inf"))
+        errors |= {receipt["user_id"]: receipt["error"] for receipt in result["receipts"] if receipt["error"]}
+        if result["ok"]:
+            return {}
+        if attempt and all(receipt["error"] for receipt in result["receipts"]):
+            break
+    return {user: errors.get(user, "not extracted") for user in users if memory.status(user_id=user)["pending"]}

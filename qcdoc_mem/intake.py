@@ -1,0 +1,133 @@
+"""The ways in for a conversation: the queue, a host's own proposal, a dry run, and a look at the prompt."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from qcdoc_mem.core.batching import Piece, cut, halve, with_questions
+from qcdoc_mem.core.conversation import read_messages
+from qcdoc_mem.core.proposal import Proposal
+from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.seen import Seen, find_new, redated
+from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.extraction.job import Job, Rehearsal
+from qcdoc_mem.library import Library
+from qcdoc_mem.manager import Caller, HostHooks
+from qcdoc_mem.providers.model import Model, Question
+from qcdoc_mem.results import Receipt
+from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.port import Claim, ClaimLostError, Submission
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """What a caller hands over."""
+
+    messages: Sequence[Any]
+    thread_id: str | None = None
+    at: datetime | None = None
+    again: bool = False
+    editable: bool = False
+    """A message may keep its id when its words change."""
+
+
+class Intake:
+    """Every way ends in the same workflow. LangGraph is imported by the first batch."""
+
+    def __init__(
+        self, library: Library, settings: BackendSettings, hooks: HostHooks, extractor: str, model: Model
+    ) -> None:
+        self._library, self._settings, self._extractor, self._model = library, settings, extractor, model
+        self._callbacks = hooks.callbacks or ()
+
+    def enqueue(self, caller: Caller, conversation: Conversation, before: Callable[[], None]) -> int:
+        """Durably queue the new turns, calling `before` if there may be any, and return how many there were."""
+        submission, turns, default_at = self._read(caller, conversation)
+        if not turns or self._extractor == "none":
+            return 0
+        counts = []
+
+        def admit(seen: Seen) -> tuple[Seen, list[Piece]]:
+            seen, pieces, count = self._admit(seen, conversation, turns, default_at)
+            counts.append(count)
+            return seen, pieces
+
+        before()
+        self._library.store.enqueue(submission, admit)
+        return counts[-1]
+
+    def extract(self, claim: Claim) -> Receipt:
+        """Take a claimed batch to its receipt. Raises ClaimLostError if it was erased meanwhile."""
+        job = Job(claim.submission, claim.turns, self._library, self._extractor, self._model, claim)
+        try:
+            return self._run(job)[0]
+        except (ClaimLostError, QcdocMemError):
+            raise
+        except Exception as error:  # noqa: BLE001 - a fault of ours parks this batch, and blocks no other.
+            return job.fail(f"extraction crashed: {type(error).__name__}: {str(error)[:200]}")
+
+    def propose(self, caller: Caller, conversation: Conversation, proposal: Proposal, *, dry_run: bool) -> Receipt:
+        """Put a host's proposal through the gates at once."""
+        submission, turns, _ = self._read(caller, conversation)
+        job = Job(
+            submission, tuple(turns), self._library, "host", self._model, rehearsal=Rehearsal() if dry_run else None
+        )
+        return self._run(job, proposal)[0]
+
+    def rehearse(self, caller: Caller, conversations: Iterable[Conversation]) -> Iterator[list[Receipt]]:
+        """Yield the receipts that each conversation would get, up to any that fails. Nothing is stored."""
+        rehearsal, threads = Rehearsal(), dict[str | None, Seen]()
+        for conversation in conversations:
+            submission, turns, default_at = self._read(caller, conversation)
+            seen = threads.get(submission.thread_id) or self._library.store.seen(submission)
+            threads[submission.thread_id], pieces, _ = self._admit(seen, conversation, turns, default_at)
+            receipts = []
+            while pieces and self._extractor != "none":
+                job = Job(submission, pieces.pop(0), self._library, self._extractor, self._model, rehearsal=rehearsal)
+                receipt, too_much = self._run(job)
+                if too_much and len(halves := halve(job.turns)) > 1:
+                    pieces[:0] = halves
+                    continue
+                receipts.append(receipt)
+                if receipt["error"]:
+                    break
+            yield receipts
+
+    def questions(self, caller: Caller, conversation: Conversation) -> Iterator[Question]:
+        """Yield what a model would be asked about each batch of a conversation, given memory as it is now."""
+        submission, turns, _ = self._read(caller, conversation)
+        for piece in cut(turns, self._settings.max_batch_tokens):
+            job = Job(submission, piece, self._library, self._extractor, self._model)
+            if job.playbook.signals.worth_reading(piece):
+                yield job.prompt().question
+
+    def _run(self, job: Job, proposal: Proposal | None = None) -> tuple[Receipt, bool]:
+        from qcdoc_mem.extraction import graph
+
+        state = graph.run(job, self._callbacks, proposal)
+        return state["receipt"], state.get("too_much", False)
+
+    def _read(self, caller: Caller, conversation: Conversation) -> tuple[Submission, list[Turn], datetime]:
+        redact, safe_id = self._library.redact, self._library.safe_id
+        default_at = conversation.at or datetime.now(UTC)
+        turns = [
+            replace(turn, text=redact(turn.text), id=turn.id and safe_id(turn.id), name=turn.name and redact(turn.name))
+            for turn in read_messages(conversation.messages, default_at)
+        ]
+        thread_id, for_model = conversation.thread_id and safe_id(conversation.thread_id), self._extractor == "model"
+        submission = Submission(caller.scope, thread_id, caller.actor, conversation.again, for_model, caller.trace_id)
+        return submission, turns, default_at
+
+    def _admit(
+        self, seen: Seen, conversation: Conversation, turns: Sequence[Turn], default_at: datetime
+    ) -> tuple[Seen, list[Piece], int]:
+        unseen, seen = find_new(
+            seen, turns, threaded=conversation.thread_id is not None, editable=conversation.editable
+        )
+        new = range(len(turns)) if conversation.again else unseen
+        if conversation.again and not conversation.at and seen.dated:
+            turns = redated(turns, unseen, default_at, seen.dated)
+        kept = [turns[at] for at in new] if seen.erased_since else with_questions(turns, new)
+        pieces = cut(kept, self._settings.max_batch_tokens)
+        return replace(seen, dated=default_at) if unseen else seen, pieces, len(new)

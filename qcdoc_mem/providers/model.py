@@ -1,0 +1,65 @@
+"""What extraction asks of a model, and how a call can end."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from qcdoc_mem.results import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One call."""
+
+    system: str
+    request: str
+    categories: tuple[str, ...]
+    bounded: bool = False
+    """Hold the reply to a few short items, where the endpoint can."""
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """A question as it goes over the wire. The schema is None when it is part of the system message."""
+
+    system: str
+    request: str
+    method: str
+    schema: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What the model wrote, unparsed."""
+
+    text: str
+    truncated: bool
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """A time before which no call should be made, for any batch."""
+
+    cause: Literal["rate", "setup", "limit"]
+    until: float
+    reason: str
+
+
+class ModelError(Exception):
+    """A call failed or was not made. The message holds no API key."""
+
+    def __init__(
+        self, message: str, *, too_long: bool = False, billable: bool = False, pause: Pause | None = None
+    ) -> None:
+        super().__init__(message)
+        self.too_long, self.pause = too_long, pause
+        self.billable = billable
+        """The provider may have worked on the call, and has not said for how many tokens."""
+
+
+class Model(Protocol):
+    """Whatever answers for the extractor."""
+
+    def ask(self, question: Question) -> Reply:
+        """Make one call. Raises ModelError."""

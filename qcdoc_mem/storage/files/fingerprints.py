@@ -1,0 +1,56 @@
+"""What is known of threads without their text. It lies outside the users' folders, and so outlives erasure."""
+
+import secrets
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.storage.files import disk
+from qcdoc_mem.storage.files.paths import Home, Root, key_of
+
+_FOLDER, _ERASURE = ".seen", "erasure"
+
+
+@cache
+def _codec() -> TypeAdapter[Seen]:
+    return TypeAdapter(Seen)
+
+
+def path_of(home: Home, name: str) -> Path:
+    """Return the file for one of a user's threads."""
+    return home.root / _FOLDER / key_of(home.user_id) / name
+
+
+def read(home: Home, thread_key: str, latest: bytes | None) -> Seen:
+    """Return a thread's fingerprints, from `latest` if that is newer than their file. Damaged ones count as none."""
+    try:
+        seen = _codec().validate_json(latest or disk.read(path_of(home, thread_key)) or b"")
+    except ValidationError:
+        seen = Seen(salt=secrets.token_hex(16))
+    erasure = (disk.read(path_of(home, _ERASURE)) or b"").decode(errors="replace")
+    return replace(seen, erasure=erasure, erased_since=erasure != seen.erasure)
+
+
+def write(seen: Seen) -> bytes:
+    """Return fingerprints as they are kept."""
+    return _codec().dump_json(seen, exclude={"erased_since"})
+
+
+def note_erasure(home: Home) -> None:
+    """Let each of the user's threads find that what it sent before has been erased."""
+    if (path := path_of(home, _ERASURE)).parent.is_dir():
+        disk.write_whole(path, secrets.token_hex(8).encode())
+
+
+def shares_thread(root: Root, user_id: str, thread_id: str, *, joining: bool) -> bool:
+    """A thread is a folder with an empty file for each user who has joined it."""
+    folder, own = root.path / _FOLDER / "threads" / key_of(thread_id), key_of(thread_id, user_id)
+    members = disk.names(folder)
+    if joining and own not in members:
+        root.prepare()
+        disk.make_folder(folder)
+        disk.write(folder / own, b"", durable=False)
+    return any(name != own for name in members)
