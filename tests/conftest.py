@@ -1,5 +1,6 @@
+import json
 import os
-import threading
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -12,7 +13,7 @@ from qcdoc_mem.contract import FileStore
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.settings import BackendSettings
 from tests.agents import WAYS, AgentModel, config, weather
-from tests.support import ScriptedModel, user
+from tests.support import BIN, ScriptedModel, user
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -22,7 +23,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path, monkeypatch):
     """No test sees the developer's config, keys or memory."""
     for name in list(os.environ):
-        if name.startswith(("QCDOC_MEM_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.startswith(("QCDOC_MEM_", "OPENAI_", "ANTHROPIC_", "DEEPSEEK_", "XDG_", "LANGSMITH_", "LANGCHAIN_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
@@ -44,10 +45,7 @@ def opened(root):
 @pytest.fixture
 def model():
     with ScriptedModel() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.gate.set()
-        server.shutdown()
 
 
 @pytest.fixture
@@ -108,3 +106,22 @@ def say(request):
         return WAYS[request.param](agent, given, config(**names), context=context)
 
     return say
+
+
+@pytest.fixture
+def run(root):
+    """Run the command as a real process. Return its output, or for a failing `code` its errors."""
+
+    def run(*arguments, stdin="", code=0, **options):
+        command = [BIN / "qcdoc-mem", *arguments, "--data-dir", root]
+        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options)
+        assert done.returncode == code, done.stderr
+        return done.stderr if code else json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+    return run
+
+
+@pytest.fixture
+def with_model(model, monkeypatch):
+    for name in ("model", "base_url"):
+        monkeypatch.setenv(f"QCDOC_MEM_LLM_{name.upper()}", model.settings[name])

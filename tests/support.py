@@ -28,7 +28,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.reply, self.status, self.finish_reason, self.error = {}, 200, "stop", "scripted failure"
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.reply_headers = [], [], {}
         self.called, self.gate = threading.Event(), threading.Event()
         self.gate.set()
         self.address = f"http://127.0.0.1:{self.server_port}"
@@ -37,6 +37,18 @@ class ScriptedModel(ThreadingHTTPServer):
     def prompt(self, index=-1):
         return self.requests[index]["messages"][-1]["content"]
 
+    def usage(self, request):
+        return {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.gate.set()
+        self.shutdown()
+        self.server_close()
+
     def answer(self, path, request):
         reply = self.reply(request) if callable(self.reply) else self.reply
         if isinstance(reply, tuple) or self.status != 200:
@@ -44,17 +56,20 @@ class ScriptedModel(ThreadingHTTPServer):
             return status, {"error": {"message": message}}
         text = reply if isinstance(reply, str) else json.dumps(reply)
         message = {"role": "assistant", "content": text}
-        if path.endswith("/messages"):
-            call = {"type": "tool_use", "id": "t", "name": request["tools"][0]["name"], "input": reply}
-            usage = {"input_tokens": 100, "output_tokens": 10}
-            return 200, {**message, "content": [call], "id": "m", "model": "m", "type": "message", "usage": usage}
+        if path.split("?")[0].endswith("/messages"):
+            tool = "tools" in request and {"type": "tool_use", "id": "t", "name": request["tools"][0]["name"]}
+            block = tool | {"input": reply} if tool else {"type": "text", "text": text}
+            stop = "max_tokens" if self.finish_reason == "length" else "end_turn"
+            details = {"id": "m", "model": "m", "usage": {"input_tokens": 100, "output_tokens": 10}}
+            return 200, {**message, **details, "content": [block], "type": "message", "stop_reason": stop}
         if path == "/api/chat":
-            return 200, {"model": "m", "message": message, "done": True, "done_reason": self.finish_reason}
+            counts = {"prompt_eval_count": 100, "eval_count": 10}
+            return 200, {"model": "m", "message": message, "done": True, "done_reason": self.finish_reason, **counts}
         if "tools" in request:
             function = {"name": request["tools"][0]["function"]["name"], "arguments": text}
             message |= {"content": None, "tool_calls": [{"id": "t", "type": "function", "function": function}]}
         choice = {"index": 0, "message": message, "finish_reason": self.finish_reason}
-        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        usage = self.usage(request)
         return 200, {"id": "m", "model": "m", "choices": [choice], "usage": usage}
 
 
@@ -69,11 +84,20 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
+            for name, value in self.server.reply_headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *_):
         pass
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
 
 
 def user(text, **fields):
@@ -129,6 +153,11 @@ def python(code, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)], **options)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def serving(*arguments):
     """Run `qcdoc-mem-mcp` on a free port, and yield its address."""
@@ -138,8 +167,7 @@ def serving(*arguments):
         with socket.socket() as client:
             return client.connect_ex(("127.0.0.1", port)) == 0
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with subprocess.Popen([BIN / "qcdoc-mem-mcp", "--port", str(port), *arguments]) as server:
         try:
             eventually(listening)

@@ -14,23 +14,6 @@ from tests.support import BIN, PROJECT, add, assistant, contents, user
 SAMPLES = [PROJECT / "examples/first-chat.txt", PROJECT / "examples/later-chat.json"]
 
 
-@pytest.fixture
-def run(root):
-    def run(*arguments, stdin="", code=0, **options):
-        command = [BIN / "qcdoc-mem", *arguments, "--data-dir", root]
-        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options)
-        assert done.returncode == code, done.stderr
-        return done.stderr if code else json.loads(done.stdout) if "--json" in arguments else done.stdout
-
-    return run
-
-
-@pytest.fixture
-def with_model(model, monkeypatch):
-    for name in ("model", "base_url"):
-        monkeypatch.setenv(f"QCDOC_MEM_LLM_{name.upper()}", model.settings[name])
-
-
 def test_the_main_job_runs_with_no_key(run):
     receipts = run("ingest", *SAMPLES)
     assert "removed   I live in Porto" in receipts

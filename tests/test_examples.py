@@ -15,14 +15,14 @@ from tests.support import PROJECT, add, serving
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
-def run(*arguments, stdin="", code=0):
+def python(*arguments, stdin="", code=0):
     done = subprocess.run([sys.executable, *arguments], input=stdin, capture_output=True, text=True, timeout=120)
     assert done.returncode == code, done.stderr
     return done.stdout
 
 
 def example(name, *arguments, **options):
-    return run(PROJECT / "examples" / name, *arguments, **options)
+    return python(PROJECT / "examples" / name, *arguments, **options)
 
 
 def test_the_sdk_example():
@@ -45,6 +45,14 @@ def test_the_agent_example_remembers_across_threads():
 
 def test_the_graph_example():
     assert re.findall(r"about you: (\d)", example("graph.py")) == ["0", "1"]
+
+
+def test_the_team_prompts_example(run):
+    team = PROJECT / "examples/team-prompts"
+    assert "changing categories.yaml, guidance.md." in run("prompts", "check", team)
+    assert "- travel: " in run("prompts", "show", "--prompts", team)
+    page = run("eval", "--prompts", "bundled", "--prompts", team)
+    assert re.search(r"Cases that leaked +33% \(1/3\) +33% \(1/3\)", page)
 
 
 def test_the_tenants_example():
@@ -71,7 +79,7 @@ def test_a_pages_python_runs_and_its_links_lead_somewhere(page):
     text = page.read_text("utf-8")
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
     if snippets := re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        run("-c", "\n".join(snippets))
+        python("-c", "\n".join(snippets))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +100,7 @@ def test_the_wheel_runs_the_main_job_without_the_checkout(tmp_path, root):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
     code = "import qcdoc_mem.cli.main as m, qcdoc_mem.providers.bundled as b; print(b.prompts_folder()); m.main()"
-    output = run("-c", code, "ingest", "-", "--data-dir", root, stdin="User: I keep bees")
+    output = python("-c", code, "ingest", "-", "--data-dir", root, stdin="User: I keep bees")
     assert output.startswith(str(tmp_path / "qcdoc_mem/_prompts"))
     assert "added     I keep bees" in output
-    assert run("-c", code, "context", "--data-dir", root).endswith("- I keep bees\n</memory>\n")
+    assert python("-c", code, "context", "--data-dir", root).endswith("- I keep bees\n</memory>\n")

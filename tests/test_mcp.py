@@ -19,7 +19,7 @@ from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.settings import Defaults
 from tests.support import BIN, contents, serving, user
 
-TOOLS = "context search get remember remember_conversation update_fact delete_fact forget flush status".split()
+TOOLS = "context search get remember remember_conversation propose update_fact delete_fact forget flush status".split()
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ async def use_every_tool(target, **options):
         assert json.loads(resource.contents[0].text) == await result_of(client, "status")
 
 
-def test_the_ten_tools_are_plain_objects_with_annotations_and_instructions(server):
+def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
     async def listed():
         async with Client(server) as client:
             return (await client.list_tools()).tools, client.instructions

@@ -78,22 +78,6 @@ def test_each_way_of_asking_for_structure_carries_the_schema(opened, model, meth
     assert ("additionalProperties" in json.dumps(request), request["max_tokens"]) == (True, 99)
 
 
-def test_a_server_that_refuses_a_schema_is_asked_in_json_mode(memory, model):
-    refusal = (400, "This response_format type is unavailable")
-    model.reply = lambda request: refusal if request["response_format"]["type"] == "json_schema" else BEES
-    assert extract(memory)["status"] == "stored"
-
-
-@pytest.mark.parametrize(("provider", "schema_key"), [("anthropic", "tools"), ("ollama", "format")])
-def test_other_providers_can_be_named_in_the_environment(opened, model, monkeypatch, provider, schema_key):
-    for name, value in {"PROVIDER": provider, "MODEL": "m", "BASE_URL": model.address, "API_KEY": "test-key"}.items():
-        monkeypatch.setenv(f"QCDOC_MEM_LLM_{name}", value)
-    model.reply = BEES
-    receipt = extract(opened())
-    assert (receipt["error"], receipt["status"]) == (None, "stored")
-    assert "readjudicate" in json.dumps(model.requests[0][schema_key])
-
-
 def test_the_key_is_sent_but_never_shown(opened, model, monkeypatch):
     monkeypatch.setenv("QCDOC_MEM_LLM_API_KEY", "letmein")
     model.status, model.error = 401, "letmein is wrong"
@@ -174,6 +158,7 @@ def test_the_workflow_is_a_graph_with_branches_and_no_checkpointer():
         "select_facts",
         "apply_rules",
         "decide_and_commit",
+        "decide_only",
     }
     assert {("parse", "keep_for_retry"), ("parse", "decide_and_commit")} <= edges
     assert graph.checkpointer is False

@@ -14,7 +14,7 @@ _TOO_LONG = (
     "context length", "context size", "context window", "context_length", "context limit", "prompt is too long",
     "request too large", "too many tokens",
 )  # fmt: skip
-_OUT_OF_CREDIT = ("insufficient_quota", "insufficient balance", "credit balance")
+_OUT_OF_CREDIT = ("insufficient_quota", "exceeded your current quota", "insufficient balance", "credit balance")
 _ABOUT_THE_FORMAT = ("format", "schema", "json", "tool", "function", "grammar", "structured", "output_config")
 
 
@@ -34,7 +34,7 @@ def failure(error: Exception, message: str) -> ModelError:
     status, kind = _status(error), type(error).__name__
     if status == 401 or (status == 403 and "moderation" not in message.lower()):
         return _until_mended(f"the provider refused the API key; check {KEY_VARIABLE} ({message})")
-    if status == 402 or any(words in message.lower() for words in _OUT_OF_CREDIT):
+    if status == 402 or (any(words in message.lower() for words in _OUT_OF_CREDIT) and not _retry_after_seconds(error)):
         return _until_mended(f"the provider's account is out of credit ({message})")
     if status == 404:
         return _until_mended(

@@ -1,0 +1,1 @@
+travel: Seats, airlines, hotels and loyalty schemes
