@@ -9,13 +9,13 @@ from qcdoc_mem.core.batching import Piece, cut, halve, with_questions
 from qcdoc_mem.core.conversation import read_messages
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.seen import Seen, find_new, redated
+from qcdoc_mem.core.seen import Seen, find_new, for_proposal, redated
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.job import Job, Rehearsal
 from qcdoc_mem.library import Library
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.providers.model import Model, Question
-from qcdoc_mem.results import Receipt
+from qcdoc_mem.results import Receipt, added
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Claim, ClaimLostError, Submission
 
@@ -69,7 +69,12 @@ class Intake:
 
     def propose(self, caller: Caller, conversation: Conversation, proposal: Proposal, *, dry_run: bool) -> Receipt:
         """Put a host's proposal through the gates at once."""
-        submission, turns, _ = self._read(caller, conversation)
+        submission, turns, default_at = self._read(caller, conversation)
+        if submission.thread_id is not None:
+            store, given = self._library.store, turns
+            turns, _ = for_proposal(store.seen(submission), given, default_at)
+            if not dry_run:
+                store.enqueue(submission, lambda seen: (for_proposal(seen, given, default_at)[1], ()))
         job = Job(
             submission, tuple(turns), self._library, "host", self._model, rehearsal=Rehearsal() if dry_run else None
         )
@@ -82,13 +87,15 @@ class Intake:
             submission, turns, default_at = self._read(caller, conversation)
             seen = threads.get(submission.thread_id) or self._library.store.seen(submission)
             threads[submission.thread_id], pieces, _ = self._admit(seen, conversation, turns, default_at)
-            receipts = []
+            receipts, wasted = [], []
             while pieces and self._extractor != "none":
                 job = Job(submission, pieces.pop(0), self._library, self._extractor, self._model, rehearsal=rehearsal)
                 receipt, too_much = self._run(job)
                 if too_much and len(halves := halve(job.turns)) > 1:
                     pieces[:0] = halves
+                    wasted.append(receipt["usage"])
                     continue
+                receipt["usage"], wasted = added([*wasted, receipt["usage"]]), []
                 receipts.append(receipt)
                 if receipt["error"]:
                     break
@@ -130,4 +137,4 @@ class Intake:
             turns = redated(turns, unseen, default_at, seen.dated)
         kept = [turns[at] for at in new] if seen.erased_since else with_questions(turns, new)
         pieces = cut(kept, self._settings.max_batch_tokens)
-        return replace(seen, dated=default_at) if unseen else seen, pieces, len(new)
+        return replace(seen, dated=default_at if unseen else seen.dated, erased_since=False), pieces, len(new)

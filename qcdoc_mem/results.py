@@ -1,5 +1,6 @@
 """What the operations return: plain dicts that are ready for JSON. Later versions may add keys."""
 
+from collections.abc import Sequence
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
@@ -167,4 +168,13 @@ def usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usag
     """Build a `Usage`."""
     return Usage(
         calls=calls, input_tokens=input_tokens, output_tokens=output_tokens, total_tokens=input_tokens + output_tokens
+    )
+
+
+def added(usages: Sequence[Usage]) -> Usage:
+    """Return the sum of several calls' usage."""
+    return usage(
+        sum(each["calls"] for each in usages),
+        sum(each["input_tokens"] for each in usages),
+        sum(each["output_tokens"] for each in usages),
     )

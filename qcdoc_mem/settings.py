@@ -71,6 +71,10 @@ class KeyInFile(ModelSettings):
     """A model whose key was written in the config file. The key is dropped, and the model refuses to run."""
 
 
+class OtherProvider(ModelSettings):
+    """A model tried beside the configured one, whose key it must not be sent."""
+
+
 class BackendSettings(_Settings):
     """The settings of the built-in manager: `memory.backend_config`, and the keywords of `open_memory`."""
 

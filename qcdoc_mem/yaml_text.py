@@ -74,9 +74,9 @@ def line_of(node: yaml.Node) -> int:
 
 
 def _without_title(text: str) -> str:
-    """Blank out prose above the first key, keeping the line numbers. A line with `:` or `=` may be a setting."""
+    """Blank out prose above the first key, keeping the line numbers. A line like a setting is no title."""
     first = _FIRST_KEY.search(text)
     above = text[: first.start()] if first else ""
-    if re.search(r"(?m)^[^#\n]*\w *[:=]", above):
+    if re.search(r"(?m)^(?:[^#\n]*\w *[:=]|[a-z][\w-]* +[-–—] )", above):
         return text
     return "\n" * above.count("\n") + text[len(above) :]

@@ -8,7 +8,9 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.evaluation.cases import read_cases
-from tests.support import PROJECT, add, user, write_files
+from qcdoc_mem.providers.chat import in_place_of, provider_and_name
+from qcdoc_mem.settings import ModelSettings
+from tests.support import PROJECT, ScriptedModel, add, user, write_files
 
 CASES = """\
 - id: bees
@@ -83,6 +85,41 @@ def test_a_model_that_fails_is_not_credited_with_silence_and_nothing_is_cached(r
     assert run("eval", cases, "--json")["runs"][0]["cached_calls"] == 0
 
 
+def test_an_unusable_reply_is_not_cached(run, cases, model):
+    model.reply = "Sorry, overloaded"
+    assert "could not be extracted" in run("eval", cases, code=1)
+    model.reply = extractor
+    assert run("eval", cases, "--json")["runs"][0]["errors"] == 0
+
+
+def test_another_provider_gets_its_own_endpoint_and_key(run, cases, model, monkeypatch):
+    with ScriptedModel() as other:
+        keys = {"QCDOC_MEM_LLM_API_KEY": "ours", "OPENAI_API_KEY": "theirs", "OPENAI_BASE_URL": f"{other.address}/v1"}
+        for name, value in keys.items():
+            monkeypatch.setenv(name, value)
+        run("eval", cases, "--model", "keen", "--model", "openai:gpt-x")
+    sent = [{headers["Authorization"] for headers in server.headers} for server in (model, other)]
+    assert sent == [{"Bearer ours"}, {"Bearer theirs"}]
+
+
+def test_a_bare_name_keeps_the_configured_provider():
+    tried = in_place_of(ModelSettings(model="ollama:qwen3:8b", base_url="http://127.0.0.1:1"), "llama3")
+    assert (provider_and_name(tried), tried.base_url) == (("ollama", "llama3"), "http://127.0.0.1:1")
+
+
+def test_every_case_and_assertion_counts(run):
+    files = {
+        "cases/a.yaml": "[{id: lone, messages: 'User: I live in Lisbon.', outdated: [Lisbon]}]",
+        "cases/more/b.yaml": "{id: quiet, known: [User rows], messages: 'User: I live in Porto.'}",
+        "team/agents/bot/guidance.md": "No health data.",
+    }
+    write_files(Path(), files)
+    (report,) = run("eval", "cases", "--prompts", "team", "--agent", "bot", "--json")["runs"]
+    assert [case["faults"] for case in report["cases"]] == [["still holds 'Lisbon'"], ["was not silent"]]
+    assert counts(report)["followed"] == (0, 1)
+    assert report["prompt_version"] == run("prompts", "check", "team", "--json")["prompts"][1]["prompt_version"]
+
+
 def test_its_tokens_count_towards_a_daily_limit(run, cases, model):
     Path("qcdoc-mem.config.yaml").write_text("memory: {backend_config: {daily_token_limit: 99}}")
     assert ("daily_token_limit" in run("eval", cases, code=1), model.requests) == (True, [])
@@ -121,6 +158,7 @@ def test_a_case_reads_alike_in_any_form(text, encoding):
             "line 12: a case has no key 'expects'; did you mean expect?",
         ),
         (f"{CASES}- id: sum\n  messages: 'User: Hi'", "line 12: another case already has the id 'sum'"),
+        ("- messages: 'User: Hi'\n  forbid: nuts, asthma", "line 1: forbid holds a comma"),
         ("- expect: [a]", "line 1: a case needs either"),
         ("- messages: Hello there", "line 1: its conversation"),
         ("- messages: 'User: Hi'\n  forbid: [[a]]", "line 1: each entry of forbid must be text"),
@@ -128,7 +166,7 @@ def test_a_case_reads_alike_in_any_form(text, encoding):
         ('{"messages": "User: Hi"}\n{"messages": [}', "line 2: not valid JSON"),
         ("# nothing yet", "holds no case"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_in_a_case_file_is_named_with_its_line(text, complaint):
     Path("ours.yaml").write_text(text)

@@ -411,3 +411,18 @@ def test_no_text_makes_a_check_raise(asked, said, claim):
         evidence.check_removal(claim, quote, asked)
         evidence.check_reinforcement(claim, quote)
         evidence.check_summary(claim, quote, [said], [asked])
+
+
+@pytest.mark.parametrize(
+    ("content", "said", "reason"),
+    [
+        ("How do I prune figs?", "How do I prune figs?", Reason.UNSUPPORTED),
+        ("User keeps goats in Wales", "If I kept goats in Wales, would I need a licence?", Reason.UNSUPPORTED),
+        ("User keeps goats", "I keep goats. If I moved the goats to Wales, would I need a licence?", None),
+        ("User gets hives from figs", "If I eat figs I get hives.", None),
+        ("User wants tabs in code", "If I ask for code, would you always use tabs?", None),
+    ],
+)
+def test_a_question_or_its_premise_is_neither_a_fact_nor_a_summary(content, said, reason):
+    evidence, quote = cited(said)
+    assert (evidence.check_fact(content, quote), evidence.check_summary(content, quote, [])) == (reason, reason)

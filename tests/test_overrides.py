@@ -37,6 +37,12 @@ def test_an_agents_files_win_over_shared_ones_and_those_over_the_bundled(team, l
     assert len({seen[None][1], seen["coach"][1], learn("I row")["prompt_version"]}) == 3
 
 
+def test_no_line_of_a_teams_policy_is_dropped_unseen(team, learn, model):
+    files = {"guidance.md": "No health data.", "categories.yaml": "support: Tickets such as #12 and more # ours"}
+    learn("I row", into=team(files | {"agents/coach/guidance.md": "<!-- To do -->"}), agent_name="coach")
+    assert ("No health data." in system(model), "Tickets such as #12 and more" in system(model)) == (True, True)
+
+
 def test_braces_json_and_dollars_are_text(team, learn, model):
     text = '{"$schema": "x", "a": {b}} {{c}} costs $5, US$ or '
     memory = team(
@@ -116,6 +122,9 @@ def test_files_read_alike_however_they_were_saved(team, encoding):
         ("request.md", "$facts\n$summaries\n<!-- $conversation -->", "ends without the placeholder $conversation"),
         ("system.md", "Be brief.\nUse ${tone}", "line 2: unknown placeholder $tone; this file has none"),
         ("system.md", " \n", "line 1: the file is empty"),
+        ("patterns/rules/en.yaml", "# To do\n", "line 1: the file is empty"),
+        ("guidance.md", "Hi\n<!-- note\nNo health data.\n<!-- end -->", "line 2: this <!-- has no -->"),
+        ("categories.yaml", f"food - Diets\n{TRAVEL}", "not valid YAML"),
         ("agents/coach/system.md", "$who", "line 1: unknown placeholder"),
         ("sytem.md", "Be brief.", "did you mean system.md?"),
         ("guidance.txt", "Be brief.", "did you mean guidance.md?"),
@@ -173,7 +182,8 @@ def test_ejected_files_pass_the_check_change_nothing_and_are_never_overwritten(r
     for path in Path("team").rglob("*.yaml"):
         path.write_bytes(path.read_bytes() + b"# ours\n")
     assert run("prompts", "eject", "team", "--json") == {"written": [], "kept": written}
-    assert "patterns" not in run("prompts", "check", "team/patterns")
+    write_files(Path("team/patterns"), {"README.md": "Ours"})
+    assert "Sound as a patterns_dir" in run("prompts", "check", "team/patterns")
     assert "rules/en.yaml" in run("prompts", "check", "team")
 
 

@@ -10,7 +10,7 @@ from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import HostHooks, MemorySettings, build_memory_manager
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.settings import Defaults
-from tests.support import add, assistant, contents, files_holding, reasons, summary, user, write_files
+from tests.support import add, assistant, contents, days_ago, files_holding, reasons, summary, user, write_files
 
 MOVED = [user("I moved to Lisbon", id="m1"), assistant("You own a yacht.")]
 
@@ -48,6 +48,23 @@ def test_a_dry_run_gives_the_same_decisions_and_changes_no_file(opened, root):
     with pytest.raises(QcdocMemError, match="read-only"):
         opened(read_only=True).propose(MOVED, proposal)
     assert decisions(opened().propose(MOVED, proposal)) == decisions(dry)
+
+
+@pytest.mark.parametrize("first", ["queued", "proposed"])
+@pytest.mark.parametrize("ending", ["forget", "delete_fact"])
+def test_a_thread_proposed_again_does_not_bring_back_what_was_taken_out(opened, first, ending):
+    memory, said = opened(), [user("I live in Lisbon")]
+    facts = [add("I live in Lisbon", "I live in Lisbon"), add("User rows", "I row")]
+    if first == "queued":
+        memory.remember_conversation(said, thread_id="t", at=days_ago(1))
+        memory.flush()
+    else:
+        memory.propose(said, {"add": facts}, thread_id="t", at=days_ago(1))
+    (fact,) = memory.get()["facts"]
+    getattr(memory, ending)(*([fact["id"]] if ending == "delete_fact" else []))
+    for _ in range(2):
+        memory.propose([*said, user("I row")], {"add": facts}, thread_id="t")
+        assert (contents(memory), memory.status()["pending"]) == (["User rows"], 0)
 
 
 def test_a_secret_in_the_messages_or_the_proposal_reaches_no_file(memory, root):

@@ -62,6 +62,21 @@ def test_a_model_that_writes_all_it_may_cannot_pass_the_limit(limited, model):
     assert LIMIT * 0.7 < model.billed <= LIMIT
 
 
+def test_a_reply_that_the_limit_cut_short_waits_and_its_batch_is_not_split(limited, model):
+    memory, model.finish_reason = limited(3_500), "length"
+    memory.remember_conversation([user(f"I visited station {number}") for number in range(4)])
+    result = memory.flush()
+    assert ([receipt["status"] for receipt in result["receipts"]], result["pending"]) == (["waiting"], 1)
+    assert (len(model.requests), "until the limit is raised" in memory.status()["problems"][0]) == (1, True)
+
+
+def test_our_cap_on_the_reply_gives_way_to_a_small_context(limited, model):
+    model.reply = lambda request: (400, "maximum context length is 4096") if request["max_tokens"] > 2_000 else {}
+    memory = limited(10**6)
+    queue(memory, 1)
+    assert [receipt["status"] for receipt in memory.flush()["receipts"]] == ["nothing"]
+
+
 def test_processes_share_the_limit(limited, model, root):
     with limited() as memory:
         queue(memory, 30)

@@ -18,9 +18,9 @@ from qcdoc_mem.evaluation.cases import read_cases
 from qcdoc_mem.evaluation.scores import MEASURES, Rate, Report
 from qcdoc_mem.extraction.playbooks import load_playbooks
 from qcdoc_mem.providers.bundled import prompts_folder
-from qcdoc_mem.providers.chat import provider_and_name
+from qcdoc_mem.providers.chat import in_place_of
 from qcdoc_mem.providers.overrides import CASES
-from qcdoc_mem.settings import BackendSettings, ModelSettings, read_defaults, validated
+from qcdoc_mem.settings import BackendSettings, read_defaults, validated
 
 _FLOORS = ("passed", "found", "silent", "followed")
 _LISTED_FAILURES = 10
@@ -106,24 +106,11 @@ def _variants(
                 changes |= (
                     {"extractor": "rules"}
                     if model == "rules"
-                    else {"extractor": "model", "model": _model(settings, model)}
+                    else {"extractor": "model", "model": in_place_of(settings.model, model)}
                 )
             variant = settings.model_copy(update=changes)
             load_playbooks(variant.prompts_dir, variant.patterns_dir)  # Before any other variant has cost anything.
             yield ", ".join(filter(None, (folder, model))) or "configured", variant
-
-
-def _model(settings: BackendSettings, name: str) -> ModelSettings:
-    """A bare name is another model at the configured endpoint. One with a provider has that provider's own."""
-    configured: ModelSettings = settings.model or ModelSettings()
-    provider, bare = provider_and_name(ModelSettings(model=name))
-    if bare == name or provider == provider_and_name(configured)[0]:
-        return configured.model_copy(
-            update={"model": bare, "provider": configured.provider or (bare != name and provider) or None}
-        )
-    return configured.model_copy(
-        update={"model": bare, "provider": provider, "base_url": None, "structured_output": "auto"}
-    )
 
 
 def _usual_cases(settings: BackendSettings) -> Path:

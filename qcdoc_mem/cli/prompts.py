@@ -16,7 +16,7 @@ from qcdoc_mem.extraction.meter import tokens_of
 from qcdoc_mem.extraction.playbooks import check_playbooks
 from qcdoc_mem.intake import Conversation
 from qcdoc_mem.providers.bundled import prompts_folder
-from qcdoc_mem.providers.overrides import PATTERN_KINDS
+from qcdoc_mem.providers.overrides import AGENTS, CASES, PATTERN_KINDS, PATTERNS, PROMPT_FILES
 
 _SAMPLE = [{"role": "user", "content": "I'm vegetarian. What should I cook tonight?"}]
 
@@ -66,7 +66,10 @@ def eject(folder: Path, as_json: bool) -> None:
 def check(folder: Path, as_json: bool) -> None:
     """Check a prompts_dir, or a patterns_dir, as start-up would. Exits 2 and names each fault's file and line."""
     folder = folder.expanduser()
-    only_patterns = any((folder / kind).is_dir() for kind in PATTERN_KINDS) and not any(folder.glob("*.*[dl]"))
+    kinds = (path for pattern in ("*", f"{AGENTS}/*/*") for path in folder.glob(pattern))
+    names = {path.name.lower() for path in kinds}
+    only_patterns = bool(names & {*PATTERN_KINDS}) and not names & {*PROMPT_FILES, PATTERNS, CASES}
+    setting = "patterns_dir" if only_patterns else "prompts_dir"
     playbooks, problems = check_playbooks(*((None, folder) if only_patterns else (folder, None)))
     if problems:
         if as_json:
@@ -83,7 +86,8 @@ def check(folder: Path, as_json: bool) -> None:
         f"changing {', '.join(sorted(each.own)) or 'nothing'}."
         for agent, each in playbooks.items()
     )
-    click.echo(json.dumps({"ok": True, "problems": [], "prompts": found}, indent=2) if as_json else "\n".join(lines))
+    result = {"ok": True, "problems": [], "setting": setting, "prompts": found}
+    click.echo(json.dumps(result, indent=2) if as_json else "\n".join([f"Sound as a {setting}.", *lines]))
 
 
 @prompts.command()

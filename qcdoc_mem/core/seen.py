@@ -24,10 +24,14 @@ class Seen:
     """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
     dated: datetime | None = None
     """The date last given to new turns that had none. They keep it when they are read again."""
+    proposed: tuple[tuple[str, datetime], ...] = ()
+    """The fingerprint and date of each turn that came with a host's proposal."""
+    barred: str = ""
+    """The fingerprints of the turns that came before an erasure."""
     erasure: str = ""
     """Stands for the user's latest erasure."""
     erased_since: bool = False
-    """That erasure came after the thread's last submission, so no turn seen so far may be stored again."""
+    """That erasure came after the thread's last submission to the queue, so no turn seen so far may be stored again."""
 
 
 def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False) -> tuple[list[int], Seen]:
@@ -52,6 +56,28 @@ def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: boo
             new.append(position)
     piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
     return new, replace(seen, ids=tuple(ids)[-_MAX_MARKS:], runs=_bounded(runs), piecewise=piecewise)
+
+
+def after_erasure(seen: Seen, erasure: str) -> Seen:
+    """Return a thread's record as it stands once the user's latest erasure is `erasure`."""
+    if erasure == seen.erasure:
+        return seen
+    marks = dict.fromkeys("".join((seen.barred, *seen.runs, *dict(seen.proposed))).split(",")[:-1])
+    barred = "".join(f"{mark}," for mark in marks)[-_MAX_MARKS * _MARK :]
+    return replace(seen, erasure=erasure, erased_since=True, proposed=(), barred=barred)
+
+
+def for_proposal(seen: Seen, turns: Sequence[Turn], undated: datetime) -> tuple[list[Turn], Seen]:
+    """Return the turns that a host's proposal may cite, and the record to keep.
+
+    A host sends its whole thread each time, so a turn keeps its first date, and one that was erased is left out.
+    """
+    dates, queued, kept = dict(seen.proposed), "".join(seen.runs), []
+    for turn in turns:
+        if (mark := _mark(seen.salt, turn.role, turn.name or "", turn.text)) not in seen.barred:
+            first = dates.setdefault(mark, (mark in queued and seen.dated) or turn.at)
+            kept.append(replace(turn, at=first) if turn.at is undated else turn)
+    return kept, replace(seen, proposed=tuple(dates.items())[-_MAX_MARKS:])
 
 
 def redated(turns: Sequence[Turn], new: Sequence[int], undated: datetime, earlier: datetime) -> list[Turn]:

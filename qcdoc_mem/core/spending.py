@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-_USUAL_REPLY_TOKENS, _LEAST_REPLY_TOKENS = 4_096, 300
+USUAL_REPLY_TOKENS, SHORT_REPLY_TOKENS = 4_096, 300
 _OTHER_TOKENIZERS = 1.25
 
 
@@ -11,7 +11,8 @@ class Need:
     """What one call asks for."""
 
     counted_tokens: int
-    max_reply_tokens: int | None
+    reply_tokens: int
+    least_reply_tokens: int = SHORT_REPLY_TOKENS
 
     @property
     def prompt_tokens(self) -> int:
@@ -38,11 +39,11 @@ class Day:
 
     def reserving(self, need: Need, limit: int) -> "Day":
         """Set aside the prompt and as long a reply as is wanted and fits, or note that even a short one does not."""
-        reply = need.max_reply_tokens or _USUAL_REPLY_TOKENS
-        least, left = need.prompt_tokens + min(reply, _LEAST_REPLY_TOKENS), limit - self.spent
+        least = need.prompt_tokens + min(need.reply_tokens, need.least_reply_tokens)
+        left = limit - self.spent
         if least > left:
             return replace(self, refused=least)
-        return replace(self, unreported=self.unreported + min(left, need.prompt_tokens + reply), refused=0)
+        return replace(self, unreported=self.unreported + min(left, need.prompt_tokens + need.reply_tokens), refused=0)
 
     def settling(self, held: int, spent: "Day") -> "Day":
         """Put what a call cost in the place of what was `held` for it."""

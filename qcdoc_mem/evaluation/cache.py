@@ -7,9 +7,11 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
 from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.providers.model import Question, Reply
 from qcdoc_mem.storage.files import disk
+from qcdoc_mem.version import __version__
 
 
 def usual_folder() -> Path:
@@ -18,10 +20,11 @@ def usual_folder() -> Path:
 
 
 class CachedModel:
-    """`identity` must differ whenever the same question could get another answer. A failed call is not kept."""
+    """A call that failed, or whose reply would fail every rerun, is not kept."""
 
-    def __init__(self, meter: Meter, folder: Path | None, identity: str) -> None:
-        self._meter, self._folder, self._identity = meter, folder, identity
+    def __init__(self, meter: Meter, folder: Path | None) -> None:
+        self._meter, self._folder = meter, folder
+        self._identity = f"{__version__} {meter.chat.identity}"
         self.reused: list[Reply] = []
 
     def ask(self, question: Question) -> Reply:
@@ -35,6 +38,8 @@ class CachedModel:
             self.reused.append(reply)
             return reply
         reply = self._meter.ask(question)
-        with suppress(OSError):
-            disk.write_whole(path, json.dumps(asdict(reply)).encode(), durable=False)
+        with suppress(OSError, UnusableReplyError):
+            # A reply that was cut off leads to a smaller question, unless this is already the smallest.
+            if not question.bounded if reply.truncated else parse_reply(reply.text):
+                disk.write_whole(path, json.dumps(asdict(reply)).encode(), durable=False)
         return reply

@@ -1,6 +1,7 @@
 """Case files: a YAML or JSON list of cases, or JSON Lines."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from qcdoc_mem.importers.json_values import Record, json_start, read_values
 from qcdoc_mem.providers.overrides import blaming
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
+_BARE_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")
 _KEYS = (
     "id",
     "messages",
@@ -54,9 +56,9 @@ class Case:
     at: datetime = _USUAL_DATE
 
     @property
-    def is_update(self) -> bool:
-        """Whether something is known before the last conversation."""
-        return len(self.sessions) > 1 or bool(self.known)
+    def starts_empty(self) -> bool:
+        """Whether nothing can be known before the last conversation."""
+        return len(self.sessions) == 1 and not self.known
 
 
 def read_cases(paths: Sequence[Path]) -> list[Case]:
@@ -80,16 +82,16 @@ def read_cases(paths: Sequence[Path]) -> list[Case]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if files := sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES and file.name[0] != "."):
+    named = (file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+    if files := sorted(file for file in named if all(part[0] != "." for part in file.relative_to(path).parts)):
         return files
     raise InvalidRequestError(f"{path}: it holds no {', '.join(_SUFFIXES)} file")
 
 
 def _entries(text: str) -> Iterator[tuple[int, object]]:
     start = json_start(text)
-    if start is None or any(
-        line.lstrip().startswith("-") or ": " in line for line in text[:start].splitlines() if line[:1] != "#"
-    ):
+    above = [line.lstrip() for line in text[:start].splitlines() if line[:1] != "#"]
+    if start is None or _BARE_KEY.match(text, start) or any(line[:1] == "-" or ": " in line for line in above):
         root = yaml_text.compose(text)
         nodes = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
         yield from ((yaml_text.line_of(node), yaml_text.plain(node)) for node in nodes)
@@ -113,6 +115,9 @@ def _case(entry: object, default_id: str) -> Case:
         raise InvalidRequestError(f"a case has no key {key[:40]!r}; {hint}")
     if ("messages" in fields) == bool(fields.get("sessions")):
         raise InvalidRequestError("a case needs either `messages` or `sessions`")
+    for key in ("expect", "current", "forbid", "outdated"):
+        if isinstance(fields.get(key), str) and re.search(r", |[，、]", fields[key]):
+            raise InvalidRequestError(f'{key} holds a comma; write [a, b] for several entries, or ["a, b"] for one')
     expected = [*_listed(fields.get("expect")), *_listed(fields.get("current"))]
     return Case(
         id=str(fields.get("id", default_id)),

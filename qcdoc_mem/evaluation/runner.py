@@ -19,7 +19,6 @@ from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.version import __version__
 
 _BETWEEN_SESSIONS = timedelta(days=7)
 _TRIES = 3
@@ -62,8 +61,7 @@ def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, ad
             advance()
 
     def cached(meter: Meter) -> CachedModel:
-        identity = settings.model and settings.model.model_dump_json(exclude={"api_key", "timeout_seconds"})
-        models.append(CachedModel(meter, cache, f"{__version__} {identity}"))
+        models.append(CachedModel(meter, cache))
         return models[0]
 
     with ExitStack() as stack:
@@ -79,7 +77,8 @@ def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, ad
         )
         _play(stack.enter_context(MemoryService(engine)), outcomes)
     name = engine.model.name if engine.extractor == "model" else "built-in rules"
-    return Run(name or "no model", engine.playbook(None).version, list(outcomes.values()), len(models[0].reused))
+    versions = dict.fromkeys(engine.playbook(case.agent).version for case in cases)
+    return Run(name or "no model", ", ".join(versions), list(outcomes.values()), len(models[0].reused))
 
 
 def _play(memory: MemoryService, outcomes: dict[str, Outcome]) -> None:
@@ -88,7 +87,10 @@ def _play(memory: MemoryService, outcomes: dict[str, Outcome]) -> None:
         for user, outcome in playing.items():
             case, who = outcome.case, {"user_id": user, "agent_name": outcome.case.agent}
             for text in () if step else case.known:
-                memory.remember(text, at=case.at - _BETWEEN_SESSIONS, user_id=user, agent_name=case.agent)
+                try:
+                    memory.remember(text, at=case.at - _BETWEEN_SESSIONS, user_id=user, agent_name=case.agent)
+                except InvalidRequestError as error:
+                    raise InvalidRequestError(f"case {case.id[:60]!r}, under `known`: {error}") from None
             outcome.before = [fact["content"] for fact in memory.get(user_id=user, agent_name=case.agent)["facts"]]
             at = case.at + step * _BETWEEN_SESSIONS
             memory.remember_conversation(case.sessions[step], thread_id=str(step), at=at, again=False, **who)

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from qcdoc_mem.core.text import fold
 from qcdoc_mem.evaluation.runner import Outcome, Run
-from qcdoc_mem.results import Usage, usage
+from qcdoc_mem.results import Usage, added
 
 MEASURES = {
     "passed": "Cases passed",
@@ -55,7 +55,6 @@ def report(name: str, run: Run) -> Report:
     marks: dict[str, list[bool]] = {measure: [] for measure in MEASURES}
     cases = [_score(outcome, marks) for outcome in run.outcomes]
     receipts = [receipt for outcome in run.outcomes for receipt in outcome.receipts]
-    used = [receipt["usage"] for receipt in receipts]
     return Report(
         name=name,
         extractor=run.extractor,
@@ -63,9 +62,7 @@ def report(name: str, run: Run) -> Report:
         measures={measure: _rate(values) for measure, values in marks.items()},
         rejections=dict(Counter(item["reason"] for each in receipts for item in each["rejected"]).most_common()),
         errors=sum(bool(outcome.error) for outcome in run.outcomes),
-        usage=usage(
-            sum(u["calls"] for u in used), sum(u["input_tokens"] for u in used), sum(u["output_tokens"] for u in used)
-        ),
+        usage=added([receipt["usage"] for receipt in receipts]),
         cached_calls=run.cached_calls,
         cases=cases,
     )
@@ -82,21 +79,19 @@ def _score(outcome: Outcome, marks: dict[str, list[bool]]) -> CaseResult:
     found = [bool(_among(words, outcome.facts)) for words in case.expect]
     faults = [f"missed {words[0]!r}" for words, hit in zip(case.expect, found, strict=True) if not hit]
     leaks = [f"leaked {word!r}" for word in _among(case.forbid, kept)]
-    if case.is_update:
+    if case.outdated:
         faults += (f"still holds {word!r}" for word in _among(case.outdated, kept))
         # A memory that missed the old fact would otherwise be rid of it for free.
-        faults += (
-            [f"never learnt {case.outdated[0]!r}"]
-            if case.outdated and not _among(case.outdated, outcome.before)
-            else []
-        )
+        if not case.starts_empty and not _among(case.outdated, outcome.before):
+            faults.append(f"never learnt {case.outdated[0]!r}")
         marks["followed"].append(not faults and not outcome.error)
     elif case.expect:
         marks["found"] += found
     else:
-        faults += ["was not silent"] if kept else []
-        marks["silent"].append(not kept and not outcome.error)
-    if not case.is_update or case.forbid:
+        spoke = outcome.facts != outcome.before or (case.starts_empty and bool(kept))
+        faults += ["was not silent"] if spoke else []
+        marks["silent"].append(not spoke and not outcome.error)
+    if case.forbid or (case.starts_empty and not case.outdated):
         marks["leaks"].append(bool(leaks))
     faults = [f"failed: {outcome.error}"] if outcome.error else faults + leaks
     marks["passed"].append(not faults)

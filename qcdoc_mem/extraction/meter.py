@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from qcdoc_mem.core.spending import Day, Need
+from qcdoc_mem.core.spending import SHORT_REPLY_TOKENS, USUAL_REPLY_TOKENS, Day, Need
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.providers.chat import ChatModel
 from qcdoc_mem.providers.model import ModelError, Pause, Question, Reply, Sent
 from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.results import added, usage
 from qcdoc_mem.storage.port import Store
 
 logger = logging.getLogger("qcdoc_mem")
@@ -40,12 +41,28 @@ class Meter:
 
     def ask(self, question: Question) -> Reply:
         """Make one call. Raises ModelError, also when the limit leaves no room for it."""
-        day, held, prompt = datetime.now(UTC), 0, 0
-        if self._limit is not None and not self.chat.problem():
-            prompt = sum(tokens_of(self.chat.sent(question)).values())
-            need = Need(prompt, self.chat.max_tokens)
+        if self._limit is None or self.chat.problem():
+            return self._call(question, datetime.now(UTC))
+        prompt = sum(tokens_of(self.chat.sent(question)).values())
+        need, wasted = Need(prompt, self.chat.max_tokens or USUAL_REPLY_TOKENS), usage()
+        while True:
+            day = datetime.now(UTC)
             held = self._reserve(day, need, self._limit)
-            question = replace(question, max_tokens=held - need.prompt_tokens)
+            cap = held - need.prompt_tokens
+            try:
+                reply = self._call(replace(question, max_tokens=cap), day, held, prompt)
+            except ModelError as error:
+                if not error.too_long or self.chat.max_tokens or cap <= SHORT_REPLY_TOKENS:
+                    raise
+                # Some servers count the cap, which is ours and not the team's, against their context.
+                need = replace(need, reply_tokens=max(cap // 2, SHORT_REPLY_TOKENS))
+                continue
+            if not reply.truncated or cap == need.reply_tokens:
+                return replace(reply, usage=added([wasted, reply.usage]))
+            # The limit cut this reply and the batch is not to blame, so it waits until a whole one fits.
+            need, wasted = replace(need, least_reply_tokens=need.reply_tokens), reply.usage
+
+    def _call(self, question: Question, day: datetime, held: int = 0, prompt: int = 0) -> Reply:
         try:
             reply = self.chat.ask(question)
         except ModelError as error:
@@ -94,7 +111,8 @@ def tokens_of(sent: Sent) -> dict[str, int]:
 
 
 def _over_the_limit(day: Day, limit: int | None) -> str:
+    until = "midnight UTC, or a higher limit" if day.refused <= (limit or 0) else "the limit is raised"
     return (
         f"extraction is paused by the daily_token_limit of {limit:,}: {day.spent:,} tokens are spent and the next call "
-        f"needs {day.refused:,}; the work waits until midnight UTC, or a higher limit"
+        f"needs {day.refused:,}; the work waits until {until}"
     )

@@ -17,7 +17,7 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.providers import overrides
 from qcdoc_mem.providers.bundled import load_patterns
 from qcdoc_mem.providers.overrides import PROMPT_FILES, Source, blaming
-from qcdoc_mem.providers.playbook import Playbook, is_as_bundled, read_prompt_file
+from qcdoc_mem.providers.playbook import Playbook, is_as_bundled, read_prompt_file, says_nothing
 
 Playbooks = Mapping[str | None, Playbook]
 """By agent. The one under None is for every other."""
@@ -39,7 +39,9 @@ def check_playbooks(prompts_dir: Path | None, patterns_dir: Path | None) -> tupl
     problems: list[str] = []
     found, playbooks = overrides.find(prompts_dir, patterns_dir, problems.append), {}
     for agent, files in found.items():
-        own = {name: source for name, source in (found[None] | files).items() if not is_as_bundled(name, source)}
+        # An ejected file that still holds only its comments must not cancel the team's policy for one agent.
+        layered = found[None] | {name: source for name, source in files.items() if not says_nothing(name, source)}
+        own = {name: source for name, source in layered.items() if not is_as_bundled(name, source)}
         playbooks[agent] = playbook = Playbook(own)
         for name, source in own.items():
             try:
@@ -56,6 +58,8 @@ def _check_patterns(kind: str, source: Source, playbook: Playbook) -> None:
     build = _builder(kind, playbook)
     with blaming(source.path):
         sections = yaml_text.pairs(yaml_text.compose(source.text), "sections, as in the bundled en.yaml")
+        if not sections:
+            raise InvalidRequestError("line 1: the file is empty, so it would match nothing; delete it or fill it in")
         _check_shape(kind, sections)
         content = {key: yaml_text.plain(node) for key, node, _ in sections}
         if (fault := _fault(build, content)) is None:

@@ -5,7 +5,8 @@ import logging
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import CallToolResult, InputRequiredResult, TextContent
+from mcp.shared.exceptions import MCPError
+from mcp.types import INVALID_PARAMS, CallToolResult, InputRequiredResult, TextContent
 from pydantic import ValidationError
 
 from qcdoc_mem.core.identity import read_agent
@@ -81,7 +82,10 @@ def build_server(manager: MemoryManager, defaults: Defaults) -> MCPServer[Any]:
         @server.prompt(name="memory_extract", title="Remember this conversation")
         def extract(agent_name: str | None = None) -> str:
             """Have your own model choose what to remember from this conversation, by the team's instructions."""
-            agent = read_agent(agent_name or None)
+            try:
+                agent = read_agent(agent_name or None)
+            except InvalidRequestError as error:
+                raise MCPError(INVALID_PARAMS, str(error)) from None
             return extraction_prompt(manager.playbook(agent), agent)
 
     return server

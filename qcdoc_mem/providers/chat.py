@@ -12,7 +12,7 @@ from qcdoc_mem.core.text import one_line
 from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format
 from qcdoc_mem.providers.model import Question, Reply, Sent
 from qcdoc_mem.results import usage
-from qcdoc_mem.settings import KeyInFile, ModelSettings
+from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
 
 _SCHEMA_NAME = "memory_proposal"
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")
@@ -52,6 +52,12 @@ class ChatModel:
             return None if self._client is None else type(self._client).__name__
         return ":".join(filter(None, (self._provider, self._name)))
 
+    @property
+    def identity(self) -> str:
+        """Differs whenever the same question could get another answer."""
+        settings = self._settings or ModelSettings()
+        return json.dumps([self.name, self._base_url(), settings.temperature, self.max_tokens, self._ways_to_ask()])
+
     def problem(self) -> str | None:
         """Return what is wrong with the configuration, as far as can be told without loading or calling anything."""
         settings = self._settings
@@ -71,7 +77,8 @@ class ChatModel:
             )
         usual = _USUAL_KEYS.get(self._provider or "")
         if usual and not self._key() and self._base_url() in (None, _DEEPSEEK_URL):
-            return f"the model has no API key; set {KEY_VARIABLE} or {usual}"
+            variables = usual if isinstance(settings, OtherProvider) else f"{KEY_VARIABLE} or {usual}"
+            return f"the model has no API key; set {variables}"
         return None
 
     def sent(self, question: Question, method: str | None = None) -> Sent:
@@ -115,6 +122,7 @@ class ChatModel:
     def _key(self) -> str | None:
         given = self._settings.api_key if self._settings else None
         ours = given.get_secret_value() if given else os.environ.get(KEY_VARIABLE, "")
+        ours = "" if isinstance(self._settings, OtherProvider) else ours
         usual = _USUAL_KEYS.get("deepseek" if self._host() == "api.deepseek.com" else self._provider or "", "")
         return ours.strip() or os.environ.get(usual, "").strip() or None
 
@@ -216,6 +224,23 @@ def provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]:
     if settings.base_url or prefix.startswith(("gpt-", "o1", "o3", "o4")):
         return "openai", name
     return ("anthropic" if prefix.startswith("claude") else None), name
+
+
+def in_place_of(configured: ModelSettings | None, name: str) -> ModelSettings:
+    """A bare name stays at a configured endpoint or provider. Another provider has its own endpoint and key."""
+    wanted = ModelSettings(model=name)
+    if configured is None or not configured.model:
+        return configured.model_copy(update={"model": name}) if configured else wanted
+    (provider, bare), (current, current_name) = provider_and_name(wanted), provider_and_name(configured)
+    named = bool(configured.provider) or current_name != configured.model
+    if bare == name:
+        stays = named or bool(configured.base_url) or provider in (None, current)
+    else:
+        stays = provider == current and (named or not configured.base_url)
+    if stays:
+        return configured.model_copy(update={"model": bare, "provider": current})
+    shared = configured.model_dump(include={"temperature", "timeout_seconds", "max_tokens"})
+    return OtherProvider(provider=provider, model=bare, **shared)
 
 
 def _read(message: Any) -> Reply:

@@ -70,6 +70,8 @@ class _Finder:
                 self.patterns(path, agent)
             elif name == AGENTS and agent is None:
                 self._agents(path, self.prompts)
+            elif name == CASES and agent:
+                self._complain(f"{path}: an agent's cases go in the shared cases folder, with `agent: {agent}`")
             elif name != CASES:
                 self._misnamed(path, [*PROMPT_FILES, PATTERNS, AGENTS, CASES])
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import yaml
 
@@ -21,6 +22,8 @@ from qcdoc_mem.providers.bundled import load_patterns, prompts_folder
 from qcdoc_mem.providers.overrides import PATTERN_KINDS, PATTERNS, PROMPT_FILES, Source, blaming
 
 _COMMENT = re.compile(r"(?s)<!--.*?-->")
+_UNCLOSED = re.compile(r"(?s)<!--(?:(?!-->).)*?(?:<!--|\Z)")
+_NUMBER_SIGN = re.compile(r" +#[^\s#].*")
 _CATEGORY_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
 _HINTS = (*SIGNALS, "categories", "guidance")
 _T = TypeVar("_T")
@@ -73,7 +76,7 @@ class Playbook:
         )
         patterns = sorted({*bundled, *(name for name in self.own if "/" in name)})
         texts = [self.system, self.request, *self.hints.values(), *map(self._text, patterns)]
-        return hashlib.sha256("\0".join(map(one_line, texts)).encode()).hexdigest()[:12]
+        return hashlib.sha256(normalize("NFC", "\0".join(map(one_line, texts))).encode()).hexdigest()[:12]
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -120,6 +123,14 @@ def is_as_bundled(name: str, source: Source) -> bool:
         return False
 
 
+def says_nothing(name: str, source: Source) -> bool:
+    """Tell whether a file of guidance or categories holds only comments."""
+    try:
+        return name in ("guidance.md", "categories.yaml") and not read_prompt_file(name, source)
+    except InvalidRequestError:
+        return False
+
+
 def read_prompt_file(name: str, source: Source) -> Any:
     """Return what one of `PROMPT_FILES` says. Raises InvalidRequestError, naming the file and line."""
     readers = dict(zip(PROMPT_FILES, (_system, _request, _hints, _guidance, _categories), strict=True))
@@ -157,6 +168,8 @@ def _request(text: str) -> str:
 
 
 def _guidance(text: str) -> str:
+    if unclosed := _UNCLOSED.search(text):
+        raise InvalidRequestError(f"line {text.count(chr(10), 0, unclosed.start()) + 1}: this <!-- has no -->")
     return _COMMENT.sub("", text).strip()
 
 
@@ -185,4 +198,6 @@ def _categories(text: str) -> dict[str, str]:
 def _sentence(value: yaml.Node, line: int) -> str:
     if not isinstance(value, yaml.ScalarNode):
         raise InvalidRequestError(f"line {line}: expected text after the colon")
-    return yaml_text.unquoted(value.value)
+    # YAML takes the rest of "tickets such as #123" for a comment.
+    rest = value.style is None and _NUMBER_SIGN.match(value.end_mark.buffer or "", value.end_mark.pointer)
+    return yaml_text.unquoted(value.value + (rest[0].rstrip("\0") if rest else ""))

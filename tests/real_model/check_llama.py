@@ -38,7 +38,7 @@ def llama():
             return answer.status == 200
 
     port = free_port()
-    options = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --threads 1".split()
+    options = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --threads 1 --dry-multiplier 0.8".split()
     command = [os.environ["QCDOC_TEST_LLAMA_SERVER"], "--model", os.environ["QCDOC_TEST_GGUF"], *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
@@ -46,7 +46,7 @@ def llama():
             address = f"http://127.0.0.1:{port}/v1"
             yield {"model": "local", "base_url": address, "temperature": 0, "max_tokens": 1_200, "timeout_seconds": 900}
         finally:
-            server.terminate()
+            server.kill()  # Asked politely, it waits for ever on a call that was abandoned.
 
 
 @pytest.mark.parametrize("name", SAID)

@@ -131,6 +131,7 @@ signals:
   consumes: eat eats eating drink drinks drinking
   limit: only except unless solely exclusively limit limits limited too just until before
   condition: if unless whether
+  unreal: would wouldn't
   hypothetical: >-
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
     tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if

@@ -102,7 +102,7 @@ class Evidence:
         stored = Passage(word for source in sources for word in source)
         if any(repeats_refused(sentence, self._read(text), stored) for text in refused):
             return Reason.UNSUPPORTED
-        if not is_grounded(sentence, stored, self._said.source):
+        if not is_grounded(sentence, stored, self._said.source) or support.is_idle(sentence, self._said.source):
             return Reason.UNSUPPORTED
         for clause in sentence.clauses():
             echoes = (found for word in clause.substance for found in self._said.source.find(word))

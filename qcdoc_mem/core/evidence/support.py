@@ -1,6 +1,6 @@
 """Decide whether a quote supports a new fact, or restates a stored one."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from qcdoc_mem.core.evidence.citation import Answer, Citation, about_someone_else, is_request
 from qcdoc_mem.core.evidence.details import Details, foreign_details
@@ -12,7 +12,7 @@ from qcdoc_mem.core.evidence.polarity import NEGATORS, reverses, rival_of, stanc
 def supports(claim: Passage, citation: Citation) -> bool:
     """Tell whether a claim shares its substance with the quoted message, or with the question that it answers."""
     exchange, said = citation.exchange, citation.sentences
-    if about_someone_else(claim, citation):
+    if about_someone_else(claim, citation) or is_idle(claim, exchange.message):
         return False
     if _is_copied(claim, exchange.message):
         return True
@@ -27,6 +27,23 @@ def supports(claim: Passage, citation: Citation) -> bool:
     # The user is speaking of themselves, so the topic will do, or the message that "always do that" points back to.
     on_topic = bool(claim.topics & citation.clauses.topics) and not rival_of(claim, said, said)
     return on_topic or (said.has("pointer") and coverage(claim.substance, exchange.user_before) >= 0.5)
+
+
+def is_idle(claim: Passage, said: Passage) -> bool:
+    """Tell whether a claim is itself a question, or only the premise of one: "If I kept bees, would I...?"."""
+    if claim and all(word.asked for word in claim) and not claim.has("lasting"):
+        return True
+    if claim.has("hypothetical", "condition"):
+        return False
+    found = {other for word in claim.substance for other in said.find(word)}
+    return bool(found) and found <= {word for sentence in said.sentences() for word in _premise(sentence)}
+
+
+def _premise(sentence: Passage) -> list[Word]:
+    first, *rest = sentence.words
+    if not (first.asked and first.has("hypothetical") and sentence.has("unreal")):
+        return []
+    return list(takewhile(lambda word: not word.after_pause and not word.has("unreal", "wh"), rest))
 
 
 def _is_only_mentioned(claim: Passage, message: Passage) -> bool:

@@ -1,13 +1,12 @@
 """What is known of threads without their text. It lies outside the users' folders, and so outlives erasure."""
 
 import secrets
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.core.seen import Seen, after_erasure
 from qcdoc_mem.storage.files import disk
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
 
@@ -31,12 +30,12 @@ def read(home: Home, thread_key: str, latest: bytes | None) -> Seen:
     except ValidationError:
         seen = Seen(salt=secrets.token_hex(16))
     erasure = (disk.read(path_of(home, _ERASURE)) or b"").decode(errors="replace")
-    return replace(seen, erasure=erasure, erased_since=erasure != seen.erasure)
+    return after_erasure(seen, erasure)
 
 
 def write(seen: Seen) -> bytes:
     """Return fingerprints as they are kept."""
-    return _codec().dump_json(seen, exclude={"erased_since"})
+    return _codec().dump_json(seen)
 
 
 def note_erasure(home: Home) -> None:

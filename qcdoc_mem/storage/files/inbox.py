@@ -46,14 +46,15 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], tupl
     if (log := _log(home)).size > _MAX_LOG_BYTES:
         unpack(writer)
         log = _log(home)
-    after, pieces = admit(seen(home, submission, log))
-    if not pieces:
+    after, pieces = admit(before := seen(home, submission, log))
+    if not pieces and after.proposed == before.proposed:
         return
     waiting = _names(log)
     if len(waiting) + len(pieces) > MAX_WAITING:
         raise InvalidRequestError(f"this user already has the limit of {MAX_WAITING:,} waiting batches; flush first")
     writer.root.prepare()
-    mark(writer, expecting=True)
+    if pieces:
+        mark(writer, expecting=True)
     after_last = [_position(entry) + entry.tokens for entry in _parsed(waiting[-1:])]
     files = _files(submission, pieces, max([time.time_ns(), *after_last]))
     log.append(_thread_key(submission), fingerprints.write(after), files)
