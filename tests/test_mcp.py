@@ -77,7 +77,10 @@ def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
         hint: [t.name[7:] for t in tools if getattr(t.annotations, hint)]
         for hint in ("read_only_hint", "destructive_hint")
     }
-    assert list(hinted.values()) == [["context", "search", "get", "status"], ["update_fact", "delete_fact", "forget"]]
+    assert list(hinted.values()) == [
+        ["context", "search", "get", "status"],
+        ["propose", "update_fact", "delete_fact", "forget"],
+    ]
     assert "Call memory_context at the start" in instructions
 
 
