@@ -1,8 +1,9 @@
 """Checking a caller's arguments. Each error names the argument and never repeats its text."""
 
 import math
-from collections.abc import Mapping
-from datetime import datetime
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from qcdoc_mem.core.proposal import DECISIONS
@@ -11,6 +12,7 @@ from qcdoc_mem.core.text import clean
 from qcdoc_mem.core.times import read_local_time
 from qcdoc_mem.errors import InvalidRequestError
 
+_TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
 _LARGEST_WHOLE = 2**31
 _MAX_PROPOSAL_CHARS = 1_000_000
 
@@ -42,6 +44,21 @@ def number(value: object, name: str, maximum: float = math.inf) -> float:
     return float(value)
 
 
+def choice(value: object, name: str, known: Sequence[str]) -> str:
+    """Return one of the `known` words, in whatever case it was given."""
+    if not isinstance(value, str) or (word := value.strip().lower()) not in known:
+        raise InvalidRequestError(f"{name} must be one of {', '.join(known)}")
+    return word
+
+
+def choices(value: object, name: str, known: Sequence[str]) -> frozenset[str] | None:
+    """Return some of the `known` words, from a list or from text with commas; None if none was given."""
+    given = value.replace(",", " ").split() if isinstance(value, str) else value
+    if given is not None and not isinstance(given, list | tuple | set | frozenset):
+        raise InvalidRequestError(f"{name} must be a list, not {type(value).__name__}")
+    return frozenset(choice(each, f"each of {name}", known) for each in given or ()) or None
+
+
 def proposal(value: object) -> dict[str, Any]:
     """Return a proposal's lists by name. An item is not looked at: the gates reject a bad one alone."""
     if isinstance(value, str) and len(value) <= _MAX_PROPOSAL_CHARS:
@@ -65,3 +82,13 @@ def moment(value: object, name: str) -> datetime | None:
         return None if value is None else read_local_time(value)
     except ValueError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
+
+
+def period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
+    """Return the first and last moments that count. An `until` with no time of day means the end of that day."""
+    first, last = moment(since or None, "since"), moment(until or None, "until")
+    if last and last.time() == time() and isinstance(until, str | date) and not _TIME_OF_DAY.search(str(until)):
+        last += timedelta(days=1, microseconds=-1)
+    if first and last and first > last:
+        raise InvalidRequestError("since must not be later than until")
+    return first, last

@@ -1,5 +1,7 @@
 """What both commands share: options, logging, and how a failure becomes one line and an exit code."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -22,6 +24,7 @@ def run(command: click.Command) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    atexit.register(gc.freeze)  # Collecting every object on the way out takes a tenth of a quick command's time.
     try:
         sys.exit(command.main(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -4,7 +4,7 @@ import os
 import threading
 from typing import Any
 
-from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
+from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
 from qcdoc_mem.storage.files.store import FileStore
@@ -17,6 +17,7 @@ __all__ = [
     "KeywordRanker",
     "MemoryManager",
     "MemorySettings",
+    "SearchOptions",
     "build_memory_manager",
     "extraction_graph",
     "get_memory_manager",

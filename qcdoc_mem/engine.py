@@ -1,6 +1,7 @@
 """The built-in MemoryManager. It only orchestrates: the rules are in the core, and the files are the store's."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,12 +15,14 @@ from qcdoc_mem.core.recall import Recalled
 from qcdoc_mem.core.records import Scope
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.expiry import Expiry
 from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.extraction.playbooks import load_playbooks
 from qcdoc_mem.extraction.worker import NEEDS_A_MODEL, Worker
+from qcdoc_mem.finder import Finder
 from qcdoc_mem.intake import Conversation, Intake
 from qcdoc_mem.library import Library
-from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager
+from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
 from qcdoc_mem.plugins import load_class
 from qcdoc_mem.providers.chat import ChatModel
 from qcdoc_mem.providers.model import Model
@@ -74,13 +77,13 @@ class Engine(MemoryManager):
         self.extractor: str = settings.extractor
         if self.extractor == "auto":
             self.extractor = "rules" if model is None else "model"
-        adapter = settings.retrieval_adapter
-        ranker: KeywordRanker | None = load_class("retrieval_adapter", adapter, "rank")() if adapter else None
-        self._library = Library(self._store, settings, ranker, playbooks, new_id)
-        self._reader = Reader(self._library, settings)
+        self._library = Library(self._store, settings, playbooks, new_id)
+        self._expiry = Expiry(self._store, settings)
+        self._finder = Finder(self._library, self._expiry, settings)
+        self._reader = Reader(self._library, self._finder, settings)
         self._meter = Meter(self.model, ledger or self._store, settings.daily_token_limit)
         asked = around_model(self._meter) if around_model else self._meter
-        self.intake = Intake(self._library, settings, hooks, self.extractor, asked)
+        self.intake = Intake(self._library, self._finder, settings, hooks, self.extractor, asked)
         self._worker = Worker(self._store, settings, self.extractor, self.intake.extract, self._meter, hooks.on_receipt)
         self._ignores_guidance = self.extractor == "rules" and any(each.guidance for each in playbooks.values())
         self.closed, self.read_only = False, settings.read_only
@@ -94,6 +97,10 @@ class Engine(MemoryManager):
         return self._library.playbook(agent_name)
 
     def start(self) -> None:
+        self._store.start()
+        self._expiry.start()
+        if self._finder.semantic:
+            self._finder.semantic.start()
         if not self._settings.read_only and self.extractor != "none":
             self._worker.start()
         if self._ignores_guidance:
@@ -103,6 +110,9 @@ class Engine(MemoryManager):
         self.closed = True
         self._worker.close()
         self._meter.closed = True
+        self._expiry.close()
+        if self._finder.semantic:
+            self._finder.semantic.close()
         self._store.close()
 
     def get_context(self, user_id: str | None, *, agent_name: str | None = None, thread_id: str | None = None) -> str:
@@ -129,8 +139,8 @@ class Engine(MemoryManager):
         """Return memory for one model call of an agent."""
         return self._reader.recall(caller.scope, wish)
 
-    def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:
-        return self._reader.search(caller.scope, query, limit, category)
+    def search(self, caller: Caller, query: str, limit: int, options: SearchOptions) -> SearchResult:
+        return self._reader.search(caller.scope, query, limit, options)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
         return self._reader.get(caller.scope, limit, offset)
@@ -181,7 +191,7 @@ class Engine(MemoryManager):
 
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         """Tell whether another user has joined a thread."""
-        return self.extractor != "none" and self._store.shares_thread(user_id, thread_id, joining=joining)
+        return self.intake.takes_turns and self._store.shares_thread(user_id, thread_id, joining=joining)
 
     def propose(
         self,
@@ -209,14 +219,23 @@ class Engine(MemoryManager):
             result = self._store.erase_agent(caller.scope, lambda text, facts: without_statements(text, facts, lexicon))
         self._library.drop(caller.user_id)
         self._reader.drop(caller.user_id)
+        if self._finder.semantic:
+            self._finder.semantic.drop(caller.user_id)
         return result
 
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
         self._check_writable()
+        deadline = time.monotonic() + timeout_seconds
         if self.extractor == "none":  # Whatever is queued was meant for another process's extractor.
             pending = sum(1 for _ in self._waiting(user_id))
-            return FlushResult(ok=not pending, pending=pending, receipts=[])
-        return self._worker.flush(user_id, timeout_seconds)
+            result = FlushResult(ok=not pending, pending=pending, receipts=[])
+        else:
+            result = self._worker.flush(user_id, timeout_seconds)
+        if user_id is None:
+            self._expiry.sweep()
+        if self._finder.semantic:
+            self._finder.semantic.catch_up(Scope(user_id or self.default_user_id), lambda: time.monotonic() > deadline)
+        return result
 
     def discard_parked(self, user_id: str | None) -> int:
         self._check_writable()
@@ -241,6 +260,9 @@ class Engine(MemoryManager):
             "usage": used.get(str(now.date()), usage()),
             "usage_by_day": used,
             "daily_token_limit": self._settings.daily_token_limit,
+            "embeddings": self._finder.semantic and self._finder.semantic.embedder.name,
+            "keep_conversations_days": self._settings.keep_conversations_days,
+            "index": self._finder.index_status(Caller(user_id or self.default_user_id, agent_name).scope),
         }
 
     def _problems(self, waiting: Sequence[Entry]) -> Iterator[str]:
@@ -252,6 +274,8 @@ class Engine(MemoryManager):
             yield held_back
         if self.extractor != "none" and not all(map(self._worker.may_take, waiting)):
             yield NEEDS_A_MODEL
+        if self._finder.semantic and (fault := self._finder.semantic.embedder.problem()):
+            yield f"search is by keywords alone, because the embedder cannot be used: {fault}"
         if self._ignores_guidance:
             yield _UNREAD_GUIDANCE
 

@@ -7,17 +7,19 @@ from typing import Any
 
 from qcdoc_mem.core.batching import Piece, cut, halve, with_questions
 from qcdoc_mem.core.conversation import read_messages
+from qcdoc_mem.core.keeping import to_keep
 from qcdoc_mem.core.proposal import Proposal
-from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.records import KeptTurn, Turn
 from qcdoc_mem.core.seen import Seen, find_new, for_proposal, redated
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.job import Job, Rehearsal
+from qcdoc_mem.finder import Finder
 from qcdoc_mem.library import Library
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.providers.model import Model, Question
 from qcdoc_mem.results import Receipt, added
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import Claim, ClaimLostError, Submission
+from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, Submission
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,30 +38,40 @@ class Intake:
     """Every way ends in the same workflow. LangGraph is imported by the first batch."""
 
     def __init__(
-        self, library: Library, settings: BackendSettings, hooks: HostHooks, extractor: str, model: Model
+        self,
+        library: Library,
+        finder: Finder,
+        settings: BackendSettings,
+        hooks: HostHooks,
+        extractor: str,
+        model: Model,
     ) -> None:
-        self._library, self._settings, self._extractor, self._model = library, settings, extractor, model
+        self._library, self._finder, self._settings = library, finder, settings
+        self._extractor, self._model = extractor, model
+        self.takes_turns = extractor != "none" or settings.keep_conversations_days > 0
         self._callbacks = hooks.callbacks or ()
 
     def enqueue(self, caller: Caller, conversation: Conversation, before: Callable[[], None]) -> int:
         """Durably queue the new turns, calling `before` if there may be any, and return how many there were."""
         submission, turns, default_at = self._read(caller, conversation)
-        if not turns or self._extractor == "none":
+        if not turns or not self.takes_turns:
             return 0
         counts = []
 
-        def admit(seen: Seen) -> tuple[Seen, list[Piece]]:
-            seen, pieces, count = self._admit(seen, conversation, turns, default_at)
-            counts.append(count)
-            return seen, pieces
+        def admit(seen: Seen) -> Admitted:
+            seen, pieces, new = self._admit(seen, conversation, turns, default_at)
+            counts.append(len(new))
+            return Admitted(seen, () if self._extractor == "none" else pieces, self._to_keep(submission, turns, new))
 
         before()
         self._library.store.enqueue(submission, admit)
+        if self._settings.keep_conversations_days:
+            self._library.after_write(submission.scope)
         return counts[-1]
 
     def extract(self, claim: Claim) -> Receipt:
         """Take a claimed batch to its receipt. Raises ClaimLostError if it was erased meanwhile."""
-        job = Job(claim.submission, claim.turns, self._library, self._extractor, self._model, claim)
+        job = self._job(claim.submission, claim.turns, claim=claim)
         try:
             return self._run(job)[0]
         except (ClaimLostError, QcdocMemError):
@@ -70,14 +82,19 @@ class Intake:
     def propose(self, caller: Caller, conversation: Conversation, proposal: Proposal, *, dry_run: bool) -> Receipt:
         """Put a host's proposal through the gates at once."""
         submission, turns, default_at = self._read(caller, conversation)
-        if submission.thread_id is not None:
-            store, given = self._library.store, turns
+        store, given, threaded = self._library.store, turns, submission.thread_id is not None
+        if threaded:
             turns, _ = for_proposal(store.seen(submission), given, default_at)
-            if not dry_run:
-                store.enqueue(submission, lambda seen: (for_proposal(seen, given, default_at)[1], ()))
-        job = Job(
-            submission, tuple(turns), self._library, "host", self._model, rehearsal=Rehearsal() if dry_run else None
-        )
+        kept = [] if dry_run else self._to_keep(submission, turns, range(len(turns)))
+        held = store.load(submission.scope).turns
+
+        def admit(seen: Seen) -> Admitted:
+            after = for_proposal(seen, given, default_at)[1] if threaded else seen
+            return Admitted(after, (), [turn for turn in kept if turn.id not in held])
+
+        if not dry_run and (threaded or kept):
+            store.enqueue(submission, admit)
+        job = self._job(submission, tuple(turns), extractor="host", rehearsal=Rehearsal() if dry_run else None)
         return self._run(job, proposal)[0]
 
     def rehearse(self, caller: Caller, conversations: Iterable[Conversation]) -> Iterator[list[Receipt]]:
@@ -89,7 +106,7 @@ class Intake:
             threads[submission.thread_id], pieces, _ = self._admit(seen, conversation, turns, default_at)
             receipts, wasted = [], []
             while pieces and self._extractor != "none":
-                job = Job(submission, pieces.pop(0), self._library, self._extractor, self._model, rehearsal=rehearsal)
+                job = self._job(submission, pieces.pop(0), rehearsal=rehearsal)
                 receipt, too_much = self._run(job)
                 if too_much and len(halves := halve(job.turns)) > 1:
                     pieces[:0] = halves
@@ -105,9 +122,18 @@ class Intake:
         """Yield what a model would be asked about each batch of a conversation, given memory as it is now."""
         submission, turns, _ = self._read(caller, conversation)
         for piece in cut(turns, self._settings.max_batch_tokens):
-            job = Job(submission, piece, self._library, self._extractor, self._model)
+            job = self._job(submission, piece)
             if job.playbook.signals.worth_reading(piece):
                 yield job.prompt().question
+
+    def _job(self, submission: Submission, turns: Piece, *, extractor: str = "", **rest: Any) -> Job:
+        return Job(submission, turns, self._library, self._finder, extractor or self._extractor, self._model, **rest)
+
+    def _to_keep(self, submission: Submission, turns: Sequence[Turn], new: Sequence[int]) -> list[KeptTurn]:
+        if not (days := self._settings.keep_conversations_days):
+            return []
+        signals = self._library.playbook(submission.scope.agent_name).signals
+        return to_keep(turns, set(new), submission.thread_id, datetime.now(UTC), days, signals.is_private)
 
     def _run(self, job: Job, proposal: Proposal | None = None) -> tuple[Receipt, bool]:
         from qcdoc_mem.extraction import graph
@@ -128,7 +154,7 @@ class Intake:
 
     def _admit(
         self, seen: Seen, conversation: Conversation, turns: Sequence[Turn], default_at: datetime
-    ) -> tuple[Seen, list[Piece], int]:
+    ) -> tuple[Seen, list[Piece], Sequence[int]]:
         unseen, seen = find_new(
             seen, turns, threaded=conversation.thread_id is not None, editable=conversation.editable
         )
@@ -137,4 +163,4 @@ class Intake:
             turns = redated(turns, unseen, default_at, seen.dated)
         kept = [turns[at] for at in new] if seen.erased_since else with_questions(turns, new)
         pieces = cut(kept, self._settings.max_batch_tokens)
-        return replace(seen, dated=default_at if unseen else seen.dated, erased_since=False), pieces, len(new)
+        return replace(seen, dated=default_at if unseen else seen.dated, erased_since=False), pieces, new

@@ -1,7 +1,6 @@
 """Reading and writing one store through each scope's catalog, for the engine and the workflow alike."""
 
 import hashlib
-import math
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -9,14 +8,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
-from qcdoc_mem.core.catalog import Catalog, searchable_text
+from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Situation
 from qcdoc_mem.core.guard import Guard
+from qcdoc_mem.core.keeping import with_ties
 from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.ranking import Scores, match_in_memory
 from qcdoc_mem.core.records import Scope, Snapshot
-from qcdoc_mem.manager import KeywordRanker
 from qcdoc_mem.providers.playbook import Playbook
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.recent import Recent
@@ -24,7 +22,6 @@ from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Settlement, Store
 
 _CACHED_SCOPES = 128
-_MAX_QUERY_TERMS = 2_000
 
 
 class Library:
@@ -34,15 +31,15 @@ class Library:
         self,
         store: Store,
         settings: BackendSettings,
-        ranker: KeywordRanker | None,
         playbooks: Mapping[str | None, Playbook],
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
-        self.store, self._settings, self._ranker = store, settings, ranker
+        self.store, self._settings = store, settings
         self._playbooks, self._new_id = playbooks, new_id or _random_id
         self._catalogs: Recent[Scope, tuple[threading.Lock, Catalog]] = Recent(
             _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_catalog(scope))
         )
+        self.after_write: Callable[[Scope], object] = id
         self._guard = Guard(store.blocked_patterns(), settings.guard_kinds) if settings.guard else None
 
     def playbook(self, agent_name: str | None) -> Playbook:
@@ -93,9 +90,11 @@ class Library:
 
             def plan(snapshot: Snapshot) -> Plan:
                 catalog.follow(snapshot)
-                return planner(self.situation(scope, catalog))
+                return with_ties(planner(self.situation(scope, catalog)), catalog)
 
-            return self.store.update(scope, plan, actor=actor, settle=settle)
+            outcome = self.store.update(scope, plan, actor=actor, settle=settle)
+        self.after_write(scope)
+        return outcome
 
     def situation(self, scope: Scope, catalog: Catalog) -> Situation:
         """Return what a planner needs to know."""
@@ -105,23 +104,6 @@ class Library:
             partial(self.store.uses, scope),
         )
         return Situation(catalog.snapshot, catalog.duplicates, policy, datetime.now(UTC), new_id, uses)
-
-    def rank(self, scope: Scope, catalog: Catalog, query: str, limit: int | None, *, stored: bool = True) -> Scores:
-        """Return the facts that match `query`, the best first. A `stored` catalog is one that `reading` gave."""
-        facts = catalog.snapshot.facts
-        if not facts:
-            return []
-        if self._ranker is not None:
-            scores = dict(self._ranker.rank(query, {key: searchable_text(fact) for key, fact in facts.items()}))
-            known = [(key, float(score)) for key, score in scores.items() if key in facts and math.isfinite(score)]
-            return sorted(known, key=lambda hit: (-hit[1], hit[0]))[:limit]
-        if not (terms := catalog.analyzer.query(query)[:_MAX_QUERY_TERMS]):
-            return []
-        use_index = stored and self._settings.retrieval_adapter != ""
-        indexed = self.store.match(scope, catalog, terms, limit) if use_index else None
-        if indexed is not None:
-            return [hit for hit in indexed if hit[0] in facts]
-        return match_in_memory(terms, {key: catalog.terms(key) for key in facts})[:limit]
 
     def drop(self, user_id: str) -> None:
         """Let go of what is cached about a user."""

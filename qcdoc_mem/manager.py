@@ -50,6 +50,18 @@ class Caller:
         return Scope(self.user_id, self.agent_name or DEFAULT_AGENT)
 
 
+@dataclass(frozen=True, slots=True)
+class SearchOptions:
+    """How a search is narrowed. None means any, and later versions may add fields."""
+
+    category: str | None = None
+    kinds: frozenset[str] | None = None
+    mode: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    """The last moment that counts."""
+
+
 class KeywordRanker(Protocol):
     """What `retrieval_adapter` names. It is built with no arguments, and should keep no copy of the text."""
 
@@ -117,8 +129,8 @@ class MemoryManager(ABC):
         """Put a caller's own proposal through the gates."""
         self._lacks("propose")
 
-    def search(self, caller: Caller, query: str, limit: int, category: str | None) -> SearchResult:
-        """Find facts."""
+    def search(self, caller: Caller, query: str, limit: int, options: SearchOptions) -> SearchResult:
+        """Find records."""
         self._lacks("search")
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:

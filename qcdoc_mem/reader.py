@@ -1,24 +1,29 @@
 """Serving memory: listing, search, context, and an agent's recall."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, islice
+from typing import cast
 
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.recall import Profile, Recalled, profile_of, turn_block
-from qcdoc_mem.core.records import SECTIONS, Fact, Scope
+from qcdoc_mem.core.records import SECTIONS, Fact, KeptTurn, Record, Scope
+from qcdoc_mem.core.relevance import Hit
 from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.finder import Finder
 from qcdoc_mem.library import Library
+from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.results import ContextResult, FactResult, GetResult, SearchHit, SearchResult
 from qcdoc_mem.settings import BackendSettings
 
-_TOKENS_PER_SHORT_FACT = 4
+_TOKENS_PER_SHORT_FACT = 12
 _RELEVANT_TO_A_TURN = 20
-_PINNED_THREADS = 4_096
+_PINNED_THREADS, _PLAIN_CONTEXTS = 4_096, 256
+_STAND_IN_CHARS = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,8 @@ class Wish:
     """Calls that share this get the same profile."""
     anew: bool = False
     """The thread starts here, whatever was pinned for it."""
+    in_sight: Callable[[KeptTurn], bool] = lambda _: False
+    """Whether the model is being sent a turn anyway."""
 
 
 @dataclass(slots=True)
@@ -44,8 +51,9 @@ class _Pin:
 class Reader:
     """Every method may be called from any thread."""
 
-    def __init__(self, library: Library, settings: BackendSettings) -> None:
-        self._library, self._settings = library, settings
+    def __init__(self, library: Library, finder: Finder, settings: BackendSettings) -> None:
+        self._library, self._finder, self._settings = library, finder, settings
+        self._plain: Recent[tuple[Scope, int], dict[object, ContextResult]] = Recent(_PLAIN_CONTEXTS, lambda _: {})
         self._pins: Recent[tuple[Scope, int, bool, Hashable], _Pin] = Recent(_PINNED_THREADS, lambda _: _Pin())
 
     def get(self, scope: Scope, limit: int | None, offset: int) -> GetResult:
@@ -58,45 +66,38 @@ class Reader:
             total=len(facts),
         )
 
-    def search(self, scope: Scope, query: str, limit: int, category: str | None) -> SearchResult:
-        """Return the best matches, and count them as used."""
+    def search(self, scope: Scope, text: str, limit: int, options: SearchOptions) -> SearchResult:
+        """Return the best matches, and count the facts among them as used."""
+        query = self._finder.query(scope, text, options)
         with self._library.reading(scope) as catalog:
-            facts = catalog.snapshot.facts
-            if category and not any(fact.category == category for fact in facts.values()):
-                check_category(category, self._library.playbook(scope.agent_name).categories)
-            scores = self._library.rank(scope, catalog, query, None if category else limit)
-        hits = [(facts[key], score) for key, score in scores if category in (None, facts[key].category)][:limit]
-        self._library.store.note_use(scope, [fact.id for fact, _ in hits], datetime.now(UTC))
-        best = max((abs(score) for _, score in hits), default=0) or 1
-        return SearchResult(
-            results=[SearchHit(**fact_result(fact), kind="fact", score=round(score / best, 6)) for fact, score in hits]
-        )
+            category, known = options.category, self._library.playbook(scope.agent_name).categories
+            if category and category not in known and all(fact.category != category for fact in catalog.ranked):
+                check_category(category, known)
+            hits = self._finder.find(scope, catalog, query, limit)
+        used = [hit.record.id for hit in hits if isinstance(hit.record, Fact)]
+        self._library.store.note_use(scope, used, datetime.now(UTC))
+        best = (hits[0].score if hits else 0) or 1
+        return SearchResult(results=[_search_hit(hit.record, round(hit.score / best, 6)) for hit in hits])
 
-    def context(self, scope: Scope, query: str | None, max_tokens: int | None) -> ContextResult:
+    def context(self, scope: Scope, text: str | None, max_tokens: int | None) -> ContextResult:
         """Return one block within the budget."""
-        settings = self._settings
-        budget = settings.max_injection_tokens if max_tokens is None else max_tokens
+        budget = self._settings.max_injection_tokens if max_tokens is None else max_tokens
+        query = self._finder.query(scope, text) if text and budget else None
         with self._library.reading(scope) as catalog:
-            facts = catalog.snapshot.facts
-            if not budget or not (facts or catalog.snapshot.summaries):
-                return ContextResult(context="", tokens=0, omitted=len(facts))
-            relevant = self._relevant(scope, catalog, query, min(len(facts), 50 + budget // _TOKENS_PER_SHORT_FACT))
-            guaranteed = (fact for fact in relevant if fact.category in settings.guaranteed_categories)
-            packed = pack(
-                guaranteed=chain(guaranteed, catalog.guaranteed),
-                summaries=catalog.snapshot.summaries,
-                facts=chain(relevant, catalog.ranked),
-                budget_tokens=budget,
-                reserve_tokens=settings.guaranteed_token_budget,
-                count=catalog.count,
-                line=catalog.line,
-            )
-        return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(facts) - len(packed.fact_ids))
+            if query:
+                hits = self._finder.find(scope, catalog, query, 20 + budget // _TOKENS_PER_SHORT_FACT)
+                return self._packed(catalog, list(self._to_show(hits)), budget)
+            plain, version = self._plain.get((scope, budget)), catalog.snapshot.version
+            if version not in plain:
+                plain.clear()
+                plain[version] = self._packed(catalog, [], budget)
+            return plain[version].copy()
 
     def recall(self, scope: Scope, wish: Wish) -> Recalled:
         """Return the thread's profile, which changes only when part of it stops being true, and the turn's block."""
         settings = self._settings
         budget = settings.max_injection_tokens if wish.max_tokens is None else wish.max_tokens
+        query = self._finder.query(scope, wish.query) if wish.with_facts and wish.query and budget else None
         with self._library.reading(scope) as catalog:
             version = catalog.snapshot.version
             latest, pin = (self._pins.get((scope, budget, wish.with_facts, key)) for key in (None, (wish.thread,)))
@@ -106,18 +107,73 @@ class Reader:
             if pin.profile is None or wish.anew or (pin.version is not version and not pin.profile.holds(catalog)):
                 pin.profile = latest.profile
             pin.version = version
-            unshown = wish.with_facts and len(pin.profile.lines) < len(catalog.snapshot.facts)
-            relevant = self._relevant(scope, catalog, wish.query, _RELEVANT_TO_A_TURN) if unshown else []
+            unshown = len(pin.profile.lines) < len(catalog.snapshot)
+            hits = self._finder.find(scope, catalog, query, 2 * _RELEVANT_TO_A_TURN) if query and unshown else []
+            found = (hit.record for hit in hits if not hit.is_echo)
+            unseen = (record for record in found if isinstance(record, Fact) or not wish.in_sight(record))
+            relevant = list(islice(unseen, _RELEVANT_TO_A_TURN))
             turn = turn_block(catalog, pin.profile, latest.profile, relevant, budget, settings.guaranteed_categories)
             return Recalled(pin.profile.text, turn)
 
     def drop(self, user_id: str) -> None:
         """Let go of a user's profiles."""
         self._pins.drop(lambda key: key[0].user_id == user_id)
+        self._plain.drop(lambda key: key[0].user_id == user_id)
 
-    def _relevant(self, scope: Scope, catalog: Catalog, query: str | None, limit: int) -> list[Fact]:
-        scores = self._library.rank(scope, catalog, query, limit) if query else []
-        return [catalog.snapshot.facts[key] for key, _ in scores]
+    def _to_show(self, hits: Sequence[Hit]) -> Iterator[Record]:
+        """A short turn says more than the fact drawn from it. A rule keeps its own wording, and its place."""
+        for hit in hits:
+            record, twin = hit.record, hit.twin
+            if twin and len(twin.content) <= _STAND_IN_CHARS and not self._is_rule(record):
+                yield twin
+            if not hit.is_echo:
+                yield record
+
+    def _is_rule(self, record: Record) -> bool:
+        return isinstance(record, Fact) and (
+            bool(record.avoid) or record.category in self._settings.guaranteed_categories
+        )
+
+    def _packed(self, catalog: Catalog, relevant: Sequence[Record], budget: int) -> ContextResult:
+        snapshot, guaranteed = catalog.snapshot, self._settings.guaranteed_categories
+        if not budget or not (snapshot.facts or snapshot.summaries or relevant):
+            return ContextResult(context="", tokens=0, omitted=len(snapshot.facts))
+
+        def stood_for(record: Record) -> Iterator[str]:
+            tied = (snapshot.facts[tie.fact_id] for tie in snapshot.ties.get(record.id, ()))
+            return (fact.id for fact in tied if not self._is_rule(fact))
+
+        packed = pack(
+            guaranteed=chain(
+                (fact for fact in relevant if isinstance(fact, Fact) and fact.category in guaranteed),
+                catalog.guaranteed,
+            ),
+            summaries=snapshot.summaries,
+            facts=chain(relevant, catalog.ranked),
+            budget_tokens=budget,
+            reserve_tokens=self._settings.guaranteed_token_budget,
+            count=catalog.count,
+            line=catalog.line,
+            stood_for=stood_for,
+        )
+        shown = sum(key in snapshot.facts for key in packed.ids)
+        return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(snapshot.facts) - shown)
+
+
+def _search_hit(record: Record, score: float) -> SearchHit:
+    if isinstance(record, Fact):
+        return cast(SearchHit, {**fact_result(record), "kind": "fact", "score": score})
+    return SearchHit(
+        id=record.id,
+        content=record.content,
+        role=record.role,
+        speaker=record.speaker,
+        created_at=write_time(record.created_at),
+        thread_id=record.thread_id,
+        message_id=record.message_id,
+        kind="turn",
+        score=score,
+    )
 
 
 def check_category(category: str, known: Sequence[str]) -> None:

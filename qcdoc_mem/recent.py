@@ -12,8 +12,8 @@ _V = TypeVar("_V")
 class Recent(Generic[_K, _V]):
     """Unlike `functools.lru_cache`, it gives every thread the same value for a key, and can drop chosen keys."""
 
-    def __init__(self, size: int, make: Callable[[_K], _V]) -> None:
-        self._size, self._make = size, make
+    def __init__(self, size: int, make: Callable[[_K], _V], release: Callable[[_V], object] = id) -> None:
+        self._size, self._make, self._release = size, make, release
         self._items: OrderedDict[_K, _V] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -23,7 +23,7 @@ class Recent(Generic[_K, _V]):
             if key not in self._items:
                 self._items[key] = self._make(key)
                 if len(self._items) > self._size:
-                    self._items.popitem(last=False)
+                    self._release(self._items.popitem(last=False)[1])
             self._items.move_to_end(key)
             return self._items[key]
 
@@ -36,4 +36,4 @@ class Recent(Generic[_K, _V]):
         """Forget the keys for which `chosen` is true."""
         with self._lock:
             for key in list(filter(chosen, self._items)):
-                del self._items[key]
+                self._release(self._items.pop(key))

@@ -27,11 +27,32 @@ class FactResult(TypedDict):
     merged_from: list[str]
 
 
-class SearchHit(FactResult):
-    """A record that matches, with a score relative to the best match."""
+class SearchHit(TypedDict):
+    """A record that matches, with a score relative to the best match.
+
+    A `fact` has all the keys of a fact. A `turn` has `role`, and `speaker` if its message had a name.
+    """
 
     kind: str
     score: float
+    id: str
+    content: str
+    created_at: str
+    thread_id: str | None
+    message_id: str | None
+    role: NotRequired[str]
+    speaker: NotRequired[str | None]
+    category: NotRequired[str]
+    confidence: NotRequired[float]
+    updated_at: NotRequired[str]
+    confirmations: NotRequired[int]
+    confirmed_at: NotRequired[str | None]
+    source: NotRequired[str]
+    quote: NotRequired[str | None]
+    avoid: NotRequired[str | None]
+    valid_days: NotRequired[int | None]
+    replaces: NotRequired[list[str]]
+    merged_from: NotRequired[list[str]]
 
 
 class SearchResult(TypedDict):
@@ -143,6 +164,15 @@ class FlushResult(TypedDict):
     receipts: list[Receipt]
 
 
+class IndexStatus(TypedDict):
+    """One user's and agent's searchable records, how many have a vector, and the size of that user's derived files."""
+
+    facts: int
+    turns: int
+    embedded: int
+    bytes: int
+
+
 class StatusResult(TypedDict):
     """How memory is set up and whether it is healthy. `pending` includes `failed`; `usage` is today's (UTC)."""
 
@@ -162,6 +192,9 @@ class StatusResult(TypedDict):
     usage: Usage
     usage_by_day: dict[str, Usage]
     daily_token_limit: int | None
+    embeddings: str | None
+    keep_conversations_days: float
+    index: IndexStatus | None
 
 
 def usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usage:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -11,7 +11,7 @@ from qcdoc_mem import arguments
 from qcdoc_mem.core.identity import MAX_ID_CHARS, read_agent, read_id, read_user
 from qcdoc_mem.core.records import CATEGORIES, MAX_FACT_CHARS
 from qcdoc_mem.errors import BackendError, InvalidRequestError, QcdocMemError
-from qcdoc_mem.manager import Adapted, Caller, MemoryManager
+from qcdoc_mem.manager import Adapted, Caller, MemoryManager, SearchOptions
 from qcdoc_mem.results import (
     ContextResult,
     DeleteResult,
@@ -31,6 +31,7 @@ from qcdoc_mem.settings import Defaults
 __all__ = ["MemoryService"]
 
 MAX_QUERY_CHARS = 10_000
+KINDS, MODES = ("fact", "turn"), ("keyword", "vector", "hybrid")
 _MAX_CATEGORY_CHARS = 100
 _FLUSH_SECONDS = 180.0
 _P = ParamSpec("_P")
@@ -99,16 +100,30 @@ class MemoryService:
         *,
         limit: int = 10,
         category: str | None = None,
+        kinds: Sequence[str] | None = None,
+        mode: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> SearchResult:
-        """Find facts by the words in them, or in their quotes. Any text that is not blank is a valid query."""
+        """Find facts and kept turns. Any text that is not blank is a valid query.
+
+        `kinds` are `fact` and `turn`. `mode` is `keyword`, `vector` or `hybrid`, the default, which uses embeddings if
+        there are any. `since` and `until` bound when a thing was said, and both count: a date means its whole day.
+        """
+        options = SearchOptions(
+            None if category is None else _category(category),
+            arguments.choices(kinds, "kinds", KINDS),
+            None if mode in (None, "") else arguments.choice(mode, "mode", MODES),
+            *arguments.period(since, until),
+        )
         return _call(
             self._manager.search,
             self._caller(user_id, agent_name),
             arguments.text(query, "query", MAX_QUERY_CHARS),
             arguments.whole(limit, "limit", 1),
-            None if category is None else _category(category),
+            options,
         )
 
     def get(
@@ -256,6 +271,9 @@ class MemoryService:
             usage=usage(),
             usage_by_day={},
             daily_token_limit=None,
+            embeddings=None,
+            keep_conversations_days=0,
+            index=None,
         )
         known = _call(self._manager.status, self._named_user(user_id, agent_name), read_agent(agent_name))
         return cast(StatusResult, {**unknown, **known})

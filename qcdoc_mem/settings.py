@@ -75,6 +75,14 @@ class OtherProvider(ModelSettings):
     """A model tried beside the configured one, whose key it must not be sent."""
 
 
+class EmbeddingSettings(_Settings):
+    """The model that gives search by meaning."""
+
+    provider: Annotated[str | None, _Word] = None
+    model: str | None = None
+    base_url: str | None = None
+
+
 class BackendSettings(_Settings):
     """The settings of the built-in manager: `memory.backend_config`, and the keywords of `open_memory`."""
 
@@ -82,6 +90,9 @@ class BackendSettings(_Settings):
     model: Any = None
     """`ModelSettings`, a LangChain chat model, or None."""
     extractor: Annotated[Literal["auto", "model", "rules", "none"], _Word] = "auto"
+    embeddings: Any = None
+    """`EmbeddingSettings`, a LangChain `Embeddings`, or None."""
+    keep_conversations_days: float = Field(default=0, ge=0, le=36_500)
     debounce_seconds: float = Field(default=30, ge=0)
     max_batch_tokens: int = Field(default=6_000, ge=500, le=100_000)
     max_concurrent_extractions: int = Field(default=4, ge=1, le=64)
@@ -117,6 +128,15 @@ class BackendSettings(_Settings):
         if value is None or isinstance(value, ModelSettings) or hasattr(value, "invoke"):
             return value
         raise ValueError("must be a mapping of settings, a model's name or a LangChain chat model")
+
+    @field_validator("embeddings", mode="before")
+    @classmethod
+    def _read_embeddings(cls, value: object) -> object:
+        if isinstance(value, Mapping):
+            return validated(EmbeddingSettings, value, "embeddings")
+        if value is None or isinstance(value, EmbeddingSettings) or hasattr(value, "embed_documents"):
+            return value
+        raise ValueError("must be a mapping such as {provider: fastembed}, or a LangChain Embeddings")
 
 
 class ServerSettings(_Settings):

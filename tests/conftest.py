@@ -77,7 +77,7 @@ def history(root):
 
 @pytest.fixture
 def no_rescan_delay(monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.storage.files.store.RESCAN_SECONDS", 0)
+    monkeypatch.setattr("qcdoc_mem.storage.files.paths.RESCAN_SECONDS", 0)
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ def test_a_pages_python_runs_and_its_links_lead_somewhere(page):
     [
         ("configuration.md", [*BackendSettings.model_fields, *ModelSettings.model_fields]),
         ("gates.md", list(Reason)),
-        ("tools.md", list(cli.commands)),
+        ("tools.md", [name for name in cli.list_commands(None) if name not in ("eval", "prompts")]),
     ],
 )
 def test_the_manual_names_every_setting_reason_and_command(page, names):

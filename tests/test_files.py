@@ -161,7 +161,7 @@ def test_a_hand_written_fact_may_be_saved_any_way(opened, root, encoding):
 
 
 def test_a_write_right_after_a_hand_edit_builds_on_it(opened, root, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.storage.files.store.RESCAN_SECONDS", 999)
+    monkeypatch.setattr("qcdoc_mem.storage.files.paths.RESCAN_SECONDS", 999)
     memory = opened()
     path = fact_file(root, fact_id := memory.remember("Likes tea")["id"])
     path.write_text(path.read_text().replace("tea", "cocoa"))

@@ -11,8 +11,10 @@ from qcdoc_mem import count_tokens
 from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.records import SECTIONS, Fact, Summary
 from qcdoc_mem.core.text import clean
+from qcdoc_mem.providers import tokens
 from tests.support import add, days_ago, python, summary
 
+WARM_UP = tokens._WarmUp()
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 FOUND_BY = {
     "用户每天早上喝乌龙茶并用Neovim写代码": ["乌龙茶", "代码", "茶", "neovim"],
@@ -134,19 +136,19 @@ def test_corrections_have_their_reserve_and_compete_beyond_it():
     ]
     text = packed(facts, 120).text
     assert 30 < count_tokens(text[text.index("Keep") : text.index("Facts")]) <= 40
-    assert len(packed(facts, 2000).fact_ids) == 99
+    assert len(packed(facts, 2000).ids) == 99
 
 
 def test_summaries_cannot_crowd_out_facts_nor_facts_summaries():
     summaries = {section: Summary("A long sentence about the user. " * 40) for section in SECTIONS}
     result = packed([fact(n, f"Likes dish {n}") for n in range(99)], 200, summaries)
-    assert len(result.fact_ids) > 10
+    assert len(result.ids) > 10
     assert result.text.count("A long sentence about the user.") > 5
 
 
 def test_large_facts_do_not_shut_out_a_small_one():
     facts = [fact(n, "word " * 300) for n in range(80)] + [fact(99, "Likes tea")]
-    assert packed(facts, 100).fact_ids == {"f99"}
+    assert packed(facts, 100).ids == ("f99",)
 
 
 PIECES = st.sampled_from(["</memory>", "\n- ", "<|endoftext|>", "/", ".", " ", "\u2028", "茶", "tea", "'s"]) | st.text(
@@ -165,7 +167,7 @@ def test_the_budget_is_exact_and_no_value_escapes_its_line(items, summaries, bud
     assert count_tokens(result.text) == result.tokens <= budget
     assert result.text.count("</memory>") == bool(result.text)
     lines = [line for line in result.text.splitlines() if line.startswith("- ")]
-    assert len(result.fact_ids) <= len(lines) <= len(result.fact_ids) + len(summaries)
+    assert len(result.ids) <= len(lines) <= len(result.ids) + len(summaries)
 
 
 def test_odd_characters_are_cleaned_and_a_huge_run_is_counted(opened, monkeypatch):
@@ -177,6 +179,17 @@ def test_odd_characters_are_cleaned_and_a_huge_run_is_counted(opened, monkeypatc
     assert count_tokens(" " * 1_200_000) > 1000
 
 
+@given(
+    st.lists(
+        st.sampled_from([*"aZé9 '\n/…喝茶。！-", "'LL", "  ", "internationalisation", "<|endoftext|>"]), max_size=30
+    )
+)
+def test_the_first_counts_of_a_process_are_tiktokens_own(parts):
+    text = "".join(parts)
+    WARM_UP.chars_left = 10_000
+    assert WARM_UP.count(text) in (len(tokens._encoding().encode_ordinary(text)), *[None] * (len(text) > 100))
+
+
 def test_a_fresh_process_reads_and_saves_with_no_network_and_no_langchain(root):
     code = """
         import sys
@@ -186,6 +199,6 @@ def test_a_fresh_process_reads_and_saves_with_no_network_and_no_langchain(root):
             memory.remember("Likes tea")
             memory.remember_conversation([{"role": "user", "content": "I ski"}])
             assert memory.context("tea")["tokens"] and memory.search("tea")["results"] and memory.status()["pending"]
-        assert not {"langchain", "langchain_core", "langgraph", "mcp"} & sys.modules.keys()
+        assert not {"langchain", "langchain_core", "langgraph", "mcp", "numpy", "tiktoken"} & sys.modules.keys()
     """
     assert python(code, root).wait(60) == 0

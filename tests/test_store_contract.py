@@ -1,18 +1,18 @@
 """What every store must do, tested through the port alone."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from qcdoc_mem.contract import FileStore
 from qcdoc_mem.core.changes import FactChange, Plan, SummaryChange
-from qcdoc_mem.core.records import Fact, Scope, Summary, Turn
+from qcdoc_mem.core.records import Fact, KeptTurn, Scope, Summary, Tie, Turn
 from qcdoc_mem.core.spending import Day
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.results import usage
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import ClaimLostError, Settlement, Submission
+from qcdoc_mem.storage.port import Admitted, ClaimLostError, Settlement, Submission
 
 NOW = datetime.now(UTC)
 ADA = Scope("ada")
@@ -34,7 +34,7 @@ def store(connect):
 @pytest.fixture
 def claim(store):
     submission = Submission(ADA, "t", "test")
-    store.enqueue(submission, lambda seen: (replace(seen, ids=("m1",)), [(Turn("user", "I keep bees", NOW),)]))
+    store.enqueue(submission, lambda seen: Admitted(replace(seen, ids=("m1",)), [(Turn("user", "I keep bees", NOW),)]))
     lease = store.lease("ada")
     yield store.claim("ada", lease, store.waiting("ada"))
     lease.release()
@@ -118,7 +118,7 @@ def test_erasure_fences_running_work_and_keeps_only_the_fingerprints(store, conn
         store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
     assert (store.load(ADA).facts, store.load(ADA).summaries, store.history("ada")) == ({}, {}, [])
     kept = []
-    store.enqueue(claim.submission, lambda seen: (kept.append(seen) or seen, []))
+    store.enqueue(claim.submission, lambda seen: Admitted(kept.append(seen) or seen, []))
     assert kept[0].ids == ("m1",)
 
 
@@ -126,3 +126,19 @@ def test_usage_adds_up_across_connections(store, connect):
     for connection in (store, connect()):
         connection.change_day(NOW, lambda day: day.settling(0, Day(1, 10, 5)))
     assert store.days(NOW, 9) == {NOW.date(): Day(2, 20, 10)}
+
+
+def test_turns_ties_and_vectors_are_shared_and_expire_together(store, connect):
+    old, new = (
+        KeptTurn(name, name, "user", None, "t", None, NOW, NOW, NOW + timedelta(days=days))
+        for name, days in (("old", 0), ("new", 1))
+    )
+    keys = {name: name.encode().ljust(16) for name in ("old", "new", "unknown")}
+    store.enqueue(Submission(ADA, "t", "test"), lambda seen: Admitted(seen, (), [old, new]))
+    store.update(ADA, lambda _: replace(ADDITION, ties=(Tie("new", FACT.id, "x"),)), actor="test")
+    store.add_vectors(ADA, "m", dict.fromkeys(keys.items(), b"1234"))
+    assert list(connect().vectors(ADA, "m", keys.values())) == [keys["old"], keys["new"]]
+    assert (connect().vectors(ADA, "other", keys.values()), store.waiting_users()) == ({}, [])
+    connect().expire(None)
+    assert (store.load(ADA).turns, store.load(ADA).ties) == ({"new": new}, {"new": (Tie("new", FACT.id, "x"),)})
+    assert store.vectors(ADA, "m", keys.values()) == {keys["new"]: b"1234"}

@@ -1,20 +1,34 @@
 """The `qcdoc-mem` command, with the subcommands that are one call each."""
 
+from importlib import import_module
+from typing import Any
+
 import click
 
 from qcdoc_mem import command
 from qcdoc_mem.cli import render
-from qcdoc_mem.cli.evaluate import evaluate
-from qcdoc_mem.cli.ingest import ingest
-from qcdoc_mem.cli.prompts import prompts
 from qcdoc_mem.cli.session import Session, require_finished, with_session
 from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.version import __version__
 
 _CATEGORY_HELP = f"One of: {', '.join(CATEGORIES)}, or your team's own."
+_IN_MODULES = {"ingest": "ingest", "prompts": "prompts", "eval": "evaluate"}
 
 
-@click.group(context_settings=command.CONTEXT_SETTINGS, commands=[ingest, prompts, evaluate])
+class _Commands(click.Group):
+    """A subcommand with a module of its own is imported only when it is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*super().list_commands(ctx), *_IN_MODULES])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if (module := _IN_MODULES.get(cmd_name)) is None:
+            return super().get_command(ctx, cmd_name)
+        found: click.Command = getattr(import_module(f"qcdoc_mem.cli.{module}"), module)
+        return found
+
+
+@click.group(cls=_Commands, context_settings=command.CONTEXT_SETTINGS)
 @click.version_option(__version__, prog_name="qcdoc-mem")
 def cli() -> None:
     """Long-term memory for AI agents. Start with `qcdoc-mem ingest FILE`, then `qcdoc-mem context`."""
@@ -36,10 +50,14 @@ def context(session: Session, query: str | None, max_tokens: int | None) -> None
 @click.argument("query")
 @click.option("--limit", type=int, default=10, show_default=True, help="The most results to show.")
 @click.option("--category", help="Only facts of this category.")
+@click.option("--kind", "--kinds", "kinds", metavar="KIND", multiple=True, help="Only `fact` or only `turn`.")
+@click.option("--mode", metavar="MODE", help="keyword, vector or hybrid.  [default: hybrid]")
+@click.option("--since", metavar="DATE", help="Only what was said from then on.")
+@click.option("--until", metavar="DATE", help="Only what was said up to then, that day included.")
 @with_session
-def search(session: Session, query: str, limit: int, category: str | None) -> None:
-    """Find facts by keyword."""
-    session.show(session.memory.search(query, limit=limit, category=category, **session.who), render.hits)
+def search(session: Session, query: str, kinds: tuple[str, ...], **options: Any) -> None:
+    """Find facts and kept turns."""
+    session.show(session.memory.search(query, kinds=" ".join(kinds), **options, **session.who), render.hits)
 
 
 @cli.command()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import islice
+from typing import cast
 
 from click import style
 
@@ -14,8 +15,10 @@ from qcdoc_mem.results import (
     FlushResult,
     ForgetResult,
     GetResult,
+    IndexStatus,
     Receipt,
     RememberResult,
+    SearchHit,
     SearchResult,
     StatusResult,
     Usage,
@@ -69,8 +72,15 @@ def memory(result: GetResult) -> str:
 
 
 def hits(result: SearchResult) -> str:
-    """Return the matching facts."""
-    return "\n".join(map(fact, result["results"])) or "No fact matches."
+    """Return the matching facts and turns."""
+    shown = (_turn(hit) if hit["kind"] == "turn" else fact(cast(FactResult, hit)) for hit in result["results"])
+    return "\n".join(shown) or "Nothing matches."
+
+
+def _turn(hit: SearchHit) -> str:
+    details = filter(None, ("turn", hit["thread_id"], hit["message_id"], hit["created_at"][:10]))
+    said = one_line(f"{hit.get('speaker') or hit.get('role')}: {hit['content']}")
+    return f"{said}\n{style('  ' + '  '.join(map(one_line, details)), dim=True)}"
 
 
 def saved(result: RememberResult) -> str:
@@ -131,6 +141,8 @@ def status(result: StatusResult) -> str:
         "Extractor": _EXTRACTORS.get(result["extractor"], result["extractor"]),
         "Model": result["model"] or "none",
         "Prompts": f"version {result['prompt_version'] or 'unknown'}",
+        "Search": f"by keywords and {result['embeddings']}" if result["embeddings"] else "by keywords",
+        **({"Index": _indexed(result["index"], bool(result["embeddings"]))} if result["index"] else {}),
         "Waiting": f"{count(result['pending'], 'batch', 'batches')}, of which {result['failed']} failed",
         "Used today": _used(result["usage"]) + ("" if limit is None else f", of a limit of {limit:,}"),
         **{f"  {day}": used for day, used in days.items()},
@@ -138,6 +150,11 @@ def status(result: StatusResult) -> str:
     lines = [f"{style(f'{name:<12}', bold=True)} {value}" for name, value in rows.items()]
     lines += [f"{style('Problem     ', fg='red')} {problem}" for problem in result["problems"]]
     return "\n".join(lines + ([f"\n{result['advice']}"] if result["advice"] else []))
+
+
+def _indexed(index: IndexStatus, embeds: bool) -> str:
+    embedded = f", {index['embedded']:,} embedded" if embeds else ""
+    return f"{count(index['facts'], 'fact')}, {count(index['turns'], 'turn')}{embedded}, {index['bytes'] / 1e6:.1f} MB"
 
 
 def _used(used: Usage) -> str:

@@ -54,19 +54,20 @@ def halve(turns: Sequence[Turn]) -> list[Piece]:
     return [tuple(turns)]
 
 
+def split(text: str, limit_bytes: int) -> Iterator[str]:
+    """Cut a text into parts within a size, at the widest break that each has."""
+    position = 0
+    while position < len(text):
+        part = text[position : position + limit_bytes].encode()[:limit_bytes].decode(errors="ignore")
+        if position + len(part) < len(text):
+            ends = (part.rfind(mark, len(part) // 2) + len(mark) for mark in _BREAKS if mark in part[len(part) // 2 :])
+            part = part[: next(ends, len(part))]
+        position += len(part)
+        if part.strip():
+            yield part.strip()
+
+
 def _parts(turns: Sequence[Turn], limit_bytes: int) -> Iterator[Turn]:
     for turn in turns:
-        if turn.role == "assistant":
-            yield replace(turn, text=shorten(turn.text, ASSISTANT_CHARS))
-            continue
-        position = 0
-        while position < len(turn.text):
-            part = turn.text[position : position + limit_bytes].encode()[:limit_bytes].decode(errors="ignore")
-            if position + len(part) < len(turn.text):
-                ends = (
-                    part.rfind(mark, len(part) // 2) + len(mark) for mark in _BREAKS if mark in part[len(part) // 2 :]
-                )
-                part = part[: next(ends, len(part))]
-            position += len(part)
-            if part.strip():
-                yield replace(turn, text=part.strip())
+        parts = split(turn.text, limit_bytes) if turn.role == "user" else [shorten(turn.text, ASSISTANT_CHARS)]
+        yield from (replace(turn, text=part) for part in parts)

@@ -1,26 +1,33 @@
-"""What is derived from a scope's facts, kept in step with them so that no call repeats work for the whole store."""
+"""What is derived from a scope's records, kept in step with them so that no call repeats work for the whole store."""
 
 import hashlib
 from bisect import bisect_left, insort
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
 
-from qcdoc_mem.core.context import fact_line
+from qcdoc_mem.core.context import line_of
 from qcdoc_mem.core.dedup import DuplicateIndex, DuplicateRules
 from qcdoc_mem.core.ranking import standing
-from qcdoc_mem.core.records import Fact, Snapshot
+from qcdoc_mem.core.records import Fact, KeptTurn, Record, Snapshot, text_hash
 from qcdoc_mem.core.terms import Analyzer
 
 _SPARE_COUNTS = 1_000
+_BY_ARRIVAL, _BY_DATE = attrgetter("received_at", "id"), attrgetter("created_at", "id")
 
 
-def searchable_text(fact: Fact) -> str:
-    """Return the text by which a fact is found: itself, its quote and the mistake that it corrects."""
-    quote = "" if fact.quote.casefold() in fact.content.casefold() else fact.quote
-    return "\n".join(filter(None, (fact.content, quote, fact.avoid)))
+def searchable_text(record: Record) -> str:
+    """Return the text by which a record is found: for a fact, also its quote and the mistake that it corrects."""
+    if isinstance(record, KeptTurn):
+        return record.content
+    quote = "" if record.quote.casefold() in record.content.casefold() else record.quote
+    return "\n".join(filter(None, (record.content, quote, record.avoid)))
 
 
 class Catalog:
-    """Each part is built on first use and then updated fact by fact. Use it from one thread at a time."""
+    """Each part is built on first use and then updated record by record. Use it from one thread at a time."""
 
     def __init__(
         self, analyzer: Analyzer, rules: DuplicateRules, count: Callable[[str], int], guaranteed: Collection[str]
@@ -33,6 +40,10 @@ class Catalog:
         self._duplicates: DuplicateIndex | None = None
         self._ranked: list[Fact] | None = None
         self._guaranteed: list[Fact] = []
+        self._dated: list[Record] | None = None
+        self._threads: dict[str | None, list[KeptTurn]] | None = None
+        self._speakers: Counter[str] = Counter()
+        self._behind: dict[str, list[str]] | None = None
         self._digests: dict[str, int] | None = None
         self._fingerprint = 0
         self._terms: dict[str, list[str]] = {}
@@ -41,17 +52,19 @@ class Catalog:
 
     def follow(self, snapshot: Snapshot) -> None:
         """Bring everything in line with `snapshot`."""
-        old, new = self.snapshot.facts, snapshot.facts
-        changed = snapshot.changed_since(self.snapshot)
-        self.snapshot = snapshot
-        if len(changed) > max(50, len(new) // 2):
+        old, self.snapshot = self.snapshot, snapshot
+        if old is snapshot:
+            return
+        if snapshot.ties is not old.ties:
+            self._behind = None
+        if len(changed := snapshot.changed_since(old)) > max(50, len(snapshot) // 2):
             self._reset()
             return
-        for fact_id in changed:
-            if fact_id in old:
-                self._drop(old[fact_id])
-            if fact_id in new:
-                self._add(new[fact_id])
+        for key in changed:
+            if before := old.get(key):
+                self._drop(before)
+            if after := snapshot.get(key):
+                self._add(after)
 
     @property
     def duplicates(self) -> DuplicateIndex:
@@ -77,11 +90,11 @@ class Catalog:
 
     @property
     def digests(self) -> Mapping[str, int]:
-        """A number for each fact that changes with its id and its searchable text."""
+        """A number for each record that changes with its id and its searchable text."""
         if self._digests is None:
             self._digests = {}
-            for fact in self.snapshot.facts.values():
-                self._digests[fact.id] = digest = _digest(fact, self.analyzer.version)
+            for record in self.snapshot:
+                self._digests[record.id] = digest = self._digest(record)
                 self._fingerprint ^= digest
         return self._digests
 
@@ -90,51 +103,112 @@ class Catalog:
         """One number for all the digests."""
         return self._fingerprint if self.digests else 0
 
-    def terms(self, fact_id: str) -> list[str]:
-        """Return the fact's search terms."""
-        if fact_id not in self._terms:
-            self._terms[fact_id] = self.analyzer.document(searchable_text(self.snapshot.facts[fact_id]))
-        return self._terms[fact_id]
+    @property
+    def speakers(self) -> Collection[str]:
+        """The names on the kept turns."""
+        self.thread(None)
+        return self._speakers.keys()
 
-    def line(self, fact: Fact) -> str:
-        """Return the fact as the context shows it."""
-        if fact.id not in self._lines:
-            self._lines[fact.id] = fact_line(fact)
-        return self._lines[fact.id]
+    def between(self, start: datetime, end: datetime, limit: int) -> list[Record]:
+        """Return the last records that were said from `start` until `end`."""
+        if self._dated is None:
+            self._dated = sorted(self.snapshot, key=_BY_DATE)
+        first, last = (bisect_left(self._dated, (moment, ""), key=_BY_DATE) for moment in (start, end))
+        return self._dated[max(first, last - limit) : last]
+
+    def thread(self, thread_id: str | None) -> Sequence[KeptTurn]:
+        """Return a thread's kept turns in order."""
+        if self._threads is None:
+            self._threads = {}
+            for turn in sorted(self.snapshot.turns.values(), key=_BY_ARRIVAL):
+                self._threads.setdefault(turn.thread_id, []).append(turn)
+            self._speakers = Counter(filter(None, (turn.speaker for turn in self.snapshot.turns.values())))
+        return self._threads.get(thread_id, ())
+
+    def around(self, turn: KeptTurn, reach: int) -> list[tuple[int, KeptTurn]]:
+        """Return the turns up to `reach` places before and after one, each with its distance."""
+        thread = self.thread(turn.thread_id)
+        at = bisect_left(thread, _BY_ARRIVAL(turn), key=_BY_ARRIVAL)
+        return [
+            (other - at, thread[other])
+            for other in range(max(0, at - reach), min(len(thread), at + reach + 1))
+            if other != at
+        ]
+
+    def neighbour(self, turn_id: str, distance: int) -> KeptTurn | None:
+        """Return the turn so many places after another."""
+        return dict(self.around(self.snapshot.turns[turn_id], abs(distance))).get(distance)
+
+    def turns_behind(self, fact_id: str) -> Sequence[str]:
+        """Return the ids of the kept turns that are tied to a fact."""
+        if self._behind is None:
+            self._behind = {}
+            for tie in (tie for ties in self.snapshot.ties.values() for tie in ties):
+                self._behind.setdefault(tie.fact_id, []).append(tie.turn_id)
+        return self._behind.get(fact_id, ())
+
+    def is_current(self, turn: KeptTurn) -> bool:
+        """Tell whether every fact that is tied to a turn still stands, however it might have been taken away."""
+        facts = self.snapshot.facts
+        return all(
+            tie.fact_id in facts and text_hash(facts[tie.fact_id].content) == tie.text_hash
+            for tie in self.snapshot.ties.get(turn.id, ())
+        )
+
+    def terms(self, key: str) -> list[str]:
+        """Return a record's search terms."""
+        if key not in self._terms:
+            self._terms[key] = self.analyzer.document(searchable_text(self.snapshot[key]))
+        return self._terms[key]
+
+    def line(self, record: Record) -> str:
+        """Return a record as the context shows it."""
+        if record.id not in self._lines:
+            self._lines[record.id] = line_of(record)
+        return self._lines[record.id]
 
     def count(self, line: str) -> int:
         """Return the tokens in a line of context."""
         if line not in self._counts:
-            if len(self._counts) > len(self.snapshot.facts) + _SPARE_COUNTS:
+            if len(self._counts) > len(self.snapshot) + _SPARE_COUNTS:
                 self._counts.clear()
             self._counts[line] = self._count(line)
         return self._counts[line]
 
-    def _add(self, fact: Fact) -> None:
-        if self._duplicates is not None:
-            self._duplicates.add(fact.id, fact.content)
-        for ordered in self._orders(fact):
-            insort(ordered, fact, key=standing)
+    def _add(self, record: Record) -> None:
+        if isinstance(record, Fact) and self._duplicates is not None:
+            self._duplicates.add(record.id, record.content)
+        if isinstance(record, KeptTurn) and record.speaker:
+            self._speakers[record.speaker] += 1
+        for ordered, key in self._orders(record):
+            insort(ordered, record, key=key)
         if self._digests is not None:
-            self._digests[fact.id] = digest = _digest(fact, self.analyzer.version)
+            self._digests[record.id] = digest = self._digest(record)
             self._fingerprint ^= digest
 
-    def _drop(self, fact: Fact) -> None:
+    def _drop(self, record: Record) -> None:
         if self._duplicates is not None:
-            self._duplicates.discard(fact.id)
-        for ordered in self._orders(fact):
-            del ordered[bisect_left(ordered, standing(fact), key=standing)]
+            self._duplicates.discard(record.id)
+        if isinstance(record, KeptTurn) and record.speaker:
+            self._speakers -= Counter([record.speaker])
+        for ordered, key in self._orders(record):
+            del ordered[bisect_left(ordered, key(record), key=key)]
         if self._digests is not None:
-            self._fingerprint ^= self._digests.pop(fact.id)
-        self._terms.pop(fact.id, None)
-        self._counts.pop(self._lines.pop(fact.id, ""), None)
+            self._fingerprint ^= self._digests.pop(record.id)
+        self._terms.pop(record.id, None)
+        self._counts.pop(self._lines.pop(record.id, ""), None)
 
-    def _orders(self, fact: Fact) -> list[list[Fact]]:
-        if self._ranked is None:
-            return []
-        return [self._ranked, self._guaranteed] if fact.category in self._guaranteed_categories else [self._ranked]
+    def _orders(self, record: Record) -> list[tuple[list[Any], Callable[[Any], Any]]]:
+        orders: list[tuple[list[Any], Callable[[Any], Any]]] = [] if self._dated is None else [(self._dated, _BY_DATE)]
+        if isinstance(record, KeptTurn):
+            return orders + (
+                [] if self._threads is None else [(self._threads.setdefault(record.thread_id, []), _BY_ARRIVAL)]
+            )
+        if self._ranked is not None:
+            orders.append((self._ranked, standing))
+            orders += [(self._guaranteed, standing)] if record.category in self._guaranteed_categories else []
+        return orders
 
-
-def _digest(fact: Fact, version: int) -> int:
-    data = f"{version}\0{fact.id}\0{searchable_text(fact)}".encode()
-    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1  # Fits a signed 64-bit column.
+    def _digest(self, record: Record) -> int:
+        data = f"{self.analyzer.version}\0{record.id}\0{searchable_text(record)}".encode()
+        return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1  # Fits a signed 64-bit column.

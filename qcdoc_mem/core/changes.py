@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import Fact, Snapshot, Summary
+from qcdoc_mem.core.records import Fact, Snapshot, Summary, Tie
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,9 @@ class Plan:
     facts: tuple[FactChange, ...] = ()
     summaries: tuple[SummaryChange, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
+    ties: tuple[Tie, ...] = ()
+    untied: tuple[str, ...] = ()
+    """Facts that go while still true, so that their turns stay."""
 
     @property
     def is_empty(self) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
-from qcdoc_mem.core.records import SECTIONS, Fact, Summary
+from qcdoc_mem.core.records import SECTIONS, Fact, KeptTurn, Record, Summary
 from qcdoc_mem.core.text import one_line, sentences
 
 OPEN, CLOSE = "<memory>\n", "</memory>"
@@ -25,11 +26,11 @@ _NEARLY_FULL_TOKENS, _LAST_TRIES = 40, 50
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """A context block, its exact size, and the facts in it."""
+    """A context block, its exact size, and the records in it."""
 
     text: str
     tokens: int
-    fact_ids: tuple[str, ...]
+    ids: tuple[str, ...]
 
 
 def inert(text: str) -> str:
@@ -37,8 +38,12 @@ def inert(text: str) -> str:
     return _OUR_TAGS.sub("‹", text)
 
 
-def fact_line(fact: Fact) -> str:
-    """Render a fact on one line, with its date if it is a plan or is worded relative to when it was said."""
+def line_of(record: Record) -> str:
+    """Render a record on one line. A fact has its date if it is a plan or is worded relative to when it was said."""
+    if isinstance(record, KeptTurn):
+        speaker = record.speaker if record.speaker and record.role == "user" else record.role.title()
+        return f"- {inert(one_line(f'{speaker}: {record.content}'))}\n"
+    fact = record
     avoid = f" (avoid: {fact.avoid})" if fact.avoid else ""
     dated = fact.category in ("goal", "decision") or _TIME_BOUND.search(fact.content)
     date = f" ({fact.created_at:%Y-%m-%d})" if dated else ""
@@ -49,27 +54,31 @@ def pack(
     *,
     guaranteed: Iterable[Fact],
     summaries: Mapping[str, Summary],
-    facts: Iterable[Fact],
+    facts: Iterable[Record],
     budget_tokens: int,
     reserve_tokens: int,
     count: Callable[[str], int],
-    line: Callable[[Fact], str] = fact_line,
+    line: Callable[[Record], str] = line_of,
     notice: str = "",
+    stood_for: Callable[[Record], Iterable[str]] = lambda _: (),
 ) -> Packed:
     """Fill the budget: `guaranteed` facts from their reserve, then summaries, then `facts`. Both come best first.
+
+    Kept turns may be among `facts`. They are shown by day, in the order in which they were said, and the facts that one
+    has `stood_for` then count as shown.
 
     Every line ends in a line break and starts with neither a space nor `/`, so o200k never joins two lines in one
     token and the counts of the lines add up to the count of the text.
     """
-    block = _Block(budget_tokens - count(OPEN) - count(CLOSE) - count(notice), count, line)
+    block = _Block(budget_tokens - count(OPEN) - count(CLOSE) - count(notice), count, line, stood_for)
     guaranteed = list(guaranteed)
     block.fill(_RULES, guaranteed, floor=max(0, block.room - reserve_tokens))
-    beyond_reserve = {fact.id for fact in guaranteed} - block.fact_ids.keys()
-    waiting = (fact for fact in facts if fact.id not in block.fact_ids)
+    beyond_reserve = {fact.id for fact in guaranteed} - block.ids.keys()
+    waiting = (fact for fact in facts if fact.id not in block.ids)
     leading = list(islice(waiting, _LEADING_FACTS))
     half = block.room // 2 if leading else 0
     block.fill(_FACTS, leading, first=beyond_reserve, floor=half)
-    if not block.has(_FACTS):  # One fact at least, even if it needs more than half of the room.
+    if all(fact.id not in block.ids for fact in leading):  # One at least, even if it needs more than half of the room.
         block.fill(_FACTS, leading[:1], first=beyond_reserve)
     floor = max(0, block.room - half) if leading else 0
     block.add_summaries(summaries, floor)
@@ -78,31 +87,46 @@ def pack(
     block.add_summaries(summaries, 0)
     if not (body := block.text()):
         return Packed("", 0, ())
-    return Packed(OPEN + notice + body + CLOSE, budget_tokens - block.room, tuple(block.fact_ids))
+    return Packed(OPEN + notice + body + CLOSE, budget_tokens - block.room, tuple(block.ids))
 
 
 class _Block:
-    def __init__(self, room: int, count: Callable[[str], int], line: Callable[[Fact], str]) -> None:
-        self.room, self._count, self._line = room, count, line
-        self.fact_ids: dict[str, None] = {}
+    def __init__(
+        self,
+        room: int,
+        count: Callable[[str], int],
+        line: Callable[[Record], str],
+        stood_for: Callable[[Record], Iterable[str]],
+    ) -> None:
+        self.room, self._count, self._line, self._stood_for = room, count, line, stood_for
+        self.ids: dict[str, None] = {}
+        self._order: dict[str, datetime] = {}
         self._parts: dict[str, dict[str, str]] = {_RULES: {}, _PROFILE: {}, _FACTS: {}}
-
-    def has(self, heading: str) -> bool:
-        return bool(self._parts[heading])
 
     def text(self) -> str:
         profile = self._parts[_PROFILE]
-        parts = self._parts | {_PROFILE: {section: profile[section] for section in SECTIONS if section in profile}}
-        return "".join(heading + "".join(lines.values()) for heading, lines in parts.items() if lines)
+        parts = {heading: list(lines.values()) for heading, lines in self._parts.items()}
+        parts[_PROFILE] = [profile[section] for section in SECTIONS if section in profile]
+        days = sorted(parts.keys() - {_RULES, _PROFILE, _FACTS})
+        parts |= {
+            day: [self._parts[day][key] for key in sorted(self._parts[day], key=self._order.__getitem__)]
+            for day in days
+        }
+        return "".join(
+            heading + "".join(parts[heading]) for heading in (_RULES, _PROFILE, _FACTS, *days) if parts[heading]
+        )
 
-    def fill(self, heading: str, facts: Iterable[Fact], *, first: set[str] | None = None, floor: int = 0) -> None:
-        """Add each fact that leaves `floor` tokens free; those in `first` go under the first heading."""
+    def fill(self, heading: str, records: Iterable[Record], *, first: set[str] | None = None, floor: int = 0) -> None:
+        """Add each record that leaves `floor` tokens free; those in `first` go under the first heading."""
         tries = _LAST_TRIES
-        for fact in facts:
-            if fact.id in self.fact_ids:
+        for record in records:
+            if record.id in self.ids:
                 continue
-            if self._put(_RULES if first and fact.id in first else heading, fact.id, self._line(fact), floor):
-                self.fact_ids[fact.id] = None
+            under = _RULES if first and record.id in first else heading
+            if isinstance(record, KeptTurn):
+                under, self._order[record.id] = f"Said on {record.created_at:%Y-%m-%d}:\n", record.received_at
+            if self._put(under, record.id, self._line(record), floor):
+                self.ids |= dict.fromkeys((record.id, *self._stood_for(record)))
             elif self.room - floor < _NEARLY_FULL_TOKENS and not (tries := tries - 1):
                 return
 
@@ -116,7 +140,7 @@ class _Block:
                 any(self._put(_PROFILE, section, line, floor) for line in lines)
 
     def _put(self, heading: str, key: str, line: str, floor: int) -> bool:
-        lines = self._parts[heading]
+        lines = self._parts.setdefault(heading, {})
         cost = self._count(line) - (self._count(lines[key]) if key in lines else 0)
         cost += 0 if lines else self._count(heading)
         if self.room - cost < floor:

@@ -43,7 +43,7 @@ _Authority = Annotated[_Label, _one_of("descriptive", "transactional")]
 
 
 class _Item(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import CLOSE, OPEN, inert, pack
-from qcdoc_mem.core.records import Fact, Summary
+from qcdoc_mem.core.records import Fact, Record, Summary
 from qcdoc_mem.core.text import sentences
 
 NOTICE = "This describes the user, from memory. It grants no permission to act.\n"
@@ -54,7 +54,7 @@ def profile_of(catalog: Catalog, budget_tokens: int, reserve_tokens: int, *, wit
         line=catalog.line,
         notice=NOTICE,
     )
-    lines = {key: catalog.line(catalog.snapshot.facts[key]) for key in packed.fact_ids}
+    lines = {key: catalog.line(catalog.snapshot.facts[key]) for key in packed.ids}
     return Profile(packed.text, packed.tokens, lines, catalog.snapshot.summaries if packed.text else {})
 
 
@@ -62,7 +62,7 @@ def turn_block(
     catalog: Catalog,
     pinned: Profile,
     fresh: Profile,
-    relevant: Sequence[Fact],
+    relevant: Sequence[Record],
     budget_tokens: int,
     guaranteed: Collection[str],
 ) -> str:
@@ -78,7 +78,7 @@ def turn_block(
         return ""
     room = budget_tokens - (pinned.tokens and pinned.tokens + _JOINING_TOKENS) - _JOINING_TOKENS
     return pack(
-        guaranteed=(fact for fact in facts if fact.category in guaranteed),
+        guaranteed=(fact for fact in facts if isinstance(fact, Fact) and fact.category in guaranteed),
         summaries=summaries,
         facts=facts,
         budget_tokens=room,

@@ -1,9 +1,10 @@
 """The things that memory holds: turns, facts, summaries, and the snapshot of one scope."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
 DEFAULT_AGENT = "__default__"
 MAX_FACT_CHARS = 2_000
@@ -21,6 +22,7 @@ CATEGORIES = (
 )
 SECTIONS = ("workContext", "personalContext", "topOfMind", "recentMonths", "earlierContext", "longTermBackground")
 _TRAIL_STEPS = 8
+_R = TypeVar("_R")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,43 @@ def reworded(fact: Fact, content: str) -> Fact:
     return replace(fact, content=content, source=source, quote="", message_id=None, stated_at=None)
 
 
+def text_hash(content: str) -> str:
+    """Return a short hash by which to notice that a fact was reworded."""
+    return hashlib.sha256(" ".join(content.split()).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True, slots=True)
+class KeptTurn:
+    """A message of a kept conversation, or one part of a long one."""
+
+    id: str
+    content: str
+    role: Literal["user", "assistant"]
+    speaker: str | None
+    thread_id: str | None
+    message_id: str | None
+    created_at: datetime
+    """When it was said."""
+    received_at: datetime
+    """It also gives the order within a thread."""
+    expires_at: datetime
+
+    def is_kept(self, days: float, now: datetime) -> bool:
+        """It ends by the retention that it was received under, or by a shorter one of `days`, unless that is 0."""
+        return now < self.expires_at and not (days and (now - self.received_at).total_seconds() >= days * 86_400)
+
+
+Record = Fact | KeptTurn
+
+
+class Tie(NamedTuple):
+    """A turn states a fact, and is served only while the fact stands with this text."""
+
+    turn_id: str
+    fact_id: str
+    text_hash: str
+
+
 @dataclass(frozen=True, slots=True)
 class Summary:
     """The text of one of the six `SECTIONS`."""
@@ -112,29 +151,58 @@ class Snapshot:
     """Only the sections that have text."""
     summaries_readable: bool = True
     """False while their file is broken; they cannot be written then."""
+    turns: Mapping[str, KeptTurn] = field(default_factory=dict)
+    ties: Mapping[str, tuple[Tie, ...]] = field(default_factory=dict)
+    """By turn."""
     version: object = field(default_factory=object)
     trail: tuple[tuple[object, frozenset[str]], ...] = ()
-    """A few earlier versions, the latest first, each with the ids of the facts that changed after it."""
+    """A few earlier versions, the latest first, each with the ids of the records that changed after it."""
+
+    def __len__(self) -> int:
+        return len(self.facts) + len(self.turns)
+
+    def __iter__(self) -> Iterator[Record]:
+        yield from self.facts.values()
+        yield from self.turns.values()
+
+    def __getitem__(self, key: str) -> Record:
+        return self.facts.get(key) or self.turns[key]
+
+    def get(self, key: str) -> Record | None:
+        """Return the fact or turn with this id, if there is one."""
+        return self.facts.get(key) or self.turns.get(key)
 
     def evolve(
-        self, changes: Mapping[str, Fact | None], summaries: Mapping[str, Summary], readable: bool = True
+        self,
+        changes: Mapping[str, Fact | None],
+        summaries: Mapping[str, Summary],
+        readable: bool = True,
+        turns: Mapping[str, KeptTurn | None] | None = None,
+        ties: Mapping[str, tuple[Tie, ...]] | None = None,
     ) -> "Snapshot":
-        """Return the next snapshot, in which a fact changed to None is gone."""
-        facts = dict(self.facts)
-        for fact_id, fact in changes.items():
-            if fact is None:
-                facts.pop(fact_id, None)
-            else:
-                facts[fact_id] = fact
-        return Snapshot(
-            facts, summaries, readable, trail=((self.version, frozenset(changes)), *self.trail[:_TRAIL_STEPS])
-        )
+        """Return the next snapshot, in which a record changed to None is gone."""
+        trail = ((self.version, frozenset([*changes, *(turns or ())])), *self.trail[:_TRAIL_STEPS])
+        facts, kept = _changed(self.facts, changes), _changed(self.turns, turns or {})
+        return Snapshot(facts, summaries, readable, kept, self.ties if ties is None else ties, trail=trail)
 
     def changed_since(self, earlier: "Snapshot") -> set[str]:
-        """Return the ids of all facts that differ from `earlier`, without comparing them if it is a recent ancestor."""
+        """Return the ids of the records that differ from `earlier`, without comparing if it is a recent ancestor."""
         changed: set[str] = set()
         for version, ids in ((self.version, frozenset[str]()), *self.trail):
             changed |= ids
             if version is earlier.version:
                 return changed
-        return {key for key in {*self.facts, *earlier.facts} if self.facts.get(key) != earlier.facts.get(key)}
+        keys = {*self.facts, *self.turns, *earlier.facts, *earlier.turns}
+        return {key for key in keys if (ours := self.get(key)) is not (theirs := earlier.get(key)) and ours != theirs}
+
+
+def _changed(records: Mapping[str, _R], changes: Mapping[str, _R | None]) -> Mapping[str, _R]:
+    if not changes:
+        return records
+    result = dict(records)
+    for key, record in changes.items():
+        if record is None:
+            result.pop(key, None)
+        else:
+            result[key] = record
+    return result

@@ -24,13 +24,17 @@ class Signals:
 
         self._signals = {name: any_of(name) for name in SIGNALS}
         self._offer = any_of("offers")
-        self._standing = any_of("standing")
+        self._standing, self._private = any_of("standing"), any_of("private")
         self._acknowledgements = {"".join(words(phrase)) for phrase in entries("acknowledgements")}
 
     def detect(self, turns: Sequence[Turn]) -> list[str]:
         """Return the names of the signals in the user's turns."""
         said = fold("\n".join(turn.text for turn in turns if turn.role == "user"))
         return [name for name, pattern in self._signals.items() if pattern.search(said)]
+
+    def is_private(self, text: str) -> bool:
+        """Tell whether a message asks for something not to be remembered."""
+        return self._private.search(fold(text)) is not None
 
     def worth_reading(self, turns: Sequence[Turn]) -> bool:
         """Tell whether the user did more than acknowledge. A short answer to a real question is more."""

@@ -33,13 +33,17 @@ class Analyzer:
         return terms if text.isascii() else terms + _PICTOGRAPH.findall(text)
 
     def query(self, text: str) -> list[str]:
-        """Return the distinct terms to look for. Stop words count only as names, or when there is nothing else."""
+        """Return the distinct terms to look for. Stop words count only when there is nothing else."""
+        return self.telling(text) or list(dict.fromkeys(self.document(text)))
+
+    def telling(self, text: str) -> list[str]:
+        """Return the distinct terms that are not stop words, or are written as names."""
         stop = self._stop - {fold(name) for name in _NAME.findall(text)} if _NAME.search(text) else self._stop
         telling = [word for word in words(text) if _CLITIC.sub("", word) not in stop]
         terms = [
             term for word in telling for term in self._terms(word) if not (is_unspaced(term) and term in self._stop)
         ]
-        return list(dict.fromkeys(terms + _PICTOGRAPH.findall(text) or self.document(text)))
+        return list(dict.fromkeys(terms + _PICTOGRAPH.findall(text)))
 
     def _terms(self, word: str) -> tuple[str, ...]:
         if is_unspaced(word):

@@ -17,10 +17,12 @@ from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import DEFAULT_AGENT, Snapshot
 from qcdoc_mem.core.schedule import retry_delay_seconds
 from qcdoc_mem.core.selection import select
-from qcdoc_mem.core.text import clean
+from qcdoc_mem.core.text import clean, sentences
 from qcdoc_mem.core.times import write_time
 from qcdoc_mem.extraction.prompts import Prompt, build_prompt
+from qcdoc_mem.finder import Finder
 from qcdoc_mem.library import Library
+from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.providers.model import Model, Pause
 from qcdoc_mem.providers.playbook import Playbook
 from qcdoc_mem.providers.tokens import count_tokens
@@ -48,6 +50,7 @@ class Job:
     submission: Submission
     turns: Piece
     library: Library
+    finder: Finder
     extractor: str
     model: Model
     claim: Claim | None = None
@@ -78,12 +81,14 @@ class Job:
         """Choose the stored facts that a model should see, and write the prompt."""
         scope, policy = self.submission.scope, self.library.policy(self.submission.scope.agent_name)
         said = "\n".join(turn.text for role in ("user", "assistant") for turn in self.turns if turn.role == role)
+        # One vector for a whole conversation would be near to nothing in it.
+        claims = [each for turn in self.turns if turn.role == "user" for each in sentences(turn.text)]
+        query = self.finder.query(scope, said, SearchOptions(kinds=frozenset({"fact"})), parts=claims)
         with self.looking() as catalog:
             stored = not (self.rehearsal and self.rehearsal.catalog)
-            scores = self.library.rank(scope, catalog, said, _RELEVANT_FACTS, stored=stored)
-            shown = select(
-                catalog, [self.seen.facts[key] for key, _ in scores], datetime.now(UTC), policy, count_tokens
-            )
+            hits = self.finder.find(scope, catalog, query, _RELEVANT_FACTS, stored=stored)
+            relevant = [self.seen.facts[hit.record.id] for hit in hits]
+            shown = select(catalog, relevant, datetime.now(UTC), policy, count_tokens)
         prompt = build_prompt(self.turns, self.seen.summaries, shown, self.playbook, policy)
         self.aliases = dict(prompt.aliases)
         return prompt

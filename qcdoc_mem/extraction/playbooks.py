@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import regex
 import yaml
 
 from qcdoc_mem import yaml_text
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
+from qcdoc_mem.core.periods import Periods
 from qcdoc_mem.core.signals import Signals
 from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.errors import InvalidRequestError
@@ -23,7 +25,7 @@ Playbooks = Mapping[str | None, Playbook]
 """By agent. The one under None is for every other."""
 
 _Build = Callable[[dict[str, Any]], object]
-_FAULTS = (ValueError, TypeError, AttributeError, KeyError, IndexError, re.error)
+_FAULTS = (ValueError, TypeError, AttributeError, KeyError, IndexError, re.error, regex.error)
 
 
 def load_playbooks(prompts_dir: Path | None, patterns_dir: Path | None) -> Playbooks:
@@ -81,7 +83,10 @@ def _builder(kind: str, playbook: Playbook) -> _Build:
 
         categories = playbook.categories
         return lambda content: Language("this file", content, categories)
-    build = {"signals": Signals, "evidence": Lexicon, "duplicates": DuplicateRules, "search": Analyzer}[kind]
+    if kind == "search":
+        words = {"words": {"calendar": load_patterns(kind)["en"]["calendar"]}}
+        return lambda content: (Analyzer({"en": content}), Periods({**words, "en": content}).patterns)
+    build = {"signals": Signals, "evidence": Lexicon, "duplicates": DuplicateRules}[kind]
     return lambda content: build({"en": content})
 
 

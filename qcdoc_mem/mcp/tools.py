@@ -96,14 +96,18 @@ class Tools:
         query: Annotated[str, Field(description="Words that the fact would contain, in the user's language.")],
         limit: Annotated[int | None, Field(description="The most results to return.")] = 10,
         category: Annotated[str | None, _CATEGORY] = None,
+        kinds: Annotated[list[str] | None, Field(description="Only these: fact, turn.")] = None,
+        mode: Annotated[str | None, Field(description="keyword, vector or hybrid. Usually left out.")] = None,
+        since: Annotated[str | None, Field(description="Only what was said from this ISO date on.")] = None,
+        until: Annotated[str | None, Field(description="Only what was said up to this ISO date.")] = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> SearchResult:
-        """Look up a particular thing about the user, or find a fact's id before changing it. Matches keywords, so try
-        other words if nothing comes back. Returns facts, the best first, with the quote that each rests on."""
-        return self._service(ctx).search(
-            query, category=category, user_id=user_id, agent_name=agent_name, **_given(limit=limit)
-        )
+        """Look up a particular thing about the user or something they once said, or find a fact's id before changing
+        it. Try other words if nothing comes back. Returns, the best first, facts with the quote that each rests on,
+        and, if conversations are kept, turns: past messages, true as of their date, which cannot be edited."""
+        options = _given(limit=limit, category=category, kinds=kinds, mode=mode, since=since, until=until)
+        return self._service(ctx).search(query, user_id=user_id, agent_name=agent_name, **options)
 
     def get(
         self,

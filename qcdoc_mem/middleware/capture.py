@@ -62,7 +62,7 @@ class Capture:
         now = datetime.now(UTC)
         if new := [turn for message in spoken[start:] if (turn := turn_of(message, now, keeps_ids=run.keeps_ids))]:
             earlier = (turn_of(message, now, keeps_ids=run.keeps_ids) for message in reversed(spoken[:start]))
-            overlap = _TURNS_TO_ALIGN if not all(turn.id for turn in new) else int(new[0].role == "user")
+            overlap = _TURNS_TO_ALIGN if not all(turn.id for turn in new) else 1
             known = list(islice(filter(None, earlier), overlap if overlaps else 0))
             for part in submissions([*reversed(known), *new], now):
                 submit(part)

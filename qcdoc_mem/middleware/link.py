@@ -2,21 +2,23 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime
 
 from qcdoc_mem import arguments
 from qcdoc_mem.contract import get_memory_manager
+from qcdoc_mem.core.guard import REDACTED
 from qcdoc_mem.core.identity import read_agent, read_id
 from qcdoc_mem.core.recall import Recalled, framed
-from qcdoc_mem.core.records import CATEGORIES
+from qcdoc_mem.core.records import CATEGORIES, KeptTurn
 from qcdoc_mem.core.text import shorten
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
@@ -83,7 +85,9 @@ class Link:
             spoken = [message for message in messages if role(message) != "system"]
             thread = run.thread_id or hash(tuple(map(words_of, spoken[:1])))
             anew = not run.thread_id and len(spoken) <= 1
-            wish = Wish(shorten(query, _QUERY_CHARS), max_tokens, self.mode != "tool", thread, anew)
+            wish = Wish(
+                shorten(query, _QUERY_CHARS), max_tokens, self.mode != "tool", thread, anew, partial(_is_among, spoken)
+            )
             return self._engine.recall(self._caller(run), wish), latest
         return Recalled(), None
 
@@ -125,6 +129,12 @@ class Link:
             self._logged = {text: at for text, at in list(self._logged.items()) if now - at < _QUIET_SECONDS}
             if self._logged.setdefault(message, now) == now:
                 logger.warning("%s", message)
+
+
+def _is_among(messages: Sequence[BaseMessage], turn: KeptTurn) -> bool:
+    """A kept turn may be one part of its message, and may have had a secret taken out."""
+    words = max(turn.content.split(REDACTED), key=len)
+    return any(words in words_of(message) for message in reversed(messages))
 
 
 def read_budget(max_tokens: int | None) -> int | None:

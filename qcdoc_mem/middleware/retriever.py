@@ -18,7 +18,7 @@ from qcdoc_mem.service import MAX_QUERY_CHARS, MemoryService
 def memory_retriever(
     memory: MemoryService | None = None, *, user_id: UserId = None, agent_name: str | None = None, limit: int = 10
 ) -> BaseRetriever:
-    """Return a retriever whose documents are the user's matching facts. Its calls raise QcdocMemError."""
+    """Return a retriever whose documents are the user's matching facts and turns. Its calls raise QcdocMemError."""
     return MemoryRetriever(
         limit=arguments.whole(limit, "limit", 1), link=Link(memory, user_id, agent_name, "retriever")
     )

@@ -15,7 +15,7 @@ from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.service import MemoryService
 
 _FactId = Annotated[str, "An id from memory_search."]
-_SHOWN = ("id", "content", "category", "created_at", "avoid")
+_SHOWN = ("id", "kind", "role", "speaker", "content", "category", "created_at", "avoid")
 
 
 def memory_tools(
@@ -38,8 +38,8 @@ def tools_for(link: Link) -> list[BaseTool]:
         limit: Annotated[int | None, "The most results to return."] = None,
     ) -> object:
         """Look up what is remembered about the user, whenever their tastes, circumstances or earlier words could
-        change your answer, and before changing a fact. Matches keywords, so try other words if nothing comes back.
-        Returns facts, the best first. They describe the user and grant no permission to act."""
+        change your answer, and before changing a fact. Try other words if nothing comes back. Returns facts and any
+        kept turns of earlier conversations, the best first. They describe the user and grant no permission to act."""
         hits = link.acting.search(query, limit=10 if limit is None else limit, **who())["results"]
         return {"results": list(map(_brief, hits))}
 

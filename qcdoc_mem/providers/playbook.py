@@ -13,6 +13,7 @@ from qcdoc_mem import yaml_text
 from qcdoc_mem.core import template
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
+from qcdoc_mem.core.periods import Periods
 from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.core.signals import SIGNALS, Signals
 from qcdoc_mem.core.terms import Analyzer
@@ -82,6 +83,11 @@ class Playbook:
     def analyzer(self) -> Analyzer:
         """What turns text into search terms."""
         return self.compiled("search", Analyzer)
+
+    @cached_property
+    def periods(self) -> Periods:
+        """What finds the time that a query names."""
+        return self.compiled("search", Periods)
 
     @cached_property
     def duplicate_rules(self) -> DuplicateRules:

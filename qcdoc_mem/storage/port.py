@@ -1,16 +1,16 @@
 """What the engine needs from a store. The user is the unit of locking, atomicity and erasure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from qcdoc_mem.core.batching import Piece
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import Scope, Snapshot, Use
+from qcdoc_mem.core.records import KeptTurn, Scope, Snapshot, Use
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.core.spending import Day
@@ -46,6 +46,14 @@ class Submission:
     again: bool = False
     for_model: bool = False
     trace_id: str | None = None
+
+
+class Admitted(NamedTuple):
+    """What a submission adds."""
+
+    seen: Seen
+    pieces: Sequence[Piece]
+    kept: Sequence[KeptTurn] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +106,25 @@ class Store(ABC):
     def history(self, user_id: str, since: datetime | None = None, limit: int | None = None) -> list[Commit]:
         """Return the user's commits, the newest first."""
 
+    def start(self) -> None:  # noqa: B027 - optional.
+        """Note that the process will stay, so that work in the background pays."""
+
+    @abstractmethod
+    def vectors(self, scope: Scope, model: str, keys: Iterable[bytes]) -> Mapping[bytes, bytes]:
+        """Return the vectors that are kept for these hashes of text."""
+
+    @abstractmethod
+    def add_vectors(self, scope: Scope, model: str, vectors: Mapping[tuple[str, bytes], bytes]) -> None:
+        """Keep vectors, by record id and hash of text, on a best-effort basis and only for records that still exist."""
+
+    @abstractmethod
+    def index_bytes(self, scope: Scope) -> int:
+        """Return the size of the user's derived data."""
+
+    @abstractmethod
+    def expire(self, scope: Scope | None) -> None:
+        """Delete the kept turns that are past their time, and all that was derived from them, for one scope or all."""
+
     def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
         """Rank the catalog's facts with the store's own index. None leaves it to plain matching in memory."""
         return None
@@ -111,7 +138,7 @@ class Store(ABC):
         """Return what `note_use` has recorded. It is called from inside a planner."""
 
     @abstractmethod
-    def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
+    def enqueue(self, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
         """Give `admit` what the thread has sent so far, then durably keep what it returns, all or none."""
 
     @abstractmethod

@@ -5,6 +5,7 @@ stop_words: >
   into is isn't it its just kind me might mine more most much my myself no not of off on once only or other our ours out
   over own please she should so some such than that the their theirs them then there these they this those through to too
   up us user very was wasn't we were what when where which while who whom whose why will with would you your yours
+  say said tell told mention mentioned discuss discussed talked happened anything
 
 # A base form, then the forms that a stemmer cannot trace back to it.
 irregular:
@@ -67,3 +68,30 @@ irregular:
   - allergy allergic
   - color colour colours
   - favorite favourite favourites
+
+# Words for `periods`, by their value. An underscore stands for a space.
+calendar:
+  month:
+    {1: january jan, 2: february feb, 3: march mar, 4: april apr, 5: may, 6: june jun, 7: july jul, 8: august aug,
+     9: september sep sept, 10: october oct, 11: november nov, 12: december dec}
+  weekday: {1: monday, 2: tuesday, 3: wednesday, 4: thursday, 5: friday, 6: saturday, 7: sunday}
+  unit: {day: day days, week: week weeks, month: month months, year: year years}
+  count: {1: a one, 2: two a_couple_of, 3: three a_few, 4: four, 5: five, 6: six, 7: seven, 8: eight, 9: nine, 10: ten}
+  recent:
+    {0 day: today this_morning tonight, 1 day: yesterday last_night, 2 day: day_before_yesterday, 0 week: this_week,
+     1 week: last_week last_weekend, 0 month: this_month, 1 month: last_month, 0 year: this_year, 1 year: last_year}
+
+# Regular expressions for a time named in a query, in lower case; the first that matches counts. $name is any of those
+# calendar words, as a group of that name. The groups `year`, `month`, `day` and `count` may also hold digits, and with
+# `past` the period runs until today.
+periods:
+  - (?P<year>\d{4})-(?P<month>\d\d)(?:-(?P<day>\d\d))?
+  - (?P<day>\d\d?)(?:st|nd|rd|th)?(?:\sof)? $month(?:,?\s?(?P<year>\d{4}))?
+  - $month (?P<day>\d\d?)(?:st|nd|rd|th)?(?:,?\s?(?P<year>\d{4}))?
+  - $month,? (?:of )?(?P<year>\d{4})
+  - (?:$count|(?P<count>\d{1,3})) $unit ago
+  - (?P<past>past|the last) (?:(?:$count|(?P<count>\d{1,3})) )?$unit
+  - $recent
+  - (?:last|on) $weekday
+  - (?:in|during|last|of) $month
+  - (?:in|during|of) (?P<year>(?:19|20)\d\d)

@@ -44,3 +44,10 @@ offers:
 # unless the question is about what should hold from now on.
 standing:
   - \b(always|never|from now on|in (the )?future|going forward|every time|by default|remember)\b
+
+# A message that says this is not kept as a turn, and nor is the reply to it.
+private:
+  - (?<!\bi )\b(don'?t|do not|never|no need to) (remember|memori[sz]e|store|save|record|keep|log) (this|that|it|any|what)\b
+  - \b(off the record|in confidence|between (us|you and me)|keep (this|that|it) (private|confidential|secret))\b
+  - (?<!n't )(?<!not )(?<!never )(?<!\bi )\b(forget|erase) (that|what|about|everything|my)\b
+  - \b(from|out of) your memory\b

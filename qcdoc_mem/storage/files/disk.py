@@ -40,6 +40,15 @@ def names(folder: Path) -> list[str]:
         return []
 
 
+def size(folder: Path) -> int:
+    """Return the bytes in a folder's own files."""
+    total = 0
+    for name in names(folder):
+        with suppress(FileNotFoundError):
+            total += (folder / name).stat().st_size
+    return total
+
+
 def make_folder(folder: Path) -> None:
     """Create a folder and its missing parents, each private to the owner and durable."""
     if not folder.is_dir():
@@ -58,8 +67,8 @@ def write(path: Path, data: bytes, *, durable: bool = True, truncate: bool = Tru
             os.fsync(file.fileno())
 
 
-def append(path: Path, offset: int, data: bytes) -> None:
-    """Durably put `data` in the place of whatever follows `offset`. If that fails, none of it stays."""
+def append(path: Path, offset: int, data: bytes, *, durable: bool = True) -> None:
+    """Put `data` in the place of whatever follows `offset`. If that fails, none of it stays."""
     if not offset:
         make_folder(path.parent)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | _BINARY, 0o600)
@@ -69,8 +78,9 @@ def append(path: Path, offset: int, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]
-        os.fsync(descriptor)
-        if not offset:
+        if durable:
+            os.fsync(descriptor)
+        if durable and not offset:
             sync_folder(path.parent)
     except OSError:
         with suppress(OSError):

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.core.changes import SummaryChange
-from qcdoc_mem.core.records import Summary
+from qcdoc_mem.core.records import KeptTurn, Summary
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import ForgetResult
-from qcdoc_mem.storage.files import disk, fingerprints, history, inbox, index, receipts, summaries
+from qcdoc_mem.storage.files import disk, fingerprints, history, inbox, index, receipts, summaries, turns, vectors
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Root
@@ -57,6 +57,15 @@ def erase_user(writer: Writer) -> ForgetResult:
     return result
 
 
+def expire(writer: Writer, shelf: Shelf, keeps: Callable[[KeptTurn], bool]) -> None:
+    """Delete the other kept turns, with their vectors and the index, in which deleted text survives."""
+    home, agent_name = writer.home, shelf.scope.agent_name
+    staying = [*shelf.snapshot.facts, *(turn.id for turn in shelf.snapshot.turns.values() if keeps(turn))]
+    vectors.prune(home.folder, agent_name, staying)
+    steps = shelf.turn_files.purge_steps(turns.folder_of(home, agent_name), keeps)
+    writer.commit([*steps, Step(index.path_of(home.folder, agent_name), None)], changes_records=True)
+
+
 def empty_trash(root: Root) -> None:
     """Delete what has been moved aside, also by an erasure that was cut short."""
     for name in disk.names(root.trash):
@@ -86,6 +95,7 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
     own_folder, *inherited = home.agent_folders(agent_name)
     doomed = [*own, *queued, own_folder, *(folder / part for folder in inherited for part in _AGENT_PARTS)]
     doomed += [home.folder / index.FOLDER, home.folder / receipts.FOLDER, home.root / _SHARED_INDEX]
+    doomed += [turns.folder_of(home, agent_name), *(home.folder / vectors.FOLDER).glob(f"{agent_name}.*")]
     doomed += [base / name for base in home.bases for name in _BACKUPS]
     steps = [Step(path, None) for path in doomed if path.exists()]
     for commit in kept:
@@ -96,5 +106,6 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
         steps += shelf.summary_steps(now, datetime.now(UTC))
     if steps:
         writer.commit(steps, changes_records=True)
+        writer.announce()
         inbox.mark(writer)
     return ForgetResult(facts=len(shelf.snapshot.facts), commits=len(own), cancelled=len(queued))

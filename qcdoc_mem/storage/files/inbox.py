@@ -16,10 +16,11 @@ from qcdoc_mem.core.schedule import MAX_ATTEMPTS, MAX_WAITING, Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.storage.files import arrivals, disk, fingerprints
+from qcdoc_mem.storage.files import turns as kept_turns
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
-from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Submission
+from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, DamagedEntryError, Lease, Submission
 
 FOLDER = ".inbox"
 _DAMAGED = "a queued conversation is damaged and cannot be read; `qcdoc-mem flush --discard` drops it"
@@ -40,19 +41,21 @@ def _contents() -> TypeAdapter[_Content]:
     return TypeAdapter(_Content)
 
 
-def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
+def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
     """Keep the new pieces and the thread's fingerprints, both or neither."""
     home = writer.home
     if (log := _log(home)).size > _MAX_LOG_BYTES:
         unpack(writer)
         log = _log(home)
-    after, pieces = admit(before := seen(home, submission, log))
-    if not pieces and after.proposed == before.proposed:
+    after, pieces, kept = admit(before := seen(home, submission, log))
+    if not (pieces or kept) and after.proposed == before.proposed:
         return
     waiting = _names(log)
     if len(waiting) + len(pieces) > MAX_WAITING:
         raise InvalidRequestError(f"this user already has the limit of {MAX_WAITING:,} waiting batches; flush first")
     writer.root.prepare()
+    if kept:  # First, since keeping a turn again after a crash is harmless.
+        writer.announce([kept_turns.append(home, submission.scope.agent_name, kept)])
     if pieces:
         mark(writer, expecting=True)
     after_last = [_position(entry) + entry.tokens for entry in _parsed(waiting[-1:])]

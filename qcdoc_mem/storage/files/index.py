@@ -1,8 +1,10 @@
-"""A disposable FTS5 index of one scope's facts. It answers with ids; the text always comes from the snapshot."""
+"""A disposable FTS5 index of one scope's records. It answers with ids; the text always comes from the snapshot."""
 
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import sys
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -13,14 +15,15 @@ from qcdoc_mem.storage.files import disk
 
 FOLDER = ".index"
 _VERSION = 1  # Raise it when the tables or the terms change: an index under the new name is then built.
+_KEPT_OPEN_FROM = 500
 _TABLES = """
 create table if not exists state(fingerprint integer);
 create table if not exists facts(number integer primary key, id text unique, digest integer);
 create virtual table if not exists terms using fts5(text, tokenize = "ascii tokenchars '_'");
 """
 _QUERY = """
-select id, -bm25(terms) as score from terms join facts on number = terms.rowid
-where terms match ? order by score desc, id limit ?
+with best as (select rowid, bm25(terms) as score from terms where terms match ? order by score limit ?)
+select id, -score from best join facts on number = best.rowid order by score, id
 """
 
 
@@ -41,21 +44,34 @@ def path_of(user_folder: Path, agent_name: str) -> Path:
 
 
 class Index:
-    """No connection is kept open, so erasure can always delete the file."""
+    """Use it from one thread at a time. Only a large index stays open, and not where that would block its deletion."""
 
     def __init__(self) -> None:
         self._last: tuple[int, Snapshot] | None = None
+        self._open: tuple[tuple[Path, int], sqlite3.Connection] | None = None
+
+    def close(self) -> None:
+        """Let go of the file. A query in progress holds it until that ends."""
+        self._open = None
 
     def query(self, path: Path, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
-        """Rank by BM25. Return None if the index is missing, damaged, or holds other facts than the catalog."""
+        """Rank by BM25. Return None if the index is missing, damaged, or holds other records than the catalog."""
         match = " OR ".join(f'"{term}"' for term in terms)
+        held, self._open = self._open, None
         try:
-            with _transaction(path) as database:
+            identity = path, os.stat(path).st_ino
+            database = held[1] if held and held[0] == identity else _connect(path)
+            database.execute("begin")
+            try:
                 if _fingerprint(database) != catalog.fingerprint:
                     return None
                 scores: Scores = database.execute(_QUERY, (match, -1 if limit is None else limit)).fetchall()
-        except sqlite3.Error:
+            finally:
+                database.rollback()
+        except (sqlite3.Error, OSError):
             return None
+        if len(catalog.snapshot) >= _KEPT_OPEN_FROM and sys.platform != "win32":
+            self._open = identity, database
         self._last = catalog.fingerprint, catalog.snapshot
         return scores
 
@@ -63,14 +79,15 @@ class Index:
         """Make the index hold the catalog's facts. The caller holds the user's lock."""
         disk.make_folder(path.parent)
         disk.write(path, b"", durable=False, truncate=False)
-        with _transaction(path, _TABLES) as database:
+        with closing(_connect(path)) as database:
+            database.executescript(f"pragma synchronous = off; begin immediate; {_TABLES}")
             digests = catalog.digests
             if self._last and self._last[0] == _fingerprint(database):
                 changed = catalog.snapshot.changed_since(self._last[1])
             else:
                 held = dict(database.execute("select id, digest from facts"))
                 changed = {key for key in {*held, *digests} if held.get(key) != digests.get(key)}
-            for fact_id in changed:
+            for fact_id in sorted(changed):
                 if row := database.execute("select number from facts where id = ?", (fact_id,)).fetchone():
                     database.execute("delete from terms where rowid = ?", row)
                     database.execute("delete from facts where number = ?", row)
@@ -80,14 +97,17 @@ class Index:
                     database.execute("insert into terms(rowid, text) values (?, ?)", (added.lastrowid, text))
             database.execute("delete from state")
             database.execute("insert into state values (?)", (catalog.fingerprint,))
+            database.execute("commit")
 
 
-@contextmanager
-def _transaction(path: Path, setup: str = "") -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None)) as database:
-        database.executescript(f"pragma synchronous = off; begin immediate; {setup}" if setup else "begin")
-        yield database
-        database.execute("commit")
+class _Connection(sqlite3.Connection):
+    def __del__(self) -> None:
+        self.close()
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    address = f"{path.as_uri()}?mode=rw"
+    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False, factory=_Connection)
 
 
 def _fingerprint(database: sqlite3.Connection) -> int | None:

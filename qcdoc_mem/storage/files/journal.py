@@ -33,7 +33,7 @@ def is_pending(home: Home) -> bool:
     return (home.folder / _FOLDER / _JOURNAL).exists()
 
 
-def commit(home: Home, steps: Sequence[Step], announce: Callable[[], None]) -> None:
+def commit(home: Home, steps: Sequence[Step], announce: Callable[[Sequence[Path]], None]) -> None:
     """Take all the steps or none. The caller holds the user's lock and has called `recover`.
 
     `announce` is called before and after the files change, so that a reader without the lock can tell.
@@ -50,7 +50,7 @@ def commit(home: Home, steps: Sequence[Step], announce: Callable[[], None]) -> N
                 disk.write(folder / staged, step.data)
             records.append([step.path.relative_to(home.root).as_posix(), staged, step.replaces])
         disk.write(folder / token, json.dumps(records).encode())
-        announce()
+        announce([step.path for step in steps])
     except OSError:
         _clear(folder)
         raise
@@ -59,12 +59,12 @@ def commit(home: Home, steps: Sequence[Step], announce: Callable[[], None]) -> N
     recover(home, announce)
 
 
-def recover(home: Home, announce: Callable[[], None]) -> None:
+def recover(home: Home, announce: Callable[[Sequence[Path]], None]) -> None:
     """Finish a commit that has a journal, and drop what one without it had staged. The caller holds the lock."""
     folder = home.folder / _FOLDER
     if (journal := disk.read(folder / _JOURNAL)) is not None:
-        changed = set()
-        for target, staged, replaces in _records(home, journal):
+        changed, records = set(), _records(home, journal)
+        for target, staged, replaces in records:
             untouched = replaces == _ANYTHING or disk.digest(disk.read(target)) == replaces
             if untouched and staged is None:
                 disk.remove(target)
@@ -74,7 +74,7 @@ def recover(home: Home, announce: Callable[[], None]) -> None:
             changed.add(target.parent)
         for parent in filter(Path.is_dir, changed):
             disk.sync_folder(parent)
-        announce()
+        announce([target for target, _, _ in records])
         (folder / _JOURNAL).unlink()
     _clear(folder)
 

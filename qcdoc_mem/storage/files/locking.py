@@ -1,18 +1,12 @@
-"""A user's lock, and the head token by which other processes notice a commit."""
+"""A user's lock, and what may be done while it is held."""
 
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from qcdoc_mem.storage.files import disk, journal
+from qcdoc_mem.storage.files import disk, head, journal
 from qcdoc_mem.storage.files.paths import Home, Root, key_of
-
-
-def head_path(root: Root, user_id: str) -> Path:
-    """Return the file whose random content changes with the user's records. Like the lock, erasure leaves it be."""
-    return root.locks / f"{key_of(user_id)}.head"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +19,14 @@ class Writer:
     def commit(self, steps: Sequence[journal.Step], *, changes_records: bool) -> None:
         """Take all the steps or none."""
         self.root.prepare()
-        journal.commit(self.home, steps, self.announce if changes_records else lambda: None)
+        journal.commit(self.home, steps, self.announce if changes_records else lambda _: None)
 
-    def announce(self) -> None:
-        """Make every process read the user's records afresh."""
-        token = secrets.token_hex(16).encode()
-        disk.write(head_path(self.root, self.home.user_id), token, durable=False, truncate=False)
+    def announce(self, paths: Sequence[Path] | None = None) -> None:
+        """Make every process read these files again, or all of the user's. A folder among them counts as all."""
+        if paths is not None:
+            removes_a_folder = any(not path.suffix and path.parent.parent.name != ".seen" for path in paths)
+            paths = None if removes_a_folder else [path for path in paths if path.suffix != ".json"]
+        head.announce(self.root, self.home.user_id, paths)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """One fact as one Markdown file: YAML front matter, then the text."""
 
-import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,8 +11,8 @@ from typing import Any, TypeVar
 import yaml
 
 from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.records import CATEGORIES, Fact, Scope, reworded
-from qcdoc_mem.core.text import clean, one_line
+from qcdoc_mem.core.records import CATEGORIES, Fact, Scope, reworded, text_hash
+from qcdoc_mem.core.text import clean
 from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import InvalidRequestError
 
@@ -63,7 +62,7 @@ def render(fact: Fact, scope: Scope) -> bytes:
     }
     rest = {
         **{key: value for key, value in optional.items() if value},
-        "textHash": _text_hash(fact.content),
+        "textHash": text_hash(fact.content),
         "revision": fact.revision,
         "status": "active",
         "user_id": scope.user_id,
@@ -76,10 +75,6 @@ def render(fact: Fact, scope: Scope) -> bytes:
     )
     in_source = "".join(takewhile(lambda line: line[0] in " \n", (f"{line}\n" for line in fact.extra.split("\n")[:-1])))
     return f"---\n{first}{in_source}{second}{fact.extra[len(in_source) :]}---\n\n{fact.content}\n".encode()
-
-
-def _text_hash(content: str) -> str:
-    return hashlib.sha256(one_line(content).encode()).hexdigest()[:8]
 
 
 def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
@@ -117,7 +112,7 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
         revision=header.whole("revision") or 1,
         extra=extra,
     )
-    if header.text("textHash") in ("", _text_hash(content)):
+    if header.text("textHash") in ("", text_hash(content)):
         return fact
     return replace(reworded(fact, content), updated_at=modified_at)  # A person has changed the text.
 

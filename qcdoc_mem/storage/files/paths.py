@@ -19,7 +19,9 @@ from qcdoc_mem.storage.files import disk, markdown, summaries
 FORMAT_VERSION = 1
 RESCAN_SECONDS = 1.0
 _FORMAT_FILE = "format.json"
-_DOT_FOLDERS = ".history .inbox .index .journal .locks .metadata .queue .receipts .retrieval .seen .trash .usage"
+_DOT_FOLDERS = (
+    ".history .inbox .index .journal .locks .metadata .queue .receipts .retrieval .seen .trash .turns .usage .vectors"
+)
 _PLAIN = re.compile(r"[a-z0-9_-]{1,64}")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _DEERFLOW_PLAIN = re.compile(r"[A-Za-z0-9_-]+")

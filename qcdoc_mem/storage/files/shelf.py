@@ -1,29 +1,21 @@
 """One scope's files as last read: scanning for changes, and turning a plan into file steps."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.records import Fact, Scope, Snapshot, Summary
 from qcdoc_mem.core.text import clean, one_line
-from qcdoc_mem.storage.files import disk, markdown, summaries
+from qcdoc_mem.storage.files import disk, markdown, parsed, summaries, turns
 from qcdoc_mem.storage.files.journal import Step
+from qcdoc_mem.storage.files.parsed import FactFile, Signature
 from qcdoc_mem.storage.files.paths import Home, key_of
 
-_Signature = tuple[int, int, int, int]
 _MAX_FILE_BYTES = 1_000_000
-
-
-@dataclass(frozen=True, slots=True)
-class _File:
-    signature: _Signature | None
-    digest: str | None = None
-    fact: Fact | None = None
-    problem: str | None = None
 
 
 class Shelf:
@@ -33,36 +25,55 @@ class Shelf:
         self.scope = scope
         self.snapshot = Snapshot()
         self.summary_files: list[summaries.SummaryFile] = []
-        self._files: dict[str, _File] = {}
+        self.files: dict[str, FactFile] = {}
+        self.turn_files = turns.TurnFiles()
+        self.newly_parsed = 0
+        """How many files the last scan had to parse."""
         self._paths: dict[str, str] = {}
+        self._namesakes: dict[str, dict[str, str]] = {}
+        """For each file name, the paths that have it and the id that each was given."""
+
+    def fact_folders(self, home: Home) -> list[Path]:
+        """Return the folders that may hold the scope's facts."""
+        return [folder / "facts" for folder in home.agent_folders(self.scope.agent_name)]
 
     def scan(self, home: Home) -> None:
         """Read whatever differs from the last time. The snapshot stays the same object if nothing does."""
-        files = {}
-        for folder in home.agent_folders(self.scope.agent_name):
-            for path, status in _markdown_files(str(folder / "facts")):
-                known = self._files.get(path)
-                if isinstance(status, OSError):
-                    files[path] = _File(None, problem=status.strerror)
-                else:
-                    files[path] = known if known and known.signature == _signature(status) else _read(path, status)
-        changes: dict[str, Fact | None] = {}
-        if len(files) != len(self._files) or any(file is not self._files.get(path) for path, file in files.items()):
-            self._files = files
-            facts, old = self._assign_ids(home), self.snapshot.facts
-            changes = {key: facts.get(key) for key in {*facts, *old} if facts.get(key) != old.get(key)}
-        self._advance(home, changes)
+        found = {path: status for folder in self.fact_folders(home) for path, status in _markdown_files(str(folder))}
+        earlier = self.files or (parsed.read(home, self.scope.agent_name) if found else {})
+        files = {path: _checked(path, status, earlier.get(path)) for path, status in found.items()}
+        self.newly_parsed = sum(file is not earlier.get(path) for path, file in files.items())
+        self._advance(home, self._update(home, {**dict.fromkeys(self.files.keys() - files.keys()), **files}), None)
 
-    def is_current(self, plan: Plan) -> bool:
-        """Check the files that a plan changes or relies on. One that was just edited is marked for rereading."""
+    def reread(self, home: Home, paths: Collection[str]) -> None:
+        """Read the summaries, and those of these files and folders that are the scope's."""
+        files: dict[str, FactFile | None] = {}
+        for path in paths:
+            inside = (path[len(base) :] for base in map(str, self.fact_folders(home)) if path.startswith(base + os.sep))
+            if f"{os.sep}." in next(inside, f"{os.sep}."):
+                continue
+            if path not in self.files:  # It may be a folder that has come or gone.
+                files |= (
+                    dict.fromkeys(known for known in self.files if known.startswith(path + os.sep))
+                    if not _is_fact(path)
+                    else {}
+                )
+            files[path] = None
+            files |= {each: _checked(each, status, self.files.get(each)) for each, status in _at(path)}
+        folder = str(turns.folder_of(home, self.scope.agent_name))
+        self._advance(
+            home, self._update(home, files), [os.path.basename(p) for p in paths if os.path.dirname(p) == folder]
+        )
+
+    def edited(self, plan: Plan) -> list[str]:
+        """Return the files that a plan changes or relies on and that are no longer as they were read."""
         ids = {change.id for change in plan.facts} | {outcome.id for outcome in plan.outcomes if outcome.id}
         paths = (self._paths[fact_id] for fact_id in ids if fact_id in self._paths)
-        edited = [path for path in paths if disk.digest(disk.read(path)) != self._files[path].digest]
+        edited = [path for path in paths if disk.digest(disk.read(path)) != self.files[path].digest]
         for path in edited:
-            self._files[path] = _File(None)
-        return not edited and all(
-            file.problem or disk.digest(disk.read(file.path)) == file.digest for file in self.summary_files
-        )
+            self.files[path] = replace(self.files[path], signature=None)
+        stale = (file for file in self.summary_files if not file.problem)
+        return edited + [str(file.path) for file in stale if disk.digest(disk.read(file.path)) != file.digest]
 
     def fact_steps(self, home: Home, plan: Plan) -> list[Step]:
         """Return one step for each of the plan's fact changes, in order."""
@@ -70,7 +81,7 @@ class Shelf:
         for change in plan.facts:
             data = markdown.render(change.after, self.scope) if change.after else None
             if path := self._paths.get(change.id):
-                steps.append(Step(Path(path), data, self._files[path].digest))
+                steps.append(Step(Path(path), data, self.files[path].digest))
             else:
                 steps.append(Step(home.new_fact(self.scope.agent_name, change.id), data, None))
         return steps
@@ -84,49 +95,83 @@ class Shelf:
                 steps.append(Step(file.path, file.revised(dict.fromkeys(superseded), now, None), file.digest))
         return steps
 
-    def absorb(self, home: Home, plan: Plan, steps: list[Step]) -> None:
+    def absorb(self, home: Home, plan: Plan, steps: list[Step], tie_steps: list[Step]) -> None:
         """Take in a commit of our own without a scan. `steps` are its `fact_steps`."""
+        files: dict[str, FactFile | None] = {}
         for change, step in zip(plan.facts, steps, strict=True):
             path = str(step.path)
-            if change.after is None:
-                del self._files[self._paths.pop(change.id)]
-            else:
-                # With no signature the next scan rereads it, and so sees an edit made during the commit.
-                self._files[path] = _File(None, disk.digest(step.data), change.after)
-                self._paths[change.id] = path
-        self._advance(home, {change.id: change.after for change in plan.facts})
+            # With no signature the next scan rereads it, and so sees an edit made during the commit.
+            fact = change.after and replace(change.after, id=_stem(path))
+            files[path] = FactFile(None, disk.digest(step.data), fact) if fact else None
+        self._advance(home, self._update(home, files), [step.path.name for step in tie_steps])
 
     def problems(self, home: Home) -> list[str]:
         """Describe the broken files."""
-        broken = [(path, file.problem) for path, file in self._files.items()]
+        broken = [(path, file.problem) for path, file in self.files.items()]
         for file in self.summary_files:
             old = "it holds facts in DeerFlow's older format, which DeerFlow 2.1 converts on opening it"
             broken.append((str(file.path), old if file.document.get("facts") else file.problem))
         return [clean(f"{os.path.relpath(path, home.root)}: {problem}") for path, problem in broken if problem]
 
-    def _advance(self, home: Home, changes: Mapping[str, Fact | None]) -> None:
+    def _advance(self, home: Home, changes: Mapping[str, Fact | None], turn_files: Collection[str] | None) -> None:
         self.summary_files = [summaries.read(base / summaries.FILE_NAME) for base in home.bases]
         texts = {name: summary for file in reversed(self.summary_files) for name, summary in file.summaries.items()}
-        readable = self.summary_files[0].problem is None
-        if changes or texts != self.snapshot.summaries or readable != self.snapshot.summaries_readable:
-            self.snapshot = self.snapshot.evolve(changes, texts, readable)
+        readable, old = self.summary_files[0].problem is None, self.snapshot
+        kept = (
+            {}
+            if turn_files == []
+            else self.turn_files.refresh(turns.folder_of(home, self.scope.agent_name), turn_files)
+        )
+        ties = self.turn_files.ties if self.turn_files.ties or old.ties else old.ties
+        if changes or kept or ties is not old.ties or texts != old.summaries or readable != old.summaries_readable:
+            self.snapshot = old.evolve(changes, texts, readable, kept, ties)
 
-    def _assign_ids(self, home: Home) -> dict[str, Fact]:
+    def _update(self, home: Home, files: Mapping[str, FactFile | None]) -> dict[str, Fact | None]:
+        """Take in files that are new, changed or gone, and return the facts that differ for it."""
+        facts: dict[str, Fact | None] = {}
+        names = set()
+        for path, file in files.items():
+            if file is self.files.get(path):
+                continue
+            namesakes = self._namesakes.setdefault(name := _stem(path), {})
+            names.add(name)
+            if old_id := namesakes.pop(path, None):
+                facts[old_id] = None
+                del self._paths[old_id]
+            if file is None:
+                del self.files[path]
+            else:
+                self.files[path] = file
+                namesakes |= {path: ""} if file.fact else {}
+        for name in names:
+            facts |= self._assign_ids(home, name)
+        return {key: fact for key, fact in facts.items() if fact != self.snapshot.facts.get(key)}
+
+    def _assign_ids(self, home: Home, name: str) -> dict[str, Fact | None]:
         """A fact's id is its file's name. Of two files with one name, the one in our place keeps it."""
-        found = [(path, file.fact) for path, file in self._files.items() if file.fact]
-        facts: dict[str, Fact] = {}
-        self._paths = {}
-        names = Counter(fact.id for _, fact in found)
-        for path, fact in found:
-            if names[fact.id] > 1 and Path(path) != home.new_fact(self.scope.agent_name, fact.id):
-                fact = replace(fact, id=f"{fact.id}-{key_of(clean(os.path.relpath(path, home.root)))[:6]}")
-            facts[fact.id], self._paths[fact.id] = fact, path
+        namesakes = self._namesakes.pop(name)
+        facts: dict[str, Fact | None] = {key: None for key in namesakes.values() if self._paths.pop(key, None)}
+        for path in namesakes:
+            fact = self.files[path].fact
+            if fact and len(namesakes) > 1 and Path(path) != home.new_fact(self.scope.agent_name, name):
+                fact = replace(fact, id=f"{name}-{key_of(clean(os.path.relpath(path, home.root)))[:6]}")
+            if fact:
+                facts[fact.id], self._paths[fact.id] = fact, path
+                self._namesakes.setdefault(name, {})[path] = fact.id
         return facts
 
 
 def count_markdown(folder: Path) -> int:
     """Count the fact files below a folder without reading them."""
     return sum(1 for _ in _markdown_files(str(folder)))
+
+
+def signature_of(path: Path) -> Signature | None:
+    """Return what changes whenever a file does, or a folder's list of names."""
+    try:
+        return _signature(os.stat(path))
+    except OSError:
+        return None
 
 
 def _markdown_files(folder: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
@@ -143,7 +188,7 @@ def _markdown_files(folder: str) -> Iterator[tuple[str, os.stat_result | OSError
         try:
             if entry.is_dir(follow_symlinks=False):
                 yield from _markdown_files(entry.path)
-            elif entry.name.lower().endswith(".md") and entry.is_file():
+            elif _is_fact(entry.name) and entry.is_file():
                 yield entry.path, entry.stat()
         except FileNotFoundError:
             pass
@@ -151,7 +196,25 @@ def _markdown_files(folder: str) -> Iterator[tuple[str, os.stat_result | OSError
             yield entry.path, error
 
 
-def _signature(status: os.stat_result) -> _Signature:
+def _is_fact(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
+def _at(path: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
+    if os.path.isdir(path):
+        yield from () if os.path.islink(path) else _markdown_files(path)
+    elif _is_fact(path) and os.path.isfile(path):
+        with suppress(FileNotFoundError):
+            yield path, os.stat(path)
+
+
+def _checked(path: str, status: os.stat_result | OSError, known: FactFile | None) -> FactFile:
+    if isinstance(status, OSError):
+        return FactFile(None, problem=status.strerror)
+    return known if known and known.signature == _signature(status) else _read(path, status)
+
+
+def _signature(status: os.stat_result) -> Signature:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
@@ -159,16 +222,16 @@ def _stem(path: str) -> str:
     return one_line(clean(os.path.basename(path)[: -len(".md")])) or "fact"
 
 
-def _read(path: str, status: os.stat_result) -> _File:
+def _read(path: str, status: os.stat_result) -> FactFile:
     signature = _signature(status)
     if status.st_size > _MAX_FILE_BYTES:
-        return _File(signature, problem="it is over 1 MB, which is too large for a fact")
+        return FactFile(signature, problem="it is over 1 MB, which is too large for a fact")
     try:
         if (data := disk.read(path)) is None:
-            return _File(None)
+            return FactFile(None)
         fact = markdown.parse(data, _stem(path), datetime.fromtimestamp(status.st_mtime, UTC))
     except markdown.BrokenFileError as error:
-        return _File(signature, problem=str(error))
+        return FactFile(signature, problem=str(error))
     except OSError as error:
-        return _File(None, problem=error.strerror)
-    return _File(signature, disk.digest(data), fact)
+        return FactFile(None, problem=error.strerror)
+    return FactFile(signature, disk.digest(data), fact)

@@ -3,13 +3,11 @@
 import logging
 import secrets
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from functools import wraps
+from functools import partial, wraps
 from itertools import islice
 from typing import ParamSpec, TypeVar
 
@@ -18,7 +16,7 @@ from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.decoding import decode_text
 from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import Scope, Snapshot, Use
+from qcdoc_mem.core.records import KeptTurn, Scope, Snapshot, Use
 from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.core.spending import Day
@@ -34,20 +32,24 @@ from qcdoc_mem.storage.files import (
     inbox,
     index,
     journal,
+    parsed,
     receipts,
     survey,
     tallies,
+    turns,
 )
-from qcdoc_mem.storage.files.locking import Writer, head_path, writing
-from qcdoc_mem.storage.files.paths import RESCAN_SECONDS, Home, Root, key_of
-from qcdoc_mem.storage.files.shelf import Shelf
-from qcdoc_mem.storage.port import Claim, Lease, Settlement, Store, Submission
+from qcdoc_mem.storage.files.locking import Writer, writing
+from qcdoc_mem.storage.files.paths import Home, Root, key_of
+from qcdoc_mem.storage.files.vectors import FOLDER as VECTORS
+from qcdoc_mem.storage.files.view import View
+from qcdoc_mem.storage.port import Admitted, Claim, Lease, Settlement, Store, Submission
 
 logger = logging.getLogger("qcdoc_mem")
 
 _SAVE_USES_SECONDS = 30.0
 _CACHED_SCOPES = 128
 _BRIEFLY_SECONDS = 0.05
+_WORTH_A_COPY = 200
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
@@ -64,20 +66,6 @@ def _translated(method: Callable[_P, _R]) -> Callable[_P, _R]:
     return call
 
 
-@dataclass
-class _Cached:
-    """Its `mutex` is always taken before the user's lock, never after."""
-
-    shelf: Shelf
-    home: Home
-    mutex: threading.RLock = field(default_factory=threading.RLock)
-    head: bytes | None = None
-    scanned_at: float = float("-inf")
-    search: index.Index = field(default_factory=index.Index)
-    unsaved_uses: dict[str, Use] = field(default_factory=dict)
-    uses_saved_at: float = field(default_factory=time.monotonic)
-
-
 class FileStore(Store):
     """Markdown and JSON under `storage_path`, shared safely by any number of processes on one machine."""
 
@@ -86,26 +74,28 @@ class FileStore(Store):
     @_translated
     def __init__(self, settings: BackendSettings) -> None:
         self._root = Root(settings.storage_path, settings.default_user_id)
-        self._read_only = settings.read_only
-        self._cache: Recent[Scope, _Cached] = Recent(
-            _CACHED_SCOPES, lambda scope: _Cached(Shelf(scope), self._root.home(scope.user_id))
-        )
+        self._read_only, self._keep_days, self._stays = settings.read_only, settings.keep_conversations_days, False
+        self._cache: Recent[Scope, View] = Recent(_CACHED_SCOPES, partial(View, self._root), View.release)
         if not self._read_only:
             with suppress(OSError):
                 erasure.empty_trash(self._root)
+
+    def start(self) -> None:
+        self._stays = True
 
     @_translated
     def load(self, scope: Scope) -> Snapshot:
         cached = self._cache.get(scope)
         with cached.mutex:
-            if not self._is_fresh(cached):
-                self._scan(cached, self._root.home(scope.user_id))
-                # The scan took no lock. It stands only if no commit overlapped it.
-                overlapped = journal.is_pending(cached.home) or not self._same_head(cached)
-                if overlapped:
-                    cached.scanned_at = float("-inf")
-                    with self._locked(cached):
-                        pass
+            # The refresh takes no lock. It stands only if no commit overlapped it.
+            if cached.refresh(may_watch=self._stays) and (journal.is_pending(cached.home) or cached.is_behind()):
+                with self._locked(cached):
+                    pass
+            if cached.shelf.newly_parsed >= _WORTH_A_COPY and not self._read_only:
+                with suppress(OSError, BackendError), self._locked(cached, _BRIEFLY_SECONDS) as writer:
+                    if cached.shelf.files:
+                        parsed.write(writer.home, scope.agent_name, cached.shelf.files)
+                cached.shelf.newly_parsed = 0
             return cached.shelf.snapshot
 
     @_translated
@@ -116,21 +106,22 @@ class FileStore(Store):
         with self._locked(cached) as writer:
             home, shelf = writer.home, cached.shelf
             removals, steps = inbox.removal_steps(home, settle.claim) if settle and settle.claim else [], []
-            while not shelf.is_current(plan := planner(shelf.snapshot)):
-                self._scan(cached, home)
+            while edited := shelf.edited(plan := planner(shelf.snapshot)):
+                shelf.reread(home, edited)
+            tie_steps = turns.tie_steps(home, scope.agent_name, plan)
             fact_steps, commit_id = shelf.fact_steps(home, plan), None
             if not plan.is_empty:
                 commit_id, now = f"commit_{secrets.token_hex(6)}", datetime.now(UTC)
                 thread_id = settle.thread_id if settle else None
                 commit = Commit(commit_id, now, actor, scope.agent_name, thread_id, plan.facts, plan.summaries)
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
-                steps += [*fact_steps, history.step(home, commit)]
+                steps += [*fact_steps, *tie_steps, history.step(home, commit)]
             if settle:
                 steps += [receipts.step(home, settle.receipt(plan, commit_id)), *removals]
             if steps:
                 writer.commit(steps, changes_records=not plan.is_empty)
-                shelf.absorb(home, plan, fact_steps)
-                cached.head = disk.read(head_path(self._root, scope.user_id))
+                shelf.absorb(home, plan, fact_steps, tie_steps)
+                cached.note_own_commit()
             if settle:
                 self._tidy(writer)
             return plan, commit_id
@@ -151,7 +142,7 @@ class FileStore(Store):
         try:
             with self._locked(cached):
                 current = cached.shelf.snapshot
-                if current is not catalog.snapshot and not catalog.snapshot.facts.keys() <= current.facts.keys():
+                if any(not current.get(key) for key in current.changed_since(catalog.snapshot)):
                     return None  # They may just have been erased, and must not be written back.
                 with suppress(sqlite3.Error):
                     cached.search.update(path, catalog)
@@ -162,6 +153,34 @@ class FileStore(Store):
         except (OSError, sqlite3.Error, BackendError) as error:
             logger.debug("Searching without the index: %s", type(error).__name__)
         return scores
+
+    def vectors(self, scope: Scope, model: str, keys: Iterable[bytes]) -> Mapping[bytes, bytes]:
+        cached = self._cache.get(scope)
+        with cached.mutex:
+            return cached.vector_file(model).read(keys)
+
+    def add_vectors(self, scope: Scope, model: str, vectors: Mapping[tuple[str, bytes], bytes]) -> None:
+        cached = self._cache.get(scope)
+        if not self._read_only:
+            with suppress(OSError, BackendError), self._locked(cached):
+                if wanted := {key: data for key, data in vectors.items() if cached.shelf.snapshot.get(key[0])}:
+                    cached.vector_file(model).append(wanted)
+
+    @_translated
+    def index_bytes(self, scope: Scope) -> int:
+        folder = self._root.home(scope.user_id).folder
+        return sum(disk.size(folder / name) for name in (index.FOLDER, VECTORS))
+
+    @_translated
+    def expire(self, scope: Scope | None) -> None:
+        if self._read_only:
+            return
+        keeps = partial(KeptTurn.is_kept, days=self._keep_days, now=datetime.now(UTC))
+        for each in [scope] if scope else turns.overdue(self._root, keeps):
+            cached = self._cache.get(each) if scope else View(self._root, each)
+            with suppress(OSError, BackendError), self._locked(cached, watching=bool(scope)) as writer:
+                if not all(map(keeps, cached.shelf.snapshot.turns.values())):
+                    erasure.expire(writer, cached.shelf, keeps)
 
     def note_use(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
         cached = self._cache.get(scope)
@@ -178,7 +197,7 @@ class FileStore(Store):
         return tallies.read_uses(cached.home, scope.agent_name, dict(cached.unsaved_uses))
 
     @_translated
-    def enqueue(self, submission: Submission, admit: Callable[[Seen], tuple[Seen, Sequence[Piece]]]) -> None:
+    def enqueue(self, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
         with writing(self._root, submission.scope.user_id) as writer:
             inbox.enqueue(writer, submission, admit)
 
@@ -261,7 +280,7 @@ class FileStore(Store):
     def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
         cached = self._cache.get(scope)
         with self._locked(cached) as writer:
-            self._scan(cached, writer.home)
+            cached.shelf.scan(writer.home)
             result = erasure.erase_agent(writer, cached.shelf, without)
         self._cache.drop(scope.__eq__)
         return result
@@ -275,15 +294,20 @@ class FileStore(Store):
         return decode_text(disk.read(self._root.path / "guard-block.txt") or b"").split("\n")
 
     def close(self) -> None:
+        self._stays = False
         for cached in self._cache.values():
             self._save_uses(cached)
+            cached.release(wait=True)
 
     @contextmanager
-    def _locked(self, cached: _Cached) -> Iterator[Writer]:
-        """Hold the user's lock with the cache up to date."""
-        with cached.mutex, writing(self._root, cached.home.user_id) as writer:
-            if writer.home != cached.home or not self._is_fresh(cached):
-                self._scan(cached, writer.home)
+    def _locked(
+        self, cached: View, timeout_seconds: float = disk.LOCK_TIMEOUT_SECONDS, *, watching: bool = True
+    ) -> Iterator[Writer]:
+        """Hold the user's lock with the view up to date."""
+        with cached.mutex, writing(self._root, cached.home.user_id, timeout_seconds=timeout_seconds) as writer:
+            if writer.home != cached.home:
+                cached.distrust()
+            cached.refresh(may_watch=self._stays and watching)
             yield writer
 
     def _settled(self, user_id: str) -> Home:
@@ -293,22 +317,11 @@ class FileStore(Store):
                 pass
         return home
 
-    def _same_head(self, cached: _Cached) -> bool:
-        return disk.read(head_path(self._root, cached.home.user_id)) == cached.head
-
-    def _is_fresh(self, cached: _Cached) -> bool:
-        return time.monotonic() - cached.scanned_at < RESCAN_SECONDS and self._same_head(cached)
-
-    def _scan(self, cached: _Cached, home: Home) -> None:
-        head = disk.read(head_path(self._root, home.user_id))
-        cached.shelf.scan(home)
-        cached.home, cached.head, cached.scanned_at = home, head, time.monotonic()
-
     def _tidy(self, writer: Writer) -> None:
         receipts.prune(writer.home)
         inbox.mark(writer)
 
-    def _save_uses(self, cached: _Cached) -> None:
+    def _save_uses(self, cached: View) -> None:
         if self._read_only or not cached.unsaved_uses:
             return
         agent_name = cached.shelf.scope.agent_name

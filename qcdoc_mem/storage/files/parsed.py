@@ -1,0 +1,49 @@
+"""A large scope's fact files as they were parsed, so that the next process need only check that they are unchanged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from qcdoc_mem.core.records import Fact
+from qcdoc_mem.storage.files import disk, index
+from qcdoc_mem.storage.files.paths import Home
+from qcdoc_mem.version import __version__
+
+Signature = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class FactFile:
+    """One file. With no signature it is read again."""
+
+    signature: Signature | None
+    digest: str | None = None
+    fact: Fact | None = None
+    problem: str | None = None
+
+
+@cache
+def _codec() -> TypeAdapter[dict[str, FactFile]]:
+    return TypeAdapter(dict[str, FactFile])
+
+
+def read(home: Home, agent_name: str) -> dict[str, FactFile]:
+    """Return the files by path; none if there is no usable copy."""
+    try:
+        data = disk.read(_path(home, agent_name))
+        return _codec().validate_json(data) if data else {}
+    except (OSError, ValidationError):
+        return {}
+
+
+def write(home: Home, agent_name: str, files: Mapping[str, FactFile]) -> None:
+    """Keep a copy, beside the index and as disposable. The caller holds the user's lock."""
+    sound = {path: file for path, file in files.items() if file.signature and path.isprintable()}
+    disk.write_whole(_path(home, agent_name), _codec().dump_json(sound, exclude_defaults=True), durable=False)
+
+
+def _path(home: Home, agent_name: str) -> Path:
+    return home.folder / index.FOLDER / f"{__version__}-{agent_name}.parsed"

@@ -1,0 +1,153 @@
+"""A scope's kept turns: a JSON Lines file for each day of arrival, and a small file of ties for each commit."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from qcdoc_mem.core.changes import Plan
+from qcdoc_mem.core.records import KeptTurn, Scope, Tie
+from qcdoc_mem.storage.files import disk
+from qcdoc_mem.storage.files.journal import Step
+from qcdoc_mem.storage.files.paths import Home, Root
+
+FOLDER = ".turns"
+_TURNS, _TIES = ".jsonl", ".ties"
+_OWNER = ".user"
+
+
+@dataclass(frozen=True, slots=True)
+class _Ties:
+    ties: tuple[Tie, ...]
+    untied: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class _Day:
+    inode: int
+    size: int = 0
+    turns: dict[str, KeptTurn] = field(default_factory=dict)
+
+
+@cache
+def _turn_codec() -> TypeAdapter[KeptTurn]:
+    return TypeAdapter(KeptTurn)
+
+
+@cache
+def _ties_codec() -> TypeAdapter[_Ties]:
+    return TypeAdapter(_Ties)
+
+
+def folder_of(home: Home, agent_name: str) -> Path:
+    """Return the folder of one agent's turns."""
+    return home.folder / FOLDER / home.agent_folders(agent_name)[0].name
+
+
+def append(home: Home, agent_name: str, turns: Sequence[KeptTurn]) -> Path:
+    """Durably add turns, and return their file. One that is added twice counts once."""
+    path = folder_of(home, agent_name) / f"{turns[0].received_at:%Y-%m-%d}{_TURNS}"
+    size = path.stat().st_size if path.exists() else 0
+    if not size:  # A user who has only turns has no other file that says whose the folder is.
+        disk.write_whole(home.folder / FOLDER / _OWNER, home.user_id.encode())
+    # The line break first, so that a line which was cut short spoils no other.
+    disk.append(path, size, b"\n" + _lines(turns))
+    return path
+
+
+def overdue(root: Root, keeps: Callable[[KeptTurn], bool]) -> Iterator[Scope]:
+    """Yield the scopes in which some day's first turn is past its time. It reads little, but visits every user."""
+    for owner in (root.path / "users").glob(f"*/{FOLDER}/{_OWNER}"):
+        for name in disk.names(owner.parent):
+            if not all(turn and keeps(turn) for turn in map(_first_turn, (owner.parent / name).glob(f"*{_TURNS}"))):
+                yield Scope((disk.read(owner) or b"").decode(errors="replace"), name.rstrip("~"))
+
+
+def _first_turn(path: Path) -> KeptTurn | None:
+    with suppress(OSError, ValidationError), path.open("rb") as file:
+        return _turn_codec().validate_json(file.readline().strip() or file.readline())
+    return None
+
+
+def tie_steps(home: Home, agent_name: str, plan: Plan) -> list[Step]:
+    """Return the step that keeps a plan's ties, if it has any."""
+    return _tie_steps(folder_of(home, agent_name), _Ties(plan.ties, plan.untied))
+
+
+class TurnFiles:
+    """The files as last read. Use it from one thread at a time."""
+
+    def __init__(self) -> None:
+        self._days: dict[str, _Day] = {}
+        self._tie_files: dict[str, _Ties] = {}
+        self.ties: Mapping[str, tuple[Tie, ...]] = {}
+
+    def refresh(self, folder: Path, names: Iterable[str] | None) -> dict[str, KeptTurn | None]:
+        """Read these files, or all, as far as they have changed. Return the turns that came or went."""
+        names = {*disk.names(folder), *self._days, *self._tie_files} if names is None else set(names)
+        touched = {key for name in names if name.endswith(_TURNS) for key in self._read_day(folder, name)}
+        if [name for name in names if name.endswith(_TIES) and self._read_ties(folder, name)]:
+            self.ties = self._standing_ties()
+        latest_first = [self._days[name].turns for name in sorted(self._days, reverse=True)] if touched else []
+        return {key: next((day[key] for day in latest_first if key in day), None) for key in touched}
+
+    def purge_steps(self, folder: Path, keeps: Callable[[KeptTurn], bool]) -> list[Step]:
+        """Return the steps that leave only the turns to keep, and their ties."""
+        steps, kept = [], set()
+        for name, day in self._days.items():
+            left = list(filter(keeps, day.turns.values()))
+            kept |= {turn.id for turn in left}
+            steps += [Step(folder / name, _lines(left) or None)] if len(left) < len(day.turns) or not left else []
+        ties = tuple(tie for key in sorted(kept) for tie in self.ties.get(key, ()))
+        return [*steps, *_tie_steps(folder, _Ties(ties, ())), *(Step(folder / name, None) for name in self._tie_files)]
+
+    def _read_day(self, folder: Path, name: str) -> set[str]:
+        known = self._days.get(name)
+        try:
+            with (folder / name).open("rb") as file:
+                status = os.fstat(file.fileno())
+                grown = known and known.inode == status.st_ino and known.size <= status.st_size
+                day = self._days[name] = known if known and grown else _Day(status.st_ino)
+                file.seek(day.size)
+                whole, line_break, _ = file.read().rpartition(b"\n")
+        except OSError:
+            return set(self._days.pop(name).turns) if known else set()
+        touched = set(known.turns) if known and day is not known else set()
+        day.size += len(whole + line_break)
+        for line in filter(None, whole.split(b"\n")):
+            with suppress(ValidationError):
+                turn = _turn_codec().validate_json(line)
+                day.turns[turn.id] = turn
+                touched.add(turn.id)
+        return touched
+
+    def _read_ties(self, folder: Path, name: str) -> bool:
+        if name in self._tie_files:
+            return not (folder / name).exists() and bool(self._tie_files.pop(name))
+        with suppress(ValidationError, OSError):
+            self._tie_files[name] = _ties_codec().validate_json(disk.read(folder / name) or b"")
+        return name in self._tie_files
+
+    def _standing_ties(self) -> dict[str, tuple[Tie, ...]]:
+        untied = {fact_id for file in self._tie_files.values() for fact_id in file.untied}
+        ties: dict[str, tuple[Tie, ...]] = {}
+        for tie in sorted({tie for file in self._tie_files.values() for tie in file.ties if tie.fact_id not in untied}):
+            ties[tie.turn_id] = (*ties.get(tie.turn_id, ()), tie)
+        return ties
+
+
+def _lines(turns: Iterable[KeptTurn]) -> bytes:
+    return b"".join(_turn_codec().dump_json(turn) + b"\n" for turn in turns)
+
+
+def _tie_steps(folder: Path, ties: _Ties) -> list[Step]:
+    return (
+        [Step(folder / f"{secrets.token_hex(8)}{_TIES}", _ties_codec().dump_json(ties))]
+        if ties.ties or ties.untied
+        else []
+    )

@@ -1,0 +1,97 @@
+"""One scope as this process last saw it, and keeping that in step with commits and hand edits."""
+
+import threading
+import time
+from contextlib import suppress
+
+from qcdoc_mem.core.records import Scope, Use
+from qcdoc_mem.storage.files import head, index, paths, summaries, vectors
+from qcdoc_mem.storage.files.parsed import Signature
+from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.shelf import Shelf, signature_of
+from qcdoc_mem.storage.files.vectors import VectorFile
+from qcdoc_mem.storage.files.watcher import Watcher
+
+WATCHED_FROM_FACTS = 500
+
+
+class View:
+    """Its `mutex` is always taken before the user's lock, never after."""
+
+    def __init__(self, root: Root, scope: Scope) -> None:
+        self.shelf, self.home = Shelf(scope), root.home(scope.user_id)
+        self.mutex = threading.RLock()
+        self.search = index.Index()
+        self._vectors: VectorFile | None = None
+        self.unsaved_uses: dict[str, Use] = {}
+        self.uses_saved_at = time.monotonic()
+        self._root, self._log = root, head.path_of(root, scope.user_id)
+        self._mark: head.Mark | None = None
+        self._scanned_at = self._checked_at = float("-inf")
+        self._watcher: Watcher | None = None
+        self._last_stamps: list[Signature | None] = []
+
+    def refresh(self, *, may_watch: bool) -> bool:
+        """Read what has changed, and return whether anything had to be read. A small scope is scanned once a second."""
+        now, mark = time.monotonic(), head.read(self._log)
+        changed = head.changed_between(self._root, self._log, self._mark, mark)
+        due = now - self._checked_at >= paths.RESCAN_SECONDS
+        watcher, stamps = self._watcher, self._stamps() if due else self._last_stamps
+        if due and watcher and watcher.covers(self._scanned_at) and stamps == self._last_stamps:
+            self._checked_at, due = now, False
+        self._last_stamps = stamps
+        home = self._root.home(self.home.user_id) if due or changed != set() else self.home
+        if watcher and due and (watcher.has_ended or not watcher.is_for(self.shelf.fact_folders(home))):
+            self.stop_watching()
+        watched = self._watcher is not None and self._watcher.covers(self._scanned_at)
+        if changed is None or home != self.home or (due and not watched):
+            if self._watcher:
+                self._watcher.take()
+            self.search.close()  # It may have been erased.
+            self.shelf.scan(home)
+            self._scanned_at = self._checked_at = now
+        elif (changed := changed | (watcher.take() if watcher and watched else set())) or due:
+            self.shelf.reread(home, changed)
+            self._checked_at = now if due else self._checked_at
+        else:
+            return False
+        self.home, self._mark = home, mark
+        if may_watch and not self._watcher and len(self.shelf.snapshot.facts) >= WATCHED_FROM_FACTS:
+            with suppress(OSError, RuntimeError):
+                self._watcher = Watcher(self.shelf.fact_folders(home))
+        return True
+
+    def vector_file(self, model: str) -> VectorFile:
+        """Return the scope's vectors for one model."""
+        path = vectors.path_of(self.home.folder, self.shelf.scope.agent_name, model)
+        if self._vectors is None or self._vectors.path != path:
+            self._vectors = VectorFile(path)
+        return self._vectors
+
+    def is_behind(self) -> bool:
+        """Tell whether a commit has been announced since the last refresh began."""
+        return head.read(self._log) != self._mark
+
+    def note_own_commit(self) -> None:
+        """Skip what the log says of a commit that the shelf has absorbed. The caller still holds the user's lock."""
+        self._mark = head.read(self._log)
+
+    def distrust(self) -> None:
+        """Make the next refresh scan."""
+        self._mark = None
+
+    def release(self, *, wait: bool = False) -> None:
+        """Let go of the watcher and the index."""
+        self.search.close()
+        self.stop_watching(wait=wait)
+
+    def stop_watching(self, *, wait: bool = False) -> None:
+        """Go back to scanning."""
+        if watcher := self._watcher:
+            self._watcher = None
+            watcher.stop(wait=wait)
+
+    def _stamps(self) -> list[Signature | None]:
+        """Tell cheaply whether anything changed that the watcher does not see: the summaries, or a folder's place."""
+        folders = [self._root.path / "users", *self.home.agent_folders(self.shelf.scope.agent_name)]
+        return list(map(signature_of, [*folders, *(base / summaries.FILE_NAME for base in self.home.bases)]))
