@@ -1,4 +1,4 @@
-"""Made-up facts and questions, with words as unevenly frequent as in real text."""
+"""Made-up facts and questions, with words as unevenly frequent as in real text, and one conversation."""
 
 import random
 from itertools import accumulate, product
@@ -24,3 +24,22 @@ def write_facts(root: Path, user_id: str, facts: list[str]) -> None:
         (folder / f"fact_{number}.md").write_text(
             f"---\nconfidence: 0.9\ncreatedAt: 2026-01-01\n---\n{text}\n", "utf-8"
         )
+
+
+_REPLY = (
+    "That makes sense. I would begin with the simplest option, note what you expect from it, and check the result "
+    "after a week before changing anything else. I can go through the steps in more detail if that would help."
+)
+_SAID = (
+    "I run a small bakery in Ghent with my sister, and I do the bookkeeping.",
+    "We switched our orders from paper to a spreadsheet last spring.",
+    "How should I lay out a sheet that tracks flour against the loaves that we sell?",
+    "The totals for March are out by about forty kilos, and I cannot see why.",
+    "Found it: one supplier bills by the sack. What else should I check?",
+    "From now on, please give me amounts in kilos and prices in euros.",
+    "I'm training for a half marathon in October, so I can only work on this at night.",
+    "Which chart would show the waste by weekday most clearly?",
+    "I can't eat sesame, so suggest another topping for the rolls that I test.",
+    "Last, write a two-line note to our accountant about the March correction.",
+)
+TALK = [{"role": role, "content": text} for said in _SAID for role, text in (("user", said), ("assistant", _REPLY))]

@@ -1,0 +1,122 @@
+"""Latency, start time, memory and prompt tokens beside mem0 and LangMem, in one run. Linux only.
+
+    .venv/bin/python benchmarks/peers.py [--chart docs/benchmarks.svg]
+
+The first run installs each into an environment of its own under `.cache/benchmarks`, and downloads the embedder.
+Telemetry is off, and the only chat model is a scripted one on loopback. Compare only the ratios.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from corpus import sentences
+from systems import FACT_WORDS, USER
+
+from qcdoc_mem import count_tokens
+
+HERE = Path(__file__).resolve().parent
+CACHE = HERE.parent / ".cache" / "benchmarks"
+sys.path.append(str(HERE.parent))
+
+SIZES, STARTS = (100, 10_000), 7
+NAMES = {"keywords": "qcdoc-mem, keywords", "hybrid": "qcdoc-mem, hybrid", "langmem": "LangMem", "mem0": "mem0"}
+PACKAGES = {
+    "mem0": ["mem0ai==2.2.1", "fastembed"],
+    "langmem": ["langmem==0.0.30", "fastembed", "langgraph-checkpoint-sqlite", "orjson", "pysqlite3-binary"],
+    "chart": ["matplotlib"],
+}
+Figures = dict[str, float]
+
+
+def python_for(name: str) -> str:
+    if name not in PACKAGES:
+        return sys.executable
+    python, ready = CACHE / name / "bin" / "python", CACHE / name / "ready"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", CACHE / name], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *PACKAGES[name]], check=True)
+        ready.touch()
+    return str(python)
+
+
+def first_line(command: list[str], home: Path) -> tuple[str, float]:
+    """Run a command with none of the caller's keys or settings. Return its first line, and how long that took."""
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(("QCDOC_", "OPENAI_", "LANG"))}
+    ours = {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(home), "OPENAI_API_KEY": "none", "XDG_CONFIG_HOME": str(home)}
+    ours |= {"HF_HUB_DISABLE_TELEMETRY": "1", "FASTEMBED_CACHE_PATH": str(CACHE / "models")}
+    with tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        with subprocess.Popen(command, env=kept | ours, cwd=home, stdout=subprocess.PIPE, stderr=errors) as child:
+            line, seconds = child.stdout.readline().decode(), time.perf_counter() - start
+            child.stdout.read()
+        if child.returncode or not line:
+            errors.seek(0)
+            raise SystemExit(errors.read())
+    return line, seconds
+
+
+def run(name: str, folder: Path, job: str, argument: object = "") -> tuple[str, float]:
+    if job == "first" and name == "keywords":
+        query, command = sentences(1, FACT_WORDS, seed=1)[0], str(Path(sys.executable).with_name("qcdoc-mem"))
+        return first_line([command, "context", query, "--user", USER, "--data-dir", str(folder)], folder)
+    return first_line([python_for(name), str(HERE / "systems.py"), name, str(folder), job, str(argument)], folder)
+
+
+def prompt_tokens(name: str, folder: Path) -> int:
+    from tests.support import ScriptedModel
+
+    class Silent(ScriptedModel):
+        def answer(self, path: str, request: dict[str, object]) -> object:
+            """Find nothing to remember, and call no tool."""
+            return super().answer(path, {key: value for key, value in request.items() if key != "tools"})
+
+    with Silent() as model:
+        run(name, folder, "talk", f"{model.address}/v1")
+    if len(model.requests) != 1:
+        raise SystemExit(f"{name} made {len(model.requests)} model calls, where one was expected")
+    texts = [message["content"] for request in model.requests for message in request["messages"]]
+    schemas = [request[key] for request in model.requests for key in ("tools", "response_format") if key in request]
+    return sum(map(count_tokens, [*texts, *(json.dumps(schema, separators=(",", ":")) for schema in schemas)]))
+
+
+def measure(scratch: Path) -> dict[str, Figures]:
+    folders = {(name, size): scratch / f"{name}-{size}" for size in SIZES for name in NAMES}
+    for (name, size), folder in folders.items():
+        print(f"Filling {NAMES[name]} with {size:,} facts", file=sys.stderr)
+        folder.mkdir()
+        run(name, folder, "seed", size)
+    starts = [{name: run(name, folders[name, SIZES[0]], "first")[1] for name in NAMES} for _ in range(STARTS)]
+    results = {name: {"start s": statistics.median(each[name] for each in starts)} for name in NAMES}
+    for (name, size), folder in folders.items():
+        results[name][f"prompt tokens {size}"] = prompt_tokens(name, folder)
+        timed = json.loads(run(name, folder, "time")[0])
+        results[name] |= {f"{key} {'' if key == 'mb' else 'ms '}{size}": value for key, value in timed.items()}
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--chart", type=Path, help="also draw the results in this file")
+    chart = parser.parse_args().chart
+    compileall.compile_dir(HERE.parent / "qcdoc_mem", quiet=1)  # As pip does for the others.
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:  # Not in /tmp, where fsync may be free.
+        results = measure(Path(scratch))
+    print(f"{'':<22}" + "".join(f"{title:>22}" for title in NAMES.values()))
+    for row in sorted(results["keywords"]):
+        print(f"{row:<22}" + "".join(f"{figures[row]:>22,.2f}" for figures in results.values()))
+    if chart:
+        named = json.dumps({NAMES[name]: figures for name, figures in results.items()})
+        subprocess.run([python_for("chart"), HERE / "chart.py", chart, named], check=True)
+
+
+if __name__ == "__main__":
+    main()

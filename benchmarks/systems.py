@@ -1,0 +1,164 @@
+"""One memory system under test. `peers.py` runs this file in that system's own environment.
+
+    python systems.py SYSTEM FOLDER seed|first|time|talk ARGUMENT
+
+Each system is used as its quick start shows, on local files, and those that embed use the same local model.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from corpus import TALK, sentences, write_facts
+
+EMBEDDER, DIMENSIONS, USER = "Xenova/all-MiniLM-L6-v2", 384, "ada"
+FACT_WORDS, QUERY_WORDS, SEARCHES, SAVES = 13, 6, 100, 50
+
+
+def register_embedder() -> None:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    TextEmbedding.add_custom_model(EMBEDDER, PoolingType.MEAN, True, ModelSource(hf=EMBEDDER), DIMENSIONS)
+
+
+class Keywords:
+    embeddings: dict[str, str] | None = None
+
+    def __init__(self, folder: Path, url: str) -> None:
+        from qcdoc_mem import open_memory
+
+        self.folder, model = folder, {"model": "scripted", "base_url": url}
+        self.memory = open_memory(storage_path=folder, max_facts=20_000, embeddings=self.embeddings, model=model)
+
+    def seed(self, facts: list[str]) -> None:
+        write_facts(self.folder, USER, facts)
+        self.memory.flush(user_id=USER, timeout_seconds=3_600)
+        self.search(facts[0])
+
+    def search(self, query: str) -> list[Any]:
+        return self.memory.search(query, limit=10, user_id=USER)["results"]
+
+    def save(self, text: str) -> None:
+        self.memory.remember(text, user_id=USER)
+
+    def talk(self) -> None:
+        self.memory.remember_conversation(TALK, user_id=USER)
+        self.memory.flush()
+
+
+class Hybrid(Keywords):
+    embeddings = {"provider": "fastembed", "model": EMBEDDER}  # noqa: RUF012
+
+    def save(self, text: str) -> None:
+        """A save does not wait for its vector. The others' saves do, so here a flush makes it."""
+        super().save(text)
+        self.memory.flush(user_id=USER)
+
+
+class Mem0:
+    def __init__(self, folder: Path, url: str) -> None:
+        from mem0 import Memory
+
+        register_embedder()
+        store = {"path": str(folder / "qdrant"), "on_disk": True, "embedding_model_dims": DIMENSIONS}
+        config = {
+            "llm": {"provider": "openai", "config": {"model": "scripted", "openai_base_url": url}},
+            "embedder": {"provider": "fastembed", "config": {"model": EMBEDDER, "embedding_dims": DIMENSIONS}},
+            "vector_store": {"provider": "qdrant", "config": store},
+            "history_db_path": str(folder / "history.db"),
+        }
+        self.memory = Memory.from_config(config)
+        self.memory.vector_store._bm25_encoder = False  # Its optional BM25 would download a second model.
+
+    def seed(self, facts: list[str]) -> None:
+        for text in facts:
+            self.save(text)
+
+    def search(self, query: str) -> list[Any]:
+        return self.memory.search(query, top_k=10, filters={"user_id": USER})["results"]
+
+    def save(self, text: str) -> None:
+        self.memory.add(text, user_id=USER, infer=False)
+
+    def talk(self) -> None:
+        self.memory.add(TALK, user_id=USER)
+
+
+class LangMem:
+    def __init__(self, folder: Path, url: str) -> None:
+        import sqlite3
+
+        if not hasattr(sqlite3.Connection, "enable_load_extension"):  # sqlite-vec needs it.
+            sqlite3 = sys.modules["sqlite3"] = __import__("pysqlite3")
+        import langmem
+        from fastembed import TextEmbedding
+        from langgraph.store.sqlite import SqliteStore
+
+        register_embedder()
+        model = TextEmbedding(EMBEDDER)
+        index = {"dims": DIMENSIONS, "embed": lambda texts: [vector.tolist() for vector in model.embed(texts)]}
+        database = sqlite3.connect(folder / "store.db", check_same_thread=False, isolation_level=None)
+        self.url, self.where = url, {"namespace": ("memories", USER), "store": SqliteStore(database, index=index)}
+        self.where["store"].setup()
+        self.finding = langmem.create_search_memory_tool(**self.where)
+        self.saving = langmem.create_manage_memory_tool(**self.where)
+
+    def seed(self, facts: list[str]) -> None:
+        for number, text in enumerate(facts):  # As its extractor writes them, which cannot read what its tool saves.
+            self.where["store"].put(
+                self.where["namespace"], str(number), {"kind": "Memory", "content": {"content": text}}
+            )
+
+    def search(self, query: str) -> list[Any]:
+        return json.loads(self.finding.invoke({"query": query, "limit": 10}))
+
+    def save(self, text: str) -> None:
+        self.saving.invoke({"content": text})
+
+    def talk(self) -> None:
+        from langchain_openai import ChatOpenAI
+        from langmem import create_memory_store_manager
+
+        create_memory_store_manager(ChatOpenAI(model="scripted", base_url=self.url), **self.where).invoke(
+            {"messages": TALK}
+        )
+
+
+SYSTEMS = {"keywords": Keywords, "hybrid": Hybrid, "mem0": Mem0, "langmem": LangMem}
+
+
+def median_ms(call: Callable[[str], object], inputs: list[str]) -> float:
+    times = []
+    for text in inputs:
+        start = time.perf_counter()
+        call(text)
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """Linux only. `getrusage` would count the parent's peak too."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def main(name: str, folder: str, job: str, argument: str) -> object:
+    system = SYSTEMS[name](Path(folder), argument if job == "talk" else "http://127.0.0.1/unused")
+    if job == "seed":
+        return system.seed(sentences(int(argument), FACT_WORDS, seed=1))
+    if job == "talk":
+        return system.talk()
+    if not system.search(sentences(1, FACT_WORDS, seed=1)[0]):
+        raise SystemExit(f"{name} did not find a stored fact")
+    if job == "first":
+        return None
+    search = median_ms(system.search, sentences(SEARCHES, QUERY_WORDS, seed=2))
+    return {"search": search, "save": median_ms(system.save, sentences(SAVES, FACT_WORDS, 3)), "mb": peak_megabytes()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(*sys.argv[1:])), flush=True)
