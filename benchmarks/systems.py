@@ -157,7 +157,10 @@ def main(name: str, folder: str, job: str, argument: str) -> object:
     if job == "first":
         return None
     search = median_ms(system.search, sentences(SEARCHES, QUERY_WORDS, seed=2))
-    return {"search": search, "save": median_ms(system.save, sentences(SAVES, FACT_WORDS, 3)), "mb": peak_megabytes()}
+    texts = sentences(2 * SAVES, FACT_WORDS, seed=3)
+    save = median_ms(system.save, texts[:SAVES])
+    both = median_ms(lambda text: (system.save(text), system.search(text[: len(text) // 2])), texts[SAVES:])
+    return {"search": search, "save": save, "save+search": both, "mb": peak_megabytes()}
 
 
 if __name__ == "__main__":

@@ -231,10 +231,11 @@ class Engine(MemoryManager):
             result = FlushResult(ok=not pending, pending=pending, receipts=[])
         else:
             result = self._worker.flush(user_id, timeout_seconds)
-        if user_id is None:
-            self._expiry.sweep()
+        self._store.expire(user_id)
         if self._finder.semantic:
-            self._finder.semantic.catch_up(Scope(user_id or self.default_user_id), lambda: time.monotonic() > deadline)
+            user = user_id or self.default_user_id
+            scopes = [Scope(user, agent) for agent in self._store.agents(user)]
+            self._finder.semantic.catch_up(scopes, deadline - time.monotonic())
         return result
 
     def discard_parked(self, user_id: str | None) -> int:
@@ -275,7 +276,7 @@ class Engine(MemoryManager):
         if self.extractor != "none" and not all(map(self._worker.may_take, waiting)):
             yield NEEDS_A_MODEL
         if self._finder.semantic and (fault := self._finder.semantic.embedder.problem()):
-            yield f"search is by keywords alone, because the embedder cannot be used: {fault}"
+            yield fault
         if self._ignores_guidance:
             yield _UNREAD_GUIDANCE
 

@@ -19,7 +19,7 @@ _SCOPES = 1_024
 
 
 class Expiry:
-    """A scope is checked when it is read, and all are swept by a flush and by a process that stays."""
+    """A scope is checked when it is read, and all are swept by a process that stays."""
 
     def __init__(self, store: Store, settings: BackendSettings) -> None:
         self._store, self._days = store, settings.keep_conversations_days
@@ -32,12 +32,7 @@ class Expiry:
         if snapshot.turns and self._is_due(scope):
             now = datetime.now(UTC)
             if not all(turn.is_kept(self._days, now) for turn in snapshot.turns.values()):
-                self._store.expire(scope)
-
-    def sweep(self) -> None:
-        """Delete every user's overdue turns, unless that was done lately."""
-        if self._is_due(None):
-            self._store.expire(None)
+                self._store.expire(scope.user_id)
 
     def start(self) -> None:
         """Sweep from now on, if this process keeps turns."""
@@ -51,7 +46,8 @@ class Expiry:
     def _keep_sweeping(self) -> None:
         while not self._closed.wait(_FIRST_SWEEP_SECONDS):
             try:
-                self.sweep()
+                if self._is_due(None):
+                    self._store.expire(None)
             except QcdocMemError as error:
                 logger.warning("Expired turns could not be deleted: %s", error)
 

@@ -103,11 +103,16 @@ class Finder:
                 keywords = best(partial(self._by_keywords, scope, catalog, query.text, terms, stored=stored))
             if self.semantic and query.vectors is not None:
                 meaning = best(partial(self.semantic.nearest, scope, query.vectors))
-        return rank(catalog, Matches(query.text, keywords, meaning, query.period, speakers), accepts, limit)
+        return rank(
+            catalog, Matches(query.text, keywords, meaning, query.period, speakers, bool(terms)), accepts, limit
+        )
 
-    def index_status(self, scope: Scope) -> IndexStatus:
-        """Say how much there is to search, and how much of it has a vector."""
-        self._expiry.check(scope, self._store.load(scope))
+    def index_status(self, scope: Scope) -> IndexStatus | None:
+        """Say how much there is to search, and how much of it has a vector; None if the scope cannot be read."""
+        try:
+            self._expiry.check(scope, self._store.load(scope))
+        except BackendError:
+            return None
         snapshot, embedded = self._store.load(scope), self.semantic.embedded(scope) if self.semantic else 0
         return IndexStatus(
             facts=len(snapshot.facts),

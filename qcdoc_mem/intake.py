@@ -7,7 +7,7 @@ from typing import Any
 
 from qcdoc_mem.core.batching import Piece, cut, halve, with_questions
 from qcdoc_mem.core.conversation import read_messages
-from qcdoc_mem.core.keeping import to_keep
+from qcdoc_mem.core.keeping import beyond, in_confidence, to_keep
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import KeptTurn, Turn
 from qcdoc_mem.core.seen import Seen, find_new, for_proposal, redated
@@ -57,11 +57,13 @@ class Intake:
         if not turns or not self.takes_turns:
             return 0
         counts = []
+        held = self._library.store.load(submission.scope).turns.values() if conversation.again else ()
 
         def admit(seen: Seen) -> Admitted:
             seen, pieces, new = self._admit(seen, conversation, turns, default_at)
             counts.append(len(new))
-            return Admitted(seen, () if self._extractor == "none" else pieces, self._to_keep(submission, turns, new))
+            seen, kept = self._to_keep(submission, turns, new, seen)
+            return Admitted(seen, () if self._extractor == "none" else pieces, beyond(kept, held))
 
         before()
         self._library.store.enqueue(submission, admit)
@@ -85,14 +87,14 @@ class Intake:
         store, given, threaded = self._library.store, turns, submission.thread_id is not None
         if threaded:
             turns, _ = for_proposal(store.seen(submission), given, default_at)
-        kept = [] if dry_run else self._to_keep(submission, turns, range(len(turns)))
-        held = store.load(submission.scope).turns
+        held = store.load(submission.scope).turns.values()
 
         def admit(seen: Seen) -> Admitted:
-            after = for_proposal(seen, given, default_at)[1] if threaded else seen
-            return Admitted(after, (), [turn for turn in kept if turn.id not in held])
+            seen = for_proposal(seen, given, default_at)[1] if threaded else seen
+            seen, kept = self._to_keep(submission, turns, range(len(turns)), seen)
+            return Admitted(seen, (), beyond(kept, held))
 
-        if not dry_run and (threaded or kept):
+        if not dry_run and (threaded or self._settings.keep_conversations_days):
             store.enqueue(submission, admit)
         job = self._job(submission, tuple(turns), extractor="host", rehearsal=Rehearsal() if dry_run else None)
         return self._run(job, proposal)[0]
@@ -129,11 +131,15 @@ class Intake:
     def _job(self, submission: Submission, turns: Piece, *, extractor: str = "", **rest: Any) -> Job:
         return Job(submission, turns, self._library, self._finder, extractor or self._extractor, self._model, **rest)
 
-    def _to_keep(self, submission: Submission, turns: Sequence[Turn], new: Sequence[int]) -> list[KeptTurn]:
-        if not (days := self._settings.keep_conversations_days):
-            return []
+    def _to_keep(
+        self, submission: Submission, turns: Sequence[Turn], new: Sequence[int], seen: Seen
+    ) -> tuple[Seen, list[KeptTurn]]:
+        if not (days := self._settings.keep_conversations_days) or not new:
+            return seen, []
         signals = self._library.playbook(submission.scope.agent_name).signals
-        return to_keep(turns, set(new), submission.thread_id, datetime.now(UTC), days, signals.is_private)
+        private = in_confidence(turns, signals.is_private, so_far=seen.in_confidence)
+        kept = to_keep((turns[at] for at in new if not private[at]), submission.thread_id, datetime.now(UTC), days)
+        return replace(seen, in_confidence=private[-1]), kept
 
     def _run(self, job: Job, proposal: Proposal | None = None) -> tuple[Receipt, bool]:
         from qcdoc_mem.extraction import graph

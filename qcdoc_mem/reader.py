@@ -8,6 +8,7 @@ from typing import cast
 
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import pack
+from qcdoc_mem.core.keeping import stands_for
 from qcdoc_mem.core.recall import Profile, Recalled, profile_of, turn_block
 from qcdoc_mem.core.records import SECTIONS, Fact, KeptTurn, Record, Scope
 from qcdoc_mem.core.relevance import Hit
@@ -23,7 +24,7 @@ from qcdoc_mem.settings import BackendSettings
 _TOKENS_PER_SHORT_FACT = 12
 _RELEVANT_TO_A_TURN = 20
 _PINNED_THREADS, _PLAIN_CONTEXTS = 4_096, 256
-_STAND_IN_CHARS = 600
+_BESIDE_ITS_FACT_CHARS = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,7 @@ class Reader:
         with self._library.reading(scope) as catalog:
             if query:
                 hits = self._finder.find(scope, catalog, query, 20 + budget // _TOKENS_PER_SHORT_FACT)
-                return self._packed(catalog, list(self._to_show(hits)), budget)
+                return self._packed(catalog, list(self._to_show(catalog, hits)), budget)
             plain, version = self._plain.get((scope, budget)), catalog.snapshot.version
             if version not in plain:
                 plain.clear()
@@ -120,19 +121,19 @@ class Reader:
         self._pins.drop(lambda key: key[0].user_id == user_id)
         self._plain.drop(lambda key: key[0].user_id == user_id)
 
-    def _to_show(self, hits: Sequence[Hit]) -> Iterator[Record]:
-        """A short turn says more than the fact drawn from it. A rule keeps its own wording, and its place."""
-        for hit in hits:
-            record, twin = hit.record, hit.twin
-            if twin and len(twin.content) <= _STAND_IN_CHARS and not self._is_rule(record):
+    def _to_show(self, catalog: Catalog, hits: Sequence[Hit]) -> Iterator[Record]:
+        """A turn says more than the fact drawn from it, and so goes first if it can stand for that fact."""
+        for record, _, twin, is_echo in hits:
+            if twin and isinstance(record, Fact) and self._stands_for(twin, record, catalog):
                 yield twin
-            if not hit.is_echo:
+            if not is_echo:
                 yield record
+            if twin and len(twin.content) <= _BESIDE_ITS_FACT_CHARS:
+                yield twin
 
-    def _is_rule(self, record: Record) -> bool:
-        return isinstance(record, Fact) and (
-            bool(record.avoid) or record.category in self._settings.guaranteed_categories
-        )
+    def _stands_for(self, turn: KeptTurn, fact: Fact, catalog: Catalog) -> bool:
+        is_rule = fact.avoid or fact.category in self._settings.guaranteed_categories
+        return not is_rule and stands_for(turn, fact, catalog)
 
     def _packed(self, catalog: Catalog, relevant: Sequence[Record], budget: int) -> ContextResult:
         snapshot, guaranteed = catalog.snapshot, self._settings.guaranteed_categories
@@ -141,7 +142,7 @@ class Reader:
 
         def stood_for(record: Record) -> Iterator[str]:
             tied = (snapshot.facts[tie.fact_id] for tie in snapshot.ties.get(record.id, ()))
-            return (fact.id for fact in tied if not self._is_rule(fact))
+            return (fact.id for fact in tied if self._stands_for(snapshot.turns[record.id], fact, catalog))
 
         packed = pack(
             guaranteed=chain(

@@ -1,11 +1,12 @@
 """Search by meaning: a matrix of vectors for each scope, filled in with no lock of the store held."""
 
+import atexit
 import hashlib
 import logging
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,7 @@ from numpy.typing import NDArray
 from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import KeptTurn, Record, Scope, Snapshot
 from qcdoc_mem.core.text import shorten
-from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.providers.embeddings import Embedder, EmbedderError
+from qcdoc_mem.providers.embeddings import Embedder
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.storage.port import Store
 
@@ -22,10 +22,12 @@ logger = logging.getLogger("qcdoc_mem")
 
 Vectors = NDArray[np.float32]
 _CACHED_SCOPES, _CACHED_QUERIES = 64, 64
-_BATCH = 64
+_BATCH, _BATCH_CHARS = 64, 8_000
+_CLOSE_SECONDS = 3
 _WHILE_A_CALL_WAITS = 512
 _EMBEDDED_CHARS = 2_000
 _COMPARED, _ORDINARY_QUANTILE = 100, 0.9
+_open: "weakref.WeakSet[Semantic]" = weakref.WeakSet()
 
 
 class _Matrix:
@@ -100,6 +102,7 @@ class Semantic:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
         self._in_background = self._closed = False
+        _open.add(self)
 
     def start(self) -> None:
         """Embed new records in the background from now on."""
@@ -109,7 +112,7 @@ class Semantic:
         """Stop after the batch in hand."""
         self._closed = True
         if thread := self._thread:
-            thread.join(5)
+            thread.join(_CLOSE_SECONDS)
 
     def prepare(self, scope: Scope, queries: Sequence[str], *, everything: bool = False) -> Vectors:
         """Return the queries' vectors, with the scope's records embedded too, if they are few. Raises EmbedderError."""
@@ -132,14 +135,16 @@ class Semantic:
         with matrix.lock:
             return matrix.nearest(queries, limit)
 
-    def fill(self, scope: Scope, batches: int | None = None, *, until: Callable[[], bool] = bool) -> None:
+    def fill(self, scope: Scope, batches: int | None = None) -> None:
         """Embed what is missing, and keep it. Raises EmbedderError."""
         for _ in islice(iter(int, 1), batches):
             matrix = self._followed(scope)
             with matrix.filling:
                 with matrix.lock:
                     records = list(islice(matrix.missing.values(), _BATCH))
-                if not records or self._closed or until():
+                sizes = accumulate(min(len(record.content), _EMBEDDED_CHARS) for record in records)
+                records = records[: sum(size <= _BATCH_CHARS for size in sizes)]
+                if not records or self._closed:
                     return
                 vectors = self._embed(list(map(_text, records)), queries=False)
                 with matrix.lock:
@@ -156,17 +161,16 @@ class Semantic:
             self._backlog[scope] = None
             while len(self._backlog) > _CACHED_SCOPES:
                 del self._backlog[next(iter(self._backlog))]
-            if self._in_background and self._thread is None and not self._closed:
-                self._thread = threading.Thread(target=self._work, name="qcdoc-mem embedding", daemon=True)
-                self._thread.start()
+            if self._in_background:
+                self._begin()
 
-    def catch_up(self, scope: Scope, until: Callable[[], bool]) -> None:
-        """Embed what was left for later, and what one more scope lacks."""
-        with suppress(EmbedderError, QcdocMemError):
-            for each in dict.fromkeys([scope, *list(self._backlog)]):
-                self.fill(each, until=until)
-                with self._lock:
-                    self._backlog.pop(each, None)
+    def catch_up(self, scopes: Sequence[Scope], timeout_seconds: float) -> None:
+        """Embed what these scopes lack, and what was left for later, waiting no longer than this."""
+        with self._lock:
+            self._backlog |= dict.fromkeys(scopes)
+            thread = self._begin()
+        if thread:
+            thread.join(min(max(timeout_seconds, 0), threading.TIMEOUT_MAX))
 
     def embedded(self, scope: Scope) -> int:
         """Count the scope's records that have a vector."""
@@ -177,6 +181,12 @@ class Semantic:
         self._matrices.drop(lambda scope: scope.user_id == user_id)
         self._queries.drop(lambda _: True)
 
+    def _begin(self) -> threading.Thread | None:
+        if self._thread is None and self._backlog and not self._closed:
+            self._thread = threading.Thread(target=self._work, name="qcdoc-mem embedding", daemon=True)
+            self._thread.start()
+        return self._thread
+
     def _work(self) -> None:
         while True:
             with self._lock:
@@ -184,12 +194,11 @@ class Semantic:
                     self._thread = None
                     return
                 scope = next(iter(self._backlog))
+                del self._backlog[scope]
             try:
                 self.fill(scope)
             except Exception as error:  # noqa: BLE001 - the next search tries again.
                 logger.debug("Could not embed in the background: %s", type(error).__name__)
-            with self._lock:
-                self._backlog.pop(scope, None)
 
     def _followed(self, scope: Scope) -> _Matrix:
         matrix = self._matrices.get(scope)
@@ -207,6 +216,13 @@ class Semantic:
         vectors = np.nan_to_num(np.asarray(self.embedder.embed(safe, queries=queries), "<f4"))
         unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
         return unit
+
+
+@atexit.register
+def _close_all() -> None:
+    """A thread that is still in native code as the interpreter ends aborts the process."""
+    for semantic in list(_open):
+        semantic.close()
 
 
 def _text(record: Record) -> str:

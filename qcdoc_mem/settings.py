@@ -44,6 +44,12 @@ def _path(value: object) -> object:
     return Path(value).expanduser().absolute() if isinstance(value, str | Path) else value
 
 
+def _not_a_switch(value: object) -> object:
+    if value is True:
+        raise ValueError("must be a number of days")
+    return value
+
+
 _Word = BeforeValidator(_word)
 
 
@@ -92,7 +98,7 @@ class BackendSettings(_Settings):
     extractor: Annotated[Literal["auto", "model", "rules", "none"], _Word] = "auto"
     embeddings: Any = None
     """`EmbeddingSettings`, a LangChain `Embeddings`, or None."""
-    keep_conversations_days: float = Field(default=0, ge=0, le=36_500)
+    keep_conversations_days: Annotated[float, BeforeValidator(_not_a_switch)] = Field(default=0, ge=0, le=36_500)
     debounce_seconds: float = Field(default=30, ge=0)
     max_batch_tokens: int = Field(default=6_000, ge=500, le=100_000)
     max_concurrent_extractions: int = Field(default=4, ge=1, le=64)
@@ -133,6 +139,8 @@ class BackendSettings(_Settings):
     @classmethod
     def _read_embeddings(cls, value: object) -> object:
         if isinstance(value, Mapping):
+            if "api_key" in value:
+                raise ValueError("takes no api_key; set QCDOC_MEM_EMBEDDINGS_API_KEY instead")
             return validated(EmbeddingSettings, value, "embeddings")
         if value is None or isinstance(value, EmbeddingSettings) or hasattr(value, "embed_documents"):
             return value

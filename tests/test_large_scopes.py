@@ -76,6 +76,15 @@ def test_an_edit_of_the_summaries_and_a_replaced_folder_are_seen(watched, facts,
     eventually(lambda: found(memory, "kiln s1x") == ["Owns a kiln"])
 
 
+def test_an_edit_behind_a_link_is_seen(watched, facts, tmp_path):
+    memory, _ = watched
+    (tmp_path / "shared.md").write_text("Owns a kiln")
+    (facts / "link.md").symlink_to(tmp_path / "shared.md")
+    eventually(lambda: found(memory, "kiln"))
+    (tmp_path / "shared.md").write_text("Owns a wheel")
+    eventually(lambda: found(memory, "wheel"))
+
+
 def test_erasure_elsewhere_is_seen_at_once_and_leaves_no_copy(watched, opened, root):
     memory, _ = watched
     assert any(path.suffix == ".parsed" for path in files_holding(root, "stamp"))

@@ -50,7 +50,18 @@ def test_a_date_in_the_query_lifts_its_records_but_not_over_a_real_match(memory)
     asked = {"in March 2024": "jug", "on 9 July 2024": "bowl", "yesterday": "cup", "2024年3月": "jug"}
     assert {when: found(memory, f"fired {when}")[0].split()[-1] for when in asked} == asked
     assert found(memory, "What did I say yesterday?") == ["Fired a cup"]
-    assert found(memory, "Can I fire the jug today?")[-1] == "Ate a pear"
+    assert found(memory, "Did I fire a jug yesterday?")[0] == "Fired a jug"
+
+
+def test_a_word_for_a_time_is_not_always_about_memorys_dates(memory):
+    memory.remember("Favourite song is Yesterday", at="2020-01-01")
+    memory.remember("Wants a kiln", category="goal", at=days_ago(1))
+    assert found(memory, "Yesterday")[0] == "Favourite song is Yesterday"
+    memory.remember_conversation([user(f"Chat {n}") for n in range(60)], at=days_ago(1))
+    memory.remember("Drives a Volvo")
+    assert (found(memory, "weather today"), found(memory, "what did I say today")) == ([], ["Drives a Volvo"])
+    assert found(memory, "what did I say yesterday", category="goal") == ["Wants a kiln"]
+    assert len(found(memory, "what did I say yesterday", limit=99)) == 61
 
 
 def test_confidence_and_age_only_break_near_ties(memory):

@@ -20,6 +20,8 @@ class Embeddings(ScriptedModel):
     def answer(self, path, request):
         if self.status != 200:
             return self.status, {"error": {"message": f"cannot embed {request['input']}"}}
+        if any(len(text) > 1_000 or "poison" in text for text in request["input"]):
+            return 413, {"error": {"message": "too large"}}
         vectors = [
             [*(float(any(word in text for word in topic)) for topic in TOPICS), 0.1, *[0.0] * self.padding]
             for text in request["input"]
@@ -102,6 +104,23 @@ def test_a_failing_embedder_leaves_keywords_working_and_is_reported_without_any_
     assert ("keywords alone" in problem, "500" in problem, "oboe" in problem) == (True, True, False)
     with pytest.raises(QcdocMemError, match="embedder cannot be used"):
         memory.search("music", mode="vector")
+
+
+def test_a_text_that_the_embedder_refuses_holds_up_no_other(opened, semantic, stored):
+    opened().remember("Talks at length. " * 100 + "Loves steak")
+    opened().remember("Studies poison")
+    memory = semantic()
+    assert sorted(text[:8] for text in found(memory, "dinner")[:2]) == ["Is vegan", "Talks at"]
+    assert memory.status()["problems"] == ["the embedder refused 1 texts, which only keywords will find"]
+
+
+def test_a_flush_does_not_outwait_its_timeout_for_the_embedder(semantic, embedder, stored):
+    memory = semantic()
+    embedder.gate.clear()
+    assert memory.flush(timeout_seconds=0.1)["ok"]
+    assert embedder.called.wait(WAIT_SECONDS)
+    embedder.gate.set()
+    eventually(lambda: memory.status()["index"]["embedded"] == 3)
 
 
 def test_a_new_process_reports_a_failing_embedder_without_having_searched(semantic, embedder):

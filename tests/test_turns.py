@@ -197,3 +197,63 @@ def test_the_command_searches_turns(run):
     run("ingest", PROJECT / "examples/first-chat.txt", "--at", "2026-03-02")
     assert "\n  turn  " in run("search", "Porto", "--kind", "turn", "--since", "2026-03-02", "--until", "2026-03-02")
     assert run("search", "Porto", "--since", str(datetime.now(UTC).date())) == "Nothing matches.\n"
+
+
+def test_a_file_made_in_the_place_of_an_erased_one_is_not_taken_for_it(memory, opened, root):
+    memory.remember_conversation([user("The kiln cracked")])
+    other, (path,) = opened(), root.rglob("*.jsonl")
+    assert turns(other, "kiln")
+    memory.remember_conversation([user("The wheel wobbles, and has done for a long while")])
+    path.write_bytes(path.read_bytes().partition(b"\n\n")[2])
+    memory.remember_conversation([user("The glaze ran")])
+    assert (turns(other, "kiln"), len(turns(other, "wheel glaze"))) == ([], 2)
+
+
+def test_words_said_twice_are_kept_twice_and_a_conversation_read_again_is_not(memory):
+    said = [assistant("Do you smoke?"), user("No"), assistant("Do you drink?"), user("No")]
+    for again in (False, True):
+        memory.remember_conversation(said, thread_id="t", again=again)
+    assert memory.context("smoke drink")["context"].count("?\n- User: No\n") == 2
+    assert memory.status()["index"]["turns"] == 4
+
+
+def test_turns_that_confirmed_a_fact_are_withheld_with_it(memory, learn):
+    (fact,) = learn("I follow a vegetarian diet", add=[add("User follows a vegetarian diet", "vegetarian diet")])[
+        "applied"
+    ]
+    learn("Yes I am still vegetarian", reinforce=[{"id": "f1", "quote": "still vegetarian"}])
+    learn("Remember, I am vegetarian", add=[add(fact["content"], "I am vegetarian")])
+    assert len(turns(memory, "vegetarian")) == 3
+    memory.delete_fact(fact["id"])
+    assert turns(memory, "vegetarian") == []
+
+
+def test_a_turn_that_means_little_alone_does_not_stand_in(memory, learn):
+    said = [user("My daughter Mia starts school."), user("My daughter is allergic to peanuts.")]
+    learn(said, add=[add("User's daughter Mia is allergic to peanuts", "allergic to peanuts")])
+    assert "- User's daughter Mia is allergic" in memory.context("peanuts", max_tokens=30)["context"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Off the record, my kiln is stolen", 0),
+        ("Please do not save the following: my kiln is stolen", 0),
+        ("Just between us: my kiln is stolen", 0),
+        ("Forget what I said about the kiln", 0),
+        ("I always forget my kiln gloves", 2),
+        ("I've grown in confidence with the kiln", 2),
+        ("The distance between us and the kiln is 3m", 2),
+        ("Don't store it in the kiln, it warps", 2),
+    ],
+)
+def test_only_a_plain_request_keeps_a_message_and_its_later_reply_out(memory, text, kept):
+    for message in (user(text), assistant("About that kiln...")):
+        memory.remember_conversation([message], thread_id="t")
+    assert len(turns(memory, "kiln")) == kept
+
+
+def test_conversations_with_no_thread_are_not_neighbours(memory):
+    for text in ("Ramen in Osaka?", "The kiln cracked", "My cat is ill"):
+        memory.remember_conversation([user(text)])
+    assert turns(memory, "kiln") == ["The kiln cracked"]

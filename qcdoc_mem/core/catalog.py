@@ -3,8 +3,8 @@
 import hashlib
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
@@ -109,12 +109,12 @@ class Catalog:
         self.thread(None)
         return self._speakers.keys()
 
-    def between(self, start: datetime, end: datetime, limit: int) -> list[Record]:
-        """Return the last records that were said from `start` until `end`."""
+    def between(self, start: datetime, end: datetime) -> Iterator[Record]:
+        """Yield the records that were said from `start` until `end`, the latest first."""
         if self._dated is None:
             self._dated = sorted(self.snapshot, key=_BY_DATE)
         first, last = (bisect_left(self._dated, (moment, ""), key=_BY_DATE) for moment in (start, end))
-        return self._dated[max(first, last - limit) : last]
+        return map(self._dated.__getitem__, reversed(range(first, last)))
 
     def thread(self, thread_id: str | None) -> Sequence[KeptTurn]:
         """Return a thread's kept turns in order."""
@@ -129,10 +129,12 @@ class Catalog:
         """Return the turns up to `reach` places before and after one, each with its distance."""
         thread = self.thread(turn.thread_id)
         at = bisect_left(thread, _BY_ARRIVAL(turn), key=_BY_ARRIVAL)
+        near = ((other - at, thread[other]) for other in range(max(0, at - reach), min(len(thread), at + reach + 1)))
+        # With no thread, only the turns of one submission belong together, and those arrive a microsecond apart.
         return [
-            (other - at, thread[other])
-            for other in range(max(0, at - reach), min(len(thread), at + reach + 1))
-            if other != at
+            (distance, other)
+            for distance, other in near
+            if distance and (turn.thread_id or other.received_at - turn.received_at == timedelta(microseconds=distance))
         ]
 
     def neighbour(self, turn_id: str, distance: int) -> KeptTurn | None:

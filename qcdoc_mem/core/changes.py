@@ -39,12 +39,24 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
+class Citation:
+    """A message in which the user stated a fact, for the first time or again."""
+
+    fact: Fact
+    quote: str
+    message: str
+    thread_id: str | None
+    message_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     """Everything that one write changes, and how each decision fared."""
 
     facts: tuple[FactChange, ...] = ()
     summaries: tuple[SummaryChange, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
+    citations: tuple[Citation, ...] = ()
     ties: tuple[Tie, ...] = ()
     untied: tuple[str, ...] = ()
     """Facts that go while still true, so that their turns stay."""

@@ -105,6 +105,8 @@ class _Judge:
         _check(self._evidence.check_fact(item.content, quote, [fact.content for fact in old]))
         _require(not self._withdrawn_since(item.content, quote), Reason.OLDER_THAN_STORED)
         twin = self._draft.duplicate_of(item.content)
+        if twin:
+            self._draft.cite(twin, quote, self._reading.thread_id)
         if twin and (not old or twin in named):
             raise _RejectedError(Reason.DUPLICATE, twin)
         # One new fact may supersede a fact that another has already retired.
@@ -118,6 +120,7 @@ class _Judge:
         else:
             fact = self._new_fact(item, quote, old)
             self._draft.put(fact, "add")
+            self._draft.cite(fact.id, quote, self._reading.thread_id)
             self._draft.report("add", fact.content, fact.id)
             if old or fact.category == "correction":
                 self._protected.add(fact.id)
@@ -196,6 +199,7 @@ class _Judge:
         fact = self._untouched(item.id)
         quote = self._quote(item.quote)
         _check(self._evidence.check_reinforcement(fact.content, quote))
+        self._draft.cite(fact.id, quote, self._reading.thread_id)
         self._check_order(quote, fact.as_of)
         _require(not self._reading.again, Reason.DUPLICATE)  # Reading a message twice does not make it said twice.
         self._draft.put(

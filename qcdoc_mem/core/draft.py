@@ -4,10 +4,10 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from qcdoc_mem.core.changes import FactChange, Outcome, Plan, SummaryChange
+from qcdoc_mem.core.changes import Citation, FactChange, Outcome, Plan, SummaryChange
 from qcdoc_mem.core.dedup import DuplicateIndex
 from qcdoc_mem.core.eviction import victims
-from qcdoc_mem.core.evidence import without_statements
+from qcdoc_mem.core.evidence import Quote, without_statements
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import Fact, Snapshot, Summary, Use
@@ -39,6 +39,7 @@ class Draft:
         self._summaries: dict[str, Summary | None] = {}
         self._added = DuplicateIndex(situation.policy.duplicate_rules)
         self._outcomes: list[Outcome] = []
+        self._citations: list[tuple[str, Quote, str | None]] = []
 
     def touches(self, fact_id: str) -> bool:
         """Tell whether this write already changes the fact."""
@@ -95,6 +96,10 @@ class Draft:
         """Record how a decision fared. With a `reason` it was rejected."""
         self._outcomes.append(Outcome(decision, self._situation.policy.redact(content), fact_id, reason, verdict))
 
+    def cite(self, fact_id: str, quote: Quote, thread_id: str | None) -> None:
+        """Note where the user stated a fact."""
+        self._citations.append((fact_id, quote, thread_id))
+
     def make_room(self, protected: Container[str]) -> None:
         """Evict down to the cap, but never more facts than this write adds."""
         situation = self._situation
@@ -130,4 +135,9 @@ class Draft:
             for section, after in self._summaries.items()
             if (before := self._stored.summaries.get(section)) != after
         )
-        return Plan(tuple(self._facts.values()), tuple(summaries), tuple(self._outcomes))
+        citations = (
+            Citation(fact, quote.text, quote.turn.text, thread_id, quote.turn.id)
+            for key, quote, thread_id in self._citations
+            if (fact := self._facts[key].after if key in self._facts else self._stored.facts.get(key))
+        )
+        return Plan(tuple(self._facts.values()), tuple(summaries), tuple(self._outcomes), tuple(citations))

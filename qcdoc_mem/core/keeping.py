@@ -1,62 +1,71 @@
 """Kept conversations: which turns are kept, and how each is tied to the facts that rest on it."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.core.batching import split
 from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.changes import FactChange, Plan
+from qcdoc_mem.core.changes import Citation, Plan
 from qcdoc_mem.core.records import Fact, KeptTurn, Tie, Turn, text_hash
 from qcdoc_mem.core.text import shorten
 
 _PART_BYTES = 1_200
 _REPLY_CHARS = 8_000
+_STAND_IN_CHARS, _STAND_IN_SHARE = 600, 2 / 3
 _STILL_TRUE = ("evict", "merge")
 
 
-def to_keep(
-    turns: Sequence[Turn],
-    new: Container[int],
-    thread_id: str | None,
-    now: datetime,
-    days: float,
-    is_private: Callable[[str], bool],
-) -> list[KeptTurn]:
-    """Cut the `new` turns into parts that fit a context. What was said in confidence is left out, with its reply."""
+def in_confidence(turns: Sequence[Turn], is_private: Callable[[str], bool], *, so_far: bool) -> list[bool]:
+    """Tell for each turn whether it asks not to be kept, or replies to one that does."""
+    return [so_far := is_private(turn.text) if turn.role == "user" else so_far for turn in turns]
+
+
+def to_keep(turns: Iterable[Turn], thread_id: str | None, now: datetime, days: float) -> list[KeptTurn]:
+    """Cut turns into parts that fit a context."""
     kept: list[KeptTurn] = []
-    private = False
-    for position, turn in enumerate(turns):
-        private = is_private(turn.text) if turn.role == "user" else private
-        text = turn.text if turn.role == "user" else shorten(turn.text, _REPLY_CHARS)
-        for part in () if private or position not in new else split(text, _PART_BYTES):
-            name = hashlib.sha256(
-                "\0".join((thread_id or "", turn.id or "", turn.role, turn.name or "", part)).encode()
-            )
+    for turn in turns:
+        for part in split(turn.text if turn.role == "user" else shorten(turn.text, _REPLY_CHARS), _PART_BYTES):
+            received_at = now + timedelta(microseconds=len(kept))
+            name = hashlib.sha256(f"{received_at} {thread_id} {part}".encode()).hexdigest()[:16]
+            said_at, expires_at = turn.at.astimezone(UTC), now + timedelta(days=days)
             kept.append(
                 KeptTurn(
-                    id=f"turn_{name.hexdigest()[:16]}",
-                    content=part,
-                    role=turn.role,
-                    speaker=turn.name,
-                    thread_id=thread_id,
-                    message_id=turn.id,
-                    created_at=turn.at.astimezone(UTC),
-                    received_at=now + timedelta(microseconds=len(kept)),
-                    expires_at=now + timedelta(days=days),
+                    f"turn_{name}", part, turn.role, turn.name, thread_id, turn.id, said_at, received_at, expires_at
                 )
             )
     return kept
 
 
+def beyond(turns: Iterable[KeptTurn], held: Iterable[KeptTurn]) -> list[KeptTurn]:
+    """Leave out of a conversation that is sent again each turn that is already `held`."""
+    unmatched, rest = Counter((turn.thread_id, turn.role, turn.content) for turn in held), []
+    for turn in turns:
+        unmatched[key := (turn.thread_id, turn.role, turn.content)] -= 1
+        rest += [turn] if unmatched[key] < 0 else []
+    return rest
+
+
+def stands_for(turn: KeptTurn, fact: Fact, catalog: Catalog) -> bool:
+    """Tell whether a turn says enough of a fact to be shown in its place, as "Yes, always" does not."""
+    said = {*catalog.terms(turn.id), *catalog.analyzer.document(turn.speaker or "")}
+    terms = catalog.analyzer.query(fact.content)
+    names = catalog.analyzer.query(" ".join(word for word in fact.content.split()[1:] if not word.islower()) or ".")
+    covered = sum(term in said for term in terms) >= _STAND_IN_SHARE * len(terms)
+    return (
+        len(turn.content) <= _STAND_IN_CHARS and covered and said.issuperset(name for name in names if name.isascii())
+    )
+
+
 def with_ties(plan: Plan, catalog: Catalog) -> Plan:
-    """Tie each new fact to the turn that it quotes, and each that stops being true to every turn that states it."""
-    if not catalog.snapshot.turns or not plan.facts:
+    """Tie facts to the turns that were cited for them, and each that stops being true to every turn that states it."""
+    if not catalog.snapshot.turns or not (plan.facts or plan.citations):
         return plan
-    ties = [
-        _tie(turn_id, change.after) for change in plan.facts if change.after for turn_id in _sources(change, catalog)
-    ]
+    ties = [_tie(key, cited.fact) for cited in plan.citations for key in _cited(cited, catalog)]
+    for merged in (change.after for change in plan.facts if change.after and not change.before):
+        ties += (_tie(key, merged) for source in merged.merged_from for key in catalog.turns_behind(source))
     telling_the_news = {tie.turn_id for tie in ties}
     for change in plan.facts:
         if change.before and change.action not in _STILL_TRUE and _is_withdrawn(change.before, change.after):
@@ -74,22 +83,16 @@ def _is_withdrawn(before: Fact, after: Fact | None) -> bool:
     return after is None or after.content != before.content
 
 
-def _sources(change: FactChange, catalog: Catalog) -> Iterator[str]:
-    fact = change.after
-    if change.before or not fact:
-        return
-    for source in fact.merged_from:
-        yield from catalog.turns_behind(source)
-    if fact.quote and not fact.merged_from:
-        said = [
-            turn
-            for turn in catalog.thread(fact.thread_id)
-            if turn.role == "user" and turn.message_id == fact.message_id
-        ]
-        ends = fact.quote[:40], fact.quote[-40:]  # A long quote is shortened, and may span two parts.
-        yield from [turn.id for turn in said if fact.quote in turn.content] or [
-            turn.id for turn in said if any(end in turn.content for end in ends)
-        ]
+def _cited(cited: Citation, catalog: Catalog) -> list[str]:
+    """Return the latest turn that holds the quote, or the parts that hold its ends."""
+    said = [
+        turn for turn in catalog.thread(cited.thread_id) if (turn.role, turn.message_id) == ("user", cited.message_id)
+    ]
+    for words in ([cited.quote], [cited.quote[:40], cited.quote[-40:]]):
+        if found := [turn for turn in said if any(each in turn.content for each in words)]:
+            exact = [turn for turn in found if turn.content in cited.message] or found
+            return [turn.id for turn in exact[-len(words) :]]
+    return []
 
 
 def _stating(fact: Fact, catalog: Catalog) -> set[str]:

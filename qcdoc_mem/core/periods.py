@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import regex
 from dateutil.relativedelta import relativedelta
 
-from qcdoc_mem.core.text import fold
+from qcdoc_mem.core.text import fold, words
 
 
 class Period(NamedTuple):
@@ -20,6 +20,7 @@ class Period(NamedTuple):
     end: datetime
     relative_words: str
     """The query's words for it, if they would mean another time in a stored text, as "yesterday" does."""
+    is_over: bool
 
 
 _LETTERS = re.compile("[a-z]+")
@@ -34,7 +35,7 @@ class Periods:
         for language in patterns.values():
             for kind, table in language.get("calendar", {}).items():
                 self._words.setdefault(kind, {}).update(
-                    (word, value) for value, words in table.items() for word in words.split()
+                    (word, value) for value, listed in table.items() for word in listed.split()
                 )
         self._sources = [each for language in patterns.values() for each in language.get("periods", ())]
         cues = {word.replace("_", " ") for kind, table in self._words.items() if kind != "count" for word in table}
@@ -57,13 +58,14 @@ class Periods:
                 with suppress(ValueError, OverflowError, KeyError):
                     groups = {key: value for key, value in found.groupdict().items() if value}
                     start, end = (datetime.combine(day, time(), UTC) for day in self._read(groups, today))
-                    return Period(start, end, found[0] if groups.keys() & {"recent", "unit"} else "")
+                    is_relative = groups.keys() & {"recent", "unit"} and words(text) != words(found[0])
+                    return Period(start, end, found[0] if is_relative else "", end.date() <= today)
         return None
 
     def _compile(self, source: str) -> regex.Pattern[str]:
         def listed(found: regex.Match[str]) -> str:
-            words = sorted(self._words.get(found[1], ["(?!)"]), key=len, reverse=True)
-            return f"(?P<{found[1]}>{'|'.join(regex.escape(word).replace('_', ' ') for word in words)})"
+            forms = sorted(self._words.get(found[1], ["(?!)"]), key=len, reverse=True)
+            return f"(?P<{found[1]}>{'|'.join(regex.escape(word).replace('_', ' ') for word in forms)})"
 
         expanded = regex.sub(r"\$([a-z]+)", listed, source)
         return regex.compile(rf"(?<![a-z\d])(?:{expanded})(?![a-z\d])")

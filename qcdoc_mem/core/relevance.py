@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from qcdoc_mem.core.catalog import Catalog
@@ -57,6 +57,7 @@ class Matches:
     meaning: Scores
     period: Period | None
     speakers: Collection[str]
+    has_terms: bool
 
 
 def speakers_in(query: str, catalog: Catalog) -> set[str]:
@@ -82,7 +83,7 @@ def terms_of(query: str, period: Period | None, speakers: Collection[str], analy
 def rank(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> list[Hit]:
     """Return up to `limit`, the best first. A turn that one of the facts stands for comes only after all others."""
     snapshot = catalog.snapshot
-    if not (own := _fused(catalog, matches, accepts)):
+    if not (own := _fused(catalog, matches, accepts, limit)):
         return []
     twins = {key: turn for key in own if (turn := _turn_behind(catalog, key, accepts))} if snapshot.ties else {}
     best_fact: dict[str, float] = {}
@@ -107,7 +108,7 @@ def rank(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> l
     return [*hits, *(Hit(snapshot[key], hits[-1].score, is_echo=True) for key in echoes)][:limit]
 
 
-def _fused(catalog: Catalog, matches: Matches, accepts: _Accepts) -> dict[str, float]:
+def _fused(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> dict[str, float]:
     keywords, meaning = matches.keywords, matches.meaning
     share = _MEANING if keywords and meaning else float(bool(meaning))
     # Beside vectors, the best of some chance matches must not count as a good one.
@@ -116,8 +117,9 @@ def _fused(catalog: Catalog, matches: Matches, accepts: _Accepts) -> dict[str, f
     for key, score in meaning:
         if score > 0:
             own[key] = own.get(key, 0) + share * score / meaning[0][1]
-    for record in catalog.between(*matches.period[:2], _MOST_UNMATCHED) if matches.period else ():
-        if accepts(record):
+    # "Today" is often said of something else, so it brings in unmatched records only when it is all that is asked.
+    if (period := matches.period) and (period.is_over or not matches.has_terms):
+        for record in islice(filter(accepts, catalog.between(period.start, period.end)), max(limit, _MOST_UNMATCHED)):
             own.setdefault(record.id, 0.01)
     return own
 
@@ -168,7 +170,7 @@ def _lifted(catalog: Catalog, matches: Matches, scores: Mapping[str, float]) -> 
 
 def _nearness(record: Record, period: Period) -> float:
     """People tell of a thing in the days after it, so nearness fades rather than stops."""
-    start, end, _ = period
+    start, end = period.start, period.end
     days = max(start - record.created_at, record.created_at - end).total_seconds() / _SECONDS_PER_DAY
     return 1 if days <= 0 else float(0.5 ** (days / (_DAYS_TO_TELL if record.created_at > start else 1)))
 

@@ -24,6 +24,8 @@ class Seen:
     """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
     dated: datetime | None = None
     """The date last given to new turns that had none. They keep it when they are read again."""
+    in_confidence: bool = False
+    """The last message asked not to be kept, so its reply is not kept either."""
     proposed: tuple[tuple[str, datetime], ...] = ()
     """The fingerprint and date of each turn that came with a host's proposal."""
     barred: str = ""

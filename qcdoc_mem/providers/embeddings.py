@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from qcdoc_mem.core.text import one_line
+from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.settings import EmbeddingSettings
 
 KEY_VARIABLE = "QCDOC_MEM_EMBEDDINGS_API_KEY"
@@ -17,6 +17,9 @@ _DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _NOT_IN_THE_CATALOGUE = {"Xenova/all-MiniLM-L6-v2": 384, "Xenova/all-MiniLM-L12-v2": 384}
 """Models that fastembed can run by mean pooling, with their dimensions."""
 _REST_SECONDS = 30
+_PROBE, _SHORTEST_CHARS = "status", 200
+_ABOUT_THE_INPUT = (400, 413, 422)
+_UNUSABLE = "search is by keywords alone, because the embedder cannot be used"
 _TIMEOUT_SECONDS = 20
 
 
@@ -32,7 +35,7 @@ class Embedder:
         self._client = None if self._settings else configured
         self._building = threading.Lock()
         self._failure: tuple[float, str] | None = None
-        self._has_worked = False
+        self._has_worked, self._refused = False, 0
         if self._settings:
             self._provider = self._settings.provider or ("openai" if self._settings.base_url else "fastembed")
             self._model = self._settings.model or (_DEFAULT_MODEL if self._provider == "fastembed" else "")
@@ -45,37 +48,54 @@ class Embedder:
     def problem(self) -> str | None:
         """Return what is wrong with the set-up, or why the last call failed. If none was made, it makes one."""
         if self._settings and self._provider == "fastembed" and not find_spec("fastembed"):
-            return 'it needs the semantic extra: in the checkout, run pip install ".[semantic]"'
+            return f'{_UNUSABLE}: it needs the semantic extra: in the checkout, run pip install ".[semantic]"'
         if self._settings and not self._model:
-            return "embeddings.model is not set"
-        if not self._has_worked or self._failure:
-            with suppress(EmbedderError):
-                self.embed(["status"], queries=True)
-        return self._failure[1] if self._failure else None
+            return f"{_UNUSABLE}: embeddings.model is not set"
+        try:
+            if not self._has_worked or self._failure:
+                self.embed([_PROBE], queries=True)
+        except EmbedderError as error:
+            return f"{_UNUSABLE}: {error}"
+        return f"the embedder refused {self._refused} texts, which only keywords will find" if self._refused else None
 
     def embed(self, texts: Sequence[str], *, queries: bool) -> Sequence[Sequence[float]]:
-        """Return one vector for each text. Raises EmbedderError."""
+        """Return one vector for each text. One that is refused is shortened, or gets zeros. Raises EmbedderError."""
         if self._failure and time.monotonic() < self._failure[0]:
             raise EmbedderError(self._failure[1])
         try:
-            with self._building:
-                self._client = self._client or self._build()
-            if self._settings and self._provider == "fastembed":
-                vectors = list((self._client.query_embed if queries else self._client.passage_embed)(list(texts)))
-            elif queries and len(texts) == 1:
-                vectors = [self._client.embed_query(texts[0])]
-            else:
-                vectors = self._client.embed_documents(list(texts))
-            if len(vectors) != len(texts) or len({len(vector) for vector in vectors} - {0}) != 1:
-                raise ValueError("it did not return one vector for each text")
+            vectors = self._call(texts, queries=queries)
         except Exception as error:  # Each provider's package raises its own kinds.
+            status = getattr(error, "status_code", None)
+            too_long = status == 500 and max(map(len, texts)) > _SHORTEST_CHARS  # That is llama.cpp's answer.
+            if (too_long or status in _ABOUT_THE_INPUT) and list(texts) != [_PROBE]:
+                return self._one_by_one(texts, len(self.embed([_PROBE], queries=queries)[0]), queries=queries)
             # A message from a call may repeat one user's text, and status shows this to all.
-            cause = (
-                f"{type(error).__name__} {getattr(error, 'status_code', '')}" if self._client else self._describe(error)
-            )
+            cause = f"{type(error).__name__} {status or ''}" if self._client else self._describe(error)
             self._failure = time.monotonic() + _REST_SECONDS, cause.strip()
             raise EmbedderError(self._failure[1]) from error
         self._failure, self._has_worked = None, True
+        return vectors
+
+    def _one_by_one(self, texts: Sequence[str], dimensions: int, *, queries: bool) -> Sequence[Sequence[float]]:
+        if len(texts) > 1:
+            halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+            return [vector for half in halves for vector in self.embed(half, queries=queries)]
+        if len(texts[0]) > _SHORTEST_CHARS:
+            return self.embed([shorten(texts[0], len(texts[0]) // 2)], queries=queries)
+        self._refused += not queries
+        return [[0.0] * dimensions]
+
+    def _call(self, texts: Sequence[str], *, queries: bool) -> Sequence[Sequence[float]]:
+        with self._building:
+            self._client = self._client or self._build()
+        if self._settings and self._provider == "fastembed":
+            vectors = list((self._client.query_embed if queries else self._client.passage_embed)(list(texts)))
+        elif queries and len(texts) == 1:
+            vectors = [self._client.embed_query(texts[0])]
+        else:
+            vectors = self._client.embed_documents(list(texts))
+        if len(vectors) != len(texts) or len({len(vector) for vector in vectors} - {0}) != 1:
+            raise ValueError("it did not return one vector for each text")
         return vectors
 
     def _build(self) -> Any:

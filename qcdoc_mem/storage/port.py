@@ -122,8 +122,12 @@ class Store(ABC):
         """Return the size of the user's derived data."""
 
     @abstractmethod
-    def expire(self, scope: Scope | None) -> None:
-        """Delete the kept turns that are past their time, and all that was derived from them, for one scope or all."""
+    def agents(self, user_id: str) -> list[str]:
+        """Return the names of the user's agents that hold anything."""
+
+    @abstractmethod
+    def expire(self, user_id: str | None) -> None:
+        """Delete the kept turns that are past their time, and all that was derived from them, for one user or all."""
 
     def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
         """Rank the catalog's facts with the store's own index. None leaves it to plain matching in memory."""

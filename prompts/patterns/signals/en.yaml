@@ -47,7 +47,9 @@ standing:
 
 # A message that says this is not kept as a turn, and nor is the reply to it.
 private:
-  - (?<!\bi )\b(don'?t|do not|never|no need to) (remember|memori[sz]e|store|save|record|keep|log) (this|that|it|any|what)\b
-  - \b(off the record|in confidence|between (us|you and me)|keep (this|that|it) (private|confidential|secret))\b
-  - (?<!n't )(?<!not )(?<!never )(?<!\bi )\b(forget|erase) (that|what|about|everything|my)\b
+  - (?<!\bi )\b(don'?t|do not|never|no need to) (remember|memori[sz]e) (this|that|it|any|what|the following)\b
+  - (?<!\bi )\b(don'?t|do not|never|no need to) (store|save|record|keep|log) ((any of )?(this|that|it)( anywhere| please)? *([,.:;!]|$|but\b)|what i|the following|this (chat|conversation|message))
+  - \boff the record\b|\b(strictly|this|you( this)?|said|told) in confidence\b|\bkeep (this|that|it) (private|confidential|secret|between us)\b
+  - (^|[.!?] |\b(just|strictly|this is|this stays) )(between (us|you and me)|in confidence) *([,.:;!]|$)
+  - (^|[.!?,:;] |\b(please|just|you|you to|actually|now|and) )(forget|erase) (that|what|about|everything|my)\b
   - \b(from|out of) your memory\b

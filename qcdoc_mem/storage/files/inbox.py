@@ -48,13 +48,13 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], Admi
         unpack(writer)
         log = _log(home)
     after, pieces, kept = admit(before := seen(home, submission, log))
-    if not (pieces or kept) and after.proposed == before.proposed:
+    if not (pieces or kept) and (after.proposed, after.in_confidence) == (before.proposed, before.in_confidence):
         return
     waiting = _names(log)
     if len(waiting) + len(pieces) > MAX_WAITING:
         raise InvalidRequestError(f"this user already has the limit of {MAX_WAITING:,} waiting batches; flush first")
-    writer.root.prepare()
-    if kept:  # First, since keeping a turn again after a crash is harmless.
+    writer.prepare()
+    if kept:  # First, since after a crash a turn kept twice is better than one lost.
         writer.announce([kept_turns.append(home, submission.scope.agent_name, kept)])
     if pieces:
         mark(writer, expecting=True)

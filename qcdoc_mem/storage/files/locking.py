@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qcdoc_mem.storage.files import disk, head, journal
-from qcdoc_mem.storage.files.paths import Home, Root, key_of
+from qcdoc_mem.storage.files.paths import OWNER_FILE, Home, Root, key_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,9 +16,15 @@ class Writer:
     root: Root
     home: Home
 
+    def prepare(self) -> None:
+        """Before a write, create the root's files, and say whose a folder is if its name does not."""
+        self.root.prepare()
+        if "~" in self.home.folder.name and not (self.home.folder / OWNER_FILE).exists():
+            disk.write_whole(self.home.folder / OWNER_FILE, self.home.user_id.encode())
+
     def commit(self, steps: Sequence[journal.Step], *, changes_records: bool) -> None:
         """Take all the steps or none."""
-        self.root.prepare()
+        self.prepare()
         journal.commit(self.home, steps, self.announce if changes_records else lambda _: None)
 
     def announce(self, paths: Sequence[Path] | None = None) -> None:

@@ -23,6 +23,7 @@ class FactFile:
     digest: str | None = None
     fact: Fact | None = None
     problem: str | None = None
+    is_link: bool = False
 
 
 @cache

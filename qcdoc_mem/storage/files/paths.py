@@ -18,7 +18,7 @@ from qcdoc_mem.storage.files import disk, markdown, summaries
 
 FORMAT_VERSION = 1
 RESCAN_SECONDS = 1.0
-_FORMAT_FILE = "format.json"
+_FORMAT_FILE, OWNER_FILE = "format.json", ".user"
 _DOT_FOLDERS = (
     ".history .inbox .index .journal .locks .metadata .queue .receipts .retrieval .seen .trash .turns .usage .vectors"
 )
@@ -57,9 +57,10 @@ class Home:
         return [base / "agents" / name for base in self.bases]
 
     def agent_names(self) -> list[str]:
-        """Return the agents that have a folder of facts."""
+        """Return the agents that have a folder of facts or of turns."""
         folders = (base / "agents" / name for base in self.bases for name in disk.names(base / "agents"))
-        return sorted({folder.name.rstrip("~") for folder in folders if (folder / "facts").is_dir()})
+        names = [folder.name for folder in folders if (folder / "facts").is_dir()] + disk.names(self.folder / ".turns")
+        return sorted({name.rstrip("~") for name in names if name[0] != "."})
 
     def new_fact(self, agent_name: str, fact_id: str) -> Path:
         """Return the path for a new fact. Its id is ours, never a caller's or a model's."""
@@ -114,11 +115,11 @@ class Root:
             folder = self._encoded(user_id)
         return Home(self.path, user_id, folder, owns_root=user_id == self._default_user_id)
 
-    def homes(self) -> Iterator[Home]:
-        """Yield the places of the default user, then of every folder under `users`."""
+    def homes(self, having: str = "") -> Iterator[Home]:
+        """Yield the places of the default user, then of every folder under `users`, or of those `having` an entry."""
         yield self.home(self._default_user_id)
         for name in disk.names(self.path / "users"):
-            if (folder := self.path / "users" / name).is_dir():
+            if ((folder := self.path / "users" / name) / having).is_dir():
                 yield Home(self.path, _recorded_owner(folder) or name, folder, owns_root=False)
 
     def folders(self, user_id: str) -> list[Path]:
@@ -171,6 +172,8 @@ def _recorded_owner(folder: Path) -> str | None:
     """Return the user id that a folder's files record, if any."""
     if owner := summaries.read(folder / summaries.FILE_NAME).user_id:
         return owner
+    if "~" in folder.name and (named := disk.read(folder / OWNER_FILE)):
+        return named.decode(errors="replace")
     if not (folder / "agents").is_dir():
         return None
     paths = islice(folder.glob("agents/*/facts/**/*.md"), _FACTS_TO_ASK)

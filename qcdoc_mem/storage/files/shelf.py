@@ -27,6 +27,8 @@ class Shelf:
         self.summary_files: list[summaries.SummaryFile] = []
         self.files: dict[str, FactFile] = {}
         self.turn_files = turns.TurnFiles()
+        self.links: set[str] = set()
+        """The files that are symbolic links."""
         self.newly_parsed = 0
         """How many files the last scan had to parse."""
         self._paths: dict[str, str] = {}
@@ -45,25 +47,20 @@ class Shelf:
         self.newly_parsed = sum(file is not earlier.get(path) for path, file in files.items())
         self._advance(home, self._update(home, {**dict.fromkeys(self.files.keys() - files.keys()), **files}), None)
 
-    def reread(self, home: Home, paths: Collection[str]) -> None:
+    def reread(self, home: Home, paths: Collection[str], *, all_turns: bool = False) -> None:
         """Read the summaries, and those of these files and folders that are the scope's."""
         files: dict[str, FactFile | None] = {}
         for path in paths:
             inside = (path[len(base) :] for base in map(str, self.fact_folders(home)) if path.startswith(base + os.sep))
             if f"{os.sep}." in next(inside, f"{os.sep}."):
                 continue
-            if path not in self.files:  # It may be a folder that has come or gone.
-                files |= (
-                    dict.fromkeys(known for known in self.files if known.startswith(path + os.sep))
-                    if not _is_fact(path)
-                    else {}
-                )
+            if path not in self.files and not _is_fact(path):  # It may be a folder that has come or gone.
+                files |= dict.fromkeys(known for known in self.files if known.startswith(path + os.sep))
             files[path] = None
             files |= {each: _checked(each, status, self.files.get(each)) for each, status in _at(path)}
         folder = str(turns.folder_of(home, self.scope.agent_name))
-        self._advance(
-            home, self._update(home, files), [os.path.basename(p) for p in paths if os.path.dirname(p) == folder]
-        )
+        named = [os.path.basename(path) for path in paths if os.path.dirname(path) == folder]
+        self._advance(home, self._update(home, files), None if all_turns else named)
 
     def edited(self, plan: Plan) -> list[str]:
         """Return the files that a plan changes or relies on and that are no longer as they were read."""
@@ -135,6 +132,7 @@ class Shelf:
                 continue
             namesakes = self._namesakes.setdefault(name := _stem(path), {})
             names.add(name)
+            (self.links.add if file and file.is_link else self.links.discard)(path)
             if old_id := namesakes.pop(path, None):
                 facts[old_id] = None
                 del self._paths[old_id]
@@ -166,7 +164,7 @@ def count_markdown(folder: Path) -> int:
     return sum(1 for _ in _markdown_files(str(folder)))
 
 
-def signature_of(path: Path) -> Signature | None:
+def signature_of(path: Path | str) -> Signature | None:
     """Return what changes whenever a file does, or a folder's list of names."""
     try:
         return _signature(os.stat(path))
@@ -234,4 +232,4 @@ def _read(path: str, status: os.stat_result) -> FactFile:
         return FactFile(signature, problem=str(error))
     except OSError as error:
         return FactFile(None, problem=error.strerror)
-    return FactFile(signature, disk.digest(data), fact)
+    return FactFile(signature, disk.digest(data), fact, is_link=os.path.islink(path))

@@ -115,11 +115,12 @@ class FileStore(Store):
                 thread_id = settle.thread_id if settle else None
                 commit = Commit(commit_id, now, actor, scope.agent_name, thread_id, plan.facts, plan.summaries)
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
-                steps += [*fact_steps, *tie_steps, history.step(home, commit)]
+                steps += [*fact_steps, history.step(home, commit)]
+            steps += tie_steps
             if settle:
                 steps += [receipts.step(home, settle.receipt(plan, commit_id)), *removals]
             if steps:
-                writer.commit(steps, changes_records=not plan.is_empty)
+                writer.commit(steps, changes_records=bool(tie_steps) or not plan.is_empty)
                 shelf.absorb(home, plan, fact_steps, tie_steps)
                 cached.note_own_commit()
             if settle:
@@ -172,13 +173,18 @@ class FileStore(Store):
         return sum(disk.size(folder / name) for name in (index.FOLDER, VECTORS))
 
     @_translated
-    def expire(self, scope: Scope | None) -> None:
+    def agents(self, user_id: str) -> list[str]:
+        return self._root.home(user_id).agent_names()
+
+    @_translated
+    def expire(self, user_id: str | None) -> None:
         if self._read_only:
             return
         keeps = partial(KeptTurn.is_kept, days=self._keep_days, now=datetime.now(UTC))
-        for each in [scope] if scope else turns.overdue(self._root, keeps):
-            cached = self._cache.get(each) if scope else View(self._root, each)
-            with suppress(OSError, BackendError), self._locked(cached, watching=bool(scope)) as writer:
+        homes = self._root.homes(having=turns.FOLDER) if user_id is None else [self._root.home(user_id)]
+        for scope in (scope for home in homes for scope in turns.overdue(home, keeps)):
+            cached = View(self._root, scope) if user_id is None else self._cache.get(scope)
+            with suppress(OSError, BackendError), self._locked(cached, watching=user_id is not None) as writer:
                 if not all(map(keeps, cached.shelf.snapshot.turns.values())):
                     erasure.expire(writer, cached.shelf, keeps)
 

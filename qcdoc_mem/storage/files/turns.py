@@ -1,6 +1,5 @@
 """A scope's kept turns: a JSON Lines file for each day of arrival, and a small file of ties for each commit."""
 
-import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,11 +13,11 @@ from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.records import KeptTurn, Scope, Tie
 from qcdoc_mem.storage.files import disk
 from qcdoc_mem.storage.files.journal import Step
-from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.files.paths import Home
 
 FOLDER = ".turns"
 _TURNS, _TIES = ".jsonl", ".ties"
-_OWNER = ".user"
+_TAIL_BYTES = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +28,9 @@ class _Ties:
 
 @dataclass(slots=True)
 class _Day:
-    inode: int
     size: int = 0
+    tail: bytes = b""
+    """The last bytes read, which hold a time of arrival and so tell this file from one made in its place."""
     turns: dict[str, KeptTurn] = field(default_factory=dict)
 
 
@@ -50,22 +50,19 @@ def folder_of(home: Home, agent_name: str) -> Path:
 
 
 def append(home: Home, agent_name: str, turns: Sequence[KeptTurn]) -> Path:
-    """Durably add turns, and return their file. One that is added twice counts once."""
+    """Durably add turns, and return their file."""
     path = folder_of(home, agent_name) / f"{turns[0].received_at:%Y-%m-%d}{_TURNS}"
     size = path.stat().st_size if path.exists() else 0
-    if not size:  # A user who has only turns has no other file that says whose the folder is.
-        disk.write_whole(home.folder / FOLDER / _OWNER, home.user_id.encode())
     # The line break first, so that a line which was cut short spoils no other.
     disk.append(path, size, b"\n" + _lines(turns))
     return path
 
 
-def overdue(root: Root, keeps: Callable[[KeptTurn], bool]) -> Iterator[Scope]:
-    """Yield the scopes in which some day's first turn is past its time. It reads little, but visits every user."""
-    for owner in (root.path / "users").glob(f"*/{FOLDER}/{_OWNER}"):
-        for name in disk.names(owner.parent):
-            if not all(turn and keeps(turn) for turn in map(_first_turn, (owner.parent / name).glob(f"*{_TURNS}"))):
-                yield Scope((disk.read(owner) or b"").decode(errors="replace"), name.rstrip("~"))
+def overdue(home: Home, keeps: Callable[[KeptTurn], bool]) -> Iterator[Scope]:
+    """Yield the user's scopes in which some day's first turn is past its time."""
+    for name in disk.names(home.folder / FOLDER):
+        if not all(turn and keeps(turn) for turn in map(_first_turn, (home.folder / FOLDER / name).glob(f"*{_TURNS}"))):
+            yield Scope(home.user_id, name.rstrip("~"))
 
 
 def _first_turn(path: Path) -> KeptTurn | None:
@@ -110,15 +107,15 @@ class TurnFiles:
         known = self._days.get(name)
         try:
             with (folder / name).open("rb") as file:
-                status = os.fstat(file.fileno())
-                grown = known and known.inode == status.st_ino and known.size <= status.st_size
-                day = self._days[name] = known if known and grown else _Day(status.st_ino)
+                file.seek(known.size - len(known.tail) if known else 0)
+                day = self._days[name] = known if known and file.read(len(known.tail)) == known.tail else _Day()
                 file.seek(day.size)
                 whole, line_break, _ = file.read().rpartition(b"\n")
         except OSError:
             return set(self._days.pop(name).turns) if known else set()
         touched = set(known.turns) if known and day is not known else set()
         day.size += len(whole + line_break)
+        day.tail = (day.tail + whole[-_TAIL_BYTES:] + line_break)[-_TAIL_BYTES:]
         for line in filter(None, whole.split(b"\n")):
             with suppress(ValidationError):
                 turn = _turn_codec().validate_json(line)

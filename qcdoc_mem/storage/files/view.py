@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from qcdoc_mem.core.records import Scope, Use
-from qcdoc_mem.storage.files import head, index, paths, summaries, vectors
+from qcdoc_mem.storage.files import head, index, paths, summaries, turns, vectors
 from qcdoc_mem.storage.files.parsed import Signature
 from qcdoc_mem.storage.files.paths import Root
 from qcdoc_mem.storage.files.shelf import Shelf, signature_of
@@ -51,7 +51,7 @@ class View:
             self.shelf.scan(home)
             self._scanned_at = self._checked_at = now
         elif (changed := changed | (watcher.take() if watcher and watched else set())) or due:
-            self.shelf.reread(home, changed)
+            self.shelf.reread(home, {*changed, *self.shelf.links} if due else changed, all_turns=due)
             self._checked_at = now if due else self._checked_at
         else:
             return False
@@ -92,6 +92,8 @@ class View:
             watcher.stop(wait=wait)
 
     def _stamps(self) -> list[Signature | None]:
-        """Tell cheaply whether anything changed that the watcher does not see: the summaries, or a folder's place."""
-        folders = [self._root.path / "users", *self.home.agent_folders(self.shelf.scope.agent_name)]
-        return list(map(signature_of, [*folders, *(base / summaries.FILE_NAME for base in self.home.bases)]))
+        """Tell cheaply whether anything changed that the watcher does not see."""
+        home, agent_name = self.home, self.shelf.scope.agent_name
+        folders = [self._root.path / "users", *home.agent_folders(agent_name), turns.folder_of(home, agent_name)]
+        files = [base / summaries.FILE_NAME for base in home.bases]
+        return [*map(signature_of, folders + files), *map(signature_of, self.shelf.links)]
