@@ -126,10 +126,13 @@ class BackendSettings(_Settings):
     max_concurrent_extractions: int = Field(default=4, ge=1, le=64)
     background_extraction: bool = True
     fact_confidence_threshold: float = Field(default=0.7, ge=0, le=1)
-    max_facts: int = Field(default=1_000, ge=10, le=100_000)
+    max_facts: int = Field(default=100_000, ge=10, le=100_000)
     max_injection_tokens: int = Field(default=2_000, ge=0)
     guaranteed_token_budget: int = Field(default=500, ge=0)
-    guaranteed_categories: Annotated[tuple[Annotated[str, _Word], ...], BeforeValidator(_word_list)] = ("correction",)
+    guaranteed_categories: Annotated[tuple[Annotated[str, _Word], ...], BeforeValidator(_word_list)] = (
+        "correction",
+        "constraint",
+    )
     review_categories: Annotated[tuple[Annotated[str, _Word], ...], BeforeValidator(_word_list)] = ()
     note_types: Annotated[tuple[Annotated[str, _Word], ...], BeforeValidator(_word_list)] = NOTE_TYPES
     note_retention_days: dict[str, Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0)]] = Field(
@@ -248,8 +251,11 @@ def read_defaults(
             validated(BackendSettings, backend, "memory.backend_config")
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{path}: {error}") from None
-    if server.default_user_id:
-        backend.setdefault("default_user_id", server.default_user_id)
+    if backend.get("default_user_id") is None:
+        # The key is present only if someone chose a default user, which the middleware needs to know.
+        backend.pop("default_user_id", None)
+        if server.default_user_id:
+            backend["default_user_id"] = server.default_user_id
     _apply_environment(backend, built_in=memory.manager_class is None)
     backend |= {name: value for name, value in overrides.items() if value is not None}
     chosen: dict[str, Any] = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
-from qcdoc_mem.settings import BackendSettings, configure_defaults, read_defaults
+from qcdoc_mem.settings import BackendSettings, configure_defaults, read_defaults, validated
 from tests.support import user
 
 CONFIG = "server:\n  default_user_id: 007\nmemory:\n  backend_config:\n    storage_path: café\n    max_facts: 50\n"
@@ -127,10 +127,10 @@ def test_the_defaults_are_the_documented_ones():
         "embeddings": None,
         "debounce_seconds": 30,
         "fact_confidence_threshold": 0.7,
-        "max_facts": 1_000,
+        "max_facts": 100_000,
         "max_injection_tokens": 2_000,
         "guaranteed_token_budget": 500,
-        "guaranteed_categories": ("correction",),
+        "guaranteed_categories": ("correction", "constraint"),
         "staleness_review_enabled": True,
         "staleness_age_days": 90,
         "staleness_min_candidates": 3,
@@ -170,3 +170,20 @@ def test_each_variable_beats_the_file_and_a_keyword_beats_it(model, monkeypatch)
     monkeypatch.setenv("QCDOC_MEM_READONLY", "true")
     assert configure_defaults().memory.backend_config["model"] == model.settings
     assert (status()["read_only"], status(read_only=False)["read_only"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords", "is_set"),
+    [
+        ("", {}, False),
+        ("memory: {backend_config: {default_user_id: }}", {"default_user_id": None}, False),
+        ("", {"default_user_id": "default"}, True),
+        ("server: {default_user_id: default}", {}, True),
+        ("memory: {backend_config: {default_user_id: default}}", {}, True),
+        ("server: {default_user_id: default}\nmemory: {backend_config: {default_user_id: }}", {}, True),
+    ],
+)
+def test_the_settings_show_whether_the_default_user_was_chosen(text, keywords, is_set):
+    backend = read_defaults(write("c.yaml", text), keywords).memory.backend_config
+    assert ("default_user_id" in backend) == is_set
+    assert ("default_user_id" in validated(BackendSettings, backend).model_fields_set) == is_set

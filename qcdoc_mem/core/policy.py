@@ -21,7 +21,7 @@ class Policy:
     count_tokens: Callable[[str], int]
     categories: tuple[str, ...] = CATEGORIES
     min_confidence: float = 0.7
-    max_facts: int = 1_000
+    max_facts: int = 100_000
     staleness_enabled: bool = True
     staleness_days: int = 90
     staleness_min_facts: int = 3
