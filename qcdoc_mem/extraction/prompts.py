@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from qcdoc_mem.core.context import inert
 from qcdoc_mem.core.decide import MAX_SUMMARY_CHARS
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import SECTIONS, Summary, Turn
 from qcdoc_mem.core.selection import SHOWN_CHARS, Shown
+from qcdoc_mem.core.tags import escape_for_prompt
 from qcdoc_mem.core.template import fill
 from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.playbook import Playbook
@@ -35,7 +35,7 @@ def build_prompt(
     """The system message never varies. Stored text is guarded again, since a person may have typed a secret in it."""
 
     def stored(text: str, limit: int) -> str:
-        return inert(shorten(one_line(policy.redact(text)), limit))
+        return escape_for_prompt(shorten(one_line(policy.redact(text)), limit))
 
     aliases = {f"f{number}": item for number, item in enumerate(shown, 1)}
     ended_at = max(turn.at for turn in turns)
@@ -55,7 +55,7 @@ def build_prompt(
 
 
 def _labels(item: Shown, ended_at: datetime) -> str:
-    labels = [inert(one_line(item.fact.category))[:40]]
+    labels = [escape_for_prompt(one_line(item.fact.category))[:40]]
     labels += [f"due, from {item.fact.as_of:%Y-%m-%d}"] if item.due else []
     labels += ["newer"] if item.fact.as_of > ended_at else []
     return ", ".join(labels + (["mergeable"] if item.mergeable else []))
@@ -69,5 +69,5 @@ def _conversation(turns: Sequence[Turn]) -> str:
             lines.append(f"Date: {day:%A %Y-%m-%d}")
         name = turn.name and turn.role == "user" and turn.name.translate(str.maketrans("", "", '"<>'))
         speaker = f'{turn.role} name="{name}"' if name else turn.role
-        lines.append(f"<message {speaker}>{inert(turn.text)}</message>")
+        lines.append(f"<message {speaker}>{escape_for_prompt(turn.text)}</message>")
     return "\n".join(lines)

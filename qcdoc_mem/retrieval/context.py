@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
 from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.context import Packed, inert, pack
+from qcdoc_mem.core.context import Packed, inert, is_guaranteed, pack
 from qcdoc_mem.core.keeping import stands_for
 from qcdoc_mem.core.recall import Profile, Recalled, profile_of, turn_block
 from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
@@ -163,7 +163,7 @@ class Teller:
                 yield twin
 
     def _stands_for(self, turn: KeptTurn, fact: Fact, catalog: Catalog) -> bool:
-        is_rule = fact.avoid or fact.category in self._settings.guaranteed_categories
+        is_rule = fact.avoid or is_guaranteed(fact, self._settings.guaranteed_categories)
         return not is_rule and stands_for(turn, fact, catalog)
 
     def _packed(self, catalog: Catalog, relevant: Sequence[Record], budget: int, told: Briefing) -> Packed:
@@ -177,7 +177,7 @@ class Teller:
 
         return pack(
             guaranteed=chain(
-                (fact for fact in relevant if isinstance(fact, Fact) and fact.category in guaranteed),
+                (fact for fact in relevant if isinstance(fact, Fact) and is_guaranteed(fact, guaranteed)),
                 catalog.guaranteed,
             ),
             summaries=snapshot.summaries,

@@ -1,0 +1,47 @@
+"""Only text that could pass for one of our own tags is escaped."""
+
+import pytest
+
+from qcdoc_mem.core.tags import escape_for_context, escape_for_prompt
+
+CODE = [
+    "Vec<Message>",
+    "Arc<Mutex<Memory>>",
+    "parse::<Conversation>()",
+    "List<Facts> and Promise<Message[]>",
+    "Map<Conversation, Summaries>",
+    "#include <memory>",
+    '<Message user={me} text="hi" />',
+    "<message-id> <memory_limit> </memory-card>",
+    "if used < memory and free > 0",
+]
+MEMORY_TAGS = ["<memory>", "x<memory>", "</memory>", "x</Memory>", "< / MEMORY >", "＜/memory＞", '<Memory of="x">']
+PROMPT_TAGS = ["</message>", "<message user>", 'x<Message role="user">', "</conversation>", "<facts>", "< summaries >"]
+
+
+@pytest.mark.parametrize("code", CODE)
+def test_code_is_left_as_written(code):
+    assert (escape_for_context(code), escape_for_prompt(code)) == (code, code)
+
+
+@pytest.mark.parametrize("tag", MEMORY_TAGS)
+def test_a_memory_tag_is_escaped_everywhere(tag):
+    escaped = tag.replace("<", "‹").replace("＜", "‹")
+    assert (escape_for_context(tag), escape_for_prompt(tag)) == (escaped, escaped)
+
+
+@pytest.mark.parametrize("tag", PROMPT_TAGS)
+def test_a_tag_of_the_extraction_prompt_is_escaped_only_there(tag):
+    assert (escape_for_context(tag), escape_for_prompt(tag)) == (tag, tag.replace("<", "‹"))
+
+
+@pytest.mark.both_stores
+def test_code_reaches_the_extractor_and_the_context_as_written(memory, model, learn):
+    memory.rules("Pass history as Vec<Message>.")
+    memory.remember("Keeps sessions in an Arc<Memory>")
+    learn("I always keep sessions in a List<Conversation>")
+    context = memory.context()["context"]
+    assert "Vec<Message>" in context
+    assert "Arc<Memory>" in context
+    assert "Arc<Memory>" in model.prompt()
+    assert "List<Conversation>" in model.prompt()
