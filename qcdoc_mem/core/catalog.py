@@ -4,14 +4,16 @@ import hashlib
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
-from qcdoc_mem.core.context import line_of
+from qcdoc_mem.core.context import is_guaranteed, line_of
 from qcdoc_mem.core.dedup import DuplicateIndex, DuplicateRules
 from qcdoc_mem.core.ranking import standing
-from qcdoc_mem.core.records import Fact, KeptTurn, Record, Section, Snapshot, text_hash
+from qcdoc_mem.core.records import Fact, KeptTurn, Record, Section, Snapshot, Summary, text_hash
+from qcdoc_mem.core.redaction import Redact, redact_record
 from qcdoc_mem.core.terms import Analyzer
 
 _SPARE_COUNTS = 1_000
@@ -37,7 +39,10 @@ class Catalog:
         rules: Callable[[], DuplicateRules],
         count: Callable[[str], int],
         guaranteed: Collection[str],
+        redact: Redact = str,
     ) -> None:
+        self._redact = redact
+        self._summaries: Mapping[str, Summary] | None = None
         self.snapshot = Snapshot()
         self.analyzer, self._rules, self._count, self._guaranteed_categories = analyzer, rules, count, guaranteed
         self._reset()
@@ -61,6 +66,8 @@ class Catalog:
         old, self.snapshot = self.snapshot, snapshot
         if old is snapshot:
             return
+        if snapshot.summaries != old.summaries:
+            self._summaries = None
         if snapshot.ties is not old.ties:
             self._behind = None
         if len(changed := snapshot.changed_since(old)) > max(50, len(snapshot) // 2):
@@ -71,6 +78,14 @@ class Catalog:
                 self._drop(before)
             if after := snapshot.get(key):
                 self._add(after)
+
+    @property
+    def summaries(self) -> Mapping[str, Summary]:
+        """The summaries as a context shows them, with any secret redacted."""
+        if self._summaries is None:
+            stored = self.snapshot.summaries
+            self._summaries = {name: replace(each, text=self._redact(each.text)) for name, each in stored.items()}
+        return self._summaries
 
     @property
     def duplicates(self) -> DuplicateIndex:
@@ -86,7 +101,7 @@ class Catalog:
         """The facts by standing, the best first."""
         if self._ranked is None:
             self._ranked = sorted(self.snapshot.facts.values(), key=standing)
-            self._guaranteed = [fact for fact in self._ranked if fact.category in self._guaranteed_categories]
+            self._guaranteed = [fact for fact in self._ranked if is_guaranteed(fact, self._guaranteed_categories)]
         return self._ranked
 
     @property
@@ -170,9 +185,9 @@ class Catalog:
         return self._terms[key]
 
     def line(self, record: Record) -> str:
-        """Return a record as the context shows it."""
+        """Return a record as the context shows it, with any secret redacted."""
         if record.id not in self._lines:
-            self._lines[record.id] = line_of(record)
+            self._lines[record.id] = line_of(redact_record(record, self._redact))
         return self._lines[record.id]
 
     def count(self, line: str) -> int:
@@ -214,7 +229,8 @@ class Catalog:
             )
         if isinstance(record, Fact) and self._ranked is not None:
             orders.append((self._ranked, standing))
-            orders += [(self._guaranteed, standing)] if record.category in self._guaranteed_categories else []
+            if is_guaranteed(record, self._guaranteed_categories):
+                orders.append((self._guaranteed, standing))
         return orders
 
     def _digest(self, record: Record) -> int:

@@ -13,6 +13,8 @@ from qcdoc_mem.errors import InvalidRequestError
 
 MAX_NOTE_CHARS, MAX_TITLE_CHARS, MAX_PROJECT_CHARS = 200_000, 200, 60
 RULES_NAME = "MEMORY"
+REPOSITORY_NAME = "qcdoc-mem-repository"
+"""The note that says which repository a project belongs to."""
 NOT_IN_A_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]|^[. ]+|[. ]+$')
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)\d)(\..*)?")
 _HEADING, _FENCE = re.compile(r" {0,3}#{1,6}[ \t]+(.*?)[ \t#]*"), re.compile(r"\s*(```|~~~)")
@@ -58,10 +60,15 @@ def is_rules(note: Note) -> bool:
     return note.name == RULES_NAME
 
 
+def is_reserved(note: Note) -> bool:
+    """Tell whether a note is standing rules or names a project's repository. Neither is listed, searched or counted."""
+    return note.name in (RULES_NAME, REPOSITORY_NAME)
+
+
 def newest_first(notes: Iterable[Note], project: str | None = None, kind: str | None = None) -> list[Note]:
     """Return the notes, of one project or type if given, the latest written first."""
     key = project and project_key(project)
-    wanted = (note for note in notes if kind in (None, note.type) and not is_rules(note))
+    wanted = (note for note in notes if kind in (None, note.type) and not is_reserved(note))
     found = [note for note in wanted if not key or project_key(note.project) == key]
     return sorted(found, key=lambda note: (note.updated_at, note.name), reverse=True)
 
@@ -71,7 +78,7 @@ def sections_of(note: Note) -> list[Section]:
     parts = [(heading, part) for heading, text in _under_headings(note.content) for part in split(text, _SECTION_BYTES)]
     return [
         Section(f"{note.id}.{number}", note.id, heading, part, " ".join((note.title, *note.tags)), note.updated_at)
-        for number, (heading, part) in enumerate([] if is_rules(note) else parts or [("", note.title)])
+        for number, (heading, part) in enumerate([] if is_reserved(note) else parts or [("", note.title)])
     ]
 
 

@@ -14,6 +14,7 @@ from qcdoc_mem.core import template
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
 from qcdoc_mem.core.periods import Periods
+from qcdoc_mem.core.project_talk import ProjectTalk
 from qcdoc_mem.core.records import CATEGORIES
 from qcdoc_mem.core.signals import SIGNALS, Signals
 from qcdoc_mem.core.terms import Analyzer
@@ -103,6 +104,11 @@ class Playbook:
     def signals(self) -> Signals:
         """The signal and acknowledgement patterns."""
         return self.compiled("signals", Signals)
+
+    @cached_property
+    def project_talk(self) -> ProjectTalk:
+        """What tells talk about a repository from talk about the user."""
+        return self.compiled("projects", ProjectTalk)
 
     def compiled(self, kind: str, build: Callable[[Patterns], _T]) -> _T:
         """Return one kind of patterns, built once for the whole process."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.dossier import Dossier
-from qcdoc_mem.core.notes import is_rules
+from qcdoc_mem.core.notes import is_reserved
 from qcdoc_mem.core.records import Fact, KeptTurn, Note, Snapshot, Summary, Tie
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres import codec
@@ -76,7 +76,7 @@ def place_of(agent_name: str, tie: Tie) -> Place:
 
 
 def _columns(record: object) -> tuple[object, ...]:
-    rules = "rules" if isinstance(record, Note) and is_rules(record) else None
+    rules = "rules" if isinstance(record, Note) and is_reserved(record) else None
     label = record.category.replace("\0", "") if isinstance(record, Fact) else rules
     times = (record.received_at, record.expires_at) if isinstance(record, KeptTurn) else (None, None)
     return None if record is None else codec.dump(record), label, *times
