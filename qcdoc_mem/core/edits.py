@@ -7,6 +7,7 @@ from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Draft, Situation
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import Fact, reworded
+from qcdoc_mem.core.redaction import edited_text
 from qcdoc_mem.errors import InvalidRequestError
 
 
@@ -41,6 +42,7 @@ def plan_edit(
 ) -> Plan:
     """Change the fields that are not None."""
     stored = _existing(situation, fact_id)
+    content = edited_text(stored.content, content, situation.policy.redact)
     draft = Draft(situation)
     fact = replace(
         stored,

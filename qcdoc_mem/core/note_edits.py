@@ -126,7 +126,7 @@ def plan_retire(situation: Situation, old: OldNotes) -> Plan:
     def goes(note: Note) -> bool:
         if not note.project or (days := old.days_for(note.project)) is None:
             return False
-        spared = notes.is_rules(note) or note.id == handoffs.get(notes.project_key(note.project))
+        spared = notes.is_reserved(note) or note.id == handoffs.get(notes.project_key(note.project))
         return old.whole or (not spared and situation.now - note.updated_at >= timedelta(days=min(days, MAX_AGE_DAYS)))
 
     return Plan(notes=tuple(NoteChange(note.id, "expire", note, None) for note in stored if goes(note)))

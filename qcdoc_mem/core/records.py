@@ -51,6 +51,8 @@ class Turn:
     """The caller's id for the message; never one that we made up."""
     name: str | None = None
     """The speaker's name."""
+    repository: str | None = None
+    """For a message from a coding agent's session, the name of the folder that it ran in, or "" if that is unknown."""
 
 
 @dataclass(frozen=True, slots=True)
