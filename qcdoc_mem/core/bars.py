@@ -49,6 +49,12 @@ def bar(rule: _Rule, text: str, salt: str, place: Place | None = None) -> Bar:
     return Bar(rule, _opening(words), len(words), salt, _digest(salt, words, place))
 
 
+def openings(text: str) -> set[int]:
+    """Return the `opening` of every bar that could match a part of a text."""
+    words = [unit.kind for unit in units(text)]
+    return {_opening(words[at : at + length]) for at in range(len(words)) for length in (1, 2)}
+
+
 class Bars:
     """All of one user's."""
 
@@ -75,21 +81,29 @@ class Bars:
         """Return a text less the sentences that repeat an erased fact or its quote."""
         return without_sentences(text, lambda sentence: any(self._spans(sentence, ("said", "statement"))))
 
+    def find(self, turn: Turn, thread_id: str | None) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each run of barred words in a turn."""
+        places: list[Place] = [(thread_id, turn.id)]
+        if thread_id and turn.id:
+            places.append((None, turn.id))  # A forked thread has the same messages under another thread id.
+        return self._spans(turn.text, ("said", "said_here"), places)
+
     def _cut(self, turn: Turn, thread_id: str | None) -> Turn:
         pieces, done = [], 0
-        for start, end in self._spans(turn.text, ("said", "said_here"), (thread_id, turn.id)):
+        for start, end in self.find(turn, thread_id):
             pieces += [turn.text[done:start], _GAP] if start >= done else []
             done = max(done, end)
         return replace(turn, text="".join(pieces) + turn.text[done:]) if pieces else turn
 
-    def _spans(self, text: str, rules: Sequence[_Rule], place: Place | None = None) -> Iterator[tuple[int, int]]:
+    def _spans(self, text: str, rules: Sequence[_Rule], places: Sequence[Place] = ()) -> Iterator[tuple[int, int]]:
         found = units(text) if self._by_opening else []
         words = [unit.kind for unit in found]
         for at, word in enumerate(words):
             openings = {_opening([word]), _opening(words[at : at + 2])}
             for each in (each for key in openings for each in self._by_opening.get(key, ()) if each.rule in rules):
                 end, here = at + each.length, each.rule == "said_here"
-                if _digest(each.salt, words[at:end], place if here else None) != each.digest:
+                candidates: Sequence[Place | None] = places if here else [None]
+                if all(_digest(each.salt, words[at:end], place) != each.digest for place in candidates):
                     continue
                 if here or each.length >= _UNMISTAKABLE_FROM or not self._runs_on(text, found[end - 1 : end + 1]):
                     yield found[at].start, found[end - 1].end

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from qcdoc_mem.core.deletions import Deletion
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import Fact, Note, Snapshot, Summary, Tie
 
@@ -96,6 +97,9 @@ class Plan:
     thread_id: str | None = None
     undoes: tuple[str, ...] = ()
     notes: tuple[NoteChange, ...] = ()
+    deletions: tuple[Deletion, ...] = ()
+    undeletions: tuple[Deletion, ...] = ()
+    """The records to drop, because their facts have been restored."""
 
     @property
     def is_empty(self) -> bool:

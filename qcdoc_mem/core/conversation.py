@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, Literal
 
 from qcdoc_mem.core.identity import MAX_ID_CHARS
 from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.tags import is_code
 from qcdoc_mem.core.text import clean, one_line, quoted
 from qcdoc_mem.core.times import read_local_time
 from qcdoc_mem.errors import InvalidRequestError
@@ -43,6 +45,8 @@ class Conversation:
     again: bool = False
     editable: bool = False
     """A message may keep its id when its words change."""
+    checkpointed: bool = False
+    """The messages come from the thread's saved state, so new words under a known id have replaced the old ones."""
 
 
 def role_of(name: str) -> str | None:
@@ -67,7 +71,33 @@ def read_messages(messages: object, default_at: datetime) -> list[Turn]:
             size += len(turn.text.encode())
             if size > MAX_SUBMISSION_BYTES:
                 raise InvalidRequestError("one submission may hold 4 MB of text; send it in parts")
-    return turns
+    return oldest_first(turns, default_at)
+
+
+def oldest_first(turns: list[Turn], undated: datetime) -> list[Turn]:
+    """Put a conversation in the order of its timestamps, if each of the user's messages has one.
+
+    A turn that was read with `undated` as its default date stays behind the turn before it. The order is left alone
+    if only replies are out of step, since they may have been dated by another clock.
+    """
+    dates = [turn.at for turn in turns if turn.role == "user"]
+    if not dates or any(date is undated for date in dates):
+        return turns
+    starts_with_reply = turns[0].role == "assistant" and turns[-1].role == "user"
+    is_reversed = turns[0].at is not undated and turns[0].at > turns[-1].at
+    if dates == sorted(dates) and not (starts_with_reply and is_reversed):
+        return turns
+    # Some lists have the newest exchange first, but each question before its answer.
+    by_exchange = turns[0].role == "user" and turns[-1].role == "assistant"
+    if dates == sorted(dates, reverse=True) and not by_exchange:
+        turns = turns[::-1]
+    dated = []
+    at = min(dates)
+    for turn in turns:
+        if turn.at is not undated:
+            at = turn.at
+        dated.append((at, turn))
+    return [turn for _, turn in sorted(dated, key=itemgetter(0))]
 
 
 def read_message(message: object, default_at: datetime) -> Turn | None:
@@ -78,6 +108,8 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
     fields = _fields(message)
     role = _speaker(fields)
     if role is None or fields.get("hide_from_ui") or fields.get("lc_source") == "summarization":
+        return None
+    if role == "user" and fields.get("lc_source"):  # LangChain's mark on a human message that a program wrote.
         return None
     if role == "assistant" and _calls_a_tool(fields):
         return None
@@ -127,7 +159,8 @@ def without_blocks(text: str, tags: Sequence[str]) -> str:
         if not (tag := (found[2] or "").lower()):
             continue
         if not found[1]:
-            opened[tag] = found.start()
+            if not is_code(text, found.start()):
+                opened[tag] = found.start()
         elif (start := opened.get(tag)) is not None:
             while blocks and blocks[-1][0] > start:
                 blocks.pop()

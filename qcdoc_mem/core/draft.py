@@ -1,12 +1,13 @@
 """A write in the making: changes laid over a snapshot, with the steps that every write ends with."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from qcdoc_mem.core.bars import Bar
 from qcdoc_mem.core.changes import FactChange, Held, Mention, Outcome, Plan, SummaryChange
 from qcdoc_mem.core.dedup import DuplicateIndex
+from qcdoc_mem.core.deletions import Deletion, deletions_of
 from qcdoc_mem.core.eviction import victims
 from qcdoc_mem.core.evidence import Quote, without_statements
 from qcdoc_mem.core.held import HeldList, unserved
@@ -161,7 +162,25 @@ class Draft:
             held=tuple(self.held.added.values()),
             released=tuple(self.held.released),
             thread_id=self._thread_id,
+            deletions=tuple(self._deletions()),
+            undeletions=tuple(self._undeletions()),
         )
+
+    def _deletions(self) -> Iterator[Deletion]:
+        """Record each statement that a person took out of memory, so that an old conversation cannot add it again."""
+        situation = self._situation
+        for change in self._facts.values():
+            if change.before is None or (change.after and change.after.content == change.before.content):
+                continue
+            undone = change.action == "undo"
+            if change.action in ("delete", "edit", "forget") or (undone and change.before.source == "conversation"):
+                yield from deletions_of(change.before, situation.now, situation.policy.analyzer, undone=undone)
+
+    def _undeletions(self) -> Iterator[Deletion]:
+        situation = self._situation
+        for change in self._facts.values():
+            if change.action == "undo" and change.after:
+                yield from deletions_of(change.after, situation.now, situation.policy.analyzer, undone=False)
 
     def _current(self, fact_id: str) -> Fact | None:
         return self._facts[fact_id].after if fact_id in self._facts else self._stored.facts.get(fact_id)

@@ -3,9 +3,11 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import attrgetter
 
+from qcdoc_mem.core.privacy_state import PrivacyState
 from qcdoc_mem.core.records import Turn
 
 _MARK = 13  # Twelve hex digits and a comma, so that a match in a run always starts at a fingerprint.
@@ -37,6 +39,17 @@ class Seen:
     """Stands for the user's latest erasure."""
     erased_since: bool = False
     """That erasure came after the thread's last submission to the queue, so no turn seen so far may be stored again."""
+    wordings: str = ""
+    """For each message id in a thread, the id's fingerprint and then that of its current text."""
+    messages: str = ""
+    """A `message_fingerprint` for each message with an id, by which a copy of it in another thread is recognised."""
+    privacy: PrivacyState = field(default_factory=PrivacyState)
+
+
+def is_worth_saving(before: Seen, after: Seen) -> bool:
+    """Tell whether a thread's record must be saved although its submission queues and keeps nothing."""
+    lasting = attrgetter("proposed", "in_confidence", "wordings", "messages", "privacy")
+    return bool(lasting(before) != lasting(after))
 
 
 def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False) -> tuple[list[int], Seen]:

@@ -10,6 +10,7 @@ MAX_NEW_DAYS = 1_800
 MAX_EXTENDED_DAYS = 3_650
 MAX_EXPIRED_AT_ONCE = 10
 _NEVER_DUE = ("correction", "identity", "constraint")
+_SAVED_ON_PURPOSE = ("manual", "handwritten")
 
 
 def window(days: int, cap: int) -> int | None:
@@ -19,8 +20,10 @@ def window(days: int, cap: int) -> int | None:
 
 def deadline(fact: Fact, policy: Policy) -> datetime | None:
     """Return when `fact` falls due, or None if it never does."""
-    if fact.category in _NEVER_DUE or fact.source == "handwritten":
+    if fact.category in _NEVER_DUE or fact.source in _SAVED_ON_PURPOSE:
         return None
+    if fact.source == "consolidation" and fact.valid_days is None:
+        return None  # A merge has a validity period unless none of its sources could fall due.
     days = window(fact.valid_days or 0, MAX_EXTENDED_DAYS) or policy.staleness_days
     return max(fact.as_of, fact.reviewed_at or fact.created_at) + timedelta(days=days)
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from qcdoc_mem.core.conversation import read_message
+from qcdoc_mem.core.conversation import oldest_first, read_message
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.text import clean
 from qcdoc_mem.errors import InvalidRequestError
@@ -133,6 +133,7 @@ def _read_text(file: IO[bytes], name: str, skipped: Skipped, *, named: bool) -> 
         file.seek(0)
         for conversation in read_conversations(file.read(), name):
             turns = [turn for message in conversation.messages if (turn := read_message(message, UNDATED))]
+            turns = oldest_first(turns, UNDATED)
             yield Thread(_thread_id(conversation.thread_id, file_name, turns), turns, False)
     else:
         raise _NotAHistoryError(name)

@@ -1,6 +1,7 @@
 """Names that stand for ids without showing them. Every store uses the same, so that they can be copied."""
 
 import hashlib
+import re
 import secrets
 
 from qcdoc_mem.core.records import Scope
@@ -8,6 +9,8 @@ from qcdoc_mem.storage.port import Submission
 
 ERASURE = "erasure"
 """Among a user's threads, the name of the token that stands for their latest erasure."""
+ERASED_MESSAGES = "erasedmessages"
+"""Among a user's threads, the name of the fingerprints of all messages with ids that came before that erasure."""
 
 
 def key_of(*parts: str) -> str:
@@ -18,6 +21,11 @@ def key_of(*parts: str) -> str:
 def thread_key(submission: Submission) -> str:
     """Return the name under which a thread's fingerprints are kept, within its user's."""
     return key_of(submission.scope.agent_name, submission.thread_id or "")
+
+
+def is_thread_key(name: str) -> bool:
+    """Tell whether the name of one of a user's traces is that of a thread."""
+    return re.fullmatch(r"[0-9a-f]{32}", name) is not None
 
 
 def group_of(submission: Submission) -> str:

@@ -1,15 +1,20 @@
 """What is known of threads without their text. It lies outside the users' folders, and so outlives erasure."""
 
 import secrets
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.core.seen import Seen, after_erasure
-from qcdoc_mem.storage import disk
+from qcdoc_mem.storage import deletions, disk
+from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home, Root
-from qcdoc_mem.storage.keys import ERASURE, key_of
+from qcdoc_mem.storage.keys import ERASED_MESSAGES, ERASURE, is_thread_key, key_of
 
 FOLDER, THREADS = ".seen", "threads"
 
@@ -38,6 +43,33 @@ def mark_erasure(home: Home) -> None:
     """Let each of the user's threads find that what it sent before has been erased."""
     if (path := path_of(home, ERASURE)).parent.is_dir():
         disk.write_whole(path, secrets.token_hex(8).encode())
+        messages = []
+        for name in filter(is_thread_key, disk.names(path.parent)):
+            with suppress(ValidationError):
+                messages.append(codec_of(Seen).validate_json(disk.read(path_of(home, name)) or b"").messages)
+        if any(messages):
+            disk.write_whole(path_of(home, ERASED_MESSAGES), "".join(messages).encode())
+
+
+def read_named(home: Home, names: Collection[str]) -> dict[str, str]:
+    """Return the data of those of a user's traces that exist, by name."""
+    found = {}
+    for name in names:
+        if (data := disk.read(path_of(home, name))) is not None:
+            found[name] = data.decode(errors="replace")
+    return found
+
+
+def deletion_steps(home: Home, agent_name: str, plan: Plan) -> list[Step]:
+    """Return the steps that record the facts which a plan deletes or restores."""
+    groups = deletions.changed_groups(partial(read_named, home), agent_name, plan)
+    return [Step(path_of(home, name), data.encode()) for name, data in groups.items()]
+
+
+def drop_deletions(home: Home, agent_name: str | None) -> None:
+    """Remove the record of an agent's deleted facts, or of all the user's."""
+    for path in path_of(home, ERASURE).parent.glob(f"{deletions.prefix(agent_name)}*"):
+        disk.remove(path)
 
 
 def shares_thread(root: Root, user_id: str, thread_id: str, *, joining: bool) -> bool:

@@ -1,16 +1,20 @@
 """What is known of threads and erasures without any text, and so outlives erasure."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from uuid import UUID
 
+from qcdoc_mem.core.changes import Plan
+from qcdoc_mem.core.records import Scope
 from qcdoc_mem.core.seen import Seen, after_erasure
 from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.storage.keys import ERASURE, key_of, thread_key
+from qcdoc_mem.storage import deletions
+from qcdoc_mem.storage.keys import ERASED_MESSAGES, ERASURE, is_thread_key, key_of, thread_key
 from qcdoc_mem.storage.port import Submission, Trace
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
@@ -40,6 +44,32 @@ def mark_erasure(database: Database, key: str, *, of_threads: bool) -> None:
     database.rows(_PUT, ["erased", key, "", write_time(datetime.now(UTC).replace(microsecond=0))])
     if of_threads and database.rows("select from traces where kind = 'seen' and key = %s limit 1", [key]):
         database.rows(_PUT, ["seen", key, ERASURE, secrets.token_hex(8)])
+        messages = []
+        for name, data in database.rows("select name, data from traces where kind = 'seen' and key = %s", [key]):
+            if is_thread_key(name):
+                with suppress(BackendError):
+                    messages.append(codec.load(Seen, data).messages)
+        if any(messages):
+            database.rows(_PUT, ["seen", key, ERASED_MESSAGES, "".join(messages)])
+
+
+def read_named(database: Database, user_id: str, names: Collection[str]) -> dict[str, str]:
+    """Return the data of those of a user's traces that exist, by name."""
+    query = "select name, data from traces where kind = 'seen' and key = %s and name = any(%s)"
+    return dict(database.rows(query, [key_of(user_id), list(names)]))
+
+
+def record_deletions(database: Database, scope: Scope, plan: Plan) -> None:
+    """Record the facts that a plan deletes or restores."""
+    groups = deletions.changed_groups(partial(read_named, database, scope.user_id), scope.agent_name, plan)
+    if groups:
+        database.each(_PUT, [("seen", key_of(scope.user_id), name, data) for name, data in groups.items()])
+
+
+def drop_deletions(database: Database, user_id: str, agent_name: str | None) -> None:
+    """Remove the record of an agent's deleted facts, or of all the user's."""
+    query = "delete from traces where kind = 'seen' and key = %s and starts_with(name, %s)"
+    database.rows(query, [key_of(user_id), deletions.prefix(agent_name)])
 
 
 def erased_at(database: Database, key: str) -> datetime | None:
