@@ -53,6 +53,12 @@ class Turn:
     """The speaker's name."""
     repository: str | None = None
     """For a message from a coding agent's session, the name of the folder that it ran in, or "" if that is unknown."""
+    fingerprint: str = field(default="", compare=False)
+    """The salted hash of the whole message, by which a queued turn is dropped if the user takes the message back."""
+    private: bool = False
+    """It is all that is left of a private message: a request to remove something. No fact may be added from it."""
+    keep_later: bool = False
+    """It arrived while the record of erased text was unreadable, so it is stored for search when it is extracted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +124,8 @@ class KeptTurn:
     received_at: datetime
     """It also gives the order within a thread."""
     expires_at: datetime
+    marks: tuple[tuple[str, str], ...] = ()
+    """Ids of rejected or reworded review items, each with the hash of a sentence or word that erasing it cuts."""
 
     def is_kept(self, days: float, now: datetime) -> bool:
         """It ends by the retention that it was received under, or by a shorter one of `days`, unless that is 0."""
@@ -167,6 +175,10 @@ class Tie(NamedTuple):
     turn_id: str
     fact_id: str
     text_hash: str
+
+
+LOST_FACT = "@lost"
+"""Takes the place of a fact's id in a tie that was damaged. No fact has it, so the turn is never served."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,12 +13,14 @@ from pydantic import ValidationError
 from qcdoc_mem.core.bars import Bar
 from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.core.times import read_time, write_time
+from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home, Root
 from qcdoc_mem.storage.keys import key_of
 
 FORGETTING, STAMP = ".forgetting", ".erased"
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def bars_path(home: Home) -> Path:
@@ -26,15 +29,54 @@ def bars_path(home: Home) -> Path:
 
 
 def read_bars(home: Home) -> list[Bar] | None:
-    """Return the user's bars, or None if their file is damaged."""
-    with suppress(ValidationError):
-        return [] if (data := disk.read(bars_path(home))) is None else codec_of(list[Bar]).validate_json(data)
-    return None
+    """Return the user's bars, or None if a file of them is damaged."""
+    bars = []
+    for path in _bar_files(home):
+        found = _load_bars(path)
+        if found is None:
+            return None
+        bars += found
+    return bars
 
 
-def bars_step(home: Home, bars: Iterable[Bar]) -> Step:
-    """Return the step that keeps these bars and no others."""
-    return Step(bars_path(home), codec_of(list[Bar]).dump_json(sorted(bars)))
+def checked_bars(home: Home) -> list[Bar]:
+    """Return the user's bars. Raises BackendError if any are lost, since erased words could then be learnt again."""
+    bars = read_bars(home)
+    if bars is None:
+        raise BackendError("; ".join(problems(home)))
+    return bars
+
+
+def problems(home: Home) -> list[str]:
+    """Describe the user's damaged files of bars."""
+    return [
+        f"{os.path.relpath(path, home.root)} is damaged, so nothing is learnt or imported for this user; "
+        "copy it back from a backup, or delete it and accept that erased words may be learnt again"
+        for path in _bar_files(home)
+        if _load_bars(path) is None
+    ]
+
+
+def bars_steps(home: Home, bars: Iterable[Bar]) -> list[Step]:
+    """Return the steps that keep these bars. A damaged file stays for a person to mend, and they go beside it."""
+    data = codec_of(list[Bar]).dump_json(sorted(bars))
+    path = bars_path(home)
+    if read_bars(home) is None:
+        return [Step(path.with_name(f"bars-{secrets.token_hex(4)}.json"), data)]
+    return [Step(path, data), *(Step(other, None) for other in _bar_files(home) if other != path)]
+
+
+def _bar_files(home: Home) -> list[Path]:
+    folder = bars_path(home).parent
+    return [folder / name for name in disk.names(folder) if name.startswith("bars") and name.endswith(".json")]
+
+
+def _load_bars(path: Path) -> list[Bar] | None:
+    data = disk.read(path)
+    try:
+        return [] if data is None else codec_of(list[Bar]).validate_json(data)
+    except ValidationError:
+        return None
 
 
 def stamp(root: Root, user_id: str) -> None:
@@ -70,12 +112,21 @@ def marker_steps(root: Root, user_id: str, due: datetime | None) -> list[Step]:
 
 
 def awaited(root: Root, user_id: str | None) -> dict[str, datetime]:
-    """Return when the next erasure is due, for one user or for all."""
+    """Return when the next erasure is due, for one user or for all.
+
+    A user whose marker is damaged is due now. That keeps what they asked to forget hidden, and rewrites the marker.
+    """
     found = {}
     for path in (root.path / FORGETTING).glob("*.json") if user_id is None else [marker_of(root, user_id)]:
-        with suppress(ValueError, KeyError, TypeError):
-            marker = json.loads(disk.read(path) or b"")
+        data = disk.read(path)
+        if data is None:
+            continue
+        try:
+            marker = json.loads(data)
             found[str(marker["user_id"])] = read_time(marker["due"])
+        except (ValueError, KeyError, TypeError):
+            users = [user_id] if user_id else [home.user_id for home in root.homes()]
+            found |= {user: _LONG_AGO for user in users if marker_of(root, user) == path}
     return found
 
 

@@ -1,5 +1,6 @@
 """A scope's kept turns: a JSON Lines file for each day of arrival, and a small file of ties for each commit."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.codec import codec_of
-from qcdoc_mem.core.records import KeptTurn, Scope, Tie, by_turn
+from qcdoc_mem.core.records import LOST_FACT, KeptTurn, Scope, Tie, by_turn
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home
@@ -58,16 +59,31 @@ def overdue(home: Home, keeps: Callable[[KeptTurn], bool]) -> Iterator[Scope]:
 
 def damaged(home: Home) -> Iterator[Path]:
     """Yield the user's files of turns or ties that are not whole. A line that a crash cut short was never promised."""
-    for path in sorted((home.folder / FOLDER).glob("*/*")):
+    for path in sorted((home.folder / FOLDER).glob(f"*/*{_TIES}")):
+        if _load_ties(path) is None and path.exists():
+            yield path
+    for path in sorted((home.folder / FOLDER).glob(f"*/*{_TURNS}")):
         lines = filter(None, (disk.read(path) or b"").split(b"\n"))
         try:
             for line in lines:
-                if path.suffix == _TIES:
-                    codec_of(_Ties).validate_json(line)
-                elif line.endswith(b"}") or not line.startswith(b"{"):
+                if line.endswith(b"}") or not line.startswith(b"{"):
                     codec_of(KeptTurn).validate_json(line)
         except ValidationError:
             yield path
+
+
+def _load_ties(path: Path) -> _Ties | None:
+    """Return what a file of ties holds, or None if it is damaged, unreadable or gone."""
+    try:
+        return codec_of(_Ties).validate_json(disk.read(path) or b"")
+    except (ValidationError, OSError):
+        return None
+
+
+def _written_at(name: str) -> float:
+    """Return the time in the name of a file of ties. With no time in its name, it may be about any turn."""
+    nanoseconds = name.partition("-")[0]
+    return int(nanoseconds) / 1e9 if nanoseconds.isdecimal() else math.inf
 
 
 def _first_turn(path: Path) -> KeptTurn | None:
@@ -97,13 +113,18 @@ class TurnFiles:
     def __init__(self) -> None:
         self._days: dict[str, _Day] = {}
         self._tie_files: dict[str, _Ties] = {}
+        self._damaged: set[str] = set()
+        """The names of the files of ties that could not be read."""
         self.ties: Mapping[str, tuple[Tie, ...]] = {}
 
     def refresh(self, folder: Path, names: Iterable[str] | None) -> dict[str, KeptTurn | None]:
         """Read these files, or all, as far as they have changed. Return the turns that came or went."""
-        names = {*disk.names(folder), *self._days, *self._tie_files} if names is None else set(names)
+        if names is None:
+            names = [*disk.names(folder), *self._days, *self._tie_files, *self._damaged]
+        names = set(names)
         touched = {key for name in names if name.endswith(_TURNS) for key in self._read_day(folder, name)}
-        if [name for name in names if name.endswith(_TIES) and self._read_ties(folder, name)]:
+        changed_ties = [name for name in names if name.endswith(_TIES) and self._read_ties(folder, name)]
+        if changed_ties or (touched and self._damaged):
             self.ties = self._standing_ties()
         latest_first = [self._days[name].turns for name in sorted(self._days, reverse=True)] if touched else []
         return {key: next((day[key] for day in latest_first if key in day), None) for key in touched}
@@ -116,7 +137,8 @@ class TurnFiles:
             kept |= {turn.id for turn in left}
             steps += [Step(folder / name, _lines(left) or None)] if len(left) < len(day.turns) or not left else []
         ties = tuple(tie for key in sorted(kept) for tie in self.ties.get(key, ()))
-        return [*steps, *_tie_steps(folder, _Ties(ties, ())), *(Step(folder / name, None) for name in self._tie_files)]
+        steps += _tie_steps(folder, _Ties(ties, ()))
+        return steps + [Step(folder / name, None) for name in (*self._tie_files, *self._damaged)]
 
     def _read_day(self, folder: Path, name: str) -> set[str]:
         known = self._days.get(name)
@@ -139,11 +161,17 @@ class TurnFiles:
         return touched
 
     def _read_ties(self, folder: Path, name: str) -> bool:
+        """Return whether the file has come, gone, or been found damaged or mended."""
         if name in self._tie_files:
             return not (folder / name).exists() and bool(self._tie_files.pop(name))
-        with suppress(ValidationError, OSError):
-            self._tie_files[name] = codec_of(_Ties).validate_json(disk.read(folder / name) or b"")
-        return name in self._tie_files
+        was_damaged = name in self._damaged
+        self._damaged.discard(name)
+        if ties := _load_ties(folder / name):
+            self._tie_files[name] = ties
+            return True
+        if (folder / name).exists():
+            self._damaged.add(name)
+        return was_damaged != (name in self._damaged)
 
     def _standing_ties(self) -> dict[str, tuple[Tie, ...]]:
         by_fact: dict[str, set[Tie]] = {}
@@ -152,7 +180,21 @@ class TurnFiles:
                 by_fact.setdefault(tie.fact_id, set()).add(tie)
             for fact_id in file.untied:
                 by_fact.pop(fact_id, None)
+        by_fact.setdefault(LOST_FACT, set()).update(self._lost_ties())
         return by_turn(tie for each in by_fact.values() for tie in each)
+
+    def _lost_ties(self) -> Iterator[Tie]:
+        """Yield a tie that never holds for each turn that a damaged file may have hidden.
+
+        These are stored like any other when the folder is rewritten, exported or copied, so the turns stay hidden.
+        """
+        if not self._damaged:
+            return
+        latest = max(map(_written_at, self._damaged))
+        for day in self._days.values():
+            for turn in day.turns.values():
+                if turn.received_at.timestamp() <= latest:
+                    yield Tie(turn.id, LOST_FACT, "")
 
 
 def _lines(turns: Iterable[KeptTurn]) -> bytes:

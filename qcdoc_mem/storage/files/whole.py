@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from qcdoc_mem.core.changes import FactChange, NoteChange, Plan
 from qcdoc_mem.core.dossier import Dossier, Share
-from qcdoc_mem.core.lineage import next_erasure
+from qcdoc_mem.core.lineage import next_erasure, versions
 from qcdoc_mem.core.records import DEFAULT_AGENT, Scope
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.files import erased, erasure, held, history, inbox, index, reads, receipts, turns, vectors
@@ -39,6 +39,7 @@ class Whole:
             problems=(
                 *dict.fromkeys(each for shelf in self._shelves.values() for each in shelf.problems(home)),
                 *_copies(home),
+                *erased.problems(home),
             ),
         )
 
@@ -52,10 +53,14 @@ class Whole:
         before, after = ({commit.id: commit for commit in each.commits} for each in (old, new))
         steps += (Step(self._commit_paths[key], None) for key in before if before[key] != after.get(key))
         steps += (history.step(home, commit) for key, commit in after.items() if commit != before.get(key))
-        steps += [erased.bars_step(home, new.bars)] if new.bars != old.bars else []
+        if not erasing:
+            erased.checked_bars(home)  # An import that cannot tell what was erased might bring it back.
+        if new.bars != old.bars:
+            steps += erased.bars_steps(home, new.bars)
         steps += reads.steps(home, new.reads) if erasing or new.reads != old.reads else []
-        if erasing:
+        if erasing or new.receipts != old.receipts:
             steps += receipts.only(home, new.receipts)
+        if erasing:
             steps += inbox.rewriting_steps(home, new.queued)
             steps += (Step(path, None) for path in (*self._damaged, *erasure.foreign_copies(home)) if path.exists())
             erased.stamp(writer.root, home.user_id)
@@ -118,12 +123,16 @@ class Whole:
     def _derived_steps(self, new: Dossier) -> list[Step]:
         """Deleted text survives in an index, and a vector says much about its text."""
         folder = self._home.folder
+        texts = {(fact.id, fact.content) for fact in versions(new.commits)}
+        reworded = {fact.id for fact in versions(self.dossier.commits) if (fact.id, fact.content) not in texts}
         for name in self._shelves:
             old, share = self.dossier.agents.get(name, Share()), new.agents.get(name, Share())
             same = (key for key, turn in share.turns.items() if old.turns.get(key) == turn)
             sections = self._shelves[name].snapshot.sections.values()
             intact = (each.id for each in sections if old.notes[each.note_id] == share.notes.get(each.note_id))
-            vectors.prune(folder, name, [*share.facts, *same, *intact])
+            # The file also has the vectors of a fact's earlier texts, so those of one that lost a version go too.
+            facts = share.facts.keys() - reworded
+            vectors.prune(folder, name, [*facts, *same, *intact])
         return [Step(folder / index.FOLDER, None)]
 
 
