@@ -36,7 +36,7 @@ class Scopes:
         playbooks: Mapping[str | None, Playbook],
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
-        self.store, self._settings = store, settings
+        self.store, self.settings = store, settings
         self.playbooks, self._new_id = playbooks, new_id or _random_id
         self._catalogs: Recent[Scope, tuple[threading.Lock, Catalog]] = Recent(
             _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_catalog(scope))
@@ -66,7 +66,7 @@ class Scopes:
 
     def policy(self, agent_name: str | None) -> Policy:
         """Return the gates' configuration. The first call compiles word lists that reading does not need."""
-        settings, playbook = self._settings, self.playbook(agent_name)
+        settings, playbook = self.settings, self.playbook(agent_name)
         return Policy(
             lexicon=playbook.lexicon,
             duplicate_rules=playbook.duplicate_rules,
@@ -136,7 +136,11 @@ class Scopes:
         """Return an empty catalog."""
         playbook = self.playbook(scope.agent_name)
         return Catalog(
-            playbook.analyzer, lambda: playbook.duplicate_rules, count_tokens, self._settings.guaranteed_categories
+            playbook.analyzer,
+            lambda: playbook.duplicate_rules,
+            count_tokens,
+            self.settings.guaranteed_categories,
+            self.redact,
         )
 
     def _notes_written_on(self, user_id: str, day: date) -> Container[str]:

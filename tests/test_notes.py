@@ -287,8 +287,8 @@ def test_erasing_a_fact_cuts_from_a_note_only_what_restates_it_and_names_the_res
     memory.delete_note(old["id"])
     result = memory.delete_fact(memory.remember("Works with Kubernetes")["id"], erase=True)
     assert [note["content"] for note in memory.notes()["notes"]] == ["Reboot", "Bo tests.", text]
-    assert result["shortened_notes"] == [cut["id"]]
-    assert {each["id"] for each in result["similar"]} == {kept["id"], tagged["id"], old["id"]}
+    assert result["shortened_notes"] == sorted([cut["id"], tagged["id"]])
+    assert {each["id"] for each in result["similar"]} == {kept["id"], old["id"]}
 
 
 def test_erasing_a_fact_reaches_deleted_notes_titles_and_dropped_rules(memory, root):

@@ -169,9 +169,7 @@ def revoke(session: Session, token_id: str) -> None:
 
 
 def _restored(result: RestoreResult) -> str:
-    kept = (
-        f"\nWhat it replaced is in {result['replaced']}. Erasure does not reach that, so delete it once you are sure."
-    )
+    kept = f"\nWhat it replaced is in {result['replaced']}. Delete that folder once you are sure."
     return f"Restored {count(result['users'], 'user')}." + (kept if result["replaced"] else "")
 
 

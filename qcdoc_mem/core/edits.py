@@ -71,7 +71,7 @@ def plan_delete(situation: Situation, fact_id: str) -> Plan:
 def _held(draft: Draft, fact: Fact, *, edits: bool) -> Plan:
     review_id = draft.held.add(fact, edits=edits)
     if review_id is None or (held := draft.held.fact(review_id)) is None:
-        raise InvalidRequestError("not saved: as many changes as max_facts already wait for a person's review")
+        raise InvalidRequestError("not saved: too many changes already wait for a person's review")
     draft.report("add", fact.content, held.id, Reason.AWAITING_REVIEW, review_id=review_id)
     return draft.plan()
 

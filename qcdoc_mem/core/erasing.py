@@ -5,15 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 
-from qcdoc_mem.core.bars import Bar, bar
+from qcdoc_mem.core.bars import Bar, Bars, bar
 from qcdoc_mem.core.batching import Piece
 from qcdoc_mem.core.changes import Commit, FactChange, Held, SummaryChange
-from qcdoc_mem.core.dossier import Dossier, Share
+from qcdoc_mem.core.dismissal import leftovers
+from qcdoc_mem.core.dossier import Dossier, Read, Share
 from qcdoc_mem.core.evidence import bears_on, without_statements
-from qcdoc_mem.core.lineage import Lineage, versions
+from qcdoc_mem.core.lineage import Lineage, predecessors, versions
+from qcdoc_mem.core.note_renaming import Renaming
 from qcdoc_mem.core.notes import is_rules
 from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK, Fact, KeptTurn, Note, Summary, Tie, text_hash
+from qcdoc_mem.core.records import DEFAULT_AGENT, LOST_FACT, NOTEBOOK, Fact, KeptTurn, Note, Summary, Tie, text_hash
 from qcdoc_mem.core.scrubbing import Scrubber, pieces_of
 from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.core.text import sentences, without_sentences, words
@@ -21,26 +23,42 @@ from qcdoc_mem.results import Decision, Receipt
 
 
 class Erasure:
-    """Some facts of one agent, with every version of each, what was merged into them and what they were merged into."""
+    """Some facts of one agent, with all their versions, what they replaced, and what they were merged from or into."""
 
     def __init__(
-        self, dossier: Dossier, agent_name: str, ids: Collection[str], policy: Policy, *, sparing: bool = False
+        self,
+        dossier: Dossier,
+        agent_name: str,
+        ids: Collection[str],
+        policy: Policy,
+        *,
+        sparing: bool = False,
+        also: Sequence[Fact] = (),
     ) -> None:
-        """With `sparing`, a statement that the user has made again since is left wherever it stands."""
+        """With `sparing`, a statement that the user has made again since is left wherever it stands.
+
+        `also` has versions of the facts that the dossier may lack.
+        """
         self._dossier, self._agent_name = dossier, agent_name
         share = dossier.agents.get(agent_name, Share())
         commits = [commit for commit in dossier.commits if commit.agent_name == agent_name]
         known = [*share.facts.values(), *versions(commits), *(held.fact for held in share.held.values() if held.fact)]
+        self._leftovers = leftovers(dossier, agent_name, ids, policy)
+        known += [*self._leftovers.wordings, *also]
         lineage = Lineage(known, attrgetter("merged_from"))
         # A merge that was undone has given its sources back, and they stand for themselves.
         self._own = ({*ids} & {fact.id for fact in known}) | (lineage.ancestors(ids) - share.facts.keys())
+        self._own |= self._leftovers.ids
         self.ids = self._own | lineage.descendants(self._own)
         """Empty if no such fact is known."""
+        replaced = predecessors(self._own, commits, share.facts, policy.analyzer) - self.ids
+        self.ids |= replaced
         self._restored = _other_sources(share.facts, known, self.ids, policy)
         staying = {key: fact for key, fact in share.facts.items() if key not in self.ids} | self._restored
         self._staying = {name: dict(other.facts) for name, other in dossier.agents.items()} | {agent_name: staying}
         self._texts = {fact.content for facts in self._staying.values() for fact in facts.values()}
         self._facts = [fact for fact in known if fact.id in self._own and not _is_given_back(fact, staying)]
+        self._facts += _unstated([fact for fact in known if fact.id in replaced], staying, policy)
         edited = (share.facts[key] for key in sorted(share.facts.keys() & (self.ids - self._own)))
         self.edited_merges = [fact for fact in edited if fact.source != "consolidation"]
         """They go too, though a person may have written more into them."""
@@ -49,7 +67,14 @@ class Erasure:
             said = "\n".join(fact.content for fact in staying.values() if last and fact.as_of > last)
             self._facts = [f for f in self._facts if without_statements(said, [f.content], policy.lexicon) == said]
         self._policy, self._cut, self._notes = policy, set[str](), dossier.agents.get(NOTEBOOK, Share()).notes
-        self._scrubber = Scrubber(self._facts, self._texts, policy, self._written_with_them(commits))
+        marked = {sentence for sentence, _ in self._leftovers.said}
+        self._marked_terms = {term for sentence in marked for term in policy.analyzer.telling(sentence)}
+        self._scrubber = Scrubber(self._facts, self._texts, policy, self._written_with_them(commits) | marked)
+
+    @property
+    def versions(self) -> Sequence[Fact]:
+        """The versions of the facts whose words are removed."""
+        return self._facts
 
     @property
     def restored(self) -> list[str]:
@@ -58,21 +83,27 @@ class Erasure:
 
     @property
     def shortened_notes(self) -> list[str]:
-        """The notes that lose a sentence."""
-        return sorted(key for key, note in self._notes.items() if self._scrubber.note(note) != note)
+        """The notes that lose some words, by the ids that they have from now on."""
+        return sorted(self._renaming.id_of(key) for key, note in self._notes.items() if self._note(note) != note)
 
     def similar(self) -> Iterator[tuple[str, str, str]]:
         """Yield the agent, id and text of each fact, or note's or summary's sentence, that may still say it."""
-        wary, statements = Scrubber(self._facts, (), self._policy), [fact.content for fact in self._facts]
+        said = [
+            Fact("", sentence, "other", 1, turn.created_at, turn.created_at)
+            for sentence, turn in self._leftovers.said
+            if turn.role == "user"
+        ]
+        wary = Scrubber([*self._facts, *said], (), self._policy)
+        statements = [fact.content for fact in (*self._facts, *said)]
         for name, facts in self._staying.items():
             yield from ((name, fact.id, fact.content) for fact in facts.values() if wary.holds(fact.content))
         past = (note for commit in self.commits() for c in commit.notes for note in (c.after, c.before) if note)
         told: set[str] = set()
-        for note in (*map(self._scrubber.note, self._notes.values()), *past):
-            texts = (note.title, *note.tags, note.name.replace("-", " "), *sentences(note.content))
-            if note.id not in told and (said := next(filter(wary.holds, texts), None)):
+        for note in (*map(self._note, self._notes.values()), *past):
+            texts = (note.title, *note.tags, note.name.replace("-", " "), *sentences(note.content), note.extra)
+            if note.id not in told and (text := next(filter(wary.holds, texts), None)):
                 told.add(note.id)
-                yield NOTEBOOK, note.id, said
+                yield NOTEBOOK, note.id, text
         for section, summary in self._dossier.summaries.items():
             left = sentences(self._scrubber.text(summary.text))
             yield from (
@@ -90,7 +121,7 @@ class Erasure:
             commits=self.commits(),
             receipts=tuple(map(self.receipt, dossier.receipts)),
             queued={key: left for key, piece in dossier.queued.items() if (left := self._piece(piece))},
-            reads=tuple(replace(read, query=scrubber.reply(read.query or "") or None) for read in dossier.reads),
+            reads=tuple(map(self._read, dossier.reads)),
             bars=dossier.bars.union(self._bars(salt)),  # Last, since it needs what was cut from the turns.
         )
 
@@ -141,7 +172,7 @@ class Erasure:
             SummaryChange(c.section, scrubber.summary(c.before), scrubber.summary(c.after)) for c in commit.summaries
         )
         notes = tuple(
-            replace(c, before=self._past_note(c.before), after=self._past_note(c.after))
+            replace(c, id=self._renaming.id_of(c.id), before=self._past_note(c.before), after=self._past_note(c.after))
             for c in commit.notes
             if c.id not in self._void_notes
         )
@@ -158,10 +189,21 @@ class Erasure:
         past = (note for commit in self._dossier.commits for c in commit.notes for note in (c.before, c.after) if note)
         return {note.id for note in past if note.id not in self._notes and self._scrubber.restates(note.title)}
 
+    @cached_property
+    def _renaming(self) -> Renaming:
+        waiting = self._dossier.agents.get(NOTEBOOK, Share()).held.values()
+        notes = [*self._notes.values(), *(held.note for held in waiting if held.note)]
+        for commit in self._dossier.commits:
+            notes += (note for change in commit.notes for note in (change.after, change.before) if note)
+        return Renaming(notes, self._scrubber, Bars(self._dossier.bars, self._policy.analyzer).hold_id)
+
+    def _note(self, note: Note) -> Note:
+        return self._renaming.note(self._scrubber.note(note))
+
     def _past_note(self, note: Note | None) -> Note | None:
         """A rule that a person still has stays in history too; one that they dropped does not."""
         if note is None or not is_rules(note):
-            return note and self._scrubber.note(note)
+            return note and self._note(note)
         today = self._notes[note.id].content if note.id in self._notes else ""
         left = without_sentences(note.content, lambda each: each not in today and self._scrubber.restates(each))
         return replace(note, content=left) if left else None
@@ -176,6 +218,9 @@ class Erasure:
     def _share(self, name: str, share: Share) -> Share:
         own = name == self._agent_name
         taught = {tie.turn_id for tie in share.ties if own and tie.fact_id in self._own}
+        # What a damaged file of ties hides may have taught them too, and is never served again anyway.
+        taught |= {tie.turn_id for tie in share.ties if own and tie.fact_id == LOST_FACT}
+        taught |= self._leftovers.turn_ids
         threads: dict[str | None, list[KeptTurn]] = {}
         for turn in sorted(share.turns.values(), key=attrgetter("received_at")):
             threads.setdefault(turn.thread_id, []).append(turn)
@@ -193,11 +238,21 @@ class Erasure:
             turns,
             frozenset(ties),
             {key: rest for key, held in share.held.items() if (rest := self._held(held, own=own))},
-            {key: self._scrubber.note(note) for key, note in share.notes.items()},
+            {note.id: note for note in map(self._note, share.notes.values())},
         )
 
     def _held(self, held: Held, *, own: bool) -> Held | None:
-        return None if own and held.fact and held.fact.id in self.ids else self._scrubber.held(held)
+        if own and (held.id in self.ids or (held.fact and held.fact.id in self.ids)):
+            return None
+        if held.note:
+            return replace(held, note=self._note(held.note))
+        return self._scrubber.held(held)
+
+    def _read(self, read: Read) -> Read:
+        """One telling word of the facts, or of a sentence that a review item came from, is enough for a query to go."""
+        if not self._marked_terms.isdisjoint(self._policy.analyzer.document(read.query or "")):
+            return replace(read, query=None)
+        return replace(read, query=self._scrubber.reply(read.query or "") or None)
 
     def _piece(self, piece: Piece) -> Piece:
         left = self._conversation([(turn.role, turn.text) for turn in piece], [False] * len(piece))
@@ -216,7 +271,10 @@ class Erasure:
 
     def _bars(self, salt: str) -> Iterator[Bar]:
         scrubber = self._scrubber
-        yield from (bar("id", key, salt) for key in self.ids)
+        yield from (bar("id", key, salt) for key in (*self.ids, *self._renaming.old_ids))
+        for sentence, turn in self._leftovers.said:
+            if words(sentence):
+                yield bar("said_here", sentence, salt, (turn.thread_id, turn.message_id))
         yield from (
             bar("said", each, salt) for each in self._cut if scrubber.says_enough(each) and scrubber.holds(each)
         )
@@ -227,6 +285,8 @@ class Erasure:
                     yield bar("said", piece, salt)
                 if not anywhere or fact.thread_id or fact.message_id:
                     yield bar("said_here", piece, salt, (fact.thread_id, fact.message_id))
+                if not anywhere and fact.thread_id and fact.message_id:  # A forked thread has the same message ids.
+                    yield bar("said_here", piece, salt, (None, fact.message_id))
 
 
 def without_note(dossier: Dossier, note_id: str, analyzer: Analyzer, salt: str) -> Dossier | None:
@@ -255,6 +315,16 @@ def without_note(dossier: Dossier, note_id: str, analyzer: Analyzer, salt: str) 
         ),
         bars=dossier.bars | {bar("id", note_id, salt)},
     )
+
+
+def _unstated(facts: Sequence[Fact], staying: Mapping[str, Fact], policy: Policy) -> list[Fact]:
+    """Return the facts that no staying one states, as it does when a person has gone back to an old value."""
+    if not facts:
+        return []
+    terms = {term for fact in facts for term in policy.analyzer.query(fact.content)}
+    near = [fact.content for fact in staying.values() if not terms.isdisjoint(policy.analyzer.document(fact.content))]
+    said = "\n".join(near)
+    return [fact for fact in facts if without_statements(said, [fact.content], policy.lexicon) == said]
 
 
 def _is_given_back(fact: Fact, staying: Mapping[str, Fact]) -> bool:

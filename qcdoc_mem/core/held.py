@@ -14,6 +14,7 @@ from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import Fact, Note, Summary
 
 MAX_IN_DOUBT = 50
+MAX_AWAITING_REVIEW = 1_000
 
 
 class HeldList:
@@ -80,7 +81,7 @@ class HeldList:
 
     def _put(self, held: Held) -> str | None:
         alike = [other for other in self if _in_doubt(other) == _in_doubt(held) and other.id != held.id]
-        if not _in_doubt(held) and len(alike) >= self._policy.max_facts:
+        if not _in_doubt(held) and len(alike) >= min(self._policy.max_facts, MAX_AWAITING_REVIEW):
             return None
         for oldest in alike[: 1 - MAX_IN_DOUBT] if _in_doubt(held) else ():
             self.release(oldest.id)

@@ -1,11 +1,12 @@
 """What a user's history says of their facts: every version, what came of each, and which wait to be erased."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from qcdoc_mem.core.changes import Commit
 from qcdoc_mem.core.dossier import Dossier, Share
 from qcdoc_mem.core.records import Fact
+from qcdoc_mem.core.terms import Analyzer
 
 UNDOABLE_FOR = timedelta(days=7)
 """How long a fact that the user asked to have forgotten stays in history."""
@@ -34,6 +35,32 @@ class Lineage:
     def descendants(self, ids: Iterable[str]) -> set[str]:
         """Return what came of these, however indirectly."""
         return _reach(ids, self._children)
+
+
+def predecessors(
+    ids: Iterable[str], commits: Sequence[Commit], standing: Mapping[str, Fact], analyzer: Analyzer
+) -> set[str]:
+    """Return the facts that these replaced or were merged from, however long ago, and that live on in no other."""
+    steps: dict[str, set[str]] = {}
+    for commit in commits:
+        gone = [change.before for change in commit.facts if change.before and change.action in ("replace", "remove")]
+        for change in commit.facts:
+            if change.after and not change.before:
+                earlier = steps.setdefault(change.id, set())
+                earlier.update(change.after.merged_from)
+                earlier.update(old.id for old in gone if _takes_the_place_of(change.after, old, commit, analyzer))
+    ids = set(ids)
+    known = [*standing.values(), *versions(commits)]
+    alive = standing.keys() | Lineage(known, lambda fact: fact.merged_from).ancestors(standing.keys() - ids)
+    return _reach(ids, {key: earlier - alive for key, earlier in steps.items()})
+
+
+def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, analyzer: Analyzer) -> bool:
+    """Models often write a replacement as a removal beside an addition, and then only a shared word pairs the two."""
+    if old.id in new.replaces:
+        return True
+    removed = any(change.id == old.id and change.action == "remove" for change in commit.facts)
+    return removed and not set(analyzer.telling(new.content)).isdisjoint(analyzer.telling(old.content))
 
 
 def forgotten(commits: Iterable[Commit], standing: Container[str]) -> dict[str, datetime]:

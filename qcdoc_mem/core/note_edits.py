@@ -66,7 +66,7 @@ def plan_note(situation: Situation, written: Written, *, by_model: bool) -> tupl
     if by_model and situation.policy.holds(None):
         draft = Draft(situation)
         if (review_id := draft.held.add_note(note, edits=before is not None)) is None:
-            raise InvalidRequestError("not saved: as many notes as max_facts already wait for a person's review")
+            raise InvalidRequestError("not saved: too many notes already wait for a person's review")
         waits = Outcome("note", "", note.id, Reason.AWAITING_REVIEW, review_id=review_id)
         return replace(draft.plan(), outcomes=(waits,)), note
     return Plan(notes=(NoteChange(note.id, "edit" if before else "add", before, note),)), note

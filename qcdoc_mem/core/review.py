@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from qcdoc_mem.core.changes import Held, NoteChange, Outcome, Plan
+from qcdoc_mem.core.changes import Held, Mention, NoteChange, Outcome, Plan
 from qcdoc_mem.core.draft import Draft, Situation
 from qcdoc_mem.core.edits import plan_edit, refuse_secrets
 from qcdoc_mem.core.note_edits import existing, placed
@@ -14,7 +14,7 @@ from qcdoc_mem.errors import InvalidRequestError
 
 def plan_approve(situation: Situation, review_id: str, content: str | None, category: str | None) -> Plan:
     """Store a held item, with any of the person's own changes. The first outcome has the record's id."""
-    held = _held(situation, review_id)
+    held = waiting(situation, review_id)
     draft = Draft(situation, held.thread_id)
     if held.note:
         return _store_note(situation, held, replace(held.note, content=content or held.note.content))
@@ -36,12 +36,12 @@ def plan_approve(situation: Situation, review_id: str, content: str | None, cate
         refuse_secrets(situation, text := content or held.summary.text)
         draft.set_summary(held.section, replace(held.summary, text=text))
         draft.report("summaries", text, held.section)
-    return replace(draft.plan(), released=(review_id,))
+    return replace(_with_source(draft.plan(), held), released=(review_id,))
 
 
 def plan_reject(situation: Situation, review_id: str) -> Plan:
     """Drop a held item."""
-    return Plan(released=(_held(situation, review_id).id,))
+    return Plan(released=(waiting(situation, review_id).id,))
 
 
 def superseded(held: Held, facts: Mapping[str, Fact]) -> list[Fact]:
@@ -83,7 +83,18 @@ def _store_note(situation: Situation, held: Held, note: Note) -> Plan:
     return Plan(outcomes=(Outcome("note", "", note.id),), released=(held.id,), notes=(change,))
 
 
-def _held(situation: Situation, review_id: str) -> Held:
+def _with_source(plan: Plan, held: Held) -> Plan:
+    """Cite the turn that a doubted fact came from, so that it goes with the fact. Any other was cited when held."""
+    if held.fact is None or held.reason == Reason.AWAITING_REVIEW:
+        return plan
+    source = held.fact
+    stored = [change.after for change in plan.facts if change.after and change.id == source.id]
+    citations = (Mention(fact, source.quote, "", source.thread_id, source.message_id) for fact in stored)
+    return replace(plan, citations=tuple(citations))
+
+
+def waiting(situation: Situation, review_id: str) -> Held:
+    """Return the item with this id. Raises InvalidRequestError if there is none."""
     for held in situation.held():
         if held.id == review_id:
             return held

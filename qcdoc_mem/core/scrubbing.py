@@ -1,5 +1,6 @@
 """Finding and removing the sentences that give certain facts away."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -7,13 +8,16 @@ from functools import cache
 from qcdoc_mem.core.bars import Bars, bar, units
 from qcdoc_mem.core.changes import Held
 from qcdoc_mem.core.evidence import bears_on, plainly_states
-from qcdoc_mem.core.notes import is_rules
+from qcdoc_mem.core.extra_keys import without_entries
+from qcdoc_mem.core.notes import is_reserved
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import Fact, Note, Summary
 from qcdoc_mem.core.text import is_unspaced, sentences, without_sentences, words
 
 _RARE_CHARS, _RARE_TOKENS = 6, 3
 _OTHER_TERMS = 2  # Room for a subject, such as the user's name.
+_NO_TITLE = "Untitled"
+_DATE_IN_A_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Scrubber:
@@ -64,9 +68,28 @@ class Scrubber:
         return replace(held, summary=left) if (left := self.summary(held.summary)) else None
 
     def note(self, note: Note) -> Note:
-        """Return a note less the sentences that `restates` finds. Its title, and a person's rules, stay as they are."""
-        left = note.content if is_rules(note) else without_sentences(note.content, self.restates)
-        return note if left == note.content else replace(note, content=left)
+        """Return a note less the sentences, tags, keys and title that state a fact. A person's rules stay whole."""
+        if is_reserved(note):
+            return note
+        left = replace(
+            note,
+            title=without_sentences(note.title, self._announces) or _NO_TITLE,
+            content=without_sentences(note.content, self.restates),
+            tags=tuple(tag for tag in note.tags if not self.restates(tag)),
+            extra=without_entries(note.extra, self._announces),
+        )
+        return note if left == note else left
+
+    def is_in_name(self, note: Note) -> bool:
+        """Tell whether a note's file name states a fact, or has words of a title that does."""
+        name = " ".join(words(_DATE_IN_A_NAME.sub(" ", note.name)))
+        if self.terms.isdisjoint(self._analyzer.document(name)):
+            return False
+        return self._announces(name) or any(map(self._announces, sentences(note.title)))
+
+    def rare_words(self, text: str) -> list[str]:
+        """Return those of a text's words that give a fact away on their own."""
+        return [word for word in words(text) if not self._rare.isdisjoint(self._analyzer.document(word))]
 
     def restates(self, sentence: str) -> bool:
         """Tell whether a sentence states a fact and next to nothing else. A note shares words with facts by chance."""
@@ -74,9 +97,13 @@ class Scrubber:
         return any(each and each <= terms and len(terms - each) <= _OTHER_TERMS for each in self._telling)
 
     def fact(self, fact: Fact) -> Fact:
-        """Return another fact with a clean quote and mistake to avoid. Its own text stays."""
-        quote, avoid = self.text(fact.quote), self.text(fact.avoid)
-        return fact if (quote, avoid) == (fact.quote, fact.avoid) else replace(fact, quote=quote, avoid=avoid)
+        """Return another fact with a clean quote, mistake to avoid and front matter. Its own text stays."""
+        quote = self.text(fact.quote)
+        avoid = self.text(fact.avoid)
+        extra = fact.extra and without_entries(fact.extra, self.holds)
+        if (quote, avoid, extra) == (fact.quote, fact.avoid, fact.extra):
+            return fact
+        return replace(fact, quote=quote, avoid=avoid, extra=extra)
 
     def summary(self, summary: Summary | None) -> Summary | None:
         """Return what is left of a summary, if anything is."""
@@ -87,6 +114,14 @@ class Scrubber:
         """Tell whether some words would give a fact away wherever they were said, as "Yes, always" would not."""
         size = sum(2 if is_unspaced(unit.kind) else 3 for unit in units(text))
         return size >= 6 and bears_on(text, self._statements, self._lexicon)
+
+    def _announces(self, label: str) -> bool:
+        """Tell whether a title or the like states a fact, even among other things. Naming its topic is not enough."""
+        if self.restates(label):
+            return True
+        if len(self._analyzer.query(label)) < 2 or not self.holds(label):
+            return False
+        return plainly_states(label, self._statements, self._lexicon)
 
     def _judge(self, sentence: str, *, loosely: bool = True) -> bool:
         if sentence in self._statements or sentence in self._also:

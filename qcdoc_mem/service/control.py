@@ -69,6 +69,7 @@ class Control(Base):
         if category is not None:
             check_category(category := read_category(category), engine.playbook(caller.agent_name).categories)
         content = None if content is None else arguments.text(content, "content", MAX_NOTE_CHARS)
+        engine.audit.write()  # A query that has the item's words must be stored before they are removed.
         return call(
             engine.backstage.review.approve,
             caller,
@@ -78,9 +79,11 @@ class Control(Base):
         )
 
     def reject(self, review_id: str, *, user_id: str | None = None, agent_name: str | None = None) -> RejectResult:
-        """Drop an item that waits."""
+        """Drop an item that waits, with its words in receipts and the turns that were held back for it."""
         review_id = arguments.text(review_id, "review_id", MAX_ID_CHARS)
-        call(self._engine("review", writes=True).backstage.review.reject, self._caller(user_id, agent_name), review_id)
+        engine = self._engine("review", writes=True)
+        engine.audit.write()
+        call(engine.backstage.review.reject, self._caller(user_id, agent_name), review_id)
         return RejectResult(id=review_id)
 
     def audit(

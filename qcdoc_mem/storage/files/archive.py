@@ -20,7 +20,7 @@ from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import BackupResult, RestoreResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, vectors
+from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, set_aside, vectors
 from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, Home, Root
 from qcdoc_mem.storage.guard_file import GUARD_FILE
@@ -65,9 +65,10 @@ def restore(root: Root, source: Path) -> RestoreResult:
     if source.resolve().is_relative_to(root.path.resolve()):
         raise InvalidRequestError("move the backup out of the data directory first")
     users, files = _unpack(source, None)
-    kept = _new_folder(root, source)
+    kept = set_aside.new_folder(root, source)
     try:
-        _unpack(source, incoming := kept / ".incoming")
+        set_aside.record(root, kept)
+        _unpack(source, incoming := kept / set_aside.INCOMING)
     except BaseException:
         disk.remove(kept)
         raise
@@ -191,16 +192,6 @@ def _copy(content: IO[bytes], path: Path | None, modified_at: float) -> str:
     disk.write(path, data := content.read())
     os.utime(path, (modified_at, modified_at))  # It is the date of a fact that was written by hand.
     return hashlib.sha256(data).hexdigest()
-
-
-def _new_folder(root: Root, source: Path) -> Path:
-    """It lies outside the root, which erasure must be able to leave clean."""
-    name = f"{root.path.name}.before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
-    for parent in (root.path.parent, source.parent):
-        with suppress(OSError):
-            disk.make_folder(parent / name)
-            return parent / name
-    raise BackendError(f"cannot keep the present data in {root.path.parent} or {source.parent}; nothing was changed")
 
 
 def _move(paths: list[Path], base: Path, target: Path) -> None:

@@ -59,7 +59,7 @@ class Whole:
         )
 
     def become(self, old: Dossier, new: Dossier, *, erasing: bool) -> None:
-        """Write the difference. Receipts and the queue change only when `erasing`."""
+        """Write the difference. The queue changes only when `erasing`."""
         if new == old and not erasing:
             self._set_erasure_due(new)
             return
@@ -78,9 +78,10 @@ class Whole:
         if new.reads != old.reads:
             self._logs.clear("audit")
             self._logs.add_reads(new.reads, bounded=False)
-        if erasing:
+        if erasing or new.receipts != old.receipts:
             self._logs.clear("receipts")
             self._logs.add_receipts(new.receipts)
+        if erasing:
             self._inbox.leave_only(new.queued)
             traces.mark_erasure(self._database, self._key, of_threads=False)
         self._set_erasure_due(new)
@@ -120,7 +121,6 @@ class Whole:
         """Keep what a copy brings."""
         records.write(self._database, self._user_id, {})
         self.become(Dossier(), belongings.dossier, erasing=False)
-        self._logs.add_receipts(belongings.dossier.receipts)
         self._inbox.add(belongings.queue, time.time())
         for name, uses in belongings.uses.items():
             self._logs.add_uses(name, uses)

@@ -1,0 +1,40 @@
+"""Removing entries from front matter that is not ours, so that what is left is still valid YAML."""
+
+import re
+from collections.abc import Callable
+
+from qcdoc_mem.core.text import one_line
+
+_ANCHOR = re.compile(r"(?<!\S)&(id\d+)")
+_ALIAS = re.compile(r"(?<![^\s\[{])\*(id\d+)")
+_ESCAPED_SPACE = re.compile(r"\\[ntr]")
+_CONTINUATIONS = (" ", "- ", "-\n", ": ", ":\n", "\n", "'\n")
+
+
+def without_entries(extra: str, unwanted: Callable[[str], bool]) -> str:
+    """Return a record's `extra` less each key or comment that is `unwanted`, as a whole or by its value alone."""
+    kept = []
+    lost_anchors: set[str] = set()
+    for entry in _entries(extra):
+        text = one_line(_ESCAPED_SPACE.sub(" ", entry))
+        value = text.partition(": ")[2]
+        refers_to_lost = not lost_anchors.isdisjoint(_ALIAS.findall(entry))
+        if refers_to_lost or unwanted(text) or unwanted(value):
+            lost_anchors.update(_ANCHOR.findall(entry))
+        else:
+            kept.append(entry)
+    return "".join(kept)
+
+
+def _entries(extra: str) -> list[str]:
+    """Cut the text before each comment and each outermost key. The keys of a fact's `source` come first, indented."""
+    entries: list[str] = []
+    in_source = True
+    for line in re.findall(r"[^\n]*\n|[^\n]+", extra):
+        in_source = in_source and line.startswith((" ", "\n"))
+        start = line.removeprefix("  ") if in_source else line
+        if entries and start.startswith(_CONTINUATIONS):
+            entries[-1] += line
+        else:
+            entries.append(line)
+    return entries

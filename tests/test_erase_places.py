@@ -1,0 +1,183 @@
+"""Erasure reaches front matter, notes' titles, the facts that one replaced, and what a restore set aside."""
+
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from qcdoc_mem import MemoryService
+from qcdoc_mem.core.extra_keys import without_entries
+from qcdoc_mem.core.text import words
+from qcdoc_mem.service import parts_of
+from qcdoc_mem.storage import disk
+from tests.support import add, contents, files_holding, remove, user, write_files
+
+pytestmark = pytest.mark.usefixtures("no_rescan_delay")
+FACT = "Was diagnosed with sarcoidosis"
+
+
+@pytest.fixture
+def memory(opened):
+    return opened()
+
+
+def traces(folder, word="sarcoid"):
+    return files_holding(folder, word) + list(folder.rglob(f"*{word}*"))
+
+
+def propose(memory, said, **decisions):
+    receipt = memory.propose([user(said)], decisions)
+    assert receipt["status"] == "stored", receipt
+    return receipt
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "why: secret\n",
+        "# secret\n",
+        "why:\n- plain\n- secret\n",
+        "why:\n  deep:\n    er: secret\n",
+        "why: |\n  plain\n\n  secret\n",
+        "why: 'plain\n\n  secret\n\n'\n",
+        'why: "plain\\nsecret"\n',
+        "? [a, b]\n: secret\n",
+        "why: &id001 [secret]\nagain: *id001\n",
+    ],
+)
+def test_front_matter_is_still_valid_without_an_entry(entry):
+    left = without_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in words(text))
+    assert yaml.safe_load(left) == {"a": 1, "z": [2]}
+
+
+def test_unknown_keys_that_give_a_fact_away_go_and_the_others_stay(memory, root):
+    header = "source:\n  type: manual\n  why: sarcoidosis\n  app: obsidian\n# since the sarcoidosis\n"
+    header += "reason: Was diagnosed with sarcoidosis\nmood: calm\n"
+    files = {
+        "agents/__default__/facts/walks.md": f"---\n{header}---\nWalks daily",
+        "projects/diary/week.md": f"---\ntitle: Week\nsummary: {FACT}\nmood: calm\n---\nRested.",
+    }
+    write_files(root / "users/default", files)
+    memory.update_fact("walks", confidence=0.5)
+    memory.delete_fact(memory.remember(FACT)["id"], erase=True)
+    assert (traces(root), contents(memory), memory.status()["problems"]) == ([], ["Walks daily"], [])
+    walks, week = ((root / "users/default" / name).read_text() for name in files)
+    assert ("  app: obsidian\n" in walks, "mood: calm" in walks, "mood: calm" in week) == (True, True, True)
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("title", [FACT, "Ada was diagnosed with sarcoidosis at the Leeds clinic last spring"])
+def test_a_note_loses_a_title_that_states_the_fact_and_keeps_its_text_and_history(memory, opened, root, title):
+    first = memory.note("diary", title, "Bad week", tags=["health", FACT.lower()])
+    memory.note("diary", title, "Better week", note_id=first["id"])
+    retitled = memory.note("diary", title, "Another week")
+    memory.note("diary", "Plans", "Another week", note_id=retitled["id"])
+    MemoryService(*parts_of(opened(review_categories="*")), by_model=True).note("diary", title, "Waits")
+    result = memory.delete_fact(memory.remember(FACT)["id"], erase=True)
+    assert traces(root) == []
+    plans, untitled = memory.notes()["notes"]
+    assert (plans["title"], untitled["title"], untitled["tags"]) == ("Plans", "Untitled", ["health"])
+    assert result["shortened_notes"] == sorted([plans["id"], untitled["id"]])
+    assert memory.undo(memory.history(untitled["id"])["commits"][0]["id"])["conflicts"] == []
+    memory.approve(memory.review()["items"][0]["id"])
+    assert {note["content"] for note in memory.notes()["notes"]} == {"Bad week", "Another week", "Waits"}
+
+
+@pytest.mark.both_stores
+def test_a_title_that_only_names_the_topic_stays(memory):
+    notes = [memory.note("shop", title, "Reboot") for title in ("Kubernetes", "Kubernetes upgrade plan")]
+    memory.delete_fact(memory.remember("Works with Kubernetes")["id"], erase=True)
+    assert memory.notes()["notes"] == notes[::-1]
+
+
+def moved(memory, old_id, city, *, paired=False):
+    said = f"I moved to {city}"
+    new = add(f"Lives in {city}", said, replaces=[] if paired else [old_id])
+    if paired:
+        said = f"I no longer live in Porto, I moved to {city}"
+        return propose(memory, said, add=[{**new, "quote": said}], remove=[remove(old_id, said)])
+    return propose(memory, said, add=[new])
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("paired", [False, True])
+def test_forgetting_a_fact_hides_what_it_replaced_and_then_erases_that_too(memory, root, monkeypatch, paired):
+    tool = MemoryService(*parts_of(memory), by_model=True)
+    fact_id = memory.remember("Lives in Porto", at="2025-01-01")["id"]
+    fact_id = moved(memory, fact_id, "Lisbon", paired=paired)["applied"][0]["id"]
+    fact_id = moved(memory, fact_id, "Madrid")["applied"][0]["id"]
+    said = "Please forget that I live in Madrid"
+    forgetting = propose(memory, said, remove=[remove(fact_id, said)])
+    assert tool.history()["commits"] == []
+    memory.undo(forgetting["commit_id"])
+    assert (contents(memory), "Porto" in str(tool.history())) == (["Lives in Madrid"], True)
+    for module in ("core.lineage", "storage.files.store", "storage.postgres.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    propose(memory, said, remove=[remove(fact_id, said)])
+    for marker in root.glob(".forgetting/*"):
+        marker.write_text(marker.read_text().replace('"due": "2', '"due": "1'))
+    memory.flush()
+    assert [traces(root, city) for city in ("porto", "lisbon", "madrid")] == [[], [], []]
+
+
+@pytest.mark.both_stores
+def test_erasing_a_replacement_that_was_undone_spares_what_stands_again_and_its_past(memory):
+    porto = memory.remember("Lives in Porto", at="2025-01-01")["id"]
+    lisbon = moved(memory, porto, "Lisbon")["applied"][0]["id"]
+    mistake = moved(memory, lisbon, "Madrid")
+    memory.undo(mistake["commit_id"])
+    madrid = mistake["applied"][0]["id"]
+    assert memory.delete_fact(madrid, erase=True)["erased"] == [madrid]
+    assert (contents(memory), "Porto" in str(memory.history())) == (["Lives in Lisbon"], True)
+
+
+def restored(memory, tmp_path, later=lambda: None):
+    """Back up, do something more, and restore. Return the folder that was set aside."""
+    (tmp_path / "backups").mkdir(exist_ok=True)
+    memory.backup(tmp_path / "backups/b.tgz")
+    later()
+    return Path(memory.restore(tmp_path / "backups/b.tgz")["replaced"])
+
+
+@pytest.mark.parametrize("kept", ["in both", "only there", "under another id"])
+def test_erasing_a_fact_reaches_the_folder_that_a_restore_set_aside(memory, opened, root, tmp_path, kept):
+    memory.remember("Likes tea")
+    ids = [memory.remember(FACT)["id"]] if kept == "in both" else []
+    aside = restored(memory, tmp_path, lambda: ids.extend([memory.remember(FACT)["id"]]))
+    fact_id = memory.remember(FACT)["id"] if kept == "under another id" else ids[0]
+    assert memory.delete_fact(fact_id, erase=True)["problems"] == []
+    assert traces(root) == traces(aside) == []
+    assert contents(opened(storage_path=aside)) == contents(memory) == ["Likes tea"]
+
+
+def test_erasing_a_note_reaches_it_too_even_beside_the_backup(memory, root, tmp_path, monkeypatch):
+    note = memory.note("diary", "Week", FACT)
+    make_folder = disk.make_folder
+
+    def refuse_beside_the_data(folder):
+        if folder.parent == root.parent and "before-restore" in folder.name:
+            raise PermissionError
+        make_folder(folder)
+
+    monkeypatch.setattr(disk, "make_folder", refuse_beside_the_data)
+    aside = restored(memory, tmp_path)
+    assert (aside.parent.name, bool(traces(aside))) == ("backups", True)
+    memory.delete_note(note["id"], erase=True)
+    assert traces(root) == traces(aside) == []
+
+
+def test_a_copy_of_the_data_directory_leaves_the_originals_folder_alone(memory, opened, root, tmp_path):
+    fact_id = memory.remember(FACT)["id"]
+    aside = restored(memory, tmp_path)
+    opened(storage_path=shutil.copytree(root, tmp_path / "copy")).delete_fact(fact_id, erase=True)
+    assert contents(opened(storage_path=aside)) == [FACT]
+
+
+def test_a_folder_that_cannot_be_cleaned_is_named_and_stops_nothing(memory, root, tmp_path):
+    fact_id = memory.remember(FACT)["id"]
+    aside = restored(memory, tmp_path)
+    (aside / "format.json").write_text("{")
+    (problem,) = memory.delete_fact(fact_id, erase=True)["problems"]
+    assert (str(aside) in problem, traces(root)) == (True, [])
