@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 
 from qcdoc_mem import config_file
 from qcdoc_mem.core.records import MAX_AGE_DAYS, NOTE_TYPES
+from qcdoc_mem.environment import refuse_misspelt_variables, variable
 from qcdoc_mem.errors import InvalidRequestError
 
 __all__ = ["BackendSettings", "Defaults", "MemorySettings", "configure_defaults"]
@@ -34,7 +35,6 @@ VARIABLES = (
     "QCDOC_MEM_LLM_API_KEY",
     "QCDOC_MEM_EMBEDDINGS_API_KEY",
 )
-_PREFIX = "QCDOC_MEM_"
 _OTHER_WORDS = {"data_dir": "storage_path", "path": "storage_path", "user": "default_user_id", "llm": "model"}
 _DEERFLOW_NAMES = (
     "enabled", "injection_enabled", "model_name", "token_counting", "shutdown_flush_timeout_seconds",
@@ -238,10 +238,18 @@ def current_defaults() -> Defaults:
 
 
 def read_defaults(
-    config: str | os.PathLike[str] | None, overrides: Mapping[str, Any], *, trust_current_folder: bool = True
+    config: str | os.PathLike[str] | None,
+    overrides: Mapping[str, Any],
+    *,
+    trust_current_folder: bool = True,
+    for_command: bool = False,
 ) -> Defaults:
-    """Merge the sources of settings. An override of None is one that was not given."""
-    path, document = config_file.read(config, trust_current_folder=trust_current_folder)
+    """Merge the sources of settings. An override of None is one that was not given.
+
+    The keywords limit what a config file in the current folder may do, as `config_file.read` describes.
+    """
+    refuse_misspelt_variables(VARIABLES)
+    path, document = config_file.read(config, trust_current_folder=trust_current_folder, for_command=for_command)
     try:
         _check_names(document, ("server", "memory"), "")
         server = validated(ServerSettings, _section(document, "server"), "server")
@@ -265,33 +273,22 @@ def read_defaults(
 
 
 def _apply_environment(backend: dict[str, Any], *, built_in: bool) -> None:
-    _warn_of_misspelt_variables()
-    if folder := _variable("QCDOC_MEM_DATA_DIR"):
+    if folder := variable("QCDOC_MEM_DATA_DIR"):
         backend.setdefault("storage_path", folder)
-    if url := _variable(DATABASE_VARIABLE):
+    if url := variable(DATABASE_VARIABLE):
         backend["database_url"] = url
-    if read_only := _variable("QCDOC_MEM_READONLY") or _variable("QCDOC_MEM_READ_ONLY"):
+    if read_only := variable("QCDOC_MEM_READONLY") or variable("QCDOC_MEM_READ_ONLY"):
         backend["read_only"] = read_only
+    model_variables = {key: value for key, name in _MODEL_VARIABLES.items() if (value := variable(name))}
+    if not built_in and not model_variables:
+        return  # Another manager gets its own `model` setting as it was written.
     written = backend.get("model") or {}
     model = dict(written) if isinstance(written, Mapping) else {"model": written}
-    model |= {key: value for key, name in _MODEL_VARIABLES.items() if (value := _variable(name))}
+    model |= model_variables
     if built_in and model.pop("api_key", None):
         backend["model"] = validated(KeyInFile, model, "model")
     elif model:
         backend["model"] = model
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
-def _warn_of_misspelt_variables() -> None:
-    """Not an error, and only for a near miss: a cluster sets such variables for any service of this name."""
-    for name in sorted({name for name in os.environ if name.startswith(_PREFIX)} - {*VARIABLES, *_warned}):
-        ours = {each.removeprefix(_PREFIX): each for each in VARIABLES} | {"STORAGE_PATH": "QCDOC_MEM_DATA_DIR"}
-        for nearest in difflib.get_close_matches(name.removeprefix(_PREFIX), ours, n=1, cutoff=0.7):
-            _warned.add(name)
-            logger.warning("Ignoring %s, which is not a setting; the nearest is %s.", name, ours[nearest])
 
 
 def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:

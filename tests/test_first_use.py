@@ -112,13 +112,6 @@ def test_the_package_runs_as_a_module():
     assert "Everyday:" in outcome(sys.executable, "-m", "qcdoc_mem", "--help").stdout
 
 
-def test_a_misspelt_variable_is_named_and_an_unrelated_one_is_not(monkeypatch):
-    for name in ("LLM_BASEURL", "STORAGE_PATH", "SERVICE_HOST", "PORT"):
-        monkeypatch.setenv(f"QCDOC_MEM_{name}", "x")
-    lines = outcome(BIN / "qcdoc-mem", "status").stderr.splitlines()
-    assert [line.split()[-1] for line in lines] == ["QCDOC_MEM_LLM_BASE_URL.", "QCDOC_MEM_DATA_DIR."]
-
-
 def test_the_read_only_variable_may_be_spelt_like_the_setting(monkeypatch, run):
     monkeypatch.setenv("QCDOC_MEM_READ_ONLY", "1")
     assert "read-only" in run("remember", "Likes jazz", code=2)

@@ -62,7 +62,7 @@ def evaluate(cases: Sequence[Path], floors: Sequence[str], max_leaks: int | None
     if folder := next(filter(is_prompt_folder, cases), None):
         raise InvalidRequestError(f"CASES are files of cases; for a prompt folder, use --prompts {folder}")
     wanted, agent = dict(map(_floor, floors)), read_agent(options["agent"])
-    defaults = read_defaults(options["config"], {"storage_path": options["data_dir"]})
+    defaults = read_defaults(options["config"], {"storage_path": options["data_dir"]}, for_command=True)
     variants = list(
         _variants(validated(BackendSettings, defaults.memory.backend_config), options["folders"], options["models"])
     )

@@ -42,9 +42,8 @@ def worker(
 
     given = {"storage_path": data_dir, "max_concurrent_extractions": concurrency, "background_extraction": True}
     metrics = Metrics()
-    manager = build_manager(
-        read_defaults(config, given).memory, HostHooks(on_receipt=metrics.count_receipt), background=False
-    )
+    defaults = read_defaults(config, given, for_command=True)
+    manager = build_manager(defaults.memory, HostHooks(on_receipt=metrics.count_receipt), background=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(manager), suppress(KeyboardInterrupt):
         if not isinstance(manager, Engine):
@@ -79,7 +78,7 @@ def copy(
     source: str | None, target: str | None, data_dir: str | None, config: str | None, as_json: bool, **_: None
 ) -> None:
     """Copy a whole store into another, and verify the result. Stop whatever writes to either first."""
-    configured = read_defaults(config, {"storage_path": data_dir}).memory.backend_config
+    configured = read_defaults(config, {"storage_path": data_dir}, for_command=True).memory.backend_config
     bar = partial(progress, "Copying, then verifying")
     result = copy_between(validated(BackendSettings, configured), source, target, lambda steps: bar(lambda: steps))
     click.echo(json.dumps(result, ensure_ascii=False, indent=2) if as_json else _copied(result))

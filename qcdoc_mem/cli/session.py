@@ -34,7 +34,7 @@ class Session:
         self.user, self.agent, self.config, self._as_json = user, agent, config, as_json
         self.who: dict[str, Any] = {"user_id": user, "agent_name": agent}
         self._advance: Callable[[], None] = lambda: None
-        defaults = read_defaults(config, settings)
+        defaults = read_defaults(config, settings, for_command=True)
         manager = build_manager(defaults.memory, HostHooks(on_receipt=self._on_receipt), background=False)
         self.memory = MemoryService(manager, defaults, actor="cli")
 

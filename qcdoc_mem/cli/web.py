@@ -41,7 +41,7 @@ def web(
     from qcdoc_mem.web.app import build_app
 
     user, agent = None if user is None else read_id(user, "user_id"), read_agent(agent)
-    defaults = read_defaults(config, {"storage_path": data_dir, "background_extraction": False})
+    defaults = read_defaults(config, {"storage_path": data_dir, "background_extraction": False}, for_command=True)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
