@@ -11,6 +11,7 @@ import click
 
 from qcdoc_mem.core.text import one_line
 from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.terminal import filtered_output
 
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
@@ -20,12 +21,17 @@ data_dir_option = click.option("--data-dir", metavar="DIR", help="Where memory i
 
 def run(command: click.Command) -> NoReturn:
     """Run a command, and exit with 2 for an invalid request and 1 for any other failure."""
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # A closed input is an empty one.
     atexit.register(gc.freeze)  # Collecting every object on the way out takes a tenth of a quick command's time.
+    with filtered_output():
+        logging.basicConfig(level=logging.WARNING, format="%(message)s")
+        _invoke(command)
+
+
+def _invoke(command: click.Command) -> NoReturn:
     try:
         sys.exit(command.main(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -10,6 +10,7 @@ from qcdoc_mem.cli.session import Session, with_session
 from qcdoc_mem.core.reasons import EXPLANATIONS, Reason
 from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.results import ApproveResult, AuditResult, Change, HistoryResult, ReviewItem, ReviewResult, UndoResult
+from qcdoc_mem.terminal import style
 
 _INDENT = " " * 12
 
@@ -86,9 +87,7 @@ def _history(result: HistoryResult) -> str:
     for commit in result["commits"]:
         origin = f" in thread {one_line(commit['thread_id'])}" if commit["thread_id"] else ""
         origin += f", undoing {', '.join(commit['undoes'])}" if commit["undoes"] else ""
-        lines.append(
-            f"{click.style(commit['id'], bold=True)}  {local_time(commit['at'])}  by {commit['actor']}{origin}"
-        )
+        lines.append(f"{style(commit['id'], bold=True)}  {local_time(commit['at'])}  by {commit['actor']}{origin}")
         lines += (line for change in commit["changes"] for line in _change(change))
     return "\n".join(lines) or "Nothing in history matches."
 
@@ -106,7 +105,7 @@ def _change(change: Change) -> list[str]:
     notes += (f"{key}: {after[key]}, was {before[key]}" for key in changed)
     if after.get("quote") and not before:
         notes.append(f'said on {after["created_at"][:10]}: "{one_line(after["quote"])}"')
-    label = click.style(f"{verb:<9}", fg="green" if after else "red")
+    label = style(f"{verb:<9}", fg="green" if after else "red")
     return [f"  {label} {text}  {_dim(change['id'])}", *(_dim(_INDENT + note) for note in notes)]
 
 
@@ -114,7 +113,7 @@ def _undone(result: UndoResult) -> str:
     done = f"Undone, as {result['commit_id']}." if result["commit_id"] else "Nothing was changed."
     done += f" Dropped {count(result['cancelled'], 'queued batch', 'queued batches')}." if result["cancelled"] else ""
     left = (f"{one_line(each['content'])} ({each['id']}): {each['reason']}".lstrip() for each in result["conflicts"])
-    return "\n".join([done, *(f"{click.style('Conflict:', fg='yellow')} {each}" for each in left)])
+    return "\n".join([done, *(f"{style('Conflict:', fg='yellow')} {each}" for each in left)])
 
 
 def _held(result: ReviewResult) -> str:
@@ -166,4 +165,4 @@ def _audit(result: AuditResult) -> str:
 
 
 def _dim(text: str) -> str:
-    return click.style(text, dim=True)
+    return style(text, dim=True)

@@ -26,6 +26,7 @@ from qcdoc_mem.results import FlushResult
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Submission
+from qcdoc_mem.terminal import style, unfiltered
 
 _ASK_FROM_TOKENS = 200_000
 _RECEIPTS_SHOWN = 5
@@ -116,7 +117,7 @@ def _counting(label: str) -> Iterator[Callable[[int], None]]:
     """Show on a terminal how many conversations there have been, when the total is not known."""
     from rich.console import Console
 
-    if not (console := Console(stderr=True)).is_terminal:
+    if not (console := Console(file=unfiltered(sys.stderr))).is_terminal:
         yield lambda _: None
         return
     with console.status(label) as status:
@@ -208,5 +209,5 @@ def _report(result: _Ingested) -> str:
     if hidden := len(receipts) - len(shown):
         lines.append(f"Nothing to remember in {render.count(hidden, 'batch', 'batches')}; --json lists them.")
     lines += ["This was a dry run: nothing was stored."] if receipts[0]["dry_run"] else []
-    lines += ["", click.style(RULES_ADVICE, dim=True)] if result["extractor"] == "rules" else []
+    lines += ["", style(RULES_ADVICE, dim=True)] if result["extractor"] == "rules" else []
     return "\n".join(lines)

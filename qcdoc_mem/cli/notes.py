@@ -14,6 +14,7 @@ from qcdoc_mem.core.records import NOTE_TYPES
 from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.results import NoteResult, NotesResult
+from qcdoc_mem.terminal import style
 
 _TYPE_HELP = f"One of: {', '.join(NOTE_TYPES)}, or your team's own."
 _file_option = click.option("--file", metavar="FILE", help="Read the text from this file; - is standard input.")
@@ -116,7 +117,7 @@ def _text(text: str | None, file: str | None) -> str | None:
 
 
 def _in_full(item: NoteResult) -> str:
-    return f"{click.style('# ' + item['title'], bold=True)}\n{_details(item)}\n\n{item['content']}"
+    return f"{style('# ' + item['title'], bold=True)}\n{_details(item)}\n\n{item['content']}"
 
 
 def _listed(result: NotesResult) -> str:
@@ -124,7 +125,7 @@ def _listed(result: NotesResult) -> str:
         return "There are no notes yet. Try `qcdoc-mem note PROJECT TITLE TEXT`."
     projects = ", ".join(f"{name} ({number:,})" for name, number in result["projects"].items())
     items = (
-        f"{click.style(item['title'], bold=True)}\n  {shorten(one_line(item['content']), 160)}\n  {_details(item)}"
+        f"{style(item['title'], bold=True)}\n  {shorten(one_line(item['content']), 160)}\n  {_details(item)}"
         for item in result["notes"]
     )
     return "\n".join([f"Projects: {projects}", "", *(list(items) or ["No note matches."])])
@@ -132,4 +133,4 @@ def _listed(result: NotesResult) -> str:
 
 def _details(item: NoteResult) -> str:
     details = [item["id"], item["project"], item["type"], render.local_time(item["updated_at"]), item["author"]]
-    return click.style("  ".join([*filter(None, details), *(f"#{tag}" for tag in item["tags"])]), dim=True)
+    return style("  ".join([*filter(None, details), *(f"#{tag}" for tag in item["tags"])]), dim=True)

@@ -18,6 +18,7 @@ from qcdoc_mem.extraction.meter import tokens_of
 from qcdoc_mem.playbook.bundled import prompts_folder
 from qcdoc_mem.playbook.loading import check_playbooks
 from qcdoc_mem.playbook.overrides import AGENTS, CASES, PATTERN_KINDS, PATTERNS, PROMPT_FILES, is_prompt_folder
+from qcdoc_mem.terminal import style
 
 _SAMPLE = [{"role": "user", "content": "I'm vegetarian. What should I cook tonight?"}]
 
@@ -118,10 +119,10 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         for part in ("system", "request", "schema"):
             if text := call[part]:
                 title = f"{part} ({call['structured_output']})" if part == "schema" else part
-                yield click.style(f"===== call {number}, {title}: {call['tokens'][part]:,} tokens =====", bold=True)
+                yield style(f"===== call {number}, {title}: {call['tokens'][part]:,} tokens =====", bold=True)
                 yield json.dumps(text, ensure_ascii=False) if part == "schema" else text
     total = sum(call["tokens"]["total"] for call in result["calls"])
     calls = render.count(len(result["calls"]), "model call")
-    yield click.style(f"===== {calls}, {total:,} tokens, prompt version {result['prompt_version']} =====", bold=True)
+    yield style(f"===== {calls}, {total:,} tokens, prompt version {result['prompt_version']} =====", bold=True)
     if result["extractor"] != "model":
         yield "No model is in use, so this is not being sent."

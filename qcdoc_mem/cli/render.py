@@ -5,8 +5,6 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import cast
 
-from click import style
-
 from qcdoc_mem.core.reasons import EXPLANATIONS, Reason
 from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.results import (
@@ -26,6 +24,7 @@ from qcdoc_mem.results import (
     StatusResult,
     Usage,
 )
+from qcdoc_mem.terminal import style
 
 VERBS = {
     "add": "added",

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -19,6 +20,7 @@ from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.results import FlushResult, Receipt
 from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.settings import read_defaults
+from qcdoc_mem.terminal import unfiltered
 from qcdoc_mem.wiring import build_manager
 
 _NAMES_SHOWN = 5
@@ -86,7 +88,7 @@ def progress(label: str, total: Callable[[], int]) -> Iterator[Callable[[], None
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    console = Console(stderr=True)
+    console = Console(file=unfiltered(sys.stderr))
     if not console.is_terminal:
         yield lambda: None
         return

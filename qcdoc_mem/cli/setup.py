@@ -12,6 +12,7 @@ from qcdoc_mem.cli.session import Session, with_session
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.settings import DATABASE_VARIABLE
+from qcdoc_mem.terminal import style
 
 _OTHER_NAMES = {"claude": "claude-code", "copilot-cli": "copilot", "codex-cli": "codex"}
 
@@ -55,9 +56,7 @@ def setup(session: Session, client: str | None, write: bool) -> None:
 
 
 def _printed(result: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{click.style('In ' + each['path'] + ':', bold=True)}\n{each['content']}" for each in result["files"]
-    )
+    return "\n".join(f"{style('In ' + each['path'] + ':', bold=True)}\n{each['content']}" for each in result["files"])
 
 
 def _written(result: dict[str, Any]) -> str:
