@@ -33,13 +33,14 @@ def visit(browser, root, memory, model):
     sample.fill(memory, model)
     faults = []
     with web_page("--data-dir", root) as address:
+        home = address.partition("?")[0]
 
         def visit(path="", **options):
-            page = browser.new_page(base_url=address, **options)
+            page = browser.new_page(base_url=home, **options)
             page.on("console", lambda message: faults.append(message.text))
             page.on("pageerror", faults.append)
-            page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-            page.goto(path)
+            page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
+            page.goto(f"{path}?{address.partition('?')[2]}")
             return page
 
         yield visit
@@ -53,6 +54,22 @@ def card(page, text):
 
 def press(place, name):
     place.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_printed_address_lets_one_browser_into_each_of_two_pages(browser, root, opened):
+    opened().remember("Keeps bees")
+    with web_page("--data-dir", root) as address, web_page("--data-dir", root, "--user", "ada") as other:
+        home = address.partition("?")[0]
+        page = browser.new_page()
+        assert page.goto(home).status == 403
+        page.goto(f"data:text/html,<a href='{address}'>Open</a>")  # As from a terminal in a web page.
+        page.get_by_role("link").click()
+        expect(page.locator(".fact .lead")).to_have_text(["Keeps bees"])
+        assert (page.url, page.evaluate("document.cookie")) == (home, "")
+        assert page.goto(other).status == 200
+        assert page.goto(f"{home}activity").status == 200
+        assert browser.new_page().goto(home).status == 403
+        browser.close()
 
 
 def test_search_edit_and_undo_by_keyboard(visit, memory):

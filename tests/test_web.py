@@ -3,6 +3,7 @@
 import html
 import re
 import socket
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -15,6 +16,7 @@ from qcdoc_mem.core.undo import CONFLICTS
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.web import labels, language
 from qcdoc_mem.web.app import build_app
+from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.rendering import markdown
 from tests import sample
 from tests.support import PROJECT, contents, files_holding, user, web_page, write_files
@@ -26,7 +28,22 @@ PATHS = ["/", *(f"/{name}" for name in labels.PAGES)]
 def site(root, memory, model):
     sample.fill(memory, model)
     memory.audit()  # This writes out its reads, which another process might otherwise not see for a second.
-    with web_page("--data-dir", root) as address, httpx2.Client(base_url=address, follow_redirects=True) as client:
+    with web_page("--data-dir", root) as address, logged_in(address) as client:
+        yield client
+
+
+@contextmanager
+def logged_in(address):
+    with httpx2.Client(base_url=address.partition("?")[0], follow_redirects=True) as client:
+        client.get(address)
+        yield client
+
+
+@contextmanager
+def in_process(memory):
+    login = Login()
+    with TestClient(build_app(memory, login), base_url="http://localhost") as client:
+        client.get(f"/{login.query()}")
         yield client
 
 
@@ -37,6 +54,42 @@ def text(answer):
 def post(site, action, headers=None, **form):
     secret = re.search(r'name="secret" value="(.*?)"', site.get("/").text)[1]
     return site.post(f"/do/{action}", data={"secret": secret, **form}, headers=headers)
+
+
+def test_nothing_is_answered_without_the_secret(opened):
+    memory = opened()
+    memory.remember("Keeps bees")
+    with in_process(memory) as owner:
+        stranger = TestClient(owner.app, base_url="http://localhost")
+        (name,) = owner.cookies
+        form = {"content": "Owns a yacht", "secret": re.search(r'name="secret" value="(.*?)"', owner.get("/").text)[1]}
+        answers = [stranger.get(path) for path in (*PATHS, "/?secret=", "/?secret=é", f"/?secret={form['secret']}")]
+        answers.append(stranger.get("/", headers={"Cookie": f"{name}=wrong"}))
+        answers.append(stranger.post("/do/add", data=form))
+        for answer in answers:
+            assert (answer.status_code, "set-cookie" in answer.headers) == (403, False)
+            assert "address that `qcdoc-mem web` printed" in answer.text
+        assert "Keeps bees" in owner.get("/?secret=from-an-earlier-start").text
+    assert contents(memory) == ["Keeps bees"]
+
+
+def test_the_secret_becomes_a_cookie_and_leaves_the_address(opened):
+    login = Login()
+    with TestClient(build_app(opened(), login), base_url="http://localhost:9000", follow_redirects=False) as client:
+        answer = client.get(f"/notes{login.query()}&project=a+b")
+        assert (answer.status_code, answer.headers["Location"]) == (303, "/notes?project=a+b")
+        assert re.fullmatch(r"qcdoc-mem-9000=\S{43}; HttpOnly; Path=/; SameSite=lax", answer.headers["Set-Cookie"])
+        assert client.get(f"http://localhost:9000//other.test{login.query()}").headers["Location"] == "/other.test"
+
+
+def test_the_secret_on_a_browsers_command_line_works_once(opened):
+    login = Login()
+    query = login.single_use_query()
+    app = build_app(opened(), login)
+    first = TestClient(app, base_url="http://localhost")
+    second = TestClient(app, base_url="http://localhost")
+    assert query != login.query()
+    assert [client.get(f"/{query}").status_code for client in (first, second, first)] == [200, 403, 200]
 
 
 def test_only_its_own_pages_on_loopback_are_answered(site, memory):
@@ -114,7 +167,7 @@ def test_read_only_offers_and_makes_no_change(opened, root, monkeypatch):
     opened().remember("Skis")
     monkeypatch.setenv("QCDOC_MEM_READONLY", "1")
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "known")
-    with TestClient(build_app(opened()), base_url="http://localhost") as client:
+    with in_process(opened()) as client:
         assert [path for path in PATHS if 'method="post"' in client.get(path).text] == []
         assert "read-only" in text(client.post("/do/add", data={"secret": "known", "content": "Rows"}))
     assert contents(opened()) == ["Skis"]
@@ -123,9 +176,9 @@ def test_read_only_offers_and_makes_no_change(opened, root, monkeypatch):
 def test_it_extracts_nothing_and_with_strict_scope_asks_whose_memory(opened, root, tmp_path):
     opened(background_extraction=False).remember_conversation([user("I live in Porto.")], user_id="ada")
     (tmp_path / "strict.yaml").write_text("memory: {backend_config: {strict_user_scope: true, debounce_seconds: 0}}")
-    with web_page("--data-dir", root, "--config", tmp_path / "strict.yaml") as address:
-        assert "Choose a user" in text(httpx2.get(address))
-        assert "waiting to be extracted: 1" in text(httpx2.get(f"{address}activity?user=ada"))
+    with web_page("--data-dir", root, "--config", tmp_path / "strict.yaml") as address, logged_in(address) as client:
+        assert "Choose a user" in text(client.get("/"))
+        assert "waiting to be extracted: 1" in text(client.get("/activity?user=ada"))
 
 
 def test_a_port_that_is_taken_is_named(run):
@@ -175,7 +228,7 @@ def test_a_note_links_only_to_the_web_and_loads_nothing():
 
 
 def test_looking_for_a_fact_does_not_count_as_its_use(opened, root):
-    with opened() as memory, TestClient(build_app(memory), base_url="http://localhost") as client:
+    with opened() as memory, in_process(memory) as client:
         memory.remember("Skis")
         assert "Skis" in text(client.get("/?q=ski"))
     assert list(root.rglob("fact-usage.json")) == []
@@ -211,7 +264,7 @@ def test_review_shows_what_an_edit_changes_and_acts_for_the_items_own_agent(open
     tool.update_fact(memory.remember("Has a nut allergy")["id"], confidence=0.1)
     fact, note = tool.remember("Rows", agent_name="coach"), tool.note("p", "Log", "Long")
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "known")
-    with TestClient(build_app(memory), base_url="http://localhost") as client:
+    with in_process(memory) as client:
         assert ("100 → 10" in text(client.get("/review")), "Long" in text(client.get("/review?agent=coach"))) == (
             True,
             True,

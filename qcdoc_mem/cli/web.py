@@ -34,11 +34,12 @@ def web(
 ) -> None:
     """Serve a page on this machine for checking and correcting memory.
 
-    It opens on the memory that --user and --agent name.
+    It opens on the memory that --user and --agent name. The address that it prints contains the page's secret.
     """
     import uvicorn
 
     from qcdoc_mem.web.app import build_app
+    from qcdoc_mem.web.login import Login
 
     user, agent = None if user is None else read_id(user, "user_id"), read_agent(agent)
     defaults = read_defaults(config, {"storage_path": data_dir, "background_extraction": False}, for_command=True)
@@ -47,7 +48,10 @@ def web(
     except OSError as error:
         raise BackendError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
     with listener, MemoryService(build_manager(defaults.memory, None, background=True), defaults) as memory:
-        app, address = build_app(memory, user, agent), f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        login = Login()
+        app = build_app(memory, login, user, agent)
+        home = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        address = home + login.query()
         # Once it has stopped, the web server raises the signal again, which would end us before memory closes.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         # An access log would hold what people search for.
@@ -59,5 +63,5 @@ def web(
             if as_json:
                 click.echo(json.dumps({"url": address}))
             if sys.stderr.isatty() if launch is None else launch:
-                threading.Thread(target=click.launch, args=(address,), daemon=True).start()
+                threading.Thread(target=click.launch, args=(home + login.single_use_query(),), daemon=True).start()
             uvicorn.Server(options).run([listener])

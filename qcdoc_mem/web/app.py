@@ -21,6 +21,7 @@ from qcdoc_mem.service.browsing import Browsing
 from qcdoc_mem.web import language
 from qcdoc_mem.web.actions import ACTIONS
 from qcdoc_mem.web.gateway import Gateway, is_signed
+from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.pages import PAGES
 from qcdoc_mem.web.rendering import templates
 from qcdoc_mem.web.visit import ACTOR, Notice, Visit
@@ -108,7 +109,7 @@ class _Site:
         return HTMLResponse(html.encode(errors="replace"), code)
 
 
-def build_app(memory: MemoryService, user: str | None = None, agent: str | None = None) -> ASGIApp:
+def build_app(memory: MemoryService, login: Login, user: str | None = None, agent: str | None = None) -> ASGIApp:
     """Return the pages over `memory`, which stays the caller's to close. They open on `user` and `agent`."""
     site = _Site(memory, user, agent)
     routes = [
@@ -116,4 +117,4 @@ def build_app(memory: MemoryService, user: str | None = None, agent: str | None 
         Route("/do/{name}", site.change, methods=["POST"]),
         Route("/{name:path}", site.show),
     ]
-    return Gateway(Starlette(routes=routes))
+    return Gateway(Starlette(routes=routes), login)

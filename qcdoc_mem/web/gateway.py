@@ -1,12 +1,15 @@
-"""What keeps other sites out: the Host check, the checks on a change, and the headers of every answer."""
+"""What keeps other sites and accounts out: the Host check, the login, the checks on a change, and the headers of every answer."""
 
 import hmac
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from qcdoc_mem.web.login import Login
 
 _HOSTS = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -25,8 +28,9 @@ _HEADERS = {
 class Gateway:
     """ASGI middleware."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, login: Login) -> None:
         self._app = app
+        self._login = login
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -34,8 +38,10 @@ class Gateway:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = _refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send_with_headers)
+        answer = None
+        if scope["type"] == "http":
+            answer = _refusal(scope["method"], Headers(scope=scope)) or self._login.answer(Request(scope))
+        await (answer or self._app)(scope, receive, send_with_headers)
 
 
 def is_signed(form: Mapping[str, str], secret: str) -> bool:
