@@ -1,8 +1,9 @@
 """A bearer token as it is kept: what it may reach, and only a hash of its secret."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,15 @@ class Token:
     read_only: bool
     created_at: datetime
     sha256: str
+
+
+ALL_REVOKED = Token("", "", None, read_only=True, created_at=datetime.fromtimestamp(0, UTC), sha256="")
+"""What a store lists once its last token is revoked, so that servers go on asking for one. No secret matches it."""
+
+
+def in_force(tokens: Iterable[Token]) -> list[Token]:
+    """Return the tokens that can let a request in."""
+    return [token for token in tokens if token != ALL_REVOKED]
 
 
 def hash_of(secret: str) -> str:

@@ -21,8 +21,8 @@ _Context = Context[Any, Any]
 class Access:
     """The token is read from each request, never from a session, which another token might join."""
 
-    def __init__(self, manager: MemoryManager, defaults: Defaults, *, needs_token: bool) -> None:
-        self._manager, self._defaults, self._needs_token = manager, defaults, needs_token
+    def __init__(self, manager: MemoryManager, defaults: Defaults, *, behind_gateway: bool) -> None:
+        self._manager, self._defaults, self._behind_gateway = manager, defaults, behind_gateway
 
     def service(self, ctx: _Context) -> MemoryService:
         """Return memory as the request's model may use it."""
@@ -58,11 +58,12 @@ class Access:
         return {**status, "storage_path": None, "database": None, "config_file": None} if own else status
 
     def _token(self, ctx: _Context | None) -> Token | None:
-        if not self._needs_token:
+        if not self._behind_gateway:
             return None
-        token = getattr(ctx and ctx.request_context.request, "scope", {}).get(TOKEN_KEY)
-        if not isinstance(token, Token):
-            raise InvalidRequestError("this request has no token")
+        scope = getattr(ctx and ctx.request_context.request, "scope", {})
+        if TOKEN_KEY not in scope:
+            raise InvalidRequestError("this request was not checked for a token")
+        token: Token | None = scope[TOKEN_KEY]
         return token
 
     def _refuse(self, token: Token, user_id: str, tool: str, reason: str) -> NoReturn:

@@ -1,8 +1,9 @@
-"""What every HTTP request passes first: the Host and Origin checks, the bearer token and the rate limit."""
+"""What every HTTP request passes first: the Host and Origin checks, the token or account, and the rate limit."""
 
 import hmac
 import logging
 import math
+import os
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -16,14 +17,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qcdoc_mem.core.access import Token, hash_of
 from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.mcp.accounts import ACCOUNTS_ARE_KNOWN, account_of
 from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.recent import Recent
 
 logger = logging.getLogger("qcdoc_mem")
 
 TOKEN_KEY = "qcdoc_mem.token"
-"""Where a request's token is left in its ASGI scope."""
+"""Where a request's token is left in its ASGI scope. It is None for a request that was let in without one."""
 _CALLERS = 10_000
+_OWNER_ONLY = (
+    "this server has no tokens, so it serves only the account that started it, and root; "
+    "its owner can run `qcdoc-mem token create`, or start it with --no-auth"
+)
 
 
 @dataclass(slots=True)
@@ -33,17 +39,23 @@ class _Allowance:
 
 
 class Gateway:
-    """ASGI middleware. With `tokens` of None, it lets anyone in."""
+    """ASGI middleware.
+
+    With `auth` true, every request needs a token, and with false, none does. With None, a request needs one if the
+    store has ever had one; until then, on Linux, only this process's own account and root are served.
+    """
 
     def __init__(
         self,
         app: ASGIApp,
         *,
-        tokens: Callable[[], Sequence[Token]] | None,
+        auth: bool | None,
+        tokens: Callable[[], Sequence[Token]],
         names: Collection[str],
         requests_per_minute: int,
         metrics: Metrics | None = None,
     ) -> None:
+        self._auth = auth
         self._metrics = metrics
         self._app, self._tokens, self._per_minute = app, tokens, requests_per_minute
         self._names = {"localhost", *filter(None, (_host(name if "//" in name else f"//{name}") for name in names))}
@@ -71,14 +83,20 @@ class Gateway:
         if refusal := self._check_names(request):
             return refusal
         try:
-            token = await run_in_threadpool(self._token_of, request) if self._tokens else None
+            known = () if self._auth is False else await run_in_threadpool(self._tokens)
         except QcdocMemError as error:
             logger.error("No request can be let in: %s", error)
             return _refusal(503, "the server cannot read its tokens", kind="backend_error")
+        if known:
+            self._auth = True  # Deleting the tokens' file must not open a running server.
+        # This comes before the rate limit, or another account could use up the allowance of the owner's address.
+        if self._auth is None and not await run_in_threadpool(_is_from_owner, request):
+            return _refusal(403, _OWNER_ONLY)
+        token = _token_of(request, known)
         if wait := self._wait_seconds(token.id if token else request.client.host if request.client else ""):
             message = f"over the limit of {self._per_minute:,} requests a minute (server.requests_per_minute)"
             return _refusal(429, message, {"Retry-After": str(wait)})
-        if self._tokens and not token:
+        if self._auth and not token:
             message = "send a valid token as `Authorization: Bearer TOKEN`"
             return _refusal(401, message, {"WWW-Authenticate": 'Bearer realm="qcdoc-mem"'})
         if self._metrics and request.scope["path"] == "/metrics":
@@ -98,11 +116,6 @@ class Gateway:
             return _refusal(403, "requests from this origin are refused; start the server with --allow-host NAME")
         return None
 
-    def _token_of(self, request: Request) -> Token | None:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        given, known = hash_of(secret.strip()), self._tokens() if self._tokens and scheme.lower() == "bearer" else ()
-        return next((token for token in known if hmac.compare_digest(token.sha256, given)), None)
-
     def _wait_seconds(self, caller: str) -> int:
         allowance, now, per_second = self._allowances.get(caller), time.monotonic(), self._per_minute / 60
         allowance.left, allowance.at = (
@@ -113,6 +126,25 @@ class Gateway:
             return math.ceil((1 - allowance.left) / per_second)
         allowance.left -= 1
         return 0
+
+
+def _token_of(request: Request, known: Sequence[Token]) -> Token | None:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    given = hash_of(secret.strip())
+    return next((token for token in known if hmac.compare_digest(token.sha256, given)), None)
+
+
+def _is_from_owner(request: Request) -> bool:
+    """Tell whether this process's account or root sent a request. Where the system cannot say, anyone passes."""
+    if not ACCOUNTS_ARE_KNOWN:
+        return True
+    client = request.scope.get("client")
+    server = request.scope.get("server")
+    if not client or not server:
+        return False
+    return account_of(client, server) in (os.geteuid(), 0)
 
 
 def is_loopback(host: str) -> bool:

@@ -5,12 +5,14 @@ import os
 import signal
 import socket
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from qcdoc_mem import command
+from qcdoc_mem.core.access import Token, in_force
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
 from qcdoc_mem.manager import HostHooks, MemoryManager
@@ -36,7 +38,11 @@ _GRACE_SECONDS = 5
 )
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(1, 65_535), help="The port to listen on.  [default: 8130]")
-@click.option("--auth/--no-auth", default=None, help="Whether requests need a token from `qcdoc-mem token create`.")
+@click.option(
+    "--auth/--no-auth",
+    default=None,
+    help="Always need a token from `qcdoc-mem token create`, or never.  [default: once the store has had one]",
+)
 @click.option("--allow-host", metavar="NAME", multiple=True, help="A name by which clients or a proxy reach this.")
 @click.option("--user", metavar="ID", help="Whose memory a call reaches when it names nobody.")
 @command.config_option
@@ -64,8 +70,7 @@ def serve(
     manager = build_manager(defaults.memory, HostHooks(on_receipt=metrics.count_receipt), background=True)
     from qcdoc_mem.mcp.server import build_server
 
-    needs_token = transport != "stdio" and bool(settings.auth)
-    server = build_server(manager, defaults, needs_token=needs_token, count_call=metrics.count_call)
+    server = build_server(manager, defaults, behind_gateway=transport != "stdio", count_call=metrics.count_call)
     with MemoryService(manager, defaults) as memory, suppress(KeyboardInterrupt):
         if transport == "stdio":
             signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_leave, args=(memory,)).start())
@@ -80,16 +85,12 @@ def _listen(
     import uvicorn
     from mcp.server.transport_security import TransportSecuritySettings
 
-    host, port, tokens = settings.host, settings.port, None
-    if settings.auth:
-        if not isinstance(manager, Engine):
-            raise UnsupportedError("--auth needs the built-in memory backend, which keeps the tokens")
-        tokens = manager.store.tokens
-        with suppress(BackendError):  # A database may come up after its servers. Until then, requests are refused.
-            if not tokens():
-                logger.warning("There are no tokens yet, so every request is refused; run `qcdoc-mem token create`.")
-    elif not is_loopback(host):
-        logger.warning("There is no authentication: whoever can reach %s can read and erase every user's memory.", host)
+    host = settings.host
+    port = settings.port
+    if settings.auth and not isinstance(manager, Engine):
+        raise UnsupportedError("--auth needs the built-in memory backend, which keeps the tokens")
+    tokens: Callable[[], Sequence[Token]] = manager.store.tokens if isinstance(manager, Engine) else tuple
+    _warn_of_access(settings, tokens)
     # The gateway checks Host and Origin, since a list of names cannot stand for every address of this machine.
     options: dict[str, Any] = {
         "transport_security": TransportSecuritySettings(enable_dns_rebinding_protection=False),
@@ -104,14 +105,43 @@ def _listen(
         app = server.streamable_http_app(json_response=True, stateless_http=stateless, **options)
     names = [*settings.allowed_hosts, *(() if is_loopback(host) else (host, socket.gethostname()))]
     gateway = Gateway(
-        app, tokens=tokens, names=names, metrics=metrics, requests_per_minute=settings.requests_per_minute
+        app,
+        auth=settings.auth,
+        tokens=tokens,
+        names=names,
+        metrics=metrics,
+        requests_per_minute=settings.requests_per_minute,
     )
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     click.echo(f"Serving memory at {address}/{'sse' if transport == 'sse' else 'mcp'}", err=True)
     # Once it has stopped, the web server raises the signal again, which by default would end us before memory closes.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    config = uvicorn.Config(gateway, host, port, log_config=None, ws="none", timeout_graceful_shutdown=_GRACE_SECONDS)
+    config = uvicorn.Config(
+        gateway,
+        host,
+        port,
+        log_config=None,
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        # The account is found from the client's real address, which X-Forwarded-For would replace.
+        proxy_headers=settings.auth is not None,
+    )
     uvicorn.Server(config).run()
+
+
+def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[Token]]) -> None:
+    """Warn if nobody can use the server, or if other machines can without a token."""
+    if settings.auth is False:
+        if not is_loopback(settings.host):
+            logger.warning(
+                "There is no authentication: whoever can reach %s can read and erase every user's memory.",
+                settings.host,
+            )
+        return
+    with suppress(BackendError):  # A database may come up after its servers. Until then, requests are refused.
+        stored = tokens()
+        if (settings.auth or stored) and not in_force(stored):
+            logger.warning("No token is in force, so every request is refused; run `qcdoc-mem token create`.")
 
 
 def _leave(memory: MemoryService) -> None:

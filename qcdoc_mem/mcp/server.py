@@ -107,12 +107,12 @@ def build_server(
     manager: MemoryManager,
     defaults: Defaults,
     *,
-    needs_token: bool = False,
+    behind_gateway: bool = False,
     count_call: Callable[[str, str, float], None] | None = None,
 ) -> MCPServer[Any]:
     """Return a server over `manager`, which stays the caller's to close. A token comes from the `Gateway`."""
     server = _Server("qcdoc-mem", instructions=instructions(manager), version=__version__, log_level=None)
-    server.access, server.count_call = Access(manager, defaults, needs_token=needs_token), count_call
+    server.access, server.count_call = Access(manager, defaults, behind_gateway=behind_gateway), count_call
     Tools(server.access).add_to(server)
 
     @server.resource(_STATUS, name="status", mime_type="application/json")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from qcdoc_mem import arguments
+from qcdoc_mem.core.access import in_force
 from qcdoc_mem.core.identity import read_agent
 from qcdoc_mem.core.note_edits import OldNotes
 from qcdoc_mem.core.text import one_line
@@ -155,7 +156,10 @@ class Operations(Base):
     def create_token(
         self, *, user_id: str | None = None, all_users: bool = False, read_only: bool = False, name: str | None = None
     ) -> NewToken:
-        """Make a bearer token for the MCP server, for one user or for `all_users`. Its secret is shown only here."""
+        """Make a bearer token for the MCP server, for one user or for `all_users`. Its secret is shown only here.
+
+        From the first token on, HTTP servers on this store need one for every request, even if all are revoked.
+        """
         if (user_id is None) != bool(all_users):
             raise InvalidRequestError("a token is for either one user (--user) or all users (--all-users)")
         name = None if name is None else one_line(arguments.text(name, "name", _MAX_NAME_CHARS))
@@ -164,7 +168,8 @@ class Operations(Base):
 
     def list_tokens(self) -> TokensResult:
         """List the tokens, without their secrets."""
-        return TokensResult(tokens=list(map(token_result, call(self._engine("tokens").store.tokens))))
+        stored = call(self._engine("tokens").store.tokens)
+        return TokensResult(tokens=[token_result(token) for token in in_force(stored)])
 
     def revoke_token(self, token_id: str) -> TokenResult:
         """End a token, given its id or name. Every server refuses it from the next request on."""

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, time
 from functools import partial
 from pathlib import Path
 
+from qcdoc_mem.core.access import ALL_REVOKED, in_force
 from qcdoc_mem.core.dossier import Dossier
 from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import InvalidRequestError
@@ -53,9 +54,7 @@ def copy_store(
     """
     result = CopyResult(target=place, copied=0, present=0, facts=0, notes=0, queued=0, verified=False, problems=[])
     problems, refused = result["problems"], set()
-    # Only a new store takes the tokens, or a second run would bring back any that were revoked there.
-    if (tokens := source.tokens()) and not target.users() and next(target.traces(), None) is None:
-        target.change_tokens(lambda there: there or tokens)
+    _copy_tokens(source, target)
     erased_there = {trace.key for trace in _erasures(target) - _erasures(source)}
     for user in users:
         belongings = source.pack(user)
@@ -82,6 +81,19 @@ def copy_store(
         advance()
     problems += _unverified(source, target, users)
     return {**result, "verified": not problems}
+
+
+def _copy_tokens(source: Store, target: Store) -> None:
+    """Only a new store takes the tokens, or a second run would bring back any that were revoked there.
+
+    Any other store still learns that its memory now needs a token.
+    """
+    tokens = source.tokens()
+    if not tokens:
+        return
+    if target.users() or next(target.traces(), None) is not None:
+        tokens = [ALL_REVOKED]
+    target.change_tokens(lambda there: there or tokens)
 
 
 def _at(settings: BackendSettings, place: str | None) -> BackendSettings:
@@ -112,7 +124,7 @@ def _unverified(source: Store, target: Store, users: Sequence[str]) -> Iterator[
         yield f"{lost:,} of the records of threads and erasures differ, so a message may be extracted again"
     if others := [user for user in set(target.users()).difference(users) if target.pack(user) != _NOTHING]:
         yield f"{len(others):,} users are only in the target, such as {min(others)!r}; {_START_AFRESH}"
-    if set(source.tokens()) != set(target.tokens()):
+    if set(in_force(source.tokens())) != set(in_force(target.tokens())):
         yield f"the bearer tokens differ, as after revoking one; {_START_AFRESH}"
     now = datetime.now(UTC)
     theirs = target.days(now, _DAYS)

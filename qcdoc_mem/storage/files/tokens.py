@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from qcdoc_mem.core.access import Token
+from qcdoc_mem.core.access import ALL_REVOKED, Token
 from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
@@ -15,8 +15,11 @@ from qcdoc_mem.storage.files.paths import Root
 
 def read(root: Root) -> tuple[Token, ...]:
     """Return the tokens as they are now, so that a revoked one fails on its next request."""
+    data = disk.read(_path(root))
+    if data is None:
+        return ()
     try:
-        return _parsed(disk.read(_path(root)) or b"[]")
+        return _parsed(data or b"[]") or (ALL_REVOKED,)  # The file exists only if there has been a token.
     except ValidationError:
         raise BackendError(f"{_path(root)} is damaged; delete it, and create the tokens again") from None
 
@@ -26,6 +29,17 @@ def change(root: Root, edit: Callable[[Sequence[Token]], Sequence[Token]]) -> No
     root.prepare()
     with disk.locked(root.locks / "tokens.lock"):
         disk.write_whole(_path(root), codec_of(tuple[Token, ...]).dump_json(tuple(edit(read(root))), indent=2))
+
+
+def has_had_any(root: Root) -> bool:
+    """Tell whether the store has ever had a token. A backup records this, and none of the tokens."""
+    return _path(root).exists()
+
+
+def require(root: Root) -> None:
+    """Make servers ask for a token, as if the store had had one. The tokens that it has stay as they are."""
+    if not has_had_any(root):
+        change(root, lambda tokens: tokens or [ALL_REVOKED])
 
 
 @lru_cache(maxsize=1)
