@@ -1,10 +1,12 @@
 """Whom an HTTP server serves when it is given neither --auth nor --no-auth."""
 
 import asyncio
+import json
 import os
 import socket
 import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -13,6 +15,7 @@ from qcdoc_mem import open_memory
 from qcdoc_mem.core.access import ALL_REVOKED
 from qcdoc_mem.mcp.accounts import account_of
 from qcdoc_mem.service import parts_of
+from tests.postgres import sql
 from tests.support import WAIT_SECONDS, new_store, result_of, serving
 from tests.test_access import connected, post
 
@@ -71,6 +74,21 @@ def test_revoking_every_token_leaves_a_new_server_closed_unless_it_has_no_auth(o
         token = memory.create_token(all_users=True)
         assert httpx2.get(f"{address}/metrics", headers={"Authorization": f"Bearer {token['token']}"}).is_success
     assert [each.id for each in stored_tokens(memory)] == [token["id"]]
+
+
+def test_no_call_runs_while_the_databases_tokens_cannot_be_read(opened, database):
+    opened(database_url=database).remember("Plays squash")
+    Path("c.yaml").write_text(json.dumps({"memory": {"backend_config": {"database_url": database}}}))
+
+    async def use(address):
+        async with connected(address, {"token": "none"}) as client:
+            sql(database, "insert into tokens values (1, '{}')")
+            assert (await result_of(client, "get"))["kind"] == "backend_error"
+            sql(database, "delete from tokens")
+            assert (await result_of(client, "get"))["total"] == 1
+
+    with serving("--config", "c.yaml") as address:
+        asyncio.run(use(address))
 
 
 @pytest.mark.parametrize("content", ["[]", ""])

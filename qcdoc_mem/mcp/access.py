@@ -7,7 +7,7 @@ from mcp.server.mcpserver import Context
 from qcdoc_mem.core.access import Token
 from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.engine import Engine
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.mcp.gateway import TOKEN_KEY
 from qcdoc_mem.results import StatusResult
@@ -63,7 +63,9 @@ class Access:
         scope = getattr(ctx and ctx.request_context.request, "scope", {})
         if TOKEN_KEY not in scope:
             raise InvalidRequestError("this request was not checked for a token")
-        token: Token | None = scope[TOKEN_KEY]
+        token: Token | QcdocMemError | None = scope[TOKEN_KEY]
+        if isinstance(token, QcdocMemError):
+            raise token
         return token
 
     def _refuse(self, token: Token, user_id: str, tool: str, reason: str) -> NoReturn:

@@ -24,7 +24,10 @@ from qcdoc_mem.recent import Recent
 logger = logging.getLogger("qcdoc_mem")
 
 TOKEN_KEY = "qcdoc_mem.token"
-"""Where a request's token is left in its ASGI scope. It is None for a request that was let in without one."""
+"""Where a request's token is left in its ASGI scope. It is None for a request that was let in without one.
+
+If the database was away, so that nobody could tell whether a token is needed, it is that error. The call must raise it.
+"""
 _CALLERS = 10_000
 _OWNER_ONLY = (
     "this server has no tokens, so it serves only the account that started it, and root; "
@@ -51,11 +54,13 @@ class Gateway:
         *,
         auth: bool | None,
         tokens: Callable[[], Sequence[Token]],
+        has_database: bool,
         names: Collection[str],
         requests_per_minute: int,
         metrics: Metrics | None = None,
     ) -> None:
         self._auth = auth
+        self._has_database = has_database
         self._metrics = metrics
         self._app, self._tokens, self._per_minute = app, tokens, requests_per_minute
         self._names = {"localhost", *filter(None, (_host(name if "//" in name else f"//{name}") for name in names))}
@@ -82,11 +87,16 @@ class Gateway:
             return JSONResponse({"status": "ok"})
         if refusal := self._check_names(request):
             return refusal
+        known: Sequence[Token] = ()
+        outage = None
         try:
-            known = () if self._auth is False else await run_in_threadpool(self._tokens)
+            if self._auth is not False:
+                known = await run_in_threadpool(self._tokens)
         except QcdocMemError as error:
-            logger.error("No request can be let in: %s", error)
-            return _refusal(503, "the server cannot read its tokens", kind="backend_error")
+            if self._auth or not self._has_database:
+                logger.error("No request can be let in: %s", error)
+                return _refusal(503, "the server cannot read its tokens", kind="backend_error")
+            outage = error  # A tool's error leaves the client connected, which an HTTP error may not.
         if known:
             self._auth = True  # Deleting the tokens' file must not open a running server.
         # This comes before the rate limit, or another account could use up the allowance of the owner's address.
@@ -103,7 +113,7 @@ class Gateway:
             if token and token.user_id is not None:
                 return _refusal(403, "the metrics cover every user, so they need a token for all users")
             return Response(await run_in_threadpool(self._metrics.text), media_type=self._metrics.content_type)
-        request.scope[TOKEN_KEY] = token
+        request.scope[TOKEN_KEY] = outage or token
         return None
 
     def _check_names(self, request: Request) -> Response | None:

@@ -98,16 +98,17 @@ def _listen(
     }
     if isinstance(manager, Engine):
         metrics.watch(manager.store.backlog)
+    has_database = isinstance(manager, Engine) and manager.store.database is not None
     if transport == "sse":
         app = server.sse_app(**options)
     else:  # Servers that share a database keep no sessions, so any of them can answer any request.
-        stateless = isinstance(manager, Engine) and manager.store.database is not None
-        app = server.streamable_http_app(json_response=True, stateless_http=stateless, **options)
+        app = server.streamable_http_app(json_response=True, stateless_http=has_database, **options)
     names = [*settings.allowed_hosts, *(() if is_loopback(host) else (host, socket.gethostname()))]
     gateway = Gateway(
         app,
         auth=settings.auth,
         tokens=tokens,
+        has_database=has_database,
         names=names,
         metrics=metrics,
         requests_per_minute=settings.requests_per_minute,

@@ -1,4 +1,4 @@
-"""What keeps other sites and accounts out: the Host check, the login, the checks on a change, and the headers of every answer."""
+"""What keeps other sites and accounts out: the Host check, the login, the checks on a change, and headers."""
 
 import hmac
 from collections.abc import Mapping
