@@ -65,7 +65,7 @@ def note_result(note: Note, max_chars: int | None = None) -> NoteResult:
     )
 
 
-def commit_result(commit: Commit, note_chars: int | None = None) -> CommitResult:
+def commit_result(commit: Commit) -> CommitResult:
     """Return an entry of history."""
     facts = (
         Change(
@@ -86,8 +86,8 @@ def commit_result(commit: Commit, note_chars: int | None = None) -> CommitResult
             id=c.id,
             kind="note",
             action=c.action,
-            before=note_result(c.before, note_chars) if c.before else None,
-            after=note_result(c.after, note_chars) if c.after else None,
+            before=note_result(c.before) if c.before else None,
+            after=note_result(c.after) if c.after else None,
         )
         for c in commit.notes
     )

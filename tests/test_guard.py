@@ -239,6 +239,71 @@ def test_a_team_can_block_its_own_patterns():
     assert guard.redact("I am EMP-12345, a redactor") == "I am [redacted], a re[redacted]or"
 
 
+def test_a_teams_patterns_ignore_letter_case():
+    assert Guard(["Project Falcon", "ÉCLAIR"]).redact("PROJECT FALCON and éclair") == "[redacted] and [redacted]"
+
+
+def iban(country, account):
+    number = "".join(str(int(character, 36)) for character in f"{account}{country}00")
+    return f"{country}{98 - int(number) % 97:02}{account}"
+
+
+@pytest.mark.parametrize("frame", ["{}", "Pay {} by Friday", "我的是{}请记住", "IBAN: {} BIC ABCD", "({}), 20 euros"])
+@pytest.mark.parametrize("separator", ["", " ", "-", ".", "\xa0", "  "])
+def test_an_iban_is_known_by_its_length_and_checksum(frame, separator):
+    accounts = {"DE": digits(18), "GB": f"WEST{digits(14)}", "NO": digits(11), "FR": f"{digits(17)}M{digits(5)}"}
+    for country, account in (accounts | {"ES": card("4", 16) + digits(4)}).items():
+        written = grouped(iban(country, account), separator)
+        for text in (frame.format(written), frame.format(written.lower())):
+            assert (GUARD.find(text), GUARD.redact(text)) == ("IBAN", frame.format("[redacted]"))
+
+
+def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_it():
+    mistyped = f"DE00{digits(18)}"
+    assert (GUARD.find(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
+    for text in (f"Tracking number {iban('DE', digits(18))}", iban("DE", digits(19)), iban("ZZ", digits(18))):
+        assert GUARD.find(text) is None
+
+
+@pytest.mark.parametrize("separator", ["-", " ", "", ".", " - ", "–"])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "My SSN is {}.",
+        "ssn={}",
+        '{{"user_ssn": "{}"}}',
+        '{{"socialSecurityNumber": "{}"}}',
+        "Her Social Security number, for the form, is {}",
+        "Social Security No. {}",
+        "SS#{}",
+        "my social is {}",
+        "{} is my SSN",
+        "{} (social security number)",
+        "我的SSN是{}。",
+    ],
+)
+def test_a_labelled_social_security_number_is_found(frame, separator):
+    text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
+    assert (GUARD.find(text), GUARD.redact(text)) == ("social security number", frame.format("[redacted]"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order 123-45-6789 has shipped",
+        "I lost my SSN card; the case number is 123456789",
+        "Never ask for my SSN. Part 123-45-6789 is late.",
+        "Social Security's line is 800-772-1213",
+        "Social security paid out $123456789 that year",
+        "My social media reach was 123456789 views",
+        "The SSN office is in 94103-1234",
+        "An SSN looks like XXX-XX-XXXX, since 1936-11-24",
+    ],
+)
+def test_other_nine_digit_numbers_pass(text):
+    assert GUARD.find(text) is None
+
+
 def test_a_bad_pattern_is_reported_by_line_and_not_quoted():
     with pytest.raises(InvalidRequestError, match="line 3") as raised:
         Guard(["# comment", "", "falcon(["])

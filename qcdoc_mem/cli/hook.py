@@ -19,7 +19,9 @@ from qcdoc_mem.core.conversation import submissions
 from qcdoc_mem.core.notes import read_project
 from qcdoc_mem.core.text import one_line
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.service import MemoryService
+from qcdoc_mem.ingest.repository import find_repository, plain_folder
+from qcdoc_mem.service import MemoryService, parts_of
+from qcdoc_mem.service.projects import Projects
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.wiring import build_manager
 
@@ -96,7 +98,7 @@ def _answer(opened: Callable[[], MemoryService], project: str | None, who: Mappi
         event = _read_event()
         if event["hook_event_name"] == "SessionStart":
             with opened() as memory:
-                if context := _context(memory, _project(project, event), who):
+                if context := _context(memory, _project(memory, project, event, who["user_id"]), who):
                     output = {"hookEventName": "SessionStart", "additionalContext": context}
                     click.echo(json.dumps({"hookSpecificOutput": output}))
         elif event["hook_event_name"] in ("PreCompact", "SessionEnd"):
@@ -117,24 +119,17 @@ def _read_event() -> dict[str, Any]:
     return event
 
 
-def _project(given: str | None, event: Mapping[str, Any]) -> str | None:
+def _project(memory: MemoryService, given: str | None, event: Mapping[str, Any], user_id: str | None) -> str | None:
+    """Return the project's name. Without one, the session still gets the user's facts."""
+    folder = Path(str(event.get("cwd") or "."))
     try:
-        return read_project(given or _repository(Path(os.path.abspath(str(event.get("cwd") or ".")))).name)
-    except InvalidRequestError as error:
+        if given:
+            return read_project(given)
+        repository = find_repository(folder) or plain_folder(folder)
+        return Projects(*parts_of(memory), actor="hook").claim(repository, user_id)
+    except (QcdocMemError, OSError) as error:
         logger.warning("no project's notes were injected: %s; name one with --project", error)
         return None
-
-
-def _repository(folder: Path) -> Path:
-    """Return the root of the folder's git repository, the same for all its worktrees, or else the folder."""
-    for root in (folder, *folder.parents):
-        if os.path.isfile(root / ".git"):
-            link = (root / ".git").read_text(encoding="utf-8", errors="replace").removeprefix("gitdir:").strip()
-            shared = Path(os.path.normpath(root / link)).parent
-            return shared.parents[1] if shared.parts[-2:] == (".git", "worktrees") else root
-        if os.path.isdir(root / ".git"):
-            return root
-    return folder
 
 
 def _context(memory: MemoryService, project: str | None, who: Mapping[str, Any]) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from qcdoc_mem.core.text import Span
 
 # Patterns are ASCII-only so that a Chinese character counts as a word boundary. Each one is anchored at the start
-# of a run or bounded in length, which keeps the search linear.
+# of a run or bounded in length, which keeps the search linear. A new label or short shape also needs an entry in
+# the guard's `_SIGN_OF_A_CREDENTIAL`.
 _KEY_SHAPES = (
     r"(?:sk|rk)[-_](?:live|test)[-_][\w-]{16,}",
     r"sk[-_][\w-]{20,}",

@@ -1,5 +1,6 @@
-"""The secret guard: finds keys, passwords, card numbers and national ids, and redacts them."""
+"""The secret guard: finds keys, passwords, card and bank numbers and national ids, and redacts them."""
 
+import copy
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -13,6 +14,13 @@ BLOCKED_KIND = "blocked pattern"
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code).isalnum() or chr(code) in "：＝－＿＠"}
 _NARROW |= dict.fromkeys(map(ord, "\xa0\u2009\u202f\u3000"), ord(" ")) | dict.fromkeys(map(ord, "‐‑–"), ord("-"))
 _WIDE = re.compile(f"[{''.join(map(chr, _NARROW))}]")
+
+# Everything that is read is scanned, so a text with none of these signs skips the slower patterns.
+_SIGN_OF_A_CREDENTIAL = re.compile(
+    r"pass|pw|psk|pin|cv[vc]|key|kennwort|secret|credential|token|bearer|authorization|://|eyj"
+    r"|curl|mysql|identified|(?<![\w.:-])[\w.:-]{16}"
+)
+_ENOUGH_DIGITS = re.compile(r"(?:\D*+\d){8}")
 
 _CARD = re.compile(
     r"(?=[2-6])(?<!\w)(?<!\d[.-])(?<![\da-f]{4}-)"
@@ -82,20 +90,40 @@ def _emails(text: str) -> Iterator[Span]:
 
 
 def _credentials(text: str) -> Iterator[Span]:
-    from qcdoc_mem.core import credentials  # Its patterns are slow to compile, and reading memory needs none.
+    if text.isascii() and not _SIGN_OF_A_CREDENTIAL.search(text.lower()):
+        return
+    from qcdoc_mem.core import credentials  # Its patterns are slow to compile, and most texts need none.
 
     for finder in (credentials.private_keys, credentials.shaped_keys, credentials.labelled_secrets):
         yield from finder(text)
 
 
-_ALWAYS = (_credentials, _national_ids, _cards)
+def _account_numbers(text: str) -> Iterator[Span]:
+    if not _ENOUGH_DIGITS.match(text):
+        return
+    from qcdoc_mem.core import account_numbers  # Like the credentials, it is compiled only when it is needed.
+
+    for span in account_numbers.ibans(text):
+        if not _OTHER_NUMBER.search(text[max(0, span.start - 30) : span.start]):
+            yield span
+    yield from account_numbers.social_security_numbers(text)
+
+
+def _identity_and_card_numbers(text: str) -> Iterator[Span]:
+    if _ENOUGH_DIGITS.match(text):
+        yield from _national_ids(text)
+        yield from _cards(text)
+
+
+_ALWAYS = (_credentials, _account_numbers, _identity_and_card_numbers)
 _OPTIONAL: dict[str, Callable[[str], Iterator[Span]]] = {"phone": _phones, "email": _emails}
 
 
 class Guard:
     """Finds secrets by their shape, their label or their checksum, in time linear in the text.
 
-    `extra_patterns` are the lines of `guard-block.txt`: regular expressions, blank lines and `#` comments.
+    `extra_patterns` are the lines of `guard-block.txt`: regular expressions, which ignore letter case, blank lines
+    and `#` comments.
     `optional_kinds` may hold `phone` and `email`. A bad pattern or an unknown kind raises InvalidRequestError.
     """
 
@@ -123,6 +151,13 @@ class Guard:
             text = "".join([*pieces, text[position:]])
         return text
 
+    def for_exports(self) -> "Guard":
+        """Return a guard that finds only what no release has let into a store, so that every export imports whole."""
+        lenient = copy.copy(self)
+        lenient._finders = [finder for finder in self._finders if finder is not _account_numbers]
+        lenient._blocked = [re.compile(pattern.pattern, re.MULTILINE) for pattern in self._blocked]
+        return lenient
+
     def _spans(self, text: str) -> Iterator[Span]:
         narrow = text.translate(_NARROW) if _WIDE.search(text) else text
         for finder in self._finders:
@@ -138,7 +173,7 @@ class Guard:
 
 def _compile(line: str, number: int) -> re.Pattern[str]:
     try:
-        return re.compile(line, re.MULTILINE)
+        return re.compile(line, re.MULTILINE | re.IGNORECASE)
     except (re.error, OverflowError, RecursionError) as error:
         # The line may itself be a secret, so it is not quoted.
         column = f" (column {error.colno})" if isinstance(error, re.error) and error.colno else ""

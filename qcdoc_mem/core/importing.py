@@ -43,7 +43,7 @@ def merged(
     for name, share in theirs.agents.items():
         own = ours.agents.get(name, Share())
         retired = {c.id for each in _binding(ours) if each.agent_name == name for c in each.facts if not c.after}
-        facts = _new_facts(own.facts, share.facts, retired, policy, tally, distinct=is_export)
+        facts = _new_facts(own.facts, share.facts, retired, policy, tally, is_export=is_export)
         notes = dict(_new_notes(ours, share.notes, policy, tally))
         written += (NoteChange(key, "add", None, note) for key, note in notes.items())
         skipped = {key for key, _ in tally.skipped}
@@ -116,14 +116,16 @@ def _new_facts(
     policy: Policy,
     tally: Tally,
     *,
-    distinct: bool,
+    is_export: bool,
 ) -> dict[str, Fact]:
-    """Unless they are known to be `distinct`, theirs may repeat one another too."""
+    """Another program's facts may repeat one another too."""
     duplicates, new = DuplicateIndex(policy.duplicate_rules), {}
     for fact in ours.values():
         duplicates.add(fact.id, fact.content)
     for key, fact in theirs.items():
-        if kind := policy.secret_in(fact.content, fact.quote, fact.avoid, fact.extra):
+        # A file written by hand passed no guard where it was exported either. It is redacted when it is read.
+        is_exempt = is_export and fact.source == "handwritten"
+        if not is_exempt and (kind := policy.secret_in(fact.content, fact.quote, fact.avoid, fact.extra)):
             tally.skipped.append((key, f"it holds a secret ({kind})"))
         elif key in ours and ours[key].content != fact.content:
             tally.skipped.append((key, "the fact with this id has other text here"))
@@ -133,7 +135,7 @@ def _new_facts(
             tally.skipped.append((key, "it has been deleted or replaced here; undo that to bring it back"))
         else:
             new[key] = fact
-            if not distinct:
+            if not is_export:
                 duplicates.add(key, fact.content)
     return new
 

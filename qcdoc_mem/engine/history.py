@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.draft import Situation
-from qcdoc_mem.core.notes import is_rules
+from qcdoc_mem.core.notes import is_reserved
 from qcdoc_mem.core.records import NOTEBOOK, Snapshot, named_agent
+from qcdoc_mem.core.redaction import redact_result
 from qcdoc_mem.core.undo import CONFLICTS, plan_undo
 from qcdoc_mem.engine.erasure import Eraser
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.presenting import commit_result
 from qcdoc_mem.results import (
+    CommitResult,
     Conflict,
     HistoryResult,
+    NoteResult,
     UndoResult,
 )
 from qcdoc_mem.scopes import Scopes
@@ -40,9 +44,11 @@ class History:
             return ours and thread_id in (None, commit.thread_id) and (record_id is None or record_id in ids)
 
         commits = filter(is_wanted, self._eraser.commits_for(caller, self._store.load(caller.scope)))
-        return HistoryResult(
-            commits=[commit_result(each, _NOTE_CHARS if caller.by_model else None) for each in islice(commits, limit)]
-        )
+        results = [redact_result(commit_result(each), self._scopes.redact) for each in islice(commits, limit)]
+        if caller.by_model:
+            for result in results:
+                _shorten_notes(result)
+        return HistoryResult(commits=results)
 
     def undo(self, caller: Caller, commit_id: str | None, thread_id: str | None) -> UndoResult:
         """Undo one commit, or all of a thread's, whose queued turns are dropped first."""
@@ -64,15 +70,17 @@ class History:
             Conflict(id=str(o.id), content=o.content, reason=CONFLICTS[o.reason]) for o in done.outcomes if o.reason
         ]
         conflicts += (Conflict(id=commit.id, content="", reason=_where(commit)) for commit in elsewhere)
-        return UndoResult(commit_id=made, conflicts=conflicts, cancelled=cancelled)
+        return UndoResult(commit_id=made, conflicts=redact_result(conflicts, self._scopes.redact), cancelled=cancelled)
 
     def _owner_of(self, caller: Caller, commit_id: str) -> Caller:
         """A commit of notes is undone in the notebook, whichever agent asks."""
         commit = next((each for each in self._store.history(caller.user_id) if each.id == commit_id), None)
         if commit is None or commit.agent_name != NOTEBOOK:
             return caller
-        if caller.by_model and any(note and is_rules(note) for c in commit.notes for note in (c.before, c.after)):
-            raise InvalidRequestError("this commit changed standing rules, so only a person can undo it")
+        if caller.by_model and any(note and is_reserved(note) for c in commit.notes for note in (c.before, c.after)):
+            raise InvalidRequestError(
+                "this commit changed standing rules or a project's repository, so only a person can undo it"
+            )
         return replace(caller, agent_name=NOTEBOOK)
 
     def _to_undo(
@@ -92,6 +100,17 @@ class History:
                 if commit_id:
                     break
         return since[:length], undone, elsewhere
+
+
+def _shorten_notes(commit: CommitResult) -> None:
+    """Cut each version of a note short. This follows redaction, since half a secret would not be recognised."""
+    for change in commit["changes"]:
+        if change["kind"] != "note":
+            continue
+        for version in filter(None, (change["before"], change["after"])):
+            note = cast(NoteResult, version)
+            note["truncated"] = len(note["content"]) > _NOTE_CHARS
+            note["content"] = note["content"][:_NOTE_CHARS]
 
 
 def _where(commit: Commit) -> str:

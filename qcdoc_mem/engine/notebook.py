@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 
 from qcdoc_mem.core import note_edits, notes
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Situation
 from qcdoc_mem.core.notes import no_such_note
-from qcdoc_mem.core.records import NOTEBOOK, Note, Scope
+from qcdoc_mem.core.projects import Repository, plan_project
+from qcdoc_mem.core.records import NOTEBOOK, Note, Scope, Snapshot
+from qcdoc_mem.core.redaction import redact_result
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.presenting import note_result
@@ -39,14 +42,15 @@ class Notebook:
         stored = self._store.load(Scope(caller.user_id, NOTEBOOK)).notes
         everything = notes.newest_first(stored.values())
         self.check_filter(caller, kind)
-        if note_id and (note_id not in stored or notes.is_rules(stored[note_id])):
+        if note_id and (note_id not in stored or notes.is_reserved(stored[note_id])):
             raise no_such_note(self._scopes.redact(note_id))
         found = [stored[note_id]] if note_id else notes.newest_first(everything, project, kind)[:limit]
         max_chars = _LISTED_CHARS if max_chars is None and not note_id else max_chars
         if caller.by_model:  # A note that was written by hand has passed no guard.
             found = [replace(note, content=self._scopes.redact(note.content)) for note in found]
         projects = dict(Counter(note.project for note in everything))
-        return NotesResult(notes=[note_result(note, max_chars) for note in found], projects=projects)
+        result = NotesResult(notes=[note_result(note, max_chars) for note in found], projects=projects)
+        return redact_result(result, self._scopes.redact) if caller.by_model else result
 
     def check_filter(self, caller: Caller, kind: str | None) -> None:
         """Refuse to look for a type that is neither the team's nor that of any note."""
@@ -97,6 +101,28 @@ class Notebook:
             return len(plan.notes), None
         plan, commit_id = self._write(caller, planner)
         return len(plan.notes), commit_id
+
+    def project_of(self, caller: Caller, repository: Repository) -> str:
+        """Return the name that a repository's project has, or would get."""
+        return self._plan_project(repository, self._store.load(Scope(caller.user_id, NOTEBOOK)))[0]
+
+    def claim_project(self, caller: Caller, repository: Repository) -> str:
+        """Return the name of a repository's project, recording it first if it is new."""
+        scope = Scope(caller.user_id, NOTEBOOK)
+        project, plan = self._plan_project(repository, self._store.load(scope))
+        if plan.is_empty:
+            return project
+
+        def plan_under_lock(snapshot: Snapshot) -> Plan:
+            nonlocal project
+            project, plan = self._plan_project(repository, snapshot)
+            return plan
+
+        self._store.update(scope, plan_under_lock, actor=caller.actor)
+        return project
+
+    def _plan_project(self, repository: Repository, snapshot: Snapshot) -> tuple[str, Plan]:
+        return plan_project(repository, snapshot.notes, datetime.now(UTC))
 
     def _write(self, caller: Caller, planner: Callable[[Situation], Plan]) -> tuple[Plan, str | None]:
         return self._scopes.write(Scope(caller.user_id, NOTEBOOK), planner, actor=caller.actor)

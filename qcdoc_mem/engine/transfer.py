@@ -59,7 +59,11 @@ class Transfer:
 
     def import_path(self, path: Path, user_id: str | None, default_user: str | None, actor: str) -> ImportResult:
         """Add what a file or folder holds. All of it is read first, and each user is one step."""
-        found = read_path(path, user_id or default_user or _NOBODY, self._scopes.redact)
+        policy = self._scopes.policy(None)
+        export_policy = replace(policy, guard=policy.guard and policy.guard.for_exports())
+        found = read_path(path, user_id or default_user or _NOBODY, export_policy.redact)
+        if found.kind == EXPORT:
+            policy = export_policy
         users, skipped = found.dossiers(), found.skipped
         if user_id is not None and users:
             if user_id not in users and len(users) > 1:
@@ -68,7 +72,7 @@ class Transfer:
             users, skipped = {user_id: users[source]}, [each for each in skipped if each["user_id"] == source]
         if _NOBODY in users:
             raise InvalidRequestError(f"{path} names no user and strict_user_scope is on, so give a user_id")
-        total, present, policy = Counter[str](), 0, self._scopes.policy(None)
+        total, present = Counter[str](), 0
 
         def stamp(agent_name: str) -> Commit:
             return Commit(new_commit_id(), datetime.now(UTC), actor, agent_name, None, (), ())

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from qcdoc_mem.core.conversation import MAX_MESSAGES, read_message, without_blocks
@@ -88,13 +89,18 @@ class Dialogue:
             self._skipped[Skip.WORKING] += 1
             self._turns.pop()
 
-    def chats(self, thread_id: object) -> Iterator[Chat]:
-        """Yield the conversation if a person spoke in it, as several threads if one could not recognise it all."""
+    def chats(self, thread_id: object, repository: str | None = None) -> Iterator[Chat]:
+        """Yield the conversation if a person spoke in it, as several threads if one could not recognise it all.
+
+        A coding agent's session has a `repository`, which each of its turns carries.
+        """
         if all(turn.role != "user" for turn in self._turns):
             self._skipped[Skip.WORKING] += len(self._turns)
             return
         first = next((turn.at for turn in self._turns if turn.at is not UNDATED), UNDATED)
-        turns = [Turn(turn.role, turn.text, first, turn.id) if turn.at is UNDATED else turn for turn in self._turns]
+        turns = [
+            replace(turn, at=first if turn.at is UNDATED else turn.at, repository=repository) for turn in self._turns
+        ]
         name = identifier(thread_id)
         for start in range(0, len(turns), MAX_MESSAGES):
             yield Chat(f"{name}+{start}" if name and start else name, turns[start : start + MAX_MESSAGES])
@@ -111,6 +117,11 @@ def moment(value: object) -> datetime | None:
 def identifier(value: object) -> str | None:
     """Return a record's id, or None if it has no usable one."""
     return one_line(clean(str(value)))[:_ID_CHARS] or None if isinstance(value, str | int) else None
+
+
+def folder_name(path: object) -> str:
+    """Return the last part of a path that a log from any system gives, or "" if it gives none."""
+    return (identifier(PureWindowsPath(path).name) or "") if isinstance(path, str) else ""
 
 
 def fields_of(value: object) -> Mapping[str, Any]:

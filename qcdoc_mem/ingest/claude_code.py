@@ -12,6 +12,7 @@ from qcdoc_mem.ingest.chats import (
     Skipped,
     blocks_of,
     fields_of,
+    folder_name,
     identifier,
     texts_of,
     typed,
@@ -49,8 +50,10 @@ class _Session:
     of_record: dict[str | None, _Exchange] = field(default_factory=dict)
     said: list[tuple[_Exchange, _Said]] = field(default_factory=list)
     prompts: set[tuple[str, str]] = field(default_factory=set)
+    repository: str = ""
 
     def add(self, record: Mapping[str, Any], said: _Said | None) -> None:
+        self.repository = self.repository or folder_name(record.get("cwd"))
         key, exchange = identifier(record.get("uuid")), self.of_record.get(identifier(record.get("parentUuid")))
         if said and said.kind == "user" and key and (key, said.text) in self.prompts:
             exchange = self.of_record[key]
@@ -102,7 +105,7 @@ def read_claude_code(records: Iterable[object], skipped: Skipped) -> Iterator[Ch
                 sessions[name] = sessions.pop(None, _Session())
             sessions[name].add(record, None if isinstance(said, Skip) else said)
     for name, session in sessions.items():
-        yield from session.dialogue(skipped).chats(name)
+        yield from session.dialogue(skipped).chats(name, session.repository)
 
 
 def _continue_to(exchange: _Exchange) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from qcdoc_mem.ingest.chats import Chat, Dialogue, Skip, Skipped, blocks_of, fields_of, texts_of, typed
+from qcdoc_mem.ingest.chats import Chat, Dialogue, Skip, Skipped, blocks_of, fields_of, folder_name, texts_of, typed
 
 _TYPES = ("session_meta", "event_msg", "response_item", "turn_context", "compacted")
 _WORK = re.compile(r"call|tool|reasoning|command", re.IGNORECASE)
@@ -54,7 +54,7 @@ class _Session:
                 dialogue.add(said.role, said.text, said.stamp)
             else:
                 skipped[said.if_blank] += 1
-        return dialogue.chats(self.meta.get("id"))
+        return dialogue.chats(self.meta.get("id"), folder_name(self.meta.get("cwd")))
 
 
 def is_codex(record: Mapping[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from typing import cast
 
 from qcdoc_mem.core.note_search import FoundNote, best_notes, footing
 from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
+from qcdoc_mem.core.redaction import redact_result
 from qcdoc_mem.core.times import write_time
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.presenting import check_category, fact_result, note_result
@@ -25,11 +26,12 @@ class Searcher:
         """Return the summaries and a page of facts, the newest first."""
         snapshot = self._scopes.store.load(scope)
         facts = sorted(snapshot.facts.values(), key=lambda fact: (fact.created_at, fact.id), reverse=True)
-        return GetResult(
+        result = GetResult(
             summaries={name: snapshot.summaries[name].text if name in snapshot.summaries else "" for name in SECTIONS},
             facts=[fact_result(fact) for fact in facts[offset:][:limit]],
             total=len(facts),
         )
+        return redact_result(result, self._scopes.redact)
 
     def search(self, scope: Scope, text: str, limit: int, options: SearchOptions) -> SearchResult:
         """Return the best matches, and count the facts among them as used."""
@@ -41,7 +43,8 @@ class Searcher:
         else:
             found = self._with_facts(scope, text, limit, options, notes)
         best = (found[0][0] if found else 0) or 1
-        return SearchResult(results=[{**hit, "score": round(score / best, 6)} for score, hit in found])
+        result = SearchResult(results=[{**hit, "score": round(score / best, 6)} for score, hit in found])
+        return redact_result(result, self._scopes.redact)
 
     def notes(self, user_id: str, text: str, options: SearchOptions, limit: int) -> list[FoundNote]:
         """Return the best notes, each with a snippet of its best section."""

@@ -12,10 +12,10 @@ harmless:  # These are passed over in looking for `local` and `software`.
   - \b(by the way|for the record|thank you|project (manager|lead)|snake_case|(she|he|they)/\w+|(in|at|on) the (morning|evening|weekend|future)s?|(play|ride|take) the|(prefer|like|love|hate|use) the (metric|terminal|command line|oxford))
   - \b(live|living|based|born|grew up|am|i'm|moved|work|study)( originally)? (in|to|at|for|from) the(?= (?-i:[A-Z]))|\b(want|need|like)(?= to learn| (\w+ ){1,2}(answers|replies|explanations)| you to( always| never)? (answer|reply|respond|explain|call))
 everywhere:  # The user says that it holds in every repository.
-  - (?<!not in )(?<!not for )\b(all|every|any|across) (of )?(my )?(projects?|repos?|repository|repositories|codebases?)\b
+  - ^(?=.*\b(i|my|always|never|don't)\b).*\b(?<!not )((in|for|on|across) (all|every|any)|across) (of )?(my )?(projects?|repos?|repository|repositories|codebases?)\b
 scope:  # It covers the rest of its sentence. As a heading or an afterthought, it covers the message.
   - \b(in|for|on|within) (this|our|the) (\w+ )?(repo|repository|project|codebase|app|service|one)\b|\bhere\b(?!'s| is| are)
 before_name:  # The repository's own name counts as `software` after one of these.
   - \b(in|for|on|of|to|with)
 boundary:  # A new clause starts after this.
-  - ',? (and|but|so|because|also) (?=(i|im|my|we|always|never|don''t|do not|please|can you)\b)|, (so |(?=(always|never|don''t|do not|please|can you)\b))|(;| [-–—]) (?=(?!in|for|only|at|just|but)\w)|(?=\b(btw|by the way),? i\b)'
+  - ',? (and|but|so|because|also) (?=(i|im|my|we|always|never|don''t|do not|please|can you)\b)|(?<!projects)(?<!repos)(?<!project)(?<!repo), (so |(?=(always|never|don''t|do not|please|can you)\b))|(;| [-–—]) (?=(?!in|for|only|at|just|but)\w)|(?=\b(btw|by the way),? i\b)'

@@ -1,0 +1,116 @@
+"""Which project a repository's notes belong to.
+
+Each project has a reserved note that names its repository. Being a note, it is written under the user's lock, and is
+backed up, copied, exported and erased with the rest.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
+
+from qcdoc_mem.core import notes
+from qcdoc_mem.core.changes import NoteChange, Plan
+from qcdoc_mem.core.records import Note
+from qcdoc_mem.errors import InvalidRequestError
+
+_HASH_CHARS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """A git repository, the same for all its worktrees, or a folder that is in none."""
+
+    name: str
+    """The name of its folder."""
+    path: str
+    remotes: tuple[str, ...] = ()
+    """Each as `host/owner/name`, with no credentials. The first is the one by which the repository is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    """What a project's reserved note says."""
+
+    note: Note
+    remotes: frozenset[str]
+    paths: frozenset[str]
+
+
+def plan_project(repository: Repository, stored: Mapping[str, Note], now: datetime) -> tuple[str, Plan]:
+    """Return the repository's project, and the plan that records this. The plan is empty if it is on record.
+
+    Raises InvalidRequestError if the folder's name cannot be a project's.
+    """
+    records = _records(stored)
+    projects = {notes.project_key(note.project): note.project for note in stored.values()}
+    claimed = {notes.project_key(record.note.project) for record in records}
+    key = notes.project_key(repository.name)
+
+    if record := _record_at_path(repository, records):
+        if record.remotes or not repository.remotes:
+            return record.note.project, Plan()
+        content = f"remote: {repository.remotes[0]}\n{record.note.content}"
+        note = replace(record.note, content=content, updated_at=now)
+        return note.project, Plan(notes=(NoteChange(note.id, "edit", record.note, note),))
+    # Notes that were written under the folder's name stay with it, even if another clone already has a project.
+    if key in projects and key not in claimed:
+        return _claim(projects[key], repository, now)
+    clones = [record for record in records if record.remotes.intersection(repository.remotes[:1])]
+    if clones:
+        namesakes = [record for record in clones if notes.project_key(record.note.project) == key]
+        return (namesakes or clones)[0].note.project, Plan()
+    free = next(name for name in _names(repository) if notes.project_key(name) not in projects)
+    return _claim(free, repository, now)
+
+
+def _record_at_path(repository: Repository, records: list[_Record]) -> _Record | None:
+    """Find the project of the repository at this path, unless another repository has taken its place there."""
+    here = [record for record in records if repository.path in record.paths]
+    for record in here:
+        # Any remote will do, because forking renames `origin` to `upstream`.
+        if record.remotes.intersection(repository.remotes):
+            return record
+    for record in here:
+        if not record.remotes:
+            return record
+    return None
+
+
+def _claim(project: str, repository: Repository, now: datetime) -> tuple[str, Plan]:
+    lines = [f"remote: {remote}" for remote in repository.remotes[:1]]
+    lines.append(f"path: {repository.path}")
+    note_id = notes.note_id(project, notes.REPOSITORY_NAME)
+    note = Note(note_id, project, notes.REPOSITORY_NAME, "Repository", "\n".join(lines), "note", now, now)
+    return project, Plan(notes=(NoteChange(note_id, "add", None, note),))
+
+
+def _records(stored: Mapping[str, Note]) -> list[_Record]:
+    """Read the reserved notes, the oldest first. A person may have added lines to one."""
+    records = []
+    for note in stored.values():
+        if note.name != notes.REPOSITORY_NAME:
+            continue
+        values: dict[str, set[str]] = {"remote": set(), "path": set()}
+        for line in note.content.splitlines():
+            label, _, value = line.partition(":")
+            values.setdefault(label.strip().lower(), set()).add(value.strip())
+        remotes = frozenset(remote.casefold() for remote in values["remote"])
+        records.append(_Record(note, remotes, frozenset(values["path"])))
+    return sorted(records, key=lambda record: (record.note.created_at, record.note.id))
+
+
+def _names(repository: Repository) -> Iterator[str]:
+    """Yield the folder's name, then that name after its owner's or its parent folder's, then with a hash."""
+    name = notes.read_project(repository.name)
+    yield name
+    identity = repository.remotes[0] if repository.remotes else repository.path
+    owner = identity.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
+    if owner:
+        with suppress(InvalidRequestError):
+            yield notes.read_project(f"{owner}-{name}")
+    for attempt in count():
+        digest = hashlib.sha256(f"{identity} {attempt}".encode()).hexdigest()[:_HASH_CHARS]
+        yield f"{name[: notes.MAX_PROJECT_CHARS - _HASH_CHARS - 1]}-{digest}"

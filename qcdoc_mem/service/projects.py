@@ -1,0 +1,54 @@
+"""The project of the folder in which a coding agent works. None of it is public."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from qcdoc_mem.core.notes import project_key, read_project
+from qcdoc_mem.core.projects import Repository
+from qcdoc_mem.engine import Engine
+from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.ingest.repository import find_repository
+from qcdoc_mem.service.base import Base, call
+
+
+class Projects(Base):
+    """Another backend has no notes, so with one a project is simply its folder's name."""
+
+    def name_of(self, repository: Repository, user_id: str | None = None) -> str:
+        """Return the name that the repository's project has, or would get. Nothing is written."""
+        if not isinstance(self._manager, Engine):
+            return read_project(repository.name)
+        return call(self._manager.notebook.project_of, self._caller(user_id, None), repository)
+
+    def claim(self, repository: Repository, user_id: str | None = None) -> str:
+        """Return the name of the repository's project, and record it so that no other repository gets it."""
+        if not isinstance(self._manager, Engine) or self._manager.settings.read_only:
+            return self.name_of(repository, user_id)
+        return call(self._manager.notebook.claim_project, self._caller(user_id, None), repository)
+
+
+class WorkingRepository:
+    """The git repository, if any, in which a client started a stdio server. Starting one writes nothing."""
+
+    def __init__(self, projects: Projects, folder: Path) -> None:
+        self._projects = projects
+        self._repository: Repository | None = None
+        self._project = ""
+        with suppress(QcdocMemError, OSError):  # The server still starts, and its tools report the fault.
+            if repository := find_repository(folder):
+                self._project = projects.name_of(repository)
+                self._repository = repository
+
+    @property
+    def instruction(self) -> str:
+        """What the client's model must be told if the project is not named after the folder, else an empty string."""
+        if self._repository is None or project_key(self._project) == project_key(self._repository.name):
+            return ""
+        return f'For the repository at {self._repository.path}, `project` is "{self._project}", not its name.\n\n'
+
+    def before_note(self, project: object, user_id: object) -> None:
+        """Record that the project is this repository's, if a note is about to be written in it."""
+        if self._repository is None or not isinstance(project, str) or user_id is not None:
+            return
+        if project_key(project.strip()) == project_key(self._project):
+            self._projects.claim(self._repository)
