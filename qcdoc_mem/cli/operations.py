@@ -12,6 +12,7 @@ from qcdoc_mem.cli.session import Session, confirm, with_session
 from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import DoctorResult, ImportResult, NewToken, PruneResult, RestoreResult, TokensResult
+from qcdoc_mem.terminal import exact_unless_terminal, style
 
 _NOUNS = {
     "facts": ("fact", ""),
@@ -63,7 +64,9 @@ def restore(session: Session, file: str, yes: bool) -> None:
 def export(session: Session, output: str | None, form: str | None) -> None:
     """Write memory and its history. `import` reads it back."""
     to_file = output not in (None, "-")
-    result = session.memory.export(str(output) if to_file else sys.stdout, format=form, **session.who)
+    result = session.memory.export(
+        str(output) if to_file else exact_unless_terminal(sys.stdout), format=form, **session.who
+    )
     if to_file:
         session.show(
             result, lambda done: f"Exported {count(done['facts'], 'fact')} and {count(done['notes'], 'note')}."
@@ -136,7 +139,7 @@ def doctor(session: Session, fix: bool) -> None:
 
 @click.group()
 def token() -> None:
-    """Create, list and revoke the tokens for `qcdoc-mem-mcp --auth`."""
+    """Create, list and revoke the tokens of an HTTP server. Once there has been one, it always needs one."""
 
 
 @token.command()
@@ -197,7 +200,7 @@ def _examined(result: DoctorResult) -> str:
     lines = []
     for each in result["checks"]:
         word, colour = ("ok", "green") if each["ok"] else ("fixed", "yellow") if each["fixed"] else ("problem", "red")
-        lines.append(f"{click.style(f'{word:<8}', fg=colour)} {each['name']:<12} {each['detail']}")
+        lines.append(f"{style(f'{word:<8}', fg=colour)} {each['name']:<12} {each['detail']}")
         lines += [f"{'':<21} Remedy: {each['remedy']}"] if word == "problem" else []
     return "\n".join(lines)
 

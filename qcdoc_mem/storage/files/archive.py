@@ -20,7 +20,7 @@ from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import BackupResult, RestoreResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, set_aside, vectors
+from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, set_aside, tokens, vectors
 from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, Home, Root
 from qcdoc_mem.storage.guard_file import GUARD_FILE
@@ -56,6 +56,7 @@ def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
                 hashes[name] = hashlib.sha256(data).hexdigest()
                 _add(archive, name, data, modified_at)
         manifest = {"qcdoc-mem": FORMAT_VERSION, "version": __version__, "at": write_time(datetime.now(UTC))}
+        manifest["had_tokens"] = tokens.has_had_any(root)
         _add(archive, _MANIFEST, json.dumps({**manifest, "users": users, "files": hashes}).encode(), time.time())
     return BackupResult(path=str(output), users=users, files=len(hashes), bytes=output.stat().st_size)
 
@@ -64,7 +65,7 @@ def restore(root: Root, source: Path) -> RestoreResult:
     """Check a backup in full, then put it in the place of the data, which moves to a folder of its own."""
     if source.resolve().is_relative_to(root.path.resolve()):
         raise InvalidRequestError("move the backup out of the data directory first")
-    users, files = _unpack(source, None)
+    users, files, had_tokens = _unpack(source, None)
     kept = set_aside.new_folder(root, source)
     try:
         set_aside.record(root, kept)
@@ -74,6 +75,8 @@ def restore(root: Root, source: Path) -> RestoreResult:
         raise
     staged = Root(incoming, root.default_user_id)
     root.prepare()
+    if had_tokens:
+        tokens.require(root)
     homes = [(each, home) for each in (root, staged) for home in each.homes()]
     by_user: dict[str, list[tuple[Root, Home]]] = {}
     for each, home in homes:
@@ -147,8 +150,11 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes, modified_at: float) -
     archive.addfile(entry, io.BytesIO(data))
 
 
-def _unpack(source: Path, target: Path | None) -> tuple[int, int]:
-    """Check every file against the manifest, writing it below any `target`. Return the numbers of users and files."""
+def _unpack(source: Path, target: Path | None) -> tuple[int, int, bool]:
+    """Check every file against the manifest, writing it below any `target`.
+
+    Return the numbers of users and files, and whether the store had ever had a token.
+    """
     hashes: dict[str, str] = {}
     manifest = None
     try:
@@ -172,7 +178,7 @@ def _unpack(source: Path, target: Path | None) -> tuple[int, int]:
         raise InvalidRequestError(f"{source} is in a format that needs a newer qcdoc-mem; nothing was changed")
     if wrong := sorted(name for name in {*hashes, *listed} if hashes.get(name) != listed.get(name)):
         raise InvalidRequestError(f"{source} differs from its manifest in {wrong[0]!r}; nothing was changed")
-    return int(manifest.get("users") or 0), len(hashes)
+    return int(manifest.get("users") or 0), len(hashes), manifest.get("had_tokens") is True
 
 
 def _checked_name(source: Path, entry: tarfile.TarInfo) -> str:
