@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from qcdoc_mem.core.decoding import decode_text
+from qcdoc_mem.core.text import clean
 from qcdoc_mem.storage import disk
 
 GUARD_FILE = "guard-block.txt"
@@ -10,4 +11,5 @@ GUARD_FILE = "guard-block.txt"
 
 def read_guard_file(folder: Path) -> list[str]:
     """Return the lines of the team's own patterns for the secret guard."""
-    return decode_text(disk.read(folder / GUARD_FILE) or b"").split("\n")
+    text = decode_text(disk.read(folder / GUARD_FILE) or b"")
+    return [clean(line) for line in text.split("\n")]
