@@ -261,6 +261,8 @@ def test_an_iban_is_known_by_its_length_and_checksum(frame, separator):
 def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_it():
     mistyped = f"DE00{digits(18)}"
     assert (GUARD.find(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
+    valid = iban("DE", digits(18))
+    assert GUARD.find(f"{valid[:4]}-{valid[4:10]}-{valid[10:]}") is None  # Grouped as a part number would be.
     for text in (f"Tracking number {iban('DE', digits(18))}", iban("DE", digits(19)), iban("ZZ", digits(18))):
         assert GUARD.find(text) is None
 

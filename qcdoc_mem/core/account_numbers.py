@@ -90,7 +90,9 @@ def _has_checksum(iban: str) -> bool:
 
 
 def _is_written_as_one(written: str) -> bool:
-    """One in 97 of anything has the checksum, so rule out prose such as "at 10 2024 ..." and short hashes."""
+    """One in 97 of anything has the checksum, so rule out prose such as "at 10 2024 ...", hashes and UUIDs."""
+    if re.search(r"\w{5}[.-]|[.-]\w{5}", written):
+        return False
     if written[2] == " ":
         return written.isupper()
     is_hash = re.fullmatch(r"[\da-f]+", written) and re.search("[a-f]", written[2:])
