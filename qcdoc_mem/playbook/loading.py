@@ -13,6 +13,7 @@ from qcdoc_mem import yaml_text
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
 from qcdoc_mem.core.periods import Periods
+from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.core.project_talk import ProjectTalk
 from qcdoc_mem.core.signals import Signals
 from qcdoc_mem.core.terms import Analyzer
@@ -87,7 +88,13 @@ def _builder(kind: str, playbook: Playbook) -> _Build:
     if kind == "search":
         words = {"words": {"calendar": load_patterns(kind)["en"]["calendar"]}}
         return lambda content: (Analyzer({"en": content}), Periods({**words, "en": content}).patterns)
-    build = {"signals": Signals, "evidence": Lexicon, "duplicates": DuplicateRules, "projects": ProjectTalk}[kind]
+    build = {
+        "signals": Signals,
+        "evidence": Lexicon,
+        "duplicates": DuplicateRules,
+        "projects": ProjectTalk,
+        "privacy": PrivacyPhrases,
+    }[kind]
     return lambda content: build({"en": content})
 
 

@@ -13,7 +13,7 @@ from qcdoc_mem.core.identity import read_agent
 from qcdoc_mem.errors import InvalidRequestError
 
 PROMPT_FILES = ("system.md", "request.md", "hints.yaml", "guidance.md", "categories.yaml")
-PATTERN_KINDS = ("signals", "rules", "evidence", "duplicates", "search", "projects")
+PATTERN_KINDS = ("signals", "rules", "evidence", "duplicates", "search", "projects", "privacy")
 PATTERNS, AGENTS, CASES = "patterns", "agents", "cases"
 _PATTERN_FILE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)?\.yaml")
 _CLUTTER = re.compile(r"[.#].*|.*(?:~|\.bak|\.orig|\.swp)|readme(?:\..*)?|thumbs\.db|desktop\.ini|__macosx")
