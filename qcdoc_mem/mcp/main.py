@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -70,7 +71,10 @@ def serve(
     manager = build_manager(defaults.memory, HostHooks(on_receipt=metrics.count_receipt), background=True)
     from qcdoc_mem.mcp.server import build_server
 
-    server = build_server(manager, defaults, behind_gateway=transport != "stdio", count_call=metrics.count_call)
+    folder = Path() if transport == "stdio" else None
+    server = build_server(
+        manager, defaults, behind_gateway=transport != "stdio", count_call=metrics.count_call, folder=folder
+    )
     with MemoryService(manager, defaults) as memory, suppress(KeyboardInterrupt):
         if transport == "stdio":
             signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_leave, args=(memory,)).start())

@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from mcp.server.lowlevel.helper_types import ReadResourceContents
@@ -21,6 +22,7 @@ from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.mcp.access import Access
 from qcdoc_mem.mcp.instructions import extraction_prompt, instructions
 from qcdoc_mem.mcp.tools import Tools
+from qcdoc_mem.service.projects import Projects, WorkingRepository
 from qcdoc_mem.settings import Defaults
 from qcdoc_mem.version import __version__
 
@@ -31,6 +33,7 @@ _STATUS = "qcdoc-mem://status"
 
 class _Server(MCPServer[Any]):
     access: Access
+    repository: WorkingRepository | None = None
     count_call: Callable[[str, str, float], None] | None = None
 
     async def list_tools(self) -> list[Tool]:
@@ -57,6 +60,8 @@ class _Server(MCPServer[Any]):
             label, hints = tool.name, tool.annotations
             _check_arguments(tool, arguments)
             arguments = self.access.admit(context, name, arguments, writes=not (hints and hints.read_only_hint))
+            if self.repository and name == "memory_note":
+                await asyncio.to_thread(self.repository.before_note, arguments.get("project"), arguments.get("user_id"))
             return await super().call_tool(name, arguments, context)
         except Exception as error:  # noqa: BLE001 - a tool never raises.
             outcome = (failure := _as_ours(error)).kind
@@ -109,9 +114,19 @@ def build_server(
     *,
     behind_gateway: bool = False,
     count_call: Callable[[str, str, float], None] | None = None,
+    folder: Path | None = None,
 ) -> MCPServer[Any]:
-    """Return a server over `manager`, which stays the caller's to close. A token comes from the `Gateway`."""
-    server = _Server("qcdoc-mem", instructions=instructions(manager), version=__version__, log_level=None)
+    """Return a server over `manager`, which stays the caller's to close. A token comes from the `Gateway`.
+
+    A stdio server's `folder` is where its client works.
+    """
+    repository = None
+    text = instructions(manager)
+    if folder is not None:
+        repository = WorkingRepository(Projects(manager, defaults, actor="mcp"), folder)
+        text = repository.instruction + text
+    server = _Server("qcdoc-mem", instructions=text, version=__version__, log_level=None)
+    server.repository = repository
     server.access, server.count_call = Access(manager, defaults, behind_gateway=behind_gateway), count_call
     Tools(server.access).add_to(server)
 
