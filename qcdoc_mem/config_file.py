@@ -127,11 +127,12 @@ def _parse(text: str) -> dict[str, Any]:
 
 def _setting(section: yaml.Node | None, name: str) -> yaml.Node | None:
     """Return the value of one setting in a section, if both exist."""
-    if isinstance(section, yaml.MappingNode):
-        value: yaml.Node
-        for key, value in section.value:
-            if _normalized(str(key.value)) == name:
-                return value
+    if not isinstance(section, yaml.MappingNode):
+        return None
+    pairs: list[tuple[yaml.Node, yaml.Node]] = section.value
+    for key, value in pairs:
+        if _normalized(str(key.value)) == name:
+            return value
     return None
 
 
