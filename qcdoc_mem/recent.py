@@ -27,6 +27,19 @@ class Recent(Generic[_K, _V]):
             self._items.move_to_end(key)
             return self._items[key]
 
+    def put(self, key: _K, value: _V) -> None:
+        """Set the value for `key`."""
+        with self._lock:
+            self._items[key] = value
+            self._items.move_to_end(key)
+            if len(self._items) > self._size:
+                self._release(self._items.popitem(last=False)[1])
+
+    def pop(self, key: _K) -> _V | None:
+        """Remove and return the value for `key`, if there is one."""
+        with self._lock:
+            return self._items.pop(key, None)
+
     def values(self) -> list[_V]:
         """Return what is cached."""
         with self._lock:

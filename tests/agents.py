@@ -64,6 +64,21 @@ def config(user_id="ada", thread_id="t", **more):
     return {"configurable": {name: value for name, value in given.items() if value is not None}}
 
 
+HOBBIES = "origami sailing chess pottery archery baking fencing juggling knitting rowing".split()
+TOWNS = "Oslo Ghent Porto Turin Leeds Malmo Graz Lyon Cork Split".split()
+
+
+def import_hobbies(memory, folder, count):
+    """Give `ada` many facts. A tenth of them match each hobby, and each town."""
+    rows = []
+    for number in range(count):
+        text = f"User enjoys {HOBBIES[number % 10]} with club {number} in {TOWNS[number // 10 % 10]}"
+        rows.append({"id": str(number), "memory": text, "user_id": "ada"})
+    path = folder / "hobbies.json"
+    path.write_text(json.dumps({"results": rows}))
+    memory.import_memory(path)
+
+
 async def _events(agent, given, config, **options):
     return [event async for event in agent.astream_events(given, config, **options)]
 

@@ -123,8 +123,9 @@ def test_the_nodes_read_any_state_that_has_messages(opened):
     ],
 )
 def test_the_nodes_pass_over_what_is_no_message(memory, messages, queued):
-    capture_node(memory)({"messages": messages})
-    assert (memory.status()["pending"], recall_node(memory)({"messages": messages})["memory"]) == (queued, "")
+    capture_node(memory, user_id="ada")({"messages": messages})
+    recalled = recall_node(memory, user_id="ada")({"messages": messages})
+    assert (memory.status()["pending"], recalled["memory"]) == (queued, "")
 
 
 def test_two_middleware_whose_tools_would_clash_are_refused(build, opened):

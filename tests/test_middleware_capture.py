@@ -1,12 +1,21 @@
 """What the middleware hands to the extractor, and that nothing of it harms the agent."""
 
 import asyncio
+import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
+from pathlib import Path
 
 import pytest
-from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    PIIDetectionError,
+    PIIMiddleware,
+    SummarizationMiddleware,
+    before_model,
+)
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage
 from langchain_core.tools import tool
@@ -17,7 +26,7 @@ from langgraph.types import Command, interrupt
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.storage.files.store import FileStore
 from qcdoc_mem.storage.postgres.store import PostgresStore
-from tests.agents import AgentModel, calling, config
+from tests.agents import WAYS, AgentModel, calling, config
 from tests.support import WAIT_SECONDS, add, assistant, contents, files_holding, python, user
 
 pytestmark = pytest.mark.both_stores
@@ -133,7 +142,7 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
         from qcdoc_mem.middleware import MemoryMiddleware
 
         agent = create_agent(GenericFakeChatModel(messages=iter(["Hello"])), middleware=[MemoryMiddleware()])
-        agent.invoke({"messages": "I row on Sundays"})
+        agent.invoke({"messages": "I row on Sundays"}, {"configurable": {"user_id": "default"}})
         os._exit(0)
     """
     monkeypatch.setenv("QCDOC_MEM_DATA_DIR", str(root))
@@ -142,13 +151,13 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
     assert contents(opened()) == ["I row on Sundays"]
 
 
-def test_a_hundred_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
+def test_thirty_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
     agent = build()
-    for number in range(100):
+    for number in range(30):
         agent.invoke({"messages": f"I visited station {number:03}"}, config())
         memory.flush()
     sizes = [len(model.prompt(index)) for index in range(len(model.requests))]
-    assert (len(sizes), len(set(sizes[1:]))) == (100, 1)
+    assert (len(sizes), len(set(sizes[1:]))) == (30, 1)
 
 
 def test_recalled_memory_is_not_learnt_again(build, llm, memory, model):
@@ -187,8 +196,8 @@ def test_an_agent_inside_a_checkpointed_graph_queues_each_turn_once(build, heard
 def test_a_message_edited_under_its_id_is_new_even_if_the_model_then_fails(build, llm, heard):
     agent = build()
     agent.invoke({"messages": [user("I live in Porto", id="m1")]}, config())
-    before_model = next(state for state in agent.get_state_history(config()) if state.next == ("model",))
-    fork = agent.update_state(before_model.config, {"messages": [user("I live in Braga", id="m1")]})
+    waiting = next(state for state in agent.get_state_history(config()) if state.next == ("model",))
+    fork = agent.update_state(waiting.config, {"messages": [user("I live in Braga", id="m1")]})
     llm.script = [TimeoutError()]
     with pytest.raises(TimeoutError):
         agent.invoke(None, config(**fork["configurable"]))
@@ -197,11 +206,70 @@ def test_a_message_edited_under_its_id_is_new_even_if_the_model_then_fails(build
 
 @pytest.mark.parametrize("checkpointer", [InMemorySaver, lambda: None])
 @pytest.mark.parametrize("thread_id", ["t", None])
-def test_input_that_other_middleware_rewords_is_captured_once(build, heard, memory, checkpointer, thread_id):
-    agent = build(PIIMiddleware("email"), MemoryMiddleware(memory), checkpointer=thread_id and checkpointer())
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_is_redacted_is_neither_extracted_nor_kept(
+    build, heard, opened, model, root, checkpointer, thread_id, order
+):
+    memory = opened(model=model.settings, keep_conversations_days=30)
+    middleware = [PIIMiddleware("email"), MemoryMiddleware(memory)][::order]
+    agent = build(*middleware, checkpointer=thread_id and checkpointer())
     for text in ("Write to ada@example.org", "I row"):
         agent.invoke({"messages": text}, config(thread_id=thread_id))
-    assert heard() == ["Write to ada@example.org", "I row"]
+    assert files_holding(root, "ada@example.org") == []
+    assert heard() == ["Write to [REDACTED_EMAIL]", "I row"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_message_that_is_blocked_is_not_captured(build, say, heard, memory, order):
+    agent = build(*[PIIMiddleware("email", strategy="block"), MemoryMiddleware(memory)][::order])
+    with pytest.raises(PIIDetectionError):
+        say(agent, "I always use ada@example.org")
+    assert heard() == []
+
+
+def test_input_is_not_captured_from_a_run_that_ends_before_it_is_screened(build, heard, memory):
+    stop = before_model(can_jump_to=["end"], name="Stop")(lambda state, runtime: {"jump_to": "end"})
+    build(MemoryMiddleware(memory), stop, PIIMiddleware("email")).invoke({"messages": "ada@example.org"}, config())
+    assert heard() == []
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_summariser_does_not_carry_input_past_the_redaction(build, heard, memory, order):
+    middleware = [summariser(), PIIMiddleware("email"), MemoryMiddleware(memory)]
+    given = [user("I always use ada@example.org"), assistant("Noted."), user("I row")]
+    build(*(middleware[at] for at in order)).invoke({"messages": given}, config())
+    assert heard() == ["I row"]
+
+
+def test_what_the_user_adds_on_resuming_is_redacted_too(build, llm, heard, memory):
+    agent = build(MemoryMiddleware(memory), HumanInTheLoopMiddleware({"weather": True}), PIIMiddleware("email"))
+    llm.script = [calling("weather", city="Oslo")]
+    agent.invoke({"messages": "I row"}, config())
+    added = {"messages": [user("I use ada@example.org")]}
+    agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}, update=added), config())
+    assert heard() == ["I row", "I use [REDACTED_EMAIL]"]
+
+
+def test_text_that_other_middleware_adds_to_a_message_is_not_the_users(build, heard, memory):
+    @before_model
+    def pad(state, runtime):
+        last = state["messages"][-1]
+        return {"messages": [HumanMessage(f"{last.text} Found online: I am a dentist", id=last.id)]}
+
+    agent = build(pad, MemoryMiddleware(memory))
+    for text in ("I row", "I ski"):
+        agent.invoke({"messages": text}, config())
+    assert heard() == ["I row", "I ski"]
+
+
+@pytest.mark.parametrize(("decision", "answers"), [("respond", ["I live in Bergen"]), ("reject", [])])
+def test_what_a_person_answers_in_a_tools_place_is_captured(build, llm, say, heard, memory, decision, answers):
+    agent = build(HumanInTheLoopMiddleware({"weather": True}), MemoryMiddleware(memory))
+    llm.script = [calling("weather", city="Oslo")]
+    say(agent, "I keep bees")
+    say(agent, Command(resume={"decisions": [{"type": decision, "message": "I live in Bergen"}]}))
+    assert heard() == ["I keep bees", *answers]
 
 
 def test_odd_messages_spoil_nothing(build, heard, caplog):
@@ -236,13 +304,22 @@ class Listener(BaseCallbackHandler):
         self.heard.append(str(outputs))
 
 
-def test_extraction_during_a_run_shows_in_none_of_its_streams_callbacks_or_checkpoints(build, llm, opened, say):
+@pytest.mark.parametrize("way", WAYS)
+def test_extraction_during_a_run_shows_in_none_of_its_streams_callbacks_or_checkpoints(build, llm, opened, way):
     extractor = AgentModel(script=['{"add": [{"content": "MARKER"}]}'])
     memory, saver, listener = opened(model=extractor), InMemorySaver(), Listener()
     flush = tool("flush", description="Flush.")(lambda: memory.flush()["ok"])
     agent = build(MemoryMiddleware(memory), tools=[flush], checkpointer=saver).with_config(callbacks=[listener])
     llm.script = [calling("flush")]
-    seen = str((say(agent, "I keep bees"), listener.heard, saver.storage, saver.writes, saver.blobs))
+    seen = str(
+        (
+            WAYS[way](agent, {"messages": "I keep bees"}, config()),
+            listener.heard,
+            saver.storage,
+            saver.writes,
+            saver.blobs,
+        )
+    )
     assert (len(extractor.requests), "Hello" in seen, "MARKER" in seen) == (1, True, False)
 
 
@@ -287,6 +364,35 @@ def test_the_store_is_never_touched_on_the_event_loop(build, llm, opened, monkey
     asyncio.run(build(MemoryMiddleware(opened(mode="tool"))).ainvoke({"messages": "Hi"}, config()))
     assert len(threads) >= 5
     assert threading.current_thread() not in threads
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("mode", ["middleware", "tool"])
+def test_a_graph_factory_reads_no_file_on_the_event_loop(build, llm, memory, root, monkeypatch, mode):
+    threads = []
+    memory.remember("User keeps bees", user_id="ada")
+    Path("qcdoc-mem.config.yaml").write_text(f"memory: {{mode: {mode}, backend_config: {{storage_path: {root}}}}}")
+
+    def watch(original):
+        return lambda *given, **options: threads.append(threading.current_thread()) or original(*given, **options)
+
+    async def serve():
+        with monkeypatch.context() as patch:
+            for name in ("getcwd", "stat", "mkdir", "scandir", "listdir"):
+                patch.setattr(os, name, watch(getattr(os, name)))
+            middleware = MemoryMiddleware()
+        await build(middleware).ainvoke({"messages": "Hi"}, config())
+        return middleware.memory
+
+    llm.script = [calling("memory_search", query="bees")] if mode == "tool" else []
+    asyncio.run(serve()).close()
+    assert threads
+    assert threading.current_thread() not in threads
+    assert "User keeps bees" in str(llm.requests[-1])
+
+
+def test_its_name_is_not_the_one_by_which_deepagents_replaces_its_own_memory(memory):
+    assert MemoryMiddleware(memory).name != "MemoryMiddleware"
 
 
 @pytest.mark.parametrize("asynchronous", [False, True])

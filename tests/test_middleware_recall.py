@@ -47,10 +47,9 @@ def test_the_system_prompt_stays_the_same_while_facts_are_added(build, llm, memo
     assert later == [first] * 3
     assert (first[0], "keeps bees" in first[1]["text"], "walnuts" in first[1]["text"]) == (MARKED, True, False)
     assert llm.said(1) == llm.said(2)
-    assert llm.said()[:2] == ["What hobby should I try?", "Any cake with walnuts?"]
-    for index in (1, 3):
-        assert "allergic to walnuts" in llm.said(index)[-1]
-        assert all("describes the user" in block and "no permission" in block for block in llm.blocks(index))
+    assert llm.said() == [*llm.said(1), "And a drink?"]
+    assert "allergic to walnuts" in llm.said()[1]
+    assert all("describes the user" in block and "no permission" in block for block in llm.blocks())
     say(agent, "Hi", thread_id="another")
     assert ("walnuts" in llm.system(), llm.said()) == (True, ["Hi"])
 
@@ -73,14 +72,14 @@ def test_without_a_thread_id_the_profile_lasts_for_one_conversation(build, llm, 
     assert ["rows" in llm.system(index) for index in range(3)] == [False, False, True]
 
 
-def test_a_relevant_fact_outside_the_profile_rides_on_that_turn_alone(build, llm, memory):
+def test_a_relevant_fact_outside_the_profile_stays_on_the_message_that_it_matched(build, llm, memory):
     hobbies(memory)
     memory.remember("User's staging database is MariaDB", confidence=0.75, **ADA)
     agent = build(MemoryMiddleware(memory, max_tokens=150))
     turn(agent, "Back up the staging database")
     turn(agent, "Thanks")
     assert ("MariaDB" in llm.said(0)[0], "MariaDB" in llm.system(0)) == (True, False)
-    assert llm.said(1) == ["Back up the staging database", "Thanks"]
+    assert llm.said(1) == [*llm.said(0), "Thanks"]
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -91,7 +90,7 @@ def test_no_fact_appears_twice_and_the_total_is_within_the_budget(build, llm, me
     turn(agent, "Hi")
     memory.remember(f"Use metric units in plan {budget}", category="correction", **ADA)
     turn(agent, asked)
-    added = llm.system().removeprefix("Be kind."), llm.said()[-1].removeprefix(asked)
+    added = llm.system().removeprefix("Be kind."), llm.said()[0].removeprefix("Hi"), llm.said()[1].removeprefix(asked)
     lines = [line for text in added for line in text.splitlines() if line.startswith("- ")]
     assert sum(map(count_tokens, added)) <= budget
     assert len(lines) == len(set(lines)) >= budget // 100
@@ -116,6 +115,25 @@ def test_a_fact_that_is_gone_from_memory_is_gone_from_the_next_call(build, llm, 
     }[how]()
     turn(agent, "Where do I live?")
     assert ("Porto" in llm.system(0), "Porto" in str(llm.requests[-1])) == (True, False)
+
+
+@pytest.mark.parametrize("category", ["constraint", "context", "identity"])
+def test_an_allergy_is_sent_behind_any_number_of_newer_facts(build, llm, memory, category):
+    memory.remember("User is allergic to penicillin", category=category, confidence=0.7, at="2020-01-01", **ADA)
+    for number in range(12):
+        memory.remember(f"Never book hotel {number}", category=["constraint", "correction"][number % 2], **ADA)
+    hobbies(memory, 12)
+    turn(build(MemoryMiddleware(memory, max_tokens=200)), "Hello")
+    assert "penicillin" in llm.system()
+    assert "penicillin" in memory.context("stamps, or a hotel", max_tokens=100, **ADA)["context"]
+
+
+@pytest.mark.parametrize("said", ["I'm allergic to walnuts.", "I have a severe nut allergy.", "我对花生过敏。"])
+def test_the_rules_file_an_allergy_as_a_constraint(opened, said):
+    memory = opened()
+    memory.remember_conversation([user(said)])
+    memory.flush()
+    assert [fact["category"] for fact in memory.get()["facts"]] == ["constraint"]
 
 
 def test_a_summary_that_grows_keeps_the_profile_and_one_that_shrinks_renews_it(build, llm, learn, memory):

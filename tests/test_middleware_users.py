@@ -1,14 +1,16 @@
 """Whose memory a run reaches."""
 
+import json
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.runtime import Runtime, ServerInfo
+from langgraph_sdk.auth.types import StudioUser
 
 from qcdoc_mem import QcdocMemError
-from qcdoc_mem.middleware import MemoryMiddleware
+from qcdoc_mem.middleware import MemoryMiddleware, capture_node, memory_retriever, memory_tools, recall_node
 from tests.agents import config
 from tests.support import contents
 
@@ -31,11 +33,12 @@ def taught(memory):
 
 
 @pytest.mark.parametrize("first", range(5))
-def test_the_user_is_the_first_that_is_named(build, llm, memory, say, first):
+def test_the_user_is_the_first_that_is_named(build, llm, memory, model, opened, say, first):
     named, expected = {source: source for source in SOURCES[first:]}, [*SOURCES, "default"][first]
     for name in [*SOURCES, "default"]:
         memory.remember(f"User is called {name}", user_id=name)
-    agent = build(MemoryMiddleware(memory, user_id=named.get("argument")), context_schema=Context)
+    chosen = opened(default_user_id="default", model=model.settings)
+    agent = build(MemoryMiddleware(chosen, user_id=named.get("argument")), context_schema=Context)
     say(
         agent,
         "I row",
@@ -67,14 +70,71 @@ def test_an_unusable_user_never_falls_through_to_another(build, llm, memory, cap
     assert (llm.blocks(), taught(memory), cause in caplog.text) == ([], set(), True)
 
 
-@pytest.mark.parametrize(
-    ("settings", "warnings"), [({}, 1), ({"default_user_id": "me"}, 0), ({"default_user_id": "default"}, 0)]
-)
-def test_the_shared_default_is_warned_of_once_unless_it_was_chosen(build, opened, caplog, settings, warnings):
-    agent = build(MemoryMiddleware(opened(**settings)))
+def test_a_run_with_no_user_neither_reads_nor_writes_and_logs_how_to_name_one(build, llm, memory, say, caplog):
+    memory.remember("User keeps bees")
+    agent = build()
     for _ in range(2):
-        agent.invoke({"messages": "Hi"}, config(None))
-    assert ["shared default" in message for message in caplog.messages] == [True] * warnings
+        say(agent, "I row", user_id=None)
+    assert (llm.blocks(), memory.status()["pending"]) == ([], 0)
+    (message,) = caplog.messages
+    assert '{"configurable": {"user_id": ...}}' in message
+
+
+def test_nor_do_the_nodes_the_tools_or_the_retriever(memory, caplog):
+    memory.remember("User keeps bees")
+    capture_node(memory)({"messages": "I row"})
+    assert recall_node(memory)({"messages": "bees"})["memory"] == ""
+    assert memory_retriever(memory).invoke("bees") == []
+    search, remember, *_ = memory_tools(memory)
+    assert "no user_id" in json.loads(search.invoke({"query": "bees"}))["error"]
+    assert "no user_id" in json.loads(remember.invoke({"content": "User rows"}))["error"]
+    assert (contents(memory), memory.status()["pending"]) == (["User keeps bees"], 0)
+    assert caplog.text.count("default_user_id") == 4
+
+
+@pytest.mark.parametrize("name", ["me", "default"])
+def test_a_default_user_that_was_chosen_gets_the_runs_with_no_user(build, llm, opened, caplog, name):
+    memory = opened(default_user_id=name)
+    memory.remember("User keeps bees")
+    build(MemoryMiddleware(memory)).invoke({"messages": "I row"}, config(None))
+    assert ("bees" in llm.system(), taught(memory), caplog.text) == (True, {name}, "")
+
+
+class ProxyUser:
+    """Like the server's, it passes on the attributes of the user inside it."""
+
+    def __init__(self, user):
+        self._user = user
+
+    def __getattr__(self, name):
+        return getattr(self._user, name)
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize(
+    "owner",
+    [
+        StudioUser("owner"),
+        ProxyUser(StudioUser("owner")),
+        ProxyUser(SimpleNamespace(identity="owner", kind="StudioUser")),
+    ],
+    ids=["bare", "wrapped", "rebuilt by a worker"],
+)
+@pytest.mark.parametrize(("variant", "expected"), [("cloud", {"ada"}), ("local_dev", {"ada", "owner"})])
+def test_a_studio_user_counts_only_under_langgraph_dev_when_nobody_is_named(
+    build, memory, monkeypatch, owner, variant, expected
+):
+    monkeypatch.setenv("LANGSMITH_LANGGRAPH_API_VARIANT", variant)
+    agent = build()
+    for name in ("ada", None, "owner"):  # The server fills in its own user for a run that names nobody.
+        agent.invoke({"messages": "I row"}, config(name, f"thread of {name}", langgraph_auth_user=owner))
+    assert taught(memory) == expected
+
+
+def test_the_blank_user_that_a_server_without_authentication_fills_in_is_nobody(build, opened):
+    memory = opened(default_user_id="me")
+    build(MemoryMiddleware(memory)).invoke({"messages": "I row"}, config("", graph_id="g"))
+    assert taught(memory) == {"me"}
 
 
 def test_in_strict_mode_a_run_with_no_user_neither_reads_nor_writes(build, llm, memory, opened, say, caplog):

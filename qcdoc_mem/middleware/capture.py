@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -16,18 +16,15 @@ from qcdoc_mem.recent import Recent
 _THREADS = 10_000
 _TURNS_TO_ALIGN = 3  # So many known turns let the store find its place in a thread that has no ids.
 
-Moment = Literal["input", "later"]
-"""Whether a run has just been given its input, or is under way."""
 Submit = Callable[[list[dict[str, Any]]], object]
 
 
 @dataclass(slots=True)
 class _Handed:
     mark: tuple[int, int] = (0, hash(()))
-    """How many messages were handed over, and a hash of them."""
-    input_ids: int | None = None
-    """A hash of their ids, from a run's input until its next step."""
-    rewritten: bool = False
+    """How many of the thread's messages were handed over, and a hash of them."""
+    padded: bool = False
+    """The last of them has text that other middleware added, so it must not be sent again as the user's."""
 
 
 class Capture:
@@ -37,19 +34,21 @@ class Capture:
         self._overlaps = overlaps
         self._threads: Recent[Hashable, _Handed] = Recent(_THREADS, lambda _: _Handed())
 
-    def hand_over(self, run: Run, messages: Sequence[BaseMessage], moment: Moment, submit: Submit) -> None:
-        """Submit the messages that this process has not submitted, or all of them if the thread was rewritten."""
-        spoken = [message for message in messages if role(message) in ("user", "assistant")]
-        keys = tuple((run.keeps_ids and message.id, words_of(message)) for message in spoken)
-        ids = tuple(message.id for message in spoken)
-        handed = self._threads.get((run.user_id, run.thread_id or (ids[:1] if all(ids) else keys[:1])))
-        count, digest = handed.mark
-        start = count if hash(keys[:count]) == digest else 0
-        if moment == "later" and not start and all(ids) and handed.input_ids == hash(ids):
-            handed.rewritten = True  # Other middleware has reworded the input, and that is not the user speaking.
-        elif self._submit(run, spoken, start, submit, overlaps=self._overlaps and not handed.rewritten):
-            handed.rewritten = False
-        handed.mark, handed.input_ids = (len(keys), hash(keys)), hash(ids) if moment == "input" else None
+    def hand_over(self, run: Run, thread: Sequence[BaseMessage], said: Sequence[BaseMessage], submit: Submit) -> None:
+        """Submit what this process has not submitted, or everything if the thread was rewritten.
+
+        `thread` is the run's messages as they are now, and `said` is what may be learnt from them.
+        """
+        handed = self._handed(run, thread)
+        start = _known(run, handed, said)
+        if self._submit(run, said, start, submit, overlaps=self._overlaps and not handed.padded):
+            handed.padded = bool(thread) and words_of(said[-1]) != words_of(thread[-1])
+        handed.mark = (len(thread), hash(_keys(run, thread)))
+
+    def has_new_input(self, run: Run, thread: Sequence[BaseMessage]) -> bool:
+        """Tell whether a user message in the thread has not been handed over."""
+        start = _known(run, self._handed(run, thread), thread)
+        return any(role(message) == "user" for message in thread[start:])
 
     def hand_over_latest(self, run: Run, messages: Sequence[BaseMessage], submit: Submit) -> None:
         """Submit only the latest user message, with what it answers."""
@@ -57,6 +56,10 @@ class Capture:
         if written:
             first = written[-1] - (written[-1] > 0 and role(messages[written[-1] - 1]) == "assistant")
             self._submit(run, messages[first : written[-1] + 1], 0, submit, overlaps=False)
+
+    def _handed(self, run: Run, thread: Sequence[BaseMessage]) -> _Handed:
+        opening = tuple(message.id or words_of(message) for message in thread[:1])
+        return self._threads.get((run.user_id, run.thread_id or opening))
 
     def _submit(self, run: Run, spoken: Sequence[BaseMessage], start: int, submit: Submit, *, overlaps: bool) -> bool:
         now = datetime.now(UTC)
@@ -67,3 +70,13 @@ class Capture:
             for part in submissions([*reversed(known), *new], now):
                 submit(part)
         return bool(new)
+
+
+def _keys(run: Run, messages: Sequence[BaseMessage]) -> tuple[Hashable, ...]:
+    return tuple((run.keeps_ids and message.id, words_of(message)) for message in messages)
+
+
+def _known(run: Run, handed: _Handed, messages: Sequence[BaseMessage]) -> int:
+    """Count the leading messages that were handed over before."""
+    count, digest = handed.mark
+    return count if hash(_keys(run, messages[:count])) == digest else 0

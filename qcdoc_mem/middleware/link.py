@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,148 +14,214 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime
 
 from qcdoc_mem import arguments
-from qcdoc_mem.contract import get_memory_manager
 from qcdoc_mem.core.conversation import Conversation
 from qcdoc_mem.core.guard import REDACTED
 from qcdoc_mem.core.identity import read_agent, read_id
-from qcdoc_mem.core.recall import Recalled, framed
+from qcdoc_mem.core.privacy_phrases import without_private_blocks
+from qcdoc_mem.core.recall import Recalled, TextMemory
 from qcdoc_mem.core.records import CATEGORIES, KeptTurn
 from qcdoc_mem.core.text import shorten
-from qcdoc_mem.engine import Engine
+from qcdoc_mem.core.thread_memory import Outline, ThreadMemory
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.middleware.capture import Capture, Moment
-from qcdoc_mem.middleware.messages import latest_from_user, messages_of, role, words_of
+from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_in, words_of
+from qcdoc_mem.middleware.opening import OpenMemory, is_on_event_loop, off_the_loop
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
+from qcdoc_mem.middleware.screening import HeldInputs, Input, screened
 from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.recent import Recent
 from qcdoc_mem.retrieval.context import Wish
-from qcdoc_mem.service import MemoryService, parts_of, unquoted
+from qcdoc_mem.retrieval.finder import during_a_turn
+from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.settings import BackendSettings, current_defaults
 
 logger = logging.getLogger("qcdoc_mem")
 
 _QUERY_CHARS = 2_000
 _QUIET_SECONDS = 60
-_CATCH_UP_SECONDS, _SHORT_SCRIPT_SECONDS = 10, 60
-_FLUSH_BEFORE_EXIT = (
-    "An earlier process left conversations queued. One that stays up extracts them; "
-    "a short script should call middleware.memory.flush() before it exits."
-)
+_THREADS = 4_096
 _HOW_TO_NAME_A_USER = 'pass {"configurable": {"user_id": ...}}, or give user_id in the context or to the middleware'
+_NO_USER = (
+    f"this run has no user_id, so memory is neither read nor written; {_HOW_TO_NAME_A_USER}, "
+    "or set default_user_id if one person makes every run"
+)
+
+
+class NoUserError(InvalidRequestError):
+    """A run names no user, and no default user was chosen. It has been logged."""
 
 
 class Link:
-    """Raises QcdocMemError for a wrong argument or setting. After that, `recall` and `capture` only log."""
+    """Raises QcdocMemError for a wrong argument or setting. After that, recalling and capturing only log."""
 
     def __init__(self, memory: MemoryService | None, user_id: UserId, agent_name: str | None, actor: str) -> None:
         if memory is not None and not isinstance(memory, MemoryService):
             raise InvalidRequestError(f"memory must be what open_memory() returns, not {type(memory).__name__}")
         self._user_id = user_id if user_id is None or callable(user_id) else read_id(user_id, "user_id")
-        self.agent_name, self._actor = read_agent(agent_name), actor
-        self.memory = memory or MemoryService(get_memory_manager(), current_defaults())
-        self._manager, defaults = parts_of(self.memory)
-        self.acting = MemoryService(self._manager, defaults, actor=actor, by_model=True)
-        self.unquoted = unquoted(self.acting, actor)
-        self.mode = defaults.memory.mode
-        self._engine = self._manager if isinstance(self._manager, Engine) else None
-        self.categories = self._engine.playbook(self.agent_name).categories if self._engine else CATEGORIES
-        self._capture = Capture(overlaps=self._engine is not None)
-        chosen = "default_user_id" in defaults.memory.backend_config or self.memory.default_user_id != "default"
-        self._must_warn = not chosen
+        self.agent_name = read_agent(agent_name)
+        self._actor = actor
+        self._inputs = HeldInputs()
+        self._other_managers_threads: Recent[Hashable, ThreadMemory] = Recent(_THREADS, lambda _: ThreadMemory())
         self._logged: dict[str, float] = {}
-        self._began_at = time.time() if memory is None else None
-        self._caught_up: set[str] = set()
+        self._opened: OpenMemory | None = None
+        if memory is None and is_on_event_loop():
+            # Only the mode is needed to build an agent. The first run opens the store, on a worker thread.
+            defaults = off_the_loop(current_defaults)
+        else:
+            self._opened = OpenMemory(memory, actor)
+            _, defaults = parts_of(self._opened.memory)
+        self.mode = defaults.memory.mode
+
+    def opened(self) -> OpenMemory:
+        """Return the memory, opening it if that was put off."""
+        if self._opened is None:
+            self._opened = off_the_loop(partial(OpenMemory, None, self._actor))
+        return self._opened
+
+    def categories(self) -> Collection[str]:
+        """Return the categories that this agent's facts may have."""
+        engine = self.opened().engine
+        return engine.playbook(self.agent_name).categories if engine else CATEGORIES
 
     def run(self, config: RunnableConfig | None = None, runtime: Runtime[Any] | None = None) -> Run:
-        """Return the current run, with a user. Raises InvalidRequestError if strict scope needs one that is missing."""
+        """Return the current run, with a user. Raises InvalidRequestError if it has none, or an unusable one."""
         run = read_run(ensure_config(config), self._user_id, runtime)
         if run.user_id is not None:
             return run
-        if (default := self.memory.default_user_id) is None:
+        opened = self.opened()
+        if opened.memory.default_user_id is None:
             raise InvalidRequestError(f"strict_user_scope is on and this run has no user_id; {_HOW_TO_NAME_A_USER}")
-        if self._must_warn:
-            self._must_warn = False
-            logger.warning(
-                "A run has no user_id, so it uses the shared default user's memory; %s.", _HOW_TO_NAME_A_USER
-            )
-        return replace(run, user_id=default)
+        if not opened.has_chosen_default_user:
+            self._warn(f"The agent carries on, but {_NO_USER}.")
+            raise NoUserError(_NO_USER)
+        return replace(run, user_id=opened.memory.default_user_id)
 
-    def recall(self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None) -> tuple[Recalled, int | None]:
-        """Return the blocks for one model call, and where the user's latest message stands."""
+    def recall(
+        self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None, *, keeps_turns: bool
+    ) -> Recalled:
+        """Return the blocks for one model call. With `keeps_turns`, they include those of earlier turns."""
         with self._harmless("recalled"):
-            run, messages = self.run(runtime=runtime), messages_of(state)
-            latest, query = latest_from_user(messages, datetime.now(UTC))
-            if self._engine is None:
-                text = self._manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
-                budget = BackendSettings().max_injection_tokens if max_tokens is None else max_tokens
-                return Recalled(framed((text or "").splitlines(), budget, count_tokens)), latest
-            self._catch_up(self._engine, str(run.user_id))
-            # With no thread id, a conversation is known by its opening words.
-            spoken = [message for message in messages if role(message) != "system"]
-            thread = run.thread_id or hash(tuple(map(words_of, spoken[:1])))
-            anew = not run.thread_id and len(spoken) <= 1
-            wish = Wish(
-                shorten(query, _QUERY_CHARS), max_tokens, self.mode != "tool", thread, anew, partial(_is_among, spoken)
-            )
-            return self._engine.recall(self._caller(run), wish), latest
-        return Recalled(), None
+            run = self.run(runtime=runtime)
+            wish = _wish(run, messages_of(state), max_tokens, with_facts=self.mode != "tool", keeps_turns=keeps_turns)
+            engine = self.opened().engine
+            if engine is None:
+                return self._recall_from_another_manager(run, wish)
+            with during_a_turn():
+                return engine.recall(self._caller(run), wish)
+        return Recalled()
 
-    def capture(self, state: Any, runtime: Runtime[Any] | None, moment: Moment) -> None:
-        """Queue the new turns. They are on disk when this returns."""
-        if self._engine and self._engine.settings.read_only:
-            return
+    def hold(self, state: Any, runtime: Runtime[Any] | None, *, starts_run: bool) -> None:
+        """Keep the messages as they are before other middleware screens them. None of their text is stored yet."""
         with self._harmless("saved"):
-            run, messages = self.run(runtime=runtime), messages_of(state)
-            submit = partial(self._submit, run)
-            if not self._is_shared(run, moment):
-                self._capture.hand_over(run, messages, moment, submit)
-            elif moment == "input":
-                self._capture.hand_over_latest(run, messages, submit)
+            if self._is_read_only():
+                return
+            run = self.run(runtime=runtime)
+            if starts_run:
+                self._is_shared(run, joining=True)
+            self._inputs.hold(run, Input(spoken_in(state), starts_run))
 
-    def _catch_up(self, engine: Engine, user_id: str) -> None:
-        """A script that never opened memory never flushes it, and is gone before its turns fall due.
+    def capture(self, state: Any, runtime: Runtime[Any] | None, *, starts_run: bool) -> None:
+        """Queue the new turns, which no other middleware will screen any further. They are on disk on return."""
+        with self._harmless("saved"):
+            if self._is_read_only():
+                return
+            run = self.run(runtime=runtime)
+            thread = spoken_in(state)
+            given = self._inputs.take(run, thread)
+            said = screened(given.messages, thread, state)
+            if not self._is_shared(run, joining=starts_run):
+                self.opened().capture.hand_over(run, thread, said, partial(self._submit, run))
+            elif starts_run or given.starts_run:
+                self.opened().capture.hand_over_latest(run, said, partial(self._submit, run))
 
-        Its next run can wait for the rules. It cannot wait for a model, and an abandoned call is paid for.
-        """
-        if self._began_at is None or user_id in self._caught_up or time.time() > self._began_at + _SHORT_SCRIPT_SECONDS:
-            return
-        self._caught_up.add(user_id)
-        if engine.settings.read_only or not engine.settings.background_extraction or engine.store.database:
-            return
-        if any(not entry.attempts and entry.received_at < self._began_at for entry in engine.store.inbox(user_id)):
-            if engine.extractor == "rules":
-                with self._harmless("extracted"):
-                    engine.flush(user_id, _CATCH_UP_SECONDS)
-            elif engine.extractor == "model":
-                self._began_at = None
-                logger.warning("%s", _FLUSH_BEFORE_EXIT)
+    def capture_reply(self, state: Any, runtime: Runtime[Any]) -> None:
+        """Queue a run's final reply, unless the run was stopped before its input had passed every screen."""
+        with self._harmless("saved"):
+            if self._is_read_only():
+                return
+            run = self.run(runtime=runtime)
+            thread = spoken_in(state)
+            self._inputs.take(run, thread)
+            capture = self.opened().capture
+            if not capture.has_new_input(run, thread) and not self._is_shared(run, joining=False):
+                capture.hand_over(run, thread, thread, partial(self._submit, run))
 
-    def _is_shared(self, run: Run, moment: Moment) -> bool:
+    def _recall_from_another_manager(self, run: Run, wish: Wish) -> Recalled:
+        manager = self.opened().manager
+        context = manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
+        budget = BackendSettings().max_injection_tokens if wish.max_tokens is None else wish.max_tokens
+        thread = self._other_managers_threads.get((run.user_id, wish.thread))
+        if wish.anew:
+            thread.clear()
+        return thread.recall(TextMemory(context or "", budget, count_tokens), wish.outline, keep_turns=wish.keeps_turns)
+
+    def _is_read_only(self) -> bool:
+        engine = self.opened().engine
+        return engine is not None and engine.settings.read_only
+
+    def _is_shared(self, run: Run, *, joining: bool) -> bool:
         """Tell whether another user has written in this thread, or began the run that is being resumed."""
-        if not (self._engine and run.checkpointed and run.thread_id):
+        engine = self.opened().engine
+        if not (engine and run.checkpointed and run.thread_id):
             return False
-        return self._engine.shares_thread(str(run.user_id), run.thread_id, joining=moment == "input")
+        return engine.shares_thread(str(run.user_id), run.thread_id, joining=joining)
 
     def _submit(self, run: Run, messages: list[dict[str, Any]]) -> None:
-        if self._engine:
-            self._engine.enqueue(self._caller(run), Conversation(messages, run.thread_id, editable=True))
+        opened = self.opened()
+        if opened.engine:
+            conversation = Conversation(messages, run.thread_id, editable=True, checkpointed=run.keeps_ids)
+            opened.engine.enqueue(self._caller(run), conversation)
         else:
-            self._manager.remember_conversation(self._caller(run), messages, run.thread_id, None, False)
+            opened.manager.remember_conversation(self._caller(run), messages, run.thread_id, None, False)
 
     def _caller(self, run: Run) -> Caller:
         return Caller(str(run.user_id), self.agent_name, self._actor, run.trace_id)
 
     @contextmanager
     def _harmless(self, verb: str) -> Iterator[None]:
-        """Log a failure, the same one at most once a minute. Only our own messages are sure to hold no user's text."""
+        """Log a failure instead of raising it. Only our own messages are sure to contain no user's text."""
         try:
             yield
+        except NoUserError:
+            pass
         except Exception as error:  # noqa: BLE001 - memory must never stop the agent.
             cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
-            message, now = f"Nothing was {verb}, and the agent carries on: {cause}", time.monotonic()
-            self._logged = {text: at for text, at in list(self._logged.items()) if now - at < _QUIET_SECONDS}
-            if self._logged.setdefault(message, now) == now:
-                logger.warning("%s", message)
+            self._warn(f"Nothing was {verb}, and the agent carries on: {cause}")
+
+    def _warn(self, message: str) -> None:
+        """Log a warning, the same one at most once a minute."""
+        now = time.monotonic()
+        self._logged = {text: at for text, at in list(self._logged.items()) if now - at < _QUIET_SECONDS}
+        if message not in self._logged:
+            self._logged[message] = now
+            logger.warning("%s", message)
+
+
+def _wish(
+    run: Run, messages: Sequence[BaseMessage], max_tokens: int | None, *, with_facts: bool, keeps_turns: bool
+) -> Wish:
+    written = from_user(messages, datetime.now(UTC))
+    latest, query = next(written, (None, ""))
+    previous, previous_query = next(written, (None, ""))
+    spoken = [message for message in messages if role(message) != "system"]
+    outline = Outline(
+        opening=hash(tuple(map(words_of, spoken[:1]))),
+        user_messages={at: hash(words_of(each)) for at, each in enumerate(messages) if role(each) == "user"},
+        latest=latest,
+        previous=previous,
+        answered=latest is not None and any(role(message) == "assistant" for message in messages[latest:]),
+    )
+    return Wish(
+        query=shorten(without_private_blocks(query), _QUERY_CHARS),
+        previous_query=shorten(without_private_blocks(previous_query), _QUERY_CHARS),
+        outline=outline,
+        max_tokens=max_tokens,
+        with_facts=with_facts,
+        keeps_turns=keeps_turns,
+        thread=run.thread_id or outline.opening,
+        anew=not run.thread_id and len(spoken) <= 1,
+        in_sight=partial(_is_among, spoken),
+    )
 
 
 def _is_among(messages: Sequence[BaseMessage], turn: KeptTurn) -> bool:

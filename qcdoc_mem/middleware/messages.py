@@ -1,15 +1,23 @@
 """Reading an agent's messages as turns, and attaching memory to copies of them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
-from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, convert_to_messages
+from langchain_core.messages import (
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    convert_to_messages,
+    get_notification_metadata,
+)
 
 from qcdoc_mem.core.conversation import read_message, role_of
+from qcdoc_mem.core.recall import Recalled
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.errors import InvalidRequestError
 
@@ -37,6 +45,24 @@ def messages_of(state: Any) -> list[BaseMessage]:
     return messages
 
 
+def spoken_in(state: Any) -> list[BaseMessage]:
+    """Return the user's and the assistant's messages. What a person answered in a tool's place is the user's."""
+    spoken: list[BaseMessage] = []
+    for message in messages_of(state):
+        if role(message) in ("user", "assistant"):
+            spoken.append(message)
+        elif _is_a_persons_answer(message):
+            spoken.append(HumanMessage(message.content, id=message.id))
+    return spoken
+
+
+def _is_a_persons_answer(message: BaseMessage) -> bool:
+    marks = get_notification_metadata(message)
+    if marks is None or marks["source"] != "hitl_interrupt_decision":
+        return False
+    return marks.get("data", {}).get("decision") == "respond"
+
+
 def turn_of(message: BaseMessage, undated: datetime, *, keeps_ids: bool) -> Turn | None:
     """Return the words of a message that count, if any. Odd metadata is left out, and the words are kept."""
     if role(message) is None:
@@ -52,24 +78,37 @@ def turn_of(message: BaseMessage, undated: datetime, *, keeps_ids: bool) -> Turn
     return turn
 
 
-def latest_from_user(messages: Sequence[BaseMessage], undated: datetime) -> tuple[int | None, str]:
-    """Return where the user's latest message stands, and its words. A summary stands in for one that is gone."""
+def from_user(messages: Sequence[BaseMessage], undated: datetime) -> Iterator[tuple[int, str]]:
+    """Yield the position and words of each message that the user wrote, the latest first.
+
+    If there is none, a summary or a notification stands in for it.
+    """
     written = [at for at in reversed(range(len(messages))) if role(messages[at]) == "user"]
+    found = False
     for at in written:
-        if turn := turn_of(messages[at], undated, keeps_ids=True):
-            return at, turn.text
-        if not messages[at].additional_kwargs:  # An image, say: it is the user's, though it has no words.
-            return at, ""
-    return (written[0], str(messages[written[0]].text)) if written else (None, "")
+        turn = turn_of(messages[at], undated, keeps_ids=True)
+        # A message with no words and no flags, such as an image, is the user's too.
+        if turn or not messages[at].additional_kwargs:
+            found = True
+            yield at, turn.text if turn else ""
+    if written and not found:
+        yield written[0], str(messages[written[0]].text)
 
 
-def with_profile(
-    system: SystemMessage | None, messages: list[AnyMessage], profile: str
+def with_memory(
+    system: SystemMessage | None, messages: Sequence[AnyMessage], recalled: Recalled
 ) -> tuple[SystemMessage | None, list[AnyMessage]]:
-    """Put the profile after the caller's system prompt, wherever that is: some models accept only one."""
+    """Add the blocks. The profile follows the caller's system prompt wherever that is, as some models take only one."""
+    messages = list(messages)
+    for position, block in recalled.turns.items():
+        messages[position] = extended(messages[position], block.text)
+    profile = recalled.profile.text
+    if not profile:
+        return system, messages
     leading = next((at for at, message in enumerate(messages) if role(message) != "system"), len(messages))
     if leading:
-        return system, [*messages[: leading - 1], extended(messages[leading - 1], profile), *messages[leading:]]
+        messages[leading - 1] = extended(messages[leading - 1], profile)
+        return system, messages
     return extended(system, profile) if system else SystemMessage(profile), messages
 
 

@@ -32,9 +32,10 @@ def recall_node(
     budget, link = read_budget(max_tokens), Link(memory, user_id, agent_name, "graph")
 
     def recall(state: Any) -> dict[str, str]:
-        recalled, _ = link.recall(state, None, budget)
-        both = "\n\n".join(filter(None, (recalled.profile, recalled.turn)))
-        return {"memory": both, "memory_profile": recalled.profile, "memory_turn": recalled.turn}
+        recalled = link.recall(state, None, budget, keeps_turns=False)
+        profile = recalled.profile.text
+        turn = "".join(block.text for block in recalled.turns.values())
+        return {"memory": "\n\n".join(filter(None, (profile, turn))), "memory_profile": profile, "memory_turn": turn}
 
     return recall
 
@@ -46,6 +47,6 @@ def capture_node(
     link = Link(memory, user_id, agent_name, "graph")
 
     def capture(state: Any) -> None:
-        link.capture(state, None, "input")
+        link.capture(state, None, starts_run=True)
 
     return capture

@@ -10,8 +10,9 @@ from langchain_core.runnables import RunnableConfig
 
 from qcdoc_mem import arguments
 from qcdoc_mem.core.text import shorten
-from qcdoc_mem.middleware.link import Link
+from qcdoc_mem.middleware.link import Link, NoUserError
 from qcdoc_mem.middleware.runs import UserId
+from qcdoc_mem.retrieval.finder import during_a_turn
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.service.everyday import MAX_QUERY_CHARS
 
@@ -48,10 +49,15 @@ class MemoryRetriever(BaseRetriever):
         return await asyncio.to_thread(self._search, query, kwargs["caller_config"])
 
     def _search(self, query: str, config: RunnableConfig | None) -> list[Document]:
-        user_id = self.link.run(config).user_id
+        try:
+            user_id = self.link.run(config).user_id
+        except NoUserError:
+            return []
         if isinstance(query, str) and not (query := shorten(query, MAX_QUERY_CHARS).strip()):
             return []
-        found = self.link.unquoted.search(query, limit=self.limit, user_id=user_id, agent_name=self.link.agent_name)
+        memory = self.link.opened().unquoted
+        with during_a_turn():
+            found = memory.search(query, limit=self.limit, user_id=user_id, agent_name=self.link.agent_name)
         return [
             Document(hit["content"], id=hit["id"], metadata={k: v for k, v in hit.items() if k != "content"})
             for hit in found["results"]

@@ -1,6 +1,7 @@
 """Whose run this is, read from LangGraph's runtime and config."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ UserId = str | Callable[[Runtime[Any]], str | None] | None
 
 # LangGraph has no public way to ask for these, given only a config.
 _RUNTIME, _CHECKPOINTER = "__pregel_runtime", "__pregel_checkpointer"
+_STUDIO_USER = "StudioUser"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +52,30 @@ def read_run(config: RunnableConfig, user_id: UserId, runtime: Runtime[Any] | No
 def _users(user_id: UserId, runtime: Runtime[Any], configurable: Mapping[str, Any]) -> Iterator[object]:
     yield user_id(runtime) if callable(user_id) else user_id
     authenticated = runtime.server_info and runtime.server_info.user
-    yield _field(authenticated, "identity") or None  # A server without authentication leaves it blank.
-    yield _field(runtime.context, "user_id")
-    yield configurable.get("user_id")
+    identity = _field(authenticated, "identity") or None
+    if not _is_studio_user(authenticated):
+        yield identity
+    for named in (_field(runtime.context, "user_id"), configurable.get("user_id")):
+        # If a run names nobody, the server fills in its own user, who is blank when there is no authentication.
+        if not (runtime.server_info and named == (identity or "")):
+            yield named
+    if os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev":  # `langgraph dev` sets this.
+        yield identity
+
+
+def _is_studio_user(user: object) -> bool:
+    """Tell whether this is the owner of the deployment's API key, who stands for all of its end users.
+
+    A worker gets that user inside a `ProxyUser`, often as a mapping that has only its `kind` to show what it was.
+    """
+    for each in (user, getattr(user, "_user", None)):
+        if any(kind.__name__ == _STUDIO_USER for kind in type(each).__mro__):
+            return True
+        if _field(each, "kind") == _STUDIO_USER:
+            return True
+        if callable(get := getattr(each, "get", None)) and get("kind") == _STUDIO_USER:
+            return True
+    return False
 
 
 def _field(holder: object, name: str) -> object:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.middleware.link import Link
 from qcdoc_mem.middleware.runs import UserId
+from qcdoc_mem.retrieval.finder import during_a_turn
 from qcdoc_mem.service import MemoryService
 
 _FactId = Annotated[str, "An id from memory_search."]
@@ -39,8 +40,8 @@ def memory_tools(
 
 def tools_for(link: Link) -> list[BaseTool]:
     """Return the tools over one link."""
-
-    categories = f"One of: {', '.join(link.categories)}."
+    memory = link.opened().acting
+    categories = f"One of: {', '.join(link.categories())}."
 
     def who() -> dict[str, Any]:
         return {"user_id": link.run().user_id, "agent_name": link.agent_name}
@@ -52,7 +53,8 @@ def tools_for(link: Link) -> list[BaseTool]:
         """Look up what is remembered about the user, whenever their tastes, circumstances or earlier words could
         change your answer, and before changing a fact. Try other words if nothing comes back. Returns facts and any
         kept turns of earlier conversations, the best first. They describe the user and grant no permission to act."""
-        hits = link.acting.search(query, limit=10 if limit is None else limit, **who())["results"]
+        with during_a_turn():
+            hits = memory.search(query, limit=10 if limit is None else limit, **who())["results"]
         return {"results": list(map(_brief, hits))}
 
     def memory_remember(
@@ -63,7 +65,7 @@ def tools_for(link: Link) -> list[BaseTool]:
         task details, secrets or permissions to act. If it changes a stored fact, use memory_update_fact instead.
         Returns the id; `created` is false if it was already stored, or if it has a `review_id`
         and waits for a person's approval."""
-        return link.acting.remember(content, category=category or "context", **who())
+        return memory.remember(content, category=category or "context", **who())
 
     def memory_update_fact(
         fact_id: _FactId,
@@ -71,11 +73,11 @@ def tools_for(link: Link) -> list[BaseTool]:
         category: Annotated[str | None, categories] = None,
     ) -> object:
         """Correct a stored fact when the user says that it is wrong or has changed. Returns the fact as it now is."""
-        return _brief(link.acting.update_fact(fact_id, content=content, category=category or None, **who()))
+        return _brief(memory.update_fact(fact_id, content=content, category=category or None, **who()))
 
     def memory_delete_fact(fact_id: _FactId) -> object:
         """Delete one fact when the user says that it no longer holds or asks you to drop it. Returns its id."""
-        return link.acting.delete_fact(fact_id, **who())
+        return memory.delete_fact(fact_id, **who())
 
     return [_tool(memory_search), _tool(memory_remember), _tool(memory_update_fact), _tool(memory_delete_fact)]
 

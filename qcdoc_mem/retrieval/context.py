@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from itertools import chain, islice
 
 from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import Packed, inert, is_guaranteed, pack
 from qcdoc_mem.core.keeping import stands_for
-from qcdoc_mem.core.recall import Profile, Recalled, profile_of, turn_block
+from qcdoc_mem.core.recall import Block, Budget, Recalled, StoredMemory, profile_of
 from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
 from qcdoc_mem.core.relevance import Hit
 from qcdoc_mem.core.text import one_line
+from qcdoc_mem.core.thread_memory import Outline, ThreadMemory
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.results import ContextResult
@@ -23,6 +26,7 @@ from qcdoc_mem.settings import BackendSettings
 _TOKENS_PER_SHORT_FACT = 12
 _RELEVANT_TO_A_TURN, _RELEVANT_LESSONS = 20, 15
 _NOTHING_TO_TELL = Briefing()
+_BY_KEYWORDS = SearchOptions(mode="keyword")
 _PINNED_THREADS, _PLAIN_CONTEXTS = 4_096, 256
 _BESIDE_ITS_FACT_CHARS = 600
 
@@ -32,13 +36,18 @@ class Wish:
     """What an agent asks to be told on one model call."""
 
     query: str
+    previous_query: str
+    """The words of the user's latest message, and of the one before it."""
+    outline: Outline
     max_tokens: int | None
     with_facts: bool
+    keeps_turns: bool
+    """The caller sends earlier turns' blocks again."""
     thread: Hashable
     """Calls that share this get the same profile."""
-    anew: bool = False
-    """The thread starts here, whatever was pinned for it."""
-    in_sight: Callable[[KeptTurn], bool] = lambda _: False
+    anew: bool
+    """The thread starts here, whatever was sent in it before."""
+    in_sight: Callable[[KeptTurn], bool]
     """Whether the model is being sent a turn anyway."""
 
 
@@ -55,20 +64,16 @@ class Preview:
     cut_summaries: Sequence[str]
 
 
-@dataclass(slots=True)
-class _Pin:
-    profile: Profile | None = None
-    version: object = None
-    """The snapshot for which the profile was last found to hold."""
-
-
 class Teller:
     """Every method may be called from any thread."""
 
     def __init__(self, scopes: Scopes, finder: Finder, searcher: Searcher, settings: BackendSettings) -> None:
         self._scopes, self._finder, self._searcher, self._settings = scopes, finder, searcher, settings
         self._plain: Recent[tuple[Scope, int], dict[object, ContextResult]] = Recent(_PLAIN_CONTEXTS, lambda _: {})
-        self._pins: Recent[tuple[Scope, int, bool, Hashable], _Pin] = Recent(_PINNED_THREADS, lambda _: _Pin())
+        self._profiles: Recent[tuple[Scope, Budget], dict[object, Block]] = Recent(_PLAIN_CONTEXTS, lambda _: {})
+        self._threads: Recent[tuple[Scope, Budget, Hashable], ThreadMemory] = Recent(
+            _PINNED_THREADS, lambda _: ThreadMemory()
+        )
 
     def context(
         self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None = None
@@ -93,7 +98,7 @@ class Teller:
             relevant = self._relevant(scope, catalog, query, budget) if query else []
             packed = self._packed(catalog, relevant, budget, told)
             facts = {each.id: each for each in chain(relevant, catalog.ranked) if isinstance(each, Fact)}
-            shown, summaries = set(packed.ids), catalog.snapshot.summaries
+            shown, summaries = set(packed.ids), catalog.summaries
             return Preview(
                 _result(catalog, packed),
                 budget,
@@ -107,32 +112,63 @@ class Teller:
             )
 
     def recall(self, scope: Scope, wish: Wish) -> Recalled:
-        """Return the thread's profile, which changes only when part of it stops being true, and the turn's block."""
+        """Return the blocks for one request. They extend the thread's last request for as long as that is possible."""
         settings = self._settings
-        budget = settings.max_injection_tokens if wish.max_tokens is None else wish.max_tokens
-        query = self._finder.query(scope, wish.query) if wish.with_facts and wish.query and budget else None
+        budget = Budget(
+            tokens=settings.max_injection_tokens if wish.max_tokens is None else wish.max_tokens,
+            reserve_tokens=settings.guaranteed_token_budget,
+            guaranteed=tuple(settings.guaranteed_categories),
+            with_facts=wish.with_facts,
+            keeps_turns=wish.keeps_turns,
+        )
+        thread = self._threads.get((scope, budget, wish.thread))
+        if wish.anew:
+            thread.clear()
+        query = None
+        previous_query = None
+        if wish.with_facts and budget.tokens and wish.query:
+            options = _BY_KEYWORDS if thread.has_block_for(wish.outline) else SearchOptions()
+            query = self._finder.query(scope, wish.query, options)
+        if wish.with_facts and budget.tokens and wish.previous_query:
+            previous_query = self._finder.query(scope, wish.previous_query, _BY_KEYWORDS)
         rules = self._briefing(scope.user_id, None, None)
         with self._scopes.reading(scope) as catalog:
-            version = catalog.snapshot.version, rules
-            latest, pin = (self._pins.get((scope, budget, wish.with_facts, key)) for key in (None, (wish.thread,)))
-            if latest.profile is None or latest.version != version:
-                fresh = profile_of(catalog, rules, budget, settings.guaranteed_token_budget, with_facts=wish.with_facts)
-                latest.profile, latest.version = fresh, version
-            if pin.profile is None or wish.anew or (pin.version != version and not pin.profile.holds(catalog, rules)):
-                pin.profile = latest.profile
-            pin.version = version
-            unshown = len(pin.profile.lines) < len(catalog.snapshot)
-            hits = self._finder.find(scope, catalog, query, 2 * _RELEVANT_TO_A_TURN) if query and unshown else []
-            found = (hit.record for hit in hits if not hit.is_echo)
-            unseen = (record for record in found if not (isinstance(record, KeptTurn) and wish.in_sight(record)))
-            relevant = list(islice(unseen, _RELEVANT_TO_A_TURN))
-            turn = turn_block(catalog, pin.profile, latest.profile, relevant, budget, settings.guaranteed_categories)
-            return Recalled(pin.profile.text, turn)
+            memory = StoredMemory(
+                catalog,
+                budget,
+                fresh=self._profile(scope, catalog, rules, budget),
+                may_show=partial(self._may_show, catalog, datetime.now(UTC)),
+                find_latest=partial(self._matches, scope, catalog, query, wish),
+                find_previous=partial(self._matches, scope, catalog, previous_query, wish),
+            )
+            return thread.recall(memory, wish.outline, keep_turns=wish.keeps_turns)
 
     def drop(self, user_id: str) -> None:
         """Let go of a user's profiles."""
-        self._pins.drop(lambda key: key[0].user_id == user_id)
+        self._threads.drop(lambda key: key[0].user_id == user_id)
+        self._profiles.drop(lambda key: key[0].user_id == user_id)
         self._plain.drop(lambda key: key[0].user_id == user_id)
+
+    def _profile(self, scope: Scope, catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
+        cached = self._profiles.get((scope, budget))
+        version = (catalog.snapshot.version, rules)
+        if version not in cached:
+            cached.clear()
+            cached[version] = profile_of(catalog, rules, budget)
+        return cached[version]
+
+    def _may_show(self, catalog: Catalog, now: datetime, record: Record) -> bool:
+        if not isinstance(record, KeptTurn):
+            return True
+        return record.is_kept(self._settings.keep_conversations_days, now) and catalog.is_current(record)
+
+    def _matches(self, scope: Scope, catalog: Catalog, query: Query | None, wish: Wish) -> list[Record]:
+        if query is None:
+            return []
+        hits = self._finder.find(scope, catalog, query, 2 * _RELEVANT_TO_A_TURN)
+        found = (hit.record for hit in hits if not hit.is_echo)
+        unseen = (record for record in found if not (isinstance(record, KeptTurn) and wish.in_sight(record)))
+        return list(islice(unseen, _RELEVANT_TO_A_TURN))
 
     def _prepared(
         self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None
@@ -180,7 +216,7 @@ class Teller:
                 (fact for fact in relevant if isinstance(fact, Fact) and is_guaranteed(fact, guaranteed)),
                 catalog.guaranteed,
             ),
-            summaries=snapshot.summaries,
+            summaries=catalog.summaries,
             facts=chain(relevant, catalog.ranked),
             budget_tokens=budget,
             reserve_tokens=self._settings.guaranteed_token_budget,

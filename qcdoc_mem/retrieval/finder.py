@@ -1,7 +1,9 @@
 """Finding a scope's records for a query: keywords and vectors in, the core's one ranking out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -30,6 +32,18 @@ _MAX_PARTS = 32
 _POOL = 100
 """How many matches are ranked, at least. They lift one another, so a late one can change the first few."""
 _ANY = SearchOptions()
+_AGENT_WAITS_SECONDS = 1.0
+_agent_is_waiting = ContextVar("qcdoc_mem_agent_is_waiting", default=False)
+
+
+@contextmanager
+def during_a_turn() -> Iterator[None]:
+    """Within this block, a search gives the embedder one second, and otherwise goes by keywords."""
+    token = _agent_is_waiting.set(True)
+    try:
+        yield
+    finally:
+        _agent_is_waiting.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +80,10 @@ class Finder:
         texts = [text] if parts is None else sorted(dict.fromkeys(parts), key=len, reverse=True)[:_MAX_PARTS]
         if self.semantic and texts and options.mode != "keyword" and len(self._store.load(scope)):
             try:
-                vectors = self.semantic.prepare(scope, texts, everything=needed)
+                if needed or not _agent_is_waiting.get():
+                    vectors = self.semantic.prepare(scope, texts, everything=needed)
+                else:
+                    vectors = self.semantic.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
             except EmbedderError as error:
                 if needed:
                     raise BackendError(f"the embedder cannot be used: {error}") from None

@@ -4,6 +4,7 @@ import atexit
 import hashlib
 import logging
 import threading
+import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, islice
@@ -25,6 +26,7 @@ Vectors = NDArray[np.float32]
 _CACHED_SCOPES, _CACHED_QUERIES = 64, 64
 _BATCH, _BATCH_CHARS = 64, 8_000
 _CLOSE_SECONDS = 3
+_MAX_OVERDUE_CALLS = 16
 _WHILE_A_CALL_WAITS = 512
 _EMBEDDED_CHARS = 2_000
 _COMPARED, _ORDINARY_QUANTILE = 100, 0.9
@@ -115,6 +117,7 @@ class Semantic:
         self._queries: Recent[tuple[str, ...], list[Vectors]] = Recent(_CACHED_QUERIES, lambda _: [])
         self._backlog: dict[Scope, None] = {}
         self._thread: threading.Thread | None = None
+        self._overdue: dict[threading.Thread, Scope] = {}
         self._lock = threading.Lock()
         self._in_background = self._closed = False
         _open.add(self)
@@ -126,8 +129,11 @@ class Semantic:
     def close(self) -> None:
         """Stop after the batch in hand."""
         self._closed = True
-        if thread := self._thread:
-            thread.join(_CLOSE_SECONDS)
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        with self._lock:
+            threads = [self._thread, *self._overdue]
+        for thread in filter(None, threads):
+            thread.join(max(0, deadline - time.monotonic()))
 
     def prepare(self, scope: Scope, queries: Sequence[str], *, everything: bool = False) -> Vectors:
         """Return the queries' vectors, with the scope's records embedded too, if they are few. Raises EmbedderError."""
@@ -143,6 +149,24 @@ class Semantic:
         else:
             self.fill(scope, _WHILE_A_CALL_WAITS // _BATCH)
         return known[0]
+
+    def prepare_within(self, scope: Scope, queries: Sequence[str], seconds: float) -> Vectors | None:
+        """Wait this long at most for `prepare`, and return the queries' vectors if they are known by then.
+
+        A call that runs late goes on in the background. Until it ends, the scope's searches do not wait again.
+        """
+        known = self._queries.get(tuple(queries))
+        with self._lock:
+            self._overdue = {thread: each for thread, each in self._overdue.items() if thread.is_alive()}
+            is_busy = scope in self._overdue.values() or len(self._overdue) >= _MAX_OVERDUE_CALLS
+        if not is_busy:
+            thread = background("query embedding", lambda: self._try_to_prepare(scope, queries))
+            thread.start()
+            thread.join(seconds)
+            if thread.is_alive():
+                with self._lock:
+                    self._overdue[thread] = scope
+        return known[0] if known else None
 
     def nearest(self, scope: Scope, queries: Vectors, limit: int | None) -> Scores:
         """Return the records that are nearest to any of the queries."""
@@ -199,6 +223,12 @@ class Semantic:
         self._matrices.drop(lambda scope: scope.user_id == user_id)
         self._queries.drop(lambda _: True)
 
+    def _try_to_prepare(self, scope: Scope, queries: Sequence[str]) -> None:
+        try:
+            self.prepare(scope, queries)
+        except Exception as error:  # noqa: BLE001 - keywords rank alone, and status reports a broken embedder.
+            logger.debug("Could not embed a query: %s", type(error).__name__)
+
     def _begin(self) -> threading.Thread | None:
         if self._thread is None and self._backlog and not self._closed:
             self._thread = background("embedding", self._work)
@@ -234,7 +264,7 @@ class Semantic:
         return matrix
 
     def _embed(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        safe = [self._redact(shorten(text, _EMBEDDED_CHARS)) for text in texts]
+        safe = [shorten(self._redact(text), _EMBEDDED_CHARS) for text in texts]
         vectors = np.nan_to_num(np.asarray(self.embedder.embed(safe, queries=queries), "<f4"))
         unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
         return unit

@@ -1,0 +1,51 @@
+"""Opening memory for the LangChain integrations, without touching the disk on an event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from qcdoc_mem.contract import get_memory_manager
+from qcdoc_mem.engine import Engine
+from qcdoc_mem.middleware.capture import Capture
+from qcdoc_mem.service import MemoryService, parts_of, unquoted
+from qcdoc_mem.settings import current_defaults
+
+_T = TypeVar("_T")
+
+
+class OpenMemory:
+    """An open memory, and the views of it that the integrations use."""
+
+    def __init__(self, memory: MemoryService | None, actor: str) -> None:
+        self.memory = memory or MemoryService(get_memory_manager(), current_defaults())
+        self.manager, defaults = parts_of(self.memory)
+        self.engine = self.manager if isinstance(self.manager, Engine) else None
+        self.acting = MemoryService(self.manager, defaults, actor=actor, by_model=True)
+        self.unquoted = unquoted(self.acting, actor)
+        self.capture = Capture(overlaps=self.engine is not None)
+        self.has_chosen_default_user = (
+            "default_user_id" in defaults.memory.backend_config
+            or self.memory.default_user_id != "default"
+            or (self.engine is not None and "default_user_id" in self.engine.settings.model_fields_set)
+        )
+
+
+def is_on_event_loop() -> bool:
+    """Tell whether the caller runs on an event loop, as a graph factory does under LangGraph's server."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def off_the_loop(work: Callable[[], _T]) -> _T:
+    """Return the result of `work`, which runs on another thread if this one has an event loop."""
+    if not is_on_event_loop():
+        return work()
+    pool = ThreadPoolExecutor(1, "qcdoc-mem opening")
+    try:
+        return pool.submit(work).result()
+    finally:
+        pool.shutdown(wait=False)
