@@ -7,7 +7,7 @@ from qcdoc_mem.core.text import one_line
 
 _ANCHOR = re.compile(r"(?<!\S)&(id\d+)")
 _ALIAS = re.compile(r"(?<![^\s\[{])\*(id\d+)")
-_ESCAPED_SPACE = re.compile(r"\\[ntr]")
+_ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U(000[0-9A-F]{5})|.)")
 _CONTINUATIONS = (" ", "- ", "-\n", ": ", ":\n", "\n", "'\n")
 
 
@@ -16,7 +16,9 @@ def without_entries(extra: str, unwanted: Callable[[str], bool]) -> str:
     kept = []
     lost_anchors: set[str] = set()
     for entry in _entries(extra):
-        text = one_line(_ESCAPED_SPACE.sub(" ", entry))
+        text = one_line(entry)
+        if '"' in entry and "\\" in entry:
+            text = f"{one_line(_ESCAPE.sub(_unescaped, entry))} {text}"
         value = text.partition(": ")[2]
         refers_to_lost = not lost_anchors.isdisjoint(_ALIAS.findall(entry))
         if refers_to_lost or unwanted(text) or unwanted(value):
@@ -24,6 +26,12 @@ def without_entries(extra: str, unwanted: Callable[[str], bool]) -> str:
         else:
             kept.append(entry)
     return "".join(kept)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Return the character that a number stands for. Any other escape only parts two words."""
+    number = escape[1] or escape[2] or escape[3]
+    return chr(int(number, 16)) if number else " "
 
 
 def _entries(extra: str) -> list[str]:

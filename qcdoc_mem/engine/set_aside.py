@@ -39,7 +39,7 @@ class SetAside:
 
     def in_each(self, action: Callable[[Store], list[str]]) -> list[str]:
         """Run an action on each folder's store, and return its problems. One folder's failure stops no other."""
-        problems = []
+        problems: list[str] = []
         for folder in self.folders():
             try:
                 with closing(open_store(self._settings.model_copy(update={"storage_path": folder}))) as store:
