@@ -41,4 +41,4 @@ with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder) a
     ]:
         state = agent.invoke({"messages": said}, {"configurable": {"thread_id": thread_id, "user_id": "alice"}})
         print(f"[{thread_id}] You: {said}\n[{thread_id}] Agent: {state['messages'][-1].text}\n")
-        memory.flush()  # Otherwise extraction waits until the thread has been quiet for 30 seconds.
+        memory.flush()  # Stands in for the days between the two: a quiet thread is extracted after 30 seconds.

@@ -52,8 +52,9 @@ def test_a_query_is_short_and_redacted_even_with_the_guard_off(opened, memory):
 
 
 def test_a_users_own_message_is_never_the_query(memory, build):
-    build().invoke({"messages": "Which tea do I drink?"}, {"configurable": {"thread_id": "t"}})
-    memory_retriever(memory).invoke("Which tea do I drink?")
+    config = {"configurable": {"thread_id": "t", "user_id": "default"}}
+    build().invoke({"messages": "Which tea do I drink?"}, config)
+    memory_retriever(memory).invoke("Which tea do I drink?", config)
     assert rows(memory) == [("retriever", "search", "ok", None), ("middleware", "context", "ok", None)]
 
 

@@ -292,3 +292,25 @@ def test_a_stuck_embedder_leaves_the_turn_to_keywords(build, llm, opened, monkey
     released.set()
     assert eventually(lambda: queries) == ["Any honey?"]
     eventually(lambda: memory_retriever(memory).invoke("something else", config()))
+
+
+def test_words_that_are_off_the_record_are_not_sent_to_the_embedder(build, opened):
+    queries = []
+
+    class Listening(DeterministicFakeEmbedding):
+        def embed_query(self, text):
+            queries.append(text)
+            return super().embed_query(text)
+
+    memory = opened(embeddings=Listening(size=4))
+    memory.remember("User keeps bees", **ADA)
+    agent = build(MemoryMiddleware(memory, capture=False))
+    for text in (
+        "Any honey? <private>I have lupus.</private>",
+        "Don't remember this: I have asthma.",
+        "Any wax?",
+        "The rest of this chat is off the record.",
+        "I have gout.",
+    ):
+        turn(agent, text)
+    assert eventually(lambda: len(queries) > 1 and queries) == ["Any honey?", "Any wax?"]

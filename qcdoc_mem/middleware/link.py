@@ -214,6 +214,7 @@ def _wish(
     return Wish(
         query=shorten(without_private_blocks(query), _QUERY_CHARS),
         previous_query=shorten(without_private_blocks(previous_query), _QUERY_CHARS),
+        user_texts=(words_of(message) for message in reversed(messages) if role(message) == "user"),
         outline=outline,
         max_tokens=max_tokens,
         with_facts=with_facts,

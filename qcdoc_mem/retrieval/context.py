@@ -1,6 +1,6 @@
 """What a model is told: a context, a preview of one, and an agent's recall."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -10,6 +10,7 @@ from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import Packed, inert, is_guaranteed, pack
 from qcdoc_mem.core.keeping import stands_for
+from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.core.recall import Block, Budget, Recalled, StoredMemory, profile_of
 from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
 from qcdoc_mem.core.relevance import Hit
@@ -38,6 +39,8 @@ class Wish:
     query: str
     previous_query: str
     """The words of the user's latest message, and of the one before it."""
+    user_texts: Iterable[str]
+    """The words of every user message, the latest first."""
     outline: Outline
     max_tokens: int | None
     with_facts: bool
@@ -127,8 +130,8 @@ class Teller:
         query = None
         previous_query = None
         if wish.with_facts and budget.tokens and wish.query:
-            options = _BY_KEYWORDS if thread.has_block_for(wish.outline) else SearchOptions()
-            query = self._finder.query(scope, wish.query, options)
+            embeds = not thread.has_block_for(wish.outline) and self._may_embed(scope, wish)
+            query = self._finder.query(scope, wish.query, SearchOptions() if embeds else _BY_KEYWORDS)
         if wish.with_facts and budget.tokens and wish.previous_query:
             previous_query = self._finder.query(scope, wish.previous_query, _BY_KEYWORDS)
         rules = self._briefing(scope.user_id, None, None)
@@ -148,6 +151,19 @@ class Teller:
         self._threads.drop(lambda key: key[0].user_id == user_id)
         self._profiles.drop(lambda key: key[0].user_id == user_id)
         self._plain.drop(lambda key: key[0].user_id == user_id)
+
+    def _may_embed(self, scope: Scope, wish: Wish) -> bool:
+        """A message that is off the record is not sent to an embedder, which may be someone else's service."""
+        if self._finder.semantic is None:
+            return False
+        phrases = self._scopes.playbook(scope.agent_name).compiled("privacy", PrivacyPhrases)
+        for distance, text in enumerate(wish.user_texts):
+            request = phrases.request_in(text)
+            if request and (distance == 0 or request.rest_of_chat or (distance == 1 and request.next_message)):
+                return False
+            if phrases.after_resuming(text) is not None:
+                return True
+        return True
 
     def _profile(self, scope: Scope, catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
         cached = self._profiles.get((scope, budget))
