@@ -1,9 +1,9 @@
 """The public names for building a memory manager, and for writing one."""
 
 import os
-import threading
 from typing import Any
 
+from qcdoc_mem.forks import ForkSafeLock
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 _shared: tuple[MemorySettings, MemoryManager] | None = None
-_sharing = threading.Lock()
+_sharing = ForkSafeLock()
 
 
 def open_memory(

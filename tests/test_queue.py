@@ -15,6 +15,7 @@ from qcdoc_mem.storage.files.paths import key_of
 from tests.support import WAIT_SECONDS, add, assistant, contents, eventually, files_holding, user
 
 pytestmark = pytest.mark.both_stores
+NOW = 1_000
 GEOMETRY = {"add": [add("User teaches geometry", "I teach geometry")]}
 
 
@@ -26,19 +27,19 @@ def entry(received_at, group="a", **fields):
 
 
 def test_a_thread_is_due_when_quiet_or_after_the_maximum_wait():
-    assert [batch.due_at for batch in batches([entry(0), entry(5, "b"), entry(20)], 100, 30)] == [50, 35]
-    assert batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30)[0].due_at == 300
+    assert [batch.due_at for batch in batches([entry(0), entry(5, "b"), entry(20)], 100, 30, NOW)] == [50, 35]
+    assert batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30, NOW)[0].due_at == 300
 
 
 def test_failed_work_backs_off_runs_alone_and_is_then_parked():
     assert [retry_delay_seconds(attempts) for attempts in (1, 2, 3)] == [10, 60, 360]
     entries = [entry(0, attempts=1, retry_at=70), entry(1, attempts=4, retry_at=80), entry(2)]
-    assert [batch.due_at for batch in batches(entries, 100, 30)] == [70, float("inf"), 70]
+    assert [batch.due_at for batch in batches(entries, 100, 30, NOW)] == [70, 10, 70]
 
 
 def test_a_thread_waits_for_its_own_retry_and_for_no_other():
     entries = [entry(0, attempts=4, retry_at=900), entry(1, "b", attempts=1, retry_at=70), entry(2), entry(3, "b")]
-    assert [batch.due_at for batch in batches(entries, 100, 30)] == [float("inf"), 70, 32, 70]
+    assert [batch.due_at for batch in batches(entries, 100, 30, NOW)] == [10, 70, 32, 70]
 
 
 def test_submissions_to_one_thread_share_a_model_call(memory, model):

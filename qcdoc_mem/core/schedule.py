@@ -1,12 +1,17 @@
 """When queued work is due: debouncing, batching and back-off."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 MAX_ATTEMPTS = 4
 MAX_QUEUED = 10_000
+RESUME_DELAYS_SECONDS = (10, 60, 600, 3_600, 6 * 3_600, 24 * 3_600)
+"""How long a parked entry waits before each further try. These tries are made only while the model answers."""
 _MAX_WAIT_DEBOUNCES = 10
-_FIRST_RETRY_SECONDS, _BACK_OFF = 10, 6
+_FIRST_RETRY_SECONDS = 10
+_BACK_OFF = 6
+_CLOCK_TOLERANCE_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +30,19 @@ class Entry:
     """Set once it has failed, or been split; it then runs alone."""
     hurried: bool = False
     """A flush in another process waits for it."""
+    failed_at: float = 0
+    resumes: int = 0
+    """How often it was tried again automatically after it was parked. A flush does not count."""
 
     @property
     def parked(self) -> bool:
-        """Whether it has failed so often that only a flush tries it again."""
+        """Whether it has failed so often that its thread no longer waits for it."""
         return self.attempts >= MAX_ATTEMPTS
+
+    @property
+    def given_up(self) -> bool:
+        """Whether it kept failing while the model answered, so that only a flush tries it again."""
+        return self.parked and self.resumes >= len(RESUME_DELAYS_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +52,18 @@ class Batch:
     entries: tuple[Entry, ...]
     due_at: float
 
+    @property
+    def parked(self) -> bool:
+        """Whether this is a parked entry, which always runs alone."""
+        return self.entries[0].parked
 
-def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: float) -> list[Batch]:
+    @property
+    def hurried(self) -> bool:
+        """Whether a flush in another process waits for it."""
+        return any(entry.hurried for entry in self.entries)
+
+
+def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: float, now: float) -> list[Batch]:
     """Group one user's entries, the oldest first. A thread is due once it falls quiet or has waited too long.
 
     It also waits for the retry of its earlier entries, until they are parked, so that it is read in order.
@@ -52,25 +75,46 @@ def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: floa
         if entry.retry_at is None:
             threads.setdefault(entry.group, []).append(entry)
         elif entry.parked:
-            result.append(Batch((entry,), float("inf")))
+            result.append(Batch((entry,), _resume_at(entry, now)))
         else:
-            held_until[entry.group] = max(entry.retry_at, held_until.get(entry.group, 0))
+            retry_at = 0 if _is_in_the_future(entry.failed_at, now) else entry.retry_at
+            held_until[entry.group] = max(retry_at, held_until.get(entry.group, 0))
             result.append(Batch((entry,), held_until[entry.group]))
     for group, thread in threads.items():
-        due_at = min(
-            thread[-1].received_at + debounce_seconds, thread[0].received_at + debounce_seconds * _MAX_WAIT_DEBOUNCES
-        )
-        due_at, start, used = max(due_at, held_until.get(group, 0)), 0, 0
+        due_at = max(_quiet_at(thread, debounce_seconds, now), held_until.get(group, 0))
+        start = 0
+        used = 0
         for position, entry in enumerate(thread):
             if position > start and used + entry.tokens > budget_tokens:
                 result.append(Batch(tuple(thread[start:position]), due_at))
-                start, used = position, 0
+                start = position
+                used = 0
             used += entry.tokens
         result.append(Batch(tuple(thread[start:]), due_at))
-    result = [Batch(each.entries, 0) if any(entry.hurried for entry in each.entries) else each for each in result]
+    result = [Batch(each.entries, 0) if each.hurried else each for each in result]
     return sorted(result, key=lambda batch: batch.entries[0].id)
 
 
 def retry_delay_seconds(attempts: int) -> float:
     """Return how long to wait after the given number of failures."""
     return float(_FIRST_RETRY_SECONDS * _BACK_OFF ** (min(attempts, MAX_ATTEMPTS) - 1))
+
+
+def _quiet_at(thread: list[Entry], debounce_seconds: float, now: float) -> float:
+    if _is_in_the_future(thread[-1].received_at, now):
+        return 0
+    latest = thread[0].received_at + debounce_seconds * _MAX_WAIT_DEBOUNCES
+    return min(thread[-1].received_at + debounce_seconds, latest)
+
+
+def _resume_at(entry: Entry, now: float) -> float:
+    if entry.given_up:
+        return math.inf
+    if _is_in_the_future(entry.failed_at, now):
+        return 0
+    return entry.failed_at + RESUME_DELAYS_SECONDS[entry.resumes]
+
+
+def _is_in_the_future(event_at: float, now: float) -> bool:
+    """Tell whether the clock has stepped back since an event. A wait that counts from that event is then over."""
+    return event_at > now + _CLOCK_TOLERANCE_SECONDS

@@ -29,7 +29,7 @@ _SENTENCE_END = regex.compile(
     r"(?<=[.!?…][\"'”’)]*)(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e)\.)\s+|(?<=[。！？])(?![。！？”」）])\s*|\s*\n\s*"
 )
 _STEMMERS = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
-_stemming = threading.Lock()  # A PyStemmer object must not be used by two threads at once.
+_own_stemmers = threading.local()  # A PyStemmer object must not be used by two threads at once.
 
 
 class Span(NamedTuple):
@@ -75,13 +75,13 @@ def stem(word: str, language: str | None = None) -> str:
     if not word:
         return word
     language = language or _STEMMERS.get(unicodedata.name(word[0], "?").split()[0], "english")
-    with _stemming:
-        return str(_stemmer(language).stemWord(word))
+    return str(_stemmer(language).stemWord(word))
 
 
-@lru_cache
 def _stemmer(language: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(language)
+    if not hasattr(_own_stemmers, language):
+        setattr(_own_stemmers, language, Stemmer.Stemmer(language))
+    return getattr(_own_stemmers, language)
 
 
 def sentences(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.dossier import Read
 from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.core.text import one_line, shorten
@@ -28,6 +29,7 @@ _MAX_UNWRITTEN = 10_000
 _QUERY_CHARS = 80
 _R = TypeVar("_R")
 _open: "weakref.WeakSet[Audit]" = weakref.WeakSet()
+forks.in_every_child(_open.clear)  # The parent writes its own entries.
 
 
 class Audit:

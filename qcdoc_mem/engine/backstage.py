@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from qcdoc_mem import forks
 from qcdoc_mem.engine.audit import Audit
 from qcdoc_mem.engine.erasure import Eraser
 from qcdoc_mem.engine.health import Health
@@ -12,6 +13,7 @@ from qcdoc_mem.engine.upkeep import Upkeep
 from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.intake import Intake
 from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.short_runs import ShortRuns
 from qcdoc_mem.extraction.worker import Worker
 from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.providers.chat import ChatModel
@@ -38,6 +40,7 @@ class Backstage:
         let_go: Callable[[str], None],
         ledger: Store | None,
         around_model: Callable[[Meter], Model] | None,
+        opened_at: float,
     ) -> None:
         self.model = ChatModel(hooks.model if settings.model is None else settings.model, settings.max_batch_tokens)
         self.meter = Meter(self.model, ledger or scopes.store, settings.daily_token_limit)
@@ -48,8 +51,16 @@ class Backstage:
         self.history, self.review = History(scopes, self.eraser), Review(scopes)
         self.upkeep = Upkeep(scopes, finder, audit, notebook, let_go)
         self.health = Health(scopes, finder, self.eraser, self.worker, self.meter, settings)
+        self.short_runs = ShortRuns(scopes.store, self.worker, self.flusher, opened_at)
+
+    def start(self) -> None:
+        """Extract in the background, and as the process exits."""
+        forks.coordinate()
+        self.short_runs.start()
+        self.worker.start()
 
     def close(self) -> None:
         """Stop extracting."""
+        self.short_runs.close()
         self.worker.close()
         self.meter.closed = True

@@ -143,11 +143,14 @@ class Health:
         queued = self.queued(user_id)
         if parked := sum(entry.parked for entry in queued):
             remedy = (
-                "`qcdoc-mem status` gives the cause; then `qcdoc-mem flush` tries again, or `flush --discard` drops it"
+                "`qcdoc-mem status` gives the cause, and says whether it will be retried when the model answers; "
+                "`qcdoc-mem flush` tries it now, and `flush --discard` drops it"
             )
             yield check("queue", f"parked after repeated failures: {parked:,} of {len(queued):,} batches", remedy)
         elif failed := sum(entry.attempts > 0 for entry in queued):
             yield check("queue", f"nothing is parked; {failed:,} of {len(queued):,} batches are to be tried again")
+        for user, cause in self._store.unreadable_inboxes(user_id).items():
+            yield check("queue", f"the queued work of {user!r} is stuck", f"fix the cause: {cause}")
         if self._worker.lacks_a_model(queued):
             yield check("queue", NEEDS_A_MODEL, "do as it says, then run `qcdoc-mem flush`")
 

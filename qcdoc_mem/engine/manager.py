@@ -1,7 +1,6 @@
 """The built-in MemoryManager. It only orchestrates: the rules are in the core, and the data is the store's."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,14 +10,17 @@ from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
 
+from qcdoc_mem import forks
 from qcdoc_mem.core import edits
 from qcdoc_mem.core.conversation import Conversation
-from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.identity import read_agent, read_id, read_user
 from qcdoc_mem.core.recall import Recalled
 from qcdoc_mem.core.records import Scope
+from qcdoc_mem.core.redaction import redact_result
 from qcdoc_mem.engine.audit import Audit
 from qcdoc_mem.engine.notebook import Notebook
+from qcdoc_mem.engine.parts import Configuration, Parts
+from qcdoc_mem.engine.set_aside import SetAside
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
 from qcdoc_mem.playbook import Playbook
@@ -40,13 +42,8 @@ from qcdoc_mem.results import (
     SearchResult,
     UndoResult,
 )
-from qcdoc_mem.retrieval.context import Preview, Teller, Wish
-from qcdoc_mem.retrieval.expiry import Expiry
-from qcdoc_mem.retrieval.finder import Finder
-from qcdoc_mem.retrieval.search import Searcher
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.retrieval.context import Preview, Wish
 from qcdoc_mem.settings import BackendSettings, extractor_of, refuse_if_read_only, validated
-from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:
@@ -71,20 +68,15 @@ class Engine(MemoryManager):
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
         """The keywords let an evaluation count its tokens elsewhere, reuse replies, and be repeatable."""
-        playbooks = load_playbooks(settings.prompts_dir, settings.patterns_dir)
-        self.settings, self._hooks, self.store = settings, hooks, open_store(settings)
-        self.default_user_id, self.strict_user_scope = settings.default_user_id, settings.strict_user_scope
+        self.settings = settings
+        self.default_user_id = settings.default_user_id
+        self.strict_user_scope = settings.strict_user_scope
         self.extractor = extractor_of(settings, has_a_hosts_model=hooks.model is not None)
-        self._scopes = Scopes(self.store, settings, playbooks, new_id)
-        self._expiry = Expiry(self.store, settings)
-        self._finder = Finder(self._scopes, self._expiry, settings)
-        self._searcher = Searcher(self._scopes, self._finder)
-        self._teller = Teller(self._scopes, self._finder, self._searcher, settings)
-        self.audit, self._ledger, self._around_model = Audit(self.store, settings), ledger, around_model
-        self.notebook = Notebook(self._scopes, settings)
-        self._backstage: Backstage | None = None
-        self._building = threading.Lock()
         self.closed = False
+        self._started = False
+        playbooks = load_playbooks(settings.prompts_dir, settings.patterns_dir)
+        configuration = Configuration(settings, hooks, playbooks, self.extractor, ledger, around_model, new_id)
+        self._own_parts = forks.PerProcess(partial(self._build_parts, configuration))
         with suppress(BackendError):  # A store that cannot be read says so on first use.
             self.erase_due(None)
 
@@ -93,56 +85,60 @@ class Engine(MemoryManager):
         return cls(validated(BackendSettings, backend_config), hooks)
 
     @property
+    def _parts(self) -> Parts:
+        """A forked child gets new ones, so callers must keep the engine and not one of its parts."""
+        return self._own_parts.get()
+
+    @property
+    def store(self) -> Store:
+        """The store, as opened by this process."""
+        return self._parts.store
+
+    @property
+    def audit(self) -> Audit:
+        """The record of reads."""
+        return self._parts.audit
+
+    @property
+    def notebook(self) -> Notebook:
+        """Notes and standing rules."""
+        return self._parts.notebook
+
+    @property
     def backstage(self) -> "Backstage":
         """Extraction, history and the operator's jobs, which are imported on first use."""
-        with self._building:
-            if self._backstage is None:
-                from qcdoc_mem.engine.backstage import Backstage
-
-                self._backstage = Backstage(
-                    self._scopes,
-                    self._finder,
-                    self.audit,
-                    self.notebook,
-                    self.settings,
-                    self._hooks,
-                    extractor=self.extractor,
-                    let_go=self._let_go,
-                    ledger=self._ledger,
-                    around_model=self._around_model,
-                )
-            return self._backstage
+        return self._parts.backstage
 
     @property
     def transfer(self) -> "Transfer":
         """Export and import, which are imported on first use."""
         from qcdoc_mem.engine.transfer import Transfer
 
-        return Transfer(self._scopes, self.audit)
+        return Transfer(self._parts.scopes, self.audit)
 
     def playbook(self, agent_name: str | None) -> Playbook:
         """Return the prompts and patterns in force for an agent."""
-        return self._scopes.playbook(agent_name)
+        return self._parts.scopes.playbook(agent_name)
+
+    def redact(self, text: str) -> str:
+        """Return a text without its secrets, if the guard is on."""
+        return self._parts.scopes.redact(text)
 
     def start(self) -> None:
-        self.store.start()
-        self._expiry.start(partial(self.erase_due, None))
-        if self._finder.semantic:
-            self._finder.semantic.start()
-        if self.settings.background_extraction and not self.settings.read_only and self.extractor != "none":
-            self.backstage.worker.start()
+        self._parts.start(partial(self.erase_due, None))
+        self._started = True
         if unread := self.backstage.health.unread_guidance:
             logger.warning("%s.", unread)
 
     def close(self) -> None:
         self.closed = True
-        if self._backstage:
-            self._backstage.close()
-        self._expiry.close()
-        if self._finder.semantic:
-            self._finder.semantic.close()
-        self.audit.write()
-        self.store.close()
+        if parts := self._own_parts.if_built():
+            parts.close()
+
+    def catch_up(self, user_id: str) -> None:
+        """Before a first recall, briefly wait for the conversations that an earlier process left queued."""
+        if self._parts.extracts_in_background:
+            self.backstage.short_runs.catch_up(user_id)
 
     def get_context(self, user_id: str | None, *, agent_name: str | None = None, thread_id: str | None = None) -> str:
         return self.context(self._caller(user_id, agent_name), None, None, None)["context"]
@@ -162,12 +158,13 @@ class Engine(MemoryManager):
         return self.remember_conversation(caller, messages, thread_id, None, False)
 
     def context(self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None) -> ContextResult:
-        read = partial(self._teller.context, caller.scope, query, max_tokens, project)
+        self.catch_up(caller.user_id)
+        read = partial(self._parts.teller.context, caller.scope, query, max_tokens, project)
         return self.audit.around(caller, "context", query, read, itemgetter("context"), project)
 
     def preview(self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None) -> Preview:
         """Return a context, with what it leaves out."""
-        read = partial(self._teller.preview, caller.scope, query, max_tokens, project)
+        read = partial(self._parts.teller.preview, caller.scope, query, max_tokens, project)
         return self.audit.around(caller, "context", query, read, lambda shown: shown.result["context"], project)
 
     def notes(
@@ -190,18 +187,18 @@ class Engine(MemoryManager):
 
     def recall(self, caller: Caller, wish: Wish) -> Recalled:
         """Return memory for one model call of an agent."""
-        return self.audit.around(
-            caller, "context", None, partial(self._teller.recall, caller.scope, wish), lambda told: told != Recalled()
-        )
+        self.catch_up(caller.user_id)
+        read = partial(self._parts.teller.recall, caller.scope, wish)
+        return self.audit.around(caller, "context", None, read, lambda told: told != Recalled())
 
     def search(self, caller: Caller, query: str, limit: int, options: SearchOptions) -> SearchResult:
         for kind in options.note_types or ():
             self.notebook.check_filter(caller, kind)
-        read = partial(self._searcher.search, caller.scope, query, limit, options)
+        read = partial(self._parts.searcher.search, caller.scope, query, limit, options)
         return self.audit.around(caller, "search", query, read, itemgetter("results"), options.project)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
-        read = partial(self._searcher.get, caller.scope, limit, offset)
+        read = partial(self._parts.searcher.get, caller.scope, limit, offset)
         return self.audit.around(caller, "get", None, read, lambda got: got["facts"] or any(got["summaries"].values()))
 
     def history(self, caller: Caller, record_id: str | None, thread_id: str | None, limit: int) -> HistoryResult:
@@ -221,9 +218,11 @@ class Engine(MemoryManager):
 
     def erase_due(self, user_id: str | None) -> None:
         """Erase the forgotten facts whose time has come, for one user or all."""
-        due = not self.settings.read_only and any(
-            at <= datetime.now(UTC) for at in self.store.erasures_due(user_id).values()
-        )
+        if self.settings.read_only:
+            return
+        due = any(at <= datetime.now(UTC) for at in self.store.erasures_due(user_id).values())
+        if not due and user_id is None:
+            due = SetAside(self.settings).has_erasures_due()
         if due and self.backstage.eraser.erase_due(user_id):
             logger.warning("A forgotten fact could not be erased; `qcdoc-mem doctor` gives the cause.")
 
@@ -232,7 +231,7 @@ class Engine(MemoryManager):
     ) -> RememberResult:
         self.check_writable()
         check_category(category, self.playbook(caller.agent_name).categories)
-        plan, commit_id = self._scopes.write(
+        plan, commit_id = self._parts.scopes.write(
             caller.scope,
             lambda situation: edits.plan_save(
                 situation, content, category, confidence, at or situation.now, by_model=caller.by_model
@@ -249,7 +248,7 @@ class Engine(MemoryManager):
         self.check_writable()
         if category is not None:
             check_category(category, self.playbook(caller.agent_name).categories)
-        plan, _ = self._scopes.write(
+        plan, _ = self._parts.scopes.write(
             caller.scope,
             lambda situation: edits.plan_edit(
                 situation, fact_id, content, category, confidence, by_model=caller.by_model
@@ -257,12 +256,14 @@ class Engine(MemoryManager):
             actor=caller.actor,
         )
         if plan.outcomes and (waits := plan.outcomes[0].review_id):
-            return {**fact_result(self.store.load(caller.scope).facts[fact_id]), "review_id": waits}
-        return next(fact_result(change.after) for change in plan.facts if change.after)
+            result: FactResult = {**fact_result(self.store.load(caller.scope).facts[fact_id]), "review_id": waits}
+        else:
+            result = next(fact_result(change.after) for change in plan.facts if change.after)
+        return redact_result(result, self.redact)
 
     def delete_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
         self.check_writable()
-        _, commit_id = self._scopes.write(
+        _, commit_id = self._parts.scopes.write(
             caller.scope, lambda situation: edits.plan_delete(situation, fact_id), actor=caller.actor
         )
         return DeleteResult(id=fact_id, commit_id=commit_id)
@@ -304,43 +305,45 @@ class Engine(MemoryManager):
     def forget(self, caller: Caller) -> ForgetResult:
         self.check_writable()
         self.audit.write()
-        if caller.agent_name is None:
-            result = self.store.erase_user(caller.user_id)
-        else:
-            lexicon = self.playbook(caller.agent_name).lexicon
-            result = self.store.erase_agent(caller.scope, lambda text, facts: without_statements(text, facts, lexicon))
-        self._let_go(caller.user_id)
-        return result
+        return self.backstage.eraser.forget(caller)
 
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
         self.check_writable()
         deadline = time.monotonic() + timeout_seconds
         if self.extractor == "none" and not self.store.served():  # What is queued is for another process's extractor.
-            pending = len(self.backstage.health.queued(user_id))
-            result = FlushResult(ok=not pending, pending=pending, receipts=[])
+            result = self.backstage.flusher.untried(user_id)
         else:
             result = self.backstage.flusher.flush(user_id, timeout_seconds)
         self.store.expire(user_id)
         self.store.expire_receipts(user_id or self.default_user_id)
         self.erase_due(user_id)
-        if self._finder.semantic:
+        if self._parts.finder.semantic:
             user = user_id or self.default_user_id
             scopes = [Scope(user, agent) for agent in self.store.agents(user)]
-            self._finder.semantic.catch_up(scopes, deadline - time.monotonic())
+            self._parts.finder.semantic.catch_up(scopes, deadline - time.monotonic())
         return result
 
     def discard_parked(self, user_id: str | None) -> int:
         self.check_writable()
-        return sum(map(self.store.discard_parked, self.store.queued_users() if user_id is None else [user_id]))
+        if user_id is not None:
+            return self.store.discard_parked(user_id)
+        discarded = 0
+        for user, entries in self.store.inboxes(None).items():
+            if any(entry.parked for entry in entries):
+                try:
+                    discarded += self.store.discard_parked(user)
+                except BackendError:
+                    logger.warning("One user's parked work could not be dropped; `qcdoc-mem status` gives the cause.")
+        return discarded
 
     def status(self, user_id: str | None, agent_name: str | None) -> Mapping[str, Any]:
         return self.backstage.health.status(user_id, agent_name)
 
-    def _let_go(self, user_id: str) -> None:
-        self._scopes.drop(user_id)
-        self._teller.drop(user_id)
-        if self._finder.semantic:
-            self._finder.semantic.drop(user_id)
+    def _build_parts(self, configuration: Configuration) -> Parts:
+        parts = Parts(configuration)
+        if self._started and not self.closed:  # This is a forked child, which inherited none of the threads.
+            parts.start(partial(self.erase_due, None))
+        return parts
 
     def _caller(self, user_id: str | None, agent_name: str | None) -> Caller:
         return Caller(read_user(user_id, self.default_user_id, strict=self.strict_user_scope), read_agent(agent_name))

@@ -38,27 +38,65 @@ class Flusher:
             if len(self._unflushed_since) > _MAX_REMEMBERED_USERS:
                 del self._unflushed_since[next(iter(self._unflushed_since))]
 
+    def expected(self) -> list[str]:
+        """Return the users for whom this process has queued work since their last flush."""
+        with self._lock:
+            return list(self._unflushed_since)
+
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
         """Try once everything that is queued now, and wait for it until the time is up."""
-        deadline, started = time.monotonic() + timeout_seconds, datetime.now(UTC)
+        deadline = time.monotonic() + timeout_seconds
+        started = datetime.now(UTC)
         self._meter.resume()
-        theirs, inboxes = self._left_to_workers(), self._store.inboxes(None if user_id is None else [user_id])
-        users, takes = list(inboxes), self._worker.takes | theirs
-        flush = Flush({user: {each.id for each in inboxes[user] if each.for_model in takes} for user in users})
+        theirs = self._left_to_workers()
+        takes = self._worker.takes | theirs
+        inboxes = self._store.inboxes(None if user_id is None else [user_id])
+        flush = Flush({user: {each.id for each in inboxes[user] if each.for_model in takes} for user in inboxes})
         with self._worker.serving(flush):
             with self._lock:
-                reported = list(self._unflushed_since) if user_id is None else users
-                since = {user: self._unflushed_since.pop(user, started) for user in {*users, *reported}}
-            while (users := self._advance(flush, users, theirs)) and (left := deadline - time.monotonic()) > 0:
-                if not self._worker.wait(min(left, _POLL_SECONDS), partial(self._is_held_up, users, left)):
-                    break
-                if (theirs := theirs and self._left_to_workers()) and self._meter.held_back():
-                    break
+                reported = list(self._unflushed_since) if user_id is None else [user_id]
+                since = {user: self._unflushed_since.pop(user, started) for user in {*inboxes, *reported}}
+            self._wait(flush, theirs, deadline)
         receipts = [*{each["id"]: each for each in (*flush.receipts, *self._store.receipts_of(since))}.values()]
         left_over = {user: entries for user, entries in self._store.inboxes(flush.wanted).items() if entries}
-        receipts += self._why_left(left_over, receipts, delegated=bool(theirs))
-        pending = sum(map(len, left_over.values()))
-        return FlushResult(ok=not pending, pending=pending, receipts=sorted(receipts, key=lambda r: read_time(r["at"])))
+        receipts += self._why_left(left_over, receipts, delegated=bool(theirs and self._left_to_workers()))
+        return self._result(user_id, sum(map(len, left_over.values())), receipts)
+
+    def untried(self, user_id: str | None) -> FlushResult:
+        """Return the result of a flush by a process that can extract nothing."""
+        inboxes = self._store.inboxes(None if user_id is None else [user_id])
+        return self._result(user_id, sum(map(len, inboxes.values())), [])
+
+    def drain(self, entry_ids: dict[str, set[str]], timeout_seconds: float) -> bool:
+        """Try these entries of each user now, and return whether that ended in time.
+
+        Unlike a flush, it lifts no pause, and leaves the receipts for the next flush to report.
+        """
+        flush = Flush(entry_ids, forces_parked=False)
+        with self._worker.serving(flush):
+            return self._wait(flush, frozenset(), time.monotonic() + timeout_seconds)
+
+    def _wait(self, flush: Flush, theirs: frozenset[bool], deadline: float) -> bool:
+        """Run what the flush wants until all of it has been tried, and return False if that could not be waited for."""
+        users = list(flush.wanted)
+        while users := self._advance(flush, users, theirs):
+            left = deadline - time.monotonic()
+            if left <= 0 or not self._worker.wait(min(left, _POLL_SECONDS), partial(self._is_held_up, users, left)):
+                return False
+            theirs = theirs and self._left_to_workers()
+            if theirs and self._meter.held_back():
+                return False
+        return True
+
+    def _result(self, user_id: str | None, pending: int, receipts: list[Receipt]) -> FlushResult:
+        """A queue that cannot be read may hold work, so it gets a failed receipt and the flush is not ok."""
+        unreadable = self._store.unreadable_inboxes(user_id)
+        for user, cause in unreadable.items():
+            receipts.append(
+                make_receipt(Submission(Scope(user), None, ""), self._worker.extractor, usage(), error=cause)
+            )
+        receipts.sort(key=lambda receipt: read_time(receipt["at"]))
+        return FlushResult(ok=not pending and not unreadable, pending=pending, receipts=receipts)
 
     def _advance(self, flush: Flush, users: Collection[str], theirs: frozenset[bool]) -> list[str]:
         """Start what can be started, and return the users whom the flush still waits for."""

@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from datetime import UTC, datetime
 from qcdoc_mem.core.spending import SHORT_REPLY_TOKENS, USUAL_REPLY_TOKENS, Day, Need
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.providers.chat import ChatModel
+from qcdoc_mem.providers.deadline import Deadline
 from qcdoc_mem.providers.model import ModelError, Pause, Question, Reply, Sent
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results.everyday import added, usage
@@ -19,6 +19,7 @@ from qcdoc_mem.storage.port import Store
 logger = logging.getLogger("qcdoc_mem")
 
 _LOOK_AGAIN_SECONDS = 60
+_ANSWER_COUNTS_FOR_SECONDS = 30
 
 
 class Meter:
@@ -27,13 +28,18 @@ class Meter:
     def __init__(self, chat: ChatModel, ledger: Store, limit: int | None) -> None:
         self.chat, self._ledger, self._limit = chat, ledger, limit
         self._pause: Pause | None = None
+        self._last_answer = Deadline(0)
         self._accounting = threading.Lock()
         self.closed = False
 
     def pause(self) -> Pause | None:
         """Return why no call should be made now, if there is a reason."""
         pause = self._pause
-        return pause if pause and pause.until > time.time() else None
+        return pause if pause and not pause.deadline.passed else None
+
+    def answered_lately(self) -> bool:
+        """Tell whether the latest call got a reply, usable or not, and did so a moment ago."""
+        return not self._last_answer.passed
 
     def resume(self) -> None:
         """Allow another try at once, unless the provider asked for the pause."""
@@ -66,10 +72,12 @@ class Meter:
         try:
             reply = self.chat.ask(question)
         except ModelError as error:
+            self._last_answer = Deadline(0)
             if error.billable or held:
                 self._settle(day, held, Day(calls=int(error.billable), unreported=prompt * error.billable))
             self._pause = error.pause or self._pause
             raise
+        self._last_answer = Deadline(_ANSWER_COUNTS_FOR_SECONDS)
         used = reply.usage
         unreported = prompt + count_tokens(reply.text) if held and not used["total_tokens"] else 0
         self._settle(day, held, Day(1, used["input_tokens"], used["output_tokens"], unreported))
@@ -89,7 +97,7 @@ class Meter:
                 return after.spent - before.spent
             if not before.refused:
                 logger.warning("Extraction is waiting, because the daily_token_limit has been reached.")
-            self._pause = Pause("limit", time.time() + _LOOK_AGAIN_SECONDS, _over_the_limit(after, limit))
+            self._pause = Pause("limit", Deadline(_LOOK_AGAIN_SECONDS), _over_the_limit(after, limit))
             raise ModelError(self._pause.reason, pause=self._pause)
 
     def _settle(self, at: datetime, held: int, spent: Day) -> None:

@@ -1,20 +1,22 @@
 """Running queued work: when it falls due, or when a flush asks for it."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.records import Scope
 from qcdoc_mem.core.schedule import Batch, Entry, batches, retry_delay_seconds
-from qcdoc_mem.errors import QcdocMemError
+from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.outage import Probe
+from qcdoc_mem.providers.deadline import Deadline
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.results.everyday import usage
 from qcdoc_mem.settings import BackendSettings
@@ -25,6 +27,7 @@ logger = logging.getLogger("qcdoc_mem")
 
 _POLL_SECONDS, _LOOK_AGAIN_SECONDS = 1.0, 30.0
 _CLOSE_SECONDS = 0.5
+_FULL_SEARCH_SECONDS = 600
 NEEDS_A_MODEL = (
     "a conversation was queued for a model, and none is named here; name one, "
     "or set `extractor: rules` to let the built-in rules read it"
@@ -38,6 +41,8 @@ class Flush:
     wanted: dict[str, set[str]]
     """The ids of the entries that it waits for, by user."""
     receipts: list[Receipt] = field(default_factory=list)
+    forces_parked: bool = True
+    """Whether parked entries are tried outright, rather than on their schedule and once the model answers."""
 
 
 @dataclass
@@ -52,7 +57,7 @@ class _Stall:
     """A failure that the store could not even record, such as a full disk."""
 
     attempts: int
-    until: float
+    deadline: Deadline
     error: str
 
 
@@ -73,6 +78,7 @@ class Worker:
         # Work that was queued for a model never falls to the rules, unless they were asked for by name.
         takes_all = extractor == "model" or settings.extractor == "rules"
         self.takes = frozenset([] if extractor == "none" else [False, True] if takes_all else [False])
+        self._probe = Probe(meter)
         self._changed = threading.Condition()
         self._wake = threading.Event()
         self._closed = self._started = False
@@ -97,23 +103,38 @@ class Worker:
     def attend(self, user_id: str) -> dict[bool, float]:
         """Run the user's next batch if it is due. Return when to look again, for entries with and without a model."""
         if batch := self._try_next(user_id):
-            if any(entry.hurried for entry in batch.entries) and self.readiness() == "ready":
+            if batch.hurried and self.readiness() == "ready":
                 self._meter.resume()
             if thread := self.dispatch(user_id):
                 thread.join()
                 batch = None
-        entries, now, pause = self._takeable(user_id), time.time(), self._meter.pause()
+        waiting = self._batches(user_id)
+        pause = self._meter.pause()
         with self._changed:
             stall, busy = self._stalls.get(user_id), bool(batch) or user_id in self._runs
         # What holds this process up may not hold up another, so a job is never put off for long on that account.
-        limited_until = pause.until if pause and pause.cause == "limit" else 0
-        earliest = min(max(limited_until, stall.until if stall else 0), now + _LOOK_AGAIN_SECONDS)
-        earliest, due = max(earliest, now + _POLL_SECONDS * busy), dict[bool, float]()
-        for each in batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds):
-            if each.due_at < math.inf:
-                for_model = any(entry.for_model for entry in each.entries)
-                due[for_model] = min(due.get(for_model, math.inf), max(each.due_at, earliest))
+        wait_seconds = _POLL_SECONDS if busy else 0
+        if pause and pause.cause == "limit":
+            wait_seconds = max(wait_seconds, pause.deadline.seconds_left)
+        if stall:
+            wait_seconds = max(wait_seconds, stall.deadline.seconds_left)
+        now = time.time()
+        due: dict[bool, float] = {}
+        for each in waiting:
+            seconds = max(wait_seconds, self._probe.seconds_to_wait() if each.parked else 0)
+            at = max(each.due_at, now + min(seconds, _LOOK_AGAIN_SECONDS))
+            for_model = any(entry.for_model for entry in each.entries)
+            due[for_model] = min(due.get(for_model, at), at)
         return due
+
+    def due_soon(self, user_id: str) -> set[str]:
+        """Return the ids of the user's entries that are due, or wait only for their thread to fall quiet."""
+        now = time.time()
+        found: set[str] = set()
+        for batch in batches(self._takeable(user_id), self._settings.max_batch_tokens, 0, now):
+            if batch.due_at <= now + _POLL_SECONDS:
+                found.update(entry.id for entry in batch.entries)
+        return found
 
     def lacks_a_model(self, entries: Sequence[Entry]) -> bool:
         """Tell whether some of these wait for a model, which neither this process nor a running worker has."""
@@ -132,14 +153,11 @@ class Worker:
 
     def dispatch(self, user: str) -> threading.Thread | None:
         """Start the user's next batch, unless something stands in the way."""
-        with self._changed:
-            if self._closed or user in self._runs or len(self._runs) >= self._settings.max_concurrent_extractions:
-                return None
-            if self._meter.pause() or not (lease := self._store.lease(user)):
-                return None
-            self._runs[user] = run = _Run(lease, background("extraction", lambda: self._run(user)))
-            run.thread.start()
-            return run.thread
+        try:
+            return self._start_run(user)
+        except BackendError as error:  # One user's broken lock file must not hold up the others.
+            self._stall(Submission(Scope(user), None, ""), str(error), may_cost_tokens=False)
+            return None
 
     @contextmanager
     def serving(self, flush: Flush) -> Iterator[None]:
@@ -189,16 +207,38 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - an observer's fault is not memory's.
             logger.warning("The on_receipt hook raised %s.", type(error).__name__)
 
+    def _start_run(self, user: str) -> threading.Thread | None:
+        with self._changed:
+            if self._closed or user in self._runs or len(self._runs) >= self._settings.max_concurrent_extractions:
+                return None
+            if self._meter.pause() or not (lease := self._store.lease(user)):
+                return None
+            self._runs[user] = run = _Run(lease, background("extraction", lambda: self._run(user)))
+            run.thread.start()
+            return run.thread
+
     def _poll(self) -> None:
+        next_full_search = Deadline(0)
         while not self._closed:
             self._wake.clear()
             try:
-                due = [(batch.due_at, user) for user in self._store.queued_users() if (batch := self._try_next(user))]
-                for _, user in sorted(due):
-                    self.dispatch(user)
+                with forks.delayed():
+                    if next_full_search.passed:
+                        next_full_search = Deadline(_FULL_SEARCH_SECONDS)
+                        self._store.inboxes(None)  # This also finds work that `queued_users` has lost track of.
+                    self._dispatch_due()
             except Exception as error:  # noqa: BLE001 - the queue must outlive any one failure.
                 logger.warning("Could not look at the queue (%s).", type(error).__name__)
             self._wake.wait(min(_POLL_SECONDS, max(0.05, self._settings.debounce_seconds)))
+
+    def _dispatch_due(self) -> None:
+        """New work goes before parked work, so that a backlog from an outage delays nobody's present conversation."""
+        due = []
+        for user in self._store.queued_users():
+            if batch := self._try_next(user):
+                due.append((batch.parked, batch.due_at, user))
+        for _, _, user in sorted(due):
+            self.dispatch(user)
 
     def _try_next(self, user: str) -> Batch | None:
         try:
@@ -207,29 +247,47 @@ class Worker:
             return None
 
     def _next(self, user: str) -> Batch | None:
-        entries, now = self._takeable(user), time.time()
+        waiting = self._batches(user)
+        now = time.time()
         with self._changed:
             wanted = {key for flush in self._flushes for key in flush.wanted.get(user, ())}
-            if not entries:
+            if not waiting:
                 self._stalls.pop(user, None)
-            stalled = user in self._stalls and self._stalls[user].until > now
-        for batch in batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds):
+            stalled = user in self._stalls and not self._stalls[user].deadline.passed
+        for batch in waiting:
             if any(entry.id in wanted for entry in batch.entries):
                 return batch
-            if batch.due_at <= now and not stalled:
+            waits_for_the_model = batch.parked and not batch.hurried and self._probe.seconds_to_wait() > 0
+            if batch.due_at <= now and not stalled and not waits_for_the_model:
                 return batch
         return None
+
+    def _batches(self, user: str) -> list[Batch]:
+        entries = self._takeable(user)
+        return batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds, time.time())
 
     def _takeable(self, user: str) -> list[Entry]:
         return [entry for entry in self._store.inbox(user) if entry.for_model in self.takes]
 
     def _run(self, user: str) -> None:
         """Extract one batch only, so that a user with many takes turns with the others."""
-        run, submission = self._runs[user], Submission(Scope(user), None, "")
+        run = self._runs[user]
         try:
-            if batch := self._next(user):
-                run.entry_ids = frozenset(entry.id for entry in batch.entries)
-                claim = self._store.claim(user, run.lease, batch.entries)
+            with forks.delayed():
+                self._run_next_batch(user, run)
+        finally:
+            run.lease.release()
+            with self._changed:
+                del self._runs[user]
+                self._changed.notify_all()
+            self._wake.set()
+
+    def _run_next_batch(self, user: str, run: _Run) -> None:
+        submission = Submission(Scope(user), None, "")
+        claim = None
+        try:
+            claim = self._claim_next(user, run)
+            if claim:
                 submission = claim.submission
                 receipt = self._extract(claim)
                 with self._changed:
@@ -241,25 +299,52 @@ class Worker:
         except DamagedEntryError as error:
             self._deliver(make_receipt(submission, self.extractor, usage(), error=str(error)))
         except Exception as error:  # noqa: BLE001 - reported in a receipt, and the work stays queued.
-            self._stall(submission, str(error) if isinstance(error, QcdocMemError) else type(error).__name__)
-        finally:
-            run.lease.release()
-            with self._changed:
-                del self._runs[user]
-                self._changed.notify_all()
-            self._wake.set()
+            cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
+            self._stall(submission, cause, may_cost_tokens=claim is not None)
 
-    def _stall(self, submission: Submission, error: str) -> None:
-        user = submission.scope.user_id
-        logger.warning("An extraction could not be recorded and its work is kept; flush or status gives the cause.")
-        with self._changed:
-            attempts = 1 + (self._stalls[user].attempts if user in self._stalls else 0)
-            until = time.time() + retry_delay_seconds(attempts)
-            self._stalls[user] = _Stall(attempts, until, error)
-        self._deliver(make_receipt(submission, self.extractor, usage(), error=error))
+    def _claim_next(self, user: str, run: _Run) -> Claim | None:
+        batch = self._next(user)
+        if batch is None:
+            return None
+        run.entry_ids = frozenset(entry.id for entry in batch.entries)
+        # Nothing can be committed while the record of erased text is damaged. Finding out now costs no model call.
+        self._store.bars(user)
+        entries = batch.entries
+        if batch.parked and not self._is_forced(user, batch):
+            if self.extractor == "model" and not self._probe.model_answers():
+                self._stop_waiting_for(user, run.entry_ids)
+                return None
+            entries = (replace(entries[0], resumes=entries[0].resumes + 1),)
+        return self._store.claim(user, run.lease, entries)
+
+    def _is_forced(self, user: str, parked: Batch) -> bool:
         with self._changed:
             for flush in self._flushes:
-                flush.wanted.get(user, set()).clear()
+                if flush.forces_parked and parked.entries[0].id in flush.wanted.get(user, ()):
+                    return True
+        return parked.hurried
+
+    def _stop_waiting_for(self, user: str, entry_ids: AbstractSet[str]) -> None:
+        with self._changed:
+            for flush in self._flushes:
+                if not flush.forces_parked:
+                    flush.wanted.get(user, set()).difference_update(entry_ids)
+
+    def _stall(self, submission: Submission, error: str, *, may_cost_tokens: bool) -> None:
+        """Keep the user's work as it is, and try again later. Only tries that may cost tokens back off."""
+        user = submission.scope.user_id
+        with self._changed:
+            last = self._stalls.get(user)
+            attempts = last.attempts + 1 if last else 1
+            delay = retry_delay_seconds(attempts if may_cost_tokens else 1)
+            self._stalls[user] = _Stall(attempts, Deadline(delay), error)
+            flushes = [flush for flush in self._flushes if flush.wanted.get(user)]
+        if flushes or may_cost_tokens or last is None or last.error != error:
+            logger.warning("An extraction could not be recorded and its work is kept; flush or status gives the cause.")
+            self._deliver(make_receipt(submission, self.extractor, usage(), error=error))
+        with self._changed:
+            for flush in flushes:
+                flush.wanted[user].clear()
 
     def _deliver(self, receipt: Receipt) -> None:
         with self._changed:

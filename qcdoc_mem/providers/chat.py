@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 from qcdoc_mem.core.proposal import proposal_schema
 from qcdoc_mem.core.text import one_line
 from qcdoc_mem.plugins import needs_extra
-from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format
+from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format, timed_out
 from qcdoc_mem.providers.model import Question, Reply, Sent
 from qcdoc_mem.providers.naming import METHODS, provider_and_name
+from qcdoc_mem.providers.time_limit import TimeLimit, TimeLimitError
 from qcdoc_mem.results.everyday import usage
 from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
 
@@ -24,6 +25,10 @@ _DEEPSEEK_URL = "https://api.deepseek.com/v1"
 _EXTRAS = ("anthropic", "ollama")
 _ANTHROPIC_MAX_TOKENS = 8_192
 _OLLAMA_SPARE_TOKENS = 10_384
+_TIMEOUT_FIELDS = ("request_timeout", "default_request_timeout", "timeout")
+# LangChain shares one connection pool across a process. A connection left in it would be shared with forked children,
+# which could then read each other's replies.
+_NO_KEEP_ALIVE = {"Connection": "close"}
 
 
 class ChatModel:
@@ -35,6 +40,7 @@ class ChatModel:
         self._building = threading.Lock()
         self._provider, self._name = provider_and_name(self._settings) if self._settings else (None, None)
         self._methods = self._ways_to_ask()
+        self._time_limit = TimeLimit(_timeout_seconds(model))
         self.max_tokens = self._settings.max_tokens if self._settings else None
         self._context_tokens = batch_tokens + _OLLAMA_SPARE_TOKENS  # Ollama silently cuts a prompt that does not fit.
 
@@ -74,6 +80,8 @@ class ChatModel:
 
     def sent(self, question: Question, method: str | None = None) -> Sent:
         """Return what `ask` would send first."""
+        if not question.categories:
+            return Sent(question.system, question.request, "none", None)
         method = method or self._methods[0]
         schema = proposal_schema(question.categories, bounded=question.bounded and method == "json_schema")
         if method not in ("json_mode", "none"):
@@ -92,7 +100,13 @@ class ChatModel:
                     self._client = self._build()
                 except Exception as error:  # Each provider's package raises its own kinds.
                     raise misconfigured(self._describe(error)) from error
-        methods = self._methods
+        try:
+            return self._time_limit.run(lambda: self._ask_each_way(question))
+        except TimeLimitError as error:
+            raise timed_out(str(error)) from None
+
+    def _ask_each_way(self, question: Question) -> Reply:
+        methods = self._methods if question.categories else ("none",)
         while True:
             try:
                 reply = _read(self._invoke(self.sent(question, methods[0]), question.max_tokens or self.max_tokens))
@@ -101,7 +115,8 @@ class ChatModel:
                 if not (methods := methods[1:]) or not refuses_the_format(error, message):
                     raise failure(error, message) from error
             else:
-                self._methods = methods
+                if question.categories:
+                    self._methods = methods
                 return reply
 
     def _ways_to_ask(self) -> tuple[str, ...]:
@@ -140,6 +155,8 @@ class ChatModel:
             options["client_kwargs"] = {"timeout": settings.timeout_seconds}
         else:  # Retrying is the queue's job: it survives a restart, and counts the tries.
             options |= {"timeout": settings.timeout_seconds, "max_retries": 0, "api_key": self._key()}
+        if provider in (*_OPENAI_PROTOCOL, "anthropic"):
+            options["default_headers"] = _NO_KEEP_ALIVE
         if self._is_compatible_server():
             provider, options = "openai", options | {"use_responses_api": False, "api_key": self._key() or "none"}
         elif provider not in METHODS:
@@ -189,6 +206,20 @@ class ChatModel:
         for secret in filter(None, (self._key(), urlsplit(self._base_url() or "").password)):
             message = message.replace(secret, "[redacted]") if len(secret) > 4 else message
         return message[:500]
+
+
+def _timeout_seconds(model: Any) -> float:
+    """Return how long a whole call may take. A host's own model sets that with its own timeout, if it has one."""
+    if isinstance(model, ModelSettings):
+        return model.timeout_seconds
+    candidates = [getattr(model, name, None) for name in _TIMEOUT_FIELDS]
+    client_options = getattr(model, "client_kwargs", None)
+    if isinstance(client_options, dict):
+        candidates.append(client_options.get("timeout"))
+    for seconds in candidates:
+        if isinstance(seconds, int | float) and seconds > 0:
+            return seconds
+    return ModelSettings().timeout_seconds
 
 
 def _set(options: dict[str, Any]) -> dict[str, Any]:

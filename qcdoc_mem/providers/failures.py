@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+from qcdoc_mem.providers.deadline import Deadline
 from qcdoc_mem.providers.model import ModelError, Pause
 
 KEY_VARIABLE = "QCDOC_MEM_LLM_API_KEY"
@@ -21,6 +22,12 @@ _ABOUT_THE_FORMAT = ("format", "schema", "json", "tool", "function", "grammar", 
 def misconfigured(problem: str) -> ModelError:
     """Return the error for a model that cannot be used as it is set up."""
     return _until_mended(f"the model is misconfigured: {problem}")
+
+
+def timed_out(detail: str) -> ModelError:
+    """Return the error for a call that took too long."""
+    message = f"the model call timed out; model.timeout_seconds sets how long it may take ({detail})"
+    return ModelError(message, billable=True)
 
 
 def refuses_the_format(error: Exception, message: str) -> bool:
@@ -43,17 +50,15 @@ def failure(error: Exception, message: str) -> ModelError:
     if _is_too_long(error, message):
         return ModelError(f"the prompt is too long for the model ({message})", too_long=True)
     if "Timeout" in kind and status is None:
-        return ModelError(
-            f"the model call timed out; model.timeout_seconds sets how long it may take ({kind})", billable=True
-        )
+        return timed_out(kind)
     reason, seconds = f"the model call failed: {message}", _retry_after_seconds(error)
     # Other users' batches are held up too, and a provider's message may repeat this one's words.
-    pause = seconds and Pause("rate", time.time() + seconds, f"the provider asked for a pause of {seconds:.0f} seconds")
+    pause = seconds and Pause("rate", Deadline(seconds), f"the provider asked for a pause of {seconds:.0f} seconds")
     return ModelError(reason, billable=status >= 500 if status else "Connect" not in kind, pause=pause or None)
 
 
 def _until_mended(reason: str) -> ModelError:
-    return ModelError(reason, pause=Pause("setup", time.time() + _SETUP_PAUSE_SECONDS, reason.partition(" (")[0]))
+    return ModelError(reason, pause=Pause("setup", Deadline(_SETUP_PAUSE_SECONDS), reason.partition(" (")[0]))
 
 
 def _status(error: Exception) -> int | None:

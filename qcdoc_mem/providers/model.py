@@ -1,8 +1,10 @@
 """What extraction asks of a model, and how a call can end."""
 
+import time
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from qcdoc_mem.providers.deadline import Deadline
 from qcdoc_mem.results import Usage
 
 
@@ -13,6 +15,7 @@ class Question:
     system: str
     request: str
     categories: tuple[str, ...]
+    """Empty for a plain question, whose answer is not a proposal."""
     bounded: bool = False
     """Hold the reply to a few short items, where the endpoint can."""
     max_tokens: int | None = None
@@ -42,8 +45,13 @@ class Pause:
     """A time before which no call should be made, for any batch."""
 
     cause: Literal["rate", "setup", "limit"]
-    until: float
+    deadline: Deadline
     reason: str
+
+    @property
+    def until(self) -> float:
+        """When it ends, in Unix seconds by the clock as it stands now."""
+        return time.time() + self.deadline.seconds_left
 
 
 class ModelError(Exception):

@@ -201,7 +201,7 @@ class Store(ABC):
     def rewrite(self, user_id: str, change: Callable[[Dossier], Dossier], *, erasing: bool = False) -> None:
         """Under the user's lock, make the whole of what is kept into what `change` returns, all of it or none.
 
-        Receipts and the queue change only when `erasing`. Then no copy of what was taken out may remain, derived or
+        The queue changes only when `erasing`. Then no copy of what was taken out may remain, derived or
         damaged, and no extraction that is running may commit.
         """
 
@@ -310,7 +310,11 @@ class Store(ABC):
 
     @abstractmethod
     def seen(self, submission: Submission) -> Seen:
-        """Return what the thread has sent so far, changing nothing."""
+        """Return what the thread has sent so far, changing nothing. It may be called from inside a planner."""
+
+    @abstractmethod
+    def named_traces(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
+        """Return the data of those of a user's traces that exist. It may be called from inside a planner or `admit`."""
 
     @abstractmethod
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
@@ -325,8 +329,12 @@ class Store(ABC):
         """Return the user's inbox. Sorting by id gives the order of arrival. It never waits long."""
 
     def inboxes(self, user_ids: Collection[str] | None) -> dict[str, list[Entry]]:
-        """Return the `inbox` of some users, or for all who may have work."""
+        """Return the `inbox` of some users, or of all who have work, leaving out the `unreadable_inboxes`."""
         return {user_id: self.inbox(user_id) for user_id in (self.queued_users() if user_ids is None else user_ids)}
+
+    def unreadable_inboxes(self, user_id: str | None) -> dict[str, str]:
+        """Return the cause for one user, or for each, whose inbox cannot be listed while the others' can."""
+        return {}
 
     def backlog(self) -> Backlog:
         """Measure the queue."""

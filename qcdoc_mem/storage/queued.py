@@ -12,14 +12,19 @@ from pydantic import ValidationError
 from qcdoc_mem.core.batching import Piece, estimate_tokens
 from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.schedule import MAX_QUEUED, Entry
-from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.core.schedule import MAX_QUEUED, RESUME_DELAYS_SECONDS, Entry
+from qcdoc_mem.core.seen import Seen, is_worth_saving
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.storage.keys import group_of
 from qcdoc_mem.storage.port import Admitted, Claim, Lease, Submission
 
 DAMAGED = "a queued conversation is damaged and cannot be read; `qcdoc-mem flush --discard` drops it"
-_ID = re.compile(r"(\d{20})-(\w+)-(\d+)-([mr])-(\d+)-(\d*)-\w+\.json")
+_ID = re.compile(
+    r"(?P<position>\d{20})-(?P<group>\w+)-(?P<tokens>\d+)-(?P<extractor>[mr])-(?P<attempts>\d+)-(?P<retry_at>\d*)"
+    r"(?:-(?P<failed_at>\d+)-(?P<resumes>\d+))?-\w+\.json"
+)
+_DAMAGED_GROUP = "damaged"
+_LONGEST_RETRY_SECONDS = 3_600
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,19 +38,7 @@ class Content:
 
 def parsed(ids: Iterable[str]) -> list[Entry]:
     """Return the entry for each id that is one."""
-    return [
-        Entry(
-            name[0],
-            name[2],
-            int(name[1]) / 1e9,
-            int(name[3]),
-            name[4] == "m",
-            int(name[5]),
-            int(name[6]) if name[6] else None,
-        )
-        for name in map(_ID.fullmatch, ids)
-        if name
-    ]
+    return [_entry(name) for name in map(_ID.fullmatch, ids) if name]
 
 
 def read(data: bytes | str | None) -> Content | None:
@@ -60,7 +53,7 @@ def read(data: bytes | str | None) -> Content | None:
 def adds_nothing(before: Seen, admitted: Admitted) -> bool:
     """Tell whether a submission need not be written at all."""
     after, pieces, kept = admitted
-    return not (pieces or kept) and (after.proposed, after.in_confidence) == (before.proposed, before.in_confidence)
+    return not (pieces or kept or is_worth_saving(before, after))
 
 
 def arriving(submission: Submission, pieces: Sequence[Piece], queued: int, last_id: str | None) -> dict[str, bytes]:
@@ -75,7 +68,10 @@ def retrying(
     claim: Claim, pieces: Sequence[Piece], attempts: int, retry_at: float, error: str | None
 ) -> dict[str, bytes]:
     """Return the entries that put `pieces` where the claimed ones stood."""
-    return _entries(claim.submission, pieces, _position(claim.entries[0]), attempts, retry_at, error)
+    first = claim.entries[0]
+    resumes = first.resumes if attempts else 0  # The halves of a split batch start afresh.
+    schedule = f"{attempts}-{int(retry_at)}-{int(time.time())}-{resumes}"
+    return _entries(claim.submission, pieces, _position(first), schedule, error)
 
 
 def after_erasure(entry_id: str, content: Content, turns: Piece) -> tuple[str, bytes]:
@@ -86,7 +82,7 @@ def after_erasure(entry_id: str, content: Content, turns: Piece) -> tuple[str, b
 
 def damaged_id(attempts: int, token: str | None) -> str:
     """Return the id for an entry that cannot be read."""
-    return f"{0:020}-damaged-0-r-{attempts}-1-{token}.json"
+    return f"{0:020}-{_DAMAGED_GROUP}-0-r-{attempts}-1-{token}.json"
 
 
 def joined(lease: Lease, entries: Sequence[Entry], contents: Sequence[Content]) -> Claim:
@@ -102,13 +98,38 @@ def joined(lease: Lease, entries: Sequence[Entry], contents: Sequence[Content]) 
 def failures(user_id: str, failed: Iterable[tuple[Entry, Content | None]]) -> Iterator[str]:
     """Describe entries that have failed."""
     for entry, content in failed:
-        state = "is parked until the next flush" if entry.parked else "will be retried"
+        if entry.given_up:
+            state = "is parked until the next flush"
+        elif entry.parked:
+            state = "is parked, and will be retried when the model answers"
+        else:
+            state = "will be retried"
         yield f"extraction for {user_id!r} failed and {state}: {content.error if content else DAMAGED}"
 
 
 def tallied(described: Iterable[str]) -> list[str]:
     """Say each failure once."""
     return [text if count == 1 else f"{text} ({count} batches)" for text, count in Counter(described).items()]
+
+
+def _entry(name: re.Match[str]) -> Entry:
+    retry_at = int(name["retry_at"]) if name["retry_at"] else None
+    # An id from format 1 does not say when the entry failed, so the earliest possible time is taken.
+    failed_at = int(name["failed_at"] or max(0, (retry_at or 0) - _LONGEST_RETRY_SECONDS))
+    resumes = int(name["resumes"] or 0)
+    if name["group"] == _DAMAGED_GROUP:
+        resumes = len(RESUME_DELAYS_SECONDS)
+    return Entry(
+        id=name[0],
+        group=name["group"],
+        received_at=int(name["position"]) / 1e9,
+        tokens=int(name["tokens"]),
+        for_model=name["extractor"] == "m",
+        attempts=int(name["attempts"]),
+        retry_at=retry_at,
+        failed_at=failed_at,
+        resumes=resumes,
+    )
 
 
 def _position(entry: Entry) -> int:
@@ -119,17 +140,16 @@ def _entries(
     submission: Submission,
     pieces: Sequence[Piece],
     position: int,
-    attempts: int = 0,
-    retry_at: float | None = None,
+    schedule: str = "0-",
     error: str | None = None,
 ) -> dict[str, bytes]:
     """A position is the nanosecond of arrival. Each piece takes up one for each token, leaving room for its halves."""
     group = group_of(submission)
-    schedule = f"{'m' if submission.for_model else 'r'}-{attempts}-{'' if retry_at is None else int(retry_at)}"
+    extractor = "m" if submission.for_model else "r"
     entries = {}
     for piece in pieces:
         tokens = estimate_tokens(piece)
-        name = f"{position:020}-{group}-{tokens}-{schedule}-{secrets.token_hex(4)}.json"
+        name = f"{position:020}-{group}-{tokens}-{extractor}-{schedule}-{secrets.token_hex(4)}.json"
         entries[name] = codec_of(Content).dump_json(Content(submission, piece, error))
         position += tokens
     return entries

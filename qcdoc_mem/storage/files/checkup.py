@@ -10,8 +10,7 @@ from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import Check
 from qcdoc_mem.results.operations import check
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, held, history, index, journal, tokens, turns
-from qcdoc_mem.storage.files.locking import steady
+from qcdoc_mem.storage.files import damage, held, history, index, tokens
 from qcdoc_mem.storage.files.paths import DOT_FOLDERS, Home, Root
 from qcdoc_mem.storage.files.survey import shelves
 
@@ -23,12 +22,14 @@ def examine(root: Root, user_id: str | None, *, fix: bool, read_only: bool) -> l
     homes = {home.folder: home for home in (root.homes() if user_id is None else [root.home(user_id)])}
     broken, indexes = list[Check](), list[Check]()
     for home in homes.values():
-        broken += (check("files", each, "do as it says") for each in journal.problems(home))
-        if journal.problems(home):
-            continue
-        with steady(root, home.user_id, read_only=read_only):
-            broken += _broken_files(root, home)
-            indexes += _damaged_indexes(home, fix=fix)
+        problems: list[str] = []
+        with damage.steady_if_possible(root, home.user_id, problems, read_only=read_only) as is_settled:
+            problems += damage.problems(home)
+            if is_settled:
+                with damage.reported(home.user_id, problems):
+                    broken += _broken_files(root, home)
+                    indexes += _damaged_indexes(home, fix=fix)
+        broken += (check("files", problem, "do as it says") for problem in dict.fromkeys(problems))
     try:
         tokens.read(root)
     except BackendError as error:
@@ -69,7 +70,7 @@ def _modes(place: Path) -> Iterator[tuple[str, int]]:
             try:
                 if not stat.S_ISLNK(mode := os.lstat(path).st_mode):
                     yield path, mode
-            except FileNotFoundError:  # Writers go on meanwhile.
+            except OSError:  # Writers go on meanwhile, and what cannot be read is reported as damage.
                 continue
 
 
@@ -79,12 +80,8 @@ def _broken_files(root: Root, home: Home) -> Iterator[Check]:
     yield from (check("files", problem, "do as it says") for problem in root.misfiled(home.folder.name))
     damaged = [path for path in history.paths(home.folder) if not history.read(path)]
     damaged += [path for path in (home.folder / held.FOLDER).glob("*/*.json") if not held.read_file(path)]
-    damaged += turns.damaged(home)
-    damaged += [erased.bars_path(home)] if erased.read_bars(home) is None else []
     for path in damaged:
-        yield check(
-            "files", f"{os.path.relpath(path, root.path)} is damaged", "copy it back from a backup, or delete it"
-        )
+        yield check("files", damage.damaged(home, path), "copy it back from a backup, or delete it")
 
 
 def _damaged_indexes(home: Home, *, fix: bool) -> Iterator[Check]:

@@ -1,19 +1,21 @@
 """A user's queued conversations. An entry is a file, named by its id, once it has left the log."""
 
+import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from qcdoc_mem.core.batching import Piece
 from qcdoc_mem.core.schedule import MAX_ATTEMPTS, Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.storage import disk, queued
-from qcdoc_mem.storage.files import arrivals, fingerprints
+from qcdoc_mem.storage.files import arrivals, fingerprints, markers
 from qcdoc_mem.storage.files import turns as kept_turns
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import Home, Root
-from qcdoc_mem.storage.keys import key_of, thread_key
+from qcdoc_mem.storage.keys import thread_key
 from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, DamagedEntryError, Lease, Submission
 
 FOLDER = ".inbox"
@@ -137,24 +139,16 @@ def problems(home: Home) -> list[str]:
     return list(queued.failures(home.user_id, ((each, _read(home, each)) for each in entries(home) if each.attempts)))
 
 
-def queued_users(root: Root) -> list[str]:
-    """Return the users who have a marker in the root's queue folder."""
-    markers = (disk.read(root.queue / name) for name in disk.names(root.queue) if not name.startswith("."))
-    return [marker.decode(errors="replace") for marker in markers if marker]
-
-
-def is_marked(root: Root, user_id: str) -> bool:
-    """Tell whether the user is among the `queued_users`."""
-    return marker_of(root, user_id).exists()
+def check_readable(home: Home) -> None:
+    """Raise OSError if the inbox, or one of its entries, cannot be read."""
+    for entry in entries(home):
+        with suppress(FileNotFoundError):  # It is still in the log, or has just been extracted.
+            (home.folder / FOLDER / entry.id).open("rb").close()
 
 
 def mark(writer: Writer, *, expecting: bool = False) -> None:
-    """Put the user among the `queued_users` if work is queued, or is about to be; else take them off."""
-    marker = marker_of(writer.root, writer.home.user_id)
-    if not (expecting or entries(writer.home)):
-        marker.unlink(missing_ok=True)
-    elif not marker.exists():
-        disk.write_whole(marker, writer.home.user_id.encode())
+    """Put the user among those who have queued work if some is queued, or is about to be; else take them off."""
+    markers.set_marked(writer.root, writer.home.user_id, marked=expecting or bool(entries(writer.home)))
 
 
 def _log(home: Home) -> arrivals.Arrivals:
@@ -165,12 +159,16 @@ def _log(home: Home) -> arrivals.Arrivals:
 
 def _names(log: arrivals.Arrivals) -> list[str]:
     """The log was read before the folder, so an entry that is being unpacked is found in one or the other."""
-    return sorted({*log.entries, *(name for name in disk.names(log.path.parent) if name.endswith(".json"))})
+    try:
+        names = os.listdir(log.path.parent)
+    except FileNotFoundError:
+        names = []
+    return sorted({*log.entries, *(name for name in names if name.endswith(".json"))})
 
 
 def marker_of(root: Root, user_id: str) -> Path:
-    """Return the file that puts a user among the `queued_users`."""
-    return root.queue / key_of(user_id)
+    """Return the file that puts a user among those who have queued work."""
+    return markers.path_of(root, user_id)
 
 
 def _read(home: Home, entry: Entry) -> queued.Content | None:

@@ -1,6 +1,6 @@
 """The file store: the port's methods, over the user's lock and a cache of each scope."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial, wraps
@@ -46,6 +46,7 @@ from qcdoc_mem.storage.files import (
 )
 from qcdoc_mem.storage.files.locking import Writer, steady, writing
 from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.files.queue import Queue
 from qcdoc_mem.storage.files.vectors import FOLDER as VECTORS
 from qcdoc_mem.storage.files.view import View
 from qcdoc_mem.storage.files.whole import Whole
@@ -85,6 +86,7 @@ class FileStore(Store):
     def __init__(self, settings: BackendSettings) -> None:
         self._root = Root(settings.storage_path, settings.default_user_id)
         self._read_only, self._keep_days, self._stays = settings.read_only, settings.keep_conversations_days, False
+        self._queue = Queue(self._root, read_only=self._read_only)
         view = partial(View, self._root, lambda: self._stays, read_only=self._read_only)
         self._cache: Recent[Scope, View] = Recent(_CACHED_SCOPES, view, View.release)
         if not self._read_only:
@@ -128,6 +130,7 @@ class FileStore(Store):
                 commit = plan.as_commit(commit_id, now, actor, scope.agent_name)
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
                 steps += [*record_steps, history.step(home, commit)]
+                steps += fingerprints.deletion_steps(home, scope.agent_name, plan)
                 if plan.forgets and not self.erasures_due(scope.user_id):
                     steps += erased.marker_steps(self._root, scope.user_id, now + UNDOABLE_FOR)
             steps += [*tie_steps, *held.steps(home, scope.agent_name, plan.held, plan.released)]
@@ -153,7 +156,7 @@ class FileStore(Store):
 
     @_translated
     def bars(self, user_id: str) -> list[Bar]:
-        return erased.read_bars(self._root.home(user_id)) or []
+        return erased.checked_bars(self._root.home(user_id))
 
     @_translated
     def users(self, limit: int | None = None) -> list[str]:
@@ -276,7 +279,11 @@ class FileStore(Store):
             return
         keeps = partial(KeptTurn.is_kept, days=self._keep_days, now=datetime.now(UTC))
         homes = self._root.homes(having=turns.FOLDER) if user_id is None else [self._root.home(user_id)]
-        for scope in (scope for home in homes for scope in turns.overdue(home, keeps)):
+        overdue: list[Scope] = []
+        for home in homes:
+            with suppress(OSError):
+                overdue += turns.overdue(home, keeps)
+        for scope in overdue:
             # A sweep of everyone must not push the scopes that are in use out of the cache.
             cached = self._cache.get(scope) if user_id else View(self._root, lambda: False, scope, read_only=False)
             with suppress(OSError, BackendError), cached.locked() as writer:
@@ -286,9 +293,11 @@ class FileStore(Store):
     @_translated
     def expire_receipts(self, user_id: str | None) -> None:
         homes = self._root.homes(having=receipts.FOLDER) if user_id is None else [self._root.home(user_id)]
-        for home in () if self._read_only else filter(receipts.overdue, homes):
-            with suppress(OSError, BackendError), writing(self._root, home.user_id) as writer:
-                receipts.prune(writer.home)
+        for home in () if self._read_only else homes:
+            with suppress(OSError, BackendError):
+                if receipts.overdue(home):
+                    with writing(self._root, home.user_id) as writer:
+                        receipts.prune(writer.home)
 
     def count_uses(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
         self._cache.get(scope).count_uses(fact_ids, at)
@@ -307,23 +316,28 @@ class FileStore(Store):
         return inbox.seen(self._root.home(submission.scope.user_id), submission)
 
     @_translated
+    def named_traces(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
+        return fingerprints.read_named(self._root.home(user_id), names)
+
+    @_translated
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return fingerprints.shares_thread(self._root, user_id, thread_id, joining=joining)
 
     @_translated
     def queued_users(self) -> list[str]:
-        return inbox.queued_users(self._root)
+        return self._queue.users(thorough=False)
 
     @_translated
     def inbox(self, user_id: str) -> list[Entry]:
-        home = self._root.home(user_id)
-        entries, marked = inbox.entries(home), inbox.is_marked(self._root, user_id)
-        if not self._read_only and (marked != bool(entries) or journal.is_pending(home)):
-            # A lock that is held for long, or a damaged journal, is for whoever takes the work to report.
-            with suppress(BackendError), writing(self._root, user_id, timeout_seconds=_BRIEFLY_SECONDS) as writer:
-                inbox.mark(writer)
-                return inbox.entries(writer.home)
-        return entries
+        return self._queue.inbox(user_id)
+
+    @_translated
+    def inboxes(self, user_ids: Collection[str] | None) -> dict[str, list[Entry]]:
+        return self._queue.inboxes(user_ids)
+
+    @_translated
+    def unreadable_inboxes(self, user_id: str | None) -> dict[str, str]:
+        return self._queue.unreadable(user_id)
 
     @_translated
     def lease(self, user_id: str) -> Lease | None:
@@ -361,6 +375,13 @@ class FileStore(Store):
     def receipts(self, user_id: str, since: datetime) -> list[Receipt]:
         return receipts.read(self._root.home(user_id), since)
 
+    def receipts_of(self, since: Mapping[str, datetime]) -> list[Receipt]:
+        found = []
+        for user_id, moment in since.items():
+            with suppress(BackendError):  # One user's unreadable folder must not hide the others' receipts.
+                found += self.receipts(user_id, moment)
+        return found
+
     @_translated
     def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
         return tallies.change_day(self._root, at.date(), change)
@@ -375,6 +396,7 @@ class FileStore(Store):
             return ForgetResult(facts=0, notes=0, commits=0, cancelled=0)
         with writing(self._root, user_id, recover=False) as writer:
             result = erasure.erase_user(writer)
+            fingerprints.drop_deletions(writer.home, None)
         self._cache.drop(lambda scope: scope.user_id == user_id)
         return result
 
@@ -384,12 +406,13 @@ class FileStore(Store):
         with cached.locked() as writer:
             cached.shelf.scan(writer.home)
             result = erasure.erase_agent(writer, cached.shelf, without)
+            fingerprints.drop_deletions(writer.home, scope.agent_name)
         self._cache.drop(scope.__eq__)
         return result
 
     @_translated
     def survey(self, user_id: str | None) -> Survey:
-        return survey.survey(self._root, user_id)
+        return survey.survey(self._root, user_id, self._queue.users(thorough=True) if user_id is None else [user_id])
 
     @_translated
     def blocked_patterns(self) -> list[str]:

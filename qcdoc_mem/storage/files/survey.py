@@ -1,13 +1,14 @@
 """Looking for what `status` should report: counts, broken files and failed work."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from qcdoc_mem.core.notes import is_rules
+from qcdoc_mem.core.notes import is_reserved
 from qcdoc_mem.core.records import DEFAULT_AGENT, Scope, named_agent
 from qcdoc_mem.results import Counts
 from qcdoc_mem.storage import queued
-from qcdoc_mem.storage.files import held, inbox, journal
+from qcdoc_mem.storage.files import damage, held, inbox
 from qcdoc_mem.storage.files.note_shelf import shelf_for
 from qcdoc_mem.storage.files.paths import Home, Root
 from qcdoc_mem.storage.files.shelf import Shelf
@@ -16,25 +17,36 @@ from qcdoc_mem.storage.port import Survey
 _MAX_FILES = 5_000
 
 
-def survey(root: Root, user_id: str | None) -> Survey:
-    """Check one user whole. With no user, check all failed work, and users' files until enough have been read."""
-    homes = {home.folder: home for home in map(root.home, inbox.queued_users(root) if user_id is None else [user_id])}
-    everyone = {home.folder: home for home in root.homes()} if user_id is None else dict(homes)
-    broken, counts, files, complete = [], [], 0, True
+def survey(root: Root, user_id: str | None, queued_users: Sequence[str]) -> Survey:
+    """Check one user whole. With no user, check all who have queued work, and others until enough has been read."""
+    broken: list[str] = []
+    counts: list[Counts] = []
+    checked: set[Path] = set()
+    files = 0
+    complete = True
+    everyone = {home.folder: home for home in (root.homes() if user_id is None else [root.home(user_id)])}
     for home in everyone.values():
         if files > _MAX_FILES:
             complete = False
             break
-        homes.setdefault(home.folder, home)
-        broken += journal.problems(home) + root.misfiled(user_id or home.folder.name)
+        checked.add(home.folder)
+        broken += damage.problems(home)
         rows: dict[str | None, Counts] = {}
-        for shelf in shelves(home):
-            broken += shelf.problems(home)
-            files += 1 + len(shelf.files)
-            _count(home, shelf, rows)
+        with damage.reported(home.user_id, broken):
+            broken += root.misfiled(user_id or home.folder.name)
+            for shelf in shelves(home):
+                broken += shelf.problems(home)
+                files += 1 + len(shelf.files)
+                _count(home, shelf, rows)
         counts += [row for row in rows.values() if row["facts"] or row["turns"] or row["notes"] or row["review"]]
-    failed = queued.tallied(problem for home in homes.values() for problem in inbox.problems(home))
-    return Survey([*failed, *dict.fromkeys(broken)], counts, complete)
+    failed: list[str] = []
+    for user in queued_users:
+        with damage.reported(user, broken):
+            home = root.home(user)
+            if home.folder not in checked:
+                broken += damage.problems(home)
+            failed += inbox.problems(home)
+    return Survey([*queued.tallied(failed), *dict.fromkeys(broken)], counts, complete)
 
 
 def shelves(home: Home) -> Iterator[Shelf]:
@@ -55,5 +67,5 @@ def _count(home: Home, shelf: Shelf, rows: dict[str | None, Counts]) -> None:
     row["facts"] += len(snapshot.facts)
     row["categories"] |= Counter(fact.category for fact in snapshot.facts.values()).most_common()
     row["turns"] += len(snapshot.turns)
-    row["notes"] += sum(not is_rules(note) for note in snapshot.notes.values())
+    row["notes"] += sum(not is_reserved(note) for note in snapshot.notes.values())
     row["review"] += len(list(held.folder_of(home, agent_name).glob("*.json")))

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from qcdoc_mem import forks
 from qcdoc_mem.threads import background
 
 logger = logging.getLogger("qcdoc_mem")
@@ -16,6 +17,7 @@ _MAX_WATCHERS = 16  # The operating system allows each user only a few, for all 
 _MAX_PATHS = 2_000  # Past this, it may have dropped events.
 _STEP_MILLISECONDS = 100
 _running: set["Watcher"] = set()
+forks.in_every_child(_running.clear)
 
 
 class Watcher:

@@ -6,14 +6,16 @@ import re
 import selectors
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
 from psycopg.abc import PQGen
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from qcdoc_mem import forks
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.postgres import locks
 from qcdoc_mem.storage.postgres.address import Address
@@ -57,6 +59,23 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
             return result
 
 
+_connections: "weakref.WeakSet[Connection]" = weakref.WeakSet()
+
+
+def _detach_from_parent() -> None:
+    """Give up a forked child's copy of each socket, without a word to the server.
+
+    Otherwise the session of a parent that dies would stay open, with its locks, for as long as the child lives.
+    """
+    for connection in list(_connections):
+        with suppress(psycopg.Error, OSError), open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), connection.fileno(), inheritable=False)
+    _connections.clear()
+
+
+forks.in_every_child(_detach_from_parent)
+
+
 def _is_about_ours(record: logging.LogRecord) -> bool:
     return any(each == POOL_NAME or isinstance(each, Connection) for each in record.args or ())
 
@@ -71,7 +90,7 @@ class Database:
     def __init__(self, address: Address, *, size: int, read_only: bool) -> None:
         self.address, self._size, self._read_only = address, size, read_only
         self._pool: ConnectionPool[Connection] | None = None
-        self._pid, self._closed = os.getpid(), False
+        self._closed = False
         self._opening, self._own = threading.Lock(), threading.local()
         self._down: tuple[float, str] | None = None
 
@@ -153,6 +172,7 @@ class Database:
 
     def _watch(self, connection: Connection) -> None:
         connection.probe = self._probe
+        _connections.add(connection)
 
     def _probe(self) -> None:
         """Raise BackendError if the server is away. One that has no connection to spare is still there."""
@@ -169,7 +189,7 @@ class Database:
     def _take(self) -> tuple[Connection, "ConnectionPool[Connection] | None"]:
         """The pool only ever waits, so a connection of our own finds out whether the server is there."""
         self._check_not_down()
-        if (pool := self._pool if self._pid == os.getpid() else None) is None:
+        if (pool := self._pool) is None:
             return self._first(), None
         deadline, patience = time.monotonic() + _BUSY_SECONDS, _PROBE_AFTER_SECONDS
         while (left := deadline - time.monotonic()) > 0:
@@ -186,7 +206,7 @@ class Database:
         raise BackendError("no connection to the database came free; raise database_pool_size, or the server's limit")
 
     def _first(self) -> Connection:
-        """Check the schema and start the pool, also in a forked process, which must not share its parent's."""
+        """Check the schema and start the pool."""
         connection = self.connect()
         try:
             migrate(connection, read_only=self._read_only)
@@ -194,8 +214,7 @@ class Database:
             connection.close()
             raise
         with self._opening:
-            if not self._closed and (self._pool is None or self._pid != os.getpid()):
-                self._pid = os.getpid()
+            if not self._closed and self._pool is None:
                 self._pool = ConnectionPool(
                     self.address.conninfo,
                     connection_class=Connection,

@@ -1,6 +1,5 @@
 """Locks that last while a model is called. They belong to one idle session, and so end if the process dies or stops."""
 
-import os
 import threading
 from collections.abc import Collection
 from contextlib import suppress
@@ -39,7 +38,7 @@ class Leases:
 
     def __init__(self, database: Database) -> None:
         self._database, self._lock = database, threading.Lock()
-        self._session: tuple[int, Connection] | None = None
+        self._session: Connection | None = None
         self._held: dict[int, Lease] = {}
         """A session is granted its own lock again, so threads are kept apart here."""
         self._serving: set[bool] = set()
@@ -95,11 +94,11 @@ class Leases:
             raise self._database.failure(error) from None
 
     def _connection(self) -> Connection:
-        if self._session is None or self._session[0] != os.getpid() or has_hung_up(self._session[1]):
+        if self._session is None or has_hung_up(self._session):
             self._drop()
-            self._session = os.getpid(), self._database.connect(idle_seconds=IDLE_SECONDS)
+            self._session = self._database.connect(idle_seconds=IDLE_SECONDS)
             background("leases", partial(self._keep_alive, self._ended)).start()
-        return self._session[1]
+        return self._session
 
     def _keep_alive(self, ended: threading.Event) -> None:
         while not ended.wait(IDLE_SECONDS / 6):
@@ -111,5 +110,5 @@ class Leases:
         session, self._session, self._serving = self._session, None, set()
         self._ended.set()
         self._ended = threading.Event()
-        if session and session[0] == os.getpid():
-            session[1].close()
+        if session:
+            session.close()

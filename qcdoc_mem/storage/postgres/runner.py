@@ -10,19 +10,20 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from qcdoc_mem import forks
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.storage.port import Attendant
 from qcdoc_mem.storage.postgres import jobs
 from qcdoc_mem.storage.postgres.database import POOL_NAME, Database
 from qcdoc_mem.storage.postgres.leases import Leases
-from qcdoc_mem.threads import background
+from qcdoc_mem.threads import NAME_PREFIX, background
 
 if TYPE_CHECKING:
     from procrastinate import App
 
 logger = logging.getLogger("qcdoc_mem")
 
-_THREAD = "qcdoc-mem queue"
+_THREAD = "queue"
 _SWEEP_SECONDS = 3.0
 _POLL_SECONDS, _RESTART_SECONDS, _CLOSE_SECONDS = 0.25, 1.0, 2.0
 _HEARTBEAT_SECONDS, _STALLED_SECONDS, _QUIET_SECONDS = 5, 30, 60
@@ -30,7 +31,7 @@ _HEARTBEAT_SECONDS, _STALLED_SECONDS, _QUIET_SECONDS = 5, 30, 60
 # Procrastinate logs a traceback for each thing that an outage breaks. One line of ours says it.
 for _name in ("procrastinate.utils", "procrastinate.worker", f"procrastinate.worker.{POOL_NAME}"):
     logging.getLogger(_name).addFilter(
-        lambda record: record.threadName != _THREAD or logger.isEnabledFor(logging.DEBUG)
+        lambda record: record.threadName != NAME_PREFIX + _THREAD or logger.isEnabledFor(logging.DEBUG)
     )
 
 
@@ -73,7 +74,8 @@ class Runner:
     async def _work(self) -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         self._interrupt = partial(loop.call_soon_threadsafe, stopping.set)
-        app = self._app()
+        with forks.delayed():
+            app = self._app()
         if self._closed.is_set():
             return
         try:

@@ -97,6 +97,7 @@ class PostgresStore(Store):
             if not plan.is_empty:
                 commit_id = new_commit_id()
                 logs.change_history([plan.as_commit(commit_id, now, actor, scope.agent_name)])
+                traces.record_deletions(self._db, scope, plan)
             if plan.forgets:
                 query = "update users set erasure_due = least(erasure_due, %s) where user_key = %s"
                 self._db.rows(query, [now + UNDOABLE_FOR, view.key])
@@ -234,6 +235,9 @@ class PostgresStore(Store):
     def seen(self, submission: Submission) -> Seen:
         return traces.seen(self._db, submission)
 
+    def named_traces(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
+        return traces.read_named(self._db, user_id, names)
+
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return traces.shares_thread(self._db, user_id, thread_id, joining=joining)
 
@@ -309,12 +313,14 @@ class PostgresStore(Store):
     def erase_user(self, user_id: str) -> ForgetResult:
         with self._locked(user_id):
             result = Whole(self._db, user_id).erase()
+            traces.drop_deletions(self._db, user_id, None)
         self._cache.drop(lambda scope: scope.user_id == user_id)
         return result
 
     def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
         with self._locked(scope.user_id):
             result = Whole(self._db, scope.user_id).erase_agent(scope.agent_name, without)
+            traces.drop_deletions(self._db, scope.user_id, scope.agent_name)
         self._cache.drop(scope.__eq__)
         return result
 

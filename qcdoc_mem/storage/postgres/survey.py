@@ -19,6 +19,7 @@ from qcdoc_mem.storage.postgres.records import KINDS
 
 MAX_USERS = 500
 _MAX_FAILURES, _MAX_DAMAGED = 1_000, 20
+_MAX_BOOKKEEPING_ROWS = 20_000
 _TYPES: dict[str, type[Any]] = {**KINDS, "history": Commit, "review": Held, "bars": list[Bar], "audit": Read}
 _COUNTS = """
 select user_key, agent, kind, label, count(*) from (
@@ -28,6 +29,12 @@ select user_key, agent, kind, label, count(*) from (
 ) held group by 1, 2, 3, 4 order by 2, 5 desc, 4
 """
 _FAILED = "select user_id, id, data from inbox join users using (user_key) where attempts > 0 {} order by id limit %s"
+_BOOKKEEPING = """
+select 'bars', user_key, data::text from bars where user_key = any(%(keys)s)
+union all select 'tie', user_key, data::text from records
+where user_key = any(%(keys)s) and kind = 'tie' and data is not null
+limit %(limit)s
+"""
 _ROWS = """
 select * from (
     select 'records', user_key, kind, id, data::text from records where data is not null
@@ -56,7 +63,8 @@ def survey(database: Database, user_id: str | None) -> Survey:
         for name, key, data in database.rows(_FAILED.format(where), [*own, _MAX_FAILURES])
         for text in queued.failures(name.decode(), [(entry, queued.read(data)) for entry in queued.parsed([key])])
     )
-    return Survey(queued.tallied(failures), [rows[key] for key in sorted(rows)], len(users) <= MAX_USERS)
+    problems = [*queued.tallied(failures), *_damaged_bookkeeping(database, names)]
+    return Survey(problems, [rows[key] for key in sorted(rows)], len(users) <= MAX_USERS)
 
 
 def examine(database: Database, user_id: str | None, *, has_pgvector: bool) -> list[Check]:
@@ -68,6 +76,18 @@ def examine(database: Database, user_id: str | None, *, has_pgvector: bool) -> l
         check("database", found + ("" if fsync == "on" else "; fsync is off, so a power cut may lose writes")),
         *(damaged or [check("rows", "all can be read")]),
     ]
+
+
+def _damaged_bookkeeping(database: Database, names: dict[Any, str]) -> list[str]:
+    """Describe the damaged rows among those that keep erased or deleted text from coming back."""
+    found = []
+    for kind, key, data in database.rows(_BOOKKEEPING, {"keys": list(names), "limit": _MAX_BOOKKEEPING_ROWS}):
+        try:
+            codec.load(_TYPES[kind], data)
+        except BackendError:
+            table = "bars" if kind == "bars" else "records"
+            found.append(f"a row of {names[key]!r} in the table {table} is damaged; `qcdoc-mem doctor` names it")
+    return list(dict.fromkeys(found))
 
 
 def _damaged(database: Database, user_id: str | None) -> Iterator[Check]:

@@ -1,0 +1,157 @@
+"""One user's damaged files are reported, lose nothing, and stop nobody else."""
+
+import os
+import shutil
+
+import pytest
+
+from qcdoc_mem.storage.keys import key_of
+from tests.support import add, contents, eventually, in_the_database, user
+
+BEES = {"add": [add("Keeps bees", "I keep bees")]}
+
+
+def failed_checks(memory):
+    return [each for each in memory.doctor()["checks"] if not each["ok"]]
+
+
+@pytest.fixture
+def queued(opened, model):
+    """Memory in which `ada` and `bo` each have a conversation waiting."""
+    model.reply = BEES
+    memory = opened(model=model.settings, background_extraction=False)
+    for name in ("ada", "bo"):
+        memory.remember_conversation([user("I keep bees")], user_id=name)
+    return memory
+
+
+def replace_with_a_folder(path):
+    path.unlink(missing_ok=True)
+    path.parent.mkdir(0o700, exist_ok=True)
+    path.mkdir(0o700)
+
+
+MARKER_DAMAGE = {
+    "emptied": lambda path: path.write_bytes(b""),
+    "garbled": lambda path: path.write_bytes(b"\xff\0x"),
+    "another's": lambda path: path.write_bytes(b"bo"),
+    "a folder": replace_with_a_folder,
+    "deleted": lambda path: path.unlink(),
+    "all deleted": lambda path: shutil.rmtree(path.parent),
+}
+
+
+@pytest.mark.parametrize("damage", MARKER_DAMAGE)
+@pytest.mark.parametrize("name", ["ada", "Ada Lovelace/1"])
+def test_a_damaged_marker_hides_no_work(opened, root, damage, name):
+    memory = opened(background_extraction=False)
+    memory.remember_conversation([user("I keep bees")], user_id=name)
+    marker = root / ".queue" / key_of(name)
+    MARKER_DAMAGE[damage](marker)
+    assert opened(read_only=True).status()["pending"] == 1
+    assert (memory.flush()["ok"], contents(memory, user_id=name)) == (True, ["I keep bees"])
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("damage", ["emptied", "deleted"])
+def test_a_worker_finds_work_whose_marker_is_damaged(queued, opened, model, root, damage):
+    MARKER_DAMAGE[damage](root / ".queue" / key_of("ada"))
+    (root / ".queue" / key_of("nobody")).touch()
+    opened(model=model.settings, debounce_seconds=0)
+    assert eventually(lambda: contents(queued, user_id="ada")) == ["Keeps bees"]
+    eventually(lambda: not list((root / ".queue").iterdir()))
+
+
+def loop(path):
+    """No account can read a link to itself, whereas root ignores permissions."""
+    path.parent.mkdir(0o700, exist_ok=True)
+    os.symlink(path.name, path)
+
+
+def write_rubbish(path):
+    path.parent.mkdir(0o700, exist_ok=True)
+    path.write_bytes(b"{rubbish")
+
+
+USER_DAMAGE = [
+    (".inbox", loop),
+    (".inbox", write_rubbish),
+    (".inbox/arrivals.log", loop),
+    (".inbox/arrivals.log", replace_with_a_folder),
+    (".journal", loop),
+    (".journal/commit.json", replace_with_a_folder),
+    (".journal/commit.json", write_rubbish),
+    (".erased/bars.json", write_rubbish),
+    (".erased/bars.json", loop),
+]
+
+
+@pytest.fixture(params=USER_DAMAGE, ids=lambda each: f"{each[0]} {each[1].__name__}")
+def damaged(request, queued, root, tmp_path):
+    """Damage one of ada's files, and return its path and a function that puts it back."""
+    name, damage = request.param
+    path = root / "users/ada" / name
+    if path.exists():
+        path.rename(tmp_path / "sound")
+    damage(path)
+
+    def repair():
+        path.rmdir() if os.path.isdir(path) else path.unlink()
+        if (tmp_path / "sound").exists():
+            (tmp_path / "sound").rename(path)
+
+    return name, repair
+
+
+def test_a_damaged_user_is_reported_keeps_their_work_and_stops_nobody_else(queued, damaged, model):
+    name, repair = damaged
+    result = queued.flush()
+    statuses = {receipt["user_id"]: receipt["status"] for receipt in result["receipts"]}
+    assert (result["ok"], statuses, len(model.requests)) == (False, {"ada": "failed", "bo": "stored"}, 1)
+    assert (queued.flush(user_id="ada")["ok"], queued.flush(user_id="bo")["ok"]) == (False, True)
+    for status in (queued.status(), queued.status(user_id="ada")):
+        assert f"ada/{name}" in str(status["problems"])
+    assert queued.status(user_id="bo")["problems"] == []
+    assert [row["user_id"] for row in queued.status()["counts"]] == ["bo"]
+    assert f"ada/{name}" in str(failed_checks(queued))
+    assert queued.discard_parked()["discarded"] == 0
+    repair()
+    assert (queued.flush()["ok"], contents(queued, user_id="ada")) == (True, ["Keeps bees"])
+    assert (queued.status()["problems"], failed_checks(queued)) == ([], [])
+
+
+@pytest.mark.both_stores
+def test_work_that_damage_blocked_resumes_by_itself_once_that_is_repaired(opened, model, root, store_kind, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.core.schedule._FIRST_RETRY_SECONDS", 0.05)
+    model.reply = BEES
+    with opened(model=model.settings, background_extraction=False, debounce_seconds=0) as first:
+        first.delete_fact(first.remember("Plays the oboe")["id"], erase=True)
+        first.remember_conversation([user("I keep bees")])
+    bars = root / "users/default/.erased/bars.json"
+    if store_kind == "files":
+        write_rubbish(bars)
+    in_the_database("update bars set data = '7'")
+    assert "damaged" in opened(read_only=True).status()["problems"][-1]
+    memory = opened(model=model.settings, debounce_seconds=0)
+    eventually(lambda: "extraction for 'default' failed" in str(memory.status()["problems"]))
+    assert (memory.status()["pending"], memory.status()["failed"], model.requests) == (1, 0, [])
+    bars.unlink(missing_ok=True)
+    in_the_database("delete from bars")
+    assert eventually(lambda: contents(memory)) == ["Keeps bees"]
+
+
+@pytest.mark.both_stores
+def test_damaged_ties_show_in_status(opened, root):
+    memory = opened(keep_conversations_days=30)
+    memory.remember_conversation([user("I keep bees")])
+    memory.flush()
+    for path in root.rglob("*.ties"):
+        path.write_bytes(b"rubbish\n")
+    in_the_database("update records set data = '7' where kind = 'tie'")
+    assert "damaged" in str(memory.status()["problems"])
+
+
+def test_a_lease_that_cannot_be_taken_stops_nobody_else(queued, root):
+    replace_with_a_folder(root / ".locks" / f"{key_of('ada')}.lease")
+    statuses = {receipt["user_id"]: receipt["status"] for receipt in queued.flush()["receipts"]}
+    assert statuses == {"ada": "failed", "bo": "stored"}

@@ -1,0 +1,105 @@
+"""Memory that was opened before a fork, as under gunicorn's preload or Celery's prefork pool."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support import WAIT_SECONDS, add, contents, python
+
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
+    pytest.mark.both_stores,
+    pytest.mark.usefixtures("with_model"),
+]
+PRELUDE = """
+    import os, signal, sys, threading, time, warnings
+    from qcdoc_mem import open_memory
+    from qcdoc_mem.storage.files import view
+
+    warnings.filterwarnings("ignore", "This process", DeprecationWarning)
+    view.WATCHED_FROM_FACTS = 1
+    memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0)
+
+    def tell(name):
+        memory.remember_conversation([{"role": "user", "content": f"I keep bees, says {name}"}], user_id=name)
+
+    def wait_until_learnt(name):
+        while not memory.search("bees", user_id=name)["results"]:
+            time.sleep(0.02)
+
+    def fork():
+        if child := os.fork():
+            return child
+        signal.alarm(50)
+"""
+
+
+def outcome(script, root, **options):
+    return python(PRELUDE + script, root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opened, model, root):
+    """The first fork comes while the parent is importing LangGraph, and later ones while its threads hold locks."""
+    script = """
+    def keep_writing():
+        while not done.is_set():
+            memory.remember(f"Owns stamp {time.time_ns()}", user_id="busy")
+            memory.search("stamp", user_id="busy")
+
+    tell("parent")
+    while "langgraph" not in sys.modules:
+        time.sleep(0.01)
+    done = threading.Event()
+    writer = threading.Thread(target=keep_writing)
+    for number in range(3):
+        if not (child := fork()):
+            memory.remember(f"Met child {number}", user_id="busy")
+            tell(f"child{number}")
+            assert memory.flush(user_id=f"child{number}")["ok"]
+            if number == 1:
+                memory.close()
+            sys.exit()
+        assert os.waitpid(child, 0)[1] == 0
+        if number == 0:
+            writer.start()
+            time.sleep(0.2)
+    if not (child := fork()):
+        memory.close()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    done.set()
+    writer.join()
+    tell("afterwards")
+    wait_until_learnt("afterwards")
+    assert len(memory.search("child", user_id="busy")["results"]) == 3
+    assert memory.doctor()["ok"]
+    """
+    model.reply = {"add": [add("Keeps bees", "I keep bees")]}
+    with outcome(script, root) as process:
+        assert (process.communicate(timeout=2 * WAIT_SECONDS), process.returncode) == (("", ""), 0)
+    memory = opened(read_only=True)
+    for name in ("parent", "child0", "child1", "child2", "afterwards"):
+        assert contents(memory, user_id=name) == ["Keeps bees"]
+    assert {headers["Connection"] for headers in model.headers} == {"close"}
+
+
+def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_dies_in_a_call(model, root):
+    script = """
+    tell("parent")
+    input()
+    if fork():
+        os.kill(os.getpid(), signal.SIGKILL)
+    tell("child")
+    wait_until_learnt("child")
+    wait_until_learnt("parent")
+    print("learnt")
+    """
+    model.reply = {"add": [add("Keeps bees", "I keep bees")]}
+    model.gate.clear()
+    with outcome(script, root, stdin=subprocess.PIPE) as process:
+        assert model.called.wait(WAIT_SECONDS)
+        print(file=process.stdin, flush=True)
+        process.wait(WAIT_SECONDS)
+        model.gate.set()
+        assert process.communicate(timeout=WAIT_SECONDS) == ("learnt\n", "")
