@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 from collections import Counter
 from contextlib import ExitStack, closing
 
@@ -13,8 +12,9 @@ from qcdoc_mem import open_memory
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.settings import DATABASE_VARIABLE
 from tests.agents import WAYS, AgentModel, config, weather
+from tests.commands import run_as_process, run_in_process
 from tests.postgres import MISSING, Server, programs
-from tests.support import BIN, ScriptedModel, new_store, user
+from tests.support import ScriptedModel, new_store, user
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -74,13 +74,18 @@ def postgres():
 
 @pytest.fixture
 def database(postgres):
-    with postgres.database() as url:
+    """An empty database with our schema. Each test process has one, which its tests use in turn."""
+    with postgres.reused_database() as url:
         yield url
 
 
 @pytest.fixture
-def on_postgres(database, monkeypatch):
+def on_postgres(database, monkeypatch, tmp_path_factory):
+    """The helpers read the variable. Only a named config file wins over the folder that most tests also give."""
+    config_file = tmp_path_factory.mktemp("database") / "config.json"
+    config_file.write_text(json.dumps({"memory": {"backend_config": {"database_url": database}}}))
     monkeypatch.setenv(DATABASE_VARIABLE, database)
+    monkeypatch.setenv("QCDOC_MEM_CONFIG", str(config_file))
 
 
 @pytest.fixture(autouse=True)
@@ -163,9 +168,9 @@ def build(memory, llm):
     return build
 
 
-@pytest.fixture(params=WAYS)
+@pytest.fixture(params=["invoke", "ainvoke"])
 def say(request):
-    """Run one turn, in each of the ways that an agent can be run."""
+    """Run one turn, with the synchronous hooks and with the asynchronous ones. Streaming calls the same hooks."""
 
     def say(agent, given, context=None, **names):
         given = {"messages": given} if isinstance(given, str | list) else given
@@ -176,11 +181,11 @@ def say(request):
 
 @pytest.fixture
 def run(root):
-    """Run the command as a real process. Return its output, or for a failing `code` its errors."""
+    """Run the command, in this process unless told otherwise. Return its output, or for a failing `code` its errors."""
 
-    def run(*arguments, stdin="", code=0, **options):
-        command = [BIN / "qcdoc-mem", *arguments, "--data-dir", root]
-        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options)
+    def run(*arguments, stdin="", code=0, in_process=True, **options):
+        start = run_in_process if in_process else run_as_process
+        done = start(*arguments, "--data-dir", root, stdin=stdin, **options)
         assert done.returncode == code, done.stderr
         return done.stderr if code else json.loads(done.stdout) if "--json" in arguments else done.stdout
 

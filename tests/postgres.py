@@ -18,6 +18,18 @@ from tests.support import PROJECT, free_port
 
 MISSING = "PostgreSQL was not found; run scripts/postgres, or name its bin folder in QCDOC_TEST_POSTGRES"
 _AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+# With triggers and foreign keys off, the tables can be emptied in any order.
+_EMPTY = """
+select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid();
+set session_replication_role = replica;
+do $$
+declare name text;
+begin
+    for name in select tablename from pg_tables where schemaname = 'qcdoc_mem' and tablename <> 'migrations' loop
+        execute format('delete from qcdoc_mem.%I', name);
+    end loop;
+end $$;
+"""
 
 
 @cache
@@ -36,6 +48,7 @@ class Server:
 
     def __init__(self, *settings):
         self.port, self._settings, self._numbers = free_port(), settings or ("fsync=off",), count()
+        self._has_reused = False
 
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="qcdoc-postgres-", dir="/tmp" if _AS_ROOT else None))
@@ -88,6 +101,18 @@ class Server:
             yield self.url(name)
         finally:
             self.run(f"drop database {name} with (force)")
+
+    @contextmanager
+    def reused_database(self):
+        """Yield the URL of this server's one lasting database, and empty it afterwards. Leave its schema as it is."""
+        if not self._has_reused:
+            self.run("create database reused template ready")
+            self._has_reused = True
+        try:
+            yield self.url("reused")
+        finally:
+            with psycopg.connect(self.url("reused"), autocommit=True) as connection:
+                connection.execute(_EMPTY)
 
     def _run(self, program, *arguments):
         done = subprocess.run(

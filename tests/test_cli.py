@@ -82,7 +82,9 @@ def test_the_everyday_commands(run, opened, history):
     who = ("--user", "ada", "--agent", "chef")
     fact_id = run("remember", "Likes [bold]tea", "--category", "preference", "--json", *who)["id"]
     assert f"Likes [bold]tea\n  {fact_id}  preference" in run("search", "tea", *who)
-    assert "喝茶" in run("edit", fact_id, "喝茶", *who, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "喝茶" in run(
+        "edit", fact_id, "喝茶", *who, in_process=False, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
     assert run("show", "--json", *who) == opened().get(user_id="ada", agent_name="chef")
     assert run("delete", fact_id, *who).startswith(f"Deleted {fact_id}. To bring it back: qcdoc-mem undo commit_")
     assert "Nothing is remembered yet" in run("show", *who)

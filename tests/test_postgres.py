@@ -102,10 +102,14 @@ def test_keyword_search_ranks_as_the_file_store_does(opened):
 
 
 @pytest.mark.parametrize("pgvector", [True, False])
-def test_another_process_searches_the_kept_vectors_with_or_without_pgvector(opened, database, monkeypatch, pgvector):
+def test_another_process_searches_the_kept_vectors_with_or_without_pgvector(
+    opened, database, monkeypatch, request, pgvector
+):
     if pgvector and not sql(database, "select from pg_extension where extname = 'vector'"):
         pytest.skip("this PostgreSQL has no pgvector")
-    sql(database, "select" if pgvector else "drop extension if exists vector")
+    if not pgvector and sql(database, "select from pg_extension where extname = 'vector'"):
+        sql(database, "drop extension vector")
+        request.addfinalizer(lambda: sql(database, "create extension vector schema public"))
     first = opened(embeddings=DeterministicFakeEmbedding(size=24))
     for text in FACTS:
         first.remember(text)
