@@ -1,4 +1,7 @@
-"""What an agent that is erased leaves in its user's summaries."""
+"""What an erased agent leaves in summaries that its user's agents once shared.
+
+Those are now the default agent's, and their earlier versions may be in any agent's history.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

@@ -34,6 +34,8 @@ class Share:
     ties: frozenset[Tie] = frozenset()
     held: Mapping[str, Held] = field(default_factory=dict)
     notes: Mapping[str, Note] = field(default_factory=dict)
+    summaries: Mapping[str, Summary] = field(default_factory=dict)
+    """By section."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,6 @@ class Dossier:
     """Derived data is not part of it."""
 
     agents: Mapping[str, Share] = field(default_factory=dict)
-    summaries: Mapping[str, Summary] = field(default_factory=dict)
     commits: tuple[Commit, ...] = ()
     """The newest first."""
     bars: frozenset[Bar] = frozenset()

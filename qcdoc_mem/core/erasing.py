@@ -15,7 +15,7 @@ from qcdoc_mem.core.lineage import Lineage, predecessors, versions
 from qcdoc_mem.core.note_renaming import Renaming
 from qcdoc_mem.core.notes import is_rules
 from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.records import DEFAULT_AGENT, LOST_FACT, NOTEBOOK, Fact, KeptTurn, Note, Summary, Tie, text_hash
+from qcdoc_mem.core.records import LOST_FACT, NOTEBOOK, Fact, KeptTurn, Note, Summary, Tie, text_hash
 from qcdoc_mem.core.scrubbing import Scrubber, pieces_of
 from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.core.text import sentences, without_sentences, words
@@ -104,20 +104,18 @@ class Erasure:
             if note.id not in told and (text := next(filter(wary.holds, texts), None)):
                 told.add(note.id)
                 yield NOTEBOOK, note.id, text
-        for section, summary in self._dossier.summaries.items():
-            left = sentences(self._scrubber.text(summary.text))
-            yield from (
-                (DEFAULT_AGENT, section, each) for each in left if bears_on(each, statements, self._policy.lexicon)
-            )
+        for name, share in self._dossier.agents.items():
+            for section, summary in share.summaries.items():
+                for sentence in sentences(self._scrubber.text(summary.text)):
+                    if bears_on(sentence, statements, self._policy.lexicon):
+                        yield name, section, sentence
 
     def applied(self, salt: str) -> Dossier:
         """Return the dossier with nothing left of the facts but bars against their words."""
         dossier, scrubber = self._dossier, self._scrubber
-        summaries = {section: scrubber.summary(summary) for section, summary in dossier.summaries.items()}
         return replace(
             dossier,
             agents={name: self._share(name, share) for name, share in dossier.agents.items()},
-            summaries={section: summary for section, summary in summaries.items() if summary},
             commits=self.commits(),
             receipts=tuple(map(self.receipt, dossier.receipts)),
             queued={key: left for key, piece in dossier.queued.items() if (left := self._piece(piece))},
@@ -239,6 +237,7 @@ class Erasure:
             frozenset(ties),
             {key: rest for key, held in share.held.items() if (rest := self._held(held, own=own))},
             {note.id: note for note in map(self._note, share.notes.values())},
+            {key: kept for key, summary in share.summaries.items() if (kept := self._scrubber.summary(summary))},
         )
 
     def _held(self, held: Held, *, own: bool) -> Held | None:

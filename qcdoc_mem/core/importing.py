@@ -14,7 +14,7 @@ from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.lineage import versions
 from qcdoc_mem.core.notes import is_rules, project_key
 from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK, Fact, Note
+from qcdoc_mem.core.records import NOTEBOOK, Fact, Note, Summary
 
 
 @dataclass(slots=True)
@@ -59,26 +59,19 @@ def merged(
         tally.added.update(facts=len(facts), turns=len(share.turns.keys() - own.turns.keys()))
         rules = sum(map(is_rules, notes.values()))
         tally.added.update(notes=len(notes) - rules, rules=rules, review=len(share.held.keys() - own.held.keys()))
-    summaries = {
-        name: replace(summary, text=text)
-        for name, summary in theirs.summaries.items()
-        if name not in ours.summaries and (text := without_statements(summary.text, left_out, policy.lexicon))
-    }
-    tally.added["summaries"] += len(summaries)
-    for name in theirs.summaries.keys() & ours.summaries.keys():
-        if theirs.summaries[name].text != ours.summaries[name].text:
-            tally.skipped.append((name, "this summary has other text here"))
-    if ours.agents or ours.summaries or ours.commits or not is_export:
-        sections = tuple(SummaryChange(name, None, summary) for name, summary in summaries.items())
-        for name in {DEFAULT_AGENT, *changes}:
-            commit = replace(
-                stamp(name), facts=changes.get(name, ()), summaries=sections if name == DEFAULT_AGENT else ()
-            )
+    sections: dict[str, tuple[SummaryChange, ...]] = {}
+    for name, share in theirs.agents.items():
+        stored = ours.agents.get(name, Share()).summaries
+        summaries = _new_summaries(stored, share.summaries, left_out, policy, tally)
+        agents[name] = replace(agents[name], summaries={**stored, **summaries})
+        sections[name] = tuple(SummaryChange(section, None, summary) for section, summary in summaries.items())
+    if ours.agents or ours.commits or not is_export:
+        for name in changes:
+            commit = replace(stamp(name), facts=changes[name], summaries=sections[name])
             commit = replace(commit, notes=tuple(written)) if name == NOTEBOOK else commit
             commits |= {commit.id: commit} if commit.facts or commit.summaries or commit.notes else {}
     history = tuple(sorted(commits.values(), key=_when, reverse=True))
-    summaries |= ours.summaries
-    return replace(ours, agents=agents, summaries=summaries, commits=history, bars=ours.bars | theirs.bars)
+    return replace(ours, agents=agents, commits=history, bars=ours.bars | theirs.bars)
 
 
 def _without_the_erased(theirs: Dossier, ours: Dossier, policy: Policy, tally: Tally) -> Dossier:
@@ -137,6 +130,22 @@ def _new_facts(
             new[key] = fact
             if not is_export:
                 duplicates.add(key, fact.content)
+    return new
+
+
+def _new_summaries(
+    ours: Mapping[str, Summary], theirs: Mapping[str, Summary], left_out: list[str], policy: Policy, tally: Tally
+) -> dict[str, Summary]:
+    """Return the sections that we lack, without the sentences that state a fact which was left out."""
+    new = {}
+    for section, summary in theirs.items():
+        if section not in ours:
+            text = without_statements(summary.text, left_out, policy.lexicon)
+            if text:
+                new[section] = replace(summary, text=text)
+        elif ours[section].text != summary.text:
+            tally.skipped.append((section, "this summary has other text here"))
+    tally.added["summaries"] += len(new)
     return new
 
 

@@ -34,7 +34,7 @@ _R = TypeVar("_R")
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """Whose facts: one user and one agent. Summaries belong to the user alone."""
+    """Whose facts and summaries: one user and one agent."""
 
     user_id: str
     agent_name: str = DEFAULT_AGENT

@@ -46,7 +46,7 @@ class Transfer:
                     commits = tuple(commit for commit in dossier.commits if commit.agent_name == agent_name)
                     dossier = replace(dossier, agents=agents, commits=commits)
                 result["problems"] += (f"a file was left out: {problem}" for problem in dossier.problems)
-                if dossier.agents or dossier.summaries or dossier.commits or dossier.bars:
+                if dossier.agents or dossier.commits or dossier.bars:
                     self._audit.add(Caller(user, agent_name, actor), "export", "ok")
                     result["users"] += 1
                     result["facts"] += sum(len(share.facts) for share in dossier.agents.values())

@@ -78,7 +78,7 @@ def read_data_directory(folder: Path, default_user: str) -> Found:
     found = Found("data_directory")
     for home in {home.folder: home for home in reversed(list(Root(folder, default_user).homes()))}.values():
         dossier = Whole(home).dossier
-        if dossier.agents or dossier.summaries:
+        if dossier.agents:
             found.users[home.user_id] = dossier
         for problem in (each for each in dossier.problems if "older format" not in each):
             found.skip(home.user_id, *problem.split(": ", 1))
@@ -94,7 +94,7 @@ def read_json(values: list[object], path: Path, default_user: str) -> Found | No
         if (file := summaries.read(path)).problem:
             raise InvalidRequestError(f"{path}: {file.problem}")
         found, user_id = Found("deerflow"), file.user_id or default_user
-        found.users[user_id] = Dossier(summaries=file.summaries)
+        found.users[user_id] = Dossier({DEFAULT_AGENT: Share(summaries=file.summaries)} if file.summaries else {})
         _add_older_facts(found, user_id, DEFAULT_AGENT, file.document)
         return found
     pages = [_listed(value) for value in values]

@@ -14,12 +14,13 @@ from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.core.dossier import Dossier, Share
 from qcdoc_mem.core.identity import read_agent
 from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK, SECTIONS, Fact, KeptTurn, Note, Summary, Tie, named_agent
+from qcdoc_mem.core.shared_summaries import owner_of_shared_summaries
 from qcdoc_mem.core.text import clean
 from qcdoc_mem.core.times import read_time
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.storage.files import markdown, note_file
 
-VERSION = 1
+VERSION = 2
 HEADER = {"format": "qcdoc-mem", "version": VERSION}
 END = {"format": "qcdoc-mem", "end": True}
 """It closes JSON Lines, which could otherwise be cut short unnoticed."""
@@ -40,9 +41,11 @@ _T = TypeVar("_T")
 
 def records_of(dossier: Dossier) -> Iterator[tuple[str, Row]]:
     """Yield each record with its kind. Receipts, the audit and the queue are not memory, and are left out."""
-    yield from (("summary", {"section": name, **_plain(each)}) for name, each in dossier.summaries.items())
     for name, share in sorted(dossier.agents.items()):
         owner = {"agent_name": named_agent(name)}
+        for section in SECTIONS:
+            if section in share.summaries:
+                yield "summary", {**owner, "section": section, **_plain(share.summaries[section])}
         facts = sorted(share.facts.values(), key=lambda fact: (fact.created_at, fact.id))
         turns = sorted(share.turns.values(), key=lambda turn: (turn.received_at, turn.id))
         written = sorted(share.notes.values(), key=lambda note: (note.project, note.name))
@@ -61,6 +64,7 @@ class _Agent:
     ties: set[Tie] = field(default_factory=set)
     held: dict[str, Held] = field(default_factory=dict)
     notes: dict[str, Note] = field(default_factory=dict)
+    summaries: dict[str, Summary] = field(default_factory=dict)
 
 
 class Gatherer:
@@ -69,7 +73,7 @@ class Gatherer:
     def __init__(self, redact: Callable[[str], str]) -> None:
         self._redact = redact
         self._agents: dict[str, _Agent] = {}
-        self._summaries: dict[str, Summary] = {}
+        self._shared_summaries: dict[str, Summary] = {}
         self._commits: list[Commit] = []
         self._bars: set[Bar] = set()
 
@@ -82,7 +86,11 @@ class Gatherer:
         if kind == "summary":
             if record.get("section") not in SECTIONS:
                 raise InvalidRequestError(f"section must be one of {', '.join(SECTIONS)}")
-            self._summaries[record["section"]] = self._read(Summary, record)
+            summary = self._read(Summary, record)
+            if summary.text and "agent_name" in record:
+                agent.summaries[record["section"]] = summary
+            elif summary.text:  # In version 1, a summary belongs to all of a user's agents.
+                self._shared_summaries[record["section"]] = summary
         elif kind == "fact":  # One that holds a secret is refused later, not changed.
             fact = _sound(_parsed(Fact, record), str)
             if fact.extra and not markdown.keeps_extra(fact):
@@ -111,12 +119,15 @@ class Gatherer:
     def dossier(self) -> Dossier:
         """Return what has been taken in."""
         shares = {
-            name: Share(each.facts, each.turns, frozenset(each.ties), each.held, each.notes)
+            name: Share(each.facts, each.turns, frozenset(each.ties), each.held, each.notes, each.summaries)
             for name, each in self._agents.items()
         }
         agents = {name: share for name, share in shares.items() if share != Share()}
-        summaries = {name: summary for name, summary in self._summaries.items() if summary.text}
-        return Dossier(agents, summaries, tuple(self._commits), frozenset(self._bars))
+        if self._shared_summaries:
+            owner = owner_of_shared_summaries([*agents, *(commit.agent_name for commit in self._commits)])
+            share = agents.get(owner, Share())
+            agents[owner] = replace(share, summaries={**self._shared_summaries, **share.summaries})
+        return Dossier(agents, tuple(self._commits), frozenset(self._bars))
 
     def _read(self, kind: type[_T], record: Mapping[str, Any]) -> _T:
         return _sound(_parsed(kind, record), self._redact)

@@ -43,10 +43,12 @@ def _markdown(users: _Users) -> Iterator[str]:
     yield "# Memory\n"
     for user_id, dossier in users:
         yield f"\n## {_text(user_id)}\n"
-        yield "\n### Summaries\n\n" if dossier.summaries else ""
-        yield from (f"- **{name}:** {_text(summary.text)}\n" for name, summary in dossier.summaries.items())
         for name, share in sorted(dossier.agents.items()):
             owner = "" if name == DEFAULT_AGENT else f" of the agent {_text(name)}"
+            if share.summaries:
+                yield f"\n### Summaries{owner}\n\n"
+            for section, summary in share.summaries.items():
+                yield f"- **{section}:** {_text(summary.text)}\n"
             yield f"\n### Facts{owner}\n\n" if share.facts else ""
             yield from map(
                 _fact, sorted(share.facts.values(), key=lambda fact: (fact.category, fact.created_at, fact.id))

@@ -397,7 +397,11 @@ class Store(ABC):
 
     @abstractmethod
     def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
-        """Erase one agent's facts, history and queue. `without(summary, facts)` gives what is left of a summary."""
+        """Erase one agent's facts, summaries, history and queue.
+
+        The default agent's summaries lose the sentences that state those facts, since all agents may once have shared
+        them. `without(summary, facts)` gives what is left of a summary.
+        """
 
     @abstractmethod
     def survey(self, user_id: str | None) -> Survey:

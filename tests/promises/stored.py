@@ -97,7 +97,8 @@ def _tidy_the_chefs_facts(memory):
     memory.update_fact(save("Dislikes dill", at="2026-12-01"), category="preference", confidence=0.75, **CHEF)
     merge = {"ids": [french, thai], "content": "Knows French cooking and Thai cooking", "category": "knowledge"}
     proposal = {"readjudicate": [{"id": old, "verdict": "extend", "valid_days": 900}], "merge": [merge]}
-    assert len(memory.propose([user("Let us go over my cooking.")], proposal, **CHEF)["applied"]) == 2
+    proposal["summaries"] = [summary("Cooks for a living.", "I cook for a living", "workContext")]
+    assert len(memory.propose([user("I cook for a living.")], proposal, **CHEF)["applied"]) == 3
 
 
 def _hold_one_of_each(**place):

@@ -24,6 +24,15 @@ def expected_of(release, kind="files"):
     return json.loads((release / f"{kind}.json").read_text("utf-8"))
 
 
+def records_of(release, kind="files"):
+    """Return what the release read, less the summaries that format 1 showed to an agent who is not the only one."""
+    records = expected_of(release, kind)["records"]
+    if release.name == "format-1":
+        chefs = records["ada/chef"]["get"]
+        chefs["summaries"] = dict.fromkeys(chefs["summaries"], "")
+    return records
+
+
 def known_keys(now, then):
     """Leave out the keys that results have gained since."""
     if isinstance(now, dict) and isinstance(then, dict):
@@ -49,12 +58,12 @@ def old(request, release, root, opened, monkeypatch):
     settings = {**stored.SETTINGS, "extractor": "rules"}
     if request.param == "files":
         shutil.copytree(release / "data", root)
-        yield opened(**settings), expected_of(release)
+        yield opened(**settings), expected_of(release) | {"records": records_of(release)}
         return
     with request.getfixturevalue("postgres").database("template0") as url:
         load(url, (release / "database.sql").read_text("utf-8"))
         with opened(database_url=url, **settings) as memory:
-            yield memory, expected_of(release, "postgres")
+            yield memory, expected_of(release, "postgres") | {"records": records_of(release, "postgres")}
 
 
 @each_release
@@ -96,7 +105,7 @@ def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old):
 @pytest.mark.both_stores
 @pytest.mark.parametrize("name", ["export.json", "export.jsonl", "export.md"])
 def test_its_exports_import_whole(release, opened, name):
-    memory, then = opened(**stored.SETTINGS), expected_of(release)["records"]
+    memory, then = opened(**stored.SETTINGS), records_of(release)
     assert memory.import_memory(release / name)["skipped"] == []
     assert known_keys(stored.records(memory), then) == then
 
@@ -110,7 +119,7 @@ def test_a_commit_that_a_crash_cut_short_is_finished(release, root, opened):
 
 @each_release
 def test_its_backup_restores_whole(release, opened):
-    memory, then = opened(**stored.SETTINGS), expected_of(release)["records"]
+    memory, then = opened(**stored.SETTINGS), records_of(release)
     memory.restore(release / "backup.tar.gz")
     assert known_keys(stored.records(memory), then) == then
 

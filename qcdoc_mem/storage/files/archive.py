@@ -20,7 +20,7 @@ from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import BackupResult, RestoreResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, set_aside, tokens, vectors
+from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, migration, set_aside, tokens, vectors
 from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, Home, Root
 from qcdoc_mem.storage.guard_file import GUARD_FILE
@@ -74,6 +74,7 @@ def restore(root: Root, source: Path) -> RestoreResult:
         disk.remove(kept)
         raise
     staged = Root(incoming, root.default_user_id)
+    migration.migrate(staged)
     root.prepare()
     if had_tokens:
         tokens.require(root)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.core.agent_erasure import Cleaner
-from qcdoc_mem.core.records import KeptTurn
+from qcdoc_mem.core.records import DEFAULT_AGENT, KeptTurn, Scope
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.storage import disk
@@ -96,9 +96,12 @@ def empty_trash(root: Root) -> None:
 
 
 def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
-    """Erase, in one commit, an agent's facts past and present, and every summary sentence that states one."""
+    """Erase an agent's memory in one commit, with the sentences that state it in the default agent's summaries."""
     home, agent_name = writer.home, shelf.scope.agent_name
-    if broken := [file.path for file in shelf.summary_files if file.problem]:
+    default = Shelf(Scope(home.user_id, DEFAULT_AGENT))
+    if agent_name != DEFAULT_AGENT:
+        default.reread(home, [])
+    if broken := [file.path for file in default.summary_files if file.problem]:
         raise BackendError(
             f"{broken[0]} is broken, so its summaries cannot be cleaned; mend it or forget the whole user"
         )
@@ -117,8 +120,8 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
     erased.stamp(writer.root, home.user_id)
     steps = [Step(path, None) for path in doomed if path.exists()]
     steps += (history.step(home, left) for commit in kept if (left := cleaner.commit(commit)) != commit)
-    if now := {name: rest for name, old in shelf.snapshot.summaries.items() if (rest := cleaner.summary(old)) != old}:
-        steps += shelf.summary_steps(now, datetime.now(UTC))
+    if now := {key: rest for key, old in default.snapshot.summaries.items() if (rest := cleaner.summary(old)) != old}:
+        steps += default.summary_steps(now, datetime.now(UTC))
     if steps:
         writer.commit(steps, changes_records=True)
         writer.announce()

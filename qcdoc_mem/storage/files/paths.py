@@ -12,14 +12,14 @@ from itertools import islice
 from pathlib import Path
 
 from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.records import NOTEBOOK
+from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files import markdown, summaries
 from qcdoc_mem.storage.keys import key_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESCAN_SECONDS = 1.0
 FORMAT_FILE, OWNER_FILE = "format.json", ".user"
 PROJECTS, RULES_FILE = "projects", "MEMORY.md"
@@ -52,6 +52,8 @@ class Home:
     folder: Path
     owns_root: bool
     """Whether memory that DeerFlow wrote with no user id, directly under the root, is this user's."""
+    is_migrated: bool = True
+    """False while the data directory is in an earlier format."""
 
     @cached_property
     def bases(self) -> tuple[Path, ...]:
@@ -63,10 +65,18 @@ class Home:
         name = f"{agent_name}~" if _RESERVED_ON_WINDOWS.fullmatch(agent_name) else agent_name
         return [base / "agents" / name for base in self.bases]
 
+    def summary_paths(self, agent_name: str) -> list[Path]:
+        """Return the files that may contain an agent's summaries; new text goes in the first."""
+        folders = self.bases if agent_name == DEFAULT_AGENT else self.agent_folders(agent_name)
+        return [folder / summaries.FILE_NAME for folder in folders]
+
     def agent_names(self) -> list[str]:
-        """Return the agents that have a folder of facts, of turns or for review, and any notebook."""
+        """Return the agents that have facts, summaries, kept turns or items for review, and any notebook."""
         folders = (base / "agents" / name for base in self.bases for name in disk.names(base / "agents"))
-        names = [folder.name for folder in folders if (folder / "facts").is_dir()]
+        names = []
+        for folder in folders:
+            if (folder / "facts").is_dir() or (folder / summaries.FILE_NAME).is_file():
+                names.append(folder.name)
         names += disk.names(self.folder / ".turns") + disk.names(self.folder / ".review")
         names += [NOTEBOOK] if (self.folder / PROJECTS).is_dir() or (self.folder / RULES_FILE).exists() else []
         return sorted({name.rstrip("~") for name in names if name[0] != "."})
@@ -92,18 +102,37 @@ class Root:
         self._found: Recent[str, _Found] = Recent(_CACHED_HOMES, lambda _: _Found())
         if path.exists() and not path.is_dir():
             raise InvalidRequestError(f"the data directory {path} is a file")
-        self.check_format()
+        self._is_migrated = self.check_format() == FORMAT_VERSION
 
     def prepare(self) -> None:
-        """Create the root's own files, before the first write."""
-        if self.check_format():  # A newer version may have taken the folder over since it was opened.
-            return
+        """Before each write, check the format, and create the root's own files if this is the first."""
+        version = self.check_format()  # Another version may have taken the folder over since it was opened.
+        if version is None:
+            self.record_format()
+        elif version < FORMAT_VERSION:
+            raise BackendError(
+                f"{self.path} is still in format {version}, so nothing was written; "
+                "stop any older qcdoc-mem that uses it, and start this one again"
+            )
+
+    def record_format(self, *, migrating_from: int | None = None) -> None:
+        """Write the root's own files. From then on, every earlier release refuses the folder."""
+        record = {"qcdoc-mem": FORMAT_VERSION}
+        if migrating_from:
+            record["migrating_from"] = migrating_from
         with disk.locked(self.locks / "root.lock"):
             ignored = disk.read(self.path / ".gitignore") or b""
             missing = [line for name in DOT_FOLDERS if (line := f"{name}/".encode()) not in ignored.split()]
             if missing:
                 disk.write_whole(self.path / ".gitignore", b"\n".join([*ignored.splitlines(), *missing, b""]))
-            disk.write_whole(self.path / FORMAT_FILE, json.dumps({"qcdoc-mem": FORMAT_VERSION}).encode() + b"\n")
+            disk.write_whole(self.path / FORMAT_FILE, json.dumps(record).encode() + b"\n")
+        self._found.drop(lambda _: True)
+
+    def is_migrated(self) -> bool:
+        """Tell whether the data is in today's format. Another process may migrate it at any time."""
+        if not self._is_migrated:
+            self._is_migrated = self.check_format() == FORMAT_VERSION
+        return self._is_migrated
 
     def home(self, user_id: str) -> Home:
         """Return the user's places. The folder need not exist."""
@@ -122,14 +151,15 @@ class Root:
             folder = plain
         else:
             folder = self._encoded(user_id)
-        return Home(self.path, user_id, folder, owns_root=user_id == self.default_user_id)
+        return Home(self.path, user_id, folder, user_id == self.default_user_id, self.is_migrated())
 
     def homes(self, having: str = "") -> Iterator[Home]:
         """Yield the places of the default user, then of every folder under `users`, or of those `having` an entry."""
         yield self.home(self.default_user_id)
         for name in disk.names(self.path / "users"):
             if ((folder := self.path / "users" / name) / having).is_dir():
-                yield Home(self.path, _recorded_owner(folder) or name, folder, owns_root=False)
+                owner = _recorded_owner(folder) or name
+                yield Home(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
 
     def folders(self, user_id: str) -> list[Path]:
         """Return the existing folders that are this user's: ours, and one under the name that DeerFlow would use."""
@@ -165,18 +195,20 @@ class Root:
         readable = re.sub(r"[^a-z0-9_]+", "-", user_id.lower())[:40].strip("-")
         return self.path / "users" / f"{readable or 'user'}~{key_of(user_id)}"
 
-    def check_format(self) -> bool:
-        """Tell whether the root records its format. Raises BackendError if that is not one that we know."""
+    def check_format(self) -> int | None:
+        """Return the format that the data is in, if the root records one. Raises BackendError for an unknown one."""
         path = self.path / FORMAT_FILE
         if (data := disk.read(path)) is None:
-            return False
+            return None
         try:
-            version = int(json.loads(decode_text(data))["qcdoc-mem"])
+            record = json.loads(decode_text(data))
+            version = int(record["qcdoc-mem"])
+            data_version = int(record.get("migrating_from", version))
         except (ValueError, KeyError, TypeError, InvalidRequestError):
             raise BackendError(f'{path} should read {{"qcdoc-mem": {FORMAT_VERSION}}}') from None
         if version > FORMAT_VERSION:
             raise BackendError(f"{self.path} is in format {version}, which needs a newer qcdoc-mem")
-        return True
+        return data_version
 
 
 def _recorded_owner(folder: Path) -> str | None:

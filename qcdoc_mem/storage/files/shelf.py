@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.core.changes import Plan
-from qcdoc_mem.core.records import Fact, Scope, Snapshot, Summary
+from qcdoc_mem.core.records import DEFAULT_AGENT, Fact, Scope, Snapshot, Summary
 from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import markdown, parsed, summaries, turns
+from qcdoc_mem.storage.files import markdown, parsed, shared_summaries, summaries, turns
 from qcdoc_mem.storage.files.front_matter import BrokenFileError
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.parsed import RecordFile, Signature
@@ -28,6 +28,10 @@ class Shelf:
         self.scope = scope
         self.snapshot = Snapshot()
         self.summary_files: list[summaries.SummaryFile] = []
+        """The files of the scope's summaries. A section in an earlier one hides the same section in a later one."""
+        self._user_file: summaries.SummaryFile | None = None
+        """A named agent's commits raise the revision of the user's own `memory.json` too, which says whose it is."""
+        self._owner_of_shared: str | None = None
         self.files: dict[str, RecordFile] = {}
         self.turn_files = turns.TurnFiles()
         self.links: set[str] = set()
@@ -79,7 +83,7 @@ class Shelf:
         edited = [path for path in paths if disk.digest(disk.read(path)) != self.files[path].digest]
         for path in edited:
             self.files[path] = replace(self.files[path], signature=None)
-        stale = (file for file in self.summary_files if not file.problem)
+        stale = (file for file in self._memory_files() if not file.problem)
         return edited + [str(file.path) for file in stale if disk.digest(disk.read(file.path)) != file.digest]
 
     def record_steps(self, home: Home, plan: Plan) -> list[Step]:
@@ -95,9 +99,14 @@ class Shelf:
 
     def summary_steps(self, changes: Mapping[str, Summary | None], now: datetime) -> list[Step]:
         """Return the steps that raise the revision and change these sections. A broken file is left as it is."""
-        own, *inherited = self.summary_files
-        steps = [] if own.problem else [Step(own.path, own.revised(changes, now, self.scope.user_id), own.digest)]
-        for file in inherited:
+        steps = []
+        if self._user_file and not self._user_file.problem:
+            file = self._user_file
+            steps.append(Step(file.path, file.revised({}, now, self.scope.user_id), file.digest))
+        for file in self.summary_files[:1]:
+            if not file.problem and (changes or not self._user_file):
+                steps.append(Step(file.path, file.revised(changes, now, self.scope.user_id), file.digest))
+        for file in self.summary_files[1:]:
             if superseded := changes.keys() & file.summaries.keys():
                 steps.append(Step(file.path, file.revised(dict.fromkeys(superseded), now, None), file.digest))
         return steps
@@ -118,7 +127,7 @@ class Shelf:
 
     def _faults(self) -> Iterator[tuple[str, str | None]]:
         yield from ((path, file.problem) for path, file in self.files.items())
-        for file in self.summary_files:
+        for file in self._memory_files():
             old = "it holds facts in DeerFlow's older format, which `qcdoc-mem import` reads"
             yield str(file.path), old if file.document.get("facts") else file.problem
 
@@ -153,9 +162,12 @@ class Shelf:
     def _take(self, home: Home, files: Mapping[str, RecordFile | None], turn_files: Collection[str] | None) -> None:
         """Bring the snapshot in line with files that are new, changed or gone."""
         changes = self._update(home, files)
-        self.summary_files = [summaries.read(base / summaries.FILE_NAME) for base in home.bases]
+        self.summary_files = [summaries.read(path) for path in self._summary_paths(home)]
+        if self.scope.agent_name != DEFAULT_AGENT:
+            self._user_file = summaries.read(home.folder / summaries.FILE_NAME)
         texts = {name: summary for file in reversed(self.summary_files) for name, summary in file.summaries.items()}
-        readable, old = self.summary_files[0].problem is None, self.snapshot
+        readable = not any(file.problem for file in self.summary_files[:1])
+        old = self.snapshot
         kept = (
             {}
             if turn_files == []
@@ -164,6 +176,22 @@ class Shelf:
         ties = self.turn_files.ties if self.turn_files.ties or old.ties else old.ties
         if changes or kept or ties is not old.ties or texts != old.summaries or readable != old.summaries_readable:
             self.snapshot = old.evolve(changes, texts, readable, kept, ties)
+
+    def _summary_paths(self, home: Home) -> list[Path]:
+        """Before the migration, each agent reads what the migration will give it."""
+        agent_name = self.scope.agent_name
+        if home.is_migrated:
+            return home.summary_paths(agent_name)
+        self._owner_of_shared = self._owner_of_shared or shared_summaries.owner(home)
+        paths = [] if agent_name == DEFAULT_AGENT else home.summary_paths(agent_name)
+        if agent_name == self._owner_of_shared:
+            paths += home.summary_paths(DEFAULT_AGENT)
+        return paths
+
+    def _memory_files(self) -> list[summaries.SummaryFile]:
+        if self._user_file:
+            return [*self.summary_files, self._user_file]
+        return self.summary_files
 
     def _update(self, home: Home, files: Mapping[str, RecordFile | None]) -> dict[str, Fact | None]:
         """Take in files that are new, changed or gone, and return the facts that differ for it."""

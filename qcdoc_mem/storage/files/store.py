@@ -1,5 +1,6 @@
 """The file store: the port's methods, over the user's lock and a cache of each scope."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -36,6 +37,7 @@ from qcdoc_mem.storage.files import (
     inbox,
     index,
     journal,
+    migration,
     parsed,
     reads,
     receipts,
@@ -53,6 +55,8 @@ from qcdoc_mem.storage.files.whole import Whole
 from qcdoc_mem.storage.guard_file import read_guard_file
 from qcdoc_mem.storage.keys import groups_of, key_of, new_commit_id
 from qcdoc_mem.storage.port import Admitted, Belongings, Claim, Lease, Settlement, Store, Submission, Survey, Trace
+
+logger = logging.getLogger("qcdoc_mem")
 
 _CACHED_SCOPES = 256  # Each user who is read takes one for their notebook too.
 _BRIEFLY_SECONDS, _AUDIT_WAIT_SECONDS = 0.05, 0.5
@@ -90,6 +94,10 @@ class FileStore(Store):
         view = partial(View, self._root, lambda: self._stays, read_only=self._read_only)
         self._cache: Recent[Scope, View] = Recent(_CACHED_SCOPES, view, View.release)
         if not self._read_only:
+            try:
+                migration.migrate(self._root)
+            except OSError as error:  # On a full disk, memory can still be read, and a user can still be erased.
+                logger.warning("Reading the data directory in its earlier format: %s", _failure(error))
             with suppress(OSError):
                 erasure.empty_trash(self._root)
 

@@ -1,4 +1,7 @@
-"""`memory.json`: a user's six summaries, a revision, and the exact user id."""
+"""`memory.json`: one agent's six summaries, a revision, and the exact user id.
+
+The file in a user's folder is the default agent's, and each named agent has one in its own folder.
+"""
 
 import json
 from collections.abc import Mapping

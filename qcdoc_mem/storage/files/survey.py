@@ -51,7 +51,7 @@ def survey(root: Root, user_id: str | None, queued_users: Sequence[str]) -> Surv
 
 def shelves(home: Home) -> Iterator[Shelf]:
     """Read each of the user's scopes afresh."""
-    for agent_name in home.agent_names() or [DEFAULT_AGENT]:
+    for agent_name in sorted({DEFAULT_AGENT, *home.agent_names()}):
         shelf = shelf_for(Scope(home.user_id, agent_name))
         shelf.scan(home)
         yield shelf

@@ -161,7 +161,8 @@ class View:
         """Tell cheaply whether anything changed that the watcher does not see."""
         home, agent_name = self.home, self.shelf.scope.agent_name
         folders = [self._root.path / "users", *home.agent_folders(agent_name), turns.folder_of(home, agent_name)]
-        files = [base / summaries.FILE_NAME for base in home.bases]
+        files = [self._root.path / paths.FORMAT_FILE, home.folder / summaries.FILE_NAME]
+        files += home.summary_paths(agent_name)
         return [
             *map(signature_of, folders + files),
             *map(signature_of, [*self.shelf.links, *self.shelf.loose_files(home)]),

@@ -23,14 +23,13 @@ class Whole:
 
     def __init__(self, home: Home) -> None:
         self._home, self._shelves = home, dict[str, Shelf]()
-        shares = {name: self._share(name) for name in home.agent_names()}
+        shares = {name: self._share(name) for name in sorted({DEFAULT_AGENT, *home.agent_names()})}
         commits = {path: history.read(path) for path in history.paths(home.folder)}
         self._commit_paths = {commit.id: path for path, commit in commits.items() if commit}
         self._damaged = [path for path, commit in commits.items() if commit is None]
         self._damaged += [path for path in (home.folder / held.FOLDER).glob("*/*.json") if not held.read_file(path)]
         self.dossier = Dossier(
             agents={name: share for name, share in shares.items() if share != Share()},
-            summaries=self._shelf(DEFAULT_AGENT).snapshot.summaries,
             commits=tuple(filter(None, commits.values())),
             bars=frozenset(erased.read_bars(home) or ()),
             receipts=tuple(receipts.read(home)),
@@ -49,7 +48,10 @@ class Whole:
         steps = [
             step for name in {*self._shelves, *new.agents} for step in self._share_steps(name, new, erasing=erasing)
         ]
-        steps += [*also, *self._summary_steps(new, erasing=erasing)]
+        steps += also
+        # The default agent comes last, so that its step for the user's `memory.json` stands in for the others'.
+        for name in sorted(self._shelves, key=lambda name: name == DEFAULT_AGENT):
+            steps += self._summary_steps(name, new, erasing=erasing)
         before, after = ({commit.id: commit for commit in each.commits} for each in (old, new))
         steps += (Step(self._commit_paths[key], None) for key in before if before[key] != after.get(key))
         steps += (history.step(home, commit) for key, commit in after.items() if commit != before.get(key))
@@ -85,6 +87,7 @@ class Whole:
             ties,
             {item.id: item for item in held.read(self._home, name)},
             snapshot.notes,
+            snapshot.summaries,
         )
 
     def _shelf(self, name: str) -> Shelf:
@@ -108,16 +111,16 @@ class Whole:
         changed = (item for key, item in share.held.items() if item != old.held.get(key))
         yield from held.steps(home, name, changed, old.held.keys() - share.held.keys())
 
-    def _summary_steps(self, new: Dossier, *, erasing: bool) -> list[Step]:
-        shelf, old = self._shelf(DEFAULT_AGENT), self.dossier.summaries
-        changes = {
-            key: new.summaries.get(key) for key in {*old, *new.summaries} if old.get(key) != new.summaries.get(key)
-        }
+    def _summary_steps(self, name: str, new: Dossier, *, erasing: bool) -> list[Step]:
+        shelf = self._shelf(name)
+        old = shelf.snapshot.summaries
+        wanted = new.agents.get(name, Share()).summaries
+        changes = {key: wanted.get(key) for key in {*old, *wanted} if old.get(key) != wanted.get(key)}
         if (erasing or changes) and (broken := [file.path for file in shelf.summary_files if file.problem]):
             raise BackendError(f"{broken[0]} is broken, so its summaries cannot be changed; mend it first")
         # A file that DeerFlow left at the root may hold text that the user's own file hides.
         hidden = [key for file in shelf.summary_files[1:] for key in file.summaries if file.summaries[key] != old[key]]
-        changes |= {key: new.summaries.get(key) for key in hidden if erasing}
+        changes |= {key: wanted.get(key) for key in hidden if erasing}
         return shelf.summary_steps(changes, datetime.now(UTC)) if changes else []
 
     def _derived_steps(self, new: Dossier) -> list[Step]:

@@ -12,6 +12,7 @@ from qcdoc_mem.storage.postgres.address import SCHEMA
 from qcdoc_mem.storage.postgres.locks import Lock, take
 
 _OURS = Path(__file__).with_name("migrations")
+_FIRST = "001_memory.sql"
 _THEIRS = "procrastinate/"
 
 
@@ -21,10 +22,13 @@ def migrate(connection: Connection[Any], *, read_only: bool) -> None:
         raise BackendError(f"the database's encoding is {encoding}; create one with ENCODING 'UTF8'")
     if connection.info.server_version < 140_000:
         raise BackendError("the database must be PostgreSQL 14 or newer")
-    if not _missing(connection):
+    missing = _missing(connection)
+    if not missing:
+        return
+    if read_only and _FIRST not in missing:  # Every released format can be read as it is.
         return
     if read_only:
-        raise BackendError("the database holds no memory, or an older version's; a process that may write sets it up")
+        raise BackendError("the database holds no memory; a process that may write sets it up")
     with connection.transaction():
         connection.execute("set local lock_timeout = 0")
         take(connection, Lock.MIGRATION)

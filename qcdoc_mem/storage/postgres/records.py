@@ -15,13 +15,12 @@ from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
 
 KINDS: dict[str, type[Any]] = {"fact": Fact, "summary": Summary, "note": Note, "turn": KeptTurn, "tie": Tie}
-SHARED = ""
-"""In the place of an agent, for a summary."""
 Place = tuple[str, str, str]
 """An agent, a kind and an id."""
 _1970 = datetime(1970, 1, 1, tzinfo=UTC)
 _TOUCH = """
-insert into users values (%(key)s, %(user_id)s, %(epoch)s, %(now)s)
+insert into users (user_key, user_id, epoch, version, format)
+values (%(key)s, %(user_id)s, %(epoch)s, %(now)s, 2)
 on conflict (user_key) do update set
     version = greatest(users.version + 1, excluded.version),
     epoch = case when %(anew)s then excluded.epoch else users.epoch end
@@ -52,7 +51,7 @@ def of_plan(agent_name: str, plan: Plan, before: Snapshot) -> dict[Place, object
     """Return what a plan changes."""
     changes: dict[Place, object] = {(agent_name, "fact", change.id): change.after for change in plan.facts}
     changes |= {(agent_name, "note", change.id): change.after for change in plan.notes}
-    changes |= {(SHARED, "summary", change.section): change.after for change in plan.summaries}
+    changes |= {(agent_name, "summary", change.section): change.after for change in plan.summaries}
     changes |= {place_of(agent_name, tie): tie for tie in plan.ties}
     if plan.untied:
         known = (*plan.ties, *(tie for ties in before.ties.values() for tie in ties))
@@ -62,8 +61,8 @@ def of_plan(agent_name: str, plan: Plan, before: Snapshot) -> dict[Place, object
 
 def of_dossier(dossier: Dossier) -> Iterator[tuple[Place, object]]:
     """Yield every record."""
-    yield from (((SHARED, "summary", key), summary) for key, summary in dossier.summaries.items())
     for name, share in dossier.agents.items():
+        yield from (((name, "summary", key), summary) for key, summary in share.summaries.items())
         yield from (((name, "fact", key), fact) for key, fact in share.facts.items())
         yield from (((name, "note", key), note) for key, note in share.notes.items())
         yield from (((name, "turn", key), turn) for key, turn in share.turns.items())

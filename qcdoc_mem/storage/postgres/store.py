@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 
 _CACHED_SCOPES = 256
 _AGENTS = """
-select agent from records where user_key = %(key)s and kind in ('fact', 'note', 'turn') and data is not null
+select agent from records where user_key = %(key)s and kind <> 'tie' and agent <> '' and data is not null
 union select agent from review where user_key = %(key)s
 """
 

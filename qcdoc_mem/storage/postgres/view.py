@@ -7,18 +7,18 @@ from typing import Any
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.notes import with_notes
 from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import NOTEBOOK, Scope, Snapshot, Tie, by_turn
+from qcdoc_mem.core.records import Scope, Snapshot, Tie, by_turn
 from qcdoc_mem.storage import fts
 from qcdoc_mem.storage.keys import key_of
-from qcdoc_mem.storage.postgres import codec
+from qcdoc_mem.storage.postgres import codec, shared_summaries
 from qcdoc_mem.storage.postgres.database import Database
-from qcdoc_mem.storage.postgres.records import KINDS, SHARED
+from qcdoc_mem.storage.postgres.records import KINDS
 
 # One statement, and so one moment. A process that is up to date reads a single row.
 _CHANGES = """
-select u.epoch, u.version, r.kind, r.id, r.data::text from users u
+select u.epoch, u.version, r.agent, r.kind, r.id, r.data::text from users u
 left join lateral (
-    select kind, id, data from records
+    select agent, kind, id, data from records
     where user_key = u.user_key and agent in (%(agent)s, %(shared)s)
         and version > case when u.epoch = %(epoch)s and u.version >= %(version)s then %(version)s else 0 end
         and (u.epoch, u.version) <> (%(epoch)s, %(version)s)
@@ -41,12 +41,16 @@ class View:
     def refresh(self, database: Database) -> Snapshot:
         """Return the scope with every commit so far."""
         agent_name = self.scope.agent_name
-        wanted = {"key": self.key, "agent": agent_name, "shared": NOTEBOOK if agent_name == NOTEBOOK else SHARED}
+        wanted = {"key": self.key, "agent": agent_name, "shared": shared_summaries.SHARED}
         rows = database.rows(_CHANGES, {**wanted, "epoch": self._epoch, "version": self._version})
         epoch, version = rows[0][:2] if rows else ("", 0)
         changes: dict[str, dict[str, Any]] = {kind: {} for kind in KINDS}
-        for _, _, kind, key, data in rows:
-            if kind:
+        agents = {agent_name}
+        has_shared = any(row[2] == shared_summaries.SHARED for row in rows)
+        if has_shared and shared_summaries.owner(database, self.key) == agent_name:
+            agents.add(shared_summaries.SHARED)
+        for _, _, agent, kind, key, data in rows:
+            if agent in agents:
                 changes[kind][key] = data and codec.load(KINDS[kind], data)
         if epoch != self._epoch or version < self._version:
             self._index, self._ties = None, {}  # Deleted terms survive inside an index.

@@ -10,10 +10,11 @@ from qcdoc_mem.core.agent_erasure import Cleaner
 from qcdoc_mem.core.dossier import Dossier, Share
 from qcdoc_mem.core.lineage import next_erasure
 from qcdoc_mem.core.notes import sections_of
+from qcdoc_mem.core.records import DEFAULT_AGENT
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.port import Belongings
-from qcdoc_mem.storage.postgres import codec, records, traces
+from qcdoc_mem.storage.postgres import codec, records, shared_summaries, traces
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.inbox import Inbox
 from qcdoc_mem.storage.postgres.logs import Logs
@@ -44,13 +45,14 @@ class Whole:
             found[name][kind][key] = codec.load(records.KINDS[kind], data)
         for name, held in self._logs.held():
             found[name]["held"][held.id] = held
-        summaries, shares = found[records.SHARED]["summary"], {}
+        if shared := found.pop(shared_summaries.SHARED, None):
+            found[shared_summaries.owner(self._database, self._key)]["summary"] = shared["summary"]
+        shares = {}
         for name, own in sorted(found.items()):
             ties = frozenset(tie for tie in own["tie"].values() if tie.turn_id in own["turn"])
-            shares[name] = Share(own["fact"], own["turn"], ties, own["held"], own["note"])
+            shares[name] = Share(own["fact"], own["turn"], ties, own["held"], own["note"], own["summary"])
         return Dossier(
             agents={name: share for name, share in shares.items() if share != Share()},
-            summaries=summaries,
             commits=tuple(self._logs.history()),
             bars=frozenset(self._logs.bars()),
             receipts=tuple(self._logs.receipts()),
@@ -94,15 +96,18 @@ class Whole:
         return ForgetResult(facts=facts, notes=notes, commits=commits, cancelled=cancelled)
 
     def erase_agent(self, agent_name: str, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
-        """Erase an agent's facts past and present, and every summary sentence that states one."""
+        """Erase an agent's memory, and the sentences that state its facts in the default agent's summaries."""
         old = self.read()
         facts = old.agents.get(agent_name, Share()).facts
         own = [commit for commit in old.commits if commit.agent_name == agent_name]
         cleaner = Cleaner(facts.values(), own, without)
+        agents = {name: share for name, share in old.agents.items() if name != agent_name}
+        if default := agents.get(DEFAULT_AGENT):
+            summaries = {key: left for key, summary in default.summaries.items() if (left := cleaner.summary(summary))}
+            agents[DEFAULT_AGENT] = replace(default, summaries=summaries)
         new = replace(
             old,
-            agents={name: share for name, share in old.agents.items() if name != agent_name},
-            summaries={key: left for key, summary in old.summaries.items() if (left := cleaner.summary(summary))},
+            agents=agents,
             commits=tuple(cleaner.commit(commit) for commit in old.commits if commit.agent_name != agent_name),
             reads=(),
         )

@@ -1,0 +1,233 @@
+"""The migration from format 1, in which all of a user's agents shared one set of summaries.
+
+The release of format 1 wrote the folder `shared-summaries`. The user `solo` has one agent, `chef`. The user `pair` has
+two: `sales`, and `wellbeing`, which wrote a summary and nothing else.
+"""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+import psycopg
+import pytest
+
+from qcdoc_mem import QcdocMemError
+from qcdoc_mem.storage import disk
+from tests.postgres import sql
+from tests.promises import stored
+from tests.promises.test_stored import expected_of, known_keys, load, records_of
+from tests.support import WAIT_SECONDS, contents, eventually, files_holding, python
+
+SHARED, FORMAT_1 = stored.HERE / "shared-summaries", stored.HERE / "format-1"
+EXPECTED = {
+    ("solo", "chef"): ["Cooks for a living."],
+    ("solo", None): [],
+    ("solo", "sales"): [],
+    ("pair", None): ["Drives a red van.", "Is being treated for depression."],
+    ("pair", "sales"): [],
+    ("pair", "wellbeing"): [],
+}
+
+# Forks once for each n, and the child kills itself just before its nth change to the disk.
+KILLED_AT_EACH_STEP = """
+    import itertools, os, shutil, signal, sys
+    from qcdoc_mem import open_memory
+
+    template = sys.argv[1]
+    for step in itertools.count():
+        root = shutil.copytree(template, f"{template}-{step}")
+        if os.fork() == 0:
+            calls = itertools.count()
+
+            def deadly(function):
+                def call(*args, **kwargs):
+                    if next(calls) == step:
+                        os.kill(os.getpid(), signal.SIGKILL)
+                    return function(*args, **kwargs)
+                return call
+
+            os.fsync, os.replace, os.unlink = map(deadly, (os.fsync, os.replace, os.unlink))
+            open_memory(storage_path=root, background_extraction=False)
+            os._exit(0)
+        if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
+            print(step + 1)
+            sys.exit(code)
+"""
+
+
+def summaries(memory):
+    found = {}
+    for user_id, agent_name in EXPECTED:
+        sections = memory.get(user_id=user_id, agent_name=agent_name)["summaries"]
+        found[user_id, agent_name] = [text for text in sections.values() if text]
+    return found
+
+
+def format_of(root):
+    return json.loads((root / "format.json").read_text())
+
+
+def files_in(root):
+    files = (path for path in root.rglob("*") if path.is_file() and ".locks" not in path.parts)
+    return {path: path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def old_folder(root):
+    return shutil.copytree(SHARED / "data", root)
+
+
+@pytest.fixture
+def old_database(postgres):
+    with postgres.database("template0") as url:
+        load(url, (SHARED / "database.sql").read_text("utf-8"))
+        yield url
+
+
+@pytest.fixture(params=["files", "postgres"])
+def place(request):
+    if request.param == "files":
+        return {"storage_path": request.getfixturevalue("old_folder")}
+    return {"database_url": request.getfixturevalue("old_database")}
+
+
+def test_the_only_agent_gets_the_summaries_and_otherwise_no_agent_does(place, opened):
+    memory = opened(**place)
+    assert summaries(memory) == EXPECTED
+    memory.remember("Sells boats", user_id="solo", agent_name="sales")
+    assert summaries(opened(**place)) == EXPECTED
+    memory.undo(
+        memory.history(user_id="solo", agent_name="chef")["commits"][-1]["id"], user_id="solo", agent_name="chef"
+    )
+    assert summaries(memory)["solo", "chef"] == []
+
+
+def test_forgetting_an_agent_takes_its_sentences_out_of_what_was_shared(place, opened, root):
+    memory = opened(**place)
+    memory.forget(user_id="pair", agent_name="sales")
+    assert summaries(memory)["pair", None] == ["Is being treated for depression."]
+    assert files_holding(root, "red van") == []
+
+
+def test_a_reader_sees_the_same_before_and_after_another_process_migrates(place, opened, no_rescan_delay):
+    reader = opened(**place, read_only=True)
+    assert summaries(reader) == EXPECTED
+    opened(**place).remember("Sells boats", user_id="solo", agent_name="sales")
+    assert summaries(reader) == EXPECTED
+    assert contents(reader, user_id="solo", agent_name="sales") == ["Sells boats"]
+
+
+def test_processes_that_start_together_migrate_once(place, opened):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: summaries(opened(**place)), range(4)))
+    assert found == [EXPECTED] * 4
+
+
+def test_a_read_only_folder_is_read_whole_and_left_as_it_is(root, opened):
+    shutil.copytree(FORMAT_1 / "data", root)
+    before, then = files_in(root), records_of(FORMAT_1)
+    with opened(read_only=True, **stored.SETTINGS) as memory:
+        assert known_keys(stored.records(memory), then) == then
+    assert files_in(root) == before
+
+
+def test_a_read_only_database_is_read_whole_and_left_as_it_is(postgres, opened):
+    then = records_of(FORMAT_1, "postgres")
+    with postgres.database("template0") as url:
+        load(url, (FORMAT_1 / "database.sql").read_text("utf-8"))
+        with opened(database_url=url, read_only=True, **stored.SETTINGS) as memory:
+            assert known_keys(stored.records(memory), then) == then
+        assert sql(url, "select name from migrations where name !~ '^procrastinate'") == [("001_memory.sql",)]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("name", ["export.json", "data"])
+def test_an_import_follows_the_same_rule(opened, name):
+    memory = opened()
+    assert memory.import_memory(SHARED / name)["skipped"] == []
+    assert summaries(memory) == EXPECTED
+
+
+def test_a_backup_is_migrated_as_it_is_restored(opened, root):
+    memory = opened()
+    memory.remember("Likes tea")
+    memory.restore(SHARED / "backup.tar.gz")
+    assert (summaries(memory), format_of(root)) == (EXPECTED, {"qcdoc-mem": 2})
+
+
+def test_a_folder_that_records_no_format_is_migrated_too(old_folder, opened):
+    (old_folder / "format.json").unlink()
+    assert (summaries(opened()), format_of(old_folder)) == (EXPECTED, {"qcdoc-mem": 2})
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
+def test_a_migration_killed_at_any_step_loses_nothing(root, opened, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.core.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
+    shutil.copytree(FORMAT_1 / "data", root)
+    shutil.copytree(SHARED / "data/users", root / "users", dirs_exist_ok=True)
+    child = python(KILLED_AT_EACH_STEP, root, stdout=subprocess.PIPE)
+    steps = int(child.communicate(timeout=5 * WAIT_SECONDS)[0])
+    assert child.returncode == 0
+    then, formats = {"upkeep": expected_of(FORMAT_1)["upkeep"], "records": records_of(FORMAT_1)}, []
+    made_at = datetime.fromisoformat(expected_of(FORMAT_1)["made_at"])
+    for step in range(steps):
+        folder = root.with_name(f"{root.name}-{step}")
+        formats.append(format_of(folder))
+        with opened(storage_path=folder, read_only=True, **stored.SETTINGS) as reader:
+            assert summaries(reader) == EXPECTED
+        with opened(storage_path=folder, **stored.SETTINGS) as memory:
+            now = {"upkeep": stored.upkeep(memory, made_at), "records": stored.records(memory)}
+            assert known_keys(now, then) == then
+            assert summaries(memory) == EXPECTED
+            assert contents(memory, user_id="dee") == ["Was saved just before a crash"]
+        assert format_of(folder) == {"qcdoc-mem": 2}
+    assert formats[0] == {"qcdoc-mem": 1}
+    assert {"qcdoc-mem": 2, "migrating_from": 1} in formats
+
+
+def test_a_migration_whose_connection_is_cut_changes_nothing(old_database, opened):
+    with ThreadPoolExecutor(1) as pool, psycopg.connect(old_database) as blocker:
+        blocker.execute("lock table qcdoc_mem.migrations in share mode")  # The migration's last statement waits for it.
+        first = pool.submit(lambda: opened(database_url=old_database, background_extraction=False).get(user_id="solo"))
+        waiting = "select pg_terminate_backend(pid) from pg_stat_activity where query ~ '^insert into migrations'"
+        eventually(lambda: sql(old_database, waiting))
+        with pytest.raises(QcdocMemError, match="cannot use the database"):
+            first.result()
+    assert sql(old_database, "select distinct agent from records where kind = 'summary'") == [("",)]
+    assert summaries(opened(database_url=old_database)) == EXPECTED
+
+
+def test_a_process_of_format_1_that_still_runs_cannot_write_to_the_database(old_database, opened):
+    opened(database_url=old_database).get(user_id="solo")
+    its_write = """
+        insert into users select user_key, user_id, epoch, version from users
+        on conflict (user_key) do update set version = users.version + 1
+    """
+    with pytest.raises(psycopg.errors.CheckViolation, match="needs_a_newer_qcdoc_mem"):
+        sql(old_database, its_write)
+
+
+@pytest.mark.parametrize("damaged", ["users/pair/.journal/commit.json", "users/pair/memory.json"])
+def test_one_users_damaged_file_stops_nobody_else(old_folder, opened, damaged):
+    (old_folder / damaged).parent.mkdir(exist_ok=True)
+    (old_folder / damaged).write_text("{")
+    assert opened().get(user_id="solo", agent_name="chef")["summaries"]["personalContext"] == "Cooks for a living."
+    assert (format_of(old_folder), (old_folder / damaged).read_text()) == ({"qcdoc-mem": 2}, "{")
+
+
+def test_on_a_full_disk_the_folder_is_read_as_it_is_and_takes_no_write(old_folder, opened, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "write_whole", full)
+        memory = opened()
+    assert summaries(memory) == EXPECTED
+    with pytest.raises(QcdocMemError, match="still in format 1, so nothing was written"):
+        memory.remember("Likes tea")
+    assert memory.forget(user_id="pair")["facts"] == 1
+    assert format_of(old_folder) == {"qcdoc-mem": 1}
