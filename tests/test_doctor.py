@@ -91,7 +91,7 @@ def test_the_doctor_command_fails_with_a_remedy(run, memory, root):
 
 def test_a_store_in_a_newer_format_is_refused_and_left_as_it_is(memory, opened, root):
     memory.remember("Likes tea")
-    (root / "format.json").write_text('{"qcdoc-mem": 2}')
+    (root / "format.json").write_text('{"qcdoc-mem": 99}')
     before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
     for attempt in (opened, lambda: memory.remember("Likes figs"), memory.forget, lambda: memory.prune(history_days=0)):
         with pytest.raises(QcdocMemError, match="newer qcdoc-mem"):

@@ -65,7 +65,7 @@ def test_the_layout_is_the_documented_one_and_private(opened, root):
     )
     document = json.loads((root / "users/ada/memory.json").read_text())
     assert (document["userId"], document["revision"], len(document["user"] | document["history"])) == ("ada", 1, 6)
-    assert json.loads((root / "format.json").read_text()) == {"qcdoc-mem": 1}
+    assert json.loads((root / "format.json").read_text()) == {"qcdoc-mem": 2}
 
 
 def test_everything_is_private_and_every_dot_folder_is_ignored_by_git(memory, learn, root):
@@ -92,7 +92,7 @@ def test_reading_creates_nothing(opened, root):
 
 def test_a_newer_format_is_refused(opened, root):
     root.mkdir()
-    (root / "format.json").write_text('{"qcdoc-mem": 2}')
+    (root / "format.json").write_text('{"qcdoc-mem": 99}')
     with pytest.raises(QcdocMemError, match="needs a newer qcdoc-mem"):
         opened()
 

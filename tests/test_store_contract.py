@@ -79,10 +79,11 @@ def test_a_planner_sees_fresh_state_and_an_empty_plan_is_no_commit(store, connec
     assert (list(seen[-1].facts), len(list(store.history("ada")))) == ([FACT.id], 1)
 
 
-def test_facts_belong_to_an_agent_and_summaries_to_the_user(store):
+def test_facts_and_summaries_belong_to_one_user_and_one_agent(store):
     store.update(ADA, lambda _: ADDITION, actor="test")
     chef, other = store.load(Scope("ada", "chef")), store.load(Scope("bo"))
-    assert (chef.facts, chef.summaries["topOfMind"].text, other.summaries) == ({}, "Bees.", {})
+    assert (chef.facts, chef.summaries, other.summaries) == ({}, {}, {})
+    assert store.load(ADA).summaries["topOfMind"].text == "Bees."
 
 
 def test_settling_empties_the_inbox_and_keeps_the_receipt_in_one_step(store, connect, claim):

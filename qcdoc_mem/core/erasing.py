@@ -112,7 +112,7 @@ class Erasure:
 
     def applied(self, salt: str) -> Dossier:
         """Return the dossier with nothing left of the facts but bars against their words."""
-        dossier, scrubber = self._dossier, self._scrubber
+        dossier = self._dossier
         return replace(
             dossier,
             agents={name: self._share(name, share) for name, share in dossier.agents.items()},
