@@ -1,5 +1,7 @@
 """The results of the operator's jobs."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 
@@ -10,6 +12,8 @@ class BackupResult(TypedDict):
     users: int
     files: int
     bytes: int
+    problems: NotRequired[list[str]]
+    """Users' files that are damaged or could not be read, if there were any."""
 
 
 class RestoreResult(TypedDict):
