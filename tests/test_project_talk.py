@@ -7,6 +7,7 @@ import pytest
 
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.playbook import Playbook
+from tests.configs import write_config
 from tests.histories import entry, lines, rollout
 from tests.support import add, contents, reasons, summary, user
 
@@ -82,7 +83,7 @@ def test_a_message_is_about_the_repository_unless_it_is_plainly_about_the_user(t
 @pytest.mark.both_stores
 @pytest.mark.parametrize("log", [claude_code, codex])
 def test_the_rules_learn_and_keep_only_what_is_about_the_user(run, opened, log):
-    Path("keep.yaml").write_text("memory: {backend_config: {keep_conversations_days: 30}}")
+    write_config("keep.yaml", keep_conversations_days=30)
     said = ["I'm vegetarian. Never touch the legacy folder.", "I prefer tabs for web-shop.", "I prefer short answers."]
     Path("log.jsonl").write_text(log(*said))
     run("ingest", "log.jsonl", "--config", "keep.yaml")

@@ -1,11 +1,12 @@
 """What the web page shows beside the results of `MemoryService`. None of it is public."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from qcdoc_mem import arguments
 from qcdoc_mem.core.lineage import versions
-from qcdoc_mem.core.records import named_agent
+from qcdoc_mem.core.records import Fact, named_agent
+from qcdoc_mem.core.redaction import redact_record, redact_result
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.presenting import commit_result
 from qcdoc_mem.results import CommitResult, Receipt, SearchHit
@@ -46,7 +47,7 @@ class Browsing(Base):
     def text_of(self, fact_id: str, user_id: str, agent_name: str | None) -> str | None:
         """Return what a fact says now, if it stands."""
         fact = call(self._engine("the web page").store.load, self._caller(user_id, agent_name).scope).facts.get(fact_id)
-        return fact.content if fact else None
+        return self._redact(fact.content) if fact else None
 
     def trail(
         self, commit_ids: Collection[str], since: datetime | None, user_id: str
@@ -59,7 +60,7 @@ class Browsing(Base):
             for commit in store.history(user, since):
                 undone.update(() if commit.id in undone else commit.undoes)  # An undo may itself have been undone.
                 if commit.id in commit_ids:
-                    found[commit.id] = commit_result(commit)
+                    found[commit.id] = redact_result(commit_result(commit), self._redact)
                 if len(found) == len(commit_ids):
                     break
             return found, undone
@@ -88,7 +89,15 @@ class Browsing(Base):
                     break
             return found
 
-        return call(find) if fact_ids else {}
+        return redact_result(call(find), self._redact) if fact_ids else {}
+
+    def without_secrets(self, facts: Sequence[Fact]) -> list[Fact]:
+        """Return stored facts, such as a page of those that a preview leaves out, as they may be shown."""
+        return [redact_record(fact, self._redact) for fact in facts]
+
+    def receipt_without_secrets(self, receipt: Receipt) -> Receipt:
+        """Return a kept receipt as it may be shown. An older guard may have let a secret into it."""
+        return redact_result(receipt, self._redact)
 
     def find_facts(self, query: str, limit: int, user_id: str, agent_name: str | None) -> list[SearchHit]:
         """Search, without counting what is found as used."""
@@ -106,3 +115,6 @@ class Browsing(Base):
             max_tokens,
             read_optional_project(project),
         )
+
+    def _redact(self, text: str) -> str:
+        return self._engine("the web page").redact(text)
