@@ -4,15 +4,16 @@ import gzip
 import hashlib
 import io
 import json
+import logging
 import os
 import shutil
 import tarfile
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from io import BufferedReader
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -20,17 +21,33 @@ from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import BackupResult, RestoreResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, erasure, fingerprints, inbox, index, migration, set_aside, tokens, vectors
-from qcdoc_mem.storage.files.locking import steady, writing
+from qcdoc_mem.storage.files import (
+    damage,
+    erased,
+    erasure,
+    fingerprints,
+    inbox,
+    index,
+    migration,
+    set_aside,
+    tokens,
+    vectors,
+)
+from qcdoc_mem.storage.files.locking import writing
 from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, Home, Root
 from qcdoc_mem.storage.guard_file import GUARD_FILE
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.version import __version__
 
+logger = logging.getLogger("qcdoc_mem")
+
 _MANIFEST = "manifest.json"
-_DERIVED = (index.FOLDER, vectors.FOLDER, ".journal")
+_DERIVED = (index.FOLDER, vectors.FOLDER)
+_NOT_COPIED = (*_DERIVED, ".journal")
 _TOP = ("users", "agents", "memory.json", fingerprints.FOLDER, ".queue", erased.FORGETTING, FORMAT_FILE, GUARD_FILE)
 _MAX_MANIFEST_BYTES = 1_000_000_000
+_File = tuple[str, tuple[bytes, float]]
+"""Its name below the root, its content, and when it was modified."""
 
 
 def back_up(root: Root, output: Path, *, read_only: bool) -> BackupResult:
@@ -46,11 +63,15 @@ def back_up(root: Root, output: Path, *, read_only: bool) -> BackupResult:
 
 def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
     hashes: dict[str, str] = {}
+    problems: list[str] = []
     users = 0
     with disk.replacing(output) as file, tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as archive:
-        for home, hold in _parts(root, read_only=read_only):
-            with hold:  # Compressing is slow, so it is done once the lock is free.
-                files = {name: data for name, data in _read(root, home) if name not in hashes}
+        for home in chain(root.homes(), [None]):
+            files = {}
+            # Compressing is slow, so it is done once the user's lock is free.
+            for name, data in _read_steadily(root, home, problems, read_only=read_only):
+                if name not in hashes:
+                    files[name] = data
             users += bool(home) and any(not name.startswith(".") for name in files)
             for name, (data, modified_at) in files.items():
                 hashes[name] = hashlib.sha256(data).hexdigest()
@@ -58,7 +79,11 @@ def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
         manifest = {"qcdoc-mem": FORMAT_VERSION, "version": __version__, "at": write_time(datetime.now(UTC))}
         manifest["had_tokens"] = tokens.has_had_any(root)
         _add(archive, _MANIFEST, json.dumps({**manifest, "users": users, "files": hashes}).encode(), time.time())
-    return BackupResult(path=str(output), users=users, files=len(hashes), bytes=output.stat().st_size)
+    result = BackupResult(path=str(output), users=users, files=len(hashes), bytes=output.stat().st_size)
+    if problems:
+        result["problems"] = list(dict.fromkeys(problems))
+        logger.warning("The backup holds only what could be read: %s", "; ".join(result["problems"]))
+    return result
 
 
 def restore(root: Root, source: Path) -> RestoreResult:
@@ -105,10 +130,20 @@ def restore(root: Root, source: Path) -> RestoreResult:
     return RestoreResult(users=users, files=files, replaced=str(kept) if replaced else None)
 
 
-def _parts(root: Root, *, read_only: bool) -> Iterator[tuple[Home | None, AbstractContextManager[object]]]:
-    for home in root.homes():
-        yield home, steady(root, home.user_id, read_only=read_only)
-    yield None, nullcontext()
+def _read_steadily(root: Root, home: Home | None, problems: list[str], *, read_only: bool) -> Iterator[_File]:
+    """Read a user's files under their lock, or with no user the shared ones. A user's damage goes into `problems`."""
+    if home is None:
+        yield from _read(root, None)
+        return
+
+    def report(error: OSError) -> None:
+        problems.append(damage.unreadable(home.user_id, error))
+
+    with damage.steady_if_possible(root, home.user_id, problems, read_only=read_only) as is_settled:
+        problems += damage.problems(home)
+        # A commit that cannot be finished has its only copy in the journal.
+        with damage.reported(home.user_id, problems):
+            yield from _read(root, home, _NOT_COPIED if is_settled else _DERIVED, report)
 
 
 def _places(root: Root, home: Home) -> list[Path]:
@@ -118,7 +153,13 @@ def _places(root: Root, home: Home) -> list[Path]:
     return list(dict.fromkeys(places + erasure.at_the_root(home)))
 
 
-def _read(root: Root, home: Home | None) -> Iterator[tuple[str, tuple[bytes, float]]]:
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _read(
+    root: Root, home: Home | None, skipped: tuple[str, ...] = _NOT_COPIED, on_error: Callable[[OSError], None] = _raise
+) -> Iterator[_File]:
     if home:
         places = _places(root, home)
     else:  # Fingerprints that are newer than a user's inbox would hide turns that the backup lacks.
@@ -126,22 +167,28 @@ def _read(root: Root, home: Home | None) -> Iterator[tuple[str, tuple[bytes, flo
         seen = root.path / fingerprints.FOLDER
         places = [root.path / FORMAT_FILE, root.path / GUARD_FILE]
         places += [seen / name for name in disk.names(seen) if name not in known]
-    for path in (path for place in places for path in _walk(place)):
-        with suppress(FileNotFoundError):
+    for path in (path for place in places for path in _walk(place, skipped, on_error)):
+        try:
             yield Path(path).relative_to(root.path).as_posix(), (Path(path).read_bytes(), os.stat(path).st_mtime)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            on_error(error)
 
 
-def _walk(place: Path) -> Iterator[str]:
+def _walk(
+    place: Path, skipped: tuple[str, ...] = _NOT_COPIED, on_error: Callable[[OSError], None] = _raise
+) -> Iterator[str]:
     def fail(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            raise error
+            on_error(error)
 
     yield from [str(place)] if place.is_file() else ()
     for folder, folders, names in os.walk(place, onerror=fail, followlinks=True):
         # A folder of facts or projects may be a link, and a link to a folder inside it is not read.
         among_records = not {"facts", PROJECTS}.isdisjoint(Path(folder).relative_to(place.parent).parts[:4])
         links = {name for name in folders if among_records and os.path.islink(os.path.join(folder, name))}
-        folders[:] = [name for name in folders if name not in (*_DERIVED, *links)]
+        folders[:] = [name for name in folders if name not in (*skipped, *links)]
         yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
 
 
