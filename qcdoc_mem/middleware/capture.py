@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.core.conversation import submissions
+from qcdoc_mem.forks import PerProcess
 from qcdoc_mem.middleware.messages import role, turn_of, words_of
 from qcdoc_mem.middleware.runs import Run
 from qcdoc_mem.recent import Recent
@@ -32,7 +33,7 @@ class Capture:
 
     def __init__(self, *, overlaps: bool) -> None:
         self._overlaps = overlaps
-        self._threads: Recent[Hashable, _Handed] = Recent(_THREADS, lambda _: _Handed())
+        self._threads: PerProcess[Recent[Hashable, _Handed]] = PerProcess(lambda: Recent(_THREADS, lambda _: _Handed()))
 
     def hand_over(self, run: Run, thread: Sequence[BaseMessage], said: Sequence[BaseMessage], submit: Submit) -> None:
         """Submit what this process has not submitted, or everything if the thread was rewritten.
@@ -59,7 +60,7 @@ class Capture:
 
     def _handed(self, run: Run, thread: Sequence[BaseMessage]) -> _Handed:
         opening = tuple(message.id or words_of(message) for message in thread[:1])
-        return self._threads.get((run.user_id, run.thread_id or opening))
+        return self._threads.get().get((run.user_id, run.thread_id or opening))
 
     def _submit(self, run: Run, spoken: Sequence[BaseMessage], start: int, submit: Submit, *, overlaps: bool) -> bool:
         now = datetime.now(UTC)

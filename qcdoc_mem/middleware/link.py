@@ -23,6 +23,7 @@ from qcdoc_mem.core.records import CATEGORIES, KeptTurn
 from qcdoc_mem.core.text import shorten
 from qcdoc_mem.core.thread_memory import Outline, ThreadMemory
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
+from qcdoc_mem.forks import PerProcess
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_in, words_of
 from qcdoc_mem.middleware.opening import OpenMemory, is_on_event_loop, off_the_loop
@@ -61,7 +62,9 @@ class Link:
         self.agent_name = read_agent(agent_name)
         self._actor = actor
         self._inputs = HeldInputs()
-        self._other_managers_threads: Recent[Hashable, ThreadMemory] = Recent(_THREADS, lambda _: ThreadMemory())
+        self._other_managers_threads: PerProcess[Recent[Hashable, ThreadMemory]] = PerProcess(
+            lambda: Recent(_THREADS, lambda _: ThreadMemory())
+        )
         self._logged: dict[str, float] = {}
         self._opened: OpenMemory | None = None
         if memory is None and is_on_event_loop():
@@ -150,7 +153,7 @@ class Link:
         manager = self.opened().manager
         context = manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
         budget = BackendSettings().max_injection_tokens if wish.max_tokens is None else wish.max_tokens
-        thread = self._other_managers_threads.get((run.user_id, wish.thread))
+        thread = self._other_managers_threads.get().get((run.user_id, wish.thread))
         if wish.anew:
             thread.clear()
         return thread.recall(TextMemory(context or "", budget, count_tokens), wish.outline, keep_turns=wish.keeps_turns)

@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from qcdoc_mem.core.recall import Block, Recalled
+from qcdoc_mem.forks import PerProcess
 from qcdoc_mem.recent import Recent
 
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
@@ -19,7 +20,9 @@ _STAMP_BYTES = 6
 _REMEMBERED_REPLIES = 20_000
 
 # A client that keeps the history itself may send a reply back without its metadata.
-_stamps_by_reply: Recent[int, dict[str, str]] = Recent(_REMEMBERED_REPLIES, lambda _: {})
+_stamps_by_reply: PerProcess[Recent[int, dict[str, str]]] = PerProcess(
+    lambda: Recent(_REMEMBERED_REPLIES, lambda _: {})
+)
 
 
 class ReplyStamps:
@@ -50,13 +53,13 @@ class ReplyStamps:
             stamp = _next_stamp(stamp, str(position), block)
         if not stamp or not _is_tied(reply):
             return reply
-        _stamps_by_reply.get(_fingerprint(reply))[self._key] = stamp
+        _stamps_by_reply.get().get(_fingerprint(reply))[self._key] = stamp
         return reply.model_copy(update={"response_metadata": {**reply.response_metadata, self._key: stamp}})
 
     def _stamp_of(self, reply: BaseMessage) -> str:
         if self._key in reply.response_metadata:
             return str(reply.response_metadata[self._key])
-        return _stamps_by_reply.get(_fingerprint(reply)).get(self._key, "")
+        return _stamps_by_reply.get().get(_fingerprint(reply)).get(self._key, "")
 
 
 def _next_stamp(stamp: str, place: str, block: Block) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from qcdoc_mem.forks import PerProcess
 from qcdoc_mem.middleware.messages import words_of
 from qcdoc_mem.middleware.runs import Run
 from qcdoc_mem.recent import Recent
@@ -30,17 +31,17 @@ class HeldInputs:
     """The inputs of the runs that are on their way to a model call, each known by its last message."""
 
     def __init__(self) -> None:
-        self._held: Recent[Hashable, Input] = Recent(_RUNS, lambda _: Input())
+        self._held: PerProcess[Recent[Hashable, Input]] = PerProcess(lambda: Recent(_RUNS, lambda _: Input()))
 
     def hold(self, run: Run, given: Input) -> None:
         """Keep an input until `take` asks for it."""
         if given.messages:
-            self._held.put(_key(run, given.messages[-1]), given)
+            self._held.get().put(_key(run, given.messages[-1]), given)
 
     def take(self, run: Run, thread: Sequence[BaseMessage]) -> Input:
         """Return the input from which the thread came, and stop holding it. It is empty if none is held."""
         for message in reversed(thread):
-            given = self._held.pop(_key(run, message))
+            given = self._held.get().pop(_key(run, message))
             if given is not None:
                 return given
         return Input()

@@ -2,7 +2,6 @@
 
 import concurrent.futures.thread  # noqa: F401 - tiktoken needs it, and it cannot be imported once the main thread ends.
 import gzip
-import threading
 from binascii import a2b_base64, b2a_base64
 from bisect import bisect_left
 from functools import cache
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import regex
+
+from qcdoc_mem.forks import ForkSafeLock
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -26,7 +27,7 @@ _PATTERN = (
 _SAFE_CHARS, _PIECE_BYTES = 200_000, 100
 _LONG_KNOWN = regex.compile("[\n -~\xa1-\u024f‐-…、-』一-龥！-～]*")
 """Characters that every version of Unicode, and so every regex engine, classes alike."""
-_loading = threading.Lock()
+_loading = ForkSafeLock()
 
 
 class _WarmUp:
