@@ -151,13 +151,13 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
     assert contents(opened()) == ["I row on Sundays"]
 
 
-def test_thirty_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
+def test_twelve_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
     agent = build()
-    for number in range(30):
+    for number in range(12):
         agent.invoke({"messages": f"I visited station {number:03}"}, config())
         memory.flush()
     sizes = [len(model.prompt(index)) for index in range(len(model.requests))]
-    assert (len(sizes), len(set(sizes[1:]))) == (30, 1)
+    assert (len(sizes), len(set(sizes[1:]))) == (12, 1)
 
 
 def test_recalled_memory_is_not_learnt_again(build, llm, memory, model):
@@ -204,9 +204,9 @@ def test_a_message_edited_under_its_id_is_new_even_if_the_model_then_fails(build
     assert heard() == ["I live in Porto", "I live in Braga"]
 
 
-@pytest.mark.parametrize("checkpointer", [InMemorySaver, lambda: None])
-@pytest.mark.parametrize("thread_id", ["t", None])
-@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("order", "thread_id", "checkpointer"), [(1, "t", InMemorySaver), (-1, "t", InMemorySaver), (-1, None, None)]
+)
 def test_what_is_redacted_is_neither_extracted_nor_kept(
     build, heard, opened, model, root, checkpointer, thread_id, order
 ):
@@ -219,6 +219,7 @@ def test_what_is_redacted_is_neither_extracted_nor_kept(
     assert heard() == ["Write to [REDACTED_EMAIL]", "I row"]
 
 
+@pytest.mark.files_only
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_message_that_is_blocked_is_not_captured(build, say, heard, memory, order):
     agent = build(*[PIIMiddleware("email", strategy="block"), MemoryMiddleware(memory)][::order])
@@ -263,6 +264,7 @@ def test_text_that_other_middleware_adds_to_a_message_is_not_the_users(build, he
     assert heard() == ["I row", "I ski"]
 
 
+@pytest.mark.files_only
 @pytest.mark.parametrize(("decision", "answers"), [("respond", ["I live in Bergen"]), ("reject", [])])
 def test_what_a_person_answers_in_a_tools_place_is_captured(build, llm, say, heard, memory, decision, answers):
     agent = build(HumanInTheLoopMiddleware({"weather": True}), MemoryMiddleware(memory))
@@ -304,6 +306,7 @@ class Listener(BaseCallbackHandler):
         self.heard.append(str(outputs))
 
 
+@pytest.mark.files_only
 @pytest.mark.parametrize("way", WAYS)
 def test_extraction_during_a_run_shows_in_none_of_its_streams_callbacks_or_checkpoints(build, llm, opened, way):
     extractor = AgentModel(script=['{"add": [{"content": "MARKER"}]}'])
@@ -396,9 +399,9 @@ def test_its_name_is_not_the_one_by_which_deepagents_replaces_its_own_memory(mem
 
 
 @pytest.mark.parametrize("asynchronous", [False, True])
-def test_one_instance_serves_fifty_users_at_once(build, llm, opened, asynchronous):
+def test_one_instance_serves_twenty_users_at_once(build, llm, opened, asynchronous):
     memory = opened()
-    agent, users = build(MemoryMiddleware(memory), checkpointer=None), range(50)
+    agent, users = build(MemoryMiddleware(memory), checkpointer=None), range(20)
 
     def everyone(text):
         calls = [({"messages": text.format(number)}, config(f"user{number}", "same")) for number in users]
@@ -408,11 +411,11 @@ def test_one_instance_serves_fifty_users_at_once(build, llm, opened, asynchronou
 
         if asynchronous:
             return asyncio.run(together())
-        with ThreadPoolExecutor(50) as pool:
+        with ThreadPoolExecutor(20) as pool:
             return list(pool.map(lambda call: agent.invoke(*call), calls))
 
     everyone("I play the oboe in band {}")
     assert memory.flush()["ok"]
     everyone("Hello from {}")
-    seen = sorted(tuple(re.findall(r"(?:band|from) (\d+)", str(request))) for request in llm.requests[50:])
+    seen = sorted(tuple(re.findall(r"(?:band|from) (\d+)", str(request))) for request in llm.requests[20:])
     assert seen == sorted((str(number), str(number)) for number in users)

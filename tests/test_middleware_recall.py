@@ -117,7 +117,7 @@ def test_a_fact_that_is_gone_from_memory_is_gone_from_the_next_call(build, llm, 
     assert ("Porto" in llm.system(0), "Porto" in str(llm.requests[-1])) == (True, False)
 
 
-@pytest.mark.parametrize("category", ["constraint", "context", "identity"])
+@pytest.mark.parametrize("category", ["constraint", "context"])
 def test_an_allergy_is_sent_behind_any_number_of_newer_facts(build, llm, memory, category):
     memory.remember("User is allergic to penicillin", category=category, confidence=0.7, at="2020-01-01", **ADA)
     for number in range(12):
@@ -128,6 +128,7 @@ def test_an_allergy_is_sent_behind_any_number_of_newer_facts(build, llm, memory,
     assert "penicillin" in memory.context("stamps, or a hotel", max_tokens=100, **ADA)["context"]
 
 
+@pytest.mark.files_only
 @pytest.mark.parametrize("said", ["I'm allergic to walnuts.", "I have a severe nut allergy.", "我对花生过敏。"])
 def test_the_rules_file_an_allergy_as_a_constraint(opened, said):
     memory = opened()

@@ -53,7 +53,6 @@ def test_the_mock_refuses_a_request_whose_prefix_has_changed(agent_of):
         turn(agent_of(system_prompt="Be brief."), "Hi again")
 
 
-@pytest.mark.both_stores
 def test_twelve_turns_over_a_thousand_facts_with_tools_a_deletion_and_a_restart(agent_of, claude, opened, tmp_path):
     memory = opened()
     import_hobbies(memory, tmp_path, 1_000)

@@ -43,7 +43,6 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         self._max_tokens, self._recalls, self._captures = read_budget(max_tokens), recall, capture
         self._link = Link(memory, user_id, agent_name, "middleware")
         self.tools = tools_for(self._link) if self._link.mode == "tool" else []
-        self._stamp_key = f"qcdoc_mem_{self._link.agent_name}" if self._link.agent_name else "qcdoc_mem"
 
     @property
     def memory(self) -> MemoryService:
@@ -112,7 +111,7 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if self._recalls:
             state = {"messages": request.messages}
             recalled = self._link.recall(state, request.runtime, self._max_tokens, keeps_turns=True)
-        stamps = ReplyStamps(self._stamp_key, recalled)
+        stamps = ReplyStamps(self.name, recalled)
         system, messages = with_memory(request.system_message, stamps.without_stale_ties(request.messages), recalled)
         return request.override(system_message=system, messages=messages), stamps
 

@@ -47,12 +47,12 @@ class ReplyStamps:
         return [*map(_untied, messages[:stale]), *messages[stale:]]
 
     def stamped(self, reply: BaseMessage) -> BaseMessage:
-        """Return the reply with its stamp. One that is not tied, or that followed no memory, needs none."""
+        """Return the reply with its stamp, which is empty if the request had no memory. Only a tied reply needs one."""
+        if not _is_tied(reply):
+            return reply
         stamp = _next_stamp("", "profile", self._recalled.profile)
         for position, block in sorted(self._recalled.turns.items()):
             stamp = _next_stamp(stamp, str(position), block)
-        if not stamp or not _is_tied(reply):
-            return reply
         _stamps_by_reply.get().get(_fingerprint(reply))[self._key] = stamp
         return reply.model_copy(update={"response_metadata": {**reply.response_metadata, self._key: stamp}})
 
