@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.storage.port import Backlog
+from qcdoc_mem.storage.scheduling import Backlog
 
 _BUCKETS_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 

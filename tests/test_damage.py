@@ -155,3 +155,21 @@ def test_a_lease_that_cannot_be_taken_stops_nobody_else(queued, root):
     replace_with_a_folder(root / ".locks" / f"{key_of('ada')}.lease")
     statuses = {receipt["user_id"]: receipt["status"] for receipt in queued.flush()["receipts"]}
     assert statuses == {"ada": "failed", "bo": "stored"}
+
+
+def test_a_backup_reports_a_damaged_user_and_keeps_everyone_elses_work(queued, damaged, opened, model, tmp_path):
+    name, _ = damaged
+    assert f"ada/{name}" in str(queued.backup(tmp_path / "backup.tgz")["problems"])
+    restored = opened(storage_path=tmp_path / "restored", model=model.settings, background_extraction=False)
+    restored.restore(tmp_path / "backup.tgz")
+    assert (restored.flush(user_id="bo")["ok"], contents(restored, user_id="bo")) == (True, ["Keeps bees"])
+    if not name.startswith(".inbox"):
+        assert restored.status(user_id="ada")["pending"] == 1
+
+
+def test_a_backup_keeps_what_a_damaged_journal_had_staged(queued, opened, root, tmp_path):
+    write_rubbish(root / "users/ada/.journal/commit.json")
+    (root / "users/ada/.journal/0a1b2c3d-0").write_text("Plays the oboe")
+    queued.backup(tmp_path / "backup.tgz")
+    opened(storage_path=tmp_path / "restored", background_extraction=False).restore(tmp_path / "backup.tgz")
+    assert (tmp_path / "restored/users/ada/.journal/0a1b2c3d-0").read_text() == "Plays the oboe"

@@ -10,7 +10,7 @@ import pytest
 from qcdoc_mem import QcdocMemError, open_memory
 from qcdoc_mem.cli.main import cli
 from qcdoc_mem.plugins import needs_extra
-from tests.support import BIN, PROJECT, contents, user, write_files
+from tests.support import BIN, PROJECT, add, contents, user, write_files
 
 SCRIPT = """
 import sys
@@ -31,15 +31,12 @@ def outcome(*command, **options):
     return subprocess.run(command, input="", capture_output=True, text=True, timeout=120, **options)
 
 
-def test_a_short_script_knows_what_its_last_run_was_told():
-    told = [outcome(sys.executable, "-c", SCRIPT, said, cwd=PROJECT).stdout for said in ("I keep bees.", "Hello")]
-    assert (told[0], told[1].count("I keep bees")) == ("[]\n[]\n", 2)
-
-
 @pytest.mark.usefixtures("with_model")
-def test_a_short_script_with_a_model_is_told_to_flush_and_spends_nothing(model):
-    logs = [outcome(sys.executable, "-c", SCRIPT, said, cwd=PROJECT).stderr for said in ("I keep bees.", "Hello")]
-    assert ([log.count("middleware.memory.flush()") for log in logs], model.requests) == ([0, 1], [])
+def test_a_short_script_knows_what_its_last_run_was_told(model):
+    model.reply = {"add": [add("Keeps bees", "I keep bees")]}
+    first = outcome(sys.executable, "-c", SCRIPT, "I keep bees.", cwd=PROJECT)
+    assert (first.stdout, first.stderr, len(model.requests)) == ("[]\n[]\n", "", 2)
+    assert outcome(sys.executable, "-c", SCRIPT, "Hello", cwd=PROJECT).stdout.count("Keeps bees") == 2
 
 
 @pytest.mark.both_stores

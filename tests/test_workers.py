@@ -12,6 +12,7 @@ import pytest
 from mcp import Client
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.configs import write_config
 from tests.postgres import sql, tables_holding
 from tests.stress import cluster as stress
 from tests.support import (
@@ -25,7 +26,6 @@ from tests.support import (
     result_of,
     serving,
     user,
-    write_files,
 )
 
 SAID = "I keep bees"
@@ -35,10 +35,10 @@ cluster = pytest.mark.usefixtures("on_postgres")
 @pytest.fixture
 def worker(tmp_path, root, with_model):
     """Start a worker process with the scripted model."""
-    write_files(tmp_path, {"worker.yaml": "memory: {backend_config: {debounce_seconds: 0}}"})
     with ExitStack() as stack:
 
         def start(*flags):
+            write_config(tmp_path / "worker.yaml", debounce_seconds=0)
             command = [BIN / "qcdoc-mem", "worker", "--config", tmp_path / "worker.yaml", "--data-dir", root, *flags]
             process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
             stack.callback(process.kill)

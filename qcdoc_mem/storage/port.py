@@ -22,6 +22,7 @@ from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import UnsupportedError
 from qcdoc_mem.results import BackupResult, Check, Counts, ForgetResult, Receipt, RestoreResult
 from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.scheduling import Attendant, Backlog
 
 _NO_COPY = "this store cannot be copied; use export and import"
 
@@ -93,27 +94,6 @@ class Survey(NamedTuple):
     counts: list[Counts]
     complete: bool
     """False if there were too many users to look at them all."""
-
-
-class Attendant(Protocol):
-    """What extracts for a store that schedules its own queue. Entries are told apart by their `for_model`."""
-
-    @property
-    def takes(self) -> Collection[bool]: ...
-
-    def readiness(self) -> Literal["ready", "paused", "broken"]:
-        """Only one that is ready is given work. One that is paused is still worth waiting for."""
-
-    def attend(self, user_id: str) -> Mapping[bool, float]:
-        """Run the user's next batch if it is due, and return when to look again."""
-
-
-class Backlog(NamedTuple):
-    """The size of the whole queue."""
-
-    entries: int
-    failed: int
-    oldest_at: float | None
 
 
 @dataclass(frozen=True, slots=True)

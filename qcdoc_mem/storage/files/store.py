@@ -4,26 +4,23 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import partial, wraps
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from qcdoc_mem.core.access import Token
 from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.batching import Piece
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Commit, Held, Plan
 from qcdoc_mem.core.dossier import Dossier, Read
 from qcdoc_mem.core.lineage import UNDOABLE_FOR
 from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import KeptTurn, Scope, Snapshot, Use
-from qcdoc_mem.core.schedule import Entry
 from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.recent import Recent
-from qcdoc_mem.results import BackupResult, Check, ForgetResult, Receipt, RestoreResult
+from qcdoc_mem.results import BackupResult, Check, ForgetResult, RestoreResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import disk, fts
 from qcdoc_mem.storage.files import (
@@ -46,65 +43,47 @@ from qcdoc_mem.storage.files import (
     tokens,
     turns,
 )
-from qcdoc_mem.storage.files.locking import Writer, steady, writing
+from qcdoc_mem.storage.files.failures import failure, translated
+from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import Home, Root
-from qcdoc_mem.storage.files.queue import Queue
+from qcdoc_mem.storage.files.queue import QueueStore
 from qcdoc_mem.storage.files.vectors import FOLDER as VECTORS
 from qcdoc_mem.storage.files.view import View
 from qcdoc_mem.storage.files.whole import Whole
 from qcdoc_mem.storage.guard_file import read_guard_file
-from qcdoc_mem.storage.keys import groups_of, key_of, new_commit_id
-from qcdoc_mem.storage.port import Admitted, Belongings, Claim, Lease, Settlement, Store, Submission, Survey, Trace
+from qcdoc_mem.storage.keys import new_commit_id
+from qcdoc_mem.storage.port import Admitted, Belongings, Settlement, Submission, Survey, Trace
 
 logger = logging.getLogger("qcdoc_mem")
 
 _CACHED_SCOPES = 256  # Each user who is read takes one for their notebook too.
 _BRIEFLY_SECONDS, _AUDIT_WAIT_SECONDS = 0.05, 0.5
 _WORTH_A_COPY = 200
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
 
-def _translated(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    @wraps(method)
-    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        try:
-            return method(*args, **kwargs)
-        except OSError as error:
-            raise _failure(error) from error
-
-    return call
-
-
-def _failure(error: OSError) -> BackendError:
-    where = f" ({error.filename})" if error.filename else ""
-    return BackendError(f"cannot use the data directory: {error.strerror or error}{where}")
-
-
-class FileStore(Store):
+class FileStore(QueueStore):
     """Markdown and JSON under `storage_path`, shared safely by any number of processes on one machine."""
 
     name = "files"
 
-    @_translated
+    @translated
     def __init__(self, settings: BackendSettings) -> None:
         self._root = Root(settings.storage_path, settings.default_user_id)
         self._read_only, self._keep_days, self._stays = settings.read_only, settings.keep_conversations_days, False
-        self._queue = Queue(self._root, read_only=self._read_only)
         view = partial(View, self._root, lambda: self._stays, read_only=self._read_only)
         self._cache: Recent[Scope, View] = Recent(_CACHED_SCOPES, view, View.release)
         if not self._read_only:
             try:
                 migration.migrate(self._root)
             except OSError as error:  # On a full disk, memory can still be read, and a user can still be erased.
-                logger.warning("Reading the data directory in its earlier format: %s", _failure(error))
+                logger.warning("Reading the data directory in its earlier format: %s", failure(error))
             with suppress(OSError):
                 erasure.empty_trash(self._root)
 
     def start(self) -> None:
         self._stays = True
 
-    @_translated
+    @translated
     def load(self, scope: Scope) -> Snapshot:
         cached = self._cache.get(scope)
         with cached.mutex:
@@ -121,7 +100,7 @@ class FileStore(Store):
                 cached.shelf.newly_parsed = 0
             return cached.shelf.snapshot
 
-    @_translated
+    @translated
     def update(
         self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, settle: Settlement | None = None
     ) -> tuple[Plan, str | None]:
@@ -156,17 +135,17 @@ class FileStore(Store):
         try:
             yield from filter(None, map(history.read, history.paths(self._settled(user_id).folder, since)))
         except OSError as error:
-            raise _failure(error) from error
+            raise failure(error) from error
 
-    @_translated
+    @translated
     def held(self, scope: Scope) -> list[Held]:
         return held.read(self._settled(scope.user_id), scope.agent_name)
 
-    @_translated
+    @translated
     def bars(self, user_id: str) -> list[Bar]:
         return erased.checked_bars(self._root.home(user_id))
 
-    @_translated
+    @translated
     def users(self, limit: int | None = None) -> list[str]:
         homes = (
             home
@@ -176,12 +155,12 @@ class FileStore(Store):
         # The default user may come twice.
         return sorted({home.user_id for home in islice(homes, limit and limit + 1)})[:limit]
 
-    @_translated
+    @translated
     def dossier(self, user_id: str) -> Dossier:
         with steady(self._root, user_id, read_only=self._read_only):
             return Whole(self._root.home(user_id)).dossier
 
-    @_translated
+    @translated
     def rewrite(self, user_id: str, change: Callable[[Dossier], Dossier], *, erasing: bool = False) -> None:
         with writing(self._root, user_id) as writer:
             inbox.unpack(writer)
@@ -189,35 +168,35 @@ class FileStore(Store):
             whole.become(writer, change(whole.dossier), erasing=erasing)
         self._cache.drop(lambda scope: scope.user_id == user_id)
 
-    @_translated
+    @translated
     def erasures_due(self, user_id: str | None) -> dict[str, datetime]:
         return erased.awaited(self._root, user_id)
 
-    @_translated
+    @translated
     def add_reads(self, user_id: str, entries: Sequence[Read]) -> None:
         if self._root.home(user_id).folder.is_dir():
             with writing(self._root, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
                 reads.append(writer, entries)
 
-    @_translated
+    @translated
     def reads(self, user_id: str) -> list[Read]:
         return reads.read(self._root.home(user_id))
 
-    @_translated
+    @translated
     def tokens(self) -> Sequence[Token]:
         return tokens.read(self._root)
 
-    @_translated
+    @translated
     def change_tokens(self, change: Callable[[Sequence[Token]], Sequence[Token]]) -> None:
         tokens.change(self._root, change)
 
-    @_translated
+    @translated
     def back_up(self, output: Path) -> BackupResult:
         from qcdoc_mem.storage.files import archive
 
         return archive.back_up(self._root, output, read_only=self._read_only)
 
-    @_translated
+    @translated
     def restore(self, source: Path) -> RestoreResult:
         from qcdoc_mem.storage.files import archive
 
@@ -226,11 +205,11 @@ class FileStore(Store):
         finally:
             self._cache.drop(lambda _: True)
 
-    @_translated
+    @translated
     def pack(self, user_id: str) -> Belongings:
         return copying.pack(self._root, user_id)
 
-    @_translated
+    @translated
     def unpack(self, user_id: str, belongings: Belongings) -> None:
         with writing(self._root, user_id) as writer:
             copying.unpack(writer, belongings)
@@ -239,13 +218,13 @@ class FileStore(Store):
         try:
             yield from copying.traces(self._root)
         except OSError as error:
-            raise _failure(error) from error
+            raise failure(error) from error
 
-    @_translated
+    @translated
     def add_traces(self, added: Iterable[Trace]) -> None:
         copying.add_traces(self._root, added)
 
-    @_translated
+    @translated
     def drop_derived(self, user_id: str) -> None:
         with writing(self._root, user_id) as writer:
             for name in (index.FOLDER, VECTORS):
@@ -253,7 +232,7 @@ class FileStore(Store):
             writer.announce()
         self._cache.drop(lambda scope: scope.user_id == user_id)
 
-    @_translated
+    @translated
     def examine(self, user_id: str | None, *, fix: bool) -> list[Check]:
         return checkup.examine(self._root, user_id, fix=fix, read_only=self._read_only)
 
@@ -272,16 +251,16 @@ class FileStore(Store):
                 if wanted := {key: data for key, data in vectors.items() if cached.shelf.snapshot.get(key[0])}:
                     cached.vector_file(model).append(wanted)
 
-    @_translated
+    @translated
     def index_bytes(self, scope: Scope) -> int:
         folder = self._root.home(scope.user_id).folder
         return sum(disk.size(folder / name) for name in (index.FOLDER, VECTORS))
 
-    @_translated
+    @translated
     def agents(self, user_id: str) -> list[str]:
         return self._root.home(user_id).agent_names()
 
-    @_translated
+    @translated
     def expire(self, user_id: str | None) -> None:
         if self._read_only:
             return
@@ -298,7 +277,7 @@ class FileStore(Store):
                 if not all(map(keeps, cached.shelf.snapshot.turns.values())):
                     erasure.expire(writer, cached.shelf, keeps)
 
-    @_translated
+    @translated
     def expire_receipts(self, user_id: str | None) -> None:
         homes = self._root.homes(having=receipts.FOLDER) if user_id is None else [self._root.home(user_id)]
         for home in () if self._read_only else homes:
@@ -310,95 +289,36 @@ class FileStore(Store):
     def count_uses(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
         self._cache.get(scope).count_uses(fact_ids, at)
 
-    @_translated
+    @translated
     def uses(self, scope: Scope) -> Mapping[str, Use]:
         return self._cache.get(scope).uses()
 
-    @_translated
+    @translated
     def enqueue(self, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
         with writing(self._root, submission.scope.user_id) as writer:
             inbox.enqueue(writer, submission, admit)
 
-    @_translated
+    @translated
     def seen(self, submission: Submission) -> Seen:
         return inbox.seen(self._root.home(submission.scope.user_id), submission)
 
-    @_translated
+    @translated
     def named_traces(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
         return fingerprints.read_named(self._root.home(user_id), names)
 
-    @_translated
+    @translated
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return fingerprints.shares_thread(self._root, user_id, thread_id, joining=joining)
 
-    @_translated
-    def queued_users(self) -> list[str]:
-        return self._queue.users(thorough=False)
-
-    @_translated
-    def inbox(self, user_id: str) -> list[Entry]:
-        return self._queue.inbox(user_id)
-
-    @_translated
-    def inboxes(self, user_ids: Collection[str] | None) -> dict[str, list[Entry]]:
-        return self._queue.inboxes(user_ids)
-
-    @_translated
-    def unreadable_inboxes(self, user_id: str | None) -> dict[str, str]:
-        return self._queue.unreadable(user_id)
-
-    @_translated
-    def lease(self, user_id: str) -> Lease | None:
-        lease = disk.FileLease(self._root.locks / f"{key_of(user_id)}.lease")
-        return lease if lease.held else None
-
-    @_translated
-    def claim(self, user_id: str, lease: Lease, entries: Sequence[Entry]) -> Claim:
-        with writing(self._root, user_id) as writer:
-            return inbox.claim(writer, lease, entries)
-
-    @_translated
-    def requeue(
-        self, claim: Claim, pieces: Sequence[Piece], *, attempts: int, retry_at: float, receipt: Receipt
-    ) -> None:
-        with writing(self._root, claim.submission.scope.user_id) as writer:
-            # Added before the old are removed, so that a reader without the lock never finds the inbox empty.
-            steps = inbox.retry_steps(writer.home, claim, pieces, attempts, retry_at, receipt["error"])
-            steps += inbox.removal_steps(writer.home, claim)
-            writer.commit([*steps, receipts.step(writer.home, receipt)], changes_records=False)
-            self._tidy(writer)
-
-    @_translated
-    def discard_parked(self, user_id: str) -> int:
-        with writing(self._root, user_id) as writer:
-            return inbox.drop(writer, lambda entry: entry.parked)
-
-    @_translated
-    def cancel(self, scope: Scope, thread_id: str) -> int:
-        with writing(self._root, scope.user_id) as writer:
-            groups = groups_of(scope, thread_id)
-            return inbox.drop(writer, lambda entry: entry.group in groups)
-
-    @_translated
-    def receipts(self, user_id: str, since: datetime) -> list[Receipt]:
-        return receipts.read(self._root.home(user_id), since)
-
-    def receipts_of(self, since: Mapping[str, datetime]) -> list[Receipt]:
-        found = []
-        for user_id, moment in since.items():
-            with suppress(BackendError):  # One user's unreadable folder must not hide the others' receipts.
-                found += self.receipts(user_id, moment)
-        return found
-
-    @_translated
+    @translated
     def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
         return tallies.change_day(self._root, at.date(), change)
 
-    @_translated
+    @translated
     def days(self, until: datetime, count: int) -> dict[date, Day]:
         return tallies.read_days(self._root, until.date(), count)
 
-    @_translated
+    @translated
     def erase_user(self, user_id: str) -> ForgetResult:
         if not self._root.path.exists():
             return ForgetResult(facts=0, notes=0, commits=0, cancelled=0)
@@ -408,7 +328,7 @@ class FileStore(Store):
         self._cache.drop(lambda scope: scope.user_id == user_id)
         return result
 
-    @_translated
+    @translated
     def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
         cached = self._cache.get(scope)
         with cached.locked() as writer:
@@ -418,11 +338,12 @@ class FileStore(Store):
         self._cache.drop(scope.__eq__)
         return result
 
-    @_translated
+    @translated
     def survey(self, user_id: str | None) -> Survey:
-        return survey.survey(self._root, user_id, self._queue.users(thorough=True) if user_id is None else [user_id])
+        queued_users = self._users_with_work(thorough=True) if user_id is None else [user_id]
+        return survey.survey(self._root, user_id, queued_users)
 
-    @_translated
+    @translated
     def blocked_patterns(self) -> list[str]:
         return read_guard_file(self._root.path)
 
@@ -438,7 +359,3 @@ class FileStore(Store):
             with steady(self._root, user_id, read_only=self._read_only):
                 pass
         return home
-
-    def _tidy(self, writer: Writer) -> None:
-        receipts.prune(writer.home)
-        inbox.mark(writer)

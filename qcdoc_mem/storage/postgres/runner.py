@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from qcdoc_mem import forks
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.storage.port import Attendant
 from qcdoc_mem.storage.postgres import jobs
 from qcdoc_mem.storage.postgres.database import POOL_NAME, Database
 from qcdoc_mem.storage.postgres.leases import Leases
+from qcdoc_mem.storage.scheduling import Attendant
 from qcdoc_mem.threads import NAME_PREFIX, background
 
 if TYPE_CHECKING:

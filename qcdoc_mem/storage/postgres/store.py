@@ -28,8 +28,6 @@ from qcdoc_mem.storage.guard_file import read_guard_file
 from qcdoc_mem.storage.keys import groups_of, key_of, new_commit_id
 from qcdoc_mem.storage.port import (
     Admitted,
-    Attendant,
-    Backlog,
     Belongings,
     Claim,
     DamagedEntryError,
@@ -51,6 +49,7 @@ from qcdoc_mem.storage.postgres.uses import Uses
 from qcdoc_mem.storage.postgres.vectors import Vectors
 from qcdoc_mem.storage.postgres.view import View
 from qcdoc_mem.storage.postgres.whole import Whole
+from qcdoc_mem.storage.scheduling import Attendant, Backlog
 
 if TYPE_CHECKING:
     from qcdoc_mem.storage.postgres.runner import Runner
