@@ -265,6 +265,7 @@ def read_defaults(
         if server.default_user_id:
             backend["default_user_id"] = server.default_user_id
     _apply_environment(backend, built_in=memory.manager_class is None)
+    _apply_database_variable(backend, overrides)
     backend |= {name: value for name, value in overrides.items() if value is not None}
     chosen: dict[str, Any] = {
         name: backend.pop(name) for name in ("mode", "manager_class") if name in overrides and name in backend
@@ -275,8 +276,6 @@ def read_defaults(
 def _apply_environment(backend: dict[str, Any], *, built_in: bool) -> None:
     if folder := variable("QCDOC_MEM_DATA_DIR"):
         backend.setdefault("storage_path", folder)
-    if url := variable(DATABASE_VARIABLE):
-        backend["database_url"] = url
     if read_only := variable("QCDOC_MEM_READONLY") or variable("QCDOC_MEM_READ_ONLY"):
         backend["read_only"] = read_only
     model_variables = {key: value for key, name in _MODEL_VARIABLES.items() if (value := variable(name))}
@@ -289,6 +288,20 @@ def _apply_environment(backend: dict[str, Any], *, built_in: bool) -> None:
         backend["model"] = validated(KeyInFile, model, "model")
     elif model:
         backend["model"] = model
+
+
+def _apply_database_variable(backend: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """A folder that was named by a flag or an argument wins over the variable, though not over the file's database."""
+    url = variable(DATABASE_VARIABLE)
+    if not url:
+        return
+    if overrides.get("storage_path") is None:
+        backend["database_url"] = url
+        return
+    uses_files = not backend.get("database_url") and overrides.get("database_url") is None
+    if uses_files and DATABASE_VARIABLE not in _warned:
+        _warned.add(DATABASE_VARIABLE)
+        logger.warning("Ignoring %s, because --data-dir or storage_path names a folder.", DATABASE_VARIABLE)
 
 
 def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:

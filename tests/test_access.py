@@ -14,6 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from qcdoc_mem import QcdocMemError, open_memory
+from tests.configs import write_config
 from tests.support import (
     BIN,
     WAIT_SECONDS,
@@ -105,8 +106,7 @@ def test_every_request_needs_a_token_that_is_still_in_force(memory, root, transp
 
 
 def test_host_and_origin_are_checked_and_each_caller_has_a_rate_limit(memory, root, tmp_path):
-    config = tmp_path / "server.yaml"
-    config.write_text("server: {auth: true, requests_per_minute: 8}")
+    config = write_config(tmp_path / "server.yaml", server={"auth": True, "requests_per_minute": 8})
     busy, calm = (memory.create_token(user_id=name) for name in ("ada", "bo"))
     with serving("--data-dir", root, "--config", config, "--allow-host", "Memory.test") as address:
         for headers, status in (

@@ -107,6 +107,31 @@ def test_variables_that_a_cluster_adds_and_unrelated_ones_are_ignored(monkeypatc
     assert caplog.text == ""
 
 
+def test_a_named_folder_wins_over_the_database_variable_but_not_over_the_files_database(monkeypatch):
+    def database(config=None, **keywords):
+        return read_defaults(config, keywords).memory.backend_config.get("database_url")
+
+    config = write_backend({"database_url": "filed", "storage_path": "filed"}, "c.yaml")
+    monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", "variable")
+    monkeypatch.setenv("QCDOC_MEM_DATA_DIR", "folder")
+    assert database(storage_path=None) == "variable"
+    assert database(config) == "variable"
+    assert database(storage_path="mine") is None
+    assert database(config, storage_path="mine") == "filed"
+    assert database(storage_path="mine", database_url="keyword") == "keyword"
+
+
+def test_forgetting_in_a_named_folder_leaves_the_environments_database_alone(run, database, monkeypatch, root, caplog):
+    monkeypatch.setattr("qcdoc_mem.settings._warned", set())
+    monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", database)
+    with open_memory() as shared, open_memory(storage_path=root) as local:
+        shared.remember("Keeps bees")
+        local.remember("Keeps hens")
+        assert "Ignoring QCDOC_MEM_DATABASE_URL" in caplog.text
+        assert "Erased 1 fact" in run("forget", "--yes")
+        assert (contents(shared), contents(local)) == (["Keeps bees"], [])
+
+
 def test_a_projects_retention_is_found_under_the_name_that_was_written(opened):
     kept = ["web-shop", "My Site", "2024", "host"]
     retention = "{“*”: 0, web-shop: 3650, web_shop: 0, My Site: 3650, 2024: 3650, host: 3650}"

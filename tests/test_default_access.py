@@ -1,22 +1,23 @@
 """Whom an HTTP server serves when it is given neither --auth nor --no-auth."""
 
 import asyncio
-import json
 import os
 import socket
 import sys
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import httpx2
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 
 from qcdoc_mem import open_memory
 from qcdoc_mem.core.access import ALL_REVOKED
 from qcdoc_mem.mcp.accounts import account_of
+from qcdoc_mem.mcp.gateway import Gateway
+from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.service import parts_of
-from tests.postgres import sql
-from tests.support import WAIT_SECONDS, new_store, result_of, serving
+from tests.support import WAIT_SECONDS, in_the_database, new_store, result_of, serving
 from tests.test_access import connected, post
 
 OTHER_ACCOUNT = 12_345
@@ -29,8 +30,8 @@ def stored_tokens(memory):
 
 
 @contextmanager
-def other_accounts_socket(family=socket.AF_INET):
-    with socket.socket(family) as client:
+def other_accounts_socket():
+    with socket.socket() as client:
         os.fchown(client.fileno(), OTHER_ACCOUNT, -1)
         client.settimeout(WAIT_SECONDS)
         yield client
@@ -43,8 +44,18 @@ def status_for_another_account(address, path, *headers):
         return int(client.recv(1_000).split()[1])
 
 
+def metrics_status(memory, token=None, *, auth=None):
+    """Ask a gateway that has just started."""
+    tokens = parts_of(memory)[0].store.tokens
+    gateway = Gateway(
+        Starlette(), auth=auth, tokens=tokens, has_database=False, names=(), requests_per_minute=10, metrics=Metrics()
+    )
+    headers = {"Authorization": f"Bearer {token['token']}"} if token else {}
+    return TestClient(gateway, "http://127.0.0.1", client=("127.0.0.1", 1)).get("/metrics", headers=headers).status_code
+
+
 @pytest.mark.both_stores
-def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root):
+def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root, store_kind):
     memory = opened()
     memory.remember("Plays squash", user_id="bobby")
 
@@ -53,6 +64,10 @@ def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root):
             return await result_of(client, "get", user_id="bobby")
 
     with serving("--data-dir", root) as address:
+        if store_kind == "postgres":  # While the tokens cannot be read, a client connects but no call runs.
+            in_the_database("insert into tokens values (1, '{}')")
+            assert asyncio.run(bobbys_facts(address, {"token": "none"}))["kind"] == "backend_error"
+            in_the_database("delete from tokens")
         assert asyncio.run(bobbys_facts(address, {"token": "none"}))["total"] == 1
         token = memory.create_token(user_id="ada")
         assert post(address).status_code == 401
@@ -62,33 +77,36 @@ def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root):
 
 
 @pytest.mark.both_stores
-def test_revoking_every_token_leaves_a_new_server_closed_unless_it_has_no_auth(opened, root):
+def test_revoking_every_token_leaves_a_new_server_closed_unless_it_has_no_auth(opened):
     memory = opened()
     memory.revoke_token(memory.create_token(user_id="ada")["id"])
     assert memory.list_tokens()["tokens"] == []
-    assert stored_tokens(memory) == [ALL_REVOKED]
-    with serving("--data-dir", root) as address, serving("--data-dir", root, "--no-auth") as open_address:
-        assert httpx2.get(f"{address}/metrics").status_code == 401
-        assert httpx2.get(f"{address}/metrics", headers={"Authorization": "Bearer"}).status_code == 401
-        assert httpx2.get(f"{open_address}/metrics").status_code == 200
-        token = memory.create_token(all_users=True)
-        assert httpx2.get(f"{address}/metrics", headers={"Authorization": f"Bearer {token['token']}"}).is_success
+    assert [metrics_status(memory, each) for each in (None, {"token": ""})] == [401, 401]
+    assert metrics_status(memory, auth=False) == 200
+    token = memory.create_token(all_users=True)
+    assert metrics_status(memory, token) == 200
     assert [each.id for each in stored_tokens(memory)] == [token["id"]]
 
 
-def test_no_call_runs_while_the_databases_tokens_cannot_be_read(opened, database):
-    opened(database_url=database).remember("Plays squash")
-    Path("c.yaml").write_text(json.dumps({"memory": {"backend_config": {"database_url": database}}}))
+@on_linux
+def test_a_caller_whose_account_is_unknown_is_refused_unless_the_server_has_no_auth(opened):
+    memory = opened()
+    assert [metrics_status(memory, auth=auth) for auth in (None, False)] == [403, 200]
 
-    async def use(address):
-        async with connected(address, {"token": "none"}) as client:
-            sql(database, "insert into tokens values (1, '{}')")
-            assert (await result_of(client, "get"))["kind"] == "backend_error"
-            sql(database, "delete from tokens")
-            assert (await result_of(client, "get"))["total"] == 1
 
-    with serving("--config", "c.yaml") as address:
-        asyncio.run(use(address))
+@on_linux
+@as_root
+def test_another_account_needs_a_token(opened, root):
+    with serving("--data-dir", root) as address:
+        for path in ("/mcp", "/metrics"):
+            assert status_for_another_account(address, path) == 403
+        with socket.create_connection(("127.0.0.1", httpx2.URL(address).port)) as owners:
+            forwarded = f"X-Forwarded-For: 127.0.0.1:{owners.getsockname()[1]}"
+            assert status_for_another_account(address, "/metrics", forwarded) == 403
+        assert httpx2.get(f"{address}/metrics", headers={"X-Forwarded-For": "127.0.0.2"}).status_code == 200
+        assert status_for_another_account(address, "/health") == 200
+        token = opened().create_token(all_users=True)
+        assert status_for_another_account(address, "/metrics", f"Authorization: Bearer {token['token']}") == 200
 
 
 @pytest.mark.parametrize("content", ["[]", ""])
@@ -129,22 +147,6 @@ def test_a_restored_backup_needs_a_token_if_its_source_did(opened, tmp_path):
     for name in ("before.tgz", "after.tgz"):
         memory.restore(tmp_path / name)
         assert [each.id for each in stored_tokens(memory)] == [token["id"]]
-
-
-@on_linux
-@as_root
-def test_another_account_needs_a_token_or_no_auth(opened, root):
-    with serving("--data-dir", root) as address, serving("--data-dir", root, "--no-auth") as open_address:
-        for path in ("/mcp", "/metrics"):
-            assert status_for_another_account(address, path) == 403
-        with socket.create_connection(("127.0.0.1", httpx2.URL(address).port)) as owners:
-            forwarded = f"X-Forwarded-For: 127.0.0.1:{owners.getsockname()[1]}"
-            assert status_for_another_account(address, "/metrics", forwarded) == 403
-        assert httpx2.get(f"{address}/metrics", headers={"X-Forwarded-For": "127.0.0.2"}).status_code == 200
-        assert status_for_another_account(address, "/health") == 200
-        assert status_for_another_account(open_address, "/metrics") == 200
-        token = opened().create_token(all_users=True)
-        assert status_for_another_account(address, "/metrics", f"Authorization: Bearer {token['token']}") == 200
 
 
 @on_linux

@@ -186,7 +186,6 @@ def test_the_commands_name_the_database_and_point_to_pg_dump(run, database, tmp_
     shown = run("status") + run("doctor") + str(run("status", "--json"))
     assert (database.replace(":hunter2pw", "") in shown, "hunter2pw" in shown) == (True, False)
     assert "pg_dump" in run("backup", "--output", tmp_path / "all.tgz", code=1)
-    assert "config file" in run("setup", "cursor", code=2)
     assert "1 history entry" in run("prune", "--history", "0")
     assert ("Skis" in run("export"), run("history", "--json")["commits"]) == (True, [])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.commands import run_in_process
 from tests.support import result_of, write_files
 
 FILES = {
@@ -138,3 +139,10 @@ def test_a_config_file_in_the_current_folder_is_pinned_only_if_named(run):
     assert "name it with --config" in run("setup", "cursor", "--write", code=2)
     assert not Path.home().exists()
     assert "Wrote" in run("setup", "cursor", "--write", "--config", "qcdoc-mem.config.yaml")
+
+
+def test_a_database_that_only_the_environment_names_is_refused_unless_a_folder_overrides_it(run, database, monkeypatch):
+    monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", database)
+    assert "--data-dir" in run("setup", "cursor")
+    done = run_in_process("setup", "cursor")
+    assert (done.returncode, "a client does not see QCDOC_MEM_DATABASE_URL" in done.stderr) == (2, True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem.terminal import filtered_output, style
+from tests.commands import run_in_process
 from tests.support import BIN, WAIT_SECONDS, user
 
 # A window title, a colour that we use ourselves, the one-byte form of "clear the screen", and overprinting.
@@ -61,8 +62,7 @@ def test_errors_and_logs_are_filtered_too(run):
     assert controls_in(error) == set()
 
     Path("c.yaml").write_text(json.dumps({"memory": {f"eviction_{ESCAPES}": 1}}))
-    command = [BIN / "qcdoc-mem", "status", "--config", "c.yaml"]
-    log = subprocess.run(command, capture_output=True, timeout=WAIT_SECONDS).stderr.decode()
+    log = run_in_process("status", "--config", "c.yaml").stderr
     assert "\\u001b]0;title" in log
     assert controls_in(log) == set()
 

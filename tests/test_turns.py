@@ -8,6 +8,7 @@ import pytest
 from qcdoc_mem import count_tokens
 from qcdoc_mem.middleware import MemoryMiddleware, memory_retriever
 from tests.agents import config
+from tests.configs import write_config
 from tests.support import PROJECT, add, assistant, fact_file, files_holding, in_the_database, remove, user
 
 pytestmark = pytest.mark.both_stores
@@ -203,9 +204,8 @@ def test_an_agent_is_reminded_of_other_threads_and_not_of_what_it_can_see(memory
     assert memory_retriever(memory).invoke("ramp", config())[0].metadata["role"] == "assistant"
 
 
-def test_the_command_searches_turns(run):
-    with open("qcdoc-mem.config.yaml", "w") as file:
-        file.write("memory: {backend_config: {keep_conversations_days: 30}}")
+def test_the_command_searches_turns(run, monkeypatch):
+    monkeypatch.setenv("QCDOC_MEM_CONFIG", str(write_config("keep.yaml", keep_conversations_days=30)))
     run("ingest", PROJECT / "examples/first-chat.txt", "--at", "2026-03-02")
     assert "\n  turn  " in run("search", "Porto", "--kind", "turn", "--since", "2026-03-02", "--until", "2026-03-02")
     assert run("search", "Porto", "--since", str(datetime.now(UTC).date())) == "Nothing matches.\n"

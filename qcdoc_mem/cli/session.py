@@ -34,6 +34,7 @@ class Session:
         self, user: str | None, agent: str | None, config: str | None, settings: Mapping[str, Any], as_json: bool
     ) -> None:
         self.user, self.agent, self.config, self._as_json = user, agent, config, as_json
+        self.data_dir: str | None = settings.get("storage_path")
         self.who: dict[str, Any] = {"user_id": user, "agent_name": agent}
         self._advance: Callable[[], None] = lambda: None
         defaults = read_defaults(config, settings, for_command=True)

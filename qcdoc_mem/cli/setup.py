@@ -1,6 +1,5 @@
 """The `setup` subcommand."""
 
-import os
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from qcdoc_mem import config_file
 from qcdoc_mem.cli import clients
 from qcdoc_mem.cli.options import refusing
 from qcdoc_mem.cli.session import Session, with_session
+from qcdoc_mem.environment import variable
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.settings import DATABASE_VARIABLE
@@ -37,7 +37,7 @@ def setup(session: Session, client: str | None, write: bool) -> None:
             f"{config} was found in the current folder, and the client would trust it everywhere; "
             "if you do, name it with --config"
         )
-    if os.environ.get(DATABASE_VARIABLE, "").strip():
+    if variable(DATABASE_VARIABLE) and session.data_dir is None:
         raise InvalidRequestError(
             f"a client does not see {DATABASE_VARIABLE}, and would use files; put database_url in a config file instead"
         )
@@ -49,7 +49,7 @@ def setup(session: Session, client: str | None, write: bool) -> None:
         for each, (changed, backup) in zip(settings, outcomes, strict=True)
     ]
     session.show({"client": name, "written": write, "files": files}, _written if write else _printed)
-    if os.environ.get("QCDOC_MEM_LLM_MODEL", "").strip():
+    if variable("QCDOC_MEM_LLM_MODEL"):
         click.echo("A client may not see QCDOC_MEM_LLM_MODEL; to be sure, name the model in a config file.", err=True)
     if not write:
         click.echo("Nothing was changed. Add --write to merge this in.", err=True)
