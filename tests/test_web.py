@@ -19,7 +19,7 @@ from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.rendering import markdown
 from tests import sample
-from tests.support import PROJECT, contents, files_holding, user, web_page, write_files
+from tests.support import PROJECT, add, contents, files_holding, user, web_page, write_files
 
 PATHS = ["/", *(f"/{name}" for name in labels.PAGES)]
 
@@ -179,6 +179,16 @@ def test_it_extracts_nothing_and_with_strict_scope_asks_whose_memory(opened, roo
     with web_page("--data-dir", root, "--config", tmp_path / "strict.yaml") as address, logged_in(address) as client:
         assert "Choose a user" in text(client.get("/"))
         assert "waiting to be extracted: 1" in text(client.get("/activity?user=ada"))
+
+
+def test_no_page_shows_a_secret_that_is_already_stored(opened):
+    with opened(guard=False) as unguarded:
+        said = "My card is 4111 1111 1111 1111"
+        unguarded.propose([user(said)], {"add": [add(said, said)]})
+    with in_process(opened()) as client:
+        for path in ("/", "/activity", "/context", "/context?budget=1"):
+            page = text(client.get(path))
+            assert ("My card is" in page, "4111" in page) == (True, False), path
 
 
 def test_a_port_that_is_taken_is_named(run):

@@ -33,6 +33,7 @@ def timeline(receipts: Sequence[Receipt], commits: Sequence[CommitResult]) -> li
 
 def with_commits(events: Sequence[Event], browsing: Browsing, user_id: str) -> list[Event]:
     """Give one page's events their commits. A receipt may have outlived its own."""
+    events = [_without_secrets(event, browsing) for event in events]
     if not (ids := {event.commit_id for event in events if event.commit_id}):
         return list(events)
     found, undone = browsing.trail(ids, read_time(events[-1].at) - _BEFORE_ITS_RECEIPT, user_id)
@@ -40,3 +41,9 @@ def with_commits(events: Sequence[Event], browsing: Browsing, user_id: str) -> l
         replace(each, commit=found.get(each.commit_id or ""), is_undone=each.commit_id in undone) for each in events
     )
     return [event for event in joined if event.receipt or event.commit]
+
+
+def _without_secrets(event: Event, browsing: Browsing) -> Event:
+    if event.receipt is None:
+        return event
+    return replace(event, receipt=browsing.receipt_without_secrets(event.receipt))

@@ -72,9 +72,10 @@ def context(visit: Visit) -> Values:
     """What an agent would be given, and what it would not."""
     asked = visit.asked
     preview = visit.browsing.preview(asked.get("q", ""), visit.number("budget"), asked.get("project"), **visit.who)
+    page = visit.page_of(preview.left_out)
     return {
         "preview": preview,
-        "page": visit.page_of(preview.left_out),
+        "page": replace(page, entries=visit.browsing.without_secrets(page.entries)),
         "projects": visit.browsing.projects(visit.user),
     }
 
