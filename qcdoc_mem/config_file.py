@@ -164,5 +164,15 @@ def _value(node: yaml.Node, place: _Place, sections: tuple[_Place, ...]) -> Any:
     if yaml_text.is_null(node):
         return "" if setting == "retrieval_adapter" and not node.value else None
     if node.tag.endswith((":int", ":float", ":bool")) and setting not in _NAME_KEYS:
-        return node.value if ":" in node.value or re.match(r"0\d", node.value) else yaml.safe_load(node.value)
+        return _number_or_switch(node.value)
     return yaml_text.unquoted(node.value)
+
+
+def _number_or_switch(text: str) -> Any:
+    """Convert a scalar, unless YAML would misread it: `12:30` as base 60, or `010` as octal."""
+    if ":" in text or re.match(r"0\d", text):
+        return text
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError):
+        return text

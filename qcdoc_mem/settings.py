@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from qcdoc_mem import config_file
+from qcdoc_mem.core.notes import project_key
 from qcdoc_mem.core.records import MAX_AGE_DAYS, NOTE_TYPES
 from qcdoc_mem.environment import refuse_misspelt_variables, variable
 from qcdoc_mem.errors import InvalidRequestError
@@ -153,6 +154,15 @@ class BackendSettings(_Settings):
     patterns_dir: Annotated[Path | None, BeforeValidator(_path)] = None
     storage_class: str | None = None
     retrieval_adapter: str | None = None
+
+    @field_validator("note_retention_days")
+    @classmethod
+    def _check_projects(cls, value: dict[str, float]) -> dict[str, float]:
+        days_by_project: dict[str, float] = {}
+        for name, days in value.items():
+            if days_by_project.setdefault(project_key(name), days) != days:
+                raise ValueError(f"the project {name!r} is given twice; letter case does not tell projects apart")
+        return value
 
     @field_validator("model", mode="before")
     @classmethod
