@@ -69,9 +69,9 @@ def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
         for home in chain(root.homes(), [None]):
             files = {}
             # Compressing is slow, so it is done once the user's lock is free.
-            for name, data in _read_steadily(root, home, problems, read_only=read_only):
+            for name, content in _read_steadily(root, home, problems, read_only=read_only):
                 if name not in hashes:
-                    files[name] = data
+                    files[name] = content
             users += bool(home) and any(not name.startswith(".") for name in files)
             for name, (data, modified_at) in files.items():
                 hashes[name] = hashlib.sha256(data).hexdigest()
