@@ -58,6 +58,15 @@ def test_what_the_user_really_said_stays_until_the_item_is_erased(memory, learn,
     assert reasons(memory.propose([user(HIVES)], proposal, thread_id="t0")) == ["erased"]
 
 
+def test_approving_an_item_from_the_same_sentence_does_not_serve_the_rejected_one(memory, learn, root):
+    said = f"{SAID} and I can't eat gluten"
+    learn(said, add=[{**ALLERGY, "quote": said}, add("Can't eat gluten", said, category="constraint")])
+    ids = {item["content"]: item["id"] for item in memory.review()["items"]}
+    memory.reject(ids["Is allergic to walnuts"])
+    memory.approve(ids["Can't eat gluten"])
+    assert (contents(memory), files_holding(root, "walnut")) == (["Can't eat gluten"], [])
+
+
 def test_a_rejection_does_not_stop_the_same_words_from_teaching_the_right_fact(memory, learn):
     learn(HIVES, add=[add("Is an apiarist", HIVES)])
     memory.reject(only_item(memory))

@@ -44,17 +44,22 @@ def dismissed(
     scrubber = Scrubber([_wording(held)], (fact.content for fact in share.facts.values()), policy)
 
     hidden = set()
+    waiting = dict(share.held)
     for fact in unserved([held]):
         if fact.id not in share.facts or text_hash(share.facts[fact.id].content) != text_hash(fact.content):
             wording = (fact.id, text_hash(fact.content))
             hidden = {tie.turn_id for tie in share.ties if (tie.fact_id, tie.text_hash) == wording}
+            # One sentence may be the quote of several items, and approving another would serve it.
+            for key, other in share.held.items():
+                if other.fact and not other.edits:
+                    waiting[key] = replace(other, fact=scrubber.fact(other.fact))
     ids = [*own_ids, stored_id] if stored_id and held.fact else own_ids
     turns = {key: _marked(turn, ids, held, scrubber) for key, turn in share.turns.items() if key not in hidden}
     ties = frozenset(tie for tie in share.ties if tie.turn_id in turns)
 
     return replace(
         dossier,
-        agents={**dossier.agents, agent_name: replace(share, turns=turns, ties=ties)},
+        agents={**dossier.agents, agent_name: replace(share, turns=turns, ties=ties, held=waiting)},
         receipts=tuple(_cleaned(receipt, held.id, share, scrubber) for receipt in dossier.receipts),
         reads=tuple(replace(read, query=scrubber.reply(read.query or "") or None) for read in dossier.reads),
         bars=dossier.bars.union(bar("id", _dismissed_id(key), salt) for key in own_ids),
