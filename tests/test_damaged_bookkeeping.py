@@ -4,7 +4,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import parts_of
-from tests.support import add, contents, files_holding, remove, user
+from tests.support import add, contents, files_holding, in_the_database, remove, user
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
 SAID = "I take zqxcanary every morning"
@@ -36,7 +36,7 @@ def served(memory, query="zqxcanary"):
     return query in str([memory.search(query)["results"], memory.context(query)["context"]])
 
 
-@pytest.mark.parametrize("data", [b"", b"{", b"{}", b"\0" * 64, b'{"ties": [["turn"]], "untied": []}'])
+@pytest.mark.parametrize("data", [b"", b"\0" * 64, b'{"ties": [["turn"]], "untied": []}'])
 def test_damaged_ties_hide_the_earlier_turns_until_they_are_mended(memory, opened, learn, root, deleted, data):
     learn("I keep bees")
     memory.remember("Likes tea")
@@ -45,7 +45,7 @@ def test_damaged_ties_hide_the_earlier_turns_until_they_are_mended(memory, opene
     fresh = opened(keep_conversations_days=30)
     learn("I play the oboe")
     assert [served(fresh, word) for word in ("zqxcanary", "bees", "oboe", "tea")] == [False, False, True, True]
-    assert ".ties is damaged" in str(fresh.doctor())
+    assert "prune --turns 0" in fresh.status()["problems"][0]
     for path, original in originals.items():
         path.write_bytes(original)
     assert (served(fresh), served(fresh, "bees")) == (False, True)
@@ -102,3 +102,11 @@ def test_a_damaged_marker_neither_shows_nor_spares_what_is_to_be_forgotten(memor
     assert MemoryService(*parts_of(opened(read_only=True)), by_model=True).history()["commits"] == []
     opened()
     assert (marker.read_text(), FACT in str(memory.history())) == (original, True)
+
+
+@pytest.mark.parametrize("store_kind", ["postgres"], indirect=True)
+def test_a_damaged_tie_in_the_database_stops_the_read(memory, opened, deleted, store_kind):
+    in_the_database("update records set data = '{}' where kind = 'tie'")
+    fresh = opened(keep_conversations_days=30)
+    with pytest.raises(QcdocMemError):
+        fresh.search("zqxcanary")

@@ -43,6 +43,7 @@ def propose(memory, said, **decisions):
         "why: |\n  plain\n\n  secret\n",
         "why: 'plain\n\n  secret\n\n'\n",
         'why: "plain\\nsecret"\n',
+        'why: "plain\\Ls\\x65cret"\n',
         "? [a, b]\n: secret\n",
         "why: &id001 [secret]\nagain: *id001\n",
     ],
@@ -181,3 +182,32 @@ def test_a_folder_that_cannot_be_cleaned_is_named_and_stops_nothing(memory, root
     (aside / "format.json").write_text("{")
     (problem,) = memory.delete_fact(fact_id, erase=True)["problems"]
     assert (str(aside) in problem, traces(root)) == (True, [])
+
+
+@pytest.mark.parametrize("agent_name", [None, "nurse"])
+def test_forgetting_a_user_or_an_agent_reaches_it_and_spares_the_others(memory, opened, tmp_path, agent_name):
+    memory.remember("Likes tea", user_id="bo")
+    aside = restored(memory, tmp_path, lambda: memory.remember(FACT, agent_name="nurse"))
+    memory.forget(agent_name=agent_name)
+    assert (traces(aside), contents(opened(storage_path=aside), user_id="bo")) == ([], ["Likes tea"])
+
+
+@pytest.mark.parametrize("asked", ["before the restore", "after it"])
+def test_what_the_user_asked_to_forget_is_erased_there_after_the_week(memory, opened, tmp_path, monkeypatch, asked):
+    for module in ("core.lineage", "storage.files.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+
+    def ask():
+        said = "Please forget that I was diagnosed with sarcoidosis"
+        propose(memory, said, remove=[remove(memory.remember(FACT, at="2025-01-01")["id"], said)])
+
+    if asked == "before the restore":
+        memory.remember("Likes tea")
+        aside = restored(memory, tmp_path, ask)
+    else:
+        memory.remember(FACT, at="2025-01-01")
+        aside = restored(memory, tmp_path)
+        ask()
+    assert traces(aside)
+    opened()
+    assert traces(aside) == []

@@ -57,12 +57,13 @@ def test_a_thread_sent_again_does_not_teach_it_all_back(opened):
     assert memory.remember("I keep bees")["created"]
 
 
-def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summaries(memory, learn, root, taught):
+def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summaries(memory, root, taught):
     taught("keeper")
     text = "Keeps zqxcanary bees. Lives in Porto. Plays polo."
-    learn_as = {"add": [add("User plays polo", "I play polo")], "summaries": [summary(text, "I play polo")]}
+    said = "I keep zqxcanary bees. I live in Porto. I play polo."
+    proposal = {"add": [add("User plays polo", "I play polo")], "summaries": [summary(text, said)]}
     memory.flush()
-    learn("I play polo", **learn_as)
+    assert memory.propose([user(said)], proposal)["rejected"] == []
     memory.remember_conversation([user("Again zqxcanary")], agent_name="keeper")
     memory.remember_conversation([user("I ski")])
     assert memory.forget(agent_name="Keeper") == {"facts": 8, "notes": 0, "commits": 9, "cancelled": 1}
