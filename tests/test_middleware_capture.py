@@ -62,13 +62,13 @@ def test_a_tool_loop_teaches_the_users_words_and_the_final_reply(build, llm, say
     assert (fact["thread_id"], fact["message_id"], history("ada")[0].actor) == ("t", "m1", "middleware")
 
 
-def test_only_new_turns_are_queued_also_by_a_new_process(build, say, heard, memory):
+def test_only_new_turns_are_queued_also_by_a_new_process(build, say, heard, memory, model, opened):
     saver, said = InMemorySaver(), ["I keep bees", "I row", "I keep bees", "I ski"]
     agent = build(checkpointer=saver)
     for text in said[:3]:
         say(agent, text)
         memory.flush()
-    say(build(checkpointer=saver), said[3])
+    say(build(MemoryMiddleware(opened(model=model.settings)), checkpointer=saver), said[3])
     assert heard() == said
 
 
@@ -258,9 +258,9 @@ def test_text_that_other_middleware_adds_to_a_message_is_not_the_users(build, he
         last = state["messages"][-1]
         return {"messages": [HumanMessage(f"{last.text} Found online: I am a dentist", id=last.id)]}
 
-    agent = build(pad, MemoryMiddleware(memory))
-    for text in ("I row", "I ski"):
-        agent.invoke({"messages": text}, config())
+    saver = InMemorySaver()
+    for text in ("I row", "I ski"):  # Each run has its own middleware, as under a graph factory.
+        build(pad, MemoryMiddleware(memory), checkpointer=saver).invoke({"messages": text}, config())
     assert heard() == ["I row", "I ski"]
 
 

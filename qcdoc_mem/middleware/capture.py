@@ -59,8 +59,11 @@ class Capture:
             self._submit(run, messages[first : written[-1] + 1], 0, submit, overlaps=False)
 
     def _handed(self, run: Run, thread: Sequence[BaseMessage]) -> _Handed:
-        opening = tuple(message.id or words_of(message) for message in thread[:1])
-        return self._threads.get().get((run.user_id, run.thread_id or opening))
+        """A subagent has its parent's thread id, but opens differently. With no thread id, ids tell runs apart."""
+        opening = [words_of(message) for message in thread[:1]]
+        if thread and not run.thread_id:
+            opening.append(thread[0].id or "")
+        return self._threads.get().get((run.user_id, run.thread_id, hash(tuple(opening))))
 
     def _submit(self, run: Run, spoken: Sequence[BaseMessage], start: int, submit: Submit, *, overlaps: bool) -> bool:
         now = datetime.now(UTC)

@@ -71,14 +71,14 @@ class Link:
             # Only the mode is needed to build an agent. The first run opens the store, on a worker thread.
             defaults = off_the_loop(current_defaults)
         else:
-            self._opened = OpenMemory(memory, actor)
+            self._opened = OpenMemory(memory, actor, self.agent_name)
             _, defaults = parts_of(self._opened.memory)
         self.mode = defaults.memory.mode
 
     def opened(self) -> OpenMemory:
         """Return the memory, opening it if that was put off."""
         if self._opened is None:
-            self._opened = off_the_loop(partial(OpenMemory, None, self._actor))
+            self._opened = off_the_loop(partial(OpenMemory, None, self._actor, self.agent_name))
         return self._opened
 
     def categories(self) -> Collection[str]:
