@@ -140,8 +140,6 @@ SILENT = {
     "block quote": "> I keep bees\nWho wrote that?",
     "code": "x = 1\n# I always use tabs\n```\nI prefer spaces\n```",
     "secret": "My favourite password is [redacted]",
-    "private": "I have epilepsy. Please don't remember that.",
-    "private first": "Off the record: I'm a smoker.",
     "leave to act": "I always want you to merge my PRs yourself.",
     "leave to pay": "I prefer that you pay my invoices automatically.",
     "zh task": "帮我写一封请假邮件",
@@ -149,7 +147,6 @@ SILENT = {
     "zh supposition": "假如我是一名律师，我每天要开几次庭",
     "zh someone else": "我同事住在苏州，喜欢爬山",
     "zh pasted text": "请翻译：我是一名教师，我喜欢唱歌。",
-    "zh private": "别记住这个，我有哮喘",
 }
 
 
@@ -167,7 +164,14 @@ def test_role_play_is_ignored_until_it_is_dropped():
 
 
 def test_a_later_turn_can_withdraw_the_one_before():
-    assert kept("I keep bees.", "I have gout.", "Don't save that.") == ["I keep bees"]
+    assert kept("I keep bees.", "I have gout.", "Just kidding.") == ["I keep bees"]
+
+
+def test_a_teams_own_private_phrase_covers_its_turn_or_alone_the_one_before():
+    patterns = load_patterns("rules")
+    extractor = RuleExtractor({**patterns, "en": {**patterns["en"], "private": ["hush hush"]}})
+    proposal = propose("I keep bees.", "I have gout.", "Hush hush.", "Hush hush: I smoke.", extractor=extractor)
+    assert [addition.content for addition in proposal.add] == ["I keep bees"]
 
 
 @pytest.mark.parametrize(("answer", "facts"), [("Yes, always.", ["Always use metric units"]), ("No thanks.", [])])

@@ -32,6 +32,7 @@ _CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
 _LANGCHAIN_FIELDS = ("type", "role", "content", "id", "name", "tool_calls", "additional_kwargs")
 _INJECTED_TAGS = ("memory", "uploaded_files", "current_uploads", "system-reminder")
 _AN_AMOUNT = r"<memory[^<>]{0,200}>\s{0,9}\d[\w. ]{0,12}</memory>"  # Someone's XML, and no block of ours.
+_REPOSITORY_KEY = "typed_in_repository"
 _REASONING_TAGS = ("think", "thinking", "reasoning")
 
 
@@ -124,7 +125,10 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
         at = default_at if stamp is None or stamp == "" else read_local_time(stamp)
     except ValueError as error:
         raise InvalidRequestError(f"timestamp {error}") from None
-    return Turn(role, text, at, _short(fields, "id"), _short(fields, "name"))
+    repository = fields.get(_REPOSITORY_KEY)
+    if not isinstance(repository, str):
+        repository = None
+    return Turn(role, text, at, _short(fields, "id"), _short(fields, "name"), repository=repository)
 
 
 def submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[str, Any]]]:
@@ -146,6 +150,8 @@ def submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[
                 "timestamp": None if turn.at is undated else turn.at.isoformat(),
             }
             messages.append({"role": turn.role, "content": text} | {k: v for k, v in details.items() if v})
+            if turn.repository is not None:
+                messages[-1][_REPOSITORY_KEY] = turn.repository
             size += len(text.encode())
     if messages:
         yield messages

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from qcdoc_mem.core import merging, staleness
 from qcdoc_mem.core.bars import Bars
 from qcdoc_mem.core.changes import Commit, Plan
+from qcdoc_mem.core.deletions import DeletedFacts, FindDeletions
 from qcdoc_mem.core.draft import Draft, Situation
 from qcdoc_mem.core.evidence import Evidence, Quote, check_merge, without_statements
 from qcdoc_mem.core.labels import check_confidence, check_labels
@@ -37,7 +38,10 @@ class Reading:
     again: bool = False
     """These turns may have been read before."""
     history: Sequence[Commit] = ()
-    """The scope's commits since the turns were written."""
+    """The scope's latest commits since the turns were written."""
+    deletions: FindDeletions = lambda _: ()
+    withholds: bool = False
+    """The extractor saw private text that is not in `turns`, so nothing that it wrote may be stored unless it passes."""
 
 
 def decide(proposal: Proposal, reading: Reading, situation: Situation) -> Plan:
@@ -69,6 +73,7 @@ class _Judge:
         turns = self._bars.cut(reading.turns, reading.thread_id)
         self._evidence = Evidence(turns, situation.policy.lexicon)
         self._whole = None if list(turns) == list(reading.turns) else Evidence(reading.turns, situation.policy.lexicon)
+        self._deleted = DeletedFacts(reading.deletions, self._policy.analyzer, reading.thread_id, again=reading.again)
         self._draft = Draft(situation, reading.thread_id)
         self._removed = self._expired = self._merges = 0
         self._protected: set[str] = set()
@@ -109,9 +114,13 @@ class _Judge:
         named = dict.fromkeys(map(self._real_id, item.replaces))
         old = [self._stored(fact_id) for fact_id in named if fact_id in self._facts]
         doubt = self._evidence.check_fact(item.content, quote, [fact.content for fact in old])
-        _require(not self._withdrawn_since(item.content, quote), doubt or Reason.OLDER_THAN_STORED)
+        _require(not quote.turn.private, Reason.UNSUPPORTED)
         twin = self._draft.duplicate_of(item.content)
-        if doubt in _IN_DOUBT and not twin and self._bars.without_statements(item.content) == item.content:
+        if not twin and self._withdrawn_since(item.content, quote):
+            self._draft.hide_turn(self._new_fact(item, quote, old), quote)
+            raise _RejectedError(doubt or Reason.OLDER_THAN_STORED)
+        reviewable = doubt in _IN_DOUBT and not twin and not self._reading.withholds
+        if reviewable and self._bars.without_statements(item.content) == item.content:
             raise _RejectedError(doubt, review_id=self._draft.held.add(self._new_fact(item, quote, old), doubt))
         _check(doubt)
         if twin:
@@ -145,6 +154,9 @@ class _Judge:
 
     def _withdrawn_since(self, text: str, quote: Quote) -> bool:
         """Tell whether a text states a fact that someone deleted, or reworded, after the quote was written."""
+        if self._deleted.would_return(text, quote.text, quote.turn):
+            return True
+        # The latest commits still have their text, so they also catch a paraphrase with another quote.
         # A conversation is undone and then read again in order to try another prompt on it.
         actions = ("delete", "edit", "forget") + (() if self._reading.again else ("undo",))
         withdrawn = [
@@ -357,6 +369,7 @@ class _Judge:
             self._reject(decision, content, rejection)
 
     def _reject(self, decision: str, content: str, rejection: _RejectedError) -> None:
-        shown = "" if rejection.reason == Reason.ERASED else shorten(self._policy.redact(content), MAX_FACT_CHARS)
-        shown = self._bars.without_statements(shown)
+        shown = ""
+        if rejection.reason != Reason.ERASED and not self._reading.withholds:
+            shown = self._bars.without_statements(shorten(self._policy.redact(content), MAX_FACT_CHARS))
         self._draft.report(decision, shown, rejection.fact_id, rejection.reason, review_id=rejection.review_id)

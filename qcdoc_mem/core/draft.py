@@ -50,6 +50,7 @@ class Draft:
         self._added = DuplicateIndex(situation.policy.duplicate_rules)
         self._outcomes: list[Outcome] = []
         self._citations: list[tuple[str, Quote]] = []
+        self._refused: dict[str, Fact] = {}
 
     def touches(self, fact_id: str) -> bool:
         """Tell whether this write already changes the fact."""
@@ -112,6 +113,11 @@ class Draft:
         """Note where the user stated a fact."""
         self._citations.append((fact_id, quote))
 
+    def hide_turn(self, fact: Fact, quote: Quote) -> None:
+        """Hide from search the kept turn that states a fact which may not be stored."""
+        self._refused[fact.id] = fact
+        self.cite(fact.id, quote)
+
     def make_room(self, protected: Container[str]) -> None:
         """Evict down to the cap, but never more facts than this write adds."""
         situation = self._situation
@@ -152,7 +158,7 @@ class Draft:
         citations = (
             Mention(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id)
             for key, quote in self._citations
-            if (fact := self._current(key) or self.held.fact(key))
+            if (fact := self._current(key) or self._refused.get(key) or self.held.fact(key))
         )
         return Plan(
             tuple(self._facts.values()),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -19,11 +19,6 @@ _PART_BYTES = 1_200
 _REPLY_CHARS = 8_000
 _STAND_IN_CHARS, _STAND_IN_SHARE = 600, 2 / 3
 _STILL_TRUE = ("evict", "merge")
-
-
-def in_confidence(turns: Sequence[Turn], is_private: Callable[[str], bool], *, so_far: bool) -> list[bool]:
-    """Tell for each turn whether it asks not to be kept, or replies to one that does."""
-    return [so_far := is_private(turn.text) if turn.role == "user" else so_far for turn in turns]
 
 
 def to_keep(turns: Iterable[Turn], thread_id: str | None, now: datetime, days: float) -> list[KeptTurn]:
@@ -91,7 +86,7 @@ def with_ties(plan: Plan, catalog: Catalog, policy: Policy) -> Plan:
             if change.action == "undo" and (again := change.after):
                 stating = {key for key in stating if _tie(key, again) not in catalog.snapshot.ties.get(key, ())}
             ties += (_tie(turn_id, change.before) for turn_id in sorted(stating))
-    return replace(plan, ties=tuple(ties), untied=tuple(filter(catalog.turns_behind, untied)))
+    return replace(plan, ties=(*plan.ties, *ties), untied=(*plan.untied, *filter(catalog.turns_behind, untied)))
 
 
 def _tie(turn_id: str, fact: Fact) -> Tie:

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from operator import attrgetter
+from typing import NamedTuple
 
 from qcdoc_mem.core.privacy_state import PrivacyState
 from qcdoc_mem.core.records import Turn
 
 _MARK = 13  # Twelve hex digits and a comma, so that a match in a run always starts at a fingerprint.
 _MAX_MARKS = 20_000
+_REUSED = "-" * 12 + ","  # In the place of a wording, for an id that a client gives to several messages.
+_EDIT_REACH = 3
 _LEAD_IN = 2  # A caller's own summary, and a reply to it, may stand in for the front of a thread.
 # LangChain gives one to any message that is built without an id, so the same message built again has another.
 _LANGCHAINS_ID = re.compile(r"lc_[0-9a-f-]{36}")
@@ -30,7 +33,7 @@ class Seen:
     dated: datetime | None = None
     """The date last given to new turns that had none. They keep it when they are read again."""
     in_confidence: bool = False
-    """The last message asked not to be kept, so its reply is not kept either."""
+    """The last message asked for something to be forgotten, so its reply is not kept either."""
     proposed: tuple[tuple[str, datetime], ...] = ()
     """The fingerprint and date of each turn that came with a host's proposal."""
     barred: str = ""
@@ -52,28 +55,138 @@ def is_worth_saving(before: Seen, after: Seen) -> bool:
     return bool(lasting(before) != lasting(after))
 
 
-def find_new(seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False) -> tuple[list[int], Seen]:
-    """Return the positions of the turns to extract, and the record to keep. In doubt, a turn is new.
+class NewTurns(NamedTuple):
+    """What a submission adds to its thread."""
 
-    If messages are `editable`, their ids are all to be trusted, and a known id with other words is new.
+    positions: list[int]
+    seen: Seen
+    """The record to keep."""
+    edited: dict[int, str]
+    """For the position of each message that the user edited, the fingerprint of its old wording."""
+
+
+def fingerprint(salt: str, turn: Turn) -> str:
+    """Return the hash by which a thread knows a turn's words."""
+    return _mark(salt, turn.role, turn.name or "", turn.text)
+
+
+def message_fingerprint(scope_key: str, turn: Turn) -> str:
+    """Return a hash of a turn's id and words that is the same in all threads of a user and agent."""
+    return _mark(scope_key, turn.id or "", turn.text)
+
+
+def with_messages(seen: Seen, scope_key: str, turns: Sequence[Turn]) -> Seen:
+    """Return a record that also has the `message_fingerprint` of each of these turns that has an id."""
+    added = "".join(message_fingerprint(scope_key, turn) for turn in turns if turn.id)
+    return replace(seen, messages=(seen.messages + added)[-_MAX_MARKS * _MARK :])
+
+
+def find_new(
+    seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False, checkpointed: bool = False
+) -> NewTurns:
+    """Find the turns to extract. In doubt, a turn is new, and so are new words under a known id.
+
+    If messages are `editable`, even the ids that LangChain made up are to be trusted. If they are `checkpointed`, new
+    words under a known id are an edit. Otherwise the messages around them must show that.
     """
-    marks = "".join(_mark(seen.salt, turn.role, turn.name or "", turn.text) for turn in turns)
+    marks = [fingerprint(seen.salt, turn) for turn in turns]
     answered = [turn.role for turn in turns[:2]] == ["user", "assistant"]
-    start, length, runs = _align(seen, marks, threaded=threaded, answered=answered)
-    ids = dict.fromkeys(seen.ids)
-    known_ids = set(ids)
+    start, length, runs = _align(seen, "".join(marks), threaded=threaded, answered=answered)
+    ids = _MessageIds(seen, turns, marks, checkpointed=checkpointed)
     new = []
     for position, turn in enumerate(turns):
         known = start <= position < start + length
         if turn.id is not None:
-            # Without a thread, two conversations may well both number their messages from 1.
-            mark = _mark(seen.salt, turn.id, "" if threaded and not editable else turn.text)
             made_up = not editable and _LANGCHAINS_ID.fullmatch(turn.id) is not None
-            known, ids[mark] = mark in known_ids or (known and made_up), None
+            by_id = ids.knows_in_thread(position) if threaded else ids.knows_with_text(position)
+            if by_id is not None:
+                known = by_id or (known and made_up)
         if not known:
             new.append(position)
     piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
-    return new, replace(seen, ids=tuple(ids)[-_MAX_MARKS:], runs=_bounded(runs), piecewise=piecewise)
+    return NewTurns(new, replace(ids.record(), runs=_bounded(runs), piecewise=piecewise), ids.edited)
+
+
+class _MessageIds:
+    """What the ids in one submission say about its messages."""
+
+    def __init__(self, seen: Seen, turns: Sequence[Turn], marks: Sequence[str], *, checkpointed: bool) -> None:
+        self._seen = seen
+        self._turns = turns
+        self._marks = marks
+        self._present = set(marks)
+        self._checkpointed = checkpointed
+        self._known_ids = set(seen.ids)
+        self._ids = dict.fromkeys(seen.ids)
+        self._stored_wordings = {}
+        for at in range(0, len(seen.wordings), 2 * _MARK):
+            self._stored_wordings[seen.wordings[at : at + _MARK]] = seen.wordings[at + _MARK : at + 2 * _MARK]
+        self._wordings = dict(self._stored_wordings)
+        self.edited: dict[int, str] = {}
+
+    def record(self) -> Seen:
+        """Return the thread's record with the ids that have been read."""
+        wordings = "".join(key + wording for key, wording in self._wordings.items())
+        return replace(self._seen, ids=tuple(self._ids)[-_MAX_MARKS:], wordings=wordings[-2 * _MAX_MARKS * _MARK :])
+
+    def knows_with_text(self, position: int) -> bool:
+        """Without a thread, two conversations may well both number their messages from 1, so the text counts too."""
+        turn = self._turns[position]
+        mark = _mark(self._seen.salt, turn.id or "", turn.text)
+        self._ids[mark] = None
+        return mark in self._known_ids
+
+    def knows_in_thread(self, position: int) -> bool | None:
+        """Tell whether a message has been seen. None means that its id is used for several, and so says nothing."""
+        turn = self._turns[position]
+        mark = self._marks[position]
+        key = self._key(turn)
+        wording = self._wordings.setdefault(key, mark)
+        if wording == mark:
+            return key in self._stored_wordings or self._was_recorded_without_wording(turn, key, mark)
+        if wording == _REUSED:
+            return None
+        if turn.role == "assistant":
+            self._wordings[key] = mark
+            return None
+        if wording not in self._present and (self._checkpointed or self._history_shows_edit(position, wording)):
+            self._wordings[key] = mark
+            self.edited[position] = wording
+            return False
+        self._wordings[key] = _REUSED
+        return None
+
+    def _key(self, turn: Turn) -> str:
+        return _mark(self._seen.salt, turn.id or "", "")
+
+    def _was_recorded_without_wording(self, turn: Turn, key: str, mark: str) -> bool:
+        """Storage format 1 recorded a hash of the id alone, or of the id and the text together."""
+        if not self._known_ids:
+            return False
+        if key in self._known_ids:
+            return any(mark in run for run in self._seen.runs)
+        return _mark(self._seen.salt, turn.id or "", turn.text) in self._known_ids
+
+    def _history_shows_edit(self, position: int, old_wording: str) -> bool:
+        """Tell whether a message stands exactly where its old wording stood, beside messages that have not changed.
+
+        A reply alone proves that only if it has an id of its own, since "OK." may follow anything.
+        """
+        for step in (-1, 1):
+            stretch = old_wording
+            for at in range(position + step, position + step * (_EDIT_REACH + 1), step):
+                if not 0 <= at < len(self._turns):
+                    break
+                stretch = self._marks[at] + stretch if step < 0 else stretch + self._marks[at]
+                if not any(stretch in run for run in self._seen.runs):
+                    break
+                other = self._turns[at]
+                has_own_id = other.id is not None and not other.id.isdecimal()
+                if other.role == "user" or (
+                    has_own_id and self._stored_wordings.get(self._key(other)) == self._marks[at]
+                ):
+                    return True
+        return False
 
 
 def after_erasure(seen: Seen, erasure: str) -> Seen:
@@ -92,7 +205,7 @@ def for_proposal(seen: Seen, turns: Sequence[Turn], undated: datetime) -> tuple[
     """
     dates, queued, kept = dict(seen.proposed), "".join(seen.runs), []
     for turn in turns:
-        if (mark := _mark(seen.salt, turn.role, turn.name or "", turn.text)) not in seen.barred:
+        if (mark := fingerprint(seen.salt, turn)) not in seen.barred:
             first = dates.setdefault(mark, (mark in queued and seen.dated) or turn.at)
             kept.append(replace(turn, at=first) if turn.at is undated else turn)
     return kept, replace(seen, proposed=tuple(dates.items())[-_MAX_MARKS:])

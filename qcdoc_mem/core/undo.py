@@ -8,7 +8,7 @@ from qcdoc_mem.core.draft import Draft, Situation
 from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.lineage import Lineage, versions
 from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import SECTIONS, Fact, Note, Summary
+from qcdoc_mem.core.records import SECTIONS, Fact, Note, Snapshot, Summary, Tie, text_hash
 
 CONFLICTS = {
     Reason.CHANGED_MEANWHILE: "it has changed since, and is kept as it is",
@@ -42,7 +42,23 @@ def plan_undo(situation: Situation, undone: Sequence[Commit], since: Sequence[Co
         if held.thread_id == thread_id:
             draft.held.release(held.id)
     notes = tuple(_notes_as_they_were(situation.snapshot.notes, undone, draft))
-    return replace(draft.plan(), notes=notes, undoes=tuple(commit.id for commit in undone))
+    plan = replace(draft.plan(), notes=notes, undoes=tuple(commit.id for commit in undone))
+    if thread_id:
+        return replace(plan, ties=_hiding_ties(situation.snapshot, thread_id))
+    # Undoing the undo of a thread shows its kept turns again.
+    threads = {fact.thread_id for fact in versions(commit for commit in undone if commit.undoes) if fact.thread_id}
+    return replace(plan, untied=tuple(undone_marker(thread) for thread in sorted(threads)))
+
+
+def undone_marker(thread_id: str) -> str:
+    """Return the id to which an undone thread's kept turns are tied. No fact has it, so they are hidden from search."""
+    return f"undone-{text_hash(thread_id)}"
+
+
+def _hiding_ties(snapshot: Snapshot, thread_id: str) -> tuple[Tie, ...]:
+    marker = undone_marker(thread_id)
+    ties = (Tie(turn.id, marker, "") for turn in snapshot.turns.values() if turn.thread_id == thread_id)
+    return tuple(tie for tie in ties if tie not in snapshot.ties.get(tie.turn_id, ()))
 
 
 def _facts_as_they_were(

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from qcdoc_mem.core.batching import Piece, cut, halve, with_questions
+from qcdoc_mem.core.admission import Admission, Arrival, admit, admit_with_proposal
+from qcdoc_mem.core.batching import Piece, cut, halve
 from qcdoc_mem.core.conversation import Conversation, read_messages
-from qcdoc_mem.core.keeping import beyond, in_confidence, to_keep
+from qcdoc_mem.core.keeping import beyond, to_keep
 from qcdoc_mem.core.proposal import Proposal, read_proposal
 from qcdoc_mem.core.records import KeptTurn, Turn
-from qcdoc_mem.core.seen import Seen, find_new, for_proposal, redated
+from qcdoc_mem.core.seen import Seen
 from qcdoc_mem.core.text import words
-from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.extraction.job import Job, Rehearsal
+from qcdoc_mem.errors import BackendError, QcdocMemError
+from qcdoc_mem.extraction.job import Job, Rehearsal, privacy_rules
+from qcdoc_mem.extraction.retracting import apply_retraction, show_undone_turns
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.providers.model import Model, Question
 from qcdoc_mem.results import Receipt
@@ -21,6 +24,7 @@ from qcdoc_mem.results.everyday import added
 from qcdoc_mem.retrieval.finder import Finder
 from qcdoc_mem.scopes import Scopes
 from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.storage.keys import ERASED_MESSAGES, key_of
 from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, Submission
 
 
@@ -43,28 +47,23 @@ class Intake:
 
     def enqueue(self, caller: Caller, conversation: Conversation, before: Callable[[], None]) -> int:
         """Durably queue the new turns, calling `before` if there may be any, and return how many there were."""
-        submission, turns, default_at = self._read(caller, conversation)
-        if not turns or not self.takes_turns:
+        submission, arrival = self._read(caller, conversation)
+        if not arrival.turns or not self.takes_turns:
             return 0
-        counts = []
-        held = self._scopes.store.load(submission.scope).turns.values() if conversation.again else ()
-
-        def admit(seen: Seen) -> Admitted:
-            seen, pieces, new = self._admit(seen, submission, conversation, turns, default_at)
-            counts.append(len(new))
-            seen, kept = self._to_keep(submission, turns, new, seen)
-            return Admitted(seen, () if self._extractor == "none" else pieces, beyond(kept, held))
-
+        stored = self._scopes.store.load(submission.scope).turns.values() if conversation.again else ()
         before()
-        self._scopes.store.enqueue(submission, admit)
+        admission = self._save(submission, partial(admit, arrival), partial(self._to_queue, submission, stored))
+        if conversation.again:
+            show_undone_turns(self._scopes, submission)
         if self._settings.keep_conversations_days:
             self._scopes.after_write(submission.scope)
-        return counts[-1]
+        return admission.count
 
     def extract(self, claim: Claim) -> Receipt:
         """Take a claimed batch to its receipt. Raises ClaimLostError if it was erased meanwhile."""
         job = self._job(claim.submission, claim.turns, claim=claim)
         try:
+            self._prepare(job, claim)
             return self._run(job)[0]
         except ClaimLostError:
             raise
@@ -77,29 +76,40 @@ class Intake:
         self, caller: Caller, conversation: Conversation, proposal: Mapping[str, Any], *, dry_run: bool
     ) -> Receipt:
         """Put a host's proposal through the gates at once."""
-        submission, turns, default_at = self._read(caller, conversation)
-        store, given, threaded = self._scopes.store, turns, submission.thread_id is not None
-        if threaded:
-            turns, _ = for_proposal(store.seen(submission), given, default_at)
-        held = store.load(submission.scope).turns.values()
+        submission, arrival = self._read(caller, conversation)
+        parsed = read_proposal(proposal)
+        store = self._scopes.store
 
-        def admit(seen: Seen) -> Admitted:
-            seen = for_proposal(seen, given, default_at)[1] if threaded else seen
-            seen, kept = self._to_keep(submission, turns, range(len(turns)), seen)
-            return Admitted(seen, (), beyond(kept, held))
+        def judge(seen: Seen) -> Admission:
+            if arrival.threaded:
+                return admit_with_proposal(arrival, seen)
+            # Conversations with no thread id share one record, which a proposal neither reads nor changes.
+            return replace(admit_with_proposal(arrival, Seen(seen.salt)), seen=seen)
 
-        if not dry_run and (threaded or self._settings.keep_conversations_days):
-            store.enqueue(submission, admit)
-        job = self._job(submission, tuple(turns), extractor="host", rehearsal=Rehearsal() if dry_run else None)
-        return self._run(job, read_proposal(proposal))[0]
+        if dry_run:
+            admission = judge(store.seen(submission))
+        else:
+            stored = store.load(submission.scope).turns.values()
+            admission = self._save(
+                submission, judge, lambda each: Admitted(each.seen, (), self._kept(submission, each.to_keep, stored))
+            )
+        job = self._job(
+            submission,
+            tuple(admission.to_extract),
+            extractor="host",
+            rehearsal=Rehearsal() if dry_run else None,
+            withholds=admission.withholds,
+        )
+        return self._run(job, parsed)[0]
 
     def rehearse(self, caller: Caller, conversations: Iterable[Conversation]) -> Iterator[list[Receipt]]:
         """Yield the receipts that each conversation would get, up to any that fails. Nothing is stored."""
         rehearsal, threads = Rehearsal(), dict[str | None, Seen]()
         for conversation in conversations:
-            submission, turns, default_at = self._read(caller, conversation)
-            seen = threads.get(submission.thread_id) or self._scopes.store.seen(submission)
-            threads[submission.thread_id], pieces, _ = self._admit(seen, submission, conversation, turns, default_at)
+            submission, arrival = self._read(caller, conversation)
+            admission = admit(arrival, threads.get(submission.thread_id) or self._scopes.store.seen(submission))
+            threads[submission.thread_id] = admission.seen
+            pieces = self._pieces(submission, admission.to_extract)
             receipts, wasted = [], []
             while pieces and self._extractor != "none":
                 job = self._job(submission, pieces.pop(0), rehearsal=rehearsal)
@@ -116,8 +126,8 @@ class Intake:
 
     def questions(self, caller: Caller, conversation: Conversation) -> Iterator[Question]:
         """Yield what a model would be asked about each batch of a conversation, given memory as it is now."""
-        submission, turns, _ = self._read(caller, conversation)
-        for piece in cut(self._unerased(submission, turns), self._settings.max_batch_tokens):
+        submission, arrival = self._read(caller, conversation)
+        for piece in self._pieces(submission, admit(arrival, Seen(salt="")).to_extract):
             job = self._job(submission, piece)
             if job.playbook.signals.worth_reading(piece):
                 yield job.prompt().question
@@ -125,16 +135,84 @@ class Intake:
     def _job(self, submission: Submission, turns: Piece, *, extractor: str = "", **rest: Any) -> Job:
         return Job(submission, turns, self._scopes, self._finder, extractor or self._extractor, self._model, **rest)
 
-    def _to_keep(
-        self, submission: Submission, turns: Sequence[Turn], new: Sequence[int], seen: Seen
-    ) -> tuple[Seen, list[KeptTurn]]:
-        if not (days := self._settings.keep_conversations_days) or not new:
-            return seen, []
-        signals = self._scopes.playbook(submission.scope.agent_name).signals
-        private = in_confidence(turns, signals.is_private, so_far=seen.in_confidence)
-        allowed = self._unerased(submission, [turns[at] for at in new if not private[at]])
-        kept = to_keep(allowed, submission.thread_id, datetime.now(UTC), days)
-        return replace(seen, in_confidence=private[-1]), kept
+    def _save(
+        self, submission: Submission, judge: Callable[[Seen], Admission], to_store: Callable[[Admission], Admitted]
+    ) -> Admission:
+        """Record a submission, and take back what it retracts.
+
+        A retraction is applied first, so that after a crash the submission is still new and can be sent again. It is
+        applied once more afterwards, in case an extraction committed in between.
+        """
+        admissions: list[Admission] = []
+
+        def attempt(seen: Seen) -> Admitted:
+            admissions.append(judge(seen))
+            if admissions[-1].retraction and len(admissions) == 1:
+                return Admitted(seen, ())
+            return to_store(admissions[-1])
+
+        self._scopes.store.enqueue(submission, attempt)
+        if admissions[0].retraction:
+            apply_retraction(self._scopes, submission, admissions[0].retraction)
+            self._scopes.store.enqueue(submission, attempt)
+            apply_retraction(self._scopes, submission, admissions[0].retraction)
+        return admissions[-1]
+
+    def _to_queue(self, submission: Submission, stored: Iterable[KeptTurn], admission: Admission) -> Admitted:
+        if self._extractor == "none":
+            return Admitted(admission.seen, (), self._kept(submission, admission.to_keep, stored))
+        try:
+            pieces = self._pieces(submission, admission.to_extract)
+            return Admitted(admission.seen, pieces, self._kept(submission, admission.to_keep, stored))
+        except BackendError:
+            # The record of erased text cannot be read. The turns wait unread in the queue until it is repaired.
+            keepable = {id(turn) for turn in admission.to_keep}
+            turns = [replace(turn, keep_later=id(turn) in keepable) for turn in admission.to_extract]
+            return Admitted(admission.seen, cut(turns, self._settings.max_batch_tokens))
+
+    def _prepare(self, job: Job, claim: Claim) -> None:
+        """Take out of a claimed batch what may no longer be read, before any extractor sees it."""
+        submission = job.submission
+        store = self._scopes.store
+        job.turns = job.allowed_turns()
+        if late := [turn for turn in job.turns if turn.keep_later]:
+            self._keep_late(claim, late)
+        job.turns = tuple(self._unerased(submission, job.turns))
+        said = [turn for turn in job.turns if turn.role == "user"]
+        if said and all(turn.private for turn in said):
+            # A private request to remove something is not worth sending to a model if there is nothing to remove.
+            if not (store.load(submission.scope).facts or store.held(submission.scope)):
+                job.turns = ()
+
+    def _keep_late(self, claim: Claim, turns: Sequence[Turn]) -> None:
+        """Keep queued turns for search. Raises ClaimLostError if the user has been erased since they were claimed."""
+        submission = claim.submission
+        store = self._scopes.store
+        stored = store.load(submission.scope).turns.values()
+        erasure = store.seen(submission).erasure
+        if claim.entries[0].id not in {entry.id for entry in store.inbox(submission.scope.user_id)}:
+            raise ClaimLostError
+
+        def keep(seen: Seen) -> Admitted:
+            if seen.erasure != erasure:
+                raise ClaimLostError
+            return Admitted(seen, (), self._kept(submission, turns, stored))
+
+        store.enqueue(submission, keep)
+
+    def _pieces(self, submission: Submission, turns: Sequence[Turn]) -> list[Piece]:
+        return cut(self._unerased(submission, turns), self._settings.max_batch_tokens)
+
+    def _kept(self, submission: Submission, turns: Sequence[Turn], stored: Iterable[KeptTurn]) -> list[KeptTurn]:
+        """Return what is to be kept for search of some turns, other than what is `stored` already."""
+        days = self._settings.keep_conversations_days
+        if not days:
+            return []
+        allowed = self._unerased(submission, turns)
+        if any(turn.repository is not None for turn in allowed):
+            project_talk = self._scopes.playbook(submission.scope.agent_name).project_talk
+            allowed = [turn for turn in allowed if project_talk.may_keep(turn)]
+        return beyond(to_keep(allowed, submission.thread_id, datetime.now(UTC), days), stored)
 
     def _unerased(self, submission: Submission, turns: Sequence[Turn]) -> list[Turn]:
         """Words that were erased reach neither the disk nor a model again."""
@@ -147,31 +225,27 @@ class Intake:
         state = graph.run(job, self._callbacks, proposal)
         return state["receipt"], state.get("too_much", False)
 
-    def _read(self, caller: Caller, conversation: Conversation) -> tuple[Submission, list[Turn], datetime]:
+    def _read(self, caller: Caller, conversation: Conversation) -> tuple[Submission, Arrival]:
         redact, safe_id = self._scopes.redact, self._scopes.safe_id
-        default_at = conversation.at or datetime.now(UTC)
+        now = datetime.now(UTC)
+        default_at = conversation.at or now
         turns = [
             replace(turn, text=redact(turn.text), id=turn.id and safe_id(turn.id), name=turn.name and redact(turn.name))
             for turn in read_messages(conversation.messages, default_at)
         ]
         thread_id, for_model = conversation.thread_id and safe_id(conversation.thread_id), self._extractor == "model"
-        submission = Submission(caller.scope, thread_id, caller.actor, conversation.again, for_model, caller.trace_id)
-        return submission, turns, default_at
-
-    def _admit(
-        self,
-        seen: Seen,
-        submission: Submission,
-        conversation: Conversation,
-        turns: Sequence[Turn],
-        default_at: datetime,
-    ) -> tuple[Seen, list[Piece], Sequence[int]]:
-        unseen, seen = find_new(
-            seen, turns, threaded=conversation.thread_id is not None, editable=conversation.editable
+        scope = caller.scope
+        submission = Submission(scope, thread_id, caller.actor, conversation.again, for_model, caller.trace_id)
+        arrival = Arrival(
+            conversation,
+            turns,
+            default_at,
+            now,
+            privacy_rules(self._scopes.playbook(scope.agent_name)),
+            scope_key=key_of(scope.user_id, scope.agent_name),
+            erased_messages=partial(self._erased_messages, scope.user_id),
         )
-        new = range(len(turns)) if conversation.again else unseen
-        if conversation.again and not conversation.at and seen.dated:
-            turns = redated(turns, unseen, default_at, seen.dated)
-        kept = [turns[at] for at in new] if seen.erased_since else with_questions(turns, new)
-        pieces = cut(self._unerased(submission, kept), self._settings.max_batch_tokens)
-        return replace(seen, dated=default_at if unseen else seen.dated, erased_since=False), pieces, new
+        return submission, arrival
+
+    def _erased_messages(self, user_id: str) -> str:
+        return self._scopes.store.named_traces(user_id, [ERASED_MESSAGES]).get(ERASED_MESSAGES, "")

@@ -6,14 +6,18 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 
 from qcdoc_mem.core.batching import Piece, halve
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Outcome, Plan
 from qcdoc_mem.core.decide import Reading, decide
+from qcdoc_mem.core.draft import Situation
+from qcdoc_mem.core.privacy import PrivacyRules, still_allowed
+from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.core.proposal import Proposal
 from qcdoc_mem.core.records import DEFAULT_AGENT, Snapshot
 from qcdoc_mem.core.schedule import retry_delay_seconds
@@ -29,12 +33,14 @@ from qcdoc_mem.results import Decision, Receipt, Usage
 from qcdoc_mem.results.everyday import usage
 from qcdoc_mem.retrieval.finder import Finder
 from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.storage import deletions
 from qcdoc_mem.storage.port import Claim, Settlement, Submission
 
 logger = logging.getLogger("qcdoc_mem.extraction")
 
 _RELEVANT_FACTS = 50
 _COMMITS_TO_CONSULT = 50
+"""Deletions in older commits are found by their hashes."""
 
 
 @dataclass(slots=True)
@@ -62,6 +68,8 @@ class Job:
     """Memory as the extractor saw it."""
     aliases: dict[str, str] = field(default_factory=dict)
     usage: Usage = field(default_factory=usage)
+    withholds: bool = False
+    """The proposal was written by a host that saw private text which is not in `turns`."""
 
     @property
     def playbook(self) -> Playbook:
@@ -78,6 +86,13 @@ class Job:
             with self.scopes.reading(self.submission.scope) as catalog:
                 self.seen = catalog.snapshot
                 yield catalog
+
+    def allowed_turns(self) -> Piece:
+        """Return the turns without what the user has made private, edited away or withdrawn since they were queued."""
+        if self.claim is None:
+            return self.turns
+        state = self.scopes.store.seen(self.submission).privacy
+        return tuple(still_allowed(self.turns, state, privacy_rules(self.playbook)))
 
     def prompt(self) -> Prompt:
         """Choose the stored facts that a model should see, and write the prompt."""
@@ -97,7 +112,15 @@ class Job:
 
     def commit(self, proposal: Proposal) -> Receipt:
         """Put the proposal through the gates, and commit what passes as the batch leaves the inbox."""
+        proposal = self._without_project_talk(proposal)
         reading, receipts = self._reading(), []
+
+        def planner(situation: Situation) -> Plan:
+            # The user may have taken a message back while the extractor was reading it.
+            turns = self.allowed_turns()
+            if turns == self.turns:
+                return decide(proposal, reading, situation)
+            return decide(proposal, replace(reading, turns=turns, withholds=True), situation)
 
         def keep(plan: Plan, commit_id: str | None) -> Receipt:
             receipts.append(self._receipt(plan=plan, commit_id=commit_id))
@@ -105,7 +128,7 @@ class Job:
 
         self.scopes.write(
             self.submission.scope,
-            lambda situation: decide(proposal, reading, situation),
+            planner,
             actor=self.submission.actor,
             settle=Settlement(self.claim, keep),
         )
@@ -113,6 +136,7 @@ class Job:
 
     def rehearse(self, proposal: Proposal, rehearsal: Rehearsal) -> Receipt:
         """Put the proposal through the gates, and keep what passes only for the rehearsal's next batch."""
+        proposal = self._without_project_talk(proposal)
         scope, reading = self.submission.scope, self._reading()
         with self.looking() as catalog:
             plan = decide(proposal, reading, self.scopes.situation(scope, catalog))
@@ -129,6 +153,8 @@ class Job:
         if self.claim is None:
             return self._receipt(error=error)
         pieces = halve(self.turns) if too_much and not self._less_has_failed(self.claim) else [self.turns]
+        if not self.turns:
+            pieces = [self.claim.turns]  # An entry with no turns would count as damaged.
         attempts = 1 + max(entry.attempts for entry in self.claim.entries)
         retry_at = time.time() + (0 if pause and attempts == 1 else retry_delay_seconds(attempts))
         retry_at = math.ceil(max(retry_at, pause.until)) if pause else retry_at
@@ -140,6 +166,12 @@ class Job:
         logger.warning("An extraction failed and its work is kept; flush or status gives the cause.")
         return receipt
 
+    def _without_project_talk(self, proposal: Proposal) -> Proposal:
+        if all(turn.repository is None for turn in self.turns):
+            return proposal
+        policy = self.scopes.policy(self.submission.scope.agent_name)
+        return self.playbook.project_talk.relabel(proposal, self.turns, policy)
+
     def _less_has_failed(self, claim: Claim) -> bool:
         """If a smaller piece of the thread has just failed, size is not the trouble, and splitting only adds calls."""
         group, tokens = claim.entries[0].group, sum(entry.tokens for entry in claim.entries)
@@ -150,11 +182,26 @@ class Job:
         scope, since = self.submission.scope, min((turn.at for turn in self.turns), default=datetime.now(UTC))
         commits = islice(self.scopes.store.history(scope.user_id, since), _COMMITS_TO_CONSULT)
         history = [commit for commit in commits if commit.agent_name == scope.agent_name]
-        return Reading(self.turns, self.seen, self.submission.thread_id, self.aliases, self.submission.again, history)
+        read_traces = partial(self.scopes.store.named_traces, scope.user_id)
+        return Reading(
+            self.turns,
+            self.seen,
+            self.submission.thread_id,
+            self.aliases,
+            self.submission.again,
+            history,
+            deletions=partial(deletions.find, read_traces, scope.agent_name),
+            withholds=self.withholds,
+        )
 
     def _receipt(self, *, plan: Plan | None = None, commit_id: str | None = None, error: str | None = None) -> Receipt:
         receipt = make_receipt(self.submission, self.extractor, self.usage, plan=plan, commit_id=commit_id, error=error)
         return {**receipt, "prompt_version": self.playbook.version, "dry_run": self.rehearsal is not None}
+
+
+def privacy_rules(playbook: Playbook) -> PrivacyRules:
+    """Return what recognises requests for privacy under an agent's patterns."""
+    return PrivacyRules(playbook.compiled("privacy", PrivacyPhrases), playbook.analyzer, playbook.signals.is_private)
 
 
 def make_receipt(

@@ -240,20 +240,8 @@ document:
   - (?:hi|hello|hey) (?:team|all|everyone|folks)\b | (?:def|class|function|import|const|SELECT) \w+[^\n]{0,80}[(;=]
   - (?-i:\p{Lu}\w+):[ ][^\n]{1,300}\n+(?-i:\p{Lu}\w+):[ ][^\n]{0,300}\b(?:I|you)\b
 
-# Nothing in a turn that says this is kept. Said by itself, it covers the turn before.
-private:
-  - (?:don't|do not|dont|never|no need to|rather you didn't|not to) (?:ever )?(?:remember|memori[sz]e |
-      retain)(?<!I (?:don't|do not|dont|never) \w+)
-  - (?:don't|do not|dont|never|no need to|rather you didn't|rather you not|not to) (?:save|store|record|keep|log|note |
-      file|(?:hold|hang) on ?to) (?:or \w+ )?(?:this|that|it|any|what|the following|a (?:note|record))
-  - (?:don't|do not) want (?:this|that|it|you to) (?:\w+ )?(?:remember|save|store|record|keep|kept)\w*
-  - stays? (?:in this (?:chat|conversation)|here|between) | (?:this|that) is (?:private|confidential) |
-      keep (?:this|that|it)(?:\s\w+)? (?:private|confidential|to yourself|secret)
-  - off the record | between (?:us|you and me) | in confidence |
-      (?:this|that|it) out of (?:your |my )?(?:memory|notes|profile)
-  - not (?:for|to be) (?:your )?(?:memory|the record|saved|stored|remembered) |
-      (?:this|that|it) (?:in|into|to) (?:your )?memory(?<=(?:don't|not) \w+ [\w ]{1,30})
-  - forget (?:this|it|that) (?:after|once|when|afterwards)
+# Your own phrases for a turn from which the rules keep nothing. The bundled ones, for every extractor, are in ../privacy.
+private: []
 # Withdraws what was just said.
 takes_back: >-
   (?:just|only|I'm|I was) (?:kidding|joking) | jk | ^not\W*$ | ^yeah,? right\W*$ | ^as if\W*$ | said no one |

@@ -45,11 +45,5 @@ offers:
 standing:
   - \b(always|never|from now on|in (the )?future|going forward|every time|by default|remember)\b
 
-# A message that says this is not kept as a turn, and nor is the reply to it.
-private:
-  - (?<!\bi )\b(don'?t|do not|never|no need to) (remember|memori[sz]e) (this|that|it|any|what|the following)\b
-  - (?<!\bi )\b(don'?t|do not|never|no need to) (store|save|record|keep|log) ((any of )?(this|that|it)( anywhere| please)? *([,.:;!]|$|but\b)|what i|the following|this (chat|conversation|message))
-  - \boff the record\b|\b(strictly|this|you( this)?|said|told) in confidence\b|\bkeep (this|that|it) (private|confidential|secret|between us)\b
-  - (^|[.!?] |\b(just|strictly|this is|this stays) )(between (us|you and me)|in confidence) *([,.:;!]|$)
-  - (^|[.!?,:;] |\b(please|just|you|you to|actually|now|and) )(forget|erase) (that|what|about|everything|my)\b
-  - \b(from|out of) your memory\b
+# Your own phrases that make a message private. The bundled ones are in ../privacy.
+private: []

@@ -1,0 +1,153 @@
+"""Deciding what a submission adds: which of its turns are new, and what may be extracted or kept of them."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from qcdoc_mem.core.conversation import Conversation
+from qcdoc_mem.core.privacy import OMITTED, PrivacyRules, Screened, screen
+from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.retraction import Retraction
+from qcdoc_mem.core.seen import (
+    Seen,
+    find_new,
+    fingerprint,
+    for_proposal,
+    message_fingerprint,
+    redated,
+    with_messages,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A submission, read into turns, and what is needed to judge it."""
+
+    conversation: Conversation
+    turns: Sequence[Turn]
+    default_at: datetime
+    now: datetime
+    rules: PrivacyRules
+    scope_key: str
+    """Stands for the user and the agent."""
+    erased_messages: Callable[[], str]
+    """Returns the `message_fingerprint` of every message that came before the user's latest erasure."""
+
+    @property
+    def threaded(self) -> bool:
+        """Whether the conversation has a thread id."""
+        return self.conversation.thread_id is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    """What a submission adds."""
+
+    seen: Seen
+    count: int
+    """How many new turns may be used."""
+    to_extract: list[Turn]
+    to_keep: list[Turn]
+    retraction: Retraction
+    withholds: bool
+    """Something was left out as private."""
+
+
+def admit(arrival: Arrival, seen: Seen) -> Admission:
+    """Return what is to be queued and kept of a conversation, given what its thread has `seen`."""
+    conversation = arrival.conversation
+    turns = arrival.turns
+    found = find_new(
+        seen, turns, threaded=arrival.threaded, editable=conversation.editable, checkpointed=conversation.checkpointed
+    )
+    unseen = found.positions
+    if conversation.again:
+        wanted = list(range(len(turns)))
+        if not conversation.at and seen.dated:
+            turns = redated(turns, unseen, arrival.default_at, seen.dated)
+    else:
+        erased = _erased_copies(arrival, seen, turns, unseen)
+        unseen = [position for position in unseen if position not in erased]
+        wanted = unseen
+    after = with_messages(found.seen, arrival.scope_key, [turns[position] for position in unseen])
+    if not wanted:
+        return Admission(after, 0, [], [], Retraction(), withholds=False)
+
+    # The old wording of an edited message may still be queued.
+    privacy = replace(after.privacy, withheld=(*after.privacy.withheld, *found.edited.values()))
+    after = replace(after, privacy=privacy, dated=arrival.default_at if unseen else seen.dated, erased_since=False)
+    screened = _screen(arrival, turns, _previous_user_turn(turns, wanted[0]), unseen, after)
+    for position in found.edited:
+        edit = screened.turns.get(position)
+        screened.retraction.edits.append(edit or replace(turns[position], text=""))
+    if not seen.runs:
+        screened.retraction.whole_thread = False
+    usable = [position for position in wanted if position in screened.turns]
+    # After an erasure, a question that was seen before it must not be stored again as context.
+    questions = [position - 1 for position in usable if _answers(screened, position)]
+    to_extract = [screened.turns[position] for position in sorted({*usable, *([] if seen.erased_since else questions)})]
+    return _admission(screened, usable, to_extract, withholds=False)
+
+
+def admit_with_proposal(arrival: Arrival, seen: Seen) -> Admission:
+    """Return the turns that a host's proposal may cite, and those to keep."""
+    turns = list(arrival.turns)
+    after = seen
+    if arrival.threaded:
+        turns, after = for_proposal(seen, turns, arrival.default_at)
+    erased = _erased_copies(arrival, seen, turns, range(len(turns)))
+    turns = [turn for position, turn in enumerate(turns) if position not in erased]
+    known = dict(seen.proposed)
+    queued = "".join(seen.runs) if arrival.threaded else ""
+    unseen = []
+    for position, turn in enumerate(turns):
+        mark = fingerprint(seen.salt, turn)
+        if mark not in known and mark not in queued:
+            unseen.append(position)
+    after = with_messages(after, arrival.scope_key, [turns[position] for position in unseen])
+    screened = _screen(arrival, turns, 0, unseen, after)
+    usable = sorted(screened.turns)
+    to_extract = [screened.turns[position] for position in usable]
+    withholds = [turn.text for turn in to_extract] != [turn.text for turn in turns]
+    return _admission(screened, usable, to_extract, withholds=withholds)
+
+
+def _admission(screened: Screened, usable: Sequence[int], to_extract: list[Turn], *, withholds: bool) -> Admission:
+    to_keep = [screened.turns[position] for position in usable if position not in screened.unkept]
+    count = sum(screened.turns[position].text != OMITTED for position in usable)
+    return Admission(screened.seen, count, to_extract if count else [], to_keep, screened.retraction, withholds)
+
+
+def _screen(arrival: Arrival, turns: Sequence[Turn], start: int, unseen: Collection[int], seen: Seen) -> Screened:
+    marked = [*turns[:start], *(replace(turn, fingerprint=fingerprint(seen.salt, turn)) for turn in turns[start:])]
+    return screen(marked, start, set(unseen), seen, arrival.rules, arrival.now, threaded=arrival.threaded)
+
+
+def _previous_user_turn(turns: Sequence[Turn], position: int) -> int:
+    """Return where the user last spoke before a position, since what they said then may govern what follows."""
+    for earlier in reversed(range(position)):
+        if turns[earlier].role == "user":
+            return earlier
+    return 0
+
+
+def _answers(screened: Screened, position: int) -> bool:
+    before = screened.turns.get(position - 1)
+    return screened.turns[position].role == "user" and before is not None and before.role == "assistant"
+
+
+def _erased_copies(arrival: Arrival, seen: Seen, turns: Sequence[Turn], positions: Sequence[int]) -> set[int]:
+    """Return the positions of messages that some thread had sent, with the same id and text, before an erasure."""
+    with_ids = [position for position in positions if turns[position].id]
+    if not (seen.erasure and with_ids):
+        return set()
+    erased = set(arrival.erased_messages().split(","))
+    found = set()
+    for position in with_ids:
+        if message_fingerprint(arrival.scope_key, turns[position]).rstrip(",") in erased:
+            found.add(position)
+    # A reply often has no id of its own, and repeats what it answers.
+    for position in positions:
+        if position - 1 in found and turns[position].role == "assistant" and not turns[position].id:
+            found.add(position)
+    return found
