@@ -215,7 +215,7 @@ class _Judge:
         for held in unapproved if requests else ():
             later = (quote for quote in requests if held.fact and quote.turn.at >= held.fact.created_at)
             if any(held.fact and self._evidence.check_removal(held.fact.content, quote) is None for quote in later):
-                self._draft.held.release(held.id)
+                self._draft.forget_waiting(held)
 
     def _failed_replacement(self, fact: Fact, quote: Quote, successors: Sequence[str]) -> _RejectedError | None:
         """Models often write a replacement as a removal beside an addition, so the same quote pairs them too."""

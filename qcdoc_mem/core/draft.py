@@ -16,6 +16,8 @@ from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import Fact, Snapshot, Summary, Use
 from qcdoc_mem.core.scrubbing import Scrubber
 
+NEVER_STORED = 0
+"""The revision, in history, of a fact that was forgotten while it waited for review."""
 _NO_LONGER_TRUE = ("delete", "remove", "forget", "replace", "expire")
 
 
@@ -90,6 +92,14 @@ class Draft:
     def drop(self, fact: Fact, action: str) -> None:
         """Take a stored fact out."""
         self._facts[fact.id] = FactChange(fact.id, action, self._stored.facts[fact.id], None)
+
+    def forget_waiting(self, held: Held) -> None:
+        """Take a fact off the review list, and have it hidden and then erased as a stored one would be."""
+        self.held.release(held.id)
+        if held.fact:
+            self._facts[held.fact.id] = FactChange(
+                held.fact.id, "forget", replace(held.fact, revision=NEVER_STORED), None
+            )
 
     def set_summary(self, section: str, summary: Summary) -> None:
         """Replace a section; empty text clears it."""

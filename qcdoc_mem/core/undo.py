@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.core.changes import Commit, NoteChange, Plan
-from qcdoc_mem.core.draft import Draft, Situation
+from qcdoc_mem.core.draft import NEVER_STORED, Draft, Situation
 from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.lineage import Lineage, versions
 from qcdoc_mem.core.reasons import Reason
@@ -35,6 +35,8 @@ def plan_undo(situation: Situation, undone: Sequence[Commit], since: Sequence[Co
         twin = draft.duplicate_of(fact.content, ignoring=(key, *reworded))
         if twin in stored and (key not in stored or stored[key].content != fact.content):
             draft.report("undo", fact.content, key, Reason.DUPLICATE)
+        elif fact.revision == NEVER_STORED:
+            draft.held.add(replace(fact, revision=1))
         else:
             draft.put(fact, "undo")
     _restore_summaries(situation, undone, since, draft)
