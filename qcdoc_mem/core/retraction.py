@@ -45,9 +45,10 @@ def plan_retraction(situation: Situation, retraction: Retraction, thread_id: str
             draft.drop(fact, action)
             removed.append(fact)
     for held in draft.held:
-        if held.fact and _action_for(held.fact, retraction, thread_id, situation.policy):
-            draft.held.release(held.id)
-        elif retraction.whole_thread and held.thread_id == thread_id:
+        action = _action_for(held.fact, retraction, thread_id, situation.policy) if held.fact else None
+        if action == "forget" and not held.edits:
+            draft.forget_waiting(held)
+        elif action or (retraction.whole_thread and held.thread_id == thread_id):
             draft.held.release(held.id)
     own = [fact for fact in removed if fact.thread_id == thread_id]
     for fact in _replaced_by(own, history):

@@ -59,7 +59,7 @@ class History:
         def plan(situation: Situation) -> Plan:
             # History is read under the lock, or text that has just been erased could come back.
             since, undone, elsewhere[:] = self._to_undo(caller, situation.snapshot, commit_id, thread_id)
-            if not (undone or cancelled or (thread_id and any(h.thread_id == thread_id for h in situation.held()))):
+            if not (undone or cancelled or (thread_id and _has_records(situation, thread_id))):
                 what = self._scopes.redact(f"the id {commit_id!r}" if commit_id else f"the thread {thread_id!r}")
                 hint = f"; {_where(elsewhere[0])}" if elsewhere else "; history lists them"
                 raise InvalidRequestError(f"this user and agent have no commit with {what[:100]}{hint}")
@@ -111,6 +111,13 @@ def _shorten_notes(commit: CommitResult) -> None:
             note = cast(NoteResult, version)
             note["truncated"] = len(note["content"]) > _NOTE_CHARS
             note["content"] = note["content"][:_NOTE_CHARS]
+
+
+def _has_records(situation: Situation, thread_id: str) -> bool:
+    """Tell whether a thread has left anything for review, or any kept turn."""
+    if any(held.thread_id == thread_id for held in situation.held()):
+        return True
+    return any(turn.thread_id == thread_id for turn in situation.snapshot.turns.values())
 
 
 def _where(commit: Commit) -> str:
