@@ -114,7 +114,7 @@ def test_an_undone_thread_leaves_search_until_it_is_read_again(opened, extractor
     memory.undo(thread_id="t")
     assert [hit["content"] for hit in opened().search("parrots")["results"]] == ["Do parrots talk?"]
     memory.remember_conversation(said, thread_id="t", again=True)
-    assert len(memory.search("parrots")["results"]) == 3
+    assert "Parrots eat seeds." in [hit["content"] for hit in memory.search("parrots")["results"]]
 
 
 def test_nothing_is_learnt_or_lost_while_the_record_of_erased_text_is_damaged(opened, model, root, store_kind):

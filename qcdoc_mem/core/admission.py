@@ -108,7 +108,7 @@ def admit_with_proposal(arrival: Arrival, seen: Seen) -> Admission:
     screened = _screen(arrival, turns, 0, unseen, after)
     usable = sorted(screened.turns)
     to_extract = [screened.turns[position] for position in usable]
-    withholds = [turn.text for turn in to_extract] != [turn.text for turn in turns]
+    withholds = [turn.text for turn in to_extract] != [turn.text for turn in arrival.turns]
     return _admission(screened, usable, to_extract, withholds=withholds)
 
 
