@@ -64,7 +64,7 @@ def how(request):
 def test_a_request_is_recognised_and_covers_only_its_own_message(text):
     request = PHRASES.request_in(text)
     assert request is not None
-    assert not (request.previous_message or request.next_message or request.rest_of_chat)
+    assert not any((request.previous_message, request.next_message, request.rest_of_chat))
 
 
 @pytest.mark.parametrize(

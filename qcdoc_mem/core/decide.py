@@ -41,7 +41,7 @@ class Reading:
     """The scope's latest commits since the turns were written."""
     deletions: FindDeletions = lambda _: ()
     withholds: bool = False
-    """The extractor saw private text that is not in `turns`, so nothing that it wrote may be stored unless it passes."""
+    """The extractor saw private text that is not in `turns`, so its rejected words may not be stored anywhere."""
 
 
 def decide(proposal: Proposal, reading: Reading, situation: Situation) -> Plan:
@@ -120,7 +120,7 @@ class _Judge:
             self._draft.hide_turn(self._new_fact(item, quote, old), quote)
             raise _RejectedError(doubt or Reason.OLDER_THAN_STORED)
         reviewable = doubt in _IN_DOUBT and not twin and not self._reading.withholds
-        if reviewable and self._bars.without_statements(item.content) == item.content:
+        if doubt and reviewable and self._bars.without_statements(item.content) == item.content:
             raise _RejectedError(doubt, review_id=self._draft.held.add(self._new_fact(item, quote, old), doubt))
         _check(doubt)
         if twin:

@@ -35,6 +35,8 @@ class PrivacyPhrases:
     """The patterns of `prompts/patterns/privacy`, compiled."""
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
+        # Without a cue of its own, a language has to be matched in full against every message.
+        self._cue = _compile(patterns, "cue") if all("cue" in each for each in patterns.values()) else re.compile("")
         self._private = _compile(patterns, "private", "statement", "topic")
         self._statement = _compile(patterns, "statement")
         self._topic = _compile(patterns, "topic")
@@ -49,13 +51,15 @@ class PrivacyPhrases:
 
     def request_in(self, text: str) -> PrivacyRequest | None:
         """Return what a message asks not to be remembered, or None if it asks nothing of the kind."""
+        if not self._cue.search(fold(text)):
+            return None
         requests = []
         remainder = []
         statement = topic = topic_request = ""
         for sentence in sentences(text):
             plain = _plain(sentence)
-            remainder.append(self._private.sub(" ", plain))
-            found = list(self._private.finditer(plain))
+            found = list(self._private.finditer(plain)) if self._cue.search(plain) else []
+            remainder.append(self._private.sub(" ", plain) if found else plain)
             if not found:
                 continue
             requests.append(plain[: _clause_end(plain, found[-1].end())])
@@ -93,7 +97,8 @@ class PrivacyPhrases:
 
     def asks_to_forget(self, sentence: str) -> bool:
         """Tell whether a sentence asks for something that is stored to be removed."""
-        return self._forget.search(_plain(sentence)) is not None
+        plain = _plain(sentence)
+        return bool(self._cue.search(plain) and self._forget.search(plain))
 
     def withdraws(self, sentence: str) -> bool:
         """Tell whether a sentence takes back the request before it, as "No, keep it" does."""

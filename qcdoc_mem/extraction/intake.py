@@ -179,10 +179,10 @@ class Intake:
             self._keep_late(claim, late)
         job.turns = tuple(self._unerased(submission, job.turns))
         said = [turn for turn in job.turns if turn.role == "user"]
-        if said and all(turn.private for turn in said):
-            # A private request to remove something is not worth sending to a model if there is nothing to remove.
-            if not (store.load(submission.scope).facts or store.held(submission.scope)):
-                job.turns = ()
+        only_removes = bool(said) and all(turn.private for turn in said)
+        # A private request to remove something is not sent to a model when there is nothing to remove.
+        if only_removes and not (store.load(submission.scope).facts or store.held(submission.scope)):
+            job.turns = ()
 
     def _keep_late(self, claim: Claim, turns: Sequence[Turn]) -> None:
         """Keep queued turns for search. Raises ClaimLostError if the user has been erased since they were claimed."""

@@ -8,6 +8,8 @@ terms:
   this: '(?:(?:any|all) (?:of )?)?(?:(?:this|that)(?: (?:next |last )?(?:part|bit|one|message|info|information|details?|fact))?|the (?:following|above)|(?:my|the) (?:last|previous|next) message|(?:the rest of )?$chat|(?:what|anything|everything)(?: else)? (?:i|we)(?:''m| am|''ve|''ll)? (?:just |about to |going to )?(?:say|said|tell|told|share|write|wrote|type|discuss|mention)[\w '']{0,40}|(?:anything|everything)(?: else)?(?: (?:from|in|for|during|about|after) (?:here|now|this point|(?:the rest of )?$chat)[\w ]{0,12})?|what follows|what comes next)'
   secret: '(?:strictly |all |totally |just )?(?:off[ -]the[ -]record|between (?:us|you and me|you and i|ourselves)|in confidence|not for (?:your memory|the record))'
   aside: '(?:(?:ok|okay|oh|oops|no|wait|actually|sorry|good|great|thanks|thank you|hmm|um|please|pls|but|and|also|btw|by the way|one thing|on second thoughts?|i shouldn''?t have \w+(?: you)? (?:that|this))\b\W{0,6}){0,5}'
+# A quick first test: a sentence with none of these is not matched against private, statement, topic or forget.
+cue: ['remember|memor|retain|stor[ei]|sav[ei]|record|keep|kept|log|note|hold on|profile|between|confiden|private|stay|remain|in this c|forget|erase|unlearn|delete|remove|scrub|wipe|drop']
 # A message with one of these is neither queued nor kept, and nor is the reply to it.
 private:
   - '$dont $keep(?:(?:,| or|, or) \w+){0,2} $this(?:$end|(?<!that)(?= i\b| my\b))|$dont (?:$keep|\w+ or $keep) it$end(?<!but don''t remember it)(?<!and don''t remember it)|$dont (?:put|add|commit|write) (?:$this|it) (?:in|into|to) (?:your |my )?(?:memory|notes|profile)'
