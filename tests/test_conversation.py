@@ -300,7 +300,8 @@ def test_due_facts_follow_the_relevant_ones_in_the_prompt_however_many_others_th
     for n in range(80):
         memory.remember(f"Has visited station {n} twice")
     for pet in ("bees", "hens", "goats"):
-        memory.remember(f"User keeps {pet}", confidence=0.1, at=days_ago(100))
+        addition = add(f"User keeps {pet}", f"I keep {pet}", confidence=0.7)
+        memory.propose([user(f"I keep {pet}")], {"add": [addition]}, at=days_ago(100))
     memory.remember("User's staging database is MariaDB", confidence=0.1)
     learn("We moved the staging database")
     shown = [line for line in model.prompt().splitlines() if "] " in line]
