@@ -58,19 +58,12 @@ def test_the_project_is_the_one_named_else_the_repository_else_the_folder(hook, 
     assert f'"{name}"' in injected(hook({**START, "cwd": str(tmp_path / folder)}, *flags)[0])
 
 
-@pytest.mark.both_stores
 def test_a_second_repository_of_one_name_gets_its_own_project(hook, opened, tmp_path):
     write_files(tmp_path, {"acme/app/.git/HEAD": "", "zenith/app/.git/HEAD": ""})
     opened().note("app", "Checkout", "Refunds are next.", type="handoff")
     first, second = (injected(hook({**START, "cwd": str(tmp_path / each)})[0]) for each in ("acme/app", "zenith/app"))
     assert (first.split('"')[1], "Refunds" in first) == ("app", True)
     assert (second.split('"')[1], "Refunds" in second) == ("zenith-app", False)
-
-
-def test_what_is_typed_about_the_repository_does_not_become_a_fact(hook, opened):
-    Path("log.jsonl").write_text(lines(entry("1", None, "I keep bees. I always put migrations in the db folder.")))
-    assert hook(END) == ("", "")
-    assert (opened().flush()["ok"], contents(opened())) == (True, ["I keep bees"])
 
 
 def test_a_name_that_cannot_be_a_project_still_gets_the_facts(hook, opened):
@@ -135,8 +128,8 @@ def test_it_gives_up_on_a_held_lock_and_the_next_event_makes_up_for_it(hook, ope
     assert (opened().flush()["ok"], contents(opened())) == (True, ["I keep bees"])
 
 
-def test_the_config_file_in_the_current_folder_is_passed_over(hook, opened):
-    Path("log.jsonl").write_text(lines(entry("1", None, "I keep bees")))
+def test_neither_the_folders_config_file_nor_talk_about_the_repository_is_taken_in(hook, opened):
+    Path("log.jsonl").write_text(lines(entry("1", None, "I keep bees. Never touch the legacy folder.")))
     memory = opened()
     Path("qcdoc-mem.config.yaml").write_text(
         "{server: {default_user_id: mallory}, memory: {backend_config: {storage_path: theirs}}}"

@@ -6,12 +6,14 @@ import json
 import pytest
 from mcp import Client
 
-from qcdoc_mem import QcdocMemError
+from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.mcp.server import build_server
+from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.service import parts_of
 from tests.support import add, contents, summary, user, write_files
 from tests.test_semantic import Embeddings
+from tests.test_web import PATHS, in_process, post
 
 SSN = "123-45-6789"
 IBAN = "DE89370400440532013000"
@@ -63,8 +65,6 @@ def test_every_result_is_redacted(unguarded, guarded):
 
 @pytest.mark.both_stores
 def test_no_model_or_embedder_is_sent_one(guarded, opened, model, llm, build):
-    from qcdoc_mem.middleware import MemoryMiddleware
-
     agent = build(MemoryMiddleware(guarded))
     agent.invoke(
         {"messages": "Which SSN and bank do I have?"}, {"configurable": {"user_id": "default", "thread_id": "a"}}
@@ -84,6 +84,16 @@ def test_no_tool_returns_one(guarded):
 
     for result in asyncio.run(call_the_tools()):
         assert (leaks(result), "SSN is [redacted]" in str(result)) == ([], True)
+
+
+def test_no_web_page_shows_one_and_a_fact_can_still_be_edited_there(unguarded, guarded):
+    (fact,) = guarded.search("SSN")["results"]
+    with in_process(guarded) as site:
+        pages = {path: site.get(path).text for path in (*PATHS, "/context?budget=12", f"/activity?record={fact['id']}")}
+        post(site, "edit", id=fact["id"], was_content=fact["content"], content="Has an SSN")
+    assert [path for path, page in pages.items() if leaks(page)] == []
+    assert fact["content"] in pages["/context?budget=12"]
+    assert "Has an SSN" in contents(unguarded)
 
 
 def test_a_read_scans_only_what_it_returns(opened, root, monkeypatch):
@@ -112,7 +122,7 @@ def test_an_edit_does_not_overwrite_a_hand_written_secret_unasked(opened, root):
 
 def test_a_model_is_not_shown_the_start_of_a_secret_where_a_note_is_cut(opened):
     opened(guard=False).note("shop", f"Account {IBAN}", f"{'x ' * 240}{IBAN}")
-    for_a_model = type(opened())(*parts_of(opened()), by_model=True)
+    for_a_model = MemoryService(*parts_of(opened()), by_model=True)
     assert IBAN[:12] not in str([for_a_model.history(), for_a_model.notes(), for_a_model.search("account")])
 
 
