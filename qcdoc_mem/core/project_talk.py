@@ -143,7 +143,7 @@ class ProjectTalk:
         spans = []
         start = 0
         for boundary in self._boundary.finditer(sentence):
-            if boundary.start() > start:
+            if words(self._harmless.sub(" ", sentence[start : boundary.start()])):
                 spans.append((start, boundary.start()))
                 start = boundary.end()
         spans.append((start, len(sentence)))
