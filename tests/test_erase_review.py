@@ -1,5 +1,7 @@
 """The words of a review item that was rejected, reworded or dropped."""
 
+from datetime import timedelta
+
 import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
@@ -107,3 +109,20 @@ def test_the_list_has_a_limit_of_its_own(memory, monkeypatch):
     tool.remember("Can't eat rye", category="constraint")
     with pytest.raises(QcdocMemError, match="already wait"):
         tool.remember("Can't eat figs", category="constraint")
+
+
+def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_it_wait_again(memory, learn):
+    learn(SAID, add=[ALLERGY])
+    receipt = learn("Please forget that I am allergic to walnuts")
+    tool = MemoryService(*parts_of(memory), by_model=True)
+    assert "walnut" not in str([tool.history(), tool.search("walnuts")["results"], memory.review()])
+    memory.undo(receipt["commit_id"])
+    assert (contents(memory), memory.review()["items"][0]["content"]) == ([], "Is allergic to walnuts")
+
+
+def test_after_the_week_such_a_fact_is_erased(memory, learn, root, monkeypatch):
+    for module in ("core.lineage", "storage.files.store", "storage.postgres.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    learn(SAID, add=[ALLERGY])
+    learn("Please forget that I am allergic to walnuts")
+    assert files_holding(root, "walnut") == []
