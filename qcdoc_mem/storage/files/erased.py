@@ -118,13 +118,13 @@ def awaited(root: Root, user_id: str | None) -> dict[str, datetime]:
     """
     found = {}
     for path in (root.path / FORGETTING).glob("*.json") if user_id is None else [marker_of(root, user_id)]:
-        data = disk.read(path)
-        if data is None:
-            continue
         try:
+            data = disk.read(path)
+            if data is None:
+                continue
             marker = json.loads(data)
             found[str(marker["user_id"])] = read_time(marker["due"])
-        except (ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError):
             users = [user_id] if user_id else [home.user_id for home in root.homes()]
             found |= {user: _LONG_AGO for user in users if marker_of(root, user) == path}
     return found
