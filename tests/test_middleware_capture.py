@@ -7,8 +7,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from langchain.agents import AgentState
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     PIIDetectionError,
@@ -21,6 +23,7 @@ from langchain_core.messages import AIMessage, ChatMessage, HumanMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint
+from langgraph.graph import add_messages
 from langgraph.types import Command, interrupt
 
 from qcdoc_mem.middleware import MemoryMiddleware
@@ -201,7 +204,7 @@ def test_a_message_edited_under_its_id_is_new_even_if_the_model_then_fails(build
     llm.script = [TimeoutError()]
     with pytest.raises(TimeoutError):
         agent.invoke(None, config(**fork["configurable"]))
-    assert heard() == ["I live in Porto", "I live in Braga"]
+    assert heard() == ["I live in Braga"]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +244,22 @@ def test_a_summariser_does_not_carry_input_past_the_redaction(build, heard, memo
     given = [user("I always use ada@example.org"), assistant("Noted."), user("I row")]
     build(*(middleware[at] for at in order)).invoke({"messages": given}, config())
     assert heard() == ["I row"]
+
+
+@pytest.mark.files_only
+def test_an_original_that_has_no_id_and_so_stays_beside_its_redacted_copy_is_not_captured(build, heard, memory):
+    def reducer(old, new):
+        """Like deepagents', it gives no id to a bare string."""
+        if isinstance(new, str):
+            return [HumanMessage(new).model_copy(update={"id": None})]
+        return [*old, *add_messages([], new)]
+
+    class State(AgentState):
+        messages: Annotated[list, reducer]
+
+    agent = build(PIIMiddleware("email"), MemoryMiddleware(memory), state_schema=State)
+    assert "ada@example.org" in str(agent.invoke({"messages": "I use ada@example.org"}, config()))
+    assert heard() == ["I use [REDACTED_EMAIL]"]
 
 
 def test_what_the_user_adds_on_resuming_is_redacted_too(build, llm, heard, memory):

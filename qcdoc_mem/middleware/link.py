@@ -28,7 +28,7 @@ from qcdoc_mem.manager import Caller
 from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_in, words_of
 from qcdoc_mem.middleware.opening import OpenMemory, is_on_event_loop, off_the_loop
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
-from qcdoc_mem.middleware.screening import HeldInputs, Input, screened
+from qcdoc_mem.middleware.screening import HeldInputs, Input, screened, without_replaced
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.recent import Recent
 from qcdoc_mem.retrieval.context import Wish
@@ -124,12 +124,15 @@ class Link:
             self._inputs.hold(run, Input(spoken_in(state), starts_run))
 
     def capture(self, state: Any, runtime: Runtime[Any] | None, *, starts_run: bool) -> None:
-        """Queue the new turns, which no other middleware will screen any further. They are on disk on return."""
+        """Queue the new turns, which no other middleware will screen any further. They are on disk on return.
+
+        A graph's capture node `starts_run`. For the middleware, `hold` has done that.
+        """
         with self._harmless("saved"):
             if self._is_read_only():
                 return
             run = self.run(runtime=runtime)
-            thread = spoken_in(state)
+            thread = spoken_in(state) if starts_run else without_replaced(spoken_in(state))
             given = self._inputs.take(run, thread)
             said = screened(given.messages, thread, state)
             if not self._is_shared(run, joining=starts_run):
@@ -143,7 +146,7 @@ class Link:
             if self._is_read_only():
                 return
             run = self.run(runtime=runtime)
-            thread = spoken_in(state)
+            thread = without_replaced(spoken_in(state))
             self._inputs.take(run, thread)
             capture = self.opened().capture
             if not capture.has_new_input(run, thread) and not self._is_shared(run, joining=False):

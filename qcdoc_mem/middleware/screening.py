@@ -6,12 +6,13 @@ therefore held in the process until the model is called, and then compared with 
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.forks import PerProcess
-from qcdoc_mem.middleware.messages import words_of
+from qcdoc_mem.middleware.messages import role, words_of
 from qcdoc_mem.middleware.runs import Run
 from qcdoc_mem.recent import Recent
 
@@ -45,6 +46,20 @@ class HeldInputs:
             if given is not None:
                 return given
         return Input()
+
+
+def without_replaced(thread: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Return an agent's messages without any that other middleware tried to replace, and could not.
+
+    A message is replaced by its id. If it has none, as with deepagents and a bare string for input, the redacted copy
+    is added right after it.
+    """
+    kept = []
+    for message, following in zip_longest(thread, thread[1:]):
+        has_copy = following is not None and role(following) == "user" and following.id is not None
+        if message.id or not has_copy:
+            kept.append(message)
+    return kept
 
 
 def screened(given: Sequence[BaseMessage], thread: Sequence[BaseMessage], state: Any) -> list[BaseMessage]:
