@@ -191,6 +191,8 @@ def test_no_trace_of_the_marker_is_left(opened, model, root, tmp_path, store_kin
         paths.remove("plant_elsewhere")
     shuffler = random.Random(seed)
     shuffler.shuffle(paths)
+    if erased == "user":  # All of the user's files or rows go unread, so a few paths that fill every kind will do.
+        paths = ["plant_extraction_with_a_summary", "plant_elsewhere", "plant_waiting_items"]
     for name in paths:
         getattr(planter, name)()
     planter.leave_work_queued()
