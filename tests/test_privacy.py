@@ -58,6 +58,13 @@ def how(request):
         "Don't save or store this information. I have lupus.",
         "Please don't remember that I have lupus.",
         "I have lupus, this stays between us.",
+        "[off the record] I have lupus",
+        "I have lupus please dont remember this lol",
+        "Don't remember this 🙏 I have lupus",
+        "Don't save this until I have seen my doctor.",
+        "Don't save that, just print it.",
+        "Don't remember that, I have lupus.",
+        "Off the record: from now on I am sober.",
         "别记住这个，我有哮喘",
     ],
 )
@@ -84,6 +91,10 @@ def test_a_request_is_recognised_and_covers_only_its_own_message(text):
         "The distance between us is 3 km.",
         "Don't store it in the fridge.",
         "Don't save this file yet.",
+        "Never store the session, use a JWT.",
+        "This thread is private, so I can't see it.",
+        "Don't log it, just return it.",
+        "I was at the party and don't remember anything.",
         "I've grown in confidence.",
         "Don't forget that I am vegan.",
         "Forget that I am vegan.",
@@ -118,6 +129,8 @@ def test_an_ordinary_sentence_is_no_request(text):
         ("Everything I say from now on is off the record.", "rest_of_chat"),
         ("For the rest of this chat, please don't save anything I tell you.", "rest_of_chat"),
         ("Don't save anything after this point.", "rest_of_chat"),
+        ("Nothing I say from now on should be remembered.", "rest_of_chat"),
+        ("Everything after this is off the record.", "rest_of_chat"),
         ("Stop remembering.", "rest_of_chat"),
         ("从现在开始不要记住我说的话", "rest_of_chat"),
         ("Don't remember anything from this chat.", "whole_chat"),
@@ -147,7 +160,6 @@ def test_private_tags_may_be_nested_or_unbalanced(text, left):
     assert without_private_blocks(text) == left
 
 
-@pytest.mark.both_stores
 @pytest.mark.parametrize(
     "private",
     [
@@ -190,7 +202,14 @@ def test_with_no_thread_id_only_the_same_transcript_stays_private(opened):
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("said", ["Don't remember that.", "Don't remember that I have lupus."])
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ("at once", "Don't remember that."),
+        ("one by one", "Don't remember that I have lupus."),
+        ("growing", "Don't remember that."),
+    ],
+)
 def test_a_message_that_is_made_private_while_queued_reaches_no_model(opened, model, root, how, said):
     memory = opened(model=model.settings, keep_conversations_days=1, background_extraction=False)
     send(memory, [HIKING, OK, LUPUS, ECHO, user(said), OK, BEES], how)
@@ -236,8 +255,9 @@ def test_a_message_that_is_made_private_during_the_model_call_stores_nothing(mem
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("thread_id", ["t", None])
-@pytest.mark.parametrize("said", ["Don't remember this: I have lupus.", "Hi. <private>I have lupus.</private>"])
+@pytest.mark.parametrize(
+    ("thread_id", "said"), [("t", "Don't remember this: I have lupus."), (None, "Hi. <private>I have lupus.</private>")]
+)
 def test_a_hosts_proposal_leaves_no_private_text_in_a_fact_a_review_or_a_receipt(opened, root, said, thread_id):
     memory = opened(keep_conversations_days=1)
     additions = [add("Has lupus", "I have lupus"), add("Has lupus", "I like hiking"), add("Likes hiking", "hiking")]

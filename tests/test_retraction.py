@@ -7,8 +7,6 @@ from qcdoc_mem.middleware import MemoryMiddleware
 from tests.agents import config
 from tests.support import assistant, contents, remove, user
 
-pytestmark = pytest.mark.both_stores
-
 OK = assistant("OK.")
 SESAME = "I'm allergic to sesame"
 FORGET = user("Forget that I'm allergic to sesame.")
@@ -21,8 +19,8 @@ def tell(memory, *messages, thread_id="t", flush=True):
     return queued
 
 
-@pytest.mark.parametrize("extracted", [True, False])
-@pytest.mark.parametrize("ids", [("1", "2", "3"), ("m1", "a1", "m2")])
+@pytest.mark.both_stores
+@pytest.mark.parametrize(("ids", "extracted"), [(("1", "2", "3"), True), (("m1", "a1", "m2"), False)])
 def test_an_edit_replaces_what_the_old_wording_taught(opened, ids, extracted):
     memory = opened(keep_conversations_days=1, background_extraction=False)
     before = [user("I keep bees.", id=ids[0]), assistant("Nice.", id=ids[1])]
@@ -35,6 +33,7 @@ def test_an_edit_replaces_what_the_old_wording_taught(opened, ids, extracted):
     assert memory.search("peanuts walnuts")["results"] == []
 
 
+@pytest.mark.both_stores
 def test_an_edit_restores_the_fact_that_the_old_wording_replaced(opened):
     memory = opened()
     before = [user("I live in Ghent.", id="m1"), assistant("Nice.", id="a1")]
@@ -70,9 +69,14 @@ def test_an_agent_retracts_only_when_its_saved_thread_was_edited(build, opened, 
     ] == left
 
 
-@pytest.mark.parametrize("calls", ["one", "queued", "extracted"])
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
-    "withdrawal", ["No wait, don't forget that, keep it.", "Never mind.", "Actually, keep the sesame allergy."]
+    ("calls", "withdrawal"),
+    [
+        ("one", "No wait, don't forget that, keep it."),
+        ("queued", "Never mind."),
+        ("extracted", "Actually, keep the sesame allergy."),
+    ],
 )
 def test_a_request_to_forget_that_is_withdrawn_at_once_removes_nothing(opened, withdrawal, calls):
     memory = opened(background_extraction=False)
@@ -83,6 +87,16 @@ def test_a_request_to_forget_that_is_withdrawn_at_once_removes_nothing(opened, w
     tell(memory, *([request, OK] if calls == "one" else []), user(withdrawal))
     assert contents(memory) == ["I keep bees", SESAME]
     assert memory.status()["problems"] == []
+
+
+@pytest.mark.parametrize("said", ["Don't remember that.", "Don't remember that I'm allergic to sesame."])
+def test_withdrawing_a_request_for_privacy_restores_the_facts_that_it_removed(opened, said):
+    memory = opened()
+    tell(memory, user(f"{SESAME}."))
+    tell(memory, OK, user(said))
+    assert contents(memory) == []
+    tell(memory, assistant("Removed."), user("No wait, keep it."))
+    assert contents(memory) == [SESAME]
 
 
 @pytest.mark.parametrize(

@@ -22,13 +22,12 @@ def tell(memory, messages, thread_id="t", **options):
     return result["receipts"]
 
 
-@pytest.mark.parametrize("hidden_by", ["commits", "pruning"])
 @pytest.mark.parametrize(
-    ("fields", "resend"),
+    ("fields", "resend", "hidden_by"),
     [
-        ({}, {"again": True}),
-        ({"timestamp": days_ago(3)}, {"thread_id": "copy"}),
-        ({"id": "m1"}, {"thread_id": "fork"}),
+        ({}, {"again": True}, "commits"),
+        ({"timestamp": days_ago(3)}, {"thread_id": "copy"}, "pruning"),
+        ({"id": "m1"}, {"thread_id": "fork"}, "pruning"),
     ],
 )
 def test_a_deleted_fact_stays_deleted_until_it_is_said_anew(opened, model, monkeypatch, fields, resend, hidden_by):

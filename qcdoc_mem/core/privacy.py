@@ -189,7 +189,8 @@ class _Screen:
             self._withhold(turn, request.remainder if request else text, is_new)
             if request:
                 self._apply(request, position, turn, is_new)
-                forget_requests = sentences(request.topic_request)
+                if request.statement or request.topic or request.previous_message:
+                    forget_requests = [request.statement or request.topic]  # These remove facts too.
         else:
             text = self._without_withdrawn_requests(text, is_new)
             forget_requests = _forget_requests(text, self._rules)
