@@ -16,6 +16,7 @@ from pathlib import Path
 
 from qcdoc_mem.settings import DATABASE_VARIABLE, BackendSettings
 from qcdoc_mem.storage.opening import open_store
+from tests.processes import Forked
 
 WAIT_SECONDS = 60
 BIN = Path(sys.executable).parent
@@ -181,6 +182,12 @@ def eventually(condition):
 
 
 def python(code, *arguments, **options):
+    """Run code in a process that has the slow imports behind it."""
+    return Forked([sys.executable, "-c", textwrap.dedent(code), *arguments], **options)
+
+
+def new_python(code, *arguments, **options):
+    """Run code in a new interpreter, for a test of what it imports or of how it exits."""
     return subprocess.Popen([sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)], **options)
 
 
@@ -205,7 +212,7 @@ def server_process(*arguments, **options):
             return client.connect_ex(("127.0.0.1", port)) == 0
 
     port = free_port()
-    with subprocess.Popen([BIN / "qcdoc-mem-mcp", "--port", str(port), *arguments], **options) as server:
+    with Forked([BIN / "qcdoc-mem-mcp", "--port", str(port), *arguments], **options) as server:
         try:
             eventually(listening)
             yield f"http://127.0.0.1:{port}", server
@@ -218,7 +225,7 @@ def web_page(*arguments):
     """Run `qcdoc-mem web` on a free port, and yield its address. It must end cleanly, having logged nothing else."""
     with (
         tempfile.TemporaryFile("a+") as log,
-        subprocess.Popen([BIN / "qcdoc-mem", "web", "--port", "0", *arguments], stderr=log) as server,
+        Forked([BIN / "qcdoc-mem", "web", "--port", "0", *arguments], stderr=log) as server,
     ):
         try:
             yield eventually(lambda: log.seek(0) or log.readline()).split()[3]

@@ -4,7 +4,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.middleware import memory_retriever
-from tests.support import days_ago, eventually, files_holding, python, users_of
+from tests.support import days_ago, eventually, files_holding, new_python, users_of
 
 pytestmark = pytest.mark.both_stores
 
@@ -62,7 +62,7 @@ def test_entries_reach_the_disk_by_themselves_and_at_exit(memory, root):
     memory.search("first")
     assert eventually(lambda: files_holding(root, "first"))
     code = "import sys, qcdoc_mem; (memory := qcdoc_mem.open_memory(storage_path=sys.argv[1])).search('second')"
-    assert python(code, root).wait(60) == 0
+    assert new_python(code, root).wait(60) == 0
     assert rows(memory)[0][3] == "second"
 
 

@@ -17,9 +17,9 @@ MARKUP = (
 expect.set_options(timeout=1_000 * WAIT_SECONDS)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
-    """Naming the program makes its absence a failure. It ends with the test, since it keeps an event loop running."""
+    """Naming the program makes its absence a failure. It ends with this file, since it keeps an event loop running."""
     found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     if not (program := os.environ.get("QCDOC_TEST_CHROMIUM") or next(filter(None, found), None)):
         pytest.skip("Chromium was not found; put it on PATH, or name it in QCDOC_TEST_CHROMIUM")
@@ -44,8 +44,13 @@ def visit(browser, root, memory, model):
             return page
 
         yield visit
-        browser.close()
+        close_pages(browser)
     assert faults == []
+
+
+def close_pages(browser):
+    for context in browser.contexts:
+        context.close()
 
 
 def card(page, text):
@@ -69,7 +74,7 @@ def test_the_printed_address_lets_one_browser_into_each_of_two_pages(browser, ro
         assert page.goto(other).status == 200
         assert page.goto(f"{home}activity").status == 200
         assert browser.new_page().goto(home).status == 403
-        browser.close()
+        close_pages(browser)
 
 
 def test_search_edit_and_undo_by_keyboard(visit, memory):

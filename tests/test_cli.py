@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import __version__
+from tests.commands import run_in_process
 from tests.support import BIN, PROJECT, add, assistant, contents, user
 
 SAMPLES = [PROJECT / "examples/first-chat.txt", PROJECT / "examples/later-chat.json"]
@@ -132,8 +133,8 @@ COMMANDS = (
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_takes_the_common_options(command):
     options = "--user ada --agent chef --data-dir memory --config c.yaml --json --help".split()
-    done = subprocess.run([BIN / "qcdoc-mem", *command.split("/"), *options], capture_output=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, b"")
+    done = run_in_process(*command.split("/"), *options)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_with_json_a_command_prints_the_sdks_result(run, opened):

@@ -19,6 +19,7 @@ from qcdoc_mem import MemoryService, count_tokens
 from qcdoc_mem.contract import MemorySettings, build_memory_manager
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.settings import Defaults
+from tests.processes import Forked, run_forked
 from tests.support import BIN, contents, free_port, result_of, serving, store_settings, user
 
 pytestmark = pytest.mark.both_stores
@@ -116,9 +117,7 @@ def test_sse_serves(root, opened):
 
 
 def test_a_port_in_use_is_one_clear_line(model):
-    done = subprocess.run(
-        [BIN / "qcdoc-mem-mcp", "--port", str(model.server_port)], capture_output=True, text=True, timeout=60
-    )
+    done = run_forked([BIN / "qcdoc-mem-mcp", "--port", str(model.server_port)])
     assert (done.returncode, done.stderr.count("\n"), "already in use" in done.stderr) == (1, 1, True)
 
 
@@ -243,7 +242,7 @@ def test_the_config_file_chooses_the_port_unless_a_flag_does(root, flagged):
     in_file, in_flag = free_port(), free_port()
     Path("server.yaml").write_text(f"server: {{port: {in_file}}}")
     flags = ["--config", "server.yaml", "--data-dir", root, *(["--port", str(in_flag)] if flagged else [])]
-    with subprocess.Popen([BIN / "qcdoc-mem-mcp", *flags], stderr=subprocess.PIPE, text=True) as process:
+    with Forked([BIN / "qcdoc-mem-mcp", *flags], stderr=subprocess.PIPE, text=True) as process:
         announced = process.stderr.readline()
         process.kill()
     assert announced == f"Serving memory at http://127.0.0.1:{in_flag if flagged else in_file}/mcp\n"

@@ -56,15 +56,19 @@ def test_several_processes_set_up_one_new_database_at_once(postgres):
         assert sql(url, "select count(*) from pg_tables where schemaname = 'public'") == [(0,)]
 
 
-def test_a_later_migration_is_applied_once_and_an_unknown_one_is_refused(opened, database, tmp_path, monkeypatch):
+def test_a_later_migration_is_applied_once_and_an_unknown_one_is_refused(
+    opened, database, tmp_path, monkeypatch, request
+):
+    request.addfinalizer(lambda: sql(database, "drop table if exists more; delete from migrations where name ~ 'more'"))
     opened().remember("Skis")
     with monkeypatch.context() as patch:
         patch.setattr("qcdoc_mem.storage.postgres.migrate._OURS", tmp_path)
-        (tmp_path / "001_memory.sql").write_text("never run again")
-        (tmp_path / "002_more.sql").write_text("create table more (); select 1 / 0")
+        for (name,) in sql(database, "select name from migrations where name !~ '^procrastinate'"):
+            (tmp_path / name).write_text("never run again")
+        (tmp_path / "999_more.sql").write_text("create table more (); select 1 / 0")
         with pytest.raises(QcdocMemError, match="division by zero"):
             opened(extractor="none").get()
-        (tmp_path / "002_more.sql").write_text("create table more ()")
+        (tmp_path / "999_more.sql").write_text("create table more ()")
         assert contents(opened(extractor="none")) == contents(opened(extractor="none")) == ["Skis"]
     with pytest.raises(QcdocMemError, match="newer qcdoc-mem"):
         opened(extractor="none").remember("Rows")

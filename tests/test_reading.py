@@ -14,7 +14,7 @@ from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.records import SECTIONS, Fact, Summary
 from qcdoc_mem.core.text import clean
 from qcdoc_mem.providers import tokens
-from tests.support import add, days_ago, python, summary
+from tests.support import add, days_ago, new_python, summary
 
 WARM_UP = tokens._WarmUp()
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -204,7 +204,7 @@ def test_a_fresh_process_reads_and_saves_with_no_network_and_no_langchain(root):
         slow = {"asyncio", "langchain", "langchain_core", "langgraph", "mcp", "numpy", "tiktoken"}
         assert not slow & sys.modules.keys()
     """
-    assert python(code, root).wait(60) == 0
+    assert new_python(code, root).wait(60) == 0
 
 
 def test_a_thread_that_outlives_the_main_one_can_go_on(root):
@@ -220,7 +220,7 @@ def test_a_thread_that_outlives_the_main_one_can_go_on(root):
 
         threading.Thread(target=late, args=(open_memory(storage_path=sys.argv[1]),)).start()
     """
-    said, _ = python(code, root, stdout=subprocess.PIPE, text=True).communicate()
+    said, _ = new_python(code, root, stdout=subprocess.PIPE, text=True).communicate()
     assert said.startswith("True")
     assert "Porto" in said
 
@@ -268,7 +268,7 @@ def test_every_process_gives_the_same_context_and_results_when_facts_tie(opened,
     """
     here = f"{memory.context(max_tokens=90)} {memory.context('drinks tea', max_tokens=90)} {memory.search('tea')}\n"
     for seed in "12":
-        child = python(code, root, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONHASHSEED": seed})
+        child = new_python(code, root, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONHASHSEED": seed})
         assert child.communicate(timeout=60)[0] == here
 
 
@@ -299,5 +299,5 @@ def test_extraction_reaches_no_address_but_the_models(root, model, extractor):
         print(sorted(reached))
     """
     model.reply = {"add": [add("User keeps bees", "I keep bees")]}
-    child = python(code, root, extractor, model.settings["base_url"], stdout=subprocess.PIPE, text=True)
+    child = new_python(code, root, extractor, model.settings["base_url"], stdout=subprocess.PIPE, text=True)
     assert child.communicate(timeout=120)[0] == f"{[model.server_address] if extractor == 'model' else []}\n"

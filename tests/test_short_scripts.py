@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from qcdoc_mem.extraction.short_runs import _finish_all
-from tests.support import WAIT_SECONDS, add, contents, python, user
+from tests.support import WAIT_SECONDS, add, contents, new_python, user
 
 pytestmark = pytest.mark.both_stores
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
@@ -25,7 +25,7 @@ SCRIPT = """
 @pytest.mark.usefixtures("with_model")
 def test_a_script_extracts_its_conversation_as_it_exits(opened, model, root):
     model.reply = BEES
-    with python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
+    with new_python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
         assert (script.stderr.read(), script.wait(WAIT_SECONDS)) == ("", 0)
     assert (contents(opened(read_only=True)), len(model.requests)) == (["Keeps bees"], 1)
 
@@ -35,7 +35,7 @@ def test_a_script_extracts_its_conversation_as_it_exits(opened, model, root):
 def test_a_model_that_hangs_does_not_hold_the_exit_and_loses_nothing(opened, model, root):
     model.reply = BEES
     model.gate.clear()
-    with python(SCRIPT, root, 0.2, "calling", stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
+    with new_python(SCRIPT, root, 0.2, "calling", stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
         assert model.called.wait(WAIT_SECONDS / 3)
         _, errors = script.communicate("\n", WAIT_SECONDS / 2)
     assert ("stay queued for the next process" in errors, script.returncode) == (True, 0)

@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.configs import write_config
 from tests.postgres import sql, tables_holding
+from tests.processes import Forked
 from tests.stress import cluster as stress
 from tests.support import (
     BIN,
@@ -40,7 +41,7 @@ def worker(tmp_path, root, with_model):
         def start(*flags):
             write_config(tmp_path / "worker.yaml", debounce_seconds=0)
             command = [BIN / "qcdoc-mem", "worker", "--config", tmp_path / "worker.yaml", "--data-dir", root, *flags]
-            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            process = stack.enter_context(Forked(command, stderr=subprocess.PIPE, text=True))
             stack.callback(process.kill)
             assert process.stderr.readline().startswith("Extracting with")
             return process

@@ -1,14 +1,14 @@
 """The examples run."""
 
 import re
-import subprocess
 import sys
 
+from tests.processes import run_forked
 from tests.support import PROJECT, add, serving
 
 
 def python(*arguments, stdin="", code=0):
-    done = subprocess.run([sys.executable, *arguments], input=stdin, capture_output=True, text=True, timeout=120)
+    done = run_forked([sys.executable, *arguments], stdin=stdin)
     assert done.returncode == code, done.stderr
     return done.stdout
 

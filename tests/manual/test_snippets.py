@@ -14,9 +14,11 @@ import pytest
 
 from qcdoc_mem import open_memory
 from qcdoc_mem.settings import configure_defaults
+from tests.commands import run_in_process
 from tests.manual.pages import PAGES, blocks, pages_with
 from tests.postgres import programs
-from tests.support import BIN, PROJECT, WAIT_SECONDS, contents, free_port, user, write_files
+from tests.processes import Forked, run_forked
+from tests.support import BIN, PROJECT, contents, free_port, user, write_files
 
 NOT_RUN_HERE = {
     "scripts/": "`.ci/run` runs these, and they would run this test",
@@ -36,7 +38,7 @@ def test_no_block_is_of_a_kind_that_goes_untried():
 @pages_with("python")
 def test_python(page):
     code = "\n".join(blocks(page, "python"))
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    done = run_forked([sys.executable, "-c", code])
     assert done.returncode == 0, done.stderr
 
 
@@ -79,18 +81,26 @@ def test_shell(page, request, monkeypatch):
                 elif _SERVES.match(line):
                     start_and_stop(shlex.split(line, comments=True))
                 elif not line.startswith(tuple(NOT_RUN_HERE)):
-                    done = subprocess.run(["sh", "-ec", line], input="", capture_output=True, text=True, timeout=120)
+                    done = run_line(line)
                     assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def run_line(line):
+    """Only a line that uses the shell's own features needs a shell."""
+    if line.startswith("qcdoc-mem ") and not set(line) & set("|<>$~*&;`"):
+        return run_in_process(*shlex.split(line, comments=True)[1:])
+    return subprocess.run(["sh", "-ec", line], input="", capture_output=True, text=True, timeout=120)
 
 
 def start_and_stop(command):
     """A server is kept to loopback and a free port. It has started once it says where it is, or reads its input."""
+    command[0] = BIN / command[0]
     if "stdio" in command:
-        subprocess.run(command, input="", capture_output=True, check=True, timeout=WAIT_SECONDS)
+        assert run_forked(command).returncode == 0
         return
     command += [] if "worker" in command else ["--port", str(free_port())]
     command += ["--host", "127.0.0.1"] if "--host" in command else []
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with Forked(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert any(line.startswith(("Serving memory", "Memory is at", "Extracting with")) for line in server.stderr)
         finally:
@@ -111,7 +121,7 @@ def test_yaml(page, tmp_path, run):
 def test_json(page, memory):
     for value in map(json.loads, blocks(page, "json")):
         if server := value.get("mcpServers", {}).get("memory"):
-            start_and_stop([BIN / os.path.basename(server["command"]), *server["args"]])
+            start_and_stop([os.path.basename(server["command"]), *server["args"]])
         else:
             assert {each["decision"] for each in memory.propose([user("Hello")], value)["rejected"]} == set(value)
 

@@ -24,6 +24,7 @@ from urllib.request import Request, urlopen
 
 from qcdoc_mem import open_memory
 from tests.postgres import Server, sql, tables_holding
+from tests.processes import Forked
 from tests.stress.soak import STATEMENT, USERS, Script, verdict
 from tests.support import BIN, ScriptedModel, add, eventually, server_process, user
 
@@ -78,9 +79,7 @@ class Cluster:
     def add_worker(self):
         self.started += 1
         named = {**os.environ, "QCDOC_MEM_LLM_MODEL": (name := f"worker{self.started}")}
-        process = subprocess.Popen(
-            [BIN / "qcdoc-mem", "worker", "--config", self.config], env=named, stderr=subprocess.DEVNULL
-        )
+        process = Forked([BIN / "qcdoc-mem", "worker", "--config", self.config], env=named, stderr=subprocess.DEVNULL)
         self.workers[name] = self.stack.enter_context(process)
         self.stack.callback(process.kill)
 

@@ -5,6 +5,7 @@ nothing more. Then each user is migrated in one commit, and last the note is rem
 nothing, so a migration that was killed simply runs again.
 """
 
+import errno
 import logging
 
 from qcdoc_mem.storage import disk
@@ -15,6 +16,7 @@ from qcdoc_mem.storage.files.paths import FORMAT_VERSION, Root
 logger = logging.getLogger("qcdoc_mem")
 
 _WAIT_FOR_ANOTHER_SECONDS = 3_600
+_ABOUT_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 def migrate(root: Root) -> None:
@@ -47,5 +49,7 @@ def _migrate_user(root: Root, user_id: str) -> None:
         with writing(root, user_id) as writer:
             if steps := shared_summaries.moving_steps(writer.home):
                 journal.commit(writer.home, steps, writer.announce)
-    except PermissionError as error:
+    except OSError as error:
+        if error.errno in _ABOUT_THE_WHOLE_DISK:
+            raise
         logger.warning("One user's summaries stay with no agent: cannot use %s", error.filename)

@@ -157,9 +157,14 @@ class Root:
         """Yield the places of the default user, then of every folder under `users`, or of those `having` an entry."""
         yield self.home(self.default_user_id)
         for name in disk.names(self.path / "users"):
-            if ((folder := self.path / "users" / name) / having).is_dir():
+            folder = self.path / "users" / name
+            try:
+                if not (folder / having).is_dir():
+                    continue
                 owner = _recorded_owner(folder) or name
-                yield Home(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
+            except OSError:  # Whoever reads the folder next reports this, and goes on to the other users.
+                owner = name
+            yield Home(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
 
     def folders(self, user_id: str) -> list[Path]:
         """Return the existing folders that are this user's: ours, and one under the name that DeerFlow would use."""
