@@ -76,6 +76,7 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
                 refused = await result_of(client, tool.name.removeprefix("memory_"), user_id="bobby")
                 assert (refused["kind"], "its own user" in refused["error"]) == ("invalid_request", True)
             assert "confirm" in (await result_of(client, "forget"))["error"]
+        assert (contents(memory, user_id="bobby"), memory.status(user_id="bobby")["pending"]) == (["Plays squash"], 1)
         async with connected(address, viewer, transport, mode=mode) as client:
             assert (await result_of(client, "get", user_id="bobby"))["total"] == 1
             for tool in (await client.list_tools()).tools:
@@ -84,7 +85,6 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
 
     with serving("--data-dir", root, "--auth", "--transport", transport) as address:
         asyncio.run(use(address))
-    assert (contents(memory, user_id="bobby"), memory.status(user_id="bobby")["pending"]) == (["Plays squash"], 1)
     assert {commit["actor"] for commit in memory.history(user_id="ada")["commits"]} == {"laptop"}
     assert {entry["user_id"] for entry in memory.audit(actor="laptop", outcome="refused")["entries"]} == {"ada"}
 

@@ -1,6 +1,7 @@
 """What a newcomer tries first, and the mistakes that they make."""
 
 import json
+import subprocess
 import sys
 from importlib.metadata import Distribution, metadata
 
@@ -10,7 +11,7 @@ from qcdoc_mem import QcdocMemError, open_memory
 from qcdoc_mem.cli.main import cli
 from qcdoc_mem.plugins import needs_extra
 from tests.processes import run_forked
-from tests.support import BIN, PROJECT, contents, user, write_files
+from tests.support import BIN, PROJECT, add, contents, user, write_files
 
 SCRIPT = """
 import sys
@@ -28,7 +29,9 @@ CASE = "- messages: 'User: I keep bees'\n  expect: [bees]"
 
 
 def outcome(*command, **options):
-    return run_forked(command, **options)
+    if command[0] != sys.executable:
+        return run_forked(command, **options)
+    return subprocess.run(command, input="", capture_output=True, text=True, timeout=120, **options)
 
 
 @pytest.mark.usefixtures("with_model")

@@ -86,6 +86,7 @@ def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
     assert "Call memory_context at the start" in instructions
 
 
+@pytest.mark.files_only
 def test_stdio_serves_and_passes_over_the_current_folders_config(root, tmp_path, history):
     Path("qcdoc-mem.config.yaml").write_text("server: {default_user_id: mallory}")
     arguments = ["--transport", "stdio", "--data-dir", str(root)]
