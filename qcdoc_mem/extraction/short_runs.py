@@ -108,7 +108,7 @@ def _finish_all() -> None:
     for each in list(_open):
         try:
             finished = each.finish(deadline.seconds_left)
-        except QcdocMemError:
+        except (QcdocMemError, RuntimeError):  # Python 3.12.0 to 3.12.2 start no thread even this early in the exit.
             finished = False
         except KeyboardInterrupt:
             return

@@ -213,8 +213,13 @@ class Worker:
                 return None
             if self._meter.pause() or not (lease := self._store.lease(user)):
                 return None
-            self._runs[user] = run = _Run(lease, background("extraction", lambda: self._run(user)))
-            run.thread.start()
+            run = _Run(lease, background("extraction", lambda: self._run(user, run)))
+            try:
+                run.thread.start()
+            except RuntimeError:  # The process can start no more threads.
+                lease.release()
+                raise
+            self._runs[user] = run
             return run.thread
 
     def _poll(self) -> None:
@@ -269,9 +274,8 @@ class Worker:
     def _takeable(self, user: str) -> list[Entry]:
         return [entry for entry in self._store.inbox(user) if entry.for_model in self.takes]
 
-    def _run(self, user: str) -> None:
+    def _run(self, user: str, run: _Run) -> None:
         """Extract one batch only, so that a user with many takes turns with the others."""
-        run = self._runs[user]
         try:
             with forks.delayed():
                 self._run_next_batch(user, run)
