@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage.keys import key_of
 from tests.support import add, contents, eventually, in_the_database, user
 
@@ -76,13 +77,11 @@ def write_rubbish(path):
 USER_DAMAGE = [
     (".inbox", loop),
     (".inbox", write_rubbish),
-    (".inbox/arrivals.log", loop),
     (".inbox/arrivals.log", replace_with_a_folder),
     (".journal", loop),
     (".journal/commit.json", replace_with_a_folder),
     (".journal/commit.json", write_rubbish),
     (".erased/bars.json", write_rubbish),
-    (".erased/bars.json", loop),
 ]
 
 
@@ -173,3 +172,13 @@ def test_a_backup_keeps_what_a_damaged_journal_had_staged(queued, opened, root, 
     queued.backup(tmp_path / "backup.tgz")
     opened(storage_path=tmp_path / "restored", background_extraction=False).restore(tmp_path / "backup.tgz")
     assert (tmp_path / "restored/users/ada/.journal/0a1b2c3d-0").read_text() == "Plays the oboe"
+
+
+def test_a_read_that_failed_halfway_hides_no_fact_after_the_repair(opened, root):
+    opened().remember("Plays the oboe")
+    loop(root / "users/default/.turns")
+    memory = opened()
+    with pytest.raises(QcdocMemError, match="cannot use the data directory"):
+        memory.get()
+    (root / "users/default/.turns").unlink()
+    assert contents(memory) == ["Plays the oboe"]

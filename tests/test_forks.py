@@ -10,7 +10,6 @@ from tests.support import WAIT_SECONDS, add, contents, python
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
     pytest.mark.both_stores,
-    pytest.mark.usefixtures("with_model"),
 ]
 PRELUDE = """
     import os, signal, sys, threading, time, warnings
@@ -22,7 +21,7 @@ PRELUDE = """
     memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0)
 
     def tell(name):
-        memory.remember_conversation([{"role": "user", "content": f"I keep bees, says {name}"}], user_id=name)
+        memory.remember_conversation([{"role": "user", "content": "I keep bees"}], user_id=name)
 
     def wait_until_learnt(name):
         while not memory.search("bees", user_id=name)["results"]:
@@ -39,7 +38,7 @@ def outcome(script, root, **options):
     return python(PRELUDE + script, root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
-def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opened, model, root):
+def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opened, root):
     """The first fork comes while the parent is importing LangGraph, and later ones while its threads hold locks."""
     script = """
     def keep_writing():
@@ -75,15 +74,14 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
     assert len(memory.search("child", user_id="busy")["results"]) == 3
     assert memory.doctor()["ok"]
     """
-    model.reply = {"add": [add("Keeps bees", "I keep bees")]}
     with outcome(script, root) as process:
         assert (process.communicate(timeout=2 * WAIT_SECONDS), process.returncode) == (("", ""), 0)
     memory = opened(read_only=True)
     for name in ("parent", "child0", "child1", "child2", "afterwards"):
-        assert contents(memory, user_id=name) == ["Keeps bees"]
-    assert {headers["Connection"] for headers in model.headers} == {"close"}
+        assert contents(memory, user_id=name) == ["I keep bees"]
 
 
+@pytest.mark.usefixtures("with_model")
 def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_dies_in_a_call(model, root):
     script = """
     tell("parent")
@@ -103,3 +101,4 @@ def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_di
         process.wait(WAIT_SECONDS)
         model.gate.set()
         assert process.communicate(timeout=WAIT_SECONDS) == ("learnt\n", "")
+    assert {headers["Connection"] for headers in model.headers} == {"close"}

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS
+from qcdoc_mem.core.schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS, stall_delay_seconds
 from qcdoc_mem.storage import queued
 from qcdoc_mem.storage.port import Submission
 from tests.support import add, contents, eventually, in_the_database, new_store, user
@@ -101,6 +101,11 @@ def test_a_batch_that_can_never_succeed_stops_and_blocks_nothing(opened, model, 
     assert len(probes(model)) <= len(RESUME_DELAYS_SECONDS)
     model.reply = {}
     assert memory.flush()["ok"]
+
+
+@pytest.mark.files_only
+def test_a_result_that_can_never_be_written_is_paid_for_under_twenty_times_a_year():
+    assert sum(stall_delay_seconds(failures) for failures in range(1, 20)) > 365 * DAY
 
 
 @pytest.mark.files_only

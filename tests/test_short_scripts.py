@@ -22,12 +22,10 @@ SCRIPT = """
 """
 
 
-@pytest.mark.usefixtures("with_model")
-def test_a_script_extracts_its_conversation_as_it_exits(opened, model, root):
-    model.reply = BEES
+def test_a_script_extracts_its_conversation_as_it_exits(opened, root):
     with new_python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
         assert (script.stderr.read(), script.wait(WAIT_SECONDS)) == ("", 0)
-    assert (contents(opened(read_only=True)), len(model.requests)) == (["Keeps bees"], 1)
+    assert contents(opened(read_only=True)) == ["I keep bees"]
 
 
 @pytest.mark.files_only

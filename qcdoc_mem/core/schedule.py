@@ -11,6 +11,7 @@ RESUME_DELAYS_SECONDS = (10, 60, 600, 3_600, 6 * 3_600, 24 * 3_600)
 _MAX_WAIT_DEBOUNCES = 10
 _FIRST_RETRY_SECONDS = 10
 _BACK_OFF = 6
+_MAX_DOUBLINGS = 20
 _CLOCK_TOLERANCE_SECONDS = 2
 
 
@@ -98,6 +99,15 @@ def batches(entries: Iterable[Entry], budget_tokens: int, debounce_seconds: floa
 def retry_delay_seconds(attempts: int) -> float:
     """Return how long to wait after the given number of failures."""
     return float(_FIRST_RETRY_SECONDS * _BACK_OFF ** (min(attempts, MAX_ATTEMPTS) - 1))
+
+
+def stall_delay_seconds(failures: int) -> float:
+    """Return how long to wait after failures that the store could not record, and so could not park.
+
+    Each try pays for a model call, so the wait goes on doubling.
+    """
+    doublings = min(max(0, failures - MAX_ATTEMPTS), _MAX_DOUBLINGS)
+    return retry_delay_seconds(failures) * 2.0**doublings
 
 
 def _quiet_at(thread: list[Entry], debounce_seconds: float, now: float) -> float:

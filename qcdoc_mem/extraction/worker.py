@@ -11,7 +11,7 @@ from typing import Literal
 
 from qcdoc_mem import forks
 from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.schedule import Batch, Entry, batches, retry_delay_seconds
+from qcdoc_mem.core.schedule import Batch, Entry, batches, retry_delay_seconds, stall_delay_seconds
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.extraction.meter import Meter
@@ -56,7 +56,7 @@ class _Run:
 class _Stall:
     """A failure that the store could not even record, such as a full disk."""
 
-    attempts: int
+    paid_tries: int
     deadline: Deadline
     error: str
 
@@ -339,9 +339,12 @@ class Worker:
         user = submission.scope.user_id
         with self._changed:
             last = self._stalls.get(user)
-            attempts = last.attempts + 1 if last else 1
-            delay = retry_delay_seconds(attempts if may_cost_tokens else 1)
-            self._stalls[user] = _Stall(attempts, Deadline(delay), error)
+            paid_tries = last.paid_tries if last else 0
+            delay = retry_delay_seconds(1)
+            if may_cost_tokens:
+                paid_tries += 1
+                delay = stall_delay_seconds(paid_tries)
+            self._stalls[user] = _Stall(paid_tries, Deadline(delay), error)
             flushes = [flush for flush in self._flushes if flush.wanted.get(user)]
         if flushes or may_cost_tokens or last is None or last.error != error:
             logger.warning("An extraction could not be recorded and its work is kept; flush or status gives the cause.")

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.storage.files import erased, inbox, journal, turns
+from qcdoc_mem.storage import disk
+from qcdoc_mem.storage.files import erased, fingerprints, inbox, journal, turns
 from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.keys import key_of
 
 
 def problems(home: Home) -> list[str]:
     """Describe each of the user's bookkeeping files that is damaged or cannot be read. This never raises."""
-    finders: list[Callable[[Home], Iterable[str]]] = [journal.problems, _inbox, erased.problems, _turns_and_ties]
+    finders: list[Callable[[Home], Iterable[str]]] = [_folders, journal.problems, _inbox, erased.problems, _turns_and_ties]
     found: list[str] = []
     for find in finders:
         with reported(home.user_id, found):
@@ -56,6 +58,16 @@ def unreadable(user_id: str, error: OSError) -> str:
 def damaged(home: Home, path: Path) -> str:
     """Describe a file whose content is not what we wrote."""
     return f"{os.path.relpath(path, home.root)} is damaged"
+
+
+def _folders(home: Home) -> list[str]:
+    folders = [home.folder / name for name in disk.names(home.folder) if name.startswith(".")]
+    folders.append(home.root / fingerprints.FOLDER / key_of(home.user_id))
+    found: list[str] = []
+    for folder in folders:
+        with reported(home.user_id, found), suppress(FileNotFoundError, NotADirectoryError):
+            os.scandir(folder).close()
+    return found
 
 
 def _inbox(home: Home) -> list[str]:

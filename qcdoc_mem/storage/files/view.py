@@ -47,6 +47,15 @@ class View:
 
     def refresh(self) -> bool:
         """Read what has changed, and return whether anything had to be read. A small scope is scanned once a second."""
+        try:
+            return self._refresh()
+        except OSError:
+            # The shelf may have noted files that never reached its snapshot, and would not read them again.
+            self.shelf = shelf_for(self.shelf.scope)
+            self.distrust()
+            raise
+
+    def _refresh(self) -> bool:
         now, mark = time.monotonic(), head.read(self._log)
         changed = head.changed_between(self._root, self._log, self._mark, mark)
         due = now - self._checked_at >= paths.RESCAN_SECONDS
