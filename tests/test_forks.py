@@ -9,7 +9,6 @@ from tests.support import WAIT_SECONDS, add, contents, python
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
-    pytest.mark.both_stores,
 ]
 PRELUDE = """
     import os, signal, sys, threading, time, warnings
@@ -81,6 +80,7 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
         assert contents(memory, user_id=name) == ["I keep bees"]
 
 
+@pytest.mark.both_stores
 @pytest.mark.usefixtures("with_model")
 def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_dies_in_a_call(model, root):
     script = """

@@ -1,6 +1,7 @@
 """A process that never flushes still learns: as it exits, or else before the next one recalls."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -22,6 +23,7 @@ SCRIPT = """
 """
 
 
+@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="this Python starts no thread at exit")
 def test_a_script_extracts_its_conversation_as_it_exits(opened, root):
     with new_python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
         assert (script.stderr.read(), script.wait(WAIT_SECONDS)) == ("", 0)

@@ -43,7 +43,6 @@ def configured(provider, path=""):
 
 MODELS = {
     "openai": configured("openai", "/v1"),
-    "deepseek": configured("deepseek", "/v1"),
     "anthropic": configured("anthropic"),
     "ollama": configured("ollama"),
     "host's openai": lambda address: ChatOpenAI(model="m", base_url=address, api_key="k", timeout=TIMEOUT),

@@ -1,7 +1,7 @@
 """Finding a user's damaged bookkeeping files. Both `status` and `doctor` show what is found here."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from qcdoc_mem.storage.keys import key_of
 
 def problems(home: Home) -> list[str]:
     """Describe each of the user's bookkeeping files that is damaged or cannot be read. This never raises."""
-    finders: list[Callable[[Home], Iterable[str]]] = [_folders, journal.problems, _inbox, erased.problems, _turns_and_ties]
     found: list[str] = []
-    for find in finders:
+    for find in (_folders, journal.problems, _inbox, erased.problems, _turns_and_ties):
         with reported(home.user_id, found):
             found += find(home)
     return list(dict.fromkeys(found))
