@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
-from tests.support import WAIT_SECONDS, add, contents, python
+from tests.support import WAIT_SECONDS, add, contents, new_python, python
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
 ]
+CAPTURED = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 PRELUDE = """
     import os, signal, sys, threading, time, warnings
     from qcdoc_mem import open_memory
@@ -31,10 +32,6 @@ PRELUDE = """
             return child
         signal.alarm(50)
 """
-
-
-def outcome(script, root, **options):
-    return python(PRELUDE + script, root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opened, root):
@@ -73,7 +70,7 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
     assert len(memory.search("child", user_id="busy")["results"]) == 3
     assert memory.doctor()["ok"]
     """
-    with outcome(script, root) as process:
+    with new_python(PRELUDE + script, root, **CAPTURED) as process:
         assert (process.communicate(timeout=2 * WAIT_SECONDS), process.returncode) == (("", ""), 0)
     memory = opened(read_only=True)
     for name in ("parent", "child0", "child1", "child2", "afterwards"):
@@ -95,7 +92,7 @@ def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_di
     """
     model.reply = {"add": [add("Keeps bees", "I keep bees")]}
     model.gate.clear()
-    with outcome(script, root, stdin=subprocess.PIPE) as process:
+    with python(PRELUDE + script, root, stdin=subprocess.PIPE, **CAPTURED) as process:
         assert model.called.wait(WAIT_SECONDS)
         print(file=process.stdin, flush=True)
         process.wait(WAIT_SECONDS)
