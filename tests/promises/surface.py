@@ -228,7 +228,9 @@ def command(name, value):
 
 if __name__ == "__main__":
     surface = current()
-    if broken := list(breaks(json.loads(SNAPSHOT.read_text("utf-8")), surface)):
-        sys.exit("\n".join(["These would break programs that people have written:", *broken]))
+    broken = list(breaks(json.loads(SNAPSHOT.read_text("utf-8")), surface))
+    if broken and "--accept-breaks" not in sys.argv:
+        advice = "If users gain by it, put the upgrade step in CHANGELOG.md, and pass --accept-breaks."
+        sys.exit("\n".join(["These would break programs that people have written:", *broken, advice]))
     rows = (f"{json.dumps(name)}: {json.dumps(surface[name])}" for name in sorted(surface))
     SNAPSHOT.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")
