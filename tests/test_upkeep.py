@@ -13,12 +13,19 @@ def keep(memory, things, **options):
     return [memory.remember(f"User keeps {thing}", **options)["id"] for thing in things]
 
 
+def extracted(memory, things, at):
+    """Add facts from a conversation, since an explicit save is never due."""
+    said = [user(f"I keep {thing}") for thing in things]
+    additions = [add(f"User keeps {thing}", f"I keep {thing}") for thing in things]
+    return [item["id"] for item in memory.propose(said, {"add": additions}, at=at)["applied"]]
+
+
 def verdicts(ids, verdict, **fields):
     return [{"id": fact_id, "verdict": verdict, **fields} for fact_id in ids]
 
 
 def test_due_facts_are_offered_and_each_verdict_works(memory, learn, model):
-    kept, extended, expired = keep(memory, THINGS[:3], at=days_ago(91))
+    kept, extended, expired = extracted(memory, THINGS[:3], at=days_ago(91))
     decisions = (
         verdicts([kept], "keep") + verdicts([extended], "extend", valid_days=99_999) + verdicts([expired], "remove")
     )
@@ -27,19 +34,19 @@ def test_due_facts_are_offered_and_each_verdict_works(memory, learn, model):
     assert [item["verdict"] for item in receipt["applied"]] == ["keep", "extend", "remove"]
     assert {fact["id"]: fact["valid_days"] for fact in memory.get()["facts"]} == {kept: None, extended: 3650}
 
-    keep(memory, THINGS[3:6], at=days_ago(91))
+    extracted(memory, THINGS[3:6], at=days_ago(91))
     assert reasons(learn(TASK, readjudicate=verdicts([kept, extended], "remove"))) == ["not_due"] * 2
 
 
 def test_review_starts_at_three_due_facts(memory, learn, model):
-    ids = keep(memory, THINGS[:2], at=days_ago(91)) + keep(memory, THINGS[2:4], at=days_ago(89))
+    ids = extracted(memory, THINGS[:2], at=days_ago(91)) + extracted(memory, THINGS[2:4], at=days_ago(89))
     assert reasons(learn(TASK, readjudicate=verdicts(ids, "remove"))) == ["not_due"] * 4
     assert "due" not in model.prompt()
 
 
 def test_a_facts_own_window_and_its_confirmation_set_the_clock(memory, learn):
-    keep(memory, THINGS[:3], at=days_ago(200))
-    (confirmed,) = keep(memory, ["newts"], at=days_ago(200))
+    extracted(memory, THINGS[:3], at=days_ago(200))
+    (confirmed,) = extracted(memory, ["newts"], at=days_ago(200))
     learn(
         "I still keep newts. I play chess. I play polo.",
         at=days_ago(20),
@@ -56,7 +63,7 @@ def test_a_facts_own_window_and_its_confirmation_set_the_clock(memory, learn):
 
 @pytest.mark.files_only
 def test_some_facts_are_never_due(memory, learn, root, no_rescan_delay):
-    keep(memory, THINGS[:3], at=days_ago(999))
+    extracted(memory, THINGS[:3], at=days_ago(999))
     categories = ("correction", "identity", "constraint")
     ids = [memory.remember(f"A lasting {name}", category=name, at=days_ago(999))["id"] for name in categories]
     (root / "users/default/agents/__default__/facts/mine.md").write_text("---\ncreatedAt: 2001-01-01\n---\nLikes figs")
@@ -64,13 +71,13 @@ def test_some_facts_are_never_due(memory, learn, root, no_rescan_delay):
 
 
 def test_review_removes_at_most_ten_facts(memory, learn):
-    ids = keep(memory, THINGS, at=days_ago(100))
+    ids = extracted(memory, THINGS, at=days_ago(100))
     assert reasons(learn(TASK, readjudicate=verdicts(ids, "remove"))) == ["too_many"] * 2
 
 
 def test_review_and_merging_can_be_switched_off(opened, model, learn):
     memory = opened(model=model.settings, staleness_review_enabled=False, consolidation_enabled=False)
-    ids = keep(memory, THINGS, at=days_ago(100))
+    ids = extracted(memory, THINGS, at=days_ago(100))
     merge = [{"ids": ids[:2], "content": "User keeps bees and hens"}]
     receipt = learn(TASK, into=memory, readjudicate=verdicts(ids[2:3], "remove"), merge=merge)
     assert reasons(receipt) == ["not_due", "not_mergeable"]
@@ -180,7 +187,7 @@ def test_in_a_full_store_a_weak_addition_yields_but_a_correction_or_replacement_
 
 def test_a_team_chooses_when_review_starts(opened):
     memory = opened(staleness_age_days=10, staleness_min_candidates=1)
-    ids = keep(memory, ["bees"], at=days_ago(11)) + keep(memory, ["hens"], at=days_ago(9))
+    ids = extracted(memory, ["bees"], at=days_ago(11)) + extracted(memory, ["hens"], at=days_ago(9))
     receipt = memory.propose([user(TASK)], {"readjudicate": verdicts(ids, "remove")})
     assert (reasons(receipt), contents(memory)) == (["not_due"], ["User keeps hens"])
 
