@@ -13,7 +13,7 @@ from qcdoc_mem.core.text import WORD, Span, fold, is_unspaced, without_sentences
 _GAP = "…"
 _OPENINGS = 4_096
 _UNMISTAKABLE_FROM = 5
-_Rule = Literal["said", "said_here", "statement", "id"]
+_Rule = Literal["said", "said_here", "statement", "id", "matches"]
 Place = tuple[str | None, str | None]
 """A thread and a message id."""
 
@@ -30,6 +30,8 @@ class Bar:
     length: int
     salt: str
     digest: str
+    pending_for: tuple[str, ...] = ()
+    """Hashes of the ids of a rejected or reworded review item. The bar has no effect until one of them is erased."""
 
 
 def units(text: str) -> list[Span]:
@@ -62,7 +64,8 @@ class Bars:
         self._analyzer = analyzer
         self._by_opening: dict[int, list[Bar]] = {}
         for each in bars:
-            self._by_opening.setdefault(each.opening, []).append(each)
+            if not each.pending_for:
+                self._by_opening.setdefault(each.opening, []).append(each)
 
     def touch(self, text: str) -> bool:
         """Tell whether a text holds words that may not be said anywhere."""
