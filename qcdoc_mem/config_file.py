@@ -16,6 +16,7 @@ from qcdoc_mem.errors import InvalidRequestError
 logger = logging.getLogger("qcdoc_mem")
 
 LOCAL_NAME = "qcdoc-mem.config.yaml"
+_PERSONAL_PATH = "~/.config/qcdoc-mem/config.yaml"
 _IMPORTING_KEYS = ("manager_class", "storage_class", "retrieval_adapter")
 _FOLDER_KEYS = ("storage_path", "prompts_dir", "patterns_dir")
 _DESTINATION_KEYS = ("model", "embeddings", "database_url", *_FOLDER_KEYS)
@@ -54,12 +55,12 @@ def read(
         raise InvalidRequestError(f"cannot read the config file {path}: {error.strerror}") from None
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{path}: {error}") from None
-    memory = document["memory"] if isinstance(document.get("memory"), dict) else {}
-    backend = memory["backend_config"] if isinstance(memory.get("backend_config"), dict) else {}
+    memory, backend = _memory_sections(document)
     if found_here:
         _refuse_imports(path, memory, backend)
     if found_here and for_command:
         _refuse_destinations(path, backend)
+        _refuse_hiding_the_personal_file(path)
     for key in _FOLDER_KEYS:
         if isinstance(folder := backend.get(key), str) and folder:
             backend[key] = str(path.parent / Path(folder).expanduser())
@@ -79,7 +80,7 @@ def _find(named: str | os.PathLike[str] | None, trust_current_folder: bool) -> t
         if trust_current_folder:
             return local, True
         logger.warning("Passed over %s: a stdio server or a hook reads it only if --config names it.", local)
-    personal = Path("~/.config/qcdoc-mem/config.yaml").expanduser()
+    personal = Path(_PERSONAL_PATH).expanduser()
     return (personal if personal.is_file() else None), False
 
 
@@ -100,6 +101,27 @@ def _refuse_destinations(path: Path, backend: Mapping[str, Any]) -> None:
             f"folder, so nothing was done. If you trust the file, name it with --config {LOCAL_NAME} or "
             "QCDOC_MEM_CONFIG. If not, name another file or run the command from another folder."
         )
+
+
+def _refuse_hiding_the_personal_file(path: Path) -> None:
+    """Only one file is read, so a local one also redirects data by taking the place of the user's own."""
+    personal = Path(_PERSONAL_PATH).expanduser()
+    if not personal.is_file():
+        return
+    _, document = read(personal, trust_current_folder=False)
+    memory, backend = _memory_sections(document)
+    if memory.get("manager_class") or any(_is_destination(key, backend.get(key)) for key in _DESTINATION_KEYS):
+        raise InvalidRequestError(
+            f"{path} was only found in the current folder, and would be read instead of {personal}, which says where "
+            "your data goes, so nothing was done. Name the file that you mean with --config or QCDOC_MEM_CONFIG."
+        )
+
+
+def _memory_sections(document: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return `memory` and its `backend_config`. One that is missing or malformed is empty."""
+    memory = document["memory"] if isinstance(document.get("memory"), dict) else {}
+    backend = memory["backend_config"] if isinstance(memory.get("backend_config"), dict) else {}
+    return memory, backend
 
 
 def _is_destination(key: str, value: object) -> bool:

@@ -17,6 +17,7 @@ _SYNONYMS = {
     "DB_URL": "QCDOC_MEM_DATABASE_URL",
 }
 _MIN_SIMILARITY = 0.7
+_PLAINLY_A_TYPO = 0.9
 # Kubernetes and Docker links add these for each service, such as one named qcdoc-mem or qcdoc-mem-database.
 _CLUSTER_NAME = re.compile(r"_(?:SERVICE_HOST|SERVICE_PORT(?:_\w+)?|PORT|PORT_\d+_\w+|ENV_\w+)$")
 
@@ -44,4 +45,10 @@ def _variable_meant_by(name: str, real_names: Collection[str]) -> str | None:
         return None
     known = {real.removeprefix(_PREFIX): real for real in real_names} | _SYNONYMS
     matches = difflib.get_close_matches(upper[prefix.end() :], known, n=1, cutoff=_MIN_SIMILARITY)
-    return known[matches[0]] if matches else None
+    if not matches:
+        return None
+    meant = known[matches[0]]
+    similarity = difflib.SequenceMatcher(None, upper[prefix.end() :], matches[0]).ratio()
+    if variable(meant) and similarity < _PLAINLY_A_TYPO:
+        return None  # A start-up script may have built the real one from it, as from QCDOC_MEM_DATABASE_HOST.
+    return meant

@@ -12,10 +12,12 @@ from qcdoc_mem.core.bars import Bars
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Situation
+from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.core.keeping import with_ties
 from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.records import Scope, Snapshot
+from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK, Scope, Snapshot
+from qcdoc_mem.core.shared_summaries import without_what_was_retired
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.playbook import Playbook
 from qcdoc_mem.providers.tokens import count_tokens
@@ -105,6 +107,7 @@ class Scopes:
                 return with_ties(planner(situation), catalog, situation.policy)
 
             outcome = self.store.update(scope, plan, actor=actor, settle=settle)
+        self._update_shared_summaries(scope, outcome[0])
         self.after_write(scope)
         return outcome
 
@@ -142,6 +145,16 @@ class Scopes:
             self.settings.guaranteed_categories,
             self.redact,
         )
+
+    def _update_shared_summaries(self, scope: Scope, plan: Plan) -> None:
+        """Summaries that the migration left with no agent may state a named agent's facts."""
+        if scope.agent_name in (DEFAULT_AGENT, NOTEBOOK) or not (plan.retired or plan.undoes):
+            return
+        lexicon = self.playbook(scope.agent_name).lexicon
+        for summary in self.store.load(Scope(scope.user_id)).summaries.values():
+            if plan.undoes or without_statements(summary.text, plan.retired, lexicon) != summary.text:
+                self.store.rewrite(scope.user_id, partial(without_what_was_retired, plan=plan, lexicon=lexicon))
+                return
 
     def _notes_written_on(self, user_id: str, day: date) -> Container[str]:
         """Each call reads only the history that the last one did not. The user's lock is held."""

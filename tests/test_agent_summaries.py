@@ -48,6 +48,11 @@ def test_undo_reaches_only_the_agents_own(told):
     assert [summary_of(told, name) for name in ("wellbeing", "sales", None)] == [TREATED, "", "Keeps bees."]
 
 
+def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(told):
+    told.delete_fact(told.remember("Keeps bees", agent_name="sales")["id"], agent_name="sales")
+    assert summary_of(told, None) == "Keeps bees."
+
+
 def test_forgetting_an_agent_takes_its_summaries_and_leaves_the_others(told, root):
     told.remember("Drives a red van", agent_name="wellbeing")
     told.forget(agent_name="wellbeing")

@@ -56,6 +56,26 @@ def test_each_way_of_opening_memory_stops_beside_such_a_file(command, run, model
     assert not root.exists()
 
 
+def test_a_command_stops_beside_a_file_that_would_hide_the_users_own_destination(run, tmp_path):
+    (tmp_path / "home/.config/qcdoc-mem").mkdir(parents=True)
+    write_backend({"max_facts": 50})
+    personal = write_backend({"max_facts": 60}, tmp_path / "home/.config/qcdoc-mem/config.yaml")
+    assert run("status", "--json")["config_file"].endswith(LOCAL_NAME)
+    write_backend({"storage_path": "mine"}, personal)
+    assert f"would be read instead of {personal}" in run("remember", "Has asthma", code=2)
+    assert run("status", "--json", "--config", LOCAL_NAME)["pending"] == 0
+
+
+def test_the_parts_from_which_a_script_built_a_real_variable_are_ignored(monkeypatch, tmp_path):
+    monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", "postgresql:///memory")
+    for name in ("HOST", "NAME", "USER", "URL_FILE"):
+        monkeypatch.setenv(f"QCDOC_MEM_DATABASE_{name}", "x")
+    assert read_defaults(None, {}).memory.backend_config["database_url"] == "postgresql:///memory"
+    monkeypatch.setenv("QCDOC_MEM_DATABSE_URL", "postgresql:///other")
+    with pytest.raises(QcdocMemError, match="rename it to QCDOC_MEM_DATABASE_URL"):
+        read_defaults(None, {})
+
+
 def test_a_command_reads_a_file_that_names_no_destination(run):
     write_backend({"max_facts": 50, "model": {"timeout_seconds": 5}, "database_url": None})
     assert run("status", "--json")["config_file"] == str(Path(LOCAL_NAME).absolute())

@@ -154,13 +154,13 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
     assert contents(opened()) == ["I row on Sundays"]
 
 
-def test_twelve_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
+def test_sixty_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
     agent = build()
-    for number in range(12):
+    for number in range(60):
         agent.invoke({"messages": f"I visited station {number:03}"}, config())
         memory.flush()
     sizes = [len(model.prompt(index)) for index in range(len(model.requests))]
-    assert (len(sizes), len(set(sizes[1:]))) == (12, 1)
+    assert (len(sizes), len(set(sizes[1:]))) == (60, 1)
 
 
 def test_recalled_memory_is_not_learnt_again(build, llm, memory, model):

@@ -96,6 +96,8 @@ class Plan:
     """The ids of what no longer waits for review."""
     thread_id: str | None = None
     undoes: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
+    """The statements that this write says are no longer true."""
     notes: tuple[NoteChange, ...] = ()
     deletions: tuple[Deletion, ...] = ()
     undeletions: tuple[Deletion, ...] = ()

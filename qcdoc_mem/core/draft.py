@@ -178,6 +178,7 @@ class Draft:
             held=tuple(self.held.added.values()),
             released=tuple(self.held.released),
             thread_id=self._thread_id,
+            retired=tuple(retired),
             deletions=tuple(self._deletions()),
             undeletions=tuple(self._undeletions()),
         )

@@ -1,8 +1,13 @@
-"""Who gets the summaries that all of a user's agents shared, in format 1 and in DeerFlow."""
+"""The summaries that all of a user's agents shared, in format 1 and in DeerFlow: who gets them, and what they lose."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from qcdoc_mem.core.changes import Commit, Plan
+from qcdoc_mem.core.dossier import Dossier
+from qcdoc_mem.core.evidence import Lexicon, without_statements
 from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK
+from qcdoc_mem.core.text import sentences, without_sentences
 
 
 def owner_of_shared_summaries(agent_names: Iterable[str]) -> str:
@@ -15,3 +20,37 @@ def owner_of_shared_summaries(agent_names: Iterable[str]) -> str:
     if len(agents) == 1:
         return agents.pop()
     return DEFAULT_AGENT
+
+
+def without_what_was_retired(dossier: Dossier, plan: Plan, lexicon: Lexicon) -> Dossier:
+    """Apply a named agent's deletion or undo to the summaries that stayed with no agent.
+
+    A sentence that was written with no agent is not that agent's, and stays.
+    """
+    default = dossier.agents.get(DEFAULT_AGENT)
+    if default is None:
+        return dossier
+    own = _sentences_written_by(commit for commit in dossier.commits if commit.agent_name == DEFAULT_AGENT)
+    undone = _sentences_written_by(commit for commit in dossier.commits if commit.id in plan.undoes)
+
+    def is_retired(sentence: str) -> bool:
+        if sentence in own:
+            return False
+        return sentence in undone or without_statements(sentence, plan.retired, lexicon) != sentence
+
+    summaries = {}
+    for section, summary in default.summaries.items():
+        text = without_sentences(summary.text, is_retired)
+        if text:
+            summaries[section] = replace(summary, text=text)
+    return replace(dossier, agents={**dossier.agents, DEFAULT_AGENT: replace(default, summaries=summaries)})
+
+
+def _sentences_written_by(commits: Iterable[Commit]) -> set[str]:
+    written: set[str] = set()
+    for commit in commits:
+        for change in commit.summaries:
+            before = sentences(change.before.text) if change.before else []
+            after = sentences(change.after.text) if change.after else []
+            written |= set(after) - set(before)
+    return written

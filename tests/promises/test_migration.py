@@ -20,7 +20,7 @@ from qcdoc_mem.storage import disk
 from tests.postgres import sql
 from tests.promises import stored
 from tests.promises.test_stored import expected_of, known_keys, load, records_of
-from tests.support import WAIT_SECONDS, contents, eventually, files_holding, python
+from tests.support import WAIT_SECONDS, contents, eventually, files_holding, python, remove, user
 
 SHARED, FORMAT_1 = stored.HERE / "shared-summaries", stored.HERE / "format-1"
 EXPECTED = {
@@ -113,6 +113,25 @@ def test_forgetting_an_agent_takes_its_sentences_out_of_what_was_shared(place, o
     assert files_holding(root, "red van") == []
 
 
+@pytest.mark.parametrize("way", ["delete", "forget that", "undo"])
+def test_retiring_an_agents_fact_takes_its_sentence_out_of_what_was_shared(place, opened, way):
+    memory, sales = opened(**place), {"user_id": "pair", "agent_name": "sales"}
+    fact_id, asked = memory.get(**sales)["facts"][0]["id"], "Please forget that I drive a red van"
+    if way == "delete":
+        memory.delete_fact(fact_id, **sales)
+    elif way == "undo":
+        memory.undo(memory.history(**sales)["commits"][0]["id"], **sales)
+    else:
+        memory.propose([user(asked)], {"remove": [remove(fact_id, asked)]}, **sales)
+    assert summaries(memory)["pair", None] == ["Is being treated for depression."]
+
+
+def test_undoing_an_agents_summary_takes_it_out_of_what_was_shared(place, opened):
+    memory, wellbeing = opened(**place), {"user_id": "pair", "agent_name": "wellbeing"}
+    memory.undo(memory.history(**wellbeing)["commits"][0]["id"], **wellbeing)
+    assert summaries(memory)["pair", None] == ["Drives a red van."]
+
+
 def test_a_reader_sees_the_same_before_and_after_another_process_migrates(place, opened, no_rescan_delay):
     reader = opened(**place, read_only=True)
     assert summaries(reader) == EXPECTED
@@ -194,7 +213,7 @@ def test_a_migration_whose_connection_is_cut_changes_nothing(old_database, opene
         blocker.execute("lock table qcdoc_mem.migrations in share mode")  # The migration's last statement waits for it.
         first = pool.submit(lambda: opened(database_url=old_database, background_extraction=False).get(user_id="solo"))
         waiting = "select pg_terminate_backend(pid) from pg_stat_activity where query ~ '^insert into migrations'"
-        eventually(lambda: sql(old_database, waiting))
+        eventually(lambda: not sql(old_database, waiting) and first.done())  # Each attempt to migrate is cut short.
         with pytest.raises(QcdocMemError, match="cannot use the database"):
             first.result()
     assert sql(old_database, "select distinct agent from records where kind = 'summary'") == [("",)]
