@@ -278,6 +278,9 @@ def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_
         "Her Social Security number, for the form, is {}",
         "Social Security No. {}",
         "SS#{}",
+        "SS number {}",
+        '{{"userSsn": "{}"}}',
+        "ssnNumber={}",
         "my social is {}",
         "{} is my SSN",
         "{} (social security number)",
@@ -290,11 +293,28 @@ def test_a_labelled_social_security_number_is_found(frame, separator):
 
 
 @pytest.mark.parametrize(
+    "frame",
+    [
+        "My social security number, in case you need it, is {0}",
+        "SSN for reference: {0}",
+        "Here's my SSN. It is {0}.",
+        "My social security number, which you need for the 2026 tax form and the bank account, is {0}",
+        "My SSN is {0} and my wife's is {0}",
+    ],
+)
+def test_a_number_in_the_usual_groups_is_found_whatever_stands_between_it_and_its_label(frame):
+    for separator in "- ":
+        text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
+        assert GUARD.redact(text) == frame.format("[redacted]")
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Order 123-45-6789 has shipped",
         "I lost my SSN card; the case number is 123456789",
-        "Never ask for my SSN. Part 123-45-6789 is late.",
+        "Never ask for my SSN. Part 123456789 is late.",
+        f"Never ask for my SSN. {'It is private. ' * 8}Part 123-45-6789 is late.",
         "Social Security's line is 800-772-1213",
         "Social security paid out $123456789 that year",
         "My social media reach was 123456789 views",

@@ -34,16 +34,19 @@ _LONGEST_LABEL_CHARS = 40
 _MOST_LETTERS_SHARE = 0.5
 
 _SSN_LABEL = (
-    r"(?<![a-z])(?:ssn|s\.s\.n\.?|ss ?#|soc(?:ial|\.)?[ _-]?sec(?:urity|\.)?|my social(?= is|:| ?#| number)|itin)"
-    r"s?(?![a-z])"
+    r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=S)))"  # The start of a word, also within a name such as userSsn.
+    r"(?:ssn|s\.s\.n\.?|ss ?#|ss (?:number|no)|itin|soc(?:ial|\.)?[ _-]?sec(?:urity|\.)?"
+    r"|my social(?= is|:| ?#| number))"
+    r"s?(?:(?![a-z])|(?-i:(?=[A-Z][a-z])))"  # The end of one, as in ssnNumber.
 )
+_SSN_LEADING_LABEL = rf"(?i)(?:{_SSN_LABEL}|social_?security_?n(?:umber|o)|社会?安全?号|社保号)"
 _SSN_NUMBER = (
     r"(?<![\dA-Za-z$])(?<!\d[.-])(?!\d{5}-)(\d{3}(?: ?[.-] ?| {0,2})\d\d(?: ?[.-] ?| {0,2})\d{4})(?![\dA-Za-z]|[.-]\d)"
 )
-_SSN_AFTER_LABEL = re.compile(
-    rf"(?i)(?:{_SSN_LABEL}|social_?security_?n(?:umber|o)|社会?安全?号|社保号)(?P<between>\D{{0,40}}?){_SSN_NUMBER}",
-    re.ASCII,
-)
+_SSN_AFTER_LABEL = re.compile(rf"{_SSN_LEADING_LABEL}(?P<between>\D{{0,40}}?){_SSN_NUMBER}", re.ASCII)
+_SSN_IN_GROUPS = re.compile(rf"(?=\d{{3}}\D{{1,3}}\d\d\D){_SSN_NUMBER}", re.ASCII)
+_ANY_SSN_LABEL = re.compile(_SSN_LEADING_LABEL, re.ASCII)
+_LABEL_REACH_CHARS = 120
 _SSN_BEFORE_LABEL = re.compile(
     rf"(?i){_SSN_NUMBER}(?: ?\(|,? (?:(?:is|was|that's) )(?:[\w']+ ){{0,2}}){_SSN_LABEL}", re.ASCII
 )
@@ -76,7 +79,14 @@ def ibans(text: str) -> Iterator[Span]:
 
 
 def social_security_numbers(text: str) -> Iterator[Span]:
-    """Yield each nine-digit number that the words beside it call a social security number."""
+    """Yield each nine-digit number that the words beside it call a social security number.
+
+    Little else is written in groups of three, two and four, so any label shortly before such a number counts.
+    Nine digits in a row could be anything, so their label must be close, with no sign of another kind of number.
+    """
+    for found in _SSN_IN_GROUPS.finditer(text):
+        if _ANY_SSN_LABEL.search(text, max(0, found.start() - _LABEL_REACH_CHARS), found.start()):
+            yield Span(*found.span(1), "social security number")
     for found in _SSN_AFTER_LABEL.finditer(text):
         if not _ANOTHER_NUMBER.search(found["between"]):
             yield Span(*found.span(2), "social security number")
