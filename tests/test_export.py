@@ -120,9 +120,9 @@ def test_a_bad_record_is_named_and_nothing_is_imported(memory, empty, tmp_path, 
     assert (caught.value.kind, empty.status()["counts"]) == ("invalid_request", [])
 
 
-def test_a_secret_is_not_imported(memory, empty, tmp_path):
+def test_a_fact_with_a_secret_is_imported_from_our_export_and_served_redacted(memory, empty, tmp_path):
     result = empty.import_memory(edited(memory, tmp_path / "a.jsonl", content="Card 4111 1111 1111 1111"))
-    assert (result["skipped"][0]["reason"], contents(empty)) == ("it holds a secret (card number)", [])
+    assert (result["skipped"], contents(empty)) == ([], ["Card [redacted]"])
 
 
 @pytest.mark.parametrize("form", ["json", "jsonl", "markdown"])

@@ -116,9 +116,8 @@ def _new_facts(
     for fact in ours.values():
         duplicates.add(fact.id, fact.content)
     for key, fact in theirs.items():
-        # A file written by hand passed no guard where it was exported either. It is redacted when it is read.
-        is_exempt = is_export and fact.source == "handwritten"
-        if not is_exempt and (kind := policy.secret_in(fact.content, fact.quote, fact.avoid, fact.extra)):
+        # An exported fact may have been written or edited by hand. It is redacted when it is read, here as there.
+        if not is_export and (kind := policy.secret_in(fact.content, fact.quote, fact.avoid, fact.extra)):
             tally.skipped.append((key, f"it holds a secret ({kind})"))
         elif key in ours and ours[key].content != fact.content:
             tally.skipped.append((key, "the fact with this id has other text here"))
