@@ -1,6 +1,7 @@
 """Which project a repository gets, and what becomes of the record of it."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import threading
@@ -24,6 +25,13 @@ ZENITH = "https://github.com/zenith/app"
 def repository(place, **remotes):
     sections = (f'[remote "{name}"]\n\turl = {url}\n' for name, url in remotes.items())
     return write_files(Path(place).absolute(), {".git/config": "[core]\n\tbare = false\n" + "".join(sections)})
+
+
+def clone(place, created, **remotes):
+    """Make a repository with the file that git writes once, when it creates one."""
+    description = write_files(repository(place, **remotes), {".git/description": "Unnamed"}) / ".git/description"
+    os.utime(description, (created, created))
+    return place
 
 
 def project(memory, place, user_id=None):
@@ -70,6 +78,9 @@ def test_the_worktrees_of_a_real_repository_are_that_repository():
     found = find_repository(Path("app"))
     assert (found.name, found.remotes) == ("app", ("github.com/acme/app", "github.com/zenith/app"))
     assert find_repository(Path("fix/src")) == found
+    git("-C", "app", "remote", "set-url", "origin", "git@github-work:acme/app.git")
+    git("-C", "app", "gc")
+    assert find_repository(Path("app")).created == found.created != ""
     assert find_repository(Path("one")) == find_repository(Path("two"))
     assert find_repository(Path("one")).name == "site"
 
@@ -126,6 +137,37 @@ def test_another_repository_at_the_same_path_is_another_project(opened, remotes)
     assert project(memory, repository("app", origin=ACME)) == "app"
     assert project(memory, repository("app", **remotes)) != "app"
     assert project(memory, repository("app", origin=ACME)) == "app"
+
+
+@pytest.mark.both_stores
+def test_a_clone_keeps_its_project_whatever_becomes_of_its_remote(opened):
+    memory = opened()
+    assert project(memory, clone("app", 1, origin=ACME)) == "app"
+    for url in ("git@github-work:acme/app.git", "https://gitlab.com/acme-inc/app"):
+        assert project(memory, repository("app", origin=url)) == "app"
+        assert project(memory, clone("second", 2, origin=url)) == "app"
+    assert project(memory, clone("second", 2, origin=ACME)) == "app"
+    assert project(memory, repository("app")) == "app"
+    assert project(memory, clone("app", 3, origin=ACME)) == "app"
+    assert project(memory, repository("app", origin="git@github.com:acme/shop")) == "app"
+    commits = memory.history()["commits"]
+    assert project(memory, "app") == "app"
+    assert memory.history()["commits"] == commits
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("remotes", [{}, {"origin": ACME}])
+def test_a_new_clone_of_another_remote_does_not_get_the_project_of_its_path(opened, remotes):
+    memory = opened()
+    assert project(memory, clone("app", 1, **remotes)) == "app"
+    assert project(memory, clone("app", 2, origin=ZENITH)) == "zenith-app"
+
+
+def test_a_clone_that_leaves_its_template_does_not_share_with_the_next_one(opened):
+    memory = opened()
+    assert project(memory, clone("site", 1, origin=ACME)) == "site"
+    assert project(memory, repository("site", origin="git@github.com:ada/site")) == "site"
+    assert project(memory, clone("shop", 2, origin=ACME)) == "shop"
 
 
 def test_repositories_made_from_one_template_are_not_one_project(opened):

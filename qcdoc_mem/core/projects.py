@@ -17,6 +17,7 @@ from qcdoc_mem.core.records import Note
 from qcdoc_mem.errors import InvalidRequestError
 
 _HASH_CHARS = 6
+_MAX_CLONES = 5  # Machines that share a store may each have a clone at the same path.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,8 @@ class Repository:
     path: str
     remotes: tuple[str, ...] = ()
     """Each as `host/owner/name`, with no credentials. The first is the one by which the repository is known."""
+    created: str = ""
+    """When this clone was made, if that is known. It tells a change of remote from a new clone at the same path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,7 @@ class _Record:
     note: Note
     remotes: frozenset[str]
     paths: frozenset[str]
+    created: frozenset[str]
 
 
 def plan_project(repository: Repository, stored: Mapping[str, Note], now: datetime) -> tuple[str, Plan]:
@@ -50,9 +54,9 @@ def plan_project(repository: Repository, stored: Mapping[str, Note], now: dateti
     key = notes.project_key(repository.name)
 
     if record := _record_at_path(repository, records):
-        if record.remotes or not repository.remotes:
+        content = _updated_content(record, repository)
+        if content.splitlines() == record.note.content.splitlines():
             return record.note.project, Plan()
-        content = f"remote: {repository.remotes[0]}\n{record.note.content}"
         note = replace(record.note, content=content, updated_at=now)
         return note.project, Plan(notes=(NoteChange(note.id, "edit", record.note, note),))
     # Notes that were written under the folder's name stay with it, even if another clone already has a project.
@@ -74,14 +78,36 @@ def _record_at_path(repository: Repository, records: list[_Record]) -> _Record |
         if record.remotes.intersection(repository.remotes):
             return record
     for record in here:
-        if not record.remotes:
+        if repository.created in record.created:
+            return record
+    for record in here:
+        is_new_clone = repository.remotes and repository.created and record.created
+        if not record.remotes and not is_new_clone:
             return record
     return None
+
+
+def _updated_content(record: _Record, repository: Repository) -> str:
+    """Return the text of a record, with the remote and the clone that are now at its path."""
+    lines = record.note.content.splitlines()
+    if repository.remotes and record.remotes.isdisjoint(repository.remotes):
+        remote = repository.remotes[0]
+        # Other clones may still use an earlier spelling. A remote of another name may be a template that others use.
+        outdated = [("remote", old) for old in record.remotes if old.split("/")[-1] != remote.split("/")[-1]]
+        lines = [line for line in lines if _field(line.casefold()) not in outdated]
+        lines.insert(0, f"remote: {remote}")
+    if repository.created and repository.created not in record.created:
+        lines.append(f"created: {repository.created}")
+        oldest = [line for line in lines if _field(line)[0] == "created"][:-_MAX_CLONES]
+        lines = [line for line in lines if line not in oldest]
+    return "\n".join(lines)
 
 
 def _claim(project: str, repository: Repository, now: datetime) -> tuple[str, Plan]:
     lines = [f"remote: {remote}" for remote in repository.remotes[:1]]
     lines.append(f"path: {repository.path}")
+    if repository.created:
+        lines.append(f"created: {repository.created}")
     note_id = notes.note_id(project, notes.REPOSITORY_NAME)
     note = Note(note_id, project, notes.REPOSITORY_NAME, "Repository", "\n".join(lines), "note", now, now)
     return project, Plan(notes=(NoteChange(note_id, "add", None, note),))
@@ -93,13 +119,19 @@ def _records(stored: Mapping[str, Note]) -> list[_Record]:
     for note in stored.values():
         if note.name != notes.REPOSITORY_NAME:
             continue
-        values: dict[str, set[str]] = {"remote": set(), "path": set()}
+        values: dict[str, set[str]] = {"remote": set(), "path": set(), "created": set()}
         for line in note.content.splitlines():
-            label, _, value = line.partition(":")
-            values.setdefault(label.strip().lower(), set()).add(value.strip())
+            label, value = _field(line)
+            if value and label in values:
+                values[label].add(value)
         remotes = frozenset(remote.casefold() for remote in values["remote"])
-        records.append(_Record(note, remotes, frozenset(values["path"])))
+        records.append(_Record(note, remotes, frozenset(values["path"]), frozenset(values["created"])))
     return sorted(records, key=lambda record: (record.note.created_at, record.note.id))
+
+
+def _field(line: str) -> tuple[str, str]:
+    label, _, value = line.partition(":")
+    return label.strip().lower(), value.strip()
 
 
 def _names(repository: Repository) -> Iterator[str]:

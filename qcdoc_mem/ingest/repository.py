@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.core.projects import Repository
@@ -71,7 +72,15 @@ def _linked_repository(root: Path) -> Repository:
 def _repository(name: str, git_folder: Path) -> Repository:
     home = git_folder.parent if git_folder.name.startswith(".") else git_folder
     remotes = tuple(remote_key(url, home) for url in _remote_urls(git_folder / "config"))
-    return Repository(name, _path_text(home), remotes)
+    return Repository(name, _path_text(home), remotes, _created(git_folder))
+
+
+def _created(git_folder: Path) -> str:
+    """Return the time of `description`, which git writes at `init` or `clone` and never again, or an empty string."""
+    try:
+        return datetime.fromtimestamp(os.path.getmtime(git_folder / "description"), UTC).isoformat()
+    except (OSError, ValueError):
+        return ""
 
 
 def _remote_urls(config: Path) -> list[str]:
