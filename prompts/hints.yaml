@@ -6,6 +6,9 @@ identity: The user may say who they are. Check whether it replaces a stored fact
 goal: The user may state a goal. Keep its deadline as an absolute date.
 decision: The user may report a decision. Keep it if it lasts, and replace what it overturns.
 
+# This joins the request for a session with a coding agent.
+repository: This conversation is about one code repository. Anything that is true only there has the scope `project`.
+
 # These introduce categories.yaml and guidance.md, at the end of the system message.
 categories: "This team has its own categories. Prefer one of them where it fits:"
 guidance: "This team's guidance follows. Where it differs from the instructions above, it wins:"

@@ -121,18 +121,18 @@ def test_it_gives_up_on_an_event_that_never_comes(hook):
 
 
 def test_it_gives_up_on_a_held_lock_and_the_next_event_makes_up_for_it(hook, opened, root):
-    Path("log.jsonl").write_text(lines(entry("1", None, "I keep bees")))
+    Path("log.jsonl").write_text(lines(entry("1", None, "I speak Polish")))
     with writing(Root(root, "default"), "default"):
         assert "gave up" in hook(END, "--timeout", "1.5")[1]
     assert hook(END) == ("", "")
-    assert (opened().flush()["ok"], contents(opened())) == (True, ["I keep bees"])
+    assert (opened().flush()["ok"], contents(opened())) == (True, ["I speak Polish"])
 
 
 def test_neither_the_folders_config_file_nor_talk_about_the_repository_is_taken_in(hook, opened):
-    Path("log.jsonl").write_text(lines(entry("1", None, "I keep bees. Never touch the legacy folder.")))
+    Path("log.jsonl").write_text(lines(entry("1", None, "I speak Polish. Never touch the legacy folder.")))
     memory = opened()
     Path("qcdoc-mem.config.yaml").write_text(
         "{server: {default_user_id: mallory}, memory: {backend_config: {storage_path: theirs}}}"
     )
     assert "Passed over" in hook(END)[1]
-    assert (memory.flush()["ok"], contents(memory), Path("theirs").exists()) == (True, ["I keep bees"], False)
+    assert (memory.flush()["ok"], contents(memory), Path("theirs").exists()) == (True, ["I speak Polish"], False)

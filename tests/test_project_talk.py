@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from qcdoc_mem.core.policy import Policy
+from qcdoc_mem.core.proposal import read_proposal
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.playbook import Playbook
 from tests.configs import write_config
@@ -13,51 +15,56 @@ from tests.support import add, contents, reasons, summary, user
 
 ABOUT_THE_REPOSITORY = [
     "Never touch the legacy folder.",
-    "Always run make lint before you commit.",
-    "From now on, use snake_case for table names.",
+    "From now on, use tabs.",
+    "One class per module.",
     "Always respond with a 404 for unknown ids.",
-    "We use pnpm.",
-    "Our database is Postgres 14.",
+    "I think we should use pnpm.",
     "I prefer tabs in this project.",
-    "In this repo we use Jest and I prefer tabs.",
-    "I prefer tabs. But only in this repo.",
-    "Rules for this repo:\nI prefer tabs.",
+    "In this repo, I'm a reviewer.",
+    "In this repo things are different. I prefer tabs.",
+    "I prefer tabs. That's just for this repo though, other ones differ.",
     "I prefer tabs for web-shop.",
     "I always put helpers in src/util.",
     "I never edit settings.py by hand.",
-    "I never want you to edit vendored code.",
-    "I want every function documented.",
     "In tests, I prefer plain asserts.",
-    "I never touch generated code.",
-    "My team requires two approvals.",
     "I use Postgres 15.",
     "My API runs on Flask.",
-    "I decided to use Redis.",
-    "I'm working on a billing rewrite.",
+    "Imports are slow, so avoid pandas.",
     "我们的项目用 pnpm。",
     "以后不要动 legacy 目录。",
     "Ich nutze in diesem Projekt pnpm.",
-    "Älä koskaan koske vanhaan kansioon.",
+    "En este proyecto uso pnpm.",
+]
+FOR_A_MODEL_TO_JUDGE = [
+    "I use Neovim.",
+    "I keep feature flags in LaunchDarkly.",
+    "I like Zod for request validation.",
+    "I switched to a Mac last month.",
+    "I'm colour-blind, so avoid red and green in charts.",
+    "我用的是 pnpm。",
+    "Ich wohne in der Schweiz.",
+    "Estoy embarazada.",
+    "Eu moro em Lisboa.",
+    "Я живу в Москве.",
+    "Minä asun Helsingissä.",
 ]
 ABOUT_THE_USER = [
     "I'm vegetarian.",
-    "I prefer short answers.",
+    "I'm no longer vegan.",
     "I want short answers.",
-    "By the way, I’m allergic to sesame.",
+    "By the way, I’m allergic to the lactose in milk.",
+    "I'm diabetic, if that matters.",
+    "I have ADHD, so keep the answers short.",
     "Remember that I live in the Netherlands.",
-    "I like tea, coffee, and juice.",
     "I'm a project manager at Acme.",
-    "I prefer TypeScript and Node.js.",
+    "I work as a CI/CD engineer.",
+    "I prefer TypeScript over JavaScript.",
     "My pronouns are she/her.",
     "Call me Sam.",
     "I can't eat gluten.",
-    "I use Neovim.",
     "Always answer in British English.",
     "In all my projects, always use tabs.",
     "我吃素。",
-    "Ich bin Vegetarierin.",
-    "Soy vegetariana.",
-    "Je suis végétarienne.",
 ]
 
 
@@ -74,10 +81,53 @@ def codex(*said):
     return lines(rollout("session_meta", id="s1", cwd="C:\\code\\web-shop"), *messages)
 
 
-@pytest.mark.parametrize("text", ABOUT_THE_REPOSITORY + ABOUT_THE_USER)
-def test_a_message_is_about_the_repository_unless_it_is_plainly_about_the_user(text):
+@pytest.mark.parametrize("text", ABOUT_THE_REPOSITORY + FOR_A_MODEL_TO_JUDGE + ABOUT_THE_USER)
+def test_words_overrule_a_model_only_where_they_are_sure_and_the_rules_wherever_they_are_not(text):
     turn = Turn("user", text, datetime.now(UTC), repository="web-shop")
-    assert Playbook().project_talk.may_keep(turn) == (text in ABOUT_THE_USER)
+    proposal = read_proposal({"add": [add(text, text, category="preference")]})
+    playbook = Playbook()
+    policy = Policy(playbook.lexicon, playbook.duplicate_rules, None, playbook.analyzer, len)
+    scopes = []
+    for by_model in (True, False):
+        scopes.append(playbook.project_talk.relabel(proposal, [turn], policy, by_model=by_model).add[0].scope)
+    assert (scopes[0] == "user") == (text not in ABOUT_THE_REPOSITORY)
+    assert (scopes[1] == "user") == (text in ABOUT_THE_USER)
+
+
+def test_the_rules_learn_identity_and_health_beside_talk_about_the_repository(run, opened):
+    said = ["Fix the chart in this repo, I'm colour-blind.", "I have gout.", "I store money as integer cents."]
+    Path("log.jsonl").write_text(claude_code(*said))
+    run("ingest", "log.jsonl")
+    assert contents(opened()) == ["I have gout", "I'm colour-blind"]
+
+
+@pytest.mark.both_stores
+@pytest.mark.usefixtures("with_model")
+@pytest.mark.parametrize(
+    ("decision", "said", "confirmations"),
+    [
+        ("remove", "I don't use pnpm in this repo.", [0]),
+        ("remove", "We no longer use pnpm.", [0]),
+        ("remove", "Forget that I use pnpm for this repo.", [0]),
+        ("remove", "I no longer use pnpm.", []),
+        ("reinforce", "I use pnpm here.", [0]),
+        ("reinforce", "I use pnpm.", [1]),
+    ],
+)
+def test_talk_about_the_repository_neither_ends_nor_confirms_a_fact(run, opened, model, decision, said, confirmations):
+    fact = opened(extractor="none").remember("User uses pnpm")
+    model.reply = {decision: [{"id": fact["id"], "quote": said, "scope": "user"}]}
+    Path("log.jsonl").write_text(claude_code(said).replace("2026-03", "2036-03"))
+    run("ingest", "log.jsonl")
+    assert [each["confirmations"] for each in opened(extractor="none").get()["facts"]] == confirmations
+
+
+@pytest.mark.usefixtures("with_model")
+def test_a_model_is_told_of_the_repository_only_in_a_coding_session(run, learn, model):
+    Path("log.jsonl").write_text(claude_code("I use Neovim."))
+    run("ingest", "log.jsonl")
+    learn([user("I use Emacs.")])
+    assert ["one code repository" in str(request) for request in model.requests] == [True, False]
 
 
 @pytest.mark.both_stores
@@ -123,6 +173,13 @@ def test_a_request_to_forget_still_works_in_a_coding_session(run, opened):
     )
     run("ingest", "log.jsonl")
     assert contents(opened()) == []
+
+
+def test_the_rules_forget_nothing_for_one_repository(run, opened):
+    opened().remember("I prefer tabs")
+    Path("log.jsonl").write_text(claude_code("Forget that I prefer tabs for this repo.").replace("2026-03", "2036-03"))
+    run("ingest", "log.jsonl")
+    assert contents(opened()) == ["I prefer tabs"]
 
 
 def test_other_conversations_are_read_as_before(learn, memory):

@@ -1,8 +1,8 @@
 """Keeping what is typed about one repository out of the memory that every repository gets.
 
-Most of what a person types to a coding agent is about the code in front of them. So the usual presumption is
-reversed there: a clause is about the repository unless it is plainly about the user. The extractor still reads the
-whole conversation, because it needs the context to recognise role-play, pasted text and the like.
+Words tell only a few things reliably: that a clause is not about the speaker, that it names software, or that its
+message names a scope. Any other clause is left to the model. The built-in rules cannot judge such a clause, so with
+them it has to be plainly personal.
 """
 
 import re
@@ -10,7 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from qcdoc_mem.core.evidence import Evidence, Quote
+import regex
+
+from qcdoc_mem.core.evidence import Evidence, Lexicon, Quote
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.terms import Analyzer
@@ -20,13 +22,16 @@ if TYPE_CHECKING:  # Its models are slow to load, and reading memory needs none.
     from qcdoc_mem.core.proposal import Addition, Proposal
 
 _PROJECT_SCOPE = {"scope": "project"}
-_WORDS_BESIDE_A_BARE_SCOPE = 2  # As in "But only in this repo."
 _BORROWED_TERMS = 1  # A model's paraphrase may share a word with the rest of the message by chance.
+_SURE_CATEGORIES = ("identity", "constraint")  # The built-in rules give these only to who the user is, and to health.
+_UNKNOWN_LANGUAGE = "und"
+_FEWEST_MARKERS = 2  # A terse English order may have one word of another language, as in "one class per module".
+_CHINESE_OR_JAPANESE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 
 @dataclass(frozen=True, slots=True)
 class Clause:
-    """A stretch of a message, and whether it is about the user."""
+    """A stretch of a message, and whether it may be about the user."""
 
     start: int
     end: int
@@ -37,65 +42,125 @@ class ProjectTalk:
     """The patterns of `prompts/patterns/projects`, compiled."""
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        languages = list(patterns.values())
-        # An article in one language is an ordinary word in another, so these two are not pooled.
-        self._personal_and_local = [(_any_of("personal", [each]), _any_of("local", [each])) for each in languages]
-        self._software = _any_of("software", languages)
-        self._harmless = _any_of("harmless", languages)
-        self._everywhere = _any_of("everywhere", languages)
-        self._scope = _any_of("scope", languages)
-        self._before_name = _any_of("before_name", languages)
-        self._boundary = _any_of("boundary", languages)
+        self._languages = set(patterns) - {_UNKNOWN_LANGUAGE}
+        self._without_pronouns = {code for code in self._languages if "speaker" not in patterns[code]}
+        self._everywhere = _any_of("everywhere", patterns)
+        self._scope = _any_of("scope", patterns)
+        self._identity = _any_of("identity", patterns)
+        self._software = _any_of("software", patterns)
+        self._personal = _any_of("personal", patterns)
+        self._speaker = _any_of("speaker", patterns)
+        self._consequence = _any_of("consequence", patterns)
+        self._opening = _any_of("opening", patterns)
+        self._boundary = _any_of("boundary", patterns)
 
     def may_keep(self, turn: Turn) -> bool:
-        """Tell whether a message may be kept for search. From a coding session, it must be wholly about the user."""
+        """Tell whether a message may be kept for search. From a coding session, all of it must be plainly personal."""
         if turn.repository is None:
             return True
-        return turn.role == "user" and all(clause.is_personal for clause in self.clauses(turn))
+        if turn.role != "user" or self._names_scope(turn) or self._software.search(turn.text):
+            return False
+        return all(clause.is_personal for clause in self._clauses(turn, is_judged=False))
 
-    def relabel(self, proposal: "Proposal", turns: Sequence[Turn], policy: Policy) -> "Proposal":
+    def relabel(self, proposal: "Proposal", turns: Sequence[Turn], policy: Policy, *, by_model: bool) -> "Proposal":
         """Give the scope `project` to whatever rests on talk about a repository, so that the label gate rejects it.
 
-        That includes every summary, since one may draw on any message of the session.
+        That includes every summary, since one may draw on any message of the session. A reinforcement has no scope,
+        so it is left out instead.
         """
         if all(turn.repository is None for turn in turns):
             return proposal
         evidence = Evidence(turns, policy.lexicon)
+
+        def read(quote: Quote, *, is_sure: bool = False) -> list[Clause]:
+            turn = quote.turn
+            if not by_model:
+                return self._clauses(turn, is_judged=is_sure)
+            language = _language_of(turn.text, policy.lexicon)
+            if language not in self._languages and not self._names_scope(turn):
+                return [Clause(0, len(turn.text), is_personal=True)]
+            return self._clauses(turn, is_judged=True, needs_speaker=language not in self._without_pronouns)
+
+        def is_about_repository(quoted: str) -> bool:
+            quote = evidence.locate(quoted)
+            if quote is None or quote.turn.repository is None:
+                return False
+            if evidence.asks_to_forget(quote) and not self._names_scope(quote.turn):
+                return False
+            # Any clause of the quote may be the one that ends or confirms the fact.
+            return not all(clause.is_personal for clause in _within(quote, read(quote)))
+
         additions = []
         for addition in proposal.add:
             quote = evidence.locate(addition.quote)
-            if quote is not None and quote.turn.repository is not None:
-                additions.append(self._checked(addition, quote, policy.analyzer))
-            else:
+            if quote is None or quote.turn.repository is None:
                 additions.append(addition)
-        summaries = tuple(summary.model_copy(update=_PROJECT_SCOPE) for summary in proposal.summaries)
-        return replace(proposal, add=tuple(additions), summaries=summaries)
+            else:
+                clauses = read(quote, is_sure=addition.category in _SURE_CATEGORIES)
+                additions.append(self._checked(addition, quote, clauses, policy.analyzer))
+        removals = []
+        for removal in proposal.remove:
+            if is_about_repository(removal.quote):
+                removals.append(removal.model_copy(update=_PROJECT_SCOPE))
+            else:
+                removals.append(removal)
+        return replace(
+            proposal,
+            add=tuple(additions),
+            remove=tuple(removals),
+            reinforce=tuple(item for item in proposal.reinforce if not is_about_repository(item.quote)),
+            summaries=tuple(summary.model_copy(update=_PROJECT_SCOPE) for summary in proposal.summaries),
+        )
 
-    def clauses(self, turn: Turn) -> list[Clause]:
-        """Cut a message from a coding session into clauses, and judge each."""
+    def _clauses(self, turn: Turn, *, is_judged: bool, needs_speaker: bool = True) -> list[Clause]:
+        """Cut a message into clauses. One that words cannot place is personal only if the extractor has judged it."""
         text = turn.text.replace("’", "'")
-        name = self._name_pattern(turn.repository)
+        has_scope = self._names_scope(turn)
         found: list[Clause] = []
-        under_heading = False
-        end = 0
-        for sentence in sentences(text):
-            start = text.index(sentence, end)
-            end = start + len(sentence)
-            if self._is_bare_scope(sentence) and not sentence.endswith(":"):
-                return [Clause(0, len(text), is_personal=False)]
-            in_scope = under_heading
-            for first, last in self._cut(sentence):
-                clause = sentence[first:last]
-                in_scope = in_scope or bool(self._scope.search(clause) or name.search(clause))
-                found.append(Clause(start + first, start + last, not in_scope and self._is_personal(clause)))
-            if in_scope and sentence.endswith((":", "：")):
-                under_heading = True
+        for start, end in self._cut(text):
+            clause = text[start:end]
+            if self._scope.search(clause):
+                is_personal = False
+            elif self._identity.search(clause) or self._everywhere.search(clause):
+                is_personal = True
+            elif has_scope or self._software.search(clause):
+                is_personal = False
+            elif self._personal.search(clause):
+                is_personal = True
+            elif found and self._consequence.match(clause):
+                is_personal = is_judged and found[-1].is_personal
+            else:
+                is_personal = is_judged and (not needs_speaker or self._speaker.search(clause) is not None)
+            found.append(Clause(start, end, is_personal))
         return found
 
-    def _checked(self, addition: "Addition", quote: Quote, analyzer: Analyzer) -> "Addition":
+    def _cut(self, text: str) -> list[tuple[int, int]]:
+        """Return the start and end of each clause."""
+        spans = []
+        end = 0
+        for sentence in sentences(text):
+            offset = text.index(sentence, end)
+            start = offset
+            end = offset + len(sentence)
+            opening = self._opening.match(sentence)
+            for boundary in self._boundary.finditer(sentence, opening.end() if opening else 0):
+                if offset + boundary.start() > start:
+                    spans.append((start, offset + boundary.start()))
+                start = offset + boundary.end()
+            if end > start:
+                spans.append((start, end))
+        return spans
+
+    def _names_scope(self, turn: Turn) -> bool:
+        """Tell whether a message has a phrase such as "in this repo", or the repository's name."""
+        if self._scope.search(turn.text.replace("’", "'")):
+            return True
+        name = r"[\W_]?".join(map(re.escape, words(turn.repository or "")))
+        return bool(name and re.search(rf"\b{name}\b", turn.text, re.IGNORECASE))
+
+    def _checked(self, addition: "Addition", quote: Quote, clauses: Sequence[Clause], analyzer: Analyzer) -> "Addition":
         """Return the addition with only personal clauses in its quote, or else with the scope `project`."""
         text = quote.turn.text
-        clauses = self.clauses(quote.turn)
         stated = set(analyzer.telling(addition.content))
         parts = _personal_parts(quote, clauses)
         best = max(parts, key=lambda part: len(stated.intersection(analyzer.document(part))), default=None)
@@ -108,65 +173,44 @@ class ProjectTalk:
             terms = personal if clause.is_personal else local
             terms.update(analyzer.document(text[clause.start : clause.end]))
         borrowed = stated & (local - personal)
-        if len(borrowed) > _BORROWED_TERMS or (borrowed and self._names_software(addition.content)):
+        if len(borrowed) > _BORROWED_TERMS or (borrowed and self._software.search(addition.content)):
             return addition.model_copy(update=_PROJECT_SCOPE)
         # The mistake to avoid is usually the assistant's, and was made in this repository.
         return addition.model_copy(update={"quote": best, "avoid": ""})
 
-    def _is_personal(self, clause: str) -> bool:
-        if self._everywhere.search(clause):
-            return True
-        local_patterns = [local for personal, local in self._personal_and_local if personal.search(clause)]
-        if not local_patterns or self._names_software(clause):
-            return False
-        rest = self._harmless.sub(" ", clause)
-        return not any(local.search(rest) for local in local_patterns)
 
-    def _names_software(self, text: str) -> bool:
-        return self._software.search(self._harmless.sub(" ", text)) is not None
+def _language_of(text: str, lexicon: Lexicon) -> str:
+    """Guess a message's language. Plain ASCII with too little sign of another language is taken for English."""
+    if _CHINESE_OR_JAPANESE.search(text):
+        return lexicon.unspaced_language(text).code
+    language = lexicon.spaced_language(text)
+    markers = language.markers.intersection(words(text))
+    if all(character.isascii() for character in text if character.isalpha()):
+        is_doubtful = not language.listed and len(markers) < _FEWEST_MARKERS
+        return "en" if is_doubtful else language.code
+    return language.code if markers else _UNKNOWN_LANGUAGE
 
-    def _is_bare_scope(self, sentence: str) -> bool:
-        """Tell whether a sentence does no more than say that its neighbours are about this repository."""
-        found = self._scope.search(sentence)
-        if found is None or len(words(found[0])) < 2:
-            return False
-        rest = sentence[: found.start()] + sentence[found.end() :]
-        return sentence.isascii() and len(words(rest)) <= _WORDS_BESIDE_A_BARE_SCOPE
 
-    def _name_pattern(self, repository: str | None) -> re.Pattern[str]:
-        name = r"[\W_]?".join(map(re.escape, words(repository or "")))
-        if not name:
-            return re.compile("(?!)")
-        return re.compile(rf"(?:{self._before_name.pattern}) {name}\b", re.IGNORECASE)
-
-    def _cut(self, sentence: str) -> list[tuple[int, int]]:
-        spans = []
-        start = 0
-        for boundary in self._boundary.finditer(sentence):
-            if words(self._harmless.sub(" ", sentence[start : boundary.start()])):
-                spans.append((start, boundary.start()))
-                start = boundary.end()
-        spans.append((start, len(sentence)))
-        return spans
+def _within(quote: Quote, clauses: Sequence[Clause]) -> list[Clause]:
+    """Return the parts of the clauses that lie within a quote."""
+    start = quote.turn.text.index(quote.text) if quote.start is None else quote.start
+    end = start + len(quote.text)
+    overlapping = [clause for clause in clauses if clause.end > start and clause.start < end]
+    return [replace(clause, start=max(start, clause.start), end=min(end, clause.end)) for clause in overlapping]
 
 
 def _personal_parts(quote: Quote, clauses: Sequence[Clause]) -> list[str]:
     """Return each unbroken stretch of a quote that is about the user."""
-    text = quote.turn.text
-    start = text.index(quote.text) if quote.start is None else quote.start
-    end = start + len(quote.text)
     spans: list[tuple[int, int]] = []
     continues = False
-    for clause in clauses:
-        if clause.end <= start or clause.start >= end:
-            continue
+    for clause in _within(quote, clauses):
         if clause.is_personal:
-            first = spans.pop()[0] if continues else max(start, clause.start)
-            spans.append((first, min(end, clause.end)))
+            start = spans.pop()[0] if continues else clause.start
+            spans.append((start, clause.end))
         continues = clause.is_personal
-    return [text[first:last] for first, last in spans]
+    return [quote.turn.text[start:end] for start, end in spans]
 
 
-def _any_of(key: str, languages: Sequence[Mapping[str, Any]]) -> re.Pattern[str]:
-    entries = [f"(?:{entry})" for language in languages for entry in language.get(key, ())]
+def _any_of(key: str, patterns: Mapping[str, Mapping[str, Any]]) -> re.Pattern[str]:
+    entries = [f"(?:{entry})" for language in patterns.values() for entry in language.get(key, ())]
     return re.compile("|".join(entries) or "(?!)", re.IGNORECASE)

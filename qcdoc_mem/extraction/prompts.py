@@ -44,11 +44,14 @@ def build_prompt(
         for alias, item in aliases.items()
     ]
     sections = [f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SECTIONS if name in summaries]
+    hints = [playbook.hints[signal] for signal in playbook.signals.detect(turns)]
+    if any(turn.repository is not None for turn in turns):
+        hints.append(playbook.hints["repository"])
     values = {
         "summaries": "\n".join(sections) or _NOTHING,
         "facts": "\n".join(facts) or _NOTHING,
         "conversation": _conversation(turns),
-        "hints": "\n".join(filter(None, (playbook.hints[signal] for signal in playbook.signals.detect(turns)))),
+        "hints": "\n".join(filter(None, hints)),
     }
     question = Question(playbook.system, fill(playbook.request, values).strip(), playbook.categories)
     return Prompt(question, {alias: item.fact.id for alias, item in aliases.items()})

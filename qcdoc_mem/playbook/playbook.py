@@ -27,7 +27,7 @@ _COMMENT = re.compile(r"(?s)<!--.*?-->")
 _UNCLOSED = re.compile(r"(?s)<!--(?:(?!-->).)*?(?:<!--|\Z)")
 _NUMBER_SIGN = re.compile(r" +#[^\s#].*")
 _CATEGORY_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
-_HINTS = (*SIGNALS, "categories", "guidance")
+_HINTS = (*SIGNALS, "repository", "categories", "guidance")
 _T = TypeVar("_T")
 Patterns = Mapping[str, Mapping[str, Any]]
 

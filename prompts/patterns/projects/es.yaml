@@ -1,4 +1,3 @@
-# The keys are explained in en.yaml.
-personal: ['\b(yo|soy|mis?|tengo|vivo|hablo|trabajo|prefiero|me (gustan?|llamo)|respóndeme)\b']
-local: ['\b(el|la|los|las|del|al|est[eao]s?|es[ea]|aquí|nuestr\w+|quiero|necesito|estoy)\b']
-software: ['\b(proyecto|repositorio|carpeta|directorio|archivo|rama)s?\b']
+# The keys are explained in en.yaml. There is no `speaker`, because Spanish usually leaves out "I".
+scope: ['\b(este|nuestro) (proyecto|repo|repositorio)\b|\baquí\b']
+software: ['\b(proyecto|repositorio|carpeta|directorio|archivo|rama)s?\b|\b(nuestr[oa]s?|\w+[ae]mos)\b']

@@ -1,4 +1,4 @@
 # The keys are explained in en.yaml.
-personal: ['\b(je|j(?='')|mon|ma|mes|appelle-moi|réponds)\b']
-local: ['\b(le|la|les|l(?='')|du|au|ce|cet|cette|ces|ici|nous|notre|nos|tu|veux|besoin)\b']
-software: ['\b(projet|dépôt|dossier|répertoire|fichier|branche)s?\b']
+scope: ['\b(ce|notre) (projet|dépôt)\b|\bici\b']
+software: ['\b(projet|dépôt|dossier|répertoire|fichier|branche)s?\b|\b(nous|notre|nos)\b']
+speaker: ['\b(je|j(?='')|mon|ma|mes|appelle-moi|réponds)\b']

@@ -1,4 +1,3 @@
-# The keys are explained in en.yaml.
-personal: ['(私|僕|俺|わたし)(?!たち|達)']
-local: ['この|その|ここ|これ|それ|うちの']
-software: ['プロジェクト|リポジトリ|フォルダ|ディレクトリ|ファイル|ブランチ|デプロイ']
+# The keys are explained in en.yaml. There is no `speaker`, because Japanese usually leaves out "I".
+scope: ['この(プロジェクト|リポジトリ)|ここでは']
+software: ['プロジェクト|リポジトリ|フォルダ|ディレクトリ|ファイル|ブランチ|デプロイ|私たち']

@@ -1,3 +1,6 @@
-# For every language: code, a path, a file's name or a flag. The keys are explained in en.yaml.
+# For every language. The keys are explained in en.yaml.
 software:
-  - '`|(?-i:[a-z])[/\\]|\w_\w|\w\(\)|(?<!\S)(--|\.)[a-z]|(?<![\w@.-])(?-i:[a-z][\w-]+\.[a-z]{1,5})\b(?!@)'
+  - '`|\w\(\)|\w_\w|(?<!\S)(--|\.)[a-z]'  # `code`, main(), snake_case, --flag, .env
+  - (?-i:[a-z])[/\\]  # src/util
+  - (?<![\w@.-])(?-i:[a-z][\w-]+\.[a-z]{1,5})\b(?!@)  # settings.py
+  - \b(?-i:[A-Z]?[a-z]{3,}[A-Z][a-z]+[A-Z]|[a-z]{3,}[A-Z][a-z]{2})  # OrderLineItem, getUser
