@@ -11,7 +11,7 @@ from pathlib import Path
 from qcdoc_mem.core.access import ALL_REVOKED, in_force
 from qcdoc_mem.core.dossier import Dossier
 from qcdoc_mem.core.spending import Day
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import CopyResult
 from qcdoc_mem.settings import BackendSettings, refuse_if_read_only, validated
 from qcdoc_mem.storage.keys import key_of
@@ -57,6 +57,13 @@ def copy_store(
     _copy_tokens(source, target)
     erased_there = {trace.key for trace in _erasures(target) - _erasures(source)}
     for user in users:
+        try:
+            source.bars(user)
+        except BackendError as error:
+            refused.add(user)
+            problems.append(f"{user!r} was not copied, since the target could not tell what was erased: {error}")
+            advance()
+            continue
         belongings = source.pack(user)
         problems += (f"a file was left out: {problem}" for problem in belongings.dossier.problems)
         if (there := _readable(target.pack(user))) == _readable(belongings):

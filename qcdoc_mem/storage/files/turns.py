@@ -59,9 +59,7 @@ def overdue(home: Home, keeps: Callable[[KeptTurn], bool]) -> Iterator[Scope]:
 
 def damaged(home: Home) -> Iterator[Path]:
     """Yield the user's files of turns or ties that are not whole. A line that a crash cut short was never promised."""
-    for path in sorted((home.folder / FOLDER).glob(f"*/*{_TIES}")):
-        if _load_ties(path) is None and path.exists():
-            yield path
+    yield from damaged_ties(home)
     for path in sorted((home.folder / FOLDER).glob(f"*/*{_TURNS}")):
         lines = filter(None, (disk.read(path) or b"").split(b"\n"))
         try:
@@ -70,6 +68,17 @@ def damaged(home: Home) -> Iterator[Path]:
                     codec_of(KeptTurn).validate_json(line)
         except ValidationError:
             yield path
+
+
+def damaged_ties(home: Home) -> Iterator[Path]:
+    """Yield the user's files of ties that cannot be read."""
+    for path in sorted((home.folder / FOLDER).glob(f"*/*{_TIES}")):
+        if _is_damaged(path):
+            yield path
+
+
+def _is_damaged(path: Path) -> bool:
+    return _load_ties(path) is None and path.exists()
 
 
 def _load_ties(path: Path) -> _Ties | None:
@@ -99,12 +108,24 @@ def tie_steps(home: Home, agent_name: str, plan: Plan) -> list[Step]:
 
 def replacing_steps(folder: Path, turns: Iterable[KeptTurn], ties: Iterable[Tie]) -> list[Step]:
     """Return the steps that leave a folder with just these turns and ties."""
-    days: dict[str, list[KeptTurn]] = {name: [] for name in disk.names(folder)}
+    days: dict[str, list[KeptTurn]] = {name: [] for name in disk.names(folder) if not name.endswith(_TIES)}
     for turn in sorted(turns, key=lambda turn: turn.received_at):
         days.setdefault(f"{turn.received_at:%Y-%m-%d}{_TURNS}", []).append(turn)
     files = {folder / name: _lines(day) or None for name, day in days.items()}
     changed = (Step(path, data) for path, data in files.items() if data != disk.read(path))
-    return [*changed, *_tie_steps(folder, _Ties(tuple(sorted(ties)), ()))]
+    return [*changed, *_replacing_tie_steps(folder, ties)]
+
+
+def _replacing_tie_steps(folder: Path, ties: Iterable[Tie]) -> list[Step]:
+    """Return the steps that put these ties in one file. Damaged files stay, to be mended, while they hide a turn."""
+    names = {name for name in disk.names(folder) if name.endswith(_TIES)}
+    damaged_names = {name for name in names if _is_damaged(folder / name)}
+    stored = set(ties)
+    lost = {tie for tie in stored if tie.fact_id == LOST_FACT and tie.text_hash in damaged_names}
+    if lost:
+        names -= damaged_names
+    removals = [Step(folder / name, None) for name in sorted(names)]
+    return [*_tie_steps(folder, _Ties(tuple(sorted(stored - lost)), ())), *removals]
 
 
 class TurnFiles:
@@ -137,8 +158,7 @@ class TurnFiles:
             kept |= {turn.id for turn in left}
             steps += [Step(folder / name, _lines(left) or None)] if len(left) < len(day.turns) or not left else []
         ties = tuple(tie for key in sorted(kept) for tie in self.ties.get(key, ()))
-        steps += _tie_steps(folder, _Ties(ties, ()))
-        return steps + [Step(folder / name, None) for name in (*self._tie_files, *self._damaged)]
+        return steps + _replacing_tie_steps(folder, ties)
 
     def _read_day(self, folder: Path, name: str) -> set[str]:
         known = self._days.get(name)
@@ -186,15 +206,16 @@ class TurnFiles:
     def _lost_ties(self) -> Iterator[Tie]:
         """Yield a tie that never holds for each turn that a damaged file may have hidden.
 
-        These are stored like any other when the folder is rewritten, exported or copied, so the turns stay hidden.
+        It has the file's name in the place of a hash. An export or a copy stores it, so the turn stays hidden there.
         """
         if not self._damaged:
             return
-        latest = max(map(_written_at, self._damaged))
+        name = max(self._damaged, key=_written_at)
+        latest = _written_at(name)
         for day in self._days.values():
             for turn in day.turns.values():
                 if turn.received_at.timestamp() <= latest:
-                    yield Tie(turn.id, LOST_FACT, "")
+                    yield Tie(turn.id, LOST_FACT, name)
 
 
 def _lines(turns: Iterable[KeptTurn]) -> bytes:

@@ -39,6 +39,7 @@ class Whole:
                 *dict.fromkeys(each for shelf in self._shelves.values() for each in shelf.problems(home)),
                 *_copies(home),
                 *erased.problems(home),
+                *(f"{os.path.relpath(path, home.root)} is damaged" for path in turns.damaged_ties(home)),
             ),
         )
 
