@@ -70,6 +70,51 @@ def test_a_rewrite_does_not_bring_back_what_damaged_ties_hid(memory, opened, roo
     assert not served(opened(storage_path=root, keep_conversations_days=30))
 
 
+@pytest.mark.parametrize("rewrite", ["erase", "reject"])
+def test_damaged_ties_can_still_be_mended_after_a_rewrite(memory, opened, learn, root, rewrite):
+    learn("What is the capital of Peru?")
+    memory.delete_fact(learn(SAID, add=[add(FACT, SAID)])["applied"][0]["id"])
+    said = "The hives have kept me busy since spring"
+    learn(said, add=[add("Is an apiarist", said)])
+    originals = damage_ties(root)
+    fresh = opened(keep_conversations_days=30)
+    if rewrite == "erase":
+        assert ".ties is damaged" in fresh.delete_fact(fresh.remember("Likes tea")["id"], erase=True)["problems"][0]
+    else:
+        fresh.reject(fresh.review()["items"][0]["id"])
+    assert ".ties is damaged" in fresh.status()["problems"][0]
+    for path, original in originals.items():
+        path.write_bytes(original)
+    mended = opened(keep_conversations_days=30)
+    assert (served(mended, "Peru"), served(mended), mended.status()["problems"]) == (True, False, [])
+
+
+def test_erasure_finds_the_turn_that_taught_a_fact_without_its_ties(memory, opened, learn, root):
+    fact_id = learn(f"{SAID}. It tastes awful.", add=[add(FACT, SAID)])["applied"][0]["id"]
+    damage_ties(root)
+    opened(keep_conversations_days=30).delete_fact(fact_id, erase=True)
+    assert files_holding(root, "awful") == []
+
+
+@pytest.mark.parametrize("target", ["folder", "database"])
+def test_a_user_with_damaged_bars_is_not_copied_until_they_are_mended(memory, opened, root, tmp_path, request, target):
+    place = str(tmp_path / "new") if target == "folder" else request.getfixturevalue("database")
+    memory.remember("Likes tea", user_id="bo")
+    memory.remember("Plays the oboe")
+    memory.delete_fact(memory.propose([user(SAID)], {"add": [add(FACT, SAID)]})["applied"][0]["id"], erase=True)
+    bars = root / "users/default/.erased/bars.json"
+    original = bars.read_bytes()
+    bars.write_bytes(original[:-9])
+    result = memory.copy(target=place)
+    (problem,) = result["problems"]
+    assert (result["copied"], result["verified"], "'default' was not copied" in problem) == (1, False, True)
+    bars.write_bytes(original)
+    assert memory.copy(target=place)["verified"]
+    there = opened(**{"storage_path" if target == "folder" else "database_url": place})
+    there.propose([user(SAID)], {"add": [add(FACT, SAID)]})
+    assert contents(there) == ["Plays the oboe"]
+
+
 def test_dropping_the_kept_turns_mends_damaged_ties(opened, root, deleted):
     damage_ties(root)
     fresh = opened()

@@ -12,7 +12,7 @@ from qcdoc_mem.core.extra_keys import without_entries
 from qcdoc_mem.core.text import words
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.storage import disk
-from tests.support import add, contents, files_holding, remove, user, write_files
+from tests.support import add, contents, files_holding, reasons, remove, user, write_files
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
 FACT = "Was diagnosed with sarcoidosis"
@@ -93,6 +93,18 @@ def test_a_title_that_only_names_the_topic_stays(memory):
     assert memory.notes()["notes"] == notes[::-1]
 
 
+@pytest.mark.both_stores
+def test_a_title_that_only_shares_everyday_words_stays_and_is_listed(memory):
+    notes = [memory.note("shop", title, "For the wheel") for title in ("Use Python 3.12", "Why we use Python")]
+    deleted = memory.note("shop", "Use Python 3.9", "An old decision")
+    memory.delete_note(deleted["id"])
+    stating = memory.note("shop", "Ada uses Python", "Since May")
+    result = memory.delete_fact(memory.remember("User uses Python")["id"], erase=True)
+    untitled, *others = memory.notes()["notes"]
+    assert (untitled["title"], untitled["content"], others) == ("Untitled", stating["content"], notes[::-1])
+    assert {each["id"] for each in result["similar"]} == {note["id"] for note in (*notes, deleted)}
+
+
 def moved(memory, old_id, city, *, paired=False):
     said = f"I moved to {city}"
     new = add(f"Lives in {city}", said, replaces=[] if paired else [old_id])
@@ -132,6 +144,41 @@ def test_erasing_a_replacement_that_was_undone_spares_what_stands_again_and_its_
     madrid = mistake["applied"][0]["id"]
     assert memory.delete_fact(madrid, erase=True)["erased"] == [madrid]
     assert (contents(memory), "Porto" in str(memory.history())) == (["Lives in Lisbon"], True)
+
+
+@pytest.mark.both_stores
+def test_what_an_erased_fact_replaced_can_be_said_anew_but_not_by_its_old_message(memory):
+    def say(thread_id):
+        proposal = {"add": [add("Lives in Valencia", "I live in Valencia")]}
+        return memory.propose([user("I live in Valencia")], proposal, thread_id=thread_id)
+
+    mistake = moved(memory, say("first")["applied"][0]["id"], "Rotterdam")
+    memory.delete_fact(mistake["applied"][0]["id"], erase=True)
+    assert "Valencia" not in str(memory.history())
+    assert reasons(say("first")) == ["erased"]
+    assert say("later")["applied"][0]["content"] == "Lives in Valencia"
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize(
+    ("old", "said", "new", "is_replacement"),
+    [
+        (
+            "User's sister lives in Ghent",
+            "My sister no longer lives in Ghent. My sister has lupus.",
+            "User's sister has lupus",
+            False,
+        ),
+        ("User prefers tabs", "I no longer prefer tabs. I prefer spaces.", "User prefers spaces", True),
+        ("Works at Zalando as a tester", "I no longer work at Zalando. I work at Klarna.", "Works at Klarna", True),
+    ],
+)
+def test_a_removal_beside_an_addition_is_erased_with_it_only_if_it_was_replaced(memory, old, said, new, is_replacement):
+    old_id = memory.remember(old, at="2025-01-01")["id"]
+    ending, news = said.split(". ")
+    propose(memory, said, add=[add(new, news)], remove=[remove(old_id, ending)])
+    (fact,) = memory.get()["facts"]
+    assert (old_id in memory.delete_fact(fact["id"], erase=True)["erased"]) == is_replacement
 
 
 def restored(memory, tmp_path, later=lambda: None):

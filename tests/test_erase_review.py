@@ -1,5 +1,7 @@
 """The words of a review item that was rejected, reworded or dropped."""
 
+import io
+import json
 from datetime import timedelta
 
 import pytest
@@ -58,6 +60,99 @@ def test_what_the_user_really_said_stays_until_the_item_is_erased(memory, learn,
     memory.delete_fact(erased, erase=True)
     assert files_holding(root, "hives") == []
     assert reasons(memory.propose([user(HIVES)], proposal, thread_id="t0")) == ["erased"]
+
+
+def erased_after(memory, verdict, said, reply, proposed):
+    """Surround an item with other mentions, give the verdict and erase it. Return what is left, and what is barred."""
+    who = {"user_id": verdict}
+    word = proposed["content"].split()[-1]
+    aside = [user(f"Is {word} hereditary? I play the oboe.")]
+    chat = [user(f"{said} My flight is on Monday."), assistant(f"{reply} Safe travels.")]
+    memory.propose(aside, {}, thread_id="aside", **who)
+    memory.remember(proposed["content"], agent_name="coach", **who)
+    memory.delete_fact(memory.remember(proposed["content"], **who)["id"], **who)
+    memory.note("diary", proposed["content"], f"{proposed['content']}. Slept well.", **who)
+    erased = memory.propose(chat, {"add": [proposed]}, thread_id="chat", **who)["rejected"][0]["review_id"]
+    memory.search(word, **who)
+    if verdict == "reject":
+        memory.reject(erased, **who)
+    elif verdict == "reword":
+        erased = memory.approve(erased, content="Sees a doctor", **who)["id"]
+    result = memory.delete_fact(erased, erase=True, **who)
+
+    memory.export(stream := io.StringIO(), format="jsonl", **who)
+    records = [json.loads(line) for line in stream.getvalue().splitlines()]
+    left = [(each.get("kind"), each.get("title"), each.get("content")) for each in records if "digest" not in each]
+    similar = [each["content"] for each in result["similar"]]
+    queries = [read["query"] for read in memory.audit(**who)["entries"] if read["query"]]
+    again = [reasons(memory.propose(chat, {"add": [proposed]}, thread_id=name, **who)) for name in ("chat", "fork")]
+    return left, similar, queries, again
+
+
+@pytest.mark.parametrize(
+    ("said", "reply", "content", "category", "days"),
+    [
+        ("I have gout.", "Sorry about the gout.", "User has gout", "constraint", 0),
+        ("I have sarcoidosis.", "Noted.", "User has sarcoidosis", "constraint", 1),
+        ("I don't have herpes.", "Good, no herpes then.", "User has herpes", "context", 1),
+    ],
+)
+def test_a_verdict_changes_nothing_about_what_erasure_leaves_and_bars(opened, said, reply, content, category, days):
+    memory = opened(review_categories=["constraint"], keep_conversations_days=days)
+    proposed = add(content, said, category=category)
+    alone = erased_after(memory, "none", said, reply, proposed)
+    assert (alone[-1], reply in str(alone[0])) == ([["erased"], ["erased"]], reply == "Noted.")
+    assert erased_after(memory, "reject", said, reply, proposed) == alone
+    assert erased_after(memory, "reword", said, reply, proposed) == alone
+
+
+def test_a_rare_word_that_is_said_after_the_verdict_is_erased_too(memory, learn, root):
+    learn("I have sarcoidosis", add=[add("Has sarcoidosis", "I have sarcoidosis", category="constraint")])
+    memory.reject(review_id := only_item(memory))
+    learn("What helps with sarcoidosis? I play the oboe.")
+    with pytest.raises(QcdocMemError, match="no fact with the id"):
+        memory.delete_fact(review_id, erase=True, agent_name="coach")
+    memory.delete_fact(review_id, erase=True)
+    assert (files_holding(root, "sarcoid"), turns(memory, "oboe")) == ([], ["I play the oboe."])
+
+
+@pytest.mark.parametrize("verdict", ["reject", "reword"])
+def test_a_verdict_serves_the_rest_of_a_message_that_was_held_back(memory, learn, root, verdict):
+    learn(f"{SAID}. My flight to Osaka is on Monday.", add=[ALLERGY])
+    if verdict == "reject":
+        memory.reject(only_item(memory))
+    else:
+        memory.approve(only_item(memory), content="Has a food allergy")
+    assert (turns(memory, "Osaka"), files_holding(root, "walnut")) == (["My flight to Osaka is on Monday."], [])
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("rejected", ["before the backup", "only there", "after the restore"])
+def test_erasing_a_rejected_item_reaches_the_folder_that_a_restore_set_aside(memory, learn, tmp_path, rejected):
+    backup = tmp_path / "b.tgz"
+    learn("I play the oboe")
+    if rejected == "only there":
+        memory.backup(backup)
+    learn(HIVES, add=[add("Is an apiarist", HIVES)])
+    review_id = only_item(memory)
+    if rejected != "after the restore":
+        memory.reject(review_id)
+    if rejected != "only there":
+        memory.backup(backup)
+    memory.restore(backup)
+    if rejected == "after the restore":
+        memory.reject(review_id)
+    assert memory.delete_fact(review_id, erase=True)["problems"] == []
+    assert files_holding(tmp_path, "hives") == []
+
+
+def test_an_export_from_before_the_erasure_does_not_bring_the_sentence_back(memory, learn, root, tmp_path):
+    learn(HIVES, add=[add("Is an apiarist", HIVES)])
+    memory.reject(review_id := only_item(memory))
+    memory.export(tmp_path / "export.json")
+    memory.delete_fact(review_id, erase=True)
+    memory.import_memory(tmp_path / "export.json")
+    assert files_holding(root, "hives") == []
 
 
 def test_approving_an_item_from_the_same_sentence_does_not_serve_the_rejected_one(memory, learn, root):

@@ -1,4 +1,4 @@
-"""Erasing facts, or a note, from everything that is kept about a user."""
+"""Erasing facts from everything that is kept about a user."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,16 +8,16 @@ from operator import attrgetter
 from qcdoc_mem.core.bars import Bar, Bars, bar
 from qcdoc_mem.core.batching import Piece
 from qcdoc_mem.core.changes import Commit, FactChange, Held, SummaryChange
-from qcdoc_mem.core.dismissal import leftovers
 from qcdoc_mem.core.dossier import Dossier, Read, Share
 from qcdoc_mem.core.evidence import bears_on, without_statements
+from qcdoc_mem.core.leftovers import leftovers, quoted_sentences
 from qcdoc_mem.core.lineage import Lineage, predecessors, versions
 from qcdoc_mem.core.note_renaming import Renaming
 from qcdoc_mem.core.notes import is_rules
+from qcdoc_mem.core.pending_erasure import Matches, pending_for
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import LOST_FACT, NOTEBOOK, Fact, KeptTurn, Note, Summary, Tie, text_hash
 from qcdoc_mem.core.scrubbing import Scrubber, pieces_of
-from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.core.text import sentences, without_sentences, words
 from qcdoc_mem.results import Decision, Receipt
 
@@ -34,24 +34,25 @@ class Erasure:
         *,
         sparing: bool = False,
         also: Sequence[Fact] = (),
+        pending: Collection[Bar] = (),
     ) -> None:
         """With `sparing`, a statement that the user has made again since is left wherever it stands.
 
-        `also` has versions of the facts that the dossier may lack.
+        `also` has versions of the facts that the dossier may lack. `pending` has more pending erasures to do.
         """
         self._dossier, self._agent_name = dossier, agent_name
         share = dossier.agents.get(agent_name, Share())
         commits = [commit for commit in dossier.commits if commit.agent_name == agent_name]
         known = [*share.facts.values(), *versions(commits), *(held.fact for held in share.held.values() if held.fact)]
-        self._leftovers = leftovers(dossier, agent_name, ids, policy)
+        self._leftovers = leftovers(dossier, agent_name, ids)
         known += [*self._leftovers.wordings, *also]
         lineage = Lineage(known, attrgetter("merged_from"))
         # A merge that was undone has given its sources back, and they stand for themselves.
         self._own = ({*ids} & {fact.id for fact in known}) | (lineage.ancestors(ids) - share.facts.keys())
-        self._own |= self._leftovers.ids
+        self._own |= {key for key in ids if pending_for(dossier.bars, agent_name, [key])}
         self.ids = self._own | lineage.descendants(self._own)
         """Empty if no such fact is known."""
-        replaced = predecessors(self._own, commits, share.facts, policy.analyzer) - self.ids
+        replaced = predecessors(self._own, commits, share.facts, policy) - self.ids
         self.ids |= replaced
         self._restored = _other_sources(share.facts, known, self.ids, policy)
         staying = {key: fact for key, fact in share.facts.items() if key not in self.ids} | self._restored
@@ -67,9 +68,17 @@ class Erasure:
             said = "\n".join(fact.content for fact in staying.values() if last and fact.as_of > last)
             self._facts = [f for f in self._facts if without_statements(said, [f.content], policy.lexicon) == said]
         self._policy, self._cut, self._notes = policy, set[str](), dossier.agents.get(NOTEBOOK, Share()).notes
-        marked = {sentence for sentence, _ in self._leftovers.said}
-        self._marked_terms = {term for sentence in marked for term in policy.analyzer.telling(sentence)}
-        self._scrubber = Scrubber(self._facts, self._texts, policy, self._written_with_them(commits) | marked)
+        spared = {fact.id for fact in known} - {fact.id for fact in self._facts}
+        self._pending = pending_for(dossier.bars, agent_name, (self._own | replaced) - spared).union(pending)
+        self._asked_for = pending_for(self._pending, agent_name, self._own).union(pending)
+        self._matches = Matches(self._pending)
+        self._sources = self._source_sentences(share)
+        quoted = {sentence for _, sentence in self._sources}
+        self._source_terms = {term for sentence in quoted for term in policy.analyzer.telling(sentence)}
+        # A bare "Yes" is said in other places too.
+        also_cut = {sentence for sentence in quoted if len(policy.analyzer.telling(sentence)) > 1}
+        also_cut |= self._written_with_them(commits)
+        self._scrubber = Scrubber(self._facts, self._texts, policy, also_cut, self._matches)
 
     @property
     def versions(self) -> Sequence[Fact]:
@@ -88,26 +97,30 @@ class Erasure:
 
     def similar(self) -> Iterator[tuple[str, str, str]]:
         """Yield the agent, id and text of each fact, or note's or summary's sentence, that may still say it."""
+        turns = self._dossier.agents.get(self._agent_name, Share()).turns
         said = [
-            Fact("", sentence, "other", 1, turn.created_at, turn.created_at)
-            for sentence, turn in self._leftovers.said
-            if turn.role == "user"
+            Fact("", sentence, "other", 1, turns[key].created_at, turns[key].created_at)
+            for key, sentence in self._sources
         ]
         wary = Scrubber([*self._facts, *said], (), self._policy)
+
+        def may_say_it(text: str) -> bool:
+            return self._matches.check("similar", text, wary.holds(text)) or self._scrubber.holds(text)
+
         statements = [fact.content for fact in (*self._facts, *said)]
         for name, facts in self._staying.items():
-            yield from ((name, fact.id, fact.content) for fact in facts.values() if wary.holds(fact.content))
+            yield from ((name, fact.id, fact.content) for fact in facts.values() if may_say_it(fact.content))
         past = (note for commit in self.commits() for c in commit.notes for note in (c.after, c.before) if note)
         told: set[str] = set()
         for note in (*map(self._note, self._notes.values()), *past):
             texts = (note.title, *note.tags, note.name.replace("-", " "), *sentences(note.content), note.extra)
-            if note.id not in told and (text := next(filter(wary.holds, texts), None)):
+            if note.id not in told and (text := next(filter(may_say_it, texts), None)):
                 told.add(note.id)
                 yield NOTEBOOK, note.id, text
         for name, share in self._dossier.agents.items():
             for section, summary in share.summaries.items():
                 for sentence in sentences(self._scrubber.text(summary.text)):
-                    if bears_on(sentence, statements, self._policy.lexicon):
+                    if self._matches.check("bears on", sentence, bears_on(sentence, statements, self._policy.lexicon)):
                         yield name, section, sentence
 
     def applied(self, salt: str) -> Dossier:
@@ -120,8 +133,15 @@ class Erasure:
             receipts=tuple(map(self.receipt, dossier.receipts)),
             queued={key: left for key, piece in dossier.queued.items() if (left := self._piece(piece))},
             reads=tuple(map(self._read, dossier.reads)),
-            bars=dossier.bars.union(self._bars(salt)),  # Last, since it needs what was cut from the turns.
+            # Last, since it needs what was cut from the turns.
+            bars=(dossier.bars - self._pending).union(self._bars(salt)),
         )
+
+    def rehearsed(self, salt: str) -> set[Bar]:
+        """Work the erasure out without doing it. Return its bars, and one more with the hashes of all it matched."""
+        self.applied(salt)
+        list(self.similar())
+        return {*self._bars(salt), self._matches.as_bar(salt)}
 
     def commits(self) -> tuple[Commit, ...]:
         """Return history as if the facts had never been."""
@@ -133,11 +153,23 @@ class Erasure:
         """Return a receipt without their text."""
 
         def cleaned(item: Decision) -> Decision:
-            return {**item, "content": "" if item.get("id") in self.ids else self._scrubber.text(item["content"])}
+            if item.get("id") in self.ids or item.get("review_id") in self._leftovers.review_ids:
+                return {**item, "content": ""}
+            return {**item, "content": self._scrubber.text(item["content"])}
 
         error = receipt["error"] and (self._scrubber.reply(receipt["error"]) or "the cause was erased")
         applied, rejected = (list(map(cleaned, receipt[key])) for key in ("applied", "rejected"))
         return {**receipt, "applied": applied, "rejected": rejected, "error": error}
+
+    def _source_sentences(self, share: Share) -> set[tuple[str, str]]:
+        """Return the turn id and the sentence that each review item came from. Most have no tie that says so."""
+        found = quoted_sentences(self._leftovers.wordings, share.turns.values())
+        self._matches.record("source", (f"{key} {sentence}" for key, sentence in found))
+        for turn in share.turns.values() if self._matches.has_pending else ():
+            for sentence in sentences(turn.content):
+                if self._matches.matched_earlier("source", f"{turn.id} {sentence}"):
+                    found.add((turn.id, sentence))
+        return found
 
     def _written_with_them(self, commits: Sequence[Commit]) -> set[str]:
         """Return the summary sentences that came with the facts and share a word with them alone."""
@@ -185,7 +217,9 @@ class Erasure:
     def _void_notes(self) -> set[str]:
         """The deleted notes whose title states a fact. It is in their file's name too, so they go whole."""
         past = (note for commit in self._dossier.commits for c in commit.notes for note in (c.before, c.after) if note)
-        return {note.id for note in past if note.id not in self._notes and self._scrubber.restates(note.title)}
+        deleted = [note for note in past if note.id not in self._notes]
+        scrubber = self._scrubber
+        return {note.id for note in deleted if scrubber.restates(note.title) and scrubber.is_in_title(note.title)}
 
     @cached_property
     def _renaming(self) -> Renaming:
@@ -215,10 +249,7 @@ class Erasure:
 
     def _share(self, name: str, share: Share) -> Share:
         own = name == self._agent_name
-        taught = {tie.turn_id for tie in share.ties if own and tie.fact_id in self._own}
-        # What a damaged file of ties hides may have taught them too, and is never served again anyway.
-        taught |= {tie.turn_id for tie in share.ties if own and tie.fact_id == LOST_FACT}
-        taught |= self._leftovers.turn_ids
+        taught = self._taught(share) if own else set()
         threads: dict[str | None, list[KeptTurn]] = {}
         for turn in sorted(share.turns.values(), key=attrgetter("received_at")):
             threads.setdefault(turn.thread_id, []).append(turn)
@@ -226,7 +257,9 @@ class Erasure:
         for thread in threads.values():
             said = [(turn.role, turn.content) for turn in thread]
             left = self._conversation(said, [turn.id in taught for turn in thread])
-            turns |= {turn.id: replace(turn, content=text) for turn, text in zip(thread, left, strict=True) if text}
+            for turn, text in zip(thread, left, strict=True):
+                if content := self._less_pending_cuts(turn, text):
+                    turns[turn.id] = replace(turn, content=content)
         ties = {tie for tie in share.ties if tie.turn_id in turns and not (own and tie.fact_id in self.ids)}
         for fact in self._restored.values() if own else ():
             behind = (turn for turn in turns.values() if fact.quote and fact.quote in turn.content)
@@ -240,6 +273,23 @@ class Erasure:
             {key: kept for key, summary in share.summaries.items() if (kept := self._scrubber.summary(summary))},
         )
 
+    def _taught(self, share: Share) -> set[str]:
+        """Return the agent's turns that the facts came from. Where ties were lost, the quotes have to tell."""
+        taught = {tie.turn_id for tie in share.ties if tie.fact_id in self._own}
+        lost = {tie.turn_id for tie in share.ties if tie.fact_id == LOST_FACT}
+        facts = [fact for fact in self._facts if fact.id in self._own]
+        quoted = quoted_sentences(facts, [turn for turn in share.turns.values() if turn.id in lost])
+        return taught | self._leftovers.turn_ids | {turn_id for turn_id, _ in quoted | self._sources}
+
+    def _less_pending_cuts(self, turn: KeptTurn, left: str) -> str:
+        """Record what a turn loses, which depends on its neighbours, and cut what a pending erasure recorded."""
+        if left != turn.content:
+            cut = set(sentences(turn.content)) - set(sentences(left))
+            self._matches.record("cut", (f"{turn.id} {sentence}" for sentence in cut))
+        if not self._matches.has_pending:
+            return left
+        return without_sentences(left, lambda sentence: self._matches.matched_earlier("cut", f"{turn.id} {sentence}"))
+
     def _held(self, held: Held, *, own: bool) -> Held | None:
         if own and (held.id in self.ids or (held.fact and held.fact.id in self.ids)):
             return None
@@ -249,9 +299,11 @@ class Erasure:
 
     def _read(self, read: Read) -> Read:
         """One telling word of the facts, or of a sentence that a review item came from, is enough for a query to go."""
-        if not self._marked_terms.isdisjoint(self._policy.analyzer.document(read.query or "")):
+        query = read.query or ""
+        has_a_source_term = not self._source_terms.isdisjoint(self._policy.analyzer.document(query))
+        if self._matches.check("query", query, has_a_source_term):
             return replace(read, query=None)
-        return replace(read, query=self._scrubber.reply(read.query or "") or None)
+        return replace(read, query=self._scrubber.reply(query) or None)
 
     def _piece(self, piece: Piece) -> Piece:
         left = self._conversation([(turn.role, turn.text) for turn in piece], [False] * len(piece))
@@ -269,51 +321,28 @@ class Erasure:
         return left
 
     def _bars(self, salt: str) -> Iterator[Bar]:
-        scrubber = self._scrubber
+        """A value that was only replaced may still be true, so it is barred in its own message and nowhere else."""
         yield from (bar("id", key, salt) for key in (*self.ids, *self._renaming.old_ids))
-        for sentence, turn in self._leftovers.said:
-            if words(sentence):
-                yield bar("said_here", sentence, salt, (turn.thread_id, turn.message_id))
+        for each in self._pending:
+            if each.rule in ("id", "said_here") or (each.rule != "matches" and each in self._asked_for):
+                yield replace(each, pending_for=())
+        own = [fact for fact in self._facts if fact.id in self._own]
+        scrubber = Scrubber(own, self._texts, self._policy)
         yield from (
             bar("said", each, salt) for each in self._cut if scrubber.says_enough(each) and scrubber.holds(each)
         )
-        for fact in self._facts:
+        for fact in own:
             yield from (bar("statement", each, salt) for each in sentences(fact.content) if words(each))
+        for fact in self._facts:
+            is_own = fact.id in self._own
             for piece in pieces_of(fact):
-                if anywhere := scrubber.says_enough(piece):
+                anywhere = is_own and scrubber.says_enough(piece)
+                if anywhere:
                     yield bar("said", piece, salt)
-                if not anywhere or fact.thread_id or fact.message_id:
+                if fact.thread_id or fact.message_id or (is_own and not anywhere):
                     yield bar("said_here", piece, salt, (fact.thread_id, fact.message_id))
                 if not anywhere and fact.thread_id and fact.message_id:  # A forked thread has the same message ids.
                     yield bar("said_here", piece, salt, (None, fact.message_id))
-
-
-def without_note(dossier: Dossier, note_id: str, analyzer: Analyzer, salt: str) -> Dossier | None:
-    """Return the dossier with no version of a note, nor any query that has a word of one; None if it has none."""
-    share = dossier.agents.get(NOTEBOOK, Share())
-    held = {key: item for key, item in share.held.items() if item.note and note_id in (key, item.note.id)}
-    changes = (change for commit in dossier.commits for change in commit.notes if change.id == note_id)
-    known = [share.notes.get(note_id), *(item.note for item in held.values())]
-    known += (note for change in changes for note in (change.before, change.after))
-    if not any(known):
-        return None
-    terms = {term for note in known if note for term in analyzer.telling(f"{note.title}\n{note.content}")}
-    left = replace(
-        share,
-        notes={key: note for key, note in share.notes.items() if key != note_id},
-        held={key: item for key, item in share.held.items() if key not in held},
-    )
-    commits = (replace(each, notes=tuple(c for c in each.notes if c.id != note_id)) for each in dossier.commits)
-    return replace(
-        dossier,
-        agents={**dossier.agents, NOTEBOOK: left},
-        commits=tuple(each for each in commits if each.facts or each.summaries or each.notes),
-        reads=tuple(
-            read if terms.isdisjoint(analyzer.document(read.query or "")) else replace(read, query=None)
-            for read in dossier.reads
-        ),
-        bars=dossier.bars | {bar("id", note_id, salt)},
-    )
 
 
 def _unstated(facts: Sequence[Fact], staying: Mapping[str, Fact], policy: Policy) -> list[Fact]:

@@ -9,10 +9,12 @@ from qcdoc_mem.core.bars import Bars
 from qcdoc_mem.core.changes import Commit, FactChange, NoteChange, SummaryChange
 from qcdoc_mem.core.dedup import DuplicateIndex
 from qcdoc_mem.core.dossier import Dossier, Share
-from qcdoc_mem.core.erasing import Erasure, without_note
+from qcdoc_mem.core.erasing import Erasure
 from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.lineage import versions
+from qcdoc_mem.core.note_erasure import without_note
 from qcdoc_mem.core.notes import is_rules, project_key
+from qcdoc_mem.core.pending_erasure import done_since
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import NOTEBOOK, Fact, Note, Summary
 
@@ -76,7 +78,9 @@ def merged(
 
 def _without_the_erased(theirs: Dossier, ours: Dossier, policy: Policy, tally: Tally) -> Dossier:
     """Do to the export each erasure that has been done here since."""
-    bars, own_bars = Bars(ours.bars, policy.analyzer), theirs.bars
+    bars = Bars(ours.bars, policy.analyzer)
+    done = done_since(theirs.bars, ours.bars)
+    own_bars = theirs.bars - done
     for name in sorted({*theirs.agents, *(commit.agent_name for commit in theirs.commits)}):
         share = theirs.agents.get(name, Share())
         past = versions(commit for commit in theirs.commits if commit.agent_name == name)
@@ -92,8 +96,8 @@ def _without_the_erased(theirs: Dossier, ours: Dossier, policy: Policy, tally: T
             for fact in (*share.facts.values(), *versions(theirs.commits))
             if erased.intersection(fact.merged_from)
         }
-        if erased:
-            erasure = Erasure(theirs, name, erased, policy)
+        if erased or done:
+            erasure = Erasure(theirs, name, erased, policy, pending=done)
             tally.skipped += ((key, "it has been erased here") for key in sorted(erasure.ids & share.facts.keys()))
             theirs = erasure.applied("")
     for key in {change.id for commit in theirs.commits for change in commit.notes if bars.hold_id(change.id)}:

@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 
 from qcdoc_mem.core.changes import Commit
 from qcdoc_mem.core.dossier import Dossier, Share
+from qcdoc_mem.core.evidence.statements import share_a_single_valued_topic
+from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import Fact
-from qcdoc_mem.core.terms import Analyzer
 
 UNDOABLE_FOR = timedelta(days=7)
 """How long a fact that the user asked to have forgotten stays in history."""
@@ -38,7 +39,7 @@ class Lineage:
 
 
 def predecessors(
-    ids: Iterable[str], commits: Sequence[Commit], standing: Mapping[str, Fact], analyzer: Analyzer
+    ids: Iterable[str], commits: Sequence[Commit], standing: Mapping[str, Fact], policy: Policy
 ) -> set[str]:
     """Return the facts that these replaced or were merged from, however long ago, and that live on in no other."""
     steps: dict[str, set[str]] = {}
@@ -48,19 +49,29 @@ def predecessors(
             if change.after and not change.before:
                 earlier = steps.setdefault(change.id, set())
                 earlier.update(change.after.merged_from)
-                earlier.update(old.id for old in gone if _takes_the_place_of(change.after, old, commit, analyzer))
+                earlier.update(old.id for old in gone if _takes_the_place_of(change.after, old, commit, policy))
     ids = set(ids)
     known = [*standing.values(), *versions(commits)]
     alive = standing.keys() | Lineage(known, lambda fact: fact.merged_from).ancestors(standing.keys() - ids)
     return _reach(ids, {key: earlier - alive for key, earlier in steps.items()})
 
 
-def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, analyzer: Analyzer) -> bool:
-    """Models often write a replacement as a removal beside an addition, and then only a shared word pairs the two."""
+def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) -> bool:
+    """Models often write a replacement as a removal beside an addition, and then only their words pair the two."""
     if old.id in new.replaces:
         return True
-    removed = any(change.id == old.id and change.action == "remove" for change in commit.facts)
-    return removed and not set(analyzer.telling(new.content)).isdisjoint(analyzer.telling(old.content))
+    if not any(change.id == old.id and change.action == "remove" for change in commit.facts):
+        return False
+    analyzer = policy.analyzer
+    new_terms = analyzer.telling(new.content)
+    old_terms = analyzer.telling(old.content)
+    if len(set(new_terms) & set(old_terms)) > 1:
+        return True
+    if not new_terms or new_terms[:1] != old_terms[:1]:
+        return False
+    # One shared word may be only the subject, as in "sister lives in Ghent" and "sister has lupus".
+    only_the_value_differs = analyzer.document(new.content)[:-1] == analyzer.document(old.content)[:-1]
+    return only_the_value_differs or share_a_single_valued_topic(new.content, old.content, policy.lexicon)
 
 
 def forgotten(commits: Iterable[Commit], standing: Container[str]) -> dict[str, datetime]:

@@ -124,8 +124,6 @@ class KeptTurn:
     received_at: datetime
     """It also gives the order within a thread."""
     expires_at: datetime
-    marks: tuple[tuple[str, str], ...] = ()
-    """Ids of rejected or reworded review items, each with the hash of a sentence or word that erasing it cuts."""
 
     def is_kept(self, days: float, now: datetime) -> bool:
         """It ends by the retention that it was received under, or by a shorter one of `days`, unless that is 0."""
@@ -178,7 +176,7 @@ class Tie(NamedTuple):
 
 
 LOST_FACT = "@lost"
-"""Takes the place of a fact's id in a tie that was damaged. No fact has it, so the turn is never served."""
+"""Takes the place of a fact's id in a tie that was damaged. No fact has it, so the turn is not served."""
 
 
 @dataclass(frozen=True, slots=True)

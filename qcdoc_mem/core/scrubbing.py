@@ -8,8 +8,10 @@ from functools import cache
 from qcdoc_mem.core.bars import Bars, bar, units
 from qcdoc_mem.core.changes import Held
 from qcdoc_mem.core.evidence import bears_on, plainly_states
+from qcdoc_mem.core.evidence.statements import count_distinctive
 from qcdoc_mem.core.extra_keys import without_entries
 from qcdoc_mem.core.notes import is_reserved
+from qcdoc_mem.core.pending_erasure import Matches
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import Fact, Note, Summary
 from qcdoc_mem.core.text import is_unspaced, sentences, without_sentences, words
@@ -27,20 +29,32 @@ class Scrubber:
     """
 
     def __init__(
-        self, facts: Sequence[Fact], staying: Iterable[str], policy: Policy, also: Container[str] = ()
+        self,
+        facts: Sequence[Fact],
+        staying: Iterable[str],
+        policy: Policy,
+        also: Container[str] = (),
+        matches: Matches | None = None,
     ) -> None:
-        """A rare word does not count if one of the `staying` texts has it too. The sentences in `also` go as well."""
+        """A rare word does not count if one of the `staying` texts has it too. The sentences in `also` go as well.
+
+        `matches` records what goes, and adds what pending erasures found.
+        """
         self._analyzer, self._lexicon, self._also = policy.analyzer, policy.lexicon, also
+        self._matches = Matches() if matches is None else matches
         self._statements = sorted({fact.content for fact in facts})
         self._telling = [set(self._analyzer.query(text)) for text in self._statements]
         self.terms = set[str]().union(*self._telling)
-        """A text with none of these is left as it is."""
+        """A text with none of these does not give the facts away."""
         quotes = {piece for fact in facts for piece in pieces_of(fact) if self.says_enough(piece)}
         self._quotes = Bars((bar("said", piece, "") for piece in quotes), self._analyzer)
         rare = {word for text in self._statements for word in words(text) if _is_rare(word, policy)}
-        self._rare = set(self._analyzer.document(" ".join(rare)))
-        for text in staying if rare else ():
-            self._rare.difference_update(self._analyzer.document(text))
+        self._staying_terms: set[str] = set()
+        if rare or self._matches.has_pending:
+            self._staying_terms.update(term for text in staying for term in self._analyzer.document(text))
+        self._rare = set(self._analyzer.document(" ".join(rare))) - self._staying_terms
+        self._matches.record("term", self.terms)
+        self._matches.record("rare", self._rare)
         self._gives_away = cache(self._judge)
 
     def text(self, text: str) -> str:
@@ -49,7 +63,7 @@ class Scrubber:
 
     def reply(self, text: str) -> str:
         """Like `text`, for what the assistant said next to such a sentence, where one telling word is enough."""
-        return without_sentences(text, lambda sentence: not self.terms.isdisjoint(self._analyzer.document(sentence)))
+        return without_sentences(text, self._has_a_term)
 
     def holds(self, text: str) -> bool:
         """Tell whether any sentence would go."""
@@ -73,7 +87,7 @@ class Scrubber:
             return note
         left = replace(
             note,
-            title=without_sentences(note.title, self._announces) or _NO_TITLE,
+            title=without_sentences(note.title, self.is_in_title) or _NO_TITLE,
             content=without_sentences(note.content, self.restates),
             tags=tuple(tag for tag in note.tags if not self.restates(tag)),
             extra=without_entries(note.extra, self._announces),
@@ -83,18 +97,25 @@ class Scrubber:
     def is_in_name(self, note: Note) -> bool:
         """Tell whether a note's file name states a fact, or has words of a title that does."""
         name = " ".join(words(_DATE_IN_A_NAME.sub(" ", note.name)))
-        if self.terms.isdisjoint(self._analyzer.document(name)):
+        if not self._has_a_term(name):
             return False
-        return self._announces(name) or any(map(self._announces, sentences(note.title)))
+        return self.is_in_title(name) or any(map(self.is_in_title, sentences(note.title)))
 
-    def rare_words(self, text: str) -> list[str]:
-        """Return those of a text's words that give a fact away on their own."""
-        return [word for word in words(text) if not self._rare.isdisjoint(self._analyzer.document(word))]
+    def is_in_title(self, title: str) -> bool:
+        """Tell whether a note's title states a fact. Titles are short, so they share everyday words by chance."""
+        if not self._announces(title):
+            return False
+        terms = self._analyzer.document(title)
+        is_unmistakable = any(map(self._is_rare_term, terms)) or any(
+            self._is_title_for(terms, statement) for statement in self._statements
+        )
+        return self._matches.check("title", title, is_unmistakable)
 
     def restates(self, sentence: str) -> bool:
         """Tell whether a sentence states a fact and next to nothing else. A note shares words with facts by chance."""
         terms = set(self._analyzer.query(sentence)) if self.states(sentence) else set()
-        return any(each and each <= terms and len(terms - each) <= _OTHER_TERMS for each in self._telling)
+        found = any(each and each <= terms and len(terms - each) <= _OTHER_TERMS for each in self._telling)
+        return self._matches.check("restates", sentence, found)
 
     def fact(self, fact: Fact) -> Fact:
         """Return another fact with a clean quote, mistake to avoid and front matter. Its own text stays."""
@@ -121,12 +142,33 @@ class Scrubber:
             return True
         if len(self._analyzer.query(label)) < 2 or not self.holds(label):
             return False
-        return plainly_states(label, self._statements, self._lexicon)
+        return self._matches.check("announces", label, plainly_states(label, self._statements, self._lexicon))
+
+    def _is_title_for(self, title_terms: Sequence[str], statement: str) -> bool:
+        """A fact with one distinctive word, such as "uses Python", must be the whole title apart from a subject."""
+        if count_distinctive(statement, self._lexicon) > 1:
+            return len(set(self._analyzer.query(statement)).intersection(title_terms)) > 1
+        terms = [term for term in self._analyzer.document(statement) if term != "user"]
+        own = [term for term in title_terms if term != "user"]
+        return terms in (own, own[1:])
+
+    def _has_a_term(self, text: str) -> bool:
+        terms = self._analyzer.document(text)
+        return any(term in self.terms or self._matches.matched_earlier("term", term) for term in terms)
+
+    def _is_rare_term(self, term: str) -> bool:
+        return term in self._rare or (self._matches.matched_earlier("rare", term) and term not in self._staying_terms)
 
     def _judge(self, sentence: str, *, loosely: bool = True) -> bool:
+        return self._matches.check("holds" if loosely else "states", sentence, self._gives_away_now(sentence, loosely))
+
+    def _gives_away_now(self, sentence: str, loosely: bool) -> bool:
         if sentence in self._statements or sentence in self._also:
             return True
-        if (terms := set(self._analyzer.document(sentence))).isdisjoint(self.terms):
+        terms = set(self._analyzer.document(sentence))
+        if self._matches.has_pending and any(map(self._is_rare_term, terms)):
+            return True
+        if terms.isdisjoint(self.terms):
             return False
         return (
             not terms.isdisjoint(self._rare)

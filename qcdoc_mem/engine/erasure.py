@@ -2,16 +2,20 @@
 
 import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from qcdoc_mem.core.bars import Bar
 from qcdoc_mem.core.changes import Commit
 from qcdoc_mem.core.dedup import DuplicateIndex
 from qcdoc_mem.core.dossier import Dossier, Share
-from qcdoc_mem.core.erasing import Erasure, without_note
+from qcdoc_mem.core.erasing import Erasure
 from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.lineage import all_forgotten
+from qcdoc_mem.core.note_erasure import without_note
 from qcdoc_mem.core.notes import is_rules, no_such_note
+from qcdoc_mem.core.pending_erasure import pending_for
 from qcdoc_mem.core.records import NOTEBOOK, Fact, Snapshot, named_agent
 from qcdoc_mem.core.redaction import redact_result
 from qcdoc_mem.engine.set_aside import SetAside
@@ -47,9 +51,12 @@ class Eraser:
         policy = self._scopes.policy(agent_name)
         result = DeleteResult(id=fact_id, commit_id=None, caveat=_CAVEAT)
 
+        pending: set[Bar] = set()
+
         def erasure_of(dossier: Dossier, also: Sequence[Fact] = ()) -> Erasure:
             held = dossier.agents.get(agent_name, Share()).held.get(fact_id)
             key = held.fact.id if held and held.fact and not held.edits else fact_id
+            dossier = replace(dossier, bars=dossier.bars | pending)
             return Erasure(dossier, agent_name, {key, *(fact.id for fact in also)}, policy, also=also)
 
         versions: list[Fact] = []
@@ -59,15 +66,21 @@ class Eraser:
             here = self._store.dossier(caller.user_id)
             standing = here.agents.get(agent_name, Share()).facts
             versions += erasure_of(here).versions
+            ids = {fact_id, *(fact.id for fact in versions)}
+            pending |= pending_for(here.bars, agent_name, ids)
 
             def add_versions(store: Store) -> list[str]:
-                found = erasure_of(store.dossier(caller.user_id)).versions
+                there = store.dossier(caller.user_id)
+                pending.update(pending_for(there.bars, agent_name, ids))
+                found = erasure_of(there).versions
                 # What the fact had replaced there may stand again here.
                 versions.extend(fact for fact in found if fact.id == fact_id or fact.id not in standing)
                 return []
 
             self._set_aside.in_each(add_versions)
-            problems = self._erase_set_aside(caller.user_id, agent_name, versions, here)
+            if versions or pending:
+                here = replace(here, bars=here.bars | pending)
+                problems = self._erase_set_aside(caller.user_id, agent_name, [fact_id], versions, here)
 
         def change(dossier: Dossier) -> Dossier:
             erasure = erasure_of(dossier, versions)
@@ -172,7 +185,8 @@ class Eraser:
                 if store is self._store and self._set_aside.folders():
                     for agent_name, ids in due_ids.items():
                         versions = self._erasure(dossier, agent_name, ids).versions
-                        failures += self._erase_set_aside(user, agent_name, versions, dossier)
+                        if versions:
+                            failures += self._erase_set_aside(user, agent_name, [], versions, dossier)
                 # With nothing due, the rewrite only corrects the time of the next erasure.
                 store.rewrite(user, partial(self._without_the_forgotten, now=now), erasing=bool(due_ids))
                 self._let_go(user)
@@ -180,13 +194,17 @@ class Eraser:
                 failures.append(f"a fact that {user!r} asked to have forgotten could not be erased: {error}")
         return failures
 
-    def _erase_set_aside(self, user_id: str, agent_name: str, versions: Sequence[Fact], here: Dossier) -> list[str]:
+    def _erase_set_aside(
+        self, user_id: str, agent_name: str, ids: Collection[str], versions: Sequence[Fact], here: Dossier
+    ) -> list[str]:
         """Erase facts from the folders that were set aside, where the same text may have another id."""
         policy = self._scopes.policy(agent_name)
         texts = DuplicateIndex(policy.duplicate_rules)
         for number, fact in enumerate(versions):
             texts.add(str(number), fact.content)
         known_here = {key for share in here.agents.values() for key in (*share.facts, *share.notes)}
+        known_ids = {*ids, *(fact.id for fact in versions)}
+        pending = pending_for(here.bars, agent_name, known_ids)
 
         def erase(store: Store) -> list[str]:
             problems = []
@@ -194,8 +212,8 @@ class Eraser:
             def change(dossier: Dossier) -> Dossier:
                 facts = dossier.agents.get(agent_name, Share()).facts.values()
                 twins = [fact for fact in facts if fact.id not in known_here and texts.find(fact.content)]
-                ids = {fact.id for fact in (*versions, *twins)}
-                erasure = Erasure(dossier, agent_name, ids, policy, also=versions)
+                dossier = replace(dossier, bars=dossier.bars | pending)
+                erasure = Erasure(dossier, agent_name, known_ids | {fact.id for fact in twins}, policy, also=versions)
                 problems.extend(_not_searched(dossier))
                 only_there = {key for _, key, _ in erasure.similar()} - known_here
                 problems.extend(f"{key} stays, and may say the same" for key in sorted(only_there))
@@ -205,7 +223,7 @@ class Eraser:
                 store.rewrite(user_id, change, erasing=True)
             return problems
 
-        return self._set_aside.in_each(erase) if versions else []
+        return self._set_aside.in_each(erase)
 
     def _without_the_forgotten(self, dossier: Dossier, now: datetime | None) -> Dossier:
         for agent_name, ids in _due_ids(dossier, now).items():

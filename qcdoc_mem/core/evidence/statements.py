@@ -87,6 +87,16 @@ def bears_on(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
     return any(passage.find(word) for claim in claims for word in claim.substance or claim.content)
 
 
+def count_distinctive(text: str, lexicon: Lexicon) -> int:
+    """Count a text's words that would mean something if another text shared them."""
+    return len(read(text, lexicon).substance)
+
+
+def share_a_single_valued_topic(one: str, other: str, lexicon: Lexicon) -> bool:
+    """Tell whether two facts both name something that a person has one of at a time, such as a home or a job."""
+    return bool(read(one, lexicon).labels & read(other, lexicon).labels & lexicon.single_valued)
+
+
 def _claims(fact: Passage) -> list[Passage]:
     """Return a fact, and each part of it that says enough to be stated alone."""
     parts = [clause for clause in fact.clauses() if _size(clause.substance) >= 2 or _is_on_a_topic(clause)]
