@@ -50,5 +50,5 @@ def _variable_meant_by(name: str, real_names: Collection[str]) -> str | None:
     meant = known[matches[0]]
     similarity = difflib.SequenceMatcher(None, upper[prefix.end() :], matches[0]).ratio()
     if variable(meant) and similarity < _PLAINLY_A_TYPO:
-        return None  # A start-up script may have built the real one from it, as from QCDOC_MEM_DATABASE_HOST.
+        return None  # A start-up script may have built the real one from it, as a URL from its host.
     return meant
