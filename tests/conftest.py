@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from collections import Counter
@@ -42,6 +43,18 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("qcdoc_mem.settings._configured", None)
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(request, tmp_path, monkeypatch):
+    """Every new HTTP client would load the system's certificates, though the tests' servers use plain HTTP."""
+    if not request.node.get_closest_marker("downloads"):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection would walk through everything that the tests imported.
 
 
 def pytest_generate_tests(metafunc):

@@ -1,33 +1,19 @@
 """What the server behind `tests.processes` loads once, so that the processes forked from it need not."""
 
 import gc
+import pkgutil
 from importlib import import_module
 
-from qcdoc_mem import count_tokens
+import qcdoc_mem
 from qcdoc_mem.playbook import Playbook
 
-_MODULES = (
-    "langchain.agents",
-    "langchain_openai",
-    "openai.resources.chat",
-    "uvicorn",
-    "qcdoc_mem.cli.main",
-    "qcdoc_mem.engine",
-    "qcdoc_mem.extraction.graph",
-    "qcdoc_mem.mcp.main",
-    "qcdoc_mem.mcp.server",
-    "qcdoc_mem.middleware",
-    "qcdoc_mem.providers.chat",
-    "qcdoc_mem.storage.files.store",
-    "qcdoc_mem.storage.postgres.runner",
-    "qcdoc_mem.storage.postgres.store",
-    "qcdoc_mem.web.app",
-    "tests.processes",
-)
-
-for name in _MODULES:
+for name in ("langchain.agents", "langchain_openai", "openai.resources.chat.completions", "uvicorn", "tests.processes"):
     import_module(name)
-count_tokens("warm")
-for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "signals"):
+for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
+    if module.name != "qcdoc_mem.__main__":
+        import_module(module.name)
+
+qcdoc_mem.count_tokens("warm")
+for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "signals", "version"):
     getattr(Playbook(), name)
 gc.freeze()

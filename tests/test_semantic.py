@@ -190,6 +190,7 @@ def test_a_langchain_object_can_be_the_embedder(opened, stored):
     assert found(opened(embeddings=DeterministicFakeEmbedding(size=64)), FACTS[1], mode="vector")[0] == FACTS[1]
 
 
+@pytest.mark.downloads
 def test_a_real_local_model_finds_a_preference(opened, monkeypatch):
     """It downloads 90 MB into the checkout's `.cache`, the first time."""
     monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(PROJECT / ".cache/models"))

@@ -87,8 +87,9 @@ def test_shell(page, request, monkeypatch):
 
 def run_line(line):
     """Only a line that uses the shell's own features needs a shell."""
-    if line.startswith("qcdoc-mem ") and not set(line) & set("|<>$~*&;`"):
-        return run_in_process(*shlex.split(line, comments=True)[1:])
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "qcdoc-mem" and not set("".join(arguments)) & set("|<>$~*&;`"):
+        return run_in_process(*arguments)
     return subprocess.run(["sh", "-ec", line], input="", capture_output=True, text=True, timeout=120)
 
 
