@@ -69,6 +69,40 @@ def loop(path):
     os.symlink(path.name, path)
 
 
+def test_an_unreadable_queue_folder_stops_nothing(queued, opened, model, root):
+    shutil.rmtree(root / ".queue")
+    loop(root / ".queue")
+    queued.remember_conversation([user("I keep bees")], user_id="cy")
+    assert queued.status()["pending"] == 3
+    assert [receipt["status"] for receipt in queued.flush(user_id="ada")["receipts"]] == ["stored"]
+    opened(model=model.settings, debounce_seconds=0)
+    eventually(lambda: queued.status()["pending"] == 0)
+    assert (queued.flush()["ok"], contents(queued, user_id="cy")) == (True, ["Keeps bees"])
+
+
+LOG_ENDINGS = {
+    "last byte lost": (lambda data: data[:-1], "whole"),
+    "last byte garbled": (lambda data: data[:-1] + b"x", "whole"),
+    "blank line zeroed": (lambda data: data[:-2] + bytes(9), "whole"),
+    "cut short by a crash": (lambda data: data[:-5], "torn"),
+    "hardly begun": (lambda data: data[:7], "torn"),
+    "never written out": (lambda data: bytes(len(data)), "torn"),
+    "overwritten": (lambda data: b"rubbish\n", "damaged"),
+}
+
+
+@pytest.mark.parametrize("name", LOG_ENDINGS)
+def test_the_end_of_the_log_is_read_if_whole_and_reported_unless_a_crash_explains_it(queued, model, root, name):
+    change, state = LOG_ENDINGS[name]
+    log = root / "users/ada/.inbox/arrivals.log"
+    log.write_bytes(change(log.read_bytes()))
+    assert queued.status(user_id="ada")["pending"] == (state != "torn")
+    queued.remember_conversation([user("I play the oboe")], user_id="ada", thread_id="later")
+    assert queued.flush(user_id="ada")["ok"] == (state != "damaged")
+    assert ("I keep bees" in str(model.requests), "I play the oboe" in str(model.requests)) == (state == "whole", True)
+    assert bool(queued.status(user_id="ada")["problems"]) == (state == "damaged")
+
+
 def write_rubbish(path):
     path.parent.mkdir(0o700, exist_ok=True)
     path.write_bytes(b"{rubbish")

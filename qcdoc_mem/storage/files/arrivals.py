@@ -17,6 +17,8 @@ from qcdoc_mem.storage import disk
 
 _END = b"\n\n"
 _THREAD_KEY = re.compile(r"[0-9a-f]{32}")
+_TORN_APPEND = re.compile(rb"[0-9a-f]{32}\t|[0-9a-f]{0,32}(\0|\Z)")
+"""How the remains of a crash begin: like a record, with zeros for whatever did not reach the disk."""
 
 
 @dataclass
@@ -30,11 +32,14 @@ class Arrivals:
     damaged: list[bytes] = field(default_factory=list)
     size: int = 0
     """Where the last whole record ends. What follows was cut short, and so was never acknowledged."""
+    lacks_its_end: bool = False
+    """The last record has lost the blank line that closes it."""
 
     def append(self, thread_key: str, seen: bytes, entries: Mapping[str, bytes]) -> None:
         """Add one submission, whole or not at all."""
         body = b"".join(b"%s\t%s\n" % (name.encode(), data) for name, data in {thread_key: seen, **entries}.items())
-        disk.append(self.path, self.size, b"%s%08x%s" % (body, zlib.crc32(body), _END))
+        record = b"%s%08x%s" % (body, zlib.crc32(body), _END)
+        disk.append(self.path, self.size, _END + record if self.lacks_its_end else record)
 
 
 def read(path: Path) -> Arrivals:
@@ -42,13 +47,30 @@ def read(path: Path) -> Arrivals:
     data = disk.read(path) or b""
     *records, unfinished = data.split(_END)
     log = Arrivals(path, size=len(data) - len(unfinished))
+    if last := _record_in(unfinished):
+        records.append(last)
+        log.size += len(last)
+        log.lacks_its_end = True
     for record in records:
-        body, checksum = record[:-8], record[-8:]
-        if checksum != b"%08x" % zlib.crc32(body):
+        if not _is_sound(record):
             log.damaged.append(record)
             continue
-        for line in body.split(b"\n")[:-1]:
+        for line in record[:-8].split(b"\n")[:-1]:
             name, _, content = line.partition(b"\t")
             key = name.decode(errors="replace")
             (log.seen if _THREAD_KEY.fullmatch(key) else log.entries)[key] = content
     return log
+
+
+def _record_in(tail: bytes) -> bytes:
+    """Return the record, sound or damaged, that follows the last blank line, or nothing if a crash could explain it."""
+    trimmed = tail.rstrip(b"\n\0")
+    for record in (trimmed, tail[: -len(_END)]):
+        if _is_sound(record):
+            return record
+    return b"" if _TORN_APPEND.match(trimmed) else trimmed
+
+
+def _is_sound(record: bytes) -> bool:
+    body = record[:-8]
+    return bool(body) and record[-8:] == b"%08x" % zlib.crc32(body)

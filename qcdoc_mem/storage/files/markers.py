@@ -23,6 +23,8 @@ class Markers(NamedTuple):
     users: list[str]
     damaged: list[str]
     """The names of the markers that do not say whose they are."""
+    readable: bool = True
+    """Whether the folder itself could be listed."""
 
 
 def path_of(root: Root, user_id: str) -> Path:
@@ -32,8 +34,12 @@ def path_of(root: Root, user_id: str) -> Path:
 
 def read(root: Root) -> Markers:
     """Read every marker."""
+    try:
+        names = disk.names(root.queue)
+    except OSError:
+        return Markers([], [], readable=False)
     found = Markers([], [])
-    for name in disk.names(root.queue):
+    for name in names:
         if name.startswith("."):
             continue
         user_id = _owner(root.queue / name)
@@ -55,9 +61,13 @@ def set_marked(root: Root, user_id: str, *, marked: bool) -> None:
     if not marked:
         disk.remove(path)
     elif not is_marked(root, user_id):
-        if path.is_dir():
-            disk.remove(path)
-        disk.write_whole(path, user_id.encode())
+        try:
+            if path.is_dir():
+                disk.remove(path)
+            disk.write_whole(path, user_id.encode())
+        except OSError:
+            if read(root).readable:  # Otherwise workers look in every inbox, and need no marker.
+                raise
 
 
 def remove_damaged(root: Root, name: str) -> None:

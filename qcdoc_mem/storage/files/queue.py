@@ -106,12 +106,13 @@ class QueueStore(Store):
 
     def _tidy(self, writer: Writer) -> None:
         receipts.prune(writer.home)
-        inbox.mark(writer)
+        with suppress(OSError):  # The work is committed, and a marker that stays only costs a look.
+            inbox.mark(writer)
 
     def _users_with_work(self, *, thorough: bool) -> list[str]:
         """Unless `thorough`, the markers are trusted for as long as none is damaged."""
         found = markers.read(self._root)
-        if not thorough and not found.damaged:
+        if not thorough and found.readable and not found.damaged:
             return found.users
         unmarked = markers.unmarked_users(self._root, found.users)
         if not self._read_only:
