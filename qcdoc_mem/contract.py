@@ -7,6 +7,7 @@ from qcdoc_mem.forks import ForkSafeLock
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
+from qcdoc_mem.threads import off_the_loop
 from qcdoc_mem.wiring import build_manager
 
 __all__ = [
@@ -34,8 +35,12 @@ def open_memory(
     `model` takes a mapping of settings or a LangChain chat model. Close the result, or use it in a `with` block.
     Raises QcdocMemError for a setting that is wrong or unknown.
     """
-    defaults = read_defaults(config, settings)
-    return MemoryService(build_memory_manager(defaults.memory, hooks), defaults)
+
+    def open_service() -> MemoryService:
+        defaults = read_defaults(config, settings)
+        return MemoryService(build_memory_manager(defaults.memory, hooks), defaults)
+
+    return off_the_loop(open_service)
 
 
 def build_memory_manager(settings: MemorySettings, hooks: HostHooks | None = None) -> MemoryManager:

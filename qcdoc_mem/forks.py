@@ -1,24 +1,21 @@
 """Surviving `os.fork`, which copies a process's locks and connections into the child, but none of its other threads."""
 
+import concurrent.futures.thread  # noqa: F401 - see the end of this module.
+import logging  # noqa: F401 - see the end of this module.
 import os
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from qcdoc_mem.threads import NAME_PREFIX, is_importing
-
 _LONGEST_DELAY_SECONDS = 10
-_POLL_SECONDS = 0.01
 _T = TypeVar("_T")
 
 _inherited: list[object] = []
 """What a child got from its parent. It is never dropped, since finalizers would close what the parent still uses."""
-_busy_threads: set[int] = set()
-_forking_threads: set[int] = set()
+_loading = threading.RLock()
 
 
 def in_every_child(reset: Callable[[], object]) -> None:
@@ -65,72 +62,42 @@ class PerProcess(Generic[_T]):
         return self._value if self._pid == os.getpid() else None
 
 
-@contextmanager
-def delayed() -> Iterator[None]:
-    """Make a fork by another thread wait for this block.
+def loading() -> AbstractContextManager[bool]:
+    """Return the lock that a fork waits for. Background work holds it to import, and never to wait for anything else.
 
-    Background work uses it, because it takes locks that we cannot replace in a child: Python's, and other libraries'.
+    A module that was half imported at the fork could never be imported by the child.
     """
-    _mark_busy()
-    try:
-        yield
-    finally:
-        _busy_threads.discard(threading.get_ident())
-
-
-@contextmanager
-def allowed() -> Iterator[None]:
-    """Let a fork go ahead during a long wait, even inside a `delayed` block."""
-    was_busy = threading.get_ident() in _busy_threads
-    _busy_threads.discard(threading.get_ident())
-    try:
-        yield
-    finally:
-        if was_busy:
-            _mark_busy()
-
-
-@cache
-def coordinate() -> None:
-    """From now on, have each fork wait until our background threads are at a safe point.
-
-    Python runs the hook that was registered last first. Call this after importing the libraries that background work
-    uses, because their own hooks take locks which that work needs in order to finish.
-    """
-    if sys.platform != "win32":
-        os.register_at_fork(before=_before_fork, after_in_parent=_after_in_parent, after_in_child=_after_in_child)
-
-
-def _mark_busy() -> None:
-    """Each side sets its own mark before it reads the other's, so a fork and new work never both go ahead."""
-    own = threading.get_ident()
-    _busy_threads.add(own)
-    while _forking_threads - {own}:
-        _busy_threads.discard(own)
-        time.sleep(_POLL_SECONDS)
-        _busy_threads.add(own)
+    return _loading
 
 
 def _before_fork() -> None:
-    _forking_threads.add(threading.get_ident())
-    deadline = time.monotonic() + _LONGEST_DELAY_SECONDS
-    while _another_thread_is_busy() and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
-
-
-def _another_thread_is_busy() -> bool:
-    """A module that was half imported at the fork could never be imported by the child."""
-    for thread in threading.enumerate():
-        is_ours = thread.name.startswith(NAME_PREFIX) and thread is not threading.current_thread()
-        if is_ours and (thread.ident in _busy_threads or is_importing(thread)):
-            return True
-    return False
+    _loading.acquire(timeout=_LONGEST_DELAY_SECONDS)
 
 
 def _after_in_parent() -> None:
-    _forking_threads.discard(threading.get_ident())
+    with suppress(RuntimeError):  # The fork went ahead without the lock.
+        _loading.release()
 
 
 def _after_in_child() -> None:
-    _forking_threads.clear()
-    _busy_threads.clear()
+    global _loading
+    _loading = threading.RLock()
+    if sys.version_info < (3, 12):
+        _free_cached_properties()
+
+
+def _free_cached_properties() -> None:
+    """In Python 3.11 all instances share one lock for each cached property, and a lost thread may have held it."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("qcdoc_mem.")]
+    for module in modules:
+        classes = [value for value in vars(module).values() if isinstance(value, type)]
+        for owner in classes:
+            for attribute in vars(owner).values():
+                if isinstance(attribute, cached_property):
+                    vars(attribute)["lock"] = threading.RLock()
+
+
+# Python runs the hook that was registered last first. The hooks of `logging` and `concurrent.futures` take locks that
+# an import may need in order to finish, so those modules are imported before this one is registered.
+if sys.platform != "win32":
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_in_parent, after_in_child=_after_in_child)

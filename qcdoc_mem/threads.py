@@ -4,8 +4,10 @@ import contextvars
 import sys
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
 NAME_PREFIX = "qcdoc-mem "
+_T = TypeVar("_T")
 
 
 def background(name: str, work: Callable[[], object]) -> threading.Thread:
@@ -16,11 +18,31 @@ def background(name: str, work: Callable[[], object]) -> threading.Thread:
     return threading.Thread(target=contextvars.Context().run, args=(work,), name=NAME_PREFIX + name, daemon=True)
 
 
-def is_importing(thread: threading.Thread) -> bool:
-    """Tell whether a thread is in the middle of an import, where it must be neither interrupted nor left behind."""
-    frame = sys._current_frames().get(thread.ident or 0)
-    while frame is not None:
-        if frame.f_code.co_filename.startswith("<frozen importlib._bootstrap"):
-            return True
-        frame = frame.f_back
-    return False
+def in_the_background() -> bool:
+    """Tell whether the caller is on one of our own threads, as a host's hook may be."""
+    return threading.current_thread().name.startswith(NAME_PREFIX)
+
+
+def is_on_event_loop() -> bool:
+    """Tell whether the caller runs on an event loop, as a graph factory does under LangGraph's server."""
+    asyncio = sys.modules.get("asyncio")  # Importing it would slow every command.
+    if asyncio is None:
+        return False
+    try:
+        asyncio.get_running_loop()
+    except (RuntimeError, AttributeError):  # The second if another thread is still importing it.
+        return False
+    return True
+
+
+def off_the_loop(work: Callable[[], _T]) -> _T:
+    """Return the result of `work`, which runs on another thread if this one has an event loop."""
+    if not is_on_event_loop():
+        return work()
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1, "qcdoc-mem-opening")
+    try:
+        return pool.submit(work).result()
+    finally:
+        pool.shutdown(wait=False)

@@ -99,3 +99,30 @@ def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_di
         model.gate.set()
         assert process.communicate(timeout=WAIT_SECONDS) == ("learnt\n", "")
     assert {headers["Connection"] for headers in model.headers} == {"close"}
+
+
+def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind_it(root):
+    script = """
+    from qcdoc_mem import forks
+    from qcdoc_mem.manager import HostHooks
+    from qcdoc_mem.playbook import Playbook
+
+    def slow_hook(receipt):
+        if os.getpid() == parent:
+            with getattr(Playbook.system, "lock", threading.Lock()):  # Python 3.11 holds it to compute the property.
+                entered.set()
+                threading.Event().wait()
+
+    forks._LONGEST_DELAY_SECONDS = 3_600
+    parent = os.getpid()
+    entered = threading.Event()
+    memory.close()
+    memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0, hooks=HostHooks(on_receipt=slow_hook))
+    tell("parent")
+    entered.wait()
+    if not (child := fork()):
+        os._exit(0 if Playbook().system else 1)
+    assert os.waitpid(child, 0)[1] == 0
+    """
+    with python(PRELUDE + script, root, **CAPTURED) as process:
+        assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)

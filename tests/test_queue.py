@@ -205,10 +205,10 @@ def test_closing_abandons_a_model_call_and_leaves_the_work_queued(opened, model)
         memory.remember("Too late")
     model.gate.set()
     eventually(lambda: not any(thread.name == "qcdoc-mem extraction" for thread in threading.enumerate()))
-    memory = opened(model=model.settings)
-    assert (contents(memory), memory.status()["pending"]) == ([], 1)
-    assert memory.flush()["ok"]
-    assert contents(memory) == ["User teaches geometry"]
+    reader = opened(read_only=True)
+    status = reader.status()
+    assert (contents(reader), status["pending"], status["failed"]) == ([], 1, 1)
+    assert contents(opened(model=model.settings)) == ["User teaches geometry"]
 
 
 @pytest.mark.files_only

@@ -2,14 +2,24 @@
 
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 
+from qcdoc_mem.extraction import short_runs
+from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.short_runs import _finish_all
-from tests.support import WAIT_SECONDS, add, contents, new_python, user
+from tests.support import WAIT_SECONDS, add, contents, eventually, new_python, user
 
 pytestmark = pytest.mark.both_stores
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
+READS = {
+    "context": lambda memory: memory.context(user_id="ada"),
+    "search": lambda memory: memory.search("bees", user_id="ada"),
+    "get": lambda memory: memory.get(user_id="ada"),
+}
 SCRIPT = """
     import sys
     from qcdoc_mem import open_memory
@@ -21,6 +31,26 @@ SCRIPT = """
     if sys.argv[3] == "calling":
         input()
 """
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The users and the time allowed, for each wait of a read or an exit."""
+    made = []
+    drain = Flusher.drain
+
+    def noted(self, entry_ids, seconds):
+        made.append((list(entry_ids), seconds))
+        return drain(self, entry_ids, seconds)
+
+    monkeypatch.setattr(Flusher, "drain", noted)
+    return made
+
+
+def leave_queued(opened, model, *names):
+    with opened(model=model.settings) as earlier:
+        for name in names:
+            earlier.remember_conversation([user("I keep bees")], user_id=name)
 
 
 @pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="this Python starts no thread at exit")
@@ -40,7 +70,10 @@ def test_a_model_that_hangs_does_not_hold_the_exit_and_loses_nothing(opened, mod
         _, errors = script.communicate("\n", WAIT_SECONDS / 2)
     assert ("stay queued for the next process" in errors, script.returncode) == (True, 0)
     model.gate.set()
-    assert "Keeps bees" in opened().context()["context"]
+    memory = opened()
+    status = memory.status()
+    assert (status["failed"], "ended before the model had answered" in str(status["problems"])) == (1, True)
+    assert (memory.flush()["ok"], contents(memory)) == (True, ["Keeps bees"])
 
 
 def test_exit_leaves_alone_what_was_closed_flushed_or_left_to_workers(opened, model):
@@ -55,16 +88,16 @@ def test_exit_leaves_alone_what_was_closed_flushed_or_left_to_workers(opened, mo
     assert len(model.requests) == 1
 
 
-def test_the_first_context_waits_for_what_an_earlier_process_left_and_for_nothing_else(opened, model):
+@pytest.mark.parametrize("read", READS)
+def test_the_first_read_waits_for_what_an_earlier_process_left_and_for_nothing_else(opened, model, read):
     model.reply = BEES
     with opened(model=model.settings) as first:
         for name in ("ada", "bo"):
             first.remember_conversation([user("I keep bees")], user_id=name)
-        assert (first.context(user_id="ada")["context"], model.requests) == ("", [])
+        assert ("Keeps bees" in str(READS[read](first)), model.requests) == (False, [])
     second = opened(model=model.settings)
-    assert "Keeps bees" in second.context(user_id="ada")["context"]
+    assert "Keeps bees" in str(READS[read](second))
     assert (len(model.requests), second.status()["pending"]) == (1, 1)
-    assert [receipt["status"] for receipt in second.flush(user_id="ada")["receipts"]] == ["stored"]
 
 
 def test_all_users_share_one_bounded_wait_for_a_model_that_hangs(opened, model, monkeypatch):
@@ -80,3 +113,58 @@ def test_all_users_share_one_bounded_wait_for_a_model_that_hangs(opened, model, 
     assert "oboe" in second.context(user_id="bo")["context"]
     model.gate.set()
     assert (second.flush(user_id="ada")["ok"], len(model.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize("ending", ["exit", "close"])
+def test_a_call_that_outlasts_a_read_is_recorded_and_holds_no_later_run(opened, model, monkeypatch, waits, ending):
+    monkeypatch.setattr(short_runs, "CATCH_UP_SECONDS", 0.1)
+    monkeypatch.setattr(short_runs, "_RECORDING_SECONDS", WAIT_SECONDS)
+    monkeypatch.setattr("qcdoc_mem.extraction.worker._CLOSE_SECONDS", 0)
+    model.reply = BEES
+    model.gate.clear()
+    leave_queued(opened, model, "ada")
+    with opened(model=model.settings) as second:
+        second.context(user_id="ada")
+        eventually(lambda: second.context(user_id="ada") and model.called.is_set())
+        if ending == "exit":
+            _finish_all()
+    assert len(waits) == 1
+    third = opened(model=model.settings)
+    status = third.status()
+    assert (status["failed"], status["usage"]["calls"], len(model.requests)) == (1, 1, 1)
+    assert "run `qcdoc-mem flush`" in str(status["problems"])
+    monkeypatch.setattr("qcdoc_mem.extraction.worker._POLL_SECONDS", 3_600)  # Its retry now counts as due.
+    assert (contents(third, user_id="ada"), len(waits)) == ([], 1)
+    model.gate.set()
+    assert (third.flush()["ok"], contents(third, user_id="ada")) == (True, ["Keeps bees"])
+
+
+@pytest.mark.files_only
+def test_only_time_spent_waiting_counts_against_the_allowance(opened, model, monkeypatch):
+    model.reply = BEES
+    leave_queued(opened, model, "ada", "bo")
+    memory = opened(model=model.settings)
+    assert contents(memory, user_id="ada") == ["Keeps bees"]
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + short_runs.CATCH_UP_SECONDS + 1)
+    assert contents(memory, user_id="bo") == ["Keeps bees"]
+
+
+@pytest.mark.files_only
+def test_a_stuck_embedder_does_not_keep_a_script_from_learning(opened, model, monkeypatch):
+    released = threading.Event()
+
+    class Stuck(DeterministicFakeEmbedding):
+        def embed_query(self, text):
+            released.wait(WAIT_SECONDS)
+            return super().embed_query(text)
+
+    monkeypatch.setattr("qcdoc_mem.retrieval.finder._AGENT_WAITS_SECONDS", 0.05)
+    model.reply = BEES
+    memory = opened(model=model.settings, embeddings=Stuck(size=4))
+    memory.remember("Plays the oboe")
+    memory.remember_conversation([user("I keep bees")])
+    _finish_all()
+    learnt = contents(memory)
+    released.set()
+    assert sorted(learnt) == ["Keeps bees", "Plays the oboe"]

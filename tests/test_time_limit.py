@@ -1,14 +1,17 @@
-"""The timeout covers a whole model call, and a call that it ends leaves no thread or connection behind."""
+"""The timeout covers a whole model call, and no call leaves a connection behind that it should not."""
 
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
+from qcdoc_mem.providers.chat import _timeout_seconds
 from qcdoc_mem.providers.time_limit import MAX_STUCK_CALLS, TimeLimit, TimeLimitError
 from tests.support import WAIT_SECONDS, ScriptedModel, eventually, user
 
@@ -28,6 +31,8 @@ class Dripping(BaseHTTPRequestHandler):
         self.end_headers()
         try:
             for _ in range(WAIT_SECONDS * 50):
+                if self.server.done.is_set():
+                    return
                 self.wfile.write(b" ")
                 time.sleep(0.02)
         except ConnectionError:
@@ -45,9 +50,6 @@ MODELS = {
     "openai": configured("openai", "/v1"),
     "anthropic": configured("anthropic"),
     "ollama": configured("ollama"),
-    "host's openai": lambda address: ChatOpenAI(model="m", base_url=address, api_key="k", timeout=TIMEOUT),
-    "host's anthropic": lambda address: ChatAnthropic(model="m", base_url=address, api_key="k", timeout=TIMEOUT),
-    "host's ollama": lambda address: ChatOllama(model="m", base_url=address, client_kwargs={"timeout": TIMEOUT}),
 }
 
 
@@ -55,25 +57,99 @@ def calling_threads():
     return {thread for thread in threading.enumerate() if thread.name == "qcdoc-mem model call"}
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_reply_that_drips_times_out_and_its_connection_is_closed(opened, monkeypatch, name):
-    monkeypatch.setenv("QCDOC_MEM_LLM_API_KEY", "test-key")
-    before = calling_threads()
+@pytest.fixture
+def dripping():
     server = ScriptedModel()
     server.RequestHandlerClass = Dripping
     server.hung_up = []
+    server.done = threading.Event()
     with server:
-        memory = opened(model=MODELS[name](server.address))
-        memory.remember_conversation([user("I keep bees")])
-        # The first call may use up its time in loading the provider's package.
-        result = eventually(
-            lambda: (result := memory.flush(timeout_seconds=WAIT_SECONDS)) and server.requests and result
-        )
-        assert (result["pending"], "timed out" in result["receipts"][0]["error"]) == (1, True)
-        eventually(lambda: server.hung_up == server.requests and calling_threads() <= before)
+        yield server
+        server.done.set()
 
 
-def test_calls_that_cannot_be_interrupted_are_bounded_and_make_room_when_they_end():
+def time_out(memory, server):
+    memory.remember_conversation([user("I keep bees")])
+    # On a busy machine, a call may run out of time before it is sent.
+    result = eventually(lambda: (result := memory.flush(timeout_seconds=WAIT_SECONDS)) and server.requests and result)
+    assert (result["pending"], "timed out" in result["receipts"][0]["error"]) == (1, True)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_reply_that_drips_times_out_and_its_connection_is_closed(opened, monkeypatch, dripping, name):
+    monkeypatch.setenv("QCDOC_MEM_LLM_API_KEY", "test-key")
+    before = calling_threads()
+    time_out(opened(model=MODELS[name](dripping.address)), dripping)
+    eventually(lambda: dripping.hung_up == dripping.requests and calling_threads() <= before)
+
+
+def test_a_hosts_model_times_out_and_is_left_alone(opened, dripping):
+    time_out(opened(model=ChatOpenAI(model="m", base_url=dripping.address, api_key="k", timeout=TIMEOUT)), dripping)
+    assert dripping.hung_up == []
+
+
+def test_a_hosts_model_has_its_timeout_for_each_of_its_tries(model):
+    assert _timeout_seconds(ChatOpenAI(model="m", base_url=model.address, api_key="k", timeout=30, max_retries=2)) == 90
+
+
+def test_another_providers_call_runs_on_no_thread_that_exit_would_wait_for(opened, monkeypatch, dripping):
+    monkeypatch.setitem(sys.modules, "langchain_groq", SimpleNamespace(ChatGroq=ChatOpenAI))
+    monkeypatch.setenv("QCDOC_MEM_LLM_API_KEY", "test-key")
+    before = set(threading.enumerate())
+    settings = configured("groq", "/v1")(dripping.address) | {"structured_output": "json_schema"}
+    time_out(opened(model=settings), dripping)
+    assert [thread for thread in set(threading.enumerate()) - before if not thread.daemon] == []
+
+
+def test_an_abandoned_call_still_releases_the_lock_that_it_was_waiting_for():
+    before = calling_threads()
+    lock = threading.Lock()
+
+    def use_the_model():
+        lock.acquire()
+        try:
+            return "reply"
+        finally:
+            lock.release()
+
+    with lock, pytest.raises(TimeLimitError):
+        TimeLimit(0.05).run(use_the_model)
+    eventually(lambda: calling_threads() <= before)
+    assert not lock.locked()
+
+
+def openai(address, **options):
+    return ChatOpenAI(model="m", base_url=address, api_key="k", **options)
+
+
+TEAM = {"extra_headers": {"X-Team": "a"}}
+HOSTS_MODELS = {
+    "openai": lambda address: openai(address, model_kwargs=TEAM),
+    "anthropic": lambda address: ChatAnthropic(model="m", base_url=address, api_key="k", model_kwargs=TEAM),
+    "bound": lambda address: openai(address).bind(**TEAM),
+    "wrapped": lambda address: openai(address, model_kwargs=TEAM).with_retry().with_fallbacks([openai(address)]),
+}
+
+
+@pytest.mark.parametrize("name", HOSTS_MODELS)
+def test_no_connection_is_kept_alive_in_a_hosts_pool(opened, model, name):
+    hosts = HOSTS_MODELS[name](model.address)
+    memory = opened(model=hosts)
+    memory.remember_conversation([user("I keep bees")])
+    assert memory.flush()["ok"]
+    hosts.invoke("Hello")
+    assert [(each["Connection"], each["X-Team"]) for each in model.headers] == [("close", "a"), ("keep-alive", "a")]
+
+
+def test_a_hosts_ollama_model_is_called_through_a_client_of_our_own(opened, model):
+    hosts = ChatOllama(model="m", base_url=model.address)
+    hosts._client._client.close()
+    memory = opened(model=hosts)
+    memory.remember_conversation([user("I keep bees")])
+    assert (memory.flush()["ok"], hosts._client._client.is_closed) == (True, True)
+
+
+def test_abandoned_calls_are_bounded_and_make_room_when_they_end():
     before = calling_threads()
     limit = TimeLimit(0.05)
     released = threading.Event()

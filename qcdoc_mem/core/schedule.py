@@ -34,6 +34,8 @@ class Entry:
     failed_at: float = 0
     resumes: int = 0
     """How often it was tried again automatically after it was parked. A flush does not count."""
+    outlasted_a_wait: bool = False
+    """A read or an exit waited for it in vain, and its call was abandoned. No read waits for it again."""
 
     @property
     def parked(self) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from qcdoc_mem import forks
 from qcdoc_mem.engine.audit import Audit
 from qcdoc_mem.engine.erasure import Eraser
 from qcdoc_mem.engine.health import Health
@@ -51,16 +50,14 @@ class Backstage:
         self.history, self.review = History(scopes, self.eraser), Review(scopes)
         self.upkeep = Upkeep(scopes, finder, audit, notebook, let_go)
         self.health = Health(scopes, finder, self.eraser, self.worker, self.meter, settings)
-        self.short_runs = ShortRuns(scopes.store, self.worker, self.flusher, opened_at)
+        self.short_runs = ShortRuns(scopes.store, self.worker, self.flusher, self.meter, opened_at)
 
     def start(self) -> None:
         """Extract in the background, and as the process exits."""
-        forks.coordinate()
         self.short_runs.start()
         self.worker.start()
 
     def close(self) -> None:
         """Stop extracting."""
-        self.short_runs.close()
-        self.worker.close()
+        self.worker.close(self.short_runs.close)
         self.meter.closed = True

@@ -136,7 +136,7 @@ class Engine(MemoryManager):
             parts.close()
 
     def catch_up(self, user_id: str) -> None:
-        """Before a first recall, briefly wait for the conversations that an earlier process left queued."""
+        """Before a user's first read, briefly wait for the conversations that an earlier process left queued."""
         if self._parts.extracts_in_background:
             self.backstage.short_runs.catch_up(user_id)
 
@@ -194,10 +194,12 @@ class Engine(MemoryManager):
     def search(self, caller: Caller, query: str, limit: int, options: SearchOptions) -> SearchResult:
         for kind in options.note_types or ():
             self.notebook.check_filter(caller, kind)
+        self.catch_up(caller.user_id)
         read = partial(self._parts.searcher.search, caller.scope, query, limit, options)
         return self.audit.around(caller, "search", query, read, itemgetter("results"), options.project)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
+        self.catch_up(caller.user_id)
         read = partial(self._parts.searcher.get, caller.scope, limit, offset)
         return self.audit.around(caller, "get", None, read, lambda got: got["facts"] or any(got["summaries"].values()))
 

@@ -83,6 +83,10 @@ class Meter:
         self._settle(day, held, Day(1, used["input_tokens"], used["output_tokens"], unreported))
         return reply
 
+    def count_abandoned_call(self) -> None:
+        """Count a call whose reply nobody will read. What was set aside for it stays counted."""
+        self._settle(datetime.now(UTC), 0, Day(calls=1))
+
     def held_back(self) -> str | None:
         """Say why the limit holds work back, if today it has in any process and still would."""
         now = datetime.now(UTC)

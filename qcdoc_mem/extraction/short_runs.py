@@ -1,7 +1,7 @@
 """Extraction for a process that ends before its conversations fall due, such as a script.
 
-It extracts them as it exits. Whatever that leaves, the next process extracts before it first recalls for the user.
-Both waits are bounded.
+It extracts them as it exits. Whatever that leaves, the next process extracts before it first reads for the user.
+Both waits are bounded. A call that is abandoned counts as a failed try, so that later runs do not each pay for it.
 """
 
 import atexit
@@ -11,20 +11,28 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 from qcdoc_mem import forks
+from qcdoc_mem.core.schedule import Entry, retry_delay_seconds
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.flush import Flusher
-from qcdoc_mem.extraction.worker import Worker
+from qcdoc_mem.extraction.job import make_receipt
+from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.worker import Run, Worker
 from qcdoc_mem.providers.deadline import Deadline
-from qcdoc_mem.storage.port import Store
+from qcdoc_mem.results.everyday import usage
+from qcdoc_mem.storage.port import ClaimLostError, DamagedEntryError, Store
+from qcdoc_mem.threads import background, in_the_background
 
 logger = logging.getLogger("qcdoc_mem")
 
-EXIT_SECONDS = 10
+EXIT_SECONDS = 20
 CATCH_UP_SECONDS = 10
 _YOUNG_FOR_SECONDS = 60
+_RECORDING_SECONDS = 1
+_ABANDONED = "the process ended before the model had answered; call flush, or run `qcdoc-mem flush`, to wait for it"
 
 _open: set["ShortRuns"] = set()
 forks.in_every_child(_open.clear)
@@ -33,13 +41,16 @@ forks.in_every_child(_open.clear)
 class ShortRuns:
     """Every method may be called from any thread."""
 
-    def __init__(self, store: Store, worker: Worker, flusher: Flusher, opened_at: float) -> None:
+    def __init__(self, store: Store, worker: Worker, flusher: Flusher, meter: Meter, opened_at: float) -> None:
         self._store = store
         self._worker = worker
         self._flusher = flusher
+        self._meter = meter
         self._opened_at = opened_at
         self._young = Deadline(_YOUNG_FOR_SECONDS)
-        self._waiting_ends: Deadline | None = None
+        self._waits: list[float] = []
+        """How many seconds each read has waited."""
+        self._waited_in_vain_for: set[str] = set()
         self._caught_up: set[str] = set()
 
     def start(self) -> None:
@@ -49,22 +60,27 @@ class ShortRuns:
 
     def close(self) -> None:
         """Leave what is queued to another process."""
-        _open.discard(self)
+        if self in _open:
+            _open.discard(self)
+            self.record_unfinished()
 
     def catch_up(self, user_id: str) -> None:
         """Wait for the conversations that an earlier process left queued for a user. This never raises.
 
-        All users share one short period of waiting, so a server that restarts with a backlog is not slowed for long.
+        All users share one allowance of waiting, so a server that restarts with a backlog is not slowed for long.
         """
-        if user_id in self._caught_up or self._young.passed:
+        if user_id in self._caught_up or self._young.passed or in_the_background():
             return
-        if self._waiting_ends and self._waiting_ends.passed:
+        seconds_left = CATCH_UP_SECONDS - sum(self._waits)
+        if seconds_left <= 0:
             return
         with suppress(QcdocMemError):  # The read that follows reports a store that cannot be used.
-            if left := self._left_by_others(user_id):
-                self._waiting_ends = self._waiting_ends or Deadline(CATCH_UP_SECONDS)
-                self._flusher.expect(user_id)
-                self._flusher.drain({user_id: left}, self._waiting_ends.seconds_left)
+            entries = self._store.inbox(user_id)
+            left = [entry for entry in entries if not self._is_own(entry) and not entry.outlasted_a_wait]
+            if entry_ids := self._due_soon(user_id, left):
+                started = time.monotonic()
+                self._drain({user_id: entry_ids}, seconds_left)
+                self._waits.append(time.monotonic() - started)
         self._caught_up.add(user_id)
 
     def finish(self, seconds: float) -> bool:
@@ -78,16 +94,50 @@ class ShortRuns:
             if deadline.passed:
                 return False
             with suppress(QcdocMemError):
-                if entry_ids := self._worker.due_soon(user_id):
+                own = [entry for entry in self._store.inbox(user_id) if self._is_own(entry)]
+                if entry_ids := self._due_soon(user_id, own):
                     wanted[user_id] = entry_ids
-        return not wanted or self._flusher.drain(wanted, deadline.seconds_left)
+        return not wanted or self._drain(wanted, deadline.seconds_left)
 
-    def _left_by_others(self, user_id: str) -> set[str]:
-        """An entry that is dated in the future is an earlier process's too, from before the clock stepped back."""
-        entries = self._store.inbox(user_id)
-        now = time.time()
-        earlier = {entry.id for entry in entries if not self._opened_at <= entry.received_at <= now}
-        return earlier & self._worker.due_soon(user_id) if earlier else set()
+    def record_unfinished(self) -> None:
+        """Record a failed try for each extraction that is being abandoned. A slow store is not waited for."""
+        deadline = Deadline(_RECORDING_SECONDS)
+        for user_id, run in self._worker.runs().items():
+            is_calling = run.thread in self._meter.chat.callers
+            if is_calling or (run.entries and user_id in self._waited_in_vain_for):
+                thread = background("recording", partial(self._record, user_id, run, is_calling=is_calling))
+                with suppress(RuntimeError):  # No thread can be started.
+                    thread.start()
+                    thread.join(deadline.seconds_left)
+
+    def _record(self, user_id: str, run: Run, *, is_calling: bool) -> None:
+        first = run.entries[0]
+        waited = user_id in self._waited_in_vain_for
+        attempts = first.attempts + 1
+        # A first call that was merely cut off says nothing about the model, so the next process may try at once.
+        delay = retry_delay_seconds(attempts) if waited or first.attempts else 0
+        first = replace(first, outlasted_a_wait=first.outlasted_a_wait or waited, resumes=first.resumes + first.parked)
+        with suppress(QcdocMemError, ClaimLostError, DamagedEntryError):
+            claim = self._store.claim(user_id, run.lease, (first, *run.entries[1:]))
+            receipt = make_receipt(claim.submission, self._worker.extractor, usage(), error=_ABANDONED)
+            self._store.requeue(claim, [claim.turns], attempts=attempts, retry_at=time.time() + delay, receipt=receipt)
+            if is_calling:
+                self._meter.count_abandoned_call()
+
+    def _drain(self, entry_ids: dict[str, set[str]], seconds: float) -> bool:
+        finished = self._flusher.drain(entry_ids, seconds)
+        if not finished:
+            self._waited_in_vain_for.update(entry_ids)
+        return finished
+
+    def _is_own(self, entry: Entry) -> bool:
+        """An entry that is dated in the future is an earlier process's, from before the clock stepped back."""
+        return self._opened_at <= entry.received_at <= time.time()
+
+    def _due_soon(self, user_id: str, entries: list[Entry]) -> set[str]:
+        if not entries:
+            return set()
+        return {entry.id for entry in entries} & self._worker.due_soon(user_id)
 
 
 @cache
@@ -112,5 +162,6 @@ def _finish_all() -> None:
             finished = False
         except KeyboardInterrupt:
             return
+        each.record_unfinished()
         if not finished:
             logger.warning("Some conversations were not extracted before exit. They stay queued for the next process.")

@@ -9,16 +9,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from qcdoc_mem import forks
 from qcdoc_mem.core.records import Scope
 from qcdoc_mem.core.schedule import Batch, Entry, batches, retry_delay_seconds, stall_delay_seconds
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
+from qcdoc_mem.extraction.loading import load_workflow
 from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.extraction.outage import Probe
 from qcdoc_mem.providers.deadline import Deadline
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.results.everyday import usage
+from qcdoc_mem.retrieval.finder import during_a_turn
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Store, Submission
 from qcdoc_mem.threads import background
@@ -46,10 +47,17 @@ class Flush:
 
 
 @dataclass
-class _Run:
+class Run:
+    """The extraction of one batch."""
+
     lease: Lease
     thread: threading.Thread
-    entry_ids: frozenset[str] = frozenset()
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def entry_ids(self) -> set[str]:
+        """The ids of its entries. It has none until it has chosen its batch."""
+        return {entry.id for entry in self.entries}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +91,7 @@ class Worker:
         self._wake = threading.Event()
         self._closed = self._started = False
         self._poller: threading.Thread | None = None
-        self._runs: dict[str, _Run] = {}
+        self._runs: dict[str, Run] = {}
         self._flushes: list[Flush] = []
         self._stalls: dict[str, _Stall] = {}
 
@@ -185,7 +193,12 @@ class Worker:
             self._changed.wait(seconds)
             return True
 
-    def close(self) -> None:
+    def runs(self) -> dict[str, Run]:
+        """Return what is being extracted now, by user."""
+        with self._changed:
+            return dict(self._runs)
+
+    def close(self, record_unfinished: Callable[[], None]) -> None:
         """Stop promptly. A model call in progress is abandoned, and its batch stays queued."""
         with self._changed:
             self._closed = True
@@ -196,6 +209,7 @@ class Worker:
         for thread in filter(None, [self._poller, *(run.thread for run in runs)]):
             if thread is not threading.current_thread():
                 thread.join(max(0.0, deadline - time.monotonic()))
+        record_unfinished()  # This needs the leases.
         for run in runs:
             run.lease.release()
 
@@ -213,7 +227,7 @@ class Worker:
                 return None
             if self._meter.pause() or not (lease := self._store.lease(user)):
                 return None
-            run = _Run(lease, background("extraction", lambda: self._run(user, run)))
+            run = Run(lease, background("extraction", lambda: self._run(user, run)))
             try:
                 run.thread.start()
             except RuntimeError:  # The process can start no more threads.
@@ -227,11 +241,10 @@ class Worker:
         while not self._closed:
             self._wake.clear()
             try:
-                with forks.delayed():
-                    if next_full_search.passed:
-                        next_full_search = Deadline(_FULL_SEARCH_SECONDS)
-                        self._store.inboxes(None)  # This also finds work that `queued_users` has lost track of.
-                    self._dispatch_due()
+                if next_full_search.passed:
+                    next_full_search = Deadline(_FULL_SEARCH_SECONDS)
+                    self._store.inboxes(None)  # This also finds work that `queued_users` has lost track of.
+                self._dispatch_due()
             except Exception as error:  # noqa: BLE001 - the queue must outlive any one failure.
                 logger.warning("Could not look at the queue (%s).", type(error).__name__)
             self._wake.wait(min(_POLL_SECONDS, max(0.05, self._settings.debounce_seconds)))
@@ -274,11 +287,10 @@ class Worker:
     def _takeable(self, user: str) -> list[Entry]:
         return [entry for entry in self._store.inbox(user) if entry.for_model in self.takes]
 
-    def _run(self, user: str, run: _Run) -> None:
+    def _run(self, user: str, run: Run) -> None:
         """Extract one batch only, so that a user with many takes turns with the others."""
         try:
-            with forks.delayed():
-                self._run_next_batch(user, run)
+            self._run_next_batch(user, run)
         finally:
             run.lease.release()
             with self._changed:
@@ -286,14 +298,16 @@ class Worker:
                 self._changed.notify_all()
             self._wake.set()
 
-    def _run_next_batch(self, user: str, run: _Run) -> None:
+    def _run_next_batch(self, user: str, run: Run) -> None:
         submission = Submission(Scope(user), None, "")
         claim = None
         try:
             claim = self._claim_next(user, run)
             if claim:
                 submission = claim.submission
-                receipt = self._extract(claim)
+                load_workflow()
+                with during_a_turn():  # A turn or an exit may be waiting, so a slow embedder gives way to keywords.
+                    receipt = self._extract(claim)
                 with self._changed:
                     self._stalls.pop(user, None)
                 if receipt["status"] != "waiting":
@@ -306,11 +320,11 @@ class Worker:
             cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
             self._stall(submission, cause, may_cost_tokens=claim is not None)
 
-    def _claim_next(self, user: str, run: _Run) -> Claim | None:
+    def _claim_next(self, user: str, run: Run) -> Claim | None:
         batch = self._next(user)
         if batch is None:
             return None
-        run.entry_ids = frozenset(entry.id for entry in batch.entries)
+        run.entries = batch.entries
         # Nothing can be committed while the record of erased text is damaged. Finding out now costs no model call.
         self._store.bars(user)
         entries = batch.entries

@@ -7,28 +7,26 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.proposal import proposal_schema
 from qcdoc_mem.core.text import one_line
 from qcdoc_mem.plugins import needs_extra
+from qcdoc_mem.providers.connections import client_options, without_keep_alive
 from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format, timed_out
 from qcdoc_mem.providers.model import Question, Reply, Sent
-from qcdoc_mem.providers.naming import METHODS, provider_and_name
+from qcdoc_mem.providers.naming import METHODS, OPENAI_PROTOCOL, provider_and_name
 from qcdoc_mem.providers.time_limit import TimeLimit, TimeLimitError
 from qcdoc_mem.results.everyday import usage
 from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
 
 _SCHEMA_NAME = "memory_proposal"
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")
-_OPENAI_PROTOCOL = ("openai", "azure_openai", "deepseek")
 _USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "deepseek": "DEEPSEEK_API_KEY"}
 _DEEPSEEK_URL = "https://api.deepseek.com/v1"
 _EXTRAS = ("anthropic", "ollama")
 _ANTHROPIC_MAX_TOKENS = 8_192
 _OLLAMA_SPARE_TOKENS = 10_384
 _TIMEOUT_FIELDS = ("request_timeout", "default_request_timeout", "timeout")
-# LangChain shares one connection pool across a process. A connection left in it would be shared with forked children,
-# which could then read each other's replies.
-_NO_KEEP_ALIVE = {"Connection": "close"}
 
 
 class ChatModel:
@@ -36,8 +34,10 @@ class ChatModel:
 
     def __init__(self, model: Any, batch_tokens: int) -> None:
         self._settings = model if isinstance(model, ModelSettings) else None
-        self._client = None if self._settings else model
-        self._building = threading.Lock()
+        self._hosts_model = None if self._settings else model
+        self._client: Any = None
+        self.callers: set[threading.Thread] = set()
+        """The threads that are waiting for a reply."""
         self._provider, self._name = provider_and_name(self._settings) if self._settings else (None, None)
         self._methods = self._ways_to_ask()
         self._time_limit = TimeLimit(_timeout_seconds(model))
@@ -48,7 +48,7 @@ class ChatModel:
     def name(self) -> str | None:
         """A name to show people."""
         if self._settings is None:
-            return None if self._client is None else type(self._client).__name__
+            return None if self._hosts_model is None else type(self._hosts_model).__name__
         return ":".join(filter(None, (self._provider, self._name)))
 
     @property
@@ -61,9 +61,9 @@ class ChatModel:
         """Return what is wrong with the configuration, as far as can be told without loading or calling anything."""
         settings = self._settings
         if settings is None:
-            return (
-                None if self._client is not None else "extractor is `model`, but none is named; set QCDOC_MEM_LLM_MODEL"
-            )
+            if self._hosts_model is None:
+                return "extractor is `model`, but none is named; set QCDOC_MEM_LLM_MODEL"
+            return None
         if isinstance(settings, KeyInFile):
             return f"the config file holds an api_key; remove it and set {KEY_VARIABLE} instead"
         if not self._name:
@@ -94,16 +94,23 @@ class ChatModel:
         """Make one call, in the first way that the endpoint accepts, and remember that way. Raises ModelError."""
         if problem := self.problem():
             raise misconfigured(problem)
-        with self._building:
-            if self._client is None:
-                try:
-                    self._client = self._build()
-                except Exception as error:  # Each provider's package raises its own kinds.
-                    raise misconfigured(self._describe(error)) from error
+        if self._client is None:
+            self._load()
+        self.callers.add(threading.current_thread())
         try:
             return self._time_limit.run(lambda: self._ask_each_way(question))
         except TimeLimitError as error:
             raise timed_out(str(error)) from None
+        finally:
+            self.callers.discard(threading.current_thread())
+
+    def _load(self) -> None:
+        with forks.loading():
+            try:
+                if self._client is None:
+                    self._client = self._build() if self._settings else without_keep_alive(self._hosts_model)
+            except Exception as error:  # Each provider's package raises its own kinds.
+                raise misconfigured(self._describe(error)) from error
 
     def _ask_each_way(self, question: Question) -> Reply:
         methods = self._methods if question.categories else ("none",)
@@ -155,8 +162,7 @@ class ChatModel:
             options["client_kwargs"] = {"timeout": settings.timeout_seconds}
         else:  # Retrying is the queue's job: it survives a restart, and counts the tries.
             options |= {"timeout": settings.timeout_seconds, "max_retries": 0, "api_key": self._key()}
-        if provider in (*_OPENAI_PROTOCOL, "anthropic"):
-            options["default_headers"] = _NO_KEEP_ALIVE
+        options |= client_options(provider)
         if self._is_compatible_server():
             provider, options = "openai", options | {"use_responses_api": False, "api_key": self._key() or "none"}
         elif provider not in METHODS:
@@ -166,6 +172,7 @@ class ChatModel:
 
     def _invoke(self, sent: Sent, max_tokens: int | None) -> Any:
         from langchain_core.messages import HumanMessage, SystemMessage
+        from langchain_core.runnables import RunnableParallel
 
         client: Any = self._client
         messages, options = [SystemMessage(sent.system), HumanMessage(sent.request)], self._options(sent, max_tokens)
@@ -175,7 +182,12 @@ class ChatModel:
         if sent.method == "none" or self._provider in METHODS:
             return client.invoke(messages, **options)
         schema = {"title": _SCHEMA_NAME, **(sent.schema or {"type": "object"})}
-        return client.with_structured_output(schema, method=sent.method, include_raw=True).invoke(messages)["raw"]
+        structured = client.with_structured_output(schema, method=sent.method, include_raw=True)
+        first_step = getattr(structured, "first", None)
+        if isinstance(first_step, RunnableParallel):
+            # It would make the request in a thread pool, which Python waits for at exit.
+            return first_step.steps__["raw"].invoke(messages)
+        return structured.invoke(messages)["raw"]
 
     def _options(self, sent: Sent, max_tokens: int | None) -> dict[str, Any]:
         """Each format is sent as the provider's own field, which leaves a cut-off or fenced reply readable."""
@@ -187,7 +199,7 @@ class ChatModel:
         if self._provider == "anthropic":
             output = schema and {"format": {"type": "json_schema", "schema": _without_bounds(schema)}}
             return _set({"max_tokens": max_tokens or _ANTHROPIC_MAX_TOKENS, "output_config": output})
-        if self._provider not in _OPENAI_PROTOCOL:
+        if self._provider not in OPENAI_PROTOCOL:
             return {}
         named = schema and {
             "type": "json_schema",
@@ -209,16 +221,18 @@ class ChatModel:
 
 
 def _timeout_seconds(model: Any) -> float:
-    """Return how long a whole call may take. A host's own model sets that with its own timeout, if it has one."""
+    """Return how long a whole call may take. A host's model gets its own timeout for each of its tries."""
     if isinstance(model, ModelSettings):
         return model.timeout_seconds
     candidates = [getattr(model, name, None) for name in _TIMEOUT_FIELDS]
-    client_options = getattr(model, "client_kwargs", None)
-    if isinstance(client_options, dict):
-        candidates.append(client_options.get("timeout"))
+    client_kwargs = getattr(model, "client_kwargs", None)
+    if isinstance(client_kwargs, dict):
+        candidates.append(client_kwargs.get("timeout"))
+    retries = getattr(model, "max_retries", None)
+    tries = 1 + retries if isinstance(retries, int) and retries > 0 else 1
     for seconds in candidates:
         if isinstance(seconds, int | float) and seconds > 0:
-            return seconds
+            return seconds * tries
     return ModelSettings().timeout_seconds
 
 

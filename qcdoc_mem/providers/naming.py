@@ -2,6 +2,7 @@
 
 from qcdoc_mem.settings import ModelSettings, OtherProvider
 
+OPENAI_PROTOCOL = ("openai", "azure_openai", "deepseek")
 _OPENAI_METHODS = ("json_schema", "json_mode", "function_calling", "none")
 METHODS = {
     "openai": _OPENAI_METHODS,

@@ -1,28 +1,51 @@
 """A time limit on a whole blocking call.
 
-An HTTP client's timeout applies to each read, so it never ends a reply that arrives a byte at a time. Cancelling an
-async call would, but a host's model may have no async side, or one that is tied to the host's event loop. So the call
-runs on a thread of its own, and that thread is interrupted much as Ctrl-C interrupts the main one.
+An HTTP client's timeout applies to each read, so it never ends a reply that arrives a byte at a time. So the call runs
+on a daemon thread, which is abandoned when the time is up. Its connection is ended too, if its client is one of ours.
 """
 
 import contextvars
-import ctypes
+import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
-from qcdoc_mem import forks
-from qcdoc_mem.threads import background, is_importing
+from qcdoc_mem.threads import background
 
 MAX_STUCK_CALLS = 8
-_IMPORT_POLL_SECONDS = 0.05
 _T = TypeVar("_T")
 
 
 class TimeLimitError(Exception):
     """The call did not end in time, or was not made because too many earlier ones have not ended."""
+
+
+class _Connection:
+    """The socket on which a call's reply is arriving."""
+
+    def __init__(self) -> None:
+        self.socket: socket.socket | None = None
+        self.is_overdue = False
+
+    def end_if_overdue(self) -> None:
+        if self.is_overdue and self.socket is not None:
+            with suppress(OSError):  # It is closed already.
+                # The method of a TLS socket would also drop state that the reading thread is using.
+                socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+
+_connection: contextvars.ContextVar[_Connection] = contextvars.ContextVar("qcdoc_mem_connection")
+
+
+def watch_response(response: Any) -> None:
+    """An httpx response hook, which lets the time limit end the connection."""
+    connection = _connection.get(None)
+    stream = response.extensions.get("network_stream")
+    if connection is not None and stream is not None:
+        connection.socket = stream.get_extra_info("socket")
+        connection.end_if_overdue()
 
 
 class TimeLimit:
@@ -34,54 +57,28 @@ class TimeLimit:
         self._lock = threading.Lock()
 
     def run(self, work: Callable[[], _T]) -> _T:
-        """Return the result of `work`, or raise its exception. Raises TimeLimitError.
-
-        An interrupted thread ends, closing its connection, as soon as it next runs Python code: at the next byte, or
-        at its client's own timeout. A silent server and a client with no timeout leave it stuck, so those are counted.
-        """
+        """Return the result of `work`, or raise its exception. Raises TimeLimitError."""
         with self._lock:
             self._stuck = [thread for thread in self._stuck if thread.is_alive()]
             if len(self._stuck) >= MAX_STUCK_CALLS:
                 raise TimeLimitError(f"{len(self._stuck)} earlier calls are still stuck, so this one was not made")
-        call = _Call(work)
-        call.thread.start()
-        with forks.allowed():
-            wait([call.outcome], self._seconds)
-            while not call.outcome.done() and is_importing(call.thread):
-                wait([call.outcome], _IMPORT_POLL_SECONDS)
-        if not call.interrupt():
-            return call.outcome.result()
-        with self._lock:
-            self._stuck.append(call.thread)
-        raise TimeLimitError(f"there was no whole reply after {self._seconds:g} seconds")
+        outcome: Future[_T] = Future()
+        connection = _Connection()
+        context = contextvars.copy_context()  # It carries LangChain's callbacks.
+        context.run(_connection.set, connection)
 
-
-class _Call(Generic[_T]):
-    """One call and its thread. It keeps the caller's context, which carries LangChain's callbacks."""
-
-    def __init__(self, work: Callable[[], _T]) -> None:
-        context = contextvars.copy_context()
-        self.outcome: Future[_T] = Future()
-        self.thread = background("model call", lambda: context.run(self._run, work))
-        self._finishing = threading.Lock()
-
-    def interrupt(self) -> bool:
-        """Raise SystemExit in the thread, which no client retries. Return False if the call has already ended."""
-        with self._finishing:
-            if self.outcome.done():
-                return False
-            if self.thread.is_alive():
-                thread_id = ctypes.c_ulong(self.thread.ident or 0)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread_id, ctypes.py_object(SystemExit))
-            return True
-
-    def _run(self, work: Callable[[], _T]) -> None:
-        with suppress(SystemExit):
+        def call() -> None:
             try:
-                result = work()
+                outcome.set_result(context.run(work))
             except Exception as error:  # noqa: BLE001 - the waiting thread raises it.
-                with self._finishing:
-                    self.outcome.set_exception(error)
-            else:
-                with self._finishing:
-                    self.outcome.set_result(result)
+                outcome.set_exception(error)
+
+        thread = background("model call", call)
+        thread.start()
+        if wait([outcome], self._seconds).done:
+            return outcome.result()
+        connection.is_overdue = True
+        connection.end_if_overdue()
+        with self._lock:
+            self._stuck.append(thread)
+        raise TimeLimitError(f"there was no whole reply after {self._seconds:g} seconds")

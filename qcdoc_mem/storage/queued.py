@@ -21,7 +21,7 @@ from qcdoc_mem.storage.port import Admitted, Claim, Lease, Submission
 DAMAGED = "a queued conversation is damaged and cannot be read; `qcdoc-mem flush --discard` drops it"
 _ID = re.compile(
     r"(?P<position>\d{20})-(?P<group>\w+)-(?P<tokens>\d+)-(?P<extractor>[mr])-(?P<attempts>\d+)-(?P<retry_at>\d*)"
-    r"(?:-(?P<failed_at>\d+)-(?P<resumes>\d+))?-\w+\.json"
+    r"(?:-(?P<failed_at>\d+)-(?P<resumes>\d+)(?P<outlasted>w)?)?-\w+\.json"
 )
 _DAMAGED_GROUP = "damaged"
 _LONGEST_RETRY_SECONDS = 3_600
@@ -71,6 +71,8 @@ def retrying(
     first = claim.entries[0]
     resumes = first.resumes if attempts else 0  # The halves of a split batch start afresh.
     schedule = f"{attempts}-{int(retry_at)}-{int(time.time())}-{resumes}"
+    if attempts and first.outlasted_a_wait:
+        schedule += "w"
     return _entries(claim.submission, pieces, _position(first), schedule, error)
 
 
@@ -129,6 +131,7 @@ def _entry(name: re.Match[str]) -> Entry:
         retry_at=retry_at,
         failed_at=failed_at,
         resumes=resumes,
+        outlasted_a_wait=bool(name["outlasted"]),
     )
 
 

@@ -55,7 +55,8 @@ class Watcher:
 
     def _watch(self) -> None:
         try:
-            from watchfiles import watch
+            with forks.loading():
+                from watchfiles import watch
 
             # Events name real paths, and the folders may be reached through a link.
             real = {

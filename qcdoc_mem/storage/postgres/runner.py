@@ -74,7 +74,7 @@ class Runner:
     async def _work(self) -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         self._interrupt = partial(loop.call_soon_threadsafe, stopping.set)
-        with forks.delayed():
+        with forks.loading():
             app = self._app()
         if self._closed.is_set():
             return

@@ -1,0 +1,30 @@
+"""Importing what extraction needs in one go, while no fork can interrupt it."""
+
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+from qcdoc_mem import forks
+
+_IMPORTED_ON_FIRST_USE = (
+    "langchain_core.messages.block_translators.langchain_v0",
+    "langchain_core.tools.simple",
+    "langchain_core.tracers.context",
+    "langchain_core.tracers.stdout",
+    "qcdoc_mem.core.account_numbers",
+    "qcdoc_mem.core.credentials",
+    "rapidfuzz",
+    "tiktoken",
+)
+
+
+@cache
+def load_workflow() -> None:
+    """Import the workflow, and the modules that a batch would otherwise import halfway through."""
+    with forks.loading():
+        from qcdoc_mem.extraction import graph
+
+        graph.workflow()
+        for name in _IMPORTED_ON_FIRST_USE:
+            with suppress(ModuleNotFoundError):  # Another version of the library may not have it.
+                import_module(name)
