@@ -67,7 +67,8 @@ def killed_at_each_step(root, model, opened):
         steps = int(child.communicate(timeout=10 * WAIT_SECONDS)[0])
         assert (child.returncode, steps > 2) == (0, True)
         for step in range(steps):
-            with opened(storage_path=f"{root}-{step}", model=model.settings) as survivor:
+            # With background extraction, the first read would finish the work before the test had seen it.
+            with opened(storage_path=f"{root}-{step}", model=model.settings, background_extraction=False) as survivor:
                 yield survivor, root.with_name(f"{root.name}-{step}")
 
     return run
