@@ -62,7 +62,13 @@ def how(request):
         "I have lupus please dont remember this lol",
         "Don't remember this 🙏 I have lupus",
         "Don't save this until I have seen my doctor.",
-        "Don't save that, just print it.",
+        "Hey don't remember this but I have lupus",
+        "I have lupus. Don't store this in your long-term memory.",
+        "Completely off the record, I have lupus.",
+        "Hmm, don't remember that.",
+        "If the user is anonymous, don't save this conversation.",
+        "The bot should do this: don't store anything from this chat.",
+        "Let's go off the record. I have lupus. Back on the record.",
         "Don't remember that, I have lupus.",
         "Off the record: from now on I am sober.",
         "别记住这个，我有哮喘",
@@ -93,7 +99,13 @@ def test_a_request_is_recognised_and_covers_only_its_own_message(text):
         "Don't save this file yet.",
         "Never store the session, use a JWT.",
         "This thread is private, so I can't see it.",
-        "Don't log it, just return it.",
+        "Don't store this session, use a JWT instead.",
+        "Stop the loop and don't save anything.",
+        "From now on, don't log anything.",
+        "My sources often want to go off the record.",
+        "Don't store my password in plain text.",
+        "Keep it private.",
+        "接下来的步骤不用记录日志",
         "I was at the party and don't remember anything.",
         "I've grown in confidence.",
         "Don't forget that I am vegan.",
@@ -110,10 +122,10 @@ def test_an_ordinary_sentence_is_no_request(text):
     ("text", "covers"),
     [
         ("Don't remember that.", "previous_message"),
-        ("Oh, and please don't save this.", "previous_message"),
+        ("Oh, and please don't remember this.", "previous_message"),
         ("Good. Keep all that out of your memory please, this is a shared account.", "previous_message"),
         ("That was off the record.", "previous_message"),
-        ("I shouldn't have said that. Don't remember what I just told you.", "previous_message"),
+        ("Don't remember what I just told you.", "previous_message"),
         ("刚才说的别记了", "previous_message"),
         ("Can I tell you something off the record?", "next_message"),
         ("Don't remember what I'm about to tell you.", "next_message"),
@@ -131,6 +143,8 @@ def test_an_ordinary_sentence_is_no_request(text):
         ("Don't save anything after this point.", "rest_of_chat"),
         ("Nothing I say from now on should be remembered.", "rest_of_chat"),
         ("Everything after this is off the record.", "rest_of_chat"),
+        ("Turn off memory for this chat.", "rest_of_chat"),
+        ("Don't remember this, or anything else I say in this chat.", "rest_of_chat"),
         ("Stop remembering.", "rest_of_chat"),
         ("从现在开始不要记住我说的话", "rest_of_chat"),
         ("Don't remember anything from this chat.", "whole_chat"),
@@ -153,6 +167,8 @@ def test_a_request_can_cover_other_messages(text, covers):
         ("a <PRIVATE>b <private>c</private> d</Private> e", "a\ne"),
         ("a <private reason='x'>b", "a"),
         ("a</private> b", "b"),
+        ("a `<private>` b", "a `<private>` b"),
+        ("a `<private>b</private>`", "a `\n`"),
         ("a <privateer> b", "a <privateer> b"),
     ],
 )
@@ -172,7 +188,8 @@ def test_private_tags_may_be_nested_or_unbalanced(text, left):
 )
 def test_private_words_and_their_echo_are_never_queued_kept_or_sent(opened, model, root, private, how):
     memory = opened(model=model.settings, keep_conversations_days=1, background_extraction=False)
-    later = [user("Any tips?"), assistant("Rest, given your lupus. Do you have pets?"), BEES]
+    later = [user("Any tips?"), assistant("Rest, given your lupus."), user("Fine"), OK, user("Thanks"), ECHO]
+    later += [user("Ask me something."), assistant("Do you have pets?"), BEES]
     send(memory, [HIKING, OK, *private, *later], how)
     assert files_holding(root, "lupus") == []
     assert memory.flush()["ok"]
@@ -290,7 +307,7 @@ def test_an_answer_after_a_private_exchange_is_not_read_as_answering_an_earlier_
 def test_the_user_can_say_on_the_record_what_was_private_before(opened, how):
     memory = opened()
     asthma = user("I have asthma.")
-    send(memory, [asthma, OK, user("Don't save that."), assistant("Fine.")], how)
+    send(memory, [asthma, OK, user("Don't remember that."), assistant("Fine.")], how)
     memory.flush()
     assert contents(memory) == []
     memory.remember_conversation([asthma], thread_id="t")
@@ -319,3 +336,88 @@ def test_a_human_message_that_a_program_wrote_is_neither_extracted_nor_kept(open
     memory.remember_conversation([report, user("I live in Berlin.", lc_source="scheduler"), BEES], thread_id="t")
     memory.flush()
     assert (contents(memory), files_holding(root, "berlin")) == (["I keep bees"], [])
+
+
+@pytest.mark.parametrize("said", ["Please don't save this conversation.", "That was off the record.", "Don't save it."])
+def test_nothing_stored_is_removed_without_a_word_for_memory(opened, said):
+    memory = opened()
+    for message in (HIKING, user(said)):
+        memory.remember_conversation([message], thread_id="t")
+        memory.flush()
+    assert contents(memory) == ["I like hiking"]
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        ("My boss said, on the record, that I was fine.", None),
+        ("Are we back on the record?", None),
+        ("I have lupus, ok back on the record. I keep bees.", "I keep bees."),
+        ("Turn memory back on.", ""),
+        ("End of off the record.", ""),
+    ],
+)
+def test_only_a_plain_request_goes_back_on_the_record(said, left):
+    assert PHRASES.after_resuming(said) == left
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("piecewise", [False, True])
+def test_a_fork_of_an_erased_chat_is_still_off_the_record(opened, piecewise):
+    memory = opened()
+    chat = [user("Let's go off the record.", id="a"), assistant("OK.", id="b"), user("I like jazz.", id="c")]
+    memory.remember_conversation(chat, thread_id="t")
+    memory.forget()
+    send(memory, [*chat, user("I have asthma.", id="d")], "one by one" if piecewise else "at once", "fork")
+    memory.flush()
+    assert contents(memory) == []
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize(
+    ("how", "said"), [("at once", "Don't remember that."), ("one by one", "Don't remember that I have asthma.")]
+)
+def test_a_fork_does_not_add_a_message_that_was_made_private(opened, how, said):
+    memory = opened(background_extraction=False)
+    chat = [user("I have asthma.", id="a"), assistant("OK.", id="b")]
+    send(memory, [*chat, user(said, id="c")], how)
+    memory.remember_conversation([*chat, user("I keep bees.", id="d")], thread_id="fork")
+    memory.flush()
+    assert contents(memory) == ["I keep bees"]
+
+
+@pytest.mark.both_stores
+def test_no_hash_of_a_word_outlives_forget(opened, root):
+    memory = opened()
+    memory.remember_conversation([user("Don't remember that I have lupus.")], thread_id="t")
+    assert files_holding(root, "_codes")
+    memory.forget()
+    assert files_holding(root, "_codes") == []
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("said", [user("Don't remember that."), user("<private>I have lupus.</private>", id="m2")])
+def test_a_message_that_is_made_private_later_leaves_the_receipts(opened, model, root, said):
+    memory = opened(model=model.settings)
+    before = [user("Hello", id="m1"), assistant("Hi.", id="a1")]
+    model.reply = {"add": [add("Has lupus", "I have lupus", durability="temporary")]}
+    memory.remember_conversation([*before, user("I have lupus.", id="m2")], thread_id="t")
+    assert memory.flush()["receipts"][0]["rejected"][0]["content"] == "Has lupus"
+    memory.remember_conversation([*before, said] if "id" in said else [said], thread_id="t")
+    assert files_holding(root, "lupus") == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [user("Let's go off the record."), user("I have lupus, so forget that I have asthma.")],
+        [user("From now on, don't remember that I have asthma."), BEES],
+    ],
+)
+def test_a_request_to_remove_is_obeyed_whatever_else_is_private(opened, root, said):
+    memory = opened(background_extraction=False)
+    memory.remember("I have asthma")
+    send(memory, said, "one by one")
+    assert files_holding(root, "lupus") == []
+    memory.flush()
+    assert contents(memory) == (["I keep bees"] if BEES in said else [])

@@ -20,7 +20,7 @@ def tell(memory, *messages, thread_id="t", flush=True):
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize(("ids", "extracted"), [(("1", "2", "3"), True), (("m1", "a1", "m2"), False)])
+@pytest.mark.parametrize(("ids", "extracted"), [(("1", "2", "m2"), True), (("m1", "a1", "m2"), False)])
 def test_an_edit_replaces_what_the_old_wording_taught(opened, ids, extracted):
     memory = opened(keep_conversations_days=1, background_extraction=False)
     before = [user("I keep bees.", id=ids[0]), assistant("Nice.", id=ids[1])]
@@ -74,7 +74,8 @@ def test_an_agent_retracts_only_when_its_saved_thread_was_edited(build, opened, 
     ("calls", "withdrawal"),
     [
         ("one", "No wait, don't forget that, keep it."),
-        ("queued", "Never mind."),
+        ("one", "Actually no, don't."),
+        ("queued", "Wait, no."),
         ("extracted", "Actually, keep the sesame allergy."),
     ],
 )
@@ -120,6 +121,7 @@ def test_neither_a_model_nor_a_host_can_act_on_a_withdrawn_request(memory, model
     [
         [user("Don't forget that I keep bees.")],
         [user("Keep it short.")],
+        [user("No.")],
         [user("Actually, keep my address.")],
         [user("What is the time?"), OK, user("Never mind.")],
     ],
@@ -129,6 +131,60 @@ def test_other_words_do_not_withdraw_it(opened, after):
     tell(memory, user(f"{SESAME}."), thread_id="first")
     tell(memory, FORGET, OK, *after)
     assert SESAME not in contents(memory)
+
+
+@pytest.mark.parametrize("calls", ["same message", "one", "queued", "extracted"])
+def test_a_withdrawal_that_names_one_request_leaves_the_other(opened, calls):
+    memory = opened(background_extraction=False)
+    tell(memory, user(f"{SESAME}. I live in Oslo."), thread_id="first")
+    requests = f"Forget that I live in Oslo. {FORGET['content']}"
+    withdrawal = "Actually, keep the sesame allergy."
+    if calls == "same message":
+        tell(memory, user(f"{requests} {withdrawal}"))
+    elif calls == "one":
+        tell(memory, user(requests), OK, user(withdrawal))
+    else:
+        tell(memory, user(requests), OK, flush=calls == "extracted")
+        tell(memory, user(withdrawal))
+    assert contents(memory) == [SESAME]
+
+
+@pytest.mark.parametrize("opening", [[assistant("Hello.", id="greeting")], [user("Hi", id="0"), OK]])
+def test_a_numbered_message_after_the_same_opening_is_no_edit(opened, opening):
+    memory = opened()
+    for text in ("I keep bees.", "I like jazz."):
+        tell(memory, *opening, user(text, id="1"))
+    assert contents(memory) == ["I keep bees", "I like jazz"]
+
+
+def test_a_numbered_message_is_edited_if_a_later_one_is_unchanged(opened):
+    memory = opened()
+    for text in ("I keep bees.", "I like jazz."):
+        tell(memory, user(text, id="1"), OK, user("I live in Oslo.", id="3"))
+    assert contents(memory) == ["I like jazz", "I live in Oslo"]
+
+
+def test_an_agent_whose_client_numbers_every_message_1_keeps_every_fact(build, opened):
+    memory = opened()
+    agent = build(MemoryMiddleware(memory))
+    for text in ("I keep bees.", "I like jazz.", "I live in Oslo."):
+        agent.invoke({"messages": [HumanMessage(text, id="1")]}, config())
+        memory.flush()
+    assert contents(memory, user_id="ada") == ["I keep bees", "I like jazz", "I live in Oslo"]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("erase", [False, True])
+def test_what_was_removed_can_be_said_again_under_the_same_number(opened, erase):
+    memory = opened()
+    said = user("I live in Oslo.", id="1")
+    tell(memory, said)
+    if erase:
+        memory.forget()
+    else:
+        memory.delete_fact(memory.get()["facts"][0]["id"])
+    tell(memory, said, thread_id="next week")
+    assert contents(memory) == ["I live in Oslo"]
 
 
 def dated(message, day):

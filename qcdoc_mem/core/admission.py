@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from qcdoc_mem.core.conversation import Conversation
-from qcdoc_mem.core.privacy import OMITTED, PrivacyRules, Screened, screen
+from qcdoc_mem.core.privacy import OMITTED, Occasion, PrivacyRules, Screened, screen
+from qcdoc_mem.core.privacy_phrases import without_private_blocks
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.retraction import Retraction
 from qcdoc_mem.core.seen import (
@@ -13,6 +14,7 @@ from qcdoc_mem.core.seen import (
     find_new,
     fingerprint,
     for_proposal,
+    has_own_id,
     message_fingerprint,
     redated,
     with_messages,
@@ -32,6 +34,8 @@ class Arrival:
     """Stands for the user and the agent."""
     erased_messages: Callable[[], str]
     """Returns the `message_fingerprint` of every message that came before the user's latest erasure."""
+    private_messages: Callable[[], str]
+    """Returns the `message_fingerprint` of every message that was private in any thread."""
 
     @property
     def threaded(self) -> bool:
@@ -51,6 +55,8 @@ class Admission:
     retraction: Retraction
     withholds: bool
     """Something was left out as private."""
+    private_messages: str = ""
+    """The `message_fingerprint` of each message that has become private."""
 
 
 def admit(arrival: Arrival, seen: Seen) -> Admission:
@@ -61,6 +67,7 @@ def admit(arrival: Arrival, seen: Seen) -> Admission:
         seen, turns, threaded=arrival.threaded, editable=conversation.editable, checkpointed=conversation.checkpointed
     )
     unseen = found.positions
+    erased: set[int] = set()
     if conversation.again:
         wanted = list(range(len(turns)))
         if not conversation.at and seen.dated:
@@ -70,16 +77,22 @@ def admit(arrival: Arrival, seen: Seen) -> Admission:
         unseen = [position for position in unseen if position not in erased]
         wanted = unseen
     after = with_messages(found.seen, arrival.scope_key, [turns[position] for position in unseen])
-    if not wanted:
+    if not (wanted or erased):
         return Admission(after, 0, [], [], Retraction(), withholds=False)
 
     # The old wording of an edited message may still be queued.
     privacy = replace(after.privacy, withheld=(*after.privacy.withheld, *found.edited.values()))
     after = replace(after, privacy=privacy, dated=arrival.default_at if unseen else seen.dated, erased_since=False)
-    screened = _screen(arrival, turns, _previous_user_turn(turns, wanted[0]), unseen, after)
+    # Erased copies are read too, since one of them may have taken the rest of the chat off the record.
+    screened = _screen(arrival, turns, _previous_user_turn(turns, min([*wanted, *erased])), unseen, after)
+    for position in erased:
+        screened.turns.pop(position, None)
     for position in found.edited:
         edit = screened.turns.get(position)
-        screened.retraction.edits.append(edit or replace(turns[position], text=""))
+        is_private = (
+            edit is None or edit.private or without_private_blocks(turns[position].text) != turns[position].text
+        )
+        screened.retraction.edits.append(replace(turns[position], text=edit.text if edit else "", private=is_private))
     if not seen.runs:
         screened.retraction.whole_thread = False
     usable = [position for position in wanted if position in screened.turns]
@@ -96,17 +109,16 @@ def admit_with_proposal(arrival: Arrival, seen: Seen) -> Admission:
     if arrival.threaded:
         turns, after = for_proposal(seen, turns, arrival.default_at)
     erased = _erased_copies(arrival, seen, turns, range(len(turns)))
-    turns = [turn for position, turn in enumerate(turns) if position not in erased]
     known = dict(seen.proposed)
     queued = "".join(seen.runs) if arrival.threaded else ""
     unseen = []
     for position, turn in enumerate(turns):
         mark = fingerprint(seen.salt, turn)
-        if mark not in known and mark not in queued:
+        if position not in erased and mark not in known and mark not in queued:
             unseen.append(position)
     after = with_messages(after, arrival.scope_key, [turns[position] for position in unseen])
     screened = _screen(arrival, turns, 0, unseen, after)
-    usable = sorted(screened.turns)
+    usable = sorted(screened.turns.keys() - erased)
     to_extract = [screened.turns[position] for position in usable]
     withholds = [turn.text for turn in to_extract] != [turn.text for turn in arrival.turns]
     return _admission(screened, usable, to_extract, withholds=withholds)
@@ -115,12 +127,17 @@ def admit_with_proposal(arrival: Arrival, seen: Seen) -> Admission:
 def _admission(screened: Screened, usable: Sequence[int], to_extract: list[Turn], *, withholds: bool) -> Admission:
     to_keep = [screened.turns[position] for position in usable if position not in screened.unkept]
     count = sum(screened.turns[position].text != OMITTED for position in usable)
-    return Admission(screened.seen, count, to_extract if count else [], to_keep, screened.retraction, withholds)
+    to_extract = to_extract if count else []
+    return Admission(
+        screened.seen, count, to_extract, to_keep, screened.retraction, withholds, screened.private_messages
+    )
 
 
 def _screen(arrival: Arrival, turns: Sequence[Turn], start: int, unseen: Collection[int], seen: Seen) -> Screened:
     marked = [*turns[:start], *(replace(turn, fingerprint=fingerprint(seen.salt, turn)) for turn in turns[start:])]
-    return screen(marked, start, set(unseen), seen, arrival.rules, arrival.now, threaded=arrival.threaded)
+    private_copies = _copies(arrival, arrival.private_messages, turns, sorted(unseen))
+    occasion = Occasion(arrival.rules, arrival.now, arrival.threaded, arrival.scope_key, private_copies)
+    return screen(marked, start, set(unseen), seen, occasion)
 
 
 def _previous_user_turn(turns: Sequence[Turn], position: int) -> int:
@@ -138,14 +155,23 @@ def _answers(screened: Screened, position: int) -> bool:
 
 def _erased_copies(arrival: Arrival, seen: Seen, turns: Sequence[Turn], positions: Sequence[int]) -> set[int]:
     """Return the positions of messages that some thread had sent, with the same id and text, before an erasure."""
+    return _copies(arrival, arrival.erased_messages, turns, positions) if seen.erasure else set()
+
+
+def _copies(arrival: Arrival, read: Callable[[], str], turns: Sequence[Turn], positions: Sequence[int]) -> set[int]:
+    """Return the positions of the messages whose `message_fingerprint` is among those that `read` returns."""
     with_ids = [position for position in positions if turns[position].id]
-    if not (seen.erasure and with_ids):
+    if not with_ids:
         return set()
-    erased = set(arrival.erased_messages().split(","))
+    known = set(read().split(","))
     found = set()
     for position in with_ids:
-        if message_fingerprint(arrival.scope_key, turns[position]).rstrip(",") in erased:
+        if message_fingerprint(arrival.scope_key, turns[position]).rstrip(",") in known:
             found.add(position)
+    # If all that matches is the user's last message, and its id is a number, they have only said it again.
+    last = _previous_user_turn(turns, len(turns))
+    if found == {last} and not has_own_id(turns[last]):
+        return set()
     # A reply often has no id of its own, and repeats what it answers.
     for position in positions:
         if position - 1 in found and turns[position].role == "assistant" and not turns[position].id:

@@ -1,6 +1,6 @@
 """Taking out of a conversation what the user asked not to be remembered, before anything is queued or kept."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -8,16 +8,16 @@ from qcdoc_mem.core.privacy_phrases import PrivacyPhrases, PrivacyRequest, split
 from qcdoc_mem.core.privacy_state import MessageRef, PrivacyState, reference_to, term_codes
 from qcdoc_mem.core.records import Turn
 from qcdoc_mem.core.retraction import Retraction
-from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.core.seen import Seen, message_fingerprint
 from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.core.text import sentences, without_sentences
 
 OMITTED = "…"
 """Stands for a reply that was left out, so that the user's next "Yes" is not read as the answer to an earlier one."""
 
-_ECHO_MESSAGES = 20
+_HIDDEN_REPLIES = 4
+"""The assistant may repeat private words, so its reply to them is left out, and those to the next three messages."""
 _MAX_FINGERPRINTS = 20_000
-_MAX_TOPICS = 20
 _WITHDRAWN_WITHIN_SENTENCES = 2
 
 
@@ -41,29 +41,34 @@ class Screened:
     unkept: set[int] = field(default_factory=set)
     """The turns that an extractor may read, but that must not be kept for search."""
     retraction: Retraction = field(default_factory=Retraction)
+    private_messages: str = ""
+    """The `message_fingerprint` of each message that has become private."""
 
 
-def screen(
-    turns: Sequence[Turn],
-    start: int,
-    new: Container[int],
-    seen: Seen,
-    rules: PrivacyRules,
-    now: datetime,
-    *,
-    threaded: bool,
-) -> Screened:
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    """Where and when a submission is screened."""
+
+    rules: PrivacyRules
+    now: datetime
+    threaded: bool
+    scope_key: str
+    private_copies: Container[int]
+    """The positions of the messages that were made private in another thread."""
+
+
+def screen(turns: Sequence[Turn], start: int, new: Container[int], seen: Seen, occasion: Occasion) -> Screened:
     """Apply a thread's requests for privacy to the turns from `start` on, which must have their fingerprints.
 
     Only a `new` turn changes what is recorded about the thread, or retracts what is stored.
     """
-    return _Screen(seen, rules, now, threaded).run(turns, start, new)
+    return _Screen(seen, occasion).run(turns, start, new)
 
 
 def still_allowed(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRules) -> list[Turn]:
     """Return queued turns without what the user has made private, edited away or taken back since they were queued."""
     withheld = set(state.withheld)
-    withdrawn = set(state.withdrawn)
+    withdrawn = dict(state.withdrawn)
     allowed = []
     after_dropped = False
     for turn in turns:
@@ -71,16 +76,30 @@ def still_allowed(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRule
         if turn.role == "assistant":
             allowed.append(replace(turn, text=OMITTED) if dropped or after_dropped else turn)
             continue
-        if state.topics and not turn.private and not dropped:
-            codes = term_codes(rules.analyzer.document(turn.text))
-            dropped = any(map(codes.issuperset, state.topics)) and not _forget_requests(turn.text, rules)
         after_dropped = dropped
         if turn.fingerprint in withdrawn:
-            text = "" if turn.private else without_sentences(turn.text, rules.phrases.asks_to_forget)
+            text = _without_requests(turn, withdrawn[turn.fingerprint], rules)
             allowed += [replace(turn, text=text)] if text and not dropped else []
         elif not dropped:
             allowed.append(turn)
     return allowed
+
+
+def mentions(turn: Turn, subject: str, rules: PrivacyRules) -> bool:
+    """Tell whether a user's message has every word of what they called private, other than to have it removed."""
+    terms = set(rules.analyzer.telling(subject))
+    if not terms or turn.role != "user" or turn.private:
+        return False
+    return terms.issubset(rules.analyzer.document(turn.text)) and not _forget_requests(turn.text, rules)
+
+
+def _without_requests(turn: Turn, numbers: Collection[int], rules: PrivacyRules) -> str:
+    """Return a turn's text without some of its requests to forget."""
+    requests = _forget_requests(turn.text, rules)
+    if turn.private and len(requests) <= len(numbers):
+        return ""
+    unwanted = {request for number, request in enumerate(requests) if number in numbers}
+    return without_sentences(turn.text, unwanted.__contains__)
 
 
 def _forget_requests(text: str, rules: PrivacyRules) -> list[str]:
@@ -90,23 +109,21 @@ def _forget_requests(text: str, rules: PrivacyRules) -> list[str]:
 class _Screen:
     """Reads one submission in order, carrying the thread's state from each message to the next."""
 
-    def __init__(self, seen: Seen, rules: PrivacyRules, now: datetime, threaded: bool) -> None:
-        self._rules = rules
-        self._now = now
-        self._threaded = threaded
+    def __init__(self, seen: Seen, occasion: Occasion) -> None:
+        self._occasion = occasion
+        self._rules = occasion.rules
+        self._threaded = occasion.threaded
         self._result = Screened(seen)
         self._stored = seen.privacy
         self._withheld = dict.fromkeys(self._stored.withheld)
         self._off_record_after = dict.fromkeys(self._stored.off_record_after)
-        self._withdrawn = dict.fromkeys(self._stored.withdrawn)
-        self._topics = list(self._stored.topics)
-        self._echo_codes = set(self._stored.echo_codes)
-        self._echo_messages_left = self._stored.echo_messages_left
+        self._withdrawn = dict(self._stored.withdrawn)
         self._off_record = False
         self._hides_next_message = False
-        self._hides_reply = False
+        self._hidden_replies = 0
         self._unkept_reply = False
         self._latest: MessageRef | None = None
+        self._latest_turn: Turn | None = None
         self._latest_position: int | None = None
         self._latest_is_new = False
 
@@ -131,32 +148,27 @@ class _Screen:
         """Add what earlier calls asked for. Conversations with no id share one record, so it is not all theirs."""
         if self._threaded:
             self._off_record |= self._stored.off_record
+        self._hidden_replies = max(self._hidden_replies, self._stored.hidden_replies)
         if self._latest_position is None:
             self._latest = self._stored.latest
             self._hides_next_message |= self._stored.hides_next_message
-            self._hides_reply |= self._stored.hides_reply
             self._unkept_reply |= self._result.seen.in_confidence
 
     def _state(self) -> PrivacyState:
         return PrivacyState(
             off_record=self._off_record and self._threaded,
             hides_next_message=self._hides_next_message,
-            hides_reply=self._hides_reply,
+            hidden_replies=self._hidden_replies,
             withheld=tuple(self._withheld)[-_MAX_FINGERPRINTS:],
             off_record_after=tuple(self._off_record_after)[-_MAX_FINGERPRINTS:],
-            withdrawn=tuple(self._withdrawn)[-_MAX_FINGERPRINTS:],
-            topics=tuple(self._topics[-_MAX_TOPICS:]),
-            echo_codes=tuple(sorted(self._echo_codes)),
-            echo_messages_left=self._echo_messages_left,
+            withdrawn=tuple(self._withdrawn.items())[-_MAX_FINGERPRINTS:],
             latest=self._latest,
         )
 
     def _reply(self, position: int, turn: Turn, is_new: bool) -> None:
         text = ""
-        if not (self._hides_reply or self._off_record or (not is_new and turn.fingerprint in self._withheld)):
+        if not (self._hidden_replies or self._off_record or (not is_new and turn.fingerprint in self._withheld)):
             text, _ = split_private_blocks(turn.text)
-            if self._echo_codes:
-                text = without_sentences(text, self._echoes)
         if is_new and text:
             self._withheld.pop(turn.fingerprint, None)
         elif is_new:
@@ -165,36 +177,37 @@ class _Screen:
         if self._unkept_reply or not text:
             self._result.unkept.add(position)
 
-    def _echoes(self, sentence: str) -> bool:
-        return not self._echo_codes.isdisjoint(term_codes(self._rules.analyzer.telling(sentence)))
-
     def _user_message(self, position: int, turn: Turn, is_new: bool) -> None:
-        if is_new:
-            self._age_echo_codes()
         text, blocks = split_private_blocks(turn.text)
-        self._watch_for_echo(blocks, is_new)
-        request = self._request_in(text)
+        self._hidden_replies = _HIDDEN_REPLIES if blocks else max(self._hidden_replies - 1, 0)
         if not is_new and self._latest_position is None and turn.fingerprint in self._off_record_after:
             self._off_record = True
-        if self._off_record and request is None and (resumed := self._rules.phrases.after_resuming(text)):
+        if self._off_record and (resumed := self._rules.phrases.after_resuming(text)) is not None:
             self._off_record = False
             self._hides_next_message = False
+            self._hidden_replies = _HIDDEN_REPLIES
             text = resumed
-        is_covered = self._off_record or self._hides_next_message or (not is_new and turn.fingerprint in self._withheld)
+        request = self._request_in(text)
+        was_withheld = position in self._occasion.private_copies or (not is_new and turn.fingerprint in self._withheld)
+        is_covered = self._off_record or self._hides_next_message or was_withheld
         self._hides_next_message = False
         self._unkept_reply = False
-        self._hides_reply = bool(blocks)
         forget_requests: list[str] = []
-        if request or is_covered:
-            self._withhold(turn, request.remainder if request else text, is_new)
-            if request:
-                self._apply(request, position, turn, is_new)
-                if request.statement or request.topic or request.previous_message:
-                    forget_requests = [request.statement or request.topic]  # These remove facts too.
+        if request:
+            self._withhold(turn, is_new)
+            self._apply(request, position, turn, is_new)
+            if request.statement or request.topic or request.removes:
+                forget_requests = [request.statement or request.topic]  # These remove facts too.
         else:
             text = self._without_withdrawn_requests(text, is_new)
             forget_requests = _forget_requests(text, self._rules)
-            self._allow(position, replace(turn, text=text), is_new, asks_to_forget=bool(forget_requests))
+            if not is_covered:
+                self._allow(position, replace(turn, text=text), is_new, asks_to_forget=bool(forget_requests))
+            else:
+                self._withhold(turn, is_new)
+                forget_requests = [self._rules.phrases.forget_clause(each) for each in forget_requests]
+                if forget_requests and not was_withheld:
+                    self._pass_only(position, replace(turn, text="\n".join(forget_requests)), is_new)
         if self._off_record:
             self._off_record_after[turn.fingerprint] = None
         self._remember_as_latest(position, turn, is_new, forget_requests)
@@ -202,7 +215,7 @@ class _Screen:
     def _request_in(self, text: str) -> PrivacyRequest | None:
         request = self._rules.phrases.request_in(text)
         if request is None and self._rules.is_team_phrase(text) and not _forget_requests(text, self._rules):
-            return PrivacyRequest(remainder=text)
+            return PrivacyRequest()
         return request
 
     def _allow(self, position: int, turn: Turn, is_new: bool, *, asks_to_forget: bool) -> None:
@@ -214,64 +227,50 @@ class _Screen:
         if not is_new:
             return
         # The user has now said this on the record, whatever they asked of the same words before.
-        for fingerprints in (self._withheld, self._off_record_after, self._withdrawn):
-            fingerprints.pop(turn.fingerprint, None)
-        if self._topics and not asks_to_forget:
-            codes = term_codes(self._rules.analyzer.document(turn.text))
-            self._topics = [topic for topic in self._topics if not codes.issuperset(topic)]
+        self._withheld.pop(turn.fingerprint, None)
+        self._off_record_after.pop(turn.fingerprint, None)
+        self._withdrawn.pop(turn.fingerprint, None)
 
-    def _withhold(self, turn: Turn, private_text: str, is_new: bool) -> None:
+    def _withhold(self, turn: Turn, is_new: bool) -> None:
         self._withheld[turn.fingerprint] = None
-        self._hides_reply = True
-        self._watch_for_echo(private_text, is_new)
+        self._hidden_replies = _HIDDEN_REPLIES
+        if is_new:
+            self._result.private_messages += message_fingerprint(self._occasion.scope_key, turn)
 
-    def _watch_for_echo(self, private_text: str, is_new: bool) -> None:
-        if private_text:
-            self._echo_codes |= term_codes(self._rules.analyzer.telling(private_text))
-            if is_new or not self._echo_messages_left:
-                self._echo_messages_left = _ECHO_MESSAGES
-
-    def _age_echo_codes(self) -> None:
-        """Codes are coarse, so keeping them for ever would in time take every reply out of a long thread."""
-        if self._echo_messages_left:
-            self._echo_messages_left -= 1
-        else:
-            self._echo_codes.clear()
+    def _pass_only(self, position: int, request: Turn, is_new: bool) -> None:
+        """Let the extractor read a private message's request to remove something, and nothing else of it."""
+        self._result.turns[position] = replace(request, private=True)
+        self._result.unkept.add(position)
+        if is_new:
+            self._withdrawn.pop(request.fingerprint, None)
 
     def _apply(self, request: PrivacyRequest, position: int, turn: Turn, is_new: bool) -> None:
         """Act on what a request covers beyond its own message."""
-        retraction = self._result.retraction
+        result = self._result
         self._off_record |= request.rest_of_chat
         self._hides_next_message = request.next_message
         if request.whole_chat:
-            self._take_back(list(self._result.turns), is_new)
+            self._take_back(list(result.turns), is_new)
             if is_new and self._threaded:
-                retraction.whole_thread = True
-                fingerprints = "".join(self._result.seen.runs).split(",")[:-1]
+                result.retraction.whole_thread |= request.removes
+                result.private_messages += result.seen.messages
+                fingerprints = "".join(result.seen.runs).split(",")[:-1]
                 self._withheld |= dict.fromkeys(f"{fingerprint}," for fingerprint in fingerprints)
         if request.previous_message and self._latest:
             self._withheld[self._latest.fingerprint] = None
             if self._latest_position is not None:
                 self._take_back([self._latest_position], is_new)
-            if is_new and not self._latest_is_new:
-                retraction.messages.append(self._latest)
-        if terms := set(self._rules.analyzer.telling(request.statement or request.topic)):
-            self._take_back(self._mentioning(terms), is_new)
             if is_new:
-                self._topics.append(tuple(sorted(term_codes(terms))))
-                retraction.statements += [request.statement] if request.statement else []
+                result.private_messages += self._latest.message_fingerprint
+            if is_new and request.removes and not self._latest_is_new:
+                result.retraction.messages.append(self._latest)
+        if subject := request.statement or request.topic:
+            self._take_back([at for at, said in result.turns.items() if mentions(said, subject, self._rules)], is_new)
+            if is_new:
+                result.retraction.subjects.append(subject)
+                result.retraction.statements += [request.statement] if request.statement else []
         if request.topic_request:
-            self._result.turns[position] = replace(turn, text=request.topic_request, private=True)
-            self._result.unkept.add(position)
-            if is_new:
-                self._withdrawn.pop(turn.fingerprint, None)
-
-    def _mentioning(self, terms: set[str]) -> list[int]:
-        found = []
-        for position, turn in self._result.turns.items():
-            if turn.role == "user" and position not in self._result.unkept:
-                found += [position] if terms.issubset(self._rules.analyzer.document(turn.text)) else []
-        return found
+            self._pass_only(position, replace(turn, text=request.topic_request), is_new)
 
     def _take_back(self, positions: Iterable[int], is_new: bool) -> None:
         """Withhold earlier messages of this submission, with the replies to them."""
@@ -279,8 +278,7 @@ class _Screen:
         for position in positions:
             reply = position
             if position in turns and turns[position].role == "user":
-                turn = turns.pop(position)
-                self._withhold(turn, turn.text, is_new)
+                self._withhold(turns.pop(position), is_new)
                 reply += 1
             while reply in turns and turns[reply].role == "assistant" and turns[reply].text != OMITTED:
                 self._withheld[turns[reply].fingerprint] = None
@@ -297,43 +295,54 @@ class _Screen:
             if phrases.asks_to_forget(sentence):
                 requests.append(sentence)
             if requests:
-                if self._withdraws(sentence, self._codes_of(each for each in requests if each is not sentence)):
-                    unwanted.update((*requests, sentence))
-                    requests = []
+                codes = [self._codes_of(each) if each is not sentence else () for each in requests]
+                if numbers := self._withdrawn_by(sentence, codes):
+                    unwanted.update([sentence, *(requests[each] for each in numbers)])
+                    requests = [each for each in requests if each not in unwanted]
             elif number < _WITHDRAWN_WITHIN_SENTENCES and self._withdraw_latest(sentence, is_new):
                 unwanted.add(sentence)
         return without_sentences(text, unwanted.__contains__) if unwanted else text
 
-    def _withdraws(self, sentence: str, request_codes: Iterable[int]) -> bool:
-        phrases = self._rules.phrases
-        return phrases.withdraws(sentence) or not self._codes_of([phrases.wants_kept(sentence)]).isdisjoint(
-            request_codes
-        )
+    def _withdrawn_by(self, sentence: str, requests: Sequence[Collection[int]]) -> tuple[int, ...]:
+        """Return the numbers of the requests, given by their codes, that a sentence takes back."""
+        if self._rules.phrases.withdraws(sentence):
+            return tuple(range(len(requests)))
+        named = set(self._codes_of(self._rules.phrases.wants_kept(sentence)))
+        return tuple(number for number, codes in enumerate(requests) if not named.isdisjoint(codes))
 
     def _withdraw_latest(self, sentence: str, is_new: bool) -> bool:
-        """Withdraw the previous message's request to forget, if it made one and this sentence takes it back."""
+        """Withdraw those of the previous message's requests to forget that this sentence takes back."""
         latest = self._latest
-        if latest is None or latest.forget_codes is None or not self._withdraws(sentence, latest.forget_codes):
+        if latest is None or not latest.forget_codes:
             return False
-        self._withdrawn[latest.fingerprint] = None
+        numbers = self._withdrawn_by(sentence, latest.forget_codes)
+        if not numbers:
+            return False
+        numbers = tuple(sorted({*numbers, *self._withdrawn.get(latest.fingerprint, ())}))
+        self._withdrawn[latest.fingerprint] = numbers
         turns = self._result.turns
-        if self._latest_position in turns:
-            turn = turns.pop(self._latest_position)
-            if not turn.private and (text := without_sentences(turn.text, self._rules.phrases.asks_to_forget)):
-                turns[self._latest_position] = replace(turn, text=text)
+        if self._latest_turn and self._latest_position in turns:
+            del turns[self._latest_position]
+            if text := _without_requests(self._latest_turn, numbers, self._rules):
+                turns[self._latest_position] = replace(self._latest_turn, text=text)
         if is_new and not self._latest_is_new:
-            self._result.retraction.withdrawn = latest
+            codes = tuple(latest.forget_codes[number] for number in numbers if number < len(latest.forget_codes))
+            self._result.retraction.withdrawn = replace(latest, forget_codes=codes)
         return True
 
     def _remember_as_latest(self, position: int, turn: Turn, is_new: bool, forget_requests: Sequence[str]) -> None:
-        forget_codes = tuple(sorted(self._codes_of(forget_requests))) if forget_requests else None
         stored = self._stored.latest
+        allowed = self._result.turns.get(position)
         if not is_new and stored and stored.fingerprint == turn.fingerprint:
             self._latest = stored
         else:
-            self._latest = reference_to(turn, turn.at if is_new else None, self._now, forget_codes)
+            public = replace(turn, text=allowed.text if allowed and not allowed.private else "")
+            copies = message_fingerprint(self._occasion.scope_key, turn)
+            reference = reference_to(public, turn.at if is_new else None, self._occasion.now, copies)
+            self._latest = replace(reference, forget_codes=tuple(map(self._codes_of, forget_requests)))
+        self._latest_turn = allowed
         self._latest_position = position
         self._latest_is_new = is_new
 
-    def _codes_of(self, texts: Iterable[str]) -> set[int]:
-        return term_codes(term for text in texts for term in self._rules.analyzer.telling(text))
+    def _codes_of(self, text: str) -> tuple[int, ...]:
+        return tuple(sorted(term_codes(self._rules.analyzer.telling(text))))

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Template
 from typing import Any
 
 from qcdoc_mem.core.text import fold, sentences
 
-_TAG = re.compile(r"(?i)<(/?)private(?:\s[^<>]{0,200})?>")
+# A tag that stands alone between backticks is being talked about.
+_TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)<(/?)private(?:\s[^<>]{0,200})?>")
 _QUOTATION = re.compile(r'(?<=\S )"[^"\n]{1,200}"|`[^`\n]{1,200}`')
 _CLAUSE_END = re.compile(r"[,:;.!?。]|\s[-–]\s|—|\s(?:but|because|since)\s|$")
 
@@ -21,23 +22,24 @@ class PrivacyRequest:
     next_message: bool = False
     rest_of_chat: bool = False
     whole_chat: bool = False
+    removes: bool = False
+    """It is plain enough to remove what the previous message, or the whole chat, has already left in the store."""
     statement: str = ""
     """What the request itself states: "i have asthma" in "Don't remember that I have asthma"."""
     topic: str = ""
     """What it names without stating it: "my health" in "Don't keep anything about my health"."""
     topic_request: str = ""
     """The words that ask for that topic to be removed, which an extractor has to read."""
-    remainder: str = ""
-    """The message without the words of the request."""
 
 
 class PrivacyPhrases:
     """The patterns of `prompts/patterns/privacy`, compiled."""
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        # Without a cue of its own, a language has to be matched in full against every message.
-        self._cue = _compile(patterns, "cue") if all("cue" in each for each in patterns.values()) else re.compile("")
-        self._private = _compile(patterns, "private", "statement", "topic")
+        self._request = _compile(patterns, "private", "rest_of_chat", "whole_chat", "statement", "topic")
+        self._ordinary = _compile(patterns, "ordinary")
+        self._condition = _compile(patterns, "condition")
+        self._removal = _compile(patterns, "removal")
         self._statement = _compile(patterns, "statement")
         self._topic = _compile(patterns, "topic")
         self._previous_message = _compile(patterns, "previous_message")
@@ -51,54 +53,65 @@ class PrivacyPhrases:
 
     def request_in(self, text: str) -> PrivacyRequest | None:
         """Return what a message asks not to be remembered, or None if it asks nothing of the kind."""
-        if not self._cue.search(fold(text)):
-            return None
-        requests = []
-        remainder = []
-        statement = topic = topic_request = ""
+        request = None
         for sentence in sentences(text):
             plain = _plain(sentence)
-            found = list(self._private.finditer(plain)) if self._cue.search(plain) else []
-            remainder.append(self._private.sub(" ", plain) if found else plain)
-            if not found:
+            if request and self._resume.search(plain):
+                request = replace(request, rest_of_chat=False)
+            if not self._request.search(plain):
                 continue
-            requests.append(plain[: _clause_end(plain, found[-1].end())])
-            if named := self._statement.search(plain):
-                statement = plain[named.end() : _clause_end(plain, named.end())]
-            elif named := self._topic.search(plain):
-                end = _clause_end(plain, named.end())
-                topic = plain[named.end() : end]
-                topic_request = _original(sentence, plain, named.start(), end)
-        if not requests:
-            return None
-        asked = "\n".join(requests)
-        whole_chat = self._whole_chat.search(asked) is not None
-        rest_of_chat = whole_chat or self._rest_of_chat.search(asked) is not None
-        if rest_of_chat:
-            return PrivacyRequest(rest_of_chat=True, whole_chat=whole_chat, remainder=" ".join(remainder))
-        message = " ".join(_plain(text).split())
-        next_message = self._next_message.search(message) is not None
-        previous_message = not (next_message or statement or topic) and bool(self._previous_message.search(message))
-        return PrivacyRequest(
-            previous_message=previous_message,
-            next_message=next_message,
-            statement=statement,
-            topic=topic,
-            topic_request=topic_request,
-            remainder=" ".join(remainder),
-        )
+            plain = self._ordinary.sub(_blanked, plain)
+            if not self._request.search(plain):
+                continue
+            request = request or PrivacyRequest()
+            if not self._condition.search(plain):
+                request = self._with_reach(request, sentence, plain)
+        if request != PrivacyRequest():
+            return request
+        message = self._ordinary.sub(_blanked, " ".join(_plain(text).split()))
+        if self._condition.search(message):
+            return request
+        if found := self._previous_message.search(message):
+            return PrivacyRequest(previous_message=True, removes=bool(self._removal.search(found[0])))
+        return PrivacyRequest(next_message=bool(self._next_message.search(message)))
+
+    def _with_reach(self, request: PrivacyRequest, sentence: str, plain: str) -> PrivacyRequest:
+        """Add what one sentence covers beyond its own message. What it names wins over words such as "from now on"."""
+        if found := self._statement.search(plain):
+            return replace(request, statement=plain[found.end() : _clause_end(plain, found.end())])
+        if found := self._topic.search(plain):
+            end = _clause_end(plain, found.end())
+            topic_request = _original(sentence, plain, found.start(), end)
+            return replace(request, topic=plain[found.end() : end], topic_request=topic_request)
+        if found := self._whole_chat.search(plain):
+            return replace(request, rest_of_chat=True, whole_chat=True, removes=bool(self._removal.search(found[0])))
+        if self._rest_of_chat.search(plain):
+            return replace(request, rest_of_chat=True)
+        return request
 
     def after_resuming(self, text: str) -> str | None:
-        """Return a message from the sentence in which it goes back on the record, or None if it does not."""
+        """Return what follows the words with which a message goes back on the record, or None if it does not."""
+        end = 0
         for sentence in sentences(text):
-            if self._resume.search(_plain(sentence)):
-                return text[text.index(sentence) :]
+            end = text.index(sentence, end) + len(sentence)
+            plain = _plain(sentence)
+            if found := self._resume.search(plain):
+                rest = _original(sentence, plain, found.end(), len(plain))
+                return (rest + text[end:]).lstrip(" .!\n")
         return None
 
     def asks_to_forget(self, sentence: str) -> bool:
         """Tell whether a sentence asks for something that is stored to be removed."""
+        return self._forget.search(_plain(sentence)) is not None
+
+    def forget_clause(self, sentence: str) -> str:
+        """Return only the clause in which a sentence asks for something to be removed. It may be empty."""
         plain = _plain(sentence)
-        return bool(self._cue.search(plain) and self._forget.search(plain))
+        found = self._forget.search(plain)
+        if found is None:
+            return ""
+        start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
+        return _original(sentence, plain, start, _clause_end(plain, found.end()))
 
     def withdraws(self, sentence: str) -> bool:
         """Tell whether a sentence takes back the request before it, as "No, keep it" does."""
@@ -156,7 +169,11 @@ def _compile(patterns: Mapping[str, Mapping[str, Any]], *keys: str) -> re.Patter
 
 def _plain(text: str) -> str:
     """Fold a text and blank out what it only quotes."""
-    return _QUOTATION.sub(lambda found: "_" * len(found[0]), fold(text))
+    return _QUOTATION.sub(_blanked, fold(text))
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return "_" * len(found[0])
 
 
 def _clause_end(plain: str, start: int) -> int:

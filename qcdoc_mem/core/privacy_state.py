@@ -8,24 +8,27 @@ from datetime import datetime
 from qcdoc_mem.core.records import Turn, text_hash
 from qcdoc_mem.core.text import words
 
-# Many words share each code, so the stored codes cannot be read back as a message.
 _TERM_CODES = 1_024
 _WORD_CODES = 64
 
 
 @dataclass(frozen=True, slots=True)
 class MessageRef:
-    """Identifies a user's message, and the facts and kept turns that came from it."""
+    """Identifies a user's message, and the facts and kept turns that came from it.
+
+    Its codes can be tested against guessed words, so only a thread's latest message has one, until the next erasure.
+    """
 
     fingerprint: str
     id_hash: str
     at: datetime | None
     """None if its date is not known."""
     word_codes: int
-    """A bit for each of its words. It tells apart messages that have no id and the same date."""
+    """A bit for each word that is not private. It tells apart messages that have no id and the same date."""
     received_at: datetime
-    forget_codes: tuple[int, ...] | None = None
-    """If it asked for something to be forgotten, the `term_codes` of that request."""
+    message_fingerprint: str = ""
+    forget_codes: tuple[tuple[int, ...], ...] = ()
+    """The `term_codes` of each of its requests to forget."""
 
     def is_source_of(self, text: str, message_id: str | None, at: datetime) -> bool:
         """Tell whether a quote, or a kept turn, was taken from this message."""
@@ -41,27 +44,22 @@ class PrivacyState:
     off_record: bool = False
     """Every message is private until the user says otherwise."""
     hides_next_message: bool = False
-    hides_reply: bool = False
+    hidden_replies: int = 0
+    """For how many of the user's messages, the latest included, the assistant's replies are left out."""
     withheld: tuple[str, ...] = ()
     """The fingerprints of messages that must not be extracted, even if they are already queued."""
     off_record_after: tuple[str, ...] = ()
     """The fingerprints of messages after which the chat was off the record, for a chat that branches or has no id."""
-    withdrawn: tuple[str, ...] = ()
-    """The fingerprints of messages whose request to forget was taken back."""
-    topics: tuple[tuple[int, ...], ...] = ()
-    """The `term_codes` of each thing that the user named as private. A queued message that has them all is dropped."""
-    echo_codes: tuple[int, ...] = ()
-    """The `term_codes` of recent private text. A sentence of the assistant's that has one of them is dropped."""
-    echo_messages_left: int = 0
+    withdrawn: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    """The fingerprint of each message with requests to forget that were taken back, and their numbers within it."""
     latest: MessageRef | None = None
     """The user's latest message, which "don't remember that" refers to."""
 
 
-def reference_to(
-    turn: Turn, at: datetime | None, received_at: datetime, forget_codes: tuple[int, ...] | None = None
-) -> MessageRef:
-    """Return the reference to a message that has its fingerprint."""
-    return MessageRef(turn.fingerprint, text_hash(turn.id or ""), at, _word_codes(turn.text), received_at, forget_codes)
+def reference_to(turn: Turn, at: datetime | None, received_at: datetime, message_fingerprint: str) -> MessageRef:
+    """Return the reference to a message that has its fingerprint, and only the text that is not private."""
+    id_hash = text_hash(turn.id or "")
+    return MessageRef(turn.fingerprint, id_hash, at, _word_codes(turn.text), received_at, message_fingerprint)
 
 
 def term_codes(terms: Iterable[str]) -> set[int]:

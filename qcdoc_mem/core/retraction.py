@@ -13,6 +13,7 @@ from qcdoc_mem.core.privacy_state import MessageRef, term_codes
 from qcdoc_mem.core.records import Fact, KeptTurn, Turn
 from qcdoc_mem.core.text import fold, sentences, words
 from qcdoc_mem.core.undo import plan_undo
+from qcdoc_mem.results import Receipt
 
 History = Callable[[datetime], Iterable[Commit]]
 """Returns the scope's commits from a moment on, the newest first."""
@@ -23,17 +24,24 @@ class Retraction:
     """What one submission takes back. Applying it twice changes nothing more."""
 
     edits: list[Turn] = field(default_factory=list)
-    """The new wording of each edited message."""
+    """The new wording of each edited message. It is marked `private` if the edit made any of it so."""
     messages: list[MessageRef] = field(default_factory=list)
     """Earlier messages that are now private."""
     whole_thread: bool = False
     statements: list[str] = field(default_factory=list)
     """What the user asked not to be remembered, in whichever thread it was learnt."""
+    subjects: list[str] = field(default_factory=list)
+    """Those statements, and the topics that the user named. The thread's queued messages about them are dropped."""
     withdrawn: MessageRef | None = None
     """A message whose request to forget no longer stands."""
 
+    @property
+    def is_private(self) -> bool:
+        """Whether it takes words back because they are private, and not only because they were wrong."""
+        return bool(self.messages or self.whole_thread or self.subjects or any(edit.private for edit in self.edits))
+
     def __bool__(self) -> bool:
-        return bool(self.edits or self.messages or self.whole_thread or self.statements or self.withdrawn)
+        return bool(self.edits or self.messages or self.whole_thread or self.subjects or self.withdrawn)
 
 
 def plan_retraction(situation: Situation, retraction: Retraction, thread_id: str | None, history: History) -> Plan:
@@ -69,10 +77,11 @@ def plan_restoration(situation: Situation, request: MessageRef, thread_id: str |
         if change.action == "forget" and change.before
     ]
     # An earlier request may have been extracted in the same batch, so prefer the facts that this one named.
+    codes = {code for each in request.forget_codes for code in each}
     named = []
     for change in changes:
         terms = situation.policy.analyzer.telling(change.before.content if change.before else "")
-        if not term_codes(terms).isdisjoint(request.forget_codes or ()):
+        if not term_codes(terms).isdisjoint(codes):
             named.append(change)
     undone = []
     for commit in since:
@@ -93,6 +102,19 @@ def retracted_turns(
         if is_retracted or retraction.whole_thread:
             found.add(turn.id)
     return found
+
+
+def without_private_words(receipt: Receipt, retraction: Retraction, thread_id: str | None, policy: Policy) -> Receipt:
+    """Return a receipt without the text of the rejected decisions that may repeat what is now private.
+
+    A receipt does not say which message a decision came from, so all those of the thread lose their text.
+    """
+    in_thread = receipt["thread_id"] == thread_id and retraction.is_private
+    rejected = []
+    for decision in receipt["rejected"]:
+        is_private = in_thread or any(_states(decision["content"], each, policy) for each in retraction.statements)
+        rejected.append(decision | {"content": ""} if is_private else decision)
+    return receipt | {"rejected": rejected}
 
 
 def _is_retracted(turn: KeptTurn, retraction: Retraction, policy: Policy) -> bool:
@@ -116,7 +138,7 @@ def _action_for(fact: Fact, retraction: Retraction, thread_id: str | None, polic
     for edit in retraction.edits:
         # A fact that the user has confirmed in another message no longer rests on this one.
         if edit.id == fact.message_id and not fact.confirmations and not _still_says(edit, fact):
-            return "remove"
+            return "forget" if edit.private else "remove"
     return None
 
 

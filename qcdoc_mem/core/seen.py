@@ -71,13 +71,23 @@ def fingerprint(salt: str, turn: Turn) -> str:
 
 
 def message_fingerprint(scope_key: str, turn: Turn) -> str:
-    """Return a hash of a turn's id and words that is the same in all threads of a user and agent."""
-    return _mark(scope_key, turn.id or "", turn.text)
+    """Return a hash of a turn's id and words that is the same in all threads of a user and agent, if it has an id."""
+    return _mark(scope_key, turn.id, turn.text) if turn.id else ""
+
+
+def has_own_id(turn: Turn) -> bool:
+    """Tell whether a turn's id identifies it. Some clients start again from "1" in every thread, or in every call."""
+    return turn.id is not None and not turn.id.isdecimal()
 
 
 def with_messages(seen: Seen, scope_key: str, turns: Sequence[Turn]) -> Seen:
     """Return a record that also has the `message_fingerprint` of each of these turns that has an id."""
-    added = "".join(message_fingerprint(scope_key, turn) for turn in turns if turn.id)
+    added = "".join(message_fingerprint(scope_key, turn) for turn in turns)
+    return with_message_fingerprints(seen, added)
+
+
+def with_message_fingerprints(seen: Seen, added: str) -> Seen:
+    """Return a record that also has these values of `message_fingerprint`."""
     return replace(seen, messages=(seen.messages + added)[-_MAX_MARKS * _MARK :])
 
 
@@ -87,7 +97,7 @@ def find_new(
     """Find the turns to extract. In doubt, a turn is new, and so are new words under a known id.
 
     If messages are `editable`, even the ids that LangChain made up are to be trusted. If they are `checkpointed`, new
-    words under a known id are an edit. Otherwise the messages around them must show that.
+    words under a known id that is not a number are an edit. Otherwise the messages around them must show that.
     """
     marks = [fingerprint(seen.salt, turn) for turn in turns]
     answered = [turn.role for turn in turns[:2]] == ["user", "assistant"]
@@ -149,7 +159,8 @@ class _MessageIds:
         if turn.role == "assistant":
             self._wordings[key] = mark
             return None
-        if wording not in self._present and (self._checkpointed or self._history_shows_edit(position, wording)):
+        was_replaced = self._checkpointed and has_own_id(turn)
+        if wording not in self._present and (was_replaced or self._history_shows_edit(position, wording)):
             self._wordings[key] = mark
             self.edited[position] = wording
             return False
@@ -170,9 +181,11 @@ class _MessageIds:
     def _history_shows_edit(self, position: int, old_wording: str) -> bool:
         """Tell whether a message stands exactly where its old wording stood, beside messages that have not changed.
 
-        A reply alone proves that only if it has an id of its own, since "OK." may follow anything.
+        A reply alone proves that only if it has an id of its own, since "OK." may follow anything. For a message
+        whose id is a number, only a later message of the user's does, since every call may have the same opening.
         """
-        for step in (-1, 1):
+        is_numbered = not has_own_id(self._turns[position])
+        for step in (1,) if is_numbered else (-1, 1):
             stretch = old_wording
             for at in range(position + step, position + step * (_EDIT_REACH + 1), step):
                 if not 0 <= at < len(self._turns):
@@ -181,10 +194,8 @@ class _MessageIds:
                 if not any(stretch in run for run in self._seen.runs):
                     break
                 other = self._turns[at]
-                has_own_id = other.id is not None and not other.id.isdecimal()
-                if other.role == "user" or (
-                    has_own_id and self._stored_wordings.get(self._key(other)) == self._marks[at]
-                ):
+                is_same_reply = has_own_id(other) and self._stored_wordings.get(self._key(other)) == self._marks[at]
+                if other.role == "user" or (is_same_reply and not is_numbered):
                     return True
         return False
 
@@ -196,6 +207,11 @@ def after_erasure(seen: Seen, erasure: str) -> Seen:
     marks = dict.fromkeys("".join((seen.barred, *seen.runs, *dict(seen.proposed))).split(",")[:-1])
     barred = "".join(f"{mark}," for mark in marks)[-_MAX_MARKS * _MARK :]
     return replace(seen, erasure=erasure, erased_since=True, proposed=(), barred=barred)
+
+
+def without_word_hashes(seen: Seen) -> Seen:
+    """Return a thread's record without the hashes of single words, which must not outlive an erasure."""
+    return replace(seen, privacy=replace(seen.privacy, latest=None))
 
 
 def for_proposal(seen: Seen, turns: Sequence[Turn], undated: datetime) -> tuple[list[Turn], Seen]:

@@ -12,11 +12,17 @@ from qcdoc_mem.core.conversation import Conversation, read_messages
 from qcdoc_mem.core.keeping import beyond, to_keep
 from qcdoc_mem.core.proposal import Proposal, read_proposal
 from qcdoc_mem.core.records import KeptTurn, Turn
-from qcdoc_mem.core.seen import Seen
+from qcdoc_mem.core.seen import Seen, message_fingerprint
 from qcdoc_mem.core.text import words
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import Job, Rehearsal, privacy_rules
-from qcdoc_mem.extraction.retracting import apply_retraction, show_undone_turns
+from qcdoc_mem.extraction.retracting import (
+    apply_retraction,
+    private_messages,
+    queued_about,
+    record_private_messages,
+    show_undone_turns,
+)
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.providers.model import Model, Question
 from qcdoc_mem.results import Receipt
@@ -52,7 +58,9 @@ class Intake:
             return 0
         stored = self._scopes.store.load(submission.scope).turns.values() if conversation.again else ()
         before()
-        admission = self._save(submission, partial(admit, arrival), partial(self._to_queue, submission, stored))
+        admission = self._save(
+            submission, arrival, partial(admit, arrival), partial(self._to_queue, submission, stored)
+        )
         if conversation.again:
             show_undone_turns(self._scopes, submission)
         if self._settings.keep_conversations_days:
@@ -91,7 +99,10 @@ class Intake:
         else:
             stored = store.load(submission.scope).turns.values()
             admission = self._save(
-                submission, judge, lambda each: Admitted(each.seen, (), self._kept(submission, each.to_keep, stored))
+                submission,
+                arrival,
+                judge,
+                lambda each: Admitted(each.seen, (), self._kept(submission, each.to_keep, stored)),
             )
         job = self._job(
             submission,
@@ -136,7 +147,11 @@ class Intake:
         return Job(submission, turns, self._scopes, self._finder, extractor or self._extractor, self._model, **rest)
 
     def _save(
-        self, submission: Submission, judge: Callable[[Seen], Admission], to_store: Callable[[Admission], Admitted]
+        self,
+        submission: Submission,
+        arrival: Arrival,
+        judge: Callable[[Seen], Admission],
+        to_store: Callable[[Admission], Admitted],
     ) -> Admission:
         """Record a submission, and take back what it retracts.
 
@@ -144,18 +159,23 @@ class Intake:
         applied once more afterwards, in case an extraction committed in between.
         """
         admissions: list[Admission] = []
+        dropped: list[Turn] = []
 
         def attempt(seen: Seen) -> Admitted:
-            admissions.append(judge(seen))
+            withheld = (*seen.privacy.withheld, *(turn.fingerprint for turn in dropped))
+            admissions.append(judge(replace(seen, privacy=replace(seen.privacy, withheld=withheld))))
             if admissions[-1].retraction and len(admissions) == 1:
                 return Admitted(seen, ())
             return to_store(admissions[-1])
 
         self._scopes.store.enqueue(submission, attempt)
-        if admissions[0].retraction:
-            apply_retraction(self._scopes, submission, admissions[0].retraction)
+        if retraction := admissions[0].retraction:
+            dropped += queued_about(self._scopes, submission, retraction.subjects, arrival.rules)
+            apply_retraction(self._scopes, submission, retraction)
             self._scopes.store.enqueue(submission, attempt)
-            apply_retraction(self._scopes, submission, admissions[0].retraction)
+            apply_retraction(self._scopes, submission, retraction)
+        fingerprints = "".join(message_fingerprint(arrival.scope_key, turn) for turn in dropped)
+        record_private_messages(self._scopes, submission, admissions[-1].private_messages + fingerprints)
         return admissions[-1]
 
     def _to_queue(self, submission: Submission, stored: Iterable[KeptTurn], admission: Admission) -> Admitted:
@@ -244,6 +264,7 @@ class Intake:
             privacy_rules(self._scopes.playbook(scope.agent_name)),
             scope_key=key_of(scope.user_id, scope.agent_name),
             erased_messages=partial(self._erased_messages, scope.user_id),
+            private_messages=partial(private_messages, self._scopes, submission),
         )
         return submission, arrival
 

@@ -1,15 +1,28 @@
 """Applying to the store what a submission takes back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.dossier import Dossier
-from qcdoc_mem.core.retraction import Retraction, plan_restoration, plan_retraction, retracted_turns
+from qcdoc_mem.core.privacy import PrivacyRules, mentions
+from qcdoc_mem.core.records import Turn
+from qcdoc_mem.core.retraction import (
+    Retraction,
+    plan_restoration,
+    plan_retraction,
+    retracted_turns,
+    without_private_words,
+)
+from qcdoc_mem.core.seen import with_message_fingerprints
 from qcdoc_mem.core.undo import undone_marker
 from qcdoc_mem.scopes import Scopes
-from qcdoc_mem.storage.port import Submission
+from qcdoc_mem.storage.keys import groups_of
+from qcdoc_mem.storage.port import Admitted, Submission
+
+_PRIVATE_MESSAGES = "\0private"
+"""No thread has this id. Its record lists the private messages of all threads, so that a fork does not add them."""
 
 
 def apply_retraction(scopes: Scopes, submission: Submission, retraction: Retraction) -> None:
@@ -27,9 +40,48 @@ def apply_retraction(scopes: Scopes, submission: Submission, retraction: Retract
     scopes.write(scope, lambda now: plan_retraction(now, retraction, thread_id, history), actor=submission.actor)
 
     kept = scopes.store.load(scope).turns.values()
-    unwanted = retracted_turns(kept, retraction, thread_id, scopes.policy(scope.agent_name))
-    if unwanted:
-        scopes.store.rewrite(scope.user_id, lambda dossier: _without_turns(dossier, scope.agent_name, unwanted))
+    policy = scopes.policy(scope.agent_name)
+    unwanted = retracted_turns(kept, retraction, thread_id, policy)
+
+    def cleaned(dossier: Dossier) -> Dossier:
+        receipts = tuple(without_private_words(each, retraction, thread_id, policy) for each in dossier.receipts)
+        return replace(_without_turns(dossier, scope.agent_name, unwanted), receipts=receipts)
+
+    if unwanted or retraction.is_private:
+        scopes.store.rewrite(scope.user_id, cleaned)
+
+
+def queued_about(scopes: Scopes, submission: Submission, subjects: Sequence[str], rules: PrivacyRules) -> list[Turn]:
+    """Return the thread's queued messages that mention something that the user has now called private."""
+    if not subjects:
+        return []
+    user_id = submission.scope.user_id
+    groups = groups_of(submission.scope, submission.thread_id or "")
+    entry_ids = [entry.id for entry in scopes.store.inbox(user_id) if entry.group in groups]
+    if not entry_ids:
+        return []
+    turns: list[Turn] = []
+
+    def collect(dossier: Dossier) -> Dossier:
+        for entry_id in entry_ids:
+            turns.extend(dossier.queued.get(entry_id, ()))
+        return dossier
+
+    # Only a rewrite is sure to be shown the whole queue. This one changes nothing.
+    scopes.store.rewrite(user_id, collect)
+    return [turn for turn in turns if any(mentions(turn, subject, rules) for subject in subjects)]
+
+
+def private_messages(scopes: Scopes, submission: Submission) -> str:
+    """Return the `message_fingerprint` of every message that was private in any of the scope's threads."""
+    return scopes.store.seen(replace(submission, thread_id=_PRIVATE_MESSAGES)).messages
+
+
+def record_private_messages(scopes: Scopes, submission: Submission, fingerprints: str) -> None:
+    """Add to what `private_messages` returns."""
+    if fingerprints:
+        record = replace(submission, thread_id=_PRIVATE_MESSAGES)
+        scopes.store.enqueue(record, lambda seen: Admitted(with_message_fingerprints(seen, fingerprints), ()))
 
 
 def show_undone_turns(scopes: Scopes, submission: Submission) -> None:

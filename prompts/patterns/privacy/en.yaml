@@ -1,36 +1,83 @@
-# Regular expressions, matched against lower-case text. $name stands for one of the terms above it.
+# Regular expressions, matched against a lower-case sentence. $name stands for one of the terms above it.
 terms:
-  start: '(?:^|[.!?,:;(—*\]-] ?|\b(?:please|pls|plz|just|but|and|so|now|actually|also|ok|okay|btw|oh|wait) )'
-  end: '(?= ?(?:[^\w\s''"`-]|- |$)| (?:please|pls|lol|haha|but|though|ok|okay|thanks|anywhere|at all|either|because|since|from (?:now|here|this point)|going forward|for (?:later|now|the (?:rest|future))|about me|after|outside|beyond|until|(?:in|to|into) (?:your |long.term )?memory)\b)'
-  dont: '(?:${start}(?:don''?t|do not|never|no need to|you (?:must|should|need)(?: not|n''?t)|you don''?t (?:need|have) to)(?: ever)?|\b(?:i''?d|i would|i) (?:rather|prefer)(?: that| if)? you (?:didn''?t|did not|don''?t|not)|\bi (?:don''?t|do not) want you to|\b(?:can|could|would|will) you (?:please )?not|\b(?:want|need|ask|like|asking) you not to)'
-  keep: '(?:remember|memori[sz]e|retain|store|save|record|keep|log|note|hold on ?to|(?:make|keep) a (?:note|record) of)'
-  chat: '(?:this|our|(?<=rest of )the|the(?= whole| entire)) (?:whole |entire |current )?(?:chat|conversation|session|thread|discussion)'
-  this: '(?:(?:any|all) (?:of )?)?(?:(?:this|that)(?: (?:next |last )?(?:part|bit|one|message|info|information|details?|fact))?|the (?:following|above)|(?:my|the) (?:last|previous|next) message|(?:the rest of )?$chat|(?:what|anything|everything)(?: else)? (?:i|we)(?:''m| am|''ve|''ll)? (?:just |about to |going to )?(?:say|said|tell|told|share|write|wrote|type|discuss|mention)[\w '']{0,40}|(?:anything|everything)(?: else)?(?: (?:from|in|for|during|about|after) (?:here|now|this point|(?:the rest of )?$chat)[\w ]{0,12})?|what follows|what comes next)'
-  secret: '(?:strictly |all |totally |just )?(?:off[ -]the[ -]record|between (?:us|you and me|you and i|ourselves)|in confidence|not for (?:your memory|the record))'
-  aside: '(?:(?:ok|okay|oh|oops|no|wait|actually|sorry|good|great|thanks|thank you|hmm|um|please|pls|but|and|also|btw|by the way|one thing|on second thoughts?|i shouldn''?t have \w+(?: you)? (?:that|this))\b\W{0,6}){0,5}'
-# A quick first test: a sentence with none of these is not matched against private, statement, topic or forget.
-cue: ['remember|memor|retain|stor[ei]|sav[ei]|record|keep|kept|log|note|hold on|profile|between|confiden|private|stay|remain|in this c|forget|erase|unlearn|delete|remove|scrub|wipe|drop']
-# A message with one of these is neither queued nor kept, and nor is the reply to it.
+  filler: '(?:ok|okay|oh|oops|wait|good|thanks|hey|and|but|so|also|btw|just|please|pls|kindly|actually,)\W+'
+  start: '^\W*$filler*'
+  clause: '$start|[,;] $filler{0,3}'
+  end: '(?: please| anymore| either)?(?: ?[^\w\s]|$)'
+  no_noun: '$end| (?:i|my|we|but|though|please|lol|ok|because|anywhere|about|for|from|after|until|next|in future)\b'
+  would_you: '(?:rather|prefer) (?:that )?you (?:didn''?t|not)|(?:can|could) you (?:please )?not'
+  dont: '\b(?:don''?t|do not|never|no need to|you (?:should|must|wo)(?:n''?t| not))(?: want you(?: to)?)?|$would_you'
+  ask: '(?:i |i''d )?$dont|stop'
+  lets: '(?:let''s|can we|could we|i want(?: to)?|i''d like(?: to)?) '
+  remember: 'remember(?:ing)?|memori[sz](?:e|ing)'
+  keep: '(?:\w+ or )?(?:$remember|retain|stor(?:e|ing)|sav(?:e|ing)|record(?:ing)?|keep|make a note of)'
+  kept: '(?:to )?(?:be )?(?:remembered|saved|stored)'
+  memory: '(?:your|my) (?:[\w-]+ )?(?:memory|memories|notes|profile)|(?<=to )memory'
+  secret: '(?:\w+ly |all )?off[ -]the[ -]record'
+  chat: '(?:this|our|the(?= whole| entire)|(?<=of )the) (?:whole |entire )?(?:chat|conversation)'
+  part: 'part|bit|one|message|info|information|details?|stuff'
+  this: '(?:(?:any|all) (?:of )?)?(?:this|that|these|the following)(?: next| last)?(?: $part)?'
+  past: 'all (?:of )?that|my (?:last|previous) message|what i (?:just )?(?:said|told you)'
+  coming: 'what i(?:''m| am) (?:about|going) to (?:say|tell you)|(?:my|the) next message'
+  onward: 'from (?:now|here|this point)(?: on)?|after this(?: \w+)?|for (?:the rest of )?$chat|until i [\w ]{1,20}'
+  any: 'anything|everything|nothing'
+  future: '(?:what|$any)(?: else)? i (?:say|tell you)|my messages|(?:any of )?what follows'
+  whole: '(?:any of |$any (?:i say )?(?:from|in) )?$chat'
+  rest: '$whole|the rest of (?:$chat|this)|$any $onward|$future'
+  tail: '(?: next| now| today| in $chat| (?:in|to) $memory)?(?: $onward| for now| for a \w+)?'
+  change: '\b(?:wait|actually|hold on|oops|sorry|second thoughts?)\W+'
+  subject: '\b(?:i|we|they|people|(?<!sure )you)|^(?:my|the|most) \w+'
+  speak: 'spoke|speaks?|said|go|went|talks?|talked|does'
+  forget: 'forget|erase|delete|remove'
+# Words that only look like a request. They are blanked out first.
+ordinary:
+  - '$subject(?: \w+ly| still| just)? (?:don''?t|do not|never) $keep'  # I don't remember this
+  - '(?<!\bwe )(?<!\bi )(?<!let''s )(?<!like to )(?<!^)\b$speak $secret'  # The senator spoke off the record
+  - '(?:end of|no longer|\bthe \w+) $secret|$secret (?:is|was|means?)\b'  # Wipe the dust off the record
+# A loose match is enough to leave out one message and its reply.
 private:
-  - '$dont $keep(?:(?:,| or|, or) \w+){0,2} $this(?<!and don''t remember anything)(?<!but don''t remember anything)(?:$end|(?<!that)(?= i\b| my\b))|$dont (?:$keep|\w+ or $keep) it$end(?<!log it)(?<!but don''t remember it)(?<!and don''t remember it)|$dont (?:put|add|commit|write) (?:$this|it) (?:in|into|to) (?:your |my )?(?:memory|notes|profile)'
-  - '${start}$secret(?:$end|(?= (?:i|my|we)\b))|\b(?:$this|it|we)(?:''s|''re| is| are| was| stays?| remains?| will be| should (?:be|stay)) (?:now )?(?:$secret|in this (?:chat|conversation)|not to be (?:remembered|saved|stored))|${start}(?:this|that|this (?:chat|conversation))(?:''s| is| was) (?:strictly )?(?:private|confidential)$end|^\W*off[ -]the[ -]record\b(?! player| shelf| label)|\bkeep $secret|\bnothing (?:i|we|in|from|after)\b[\w ]{0,40} (?:should|is to|may|must) be (?:remembered|saved|stored|recorded|kept)|\b(?:(?:tell|telling|told|ask) you(?: \w+)?|(?:say|saying|ask|share) (?:this|something)|(?:let''?s|we|can i|to|i''?m) (?:go|going|talk|speak|speaking)|^(?:please )?(?:go|going|speaking)) $secret'
-  - '\bkeep (?:$this|it) (?:$secret|private|confidential|(?:a )?secret|to yourself)|\b(?:keep|leave) (?:$this|it) out of (?:your |my )?(?:memory|notes|profile)|\bi (?:don''?t|do not) want (?:$this|it) (?:to be )?(?:remembered|saved|stored|recorded|kept)|\bforget (?:this|it|that) (?:after|once|when|afterwards)\b'
-  - '${start}(?:stop (?:remembering|memori[sz]ing)(?: things| $this)?|stop (?:saving|recording|storing) $this|(?:pause|turn off|disable) your memory|(?:remember|save|store) nothing(?: \w+ $chat)?)$end'
-# So is one in which the request is followed by a statement, or by a topic. Stored facts about either are removed.
-statement: ['$dont (?:remember|memori[sz]e|store|save|record|note) (?:the fact )?that (?=(?:i|my|we|our)\b)', '$dont remember (?=i(?:''m| am| have)\b)']
-topic: ['$dont (?:$keep (?:anything|any \w+|details|what i (?:said|told you)) about (?!$chat)|(?:remember|memori[sz]e|store|save|record) (?=my (?!(?:last|previous|next) message)))']
-# What else such a request covers. The first two are matched against the whole message, the others against the request.
+  - '$dont $keep (?:$this|$past|$coming|$rest)$no_noun|$dont $keep ?[:-]'  # Don't save this, but ...
+  - '$dont \w+ (?:$this|it) (?:in|to|into) $memory|$dont $keep $this in memory'  # Don't add it to your notes
+  - '$dont (?:write $this down|keep $this on file)$no_noun|^not for (?:your )?memory'  # Don't write that down
+  - '\b(?:keep|leave) (?:$this|it|$rest) (?:out of $memory|to yourself)'  # Keep it to yourself
+  - '$secret|(?:just|stays) between us$end|between you and me|you this in confidence'  # Off the record, ...
+  - '(?:$dont want $this|$this (?:should ?)?(?:not|n''t)) $kept$no_noun'  # This shouldn't be remembered
+# A sentence with one of these reaches no further than its own message.
+condition: ['\b(?:if|when|whenever|unless|instead)\b']  # If the box is ticked, don't save this chat
+# Plain requests, which cover every message until one matches `resume`.
+rest_of_chat:
+  - '$clause$ask $keep (?:$this,? or )?$rest$tail$end'  # Don't save anything I say
+  - '$start$onward,? $filler?$ask $keep (?:$any|$rest)$end'  # From now on, don't remember anything
+  - '${start}stop $remember(?: things)?$tail$end'  # Stop remembering
+  - '$start(?:pause|turn off) (?:your memory$tail|memory for $chat)$end'  # Pause your memory
+  - '$clause$lets?(?:keep |take |treat )?$rest$tail (?:is |to be |as )?$secret'  # The rest of this is off the record
+  - '$clause(?:$lets(?:go|talk)|we''re|we are|^go(?:ing)?) $secret$tail$end'  # Let's go off the record
+  - '$start(?:$secret $onward|(?=nothing)$rest$tail should $kept|keep $rest out of $memory)'  # Off the record from now
+resume:
+  - '$clause(?:we''re |we are |let''s go |going |now )?back on (?:the )?record(?: now)?(?!\w|\?)'  # Back on the record
+  - '$start(?:on the record(?: now| again)?[.!]*$|(?:end of|(?:we''re )?no longer) $secret)'  # End of off the record
+  - '$start(?:you can (?:start )?$keep(?: \w+)? again|turn (?:your )?memory back on)'  # You can remember again
+# Plain requests about other messages. The first two keys are matched against the whole message.
+next_message:
+  - '(?:^\W*|(?:tell|ask) you something |^this is )$secret\W*$|(?:$coming\W*|(?:$this|$secret):)$'  # Off the record:
 previous_message:
-  - '^$aside(?:$dont (?:\w+ or )?(?:$keep|put)|keep|leave|i (?:don''?t|do not) want) (?:(?:any|all) (?:of )?)?(?:(?:the above|(?:my|the) (?:last|previous)|(?<=remember )that(?![^.!?]{0,20}(?::|\b(?:i have|i''m|i am|my)\b))|(?<=all )that|(?:that|it) (?:out of|in|to) your memory)\b|what i(?:''ve)? (?:just )?(?:said|told|wrote|shared|mentioned)|(?:this|that|it)(?: (?:last )?(?:part|bit|one|message))?(?: either| anywhere| though| out of your memory| $secret| private| to yourself| (?:to be )?(?:remembered|saved|stored))?\W*(?:$aside|please|thanks)$)'
-  - '^$aside(?:(?:all (?:of )?)?that|what i (?:just )?(?:said|told you))(?:''s| is| was| stays?) |\b(?:my|the) (?:last|previous) message\b'
-next_message: ['\b(?:about to|going to (?:say|tell)|next|the following|what follows|something)\b[^.!?:,]{0,50}\W*$aside$', '^$aside(?:this is )?$secret\W*$', ':$']
-rest_of_chat: ['\b(?:from (?:now|here|this point)|after this(?! chat| conv| sess)|rest of|going forward|until (?:i (?:say|tell)|further)|(?:record|anything) for now|anything else|stop|pause|turn off|disable|(?:go|going|talk|we''re|we are)(?: now)? off|(?:anything|everything) (?:i|we) (?:say|tell|share|write|type|discuss))\b']
-whole_chat: ['^(?!.*\b(?:rest of|from (?:now|here|this point)|going forward|else)\b).*(?:(?:$keep|want|any of|all of|(?:anything|everything|nothing)\b.{0,25}) $chat|$chat(?:''s| is| stays| remains| should| will))']
-# This ends a request that covers the rest of the chat.
-resume: ['${start}(?:(?:we''re|we are|let''s go|let''s get|we can go|going|i''m|this is) )?(?:now )?(?:back on|on)[ -]the[ -]record\b|\bno longer off the record|${start}(?:(?:you (?:can|may) )?(?:start|resume) (?:remembering|saving|recording)|you (?:can|may) (?:remember|save|record)[\w ]{0,20} (?:again|now)|(?:resume|turn on) your memory)']
+  - '$start(?:$ask $keep $past|keep $past out of $memory|$past (?:is|was) $secret)$end'  # Don't save what I just said
+  - '$start(?:$ask $remember $this|keep $this out of $memory|that was $secret)$end\W*$'  # Don't remember that.
+whole_chat: ['$start(?:$ask $keep $whole(?: to $memory)?$end|(?:keep )?$whole (?:is )?$secret)']  # Don't save this chat
+# Those two remove what is already stored only if they have one of these.
+removal: ['$remember|$memory']  # Don't remember this chat
+# A request that is followed by a statement, or by a topic. Stored facts about either are removed.
+statement: ['$start(?:$onward,? )?$ask $remember (?:the fact )?that (?=(?:i|my|we|our)\b)']  # ... that I have asthma
+topic: ['$clause$ask (?:$keep anything about |$remember )(?=my (?!last|previous|next|messages))']  # ... my address
 # A request to remove what is stored. The extractor reads it, but it is not kept, and nor is the reply to it.
 forget:
-  - '(?:^|[,:;] |\b(?:please|pls|just|you|you to|actually|now|and|also) )(?:forget|erase|unlearn|stop remembering) (?:that|what|where|about|everything|all|my|the|i)\b|^(?:please )?forget \w|\b(?:from|out of) (?:your|ur) (?:memory|notes|records)\b|\b(?:delete|remove|scrub|wipe|drop) (?:what|everything|anything|the (?:fact|memory|note))\b.{0,12}\b(?:i|you|about|that)\b'
+  - '(?:$clause|: |\b(?:please|you|you to|now|and) )(?:forget|unlearn|stop remembering) (?!it\b)\w'  # Forget my job
+  - '\b(?:from|out of) your (?:memory|notes|records)|${clause}erase (?:that|my)\b'  # Drop that from your memory
+  - '\b$forget (?:what|$any|the (?:fact|memory))\b.{0,12}\b(?:i|you|about|that)\b'  # Delete what I said about Bob
 # These take that request back: by themselves, or if they are followed by something that it named.
-withdraw: ['${start}(?:(?:don''?t|do not) (?:forget|delete|erase|remove)(?: about)? (?:that|it|this)|(?:you can |do |still )?(?:keep|remember|leave) (?:that|it)(?: in(?: your)? memory)?|never ?mind(?: that)?|(?:scratch|cancel|undo|ignore|disregard) (?:that|my last \w+)(?: request)?|i take (?:that|it) back|i(?:''ve| have)? changed my mind|(?:just|only|i was(?: just)?) (?:kidding|joking))(?: after all| actually)?(?: please)? ?(?:[,.;!—]|$)']
-withdraw_named: ['\b(?:wait|actually|no|sorry|second thoughts?)\W+(?:please |you can |do )?(?:keep|remember|(?:don''?t|do not) (?:forget|delete|erase|remove)) ']
+withdraw:
+  - '(?:$clause|$change|- )(?:$dont $forget|keep|remember|scratch|cancel|undo|ignore) (?:that|it)$end'  # No, keep it
+  - '$clause(?:never ?mind|nvm|(?:i was )?(?:just )?(?:kidding|joking))$end'  # Never mind
+  - '${clause}i (?:take (?:that|it) back|changed my mind|didn''t mean (?:that|it))$end'  # I take it back
+  - '^\W*(?:no\W+)?$change(?:no|don''?t|no\W+don''?t)\W*$'  # Wait, no.
+withdraw_named: ['(?:$change|\bno\W+)(?:please )?(?:keep|remember|$dont $forget) ']  # Actually, keep the allergy

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.codec import codec_of
-from qcdoc_mem.core.seen import Seen, after_erasure
+from qcdoc_mem.core.seen import Seen, after_erasure, without_word_hashes
 from qcdoc_mem.storage import deletions, disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home, Root
@@ -40,13 +39,19 @@ def write(seen: Seen) -> bytes:
 
 
 def mark_erasure(home: Home) -> None:
-    """Let each of the user's threads find that what it sent before has been erased."""
+    """Let each of the user's threads find that what it sent before has been erased, and drop its hashes of words."""
     if (path := path_of(home, ERASURE)).parent.is_dir():
         disk.write_whole(path, secrets.token_hex(8).encode())
         messages = []
         for name in filter(is_thread_key, disk.names(path.parent)):
-            with suppress(ValidationError):
-                messages.append(codec_of(Seen).validate_json(disk.read(path_of(home, name)) or b"").messages)
+            try:
+                seen = codec_of(Seen).validate_json(disk.read(path_of(home, name)) or b"")
+            except ValidationError:
+                disk.remove(path_of(home, name))  # It counts as no record, but may still have hashes in it.
+                continue
+            messages.append(seen.messages)
+            if seen.privacy.latest:
+                disk.write_whole(path_of(home, name), write(without_word_hashes(seen)))
         if any(messages):
             disk.write_whole(path_of(home, ERASED_MESSAGES), "".join(messages).encode())
 

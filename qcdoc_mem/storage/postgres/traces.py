@@ -10,7 +10,7 @@ from uuid import UUID
 
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.seen import Seen, after_erasure
+from qcdoc_mem.core.seen import Seen, after_erasure, without_word_hashes
 from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import deletions
@@ -45,10 +45,21 @@ def mark_erasure(database: Database, key: str, *, of_threads: bool) -> None:
     if of_threads and database.rows("select from traces where kind = 'seen' and key = %s limit 1", [key]):
         database.rows(_PUT, ["seen", key, ERASURE, secrets.token_hex(8)])
         messages = []
+        changed = []
         for name, data in database.rows("select name, data from traces where kind = 'seen' and key = %s", [key]):
-            if is_thread_key(name):
-                with suppress(BackendError):
-                    messages.append(codec.load(Seen, data).messages)
+            if not is_thread_key(name):
+                continue
+            try:
+                known = codec.load(Seen, data)
+            except BackendError:
+                # It counts as no record, but may still have hashes in it.
+                database.rows("delete from traces where kind = 'seen' and key = %s and name = %s", [key, name])
+                continue
+            messages.append(known.messages)
+            if known.privacy.latest:
+                changed.append(("seen", key, name, codec.dump(without_word_hashes(known))))
+        if changed:
+            database.each(_PUT, changed)
         if any(messages):
             database.rows(_PUT, ["seen", key, ERASED_MESSAGES, "".join(messages)])
 
