@@ -421,3 +421,15 @@ def test_a_request_to_remove_is_obeyed_whatever_else_is_private(opened, root, sa
     assert files_holding(root, "lupus") == []
     memory.flush()
     assert contents(memory) == (["I keep bees"] if BEES in said else [])
+
+
+def test_a_request_is_obeyed_while_the_record_of_erased_text_is_damaged(opened, root):
+    memory = opened(background_extraction=False)
+    memory.delete_fact(memory.remember("Likes jazz")["id"], erase=True)
+    path = next(root.rglob("bars.json"))
+    intact = path.read_bytes()
+    path.write_text("{")
+    send(memory, [user("I have asthma."), user("Don't remember that I have asthma."), BEES], "one by one")
+    path.write_bytes(intact)
+    memory.flush()
+    assert contents(memory) == ["I keep bees"]

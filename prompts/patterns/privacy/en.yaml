@@ -13,7 +13,7 @@ terms:
   keep: '(?:\w+ or )?(?:$remember|retain|stor(?:e|ing)|sav(?:e|ing)|record(?:ing)?|keep|make a note of)'
   kept: '(?:to )?(?:be )?(?:remembered|saved|stored)'
   memory: '(?:your|my) (?:[\w-]+ )?(?:memory|memories|notes|profile)|(?<=to )memory'
-  secret: '(?:\w+ly |all )?off[ -]the[ -]record'
+  secret: '(?:\b\w+ly |all )?off[ -]the[ -]record'
   chat: '(?:this|our|the(?= whole| entire)|(?<=of )the) (?:whole |entire )?(?:chat|conversation)'
   part: 'part|bit|one|message|info|information|details?|stuff'
   this: '(?:(?:any|all) (?:of )?)?(?:this|that|these|the following)(?: next| last)?(?: $part)?'
