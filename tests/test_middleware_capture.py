@@ -26,7 +26,8 @@ from langgraph.func import entrypoint
 from langgraph.graph import add_messages
 from langgraph.types import Command, interrupt
 
-from qcdoc_mem.middleware import MemoryMiddleware
+from qcdoc_mem import open_memory
+from qcdoc_mem.middleware import MemoryMiddleware, memory_tools
 from qcdoc_mem.storage.files.store import FileStore
 from qcdoc_mem.storage.postgres.store import PostgresStore
 from tests.agents import WAYS, AgentModel, calling, config
@@ -411,6 +412,27 @@ def test_a_graph_factory_reads_no_file_on_the_event_loop(build, llm, memory, roo
     assert threads
     assert threading.current_thread() not in threads
     assert "User keeps bees" in str(llm.requests[-1])
+
+
+@pytest.mark.files_only
+def test_a_graph_factory_may_open_memory_and_build_tools(root, monkeypatch):
+    threads = []
+
+    def watch(original):
+        return lambda *given, **options: threads.append(threading.current_thread()) or original(*given, **options)
+
+    async def factory():
+        with monkeypatch.context() as patch:
+            for name in ("getcwd", "stat", "mkdir", "scandir", "listdir"):
+                patch.setattr(os, name, watch(getattr(os, name)))
+            memory = open_memory(storage_path=root, extractor="rules")
+            MemoryMiddleware(memory)
+            memory_tools(memory)
+        return memory
+
+    asyncio.run(factory()).close()
+    assert threads
+    assert threading.current_thread() not in threads
 
 
 def test_its_name_is_not_the_one_by_which_deepagents_replaces_its_own_memory(memory):

@@ -26,7 +26,7 @@ from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.forks import PerProcess
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_in, words_of
-from qcdoc_mem.middleware.opening import OpenMemory, is_on_event_loop, off_the_loop
+from qcdoc_mem.middleware.opening import OpenMemory
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
 from qcdoc_mem.middleware.screening import HeldInputs, Input, screened, without_replaced
 from qcdoc_mem.providers.tokens import count_tokens
@@ -35,6 +35,7 @@ from qcdoc_mem.retrieval.context import Wish
 from qcdoc_mem.retrieval.finder import during_a_turn
 from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.settings import BackendSettings, current_defaults
+from qcdoc_mem.threads import is_on_event_loop, off_the_loop
 
 logger = logging.getLogger("qcdoc_mem")
 

@@ -1,9 +1,5 @@
-"""Opening memory for the LangChain integrations, without touching the disk on an event loop."""
+"""Opening memory for the LangChain integrations."""
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from qcdoc_mem.contract import get_memory_manager
@@ -11,8 +7,6 @@ from qcdoc_mem.engine import Engine
 from qcdoc_mem.middleware.capture import Capture
 from qcdoc_mem.service import MemoryService, parts_of, unquoted
 from qcdoc_mem.settings import current_defaults
-
-_T = TypeVar("_T")
 
 # A graph factory builds new middleware for every run, which would otherwise hand over the whole thread each time.
 _captures: WeakKeyDictionary[Engine, dict[str | None, Capture]] = WeakKeyDictionary()
@@ -36,23 +30,3 @@ class OpenMemory:
             or self.memory.default_user_id != "default"
             or (self.engine is not None and "default_user_id" in self.engine.settings.model_fields_set)
         )
-
-
-def is_on_event_loop() -> bool:
-    """Tell whether the caller runs on an event loop, as a graph factory does under LangGraph's server."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
-
-
-def off_the_loop(work: Callable[[], _T]) -> _T:
-    """Return the result of `work`, which runs on another thread if this one has an event loop."""
-    if not is_on_event_loop():
-        return work()
-    pool = ThreadPoolExecutor(1, "qcdoc-mem opening")
-    try:
-        return pool.submit(work).result()
-    finally:
-        pool.shutdown(wait=False)

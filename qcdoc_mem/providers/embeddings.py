@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.plugins import needs_extra
 from qcdoc_mem.settings import EmbeddingSettings
@@ -111,7 +112,8 @@ class Embedder:
     def _build(self) -> Any:
         if self._provider == "fastembed":
             return _local(self._model)
-        from langchain.embeddings import init_embeddings
+        with forks.loading():
+            from langchain.embeddings import init_embeddings
 
         base_url, key = self._settings and self._settings.base_url, os.environ.get(KEY_VARIABLE)
         options: dict[str, Any] = {"base_url": base_url, "api_key": key}
@@ -122,7 +124,8 @@ class Embedder:
             options |= {"check_embedding_ctx_length": False, "timeout": _TIMEOUT_SECONDS, "max_retries": 0}
             options["api_key"] = key or os.environ.get("OPENAI_API_KEY") or (base_url and "none")
         given = {name: value for name, value in options.items() if value is not None}
-        return init_embeddings(self._model, provider=self._provider, **given)
+        with forks.loading():
+            return init_embeddings(self._model, provider=self._provider, **given)
 
     def _describe(self, error: Exception) -> str:
         message, key = one_line(f"{type(error).__name__}: {error}"), os.environ.get(KEY_VARIABLE)
@@ -130,8 +133,9 @@ class Embedder:
 
 
 def _local(model: str) -> Any:
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
+    with forks.loading():
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
 
     if model in _NOT_IN_THE_CATALOGUE:
         with suppress(ValueError):  # It has been added before.
