@@ -2,8 +2,11 @@
 
     .venv/bin/python benchmarks/prompt_prefix.py
 
-That share is what a provider's prompt cache can reuse. The real Anthropic client talks to a mock on loopback, which
-answers 400 if anything before a thinking block has changed. Every third turn has a tool call.
+A provider's prompt cache can reuse that share when a request extends the one before it. On a rebuild it may reuse
+nothing, since it reads only entries that were written at the end of an earlier request.
+
+The real Anthropic client talks to a mock on loopback, which answers 400 if anything before a thinking block has
+changed. Every third turn has a tool call.
 """
 
 import sys
