@@ -129,6 +129,48 @@ def test_an_allergy_is_sent_behind_any_number_of_newer_facts(build, llm, memory,
 
 
 @pytest.mark.files_only
+@pytest.mark.parametrize(
+    ("fact", "category"),
+    [
+        ("User must never eat peanuts", "constraint"),
+        ("User is allergic to peanuts", "constraint"),
+        ("User is severely allergic to peanuts", "context"),
+        ("User carries an EpiPen because peanuts close their throat", "context"),
+        ("User has coeliac disease and cannot eat gluten", "context"),
+        ("Lactose intolerant", "identity"),
+        ("用户对花生过敏", "context"),
+    ],
+)
+def test_facts_that_only_mention_allergies_displace_neither_a_constraint_nor_an_allergy(memory, fact, category):
+    memory.remember(fact, category=category, at="2020-01-01")
+    for number in range(8):
+        memory.remember(f"User has read allergy leaflet {number}")
+    assert fact in memory.context("leaflet", max_tokens=60)["context"]
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("fact", ["User is allergic to peanuts", "Hat eine Erdnussallergie", "卵アレルギーがある"])
+def test_an_allergy_is_sent_whichever_categories_are_guaranteed(opened, fact):
+    memory = opened(guaranteed_categories=["correction", "identity"])
+    memory.remember(fact, at="2020-01-01", **ADA)
+    hobbies(memory, 8)
+    assert fact in memory.context(max_tokens=60, **ADA)["context"]
+
+
+def test_tool_mode_sends_the_guaranteed_facts_and_no_others(build, llm, opened):
+    memory = opened(mode="tool")
+    agent = build(MemoryMiddleware(memory, capture=False), tools=[])
+    memory.remember("Never book flights", category="constraint", **ADA)
+    memory.remember("User keeps bees", **ADA)
+    turn(agent, "Any news on bees?")
+    memory.remember("User is allergic to peanuts", **ADA)
+    turn(agent, "And on bees now?")
+    assert "Never book flights" in llm.system()
+    assert "peanuts" in llm.said()[-1]
+    assert "keeps bees" not in str(llm.blocks())
+
+
+@pytest.mark.files_only
 @pytest.mark.parametrize("said", ["I'm allergic to walnuts.", "I have a severe nut allergy.", "我对花生过敏。"])
 def test_the_rules_file_an_allergy_as_a_constraint(opened, said):
     memory = opened()

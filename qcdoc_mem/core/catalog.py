@@ -9,11 +9,13 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
-from qcdoc_mem.core.context import is_guaranteed, line_of
+from qcdoc_mem.core.context import line_of
 from qcdoc_mem.core.dedup import DuplicateIndex, DuplicateRules
+from qcdoc_mem.core.guarantee import Guarantee
 from qcdoc_mem.core.ranking import standing
 from qcdoc_mem.core.records import Fact, KeptTurn, Record, Section, Snapshot, Summary, text_hash
 from qcdoc_mem.core.redaction import Redact, redact_record
+from qcdoc_mem.core.summary_trail import StillSaid, SummaryTrail
 from qcdoc_mem.core.terms import Analyzer
 
 _SPARE_COUNTS = 1_000
@@ -38,13 +40,16 @@ class Catalog:
         analyzer: Analyzer,
         rules: Callable[[], DuplicateRules],
         count: Callable[[str], int],
-        guaranteed: Collection[str],
+        guarantee: Guarantee,
+        still_said: StillSaid,
         redact: Redact = str,
     ) -> None:
         self._redact = redact
         self._summaries: Mapping[str, Summary] | None = None
         self.snapshot = Snapshot()
-        self.analyzer, self._rules, self._count, self._guaranteed_categories = analyzer, rules, count, guaranteed
+        self.analyzer, self._rules, self._count = analyzer, rules, count
+        self.guarantee = guarantee
+        self.summary_trail = SummaryTrail(still_said)
         self._reset()
 
     def _reset(self) -> None:
@@ -70,7 +75,9 @@ class Catalog:
             self._summaries = None
         if snapshot.ties is not old.ties:
             self._behind = None
-        if len(changed := snapshot.changed_since(old)) > max(50, len(snapshot) // 2):
+        changed = snapshot.changed_since(old)
+        self.summary_trail.follow(old, snapshot, changed)
+        if len(changed) > max(50, len(snapshot) // 2):
             self._reset()
             return
         for key in changed:
@@ -101,7 +108,7 @@ class Catalog:
         """The facts by standing, the best first."""
         if self._ranked is None:
             self._ranked = sorted(self.snapshot.facts.values(), key=standing)
-            self._guaranteed = [fact for fact in self._ranked if is_guaranteed(fact, self._guaranteed_categories)]
+            self._guaranteed = [fact for fact in self._ranked if self.guarantee.covers(fact)]
         return self._ranked
 
     @property
@@ -229,7 +236,7 @@ class Catalog:
             )
         if isinstance(record, Fact) and self._ranked is not None:
             orders.append((self._ranked, standing))
-            if is_guaranteed(record, self._guaranteed_categories):
+            if self.guarantee.covers(record):
                 orders.append((self._guaranteed, standing))
         return orders
 

@@ -1,7 +1,7 @@
 """Packing memory into text that never exceeds a token budget."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -15,7 +15,6 @@ _RULES, _PROFILE, _FACTS = "Keep in mind:\n", "About the user:\n", "Facts about 
 _TITLES = dict(
     zip(SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
 )
-_ALLERGY = re.compile(r"(?i)al+[eé]rg[iyj]|anaph[iy]la|anafila|ал+ерг|[过過]敏|アレルギ|알레르기")
 _TIME_BOUND = re.compile(
     r"(?i)\b(?:today|tonight|tomorrow|yesterday|recently|currently|ago|soon|years? old|"
     r"(?:this|last|next) (?:\w+day|week|weekend|month|year|spring|summer|autumn|fall|winter))\b"
@@ -39,15 +38,6 @@ class Packed:
 def inert(text: str) -> str:
     """Return text that cannot open or close a context block."""
     return escape_for_context(text)
-
-
-def is_guaranteed(fact: Fact, categories: Collection[str]) -> bool:
-    """Tell whether a fact has a reserve in the context. An allergy counts as a constraint, however it was filed."""
-    return fact.category in categories or ("constraint" in categories and _is_allergy(fact))
-
-
-def _is_allergy(fact: Fact) -> bool:
-    return _ALLERGY.search(fact.content) is not None
 
 
 def line_of(record: Record) -> str:
@@ -80,7 +70,7 @@ def pack(
 ) -> Packed:
     """Fill the budget: `guaranteed` facts from their reserve, then summaries, then `facts`. Both come best first.
 
-    Allergies have first call on the reserve. After the first few, `facts` leave `spare_tokens` of the budget unused.
+    After the first few, `facts` leave `spare_tokens` of the budget unused.
 
     A `lead` comes before them all, with up to a third of the budget. A `tail` has half of what the reserve leaves, and
     whatever the rest does not need.
@@ -93,7 +83,7 @@ def pack(
     """
     block = _Block(budget_tokens - count(OPEN) - count(CLOSE) - count(notice), count, line, stood_for)
     first = block.spend(lead(min(budget_tokens // 3, block.room), count))
-    guaranteed = sorted(guaranteed, key=_is_allergy, reverse=True)
+    guaranteed = list(guaranteed)
     block.fill(_RULES, guaranteed, floor=max(0, block.room - reserve_tokens))
     last = block.spend(tail(block.room // 2, count))
     beyond_reserve = {fact.id for fact in guaranteed} - block.ids.keys()

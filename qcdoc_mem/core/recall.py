@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from qcdoc_mem.core.briefing import Briefing
 from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.context import CLOSE, OPEN, Packed, inert, is_guaranteed, pack
+from qcdoc_mem.core.context import CLOSE, OPEN, Packed, inert, pack
 from qcdoc_mem.core.records import Fact, Record, Summary
 from qcdoc_mem.core.text import one_line, sentences
 
@@ -32,6 +32,8 @@ class Block:
     """The sentences of summaries in it."""
     rules: Briefing | None = None
     """For a profile, the user's standing rules at the time."""
+    era: object = field(default=None, compare=False)
+    """The era of the catalog's `SummaryTrail` at the time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +51,8 @@ class Budget:
 
     tokens: int
     reserve_tokens: int
-    guaranteed: Collection[str]
     with_facts: bool
+    """Without this, the only facts are the guaranteed ones."""
     keeps_turns: bool
     """Every turn's block stays in later requests, so each may take only a small share."""
 
@@ -67,9 +69,11 @@ def profile_of(catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
     if budget.with_facts:
         room -= min(budget.tokens // 2, max(_LEAST_TOKENS_FOR_TURNS, budget.tokens // 4))
 
+    guaranteed = catalog.guarantee.in_order(catalog.guaranteed)
+
     def packed(spare_tokens: int) -> Packed:
         return pack(
-            guaranteed=catalog.guaranteed if budget.with_facts else (),
+            guaranteed=guaranteed,
             summaries=catalog.summaries,
             facts=catalog.ranked if budget.with_facts else (),
             budget_tokens=room,
@@ -110,14 +114,21 @@ class StoredMemory:
             record = self.catalog.snapshot.get(key)
             if record is None or self.catalog.line(record) != line or not self.may_show(record):
                 return False
-        return not block.sentences or block.sentences <= _all_sentences(self.catalog.summaries)
+        if not block.sentences:
+            return True
+        stored = _all_sentences(self.catalog.summaries)
+        rewritten = block.sentences - stored
+        trail = self.catalog.summary_trail
+        if rewritten and block.era is not trail.era:
+            return False
+        return trail.still_says(rewritten, stored)
 
     def addition(self, sent: Sequence[Block], dropped: Block | None) -> tuple[Block, bool]:
         """The block needs whatever a new thread's profile would have gained, and the best match that is not in view."""
         snapshot = self.catalog.snapshot
         shown = {key for block in sent for key in block.lines}
         learnt = [snapshot[key] for key in self.fresh.lines if key not in shown]
-        new_sentences = self.fresh.sentences.difference(*(block.sentences for block in sent))
+        new_sentences = self._new_sentences(sent)
         matches = self.find_latest() if len(shown) < len(snapshot) else ()
         best = [record for record in matches[:_BEST_MATCHES] if record.id not in shown and self._could_fit(record)][:1]
 
@@ -127,6 +138,13 @@ class StoredMemory:
         block = self._packed(records, new_sentences, self.budget.tokens - sum(block.tokens for block in sent))
         has_records = all(record.id in block.lines for record in (*best, *learnt))
         return block, has_records and new_sentences <= block.sentences
+
+    def _new_sentences(self, sent: Sequence[Block]) -> set[str]:
+        """Return the sentences of a new thread's profile that say more than those which were sent."""
+        shown = {sentence for block in sent for sentence in block.sentences}
+        rewritten = shown - _all_sentences(self.catalog.summaries)
+        unsent = set(self.fresh.sentences) - shown
+        return unsent - self.catalog.summary_trail.said_by(unsent, rewritten)
 
     def _could_fit(self, record: Record) -> bool:
         """Tell whether a rebuild would make enough room for the record."""
@@ -160,8 +178,9 @@ class StoredMemory:
             if added:
                 summaries[section] = Summary(" ".join(added))
         facts = [record for record in records if isinstance(record, Fact)]
+        guarantee = self.catalog.guarantee
         packed = pack(
-            guaranteed=[fact for fact in facts if is_guaranteed(fact, self.budget.guaranteed)],
+            guaranteed=guarantee.in_order(fact for fact in facts if guarantee.covers(fact)),
             summaries=summaries,
             facts=records,
             budget_tokens=room - _JOINING_TOKENS,
@@ -212,7 +231,7 @@ def _block_of(packed: Packed, catalog: Catalog) -> Block:
         return Block()
     lines = {key: catalog.line(catalog.snapshot[key]) for key in packed.ids}
     shown = frozenset(sentence for sentence in _all_sentences(catalog.summaries) if sentence in packed.text)
-    return Block(packed.text, packed.tokens + _JOINING_TOKENS, lines, shown)
+    return Block(packed.text, packed.tokens + _JOINING_TOKENS, lines, shown, era=catalog.summary_trail.era)
 
 
 def _sentences_of(summary: Summary) -> list[str]:

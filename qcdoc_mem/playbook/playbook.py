@@ -13,6 +13,7 @@ from qcdoc_mem import yaml_text
 from qcdoc_mem.core import template
 from qcdoc_mem.core.dedup import DuplicateRules
 from qcdoc_mem.core.evidence import Lexicon
+from qcdoc_mem.core.guarantee import Allergies
 from qcdoc_mem.core.periods import Periods
 from qcdoc_mem.core.project_talk import ProjectTalk
 from qcdoc_mem.core.records import CATEGORIES
@@ -101,6 +102,11 @@ class Playbook:
         return self.compiled("evidence", Lexicon)
 
     @cached_property
+    def allergies(self) -> Allergies:
+        """What finds allergies among stored facts."""
+        return self.compiled("rules", Allergies, Allergies.SECTIONS)
+
+    @cached_property
     def signals(self) -> Signals:
         """The signal and acknowledgement patterns."""
         return self.compiled("signals", Signals)
@@ -110,10 +116,10 @@ class Playbook:
         """What tells talk about a repository from talk about the user."""
         return self.compiled("projects", ProjectTalk)
 
-    def compiled(self, kind: str, build: Callable[[Patterns], _T]) -> _T:
-        """Return one kind of patterns, built once for the whole process."""
+    def compiled(self, kind: str, build: Callable[[Patterns], _T], sections: tuple[str, ...] = ()) -> _T:
+        """Return one kind of patterns, built once for the whole process. Name `sections` if no others are needed."""
         own = tuple((name, source) for name, source in self.own.items() if name.startswith(f"{kind}/"))
-        built: _T = _compiled(kind, build, own)
+        built: _T = _compiled(kind, build, own, sections)
         return built
 
     @cached_property
@@ -156,8 +162,10 @@ def _bundled(name: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _compiled(kind: str, build: Callable[[Patterns], Any], own: tuple[tuple[str, Source], ...]) -> Any:
-    patterns = load_patterns(kind)
+def _compiled(
+    kind: str, build: Callable[[Patterns], Any], own: tuple[tuple[str, Source], ...], sections: tuple[str, ...]
+) -> Any:
+    patterns = load_patterns(kind, sections)
     for name, source in own:
         root = yaml_text.compose(source.text)
         patterns[name.removeprefix(f"{kind}/").removesuffix(".yaml")] = yaml_text.plain(root) if root else {}

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
 from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.context import Packed, inert, is_guaranteed, pack
+from qcdoc_mem.core.context import Packed, inert, pack
 from qcdoc_mem.core.keeping import stands_for
 from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.core.recall import Block, Budget, Recalled, StoredMemory, profile_of
@@ -120,7 +120,6 @@ class Teller:
         budget = Budget(
             tokens=settings.max_injection_tokens if wish.max_tokens is None else wish.max_tokens,
             reserve_tokens=settings.guaranteed_token_budget,
-            guaranteed=tuple(settings.guaranteed_categories),
             with_facts=wish.with_facts,
             keeps_turns=wish.keeps_turns,
         )
@@ -215,11 +214,11 @@ class Teller:
                 yield twin
 
     def _stands_for(self, turn: KeptTurn, fact: Fact, catalog: Catalog) -> bool:
-        is_rule = fact.avoid or is_guaranteed(fact, self._settings.guaranteed_categories)
+        is_rule = fact.avoid or catalog.guarantee.covers(fact)
         return not is_rule and stands_for(turn, fact, catalog)
 
     def _packed(self, catalog: Catalog, relevant: Sequence[Record], budget: int, told: Briefing) -> Packed:
-        snapshot, guaranteed = catalog.snapshot, self._settings.guaranteed_categories
+        snapshot = catalog.snapshot
         if not budget or not (snapshot.facts or snapshot.summaries or relevant or told):
             return Packed("", 0, ())
 
@@ -227,11 +226,9 @@ class Teller:
             tied = (snapshot.facts[tie.fact_id] for tie in snapshot.ties.get(record.id, ()))
             return (fact.id for fact in tied if self._stands_for(snapshot.turns[record.id], fact, catalog))
 
+        matching = [fact for fact in relevant if isinstance(fact, Fact) and catalog.guarantee.covers(fact)]
         return pack(
-            guaranteed=chain(
-                (fact for fact in relevant if isinstance(fact, Fact) and is_guaranteed(fact, guaranteed)),
-                catalog.guaranteed,
-            ),
+            guaranteed=catalog.guarantee.in_order(chain(matching, catalog.guaranteed)),
             summaries=catalog.summaries,
             facts=chain(relevant, catalog.ranked),
             budget_tokens=budget,

@@ -59,8 +59,9 @@ terms:
 
   # Health and diet
   diet: vegetarian | vegan | pesc[ae]tarian | veggie | teetotal(?:l?er)? | flexitarian | omnivore
+  allergy: allerg(?:y|ies|ic) | intoleran(?:t|ce) | anaphyla\w+ | co?eliac | epi-?pen
   condition: >-
-    allerg(?:y|ies|ic) | intoleran(?:t|ce) | anaphyla\w+ | co?eliac | diabet(?:es|ic) | asthma(?:tic)? |
+    $allergy | diabet(?:es|ic) | asthma(?:tic)? |
     epilep(?:sy|tic) | dyslexi[ac] | dyspraxi[ac] | dyscalculi[ac] | adhd | autis(?:m|tic) | ocd | ptsd | bipolar |
     arthriti[cs] | migraines | colou?r[- ]?blind(?:ness)? | deaf | blind | hard of hearing |
     (?:visually|hearing) impaired | low vision | tinnitus | hearing (?:loss|aids?) | wheelchair | screen reader |
@@ -70,7 +71,7 @@ terms:
     (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? | bad (?:knees?|back|hips?) |
     \w+thyroidism | [a-z]{3,}(?:itis|osis|[ao]pia|anomaly|a?emia|algia|opathy|plegia|lepsy) |
     (?:sensitive|dry|oily) (?:skin|stomach|scalp) | sensitivity | depression | anxiety | long covid | lupus |
-    psoriasis | pcos | vertigo | (?:acid )?reflux | glaucoma | stammer | stutter | palsy | epi-?pen | insulin |
+    psoriasis | pcos | vertigo | (?:acid )?reflux | glaucoma | stammer | stutter | palsy | insulin |
     warfarin | blood thinners | statins | metformin
 
   # Verbs
@@ -739,6 +740,14 @@ health: $condition
 correcting: >-
   I(?:'ve)? (?:already )?told you | that's (?:wrong|not right|incorrect) | you (?:got|have) (?:it|that) wrong |
   correction | you keep | ^no,.{1,80}, not
+
+# These two apply to every stored fact, in lower case, and may match inside a word. A fact with the first may use what
+# the guaranteed categories leave of their reserve. With the second too, it is sent before them: "User is allergic to
+# nuts", "Has coeliac disease", but not "Wrote an allergy leaflet". Every fact is searched for the first, so keep it simple.
+mentions_allergy: $allergy
+states_allergy:
+  - (?:^|\b(?:$am|is|are) )$adverbs(?:\w+[ -](?=intolerant))?(?:allergic|anaphylactic|intolerant|co?eliac)\b
+  - (?:^|\b(?:$have|has|carry|carries) )(?:an? )?(?:$word ){0,2}$allergy(?=$|[.,;:]| (?:to|and|because|disease)\b)
 
 # The assistant offers a standing instruction, and the user's whole sentence agrees.
 offer: (?:shall I|should I|(?:do you want|would you like|want) me to) (?P<what>[^?,]{3,120})(?<!\bor\b.*)\?$

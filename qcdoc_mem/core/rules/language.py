@@ -8,13 +8,11 @@ from typing import Any
 import regex
 
 from qcdoc_mem.core.records import CATEGORIES
+from qcdoc_mem.core.rule_terms import NEVER, expand
 
 Pattern = regex.Pattern[str]
 
-_TERM = regex.compile(r"\$([a-z_]+)")
-_LAYOUT = regex.compile(r"\s+\|\s+")
 _EDGE = r"(?!(?<=[a-z])[a-z])"  # Anywhere but inside a word, also next to a script that has no spaces.
-_NEVER = "(?!)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +99,9 @@ class Language:
         self.keep = tuple(self._rule(rule) for rule in source.get("keep", ()))
         self.mentions = tuple(self._rule(rule) for rule in source.get("mentions", ()))
         self.health = section("health")
+        # `core/guarantee.py` uses these two. Compiling them here finds a fault in a team's file at start-up.
+        self.mentions_allergy = section("mentions_allergy")
+        self.states_allergy = section("states_allergy")
         self.correcting = section("correcting")
         self.offer = section("offer")
         self.agreement = section("agreement")
@@ -152,18 +153,7 @@ class Language:
 
     def _compile(self, source: str | Sequence[str] | None, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
         try:
-            return _compiled(shape % (self._expand(source) or _NEVER))
+            return _compiled(shape % (expand(source, self._terms, self.name) or NEVER))
         except regex.error as error:
             cause = str(error).partition(" at position")[0]
             raise ValueError(f"rule patterns for {self.name!r}: bad pattern ({cause}) in {source!r:.120}") from None
-
-    def _expand(self, source: str | Sequence[str] | None, within: tuple[str, ...] = ()) -> str:
-        def term(found: regex.Match[str]) -> str:
-            if found[1] not in self._terms or found[1] in within:
-                raise ValueError(f"rule patterns for {self.name!r}: the term {found[0]} is unknown or contains itself")
-            return f"(?:{self._expand(self._terms[found[1]], (*within, found[1]))})"
-
-        patterns = [source] if isinstance(source, str | Mapping) else source or ()
-        if not all(isinstance(pattern, str) for pattern in patterns):
-            raise ValueError(f"rule patterns for {self.name!r}: quote any pattern that holds ': ' in {source!r:.120}")
-        return _TERM.sub(term, _LAYOUT.sub("|", " | ".join(patterns).strip()))
