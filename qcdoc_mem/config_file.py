@@ -20,6 +20,8 @@ _PERSONAL_PATH = "~/.config/qcdoc-mem/config.yaml"
 _IMPORTING_KEYS = ("manager_class", "storage_class", "retrieval_adapter")
 _FOLDER_KEYS = ("storage_path", "prompts_dir", "patterns_dir")
 _DESTINATION_KEYS = ("model", "embeddings", "database_url", *_FOLDER_KEYS)
+_OTHER_PERSONAL_KEYS = ("manager_class", "default_user_id", "read_only")
+"""Without these too, a command would write somewhere that the user's own file does not mean."""
 _MODEL_DESTINATION_KEYS = ("provider", "model", "base_url")
 _NAME_KEYS = (
     "default_user_id", "model", "host", "allowed_hosts", "guaranteed_categories", "review_categories", "note_types",
@@ -110,7 +112,10 @@ def _refuse_hiding_the_personal_file(path: Path) -> None:
         return
     _, document = read(personal, trust_current_folder=False)
     memory, backend = _memory_sections(document)
-    if memory.get("manager_class") or any(_is_destination(key, backend.get(key)) for key in _DESTINATION_KEYS):
+    server = document["server"] if isinstance(document.get("server"), dict) else {}
+    settings = {**server, **memory, **backend}
+    names_a_place = any(_is_destination(key, backend.get(key)) for key in _DESTINATION_KEYS)
+    if names_a_place or any(settings.get(key) for key in _OTHER_PERSONAL_KEYS):
         raise InvalidRequestError(
             f"{path} was only found in the current folder, and would be read instead of {personal}, which says where "
             "your data goes, so nothing was done. Name the file that you mean with --config or QCDOC_MEM_CONFIG."

@@ -48,7 +48,11 @@ def test_undo_reaches_only_the_agents_own(told):
     assert [summary_of(told, name) for name in ("wellbeing", "sales", None)] == [TREATED, "", "Keeps bees."]
 
 
-def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(told):
+@pytest.mark.parametrize("pruned", [False, True])
+def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(told, pruned):
+    if pruned:
+        told.remember("Keeps bees")
+        told.prune(history_days=0)
     told.delete_fact(told.remember("Keeps bees", agent_name="sales")["id"], agent_name="sales")
     assert summary_of(told, None) == "Keeps bees."
 

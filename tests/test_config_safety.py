@@ -61,8 +61,9 @@ def test_a_command_stops_beside_a_file_that_would_hide_the_users_own_destination
     write_backend({"max_facts": 50})
     personal = write_backend({"max_facts": 60}, tmp_path / "home/.config/qcdoc-mem/config.yaml")
     assert run("status", "--json")["config_file"].endswith(LOCAL_NAME)
-    write_backend({"storage_path": "mine"}, personal)
-    assert f"would be read instead of {personal}" in run("remember", "Has asthma", code=2)
+    for settings in ({"storage_path": "mine"}, {"default_user_id": "dana"}, {"read_only": True}):
+        write_backend(settings, personal)
+        assert f"would be read instead of {personal}" in run("remember", "Has asthma", code=2)
     assert run("status", "--json", "--config", LOCAL_NAME)["pending"] == 0
 
 

@@ -1,6 +1,6 @@
 """The summaries that all of a user's agents shared, in format 1 and in DeerFlow: who gets them, and what they lose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.core.changes import Commit, Plan
@@ -25,18 +25,21 @@ def owner_of_shared_summaries(agent_names: Iterable[str]) -> str:
 def without_what_was_retired(dossier: Dossier, plan: Plan, lexicon: Lexicon) -> Dossier:
     """Apply a named agent's deletion or undo to the summaries that stayed with no agent.
 
-    A sentence that was written with no agent is not that agent's, and stays.
+    A sentence that was written with no agent, or that states a fact kept with no agent, stays.
     """
     default = dossier.agents.get(DEFAULT_AGENT)
     if default is None:
         return dossier
     own = _sentences_written_by(commit for commit in dossier.commits if commit.agent_name == DEFAULT_AGENT)
     undone = _sentences_written_by(commit for commit in dossier.commits if commit.id in plan.undoes)
+    own_facts = [fact.content for fact in default.facts.values()]
 
     def is_retired(sentence: str) -> bool:
         if sentence in own:
             return False
-        return sentence in undone or without_statements(sentence, plan.retired, lexicon) != sentence
+        if sentence not in undone and not _states_any(sentence, plan.retired, lexicon):
+            return False
+        return not _states_any(sentence, own_facts, lexicon)
 
     summaries = {}
     for section, summary in default.summaries.items():
@@ -44,6 +47,10 @@ def without_what_was_retired(dossier: Dossier, plan: Plan, lexicon: Lexicon) -> 
         if text:
             summaries[section] = replace(summary, text=text)
     return replace(dossier, agents={**dossier.agents, DEFAULT_AGENT: replace(default, summaries=summaries)})
+
+
+def _states_any(sentence: str, statements: Sequence[str], lexicon: Lexicon) -> bool:
+    return without_statements(sentence, statements, lexicon) != sentence
 
 
 def _sentences_written_by(commits: Iterable[Commit]) -> set[str]:
