@@ -92,8 +92,9 @@ def test_damaged_ties_can_still_be_mended_after_a_rewrite(memory, opened, learn,
 def test_erasure_finds_the_turn_that_taught_a_fact_without_its_ties(memory, opened, learn, root):
     fact_id = learn(f"{SAID}. It tastes awful.", add=[add(FACT, SAID)])["applied"][0]["id"]
     damage_ties(root)
-    opened(keep_conversations_days=30).delete_fact(fact_id, erase=True)
+    (problem,) = opened(keep_conversations_days=30).delete_fact(fact_id, erase=True)["problems"]
     assert files_holding(root, "awful") == []
+    assert ("not searched" in problem, "kept turns themselves were read" in problem) == (False, True)
 
 
 @pytest.mark.parametrize("target", ["folder", "database"])

@@ -105,6 +105,30 @@ def test_a_title_that_only_shares_everyday_words_stays_and_is_listed(memory):
     assert {each["id"] for each in result["similar"]} == {note["id"] for note in (*notes, deleted)}
 
 
+@pytest.mark.both_stores
+@pytest.mark.parametrize(
+    ("fact", "title"),
+    [
+        ("User is gay", "User is gay, keep private"),
+        ("Uses Python", "CI uses Python 3.12"),
+        ("User has depression", "Has depression since 2020"),
+        ("The user is pregnant.", "Ada is pregnant, due in May, and has told nobody"),
+    ],
+)
+def test_a_title_with_the_very_words_of_a_short_fact_goes_and_so_does_its_file_name(memory, root, fact, title):
+    memory.note("diary", title, "Ask first")
+    result = memory.delete_fact(memory.remember(fact)["id"], erase=True)
+    (note,) = memory.notes()["notes"]
+    assert (note["title"], note["content"], result["similar"]) == ("Untitled", "Ask first", [])
+    assert traces(root, words(fact)[-1]) == []
+
+
+def test_a_fact_of_one_word_does_not_take_every_title_with_that_word(memory):
+    note = memory.note("shop", "Vegetarian menu filter", "Ships in May")
+    memory.delete_fact(memory.remember("Vegetarian")["id"], erase=True)
+    assert memory.notes()["notes"] == [note]
+
+
 def moved(memory, old_id, city, *, paired=False):
     said = f"I moved to {city}"
     new = add(f"Lives in {city}", said, replaces=[] if paired else [old_id])
@@ -171,6 +195,22 @@ def test_what_an_erased_fact_replaced_can_be_said_anew_but_not_by_its_old_messag
         ),
         ("User prefers tabs", "I no longer prefer tabs. I prefer spaces.", "User prefers spaces", True),
         ("Works at Zalando as a tester", "I no longer work at Zalando. I work at Klarna.", "Works at Klarna", True),
+        (
+            "User takes sertraline",
+            "I stopped taking sertraline. I take bupropion 150mg.",
+            "User takes bupropion 150mg",
+            True,
+        ),
+        ("Is dating Anna", "I am no longer dating Anna. I am dating Maria Lopez.", "Is dating Maria Lopez", True),
+        ("Drives a red Volvo", "I no longer drive a red Volvo. I drive a Tesla.", "Drives a Tesla", True),
+        (
+            "Parents live in Ghent",
+            "My parents no longer live in Ghent. My parents have lupus.",
+            "Parents have lupus",
+            False,
+        ),
+        ("User's dog eats kibble", "My dog no longer eats kibble. My dog has fleas.", "User's dog has fleas", False),
+        ("Ada plays chess", "Ada no longer plays chess. Ada takes bupropion.", "Ada takes bupropion", False),
     ],
 )
 def test_a_removal_beside_an_addition_is_erased_with_it_only_if_it_was_replaced(memory, old, said, new, is_replacement):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from qcdoc_mem.core.changes import Commit
 from qcdoc_mem.core.dossier import Dossier, Share
-from qcdoc_mem.core.evidence.statements import share_a_single_valued_topic
+from qcdoc_mem.core.evidence.statements import share_a_single_valued_topic, share_a_verb
 from qcdoc_mem.core.policy import Policy
 from qcdoc_mem.core.records import Fact
 
@@ -67,11 +67,13 @@ def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) ->
     old_terms = analyzer.telling(old.content)
     if len(set(new_terms) & set(old_terms)) > 1:
         return True
+    if share_a_verb(new.content, old.content, policy.lexicon):
+        return True
     if not new_terms or new_terms[:1] != old_terms[:1]:
         return False
     # One shared word may be only the subject, as in "sister lives in Ghent" and "sister has lupus".
-    only_the_value_differs = analyzer.document(new.content)[:-1] == analyzer.document(old.content)[:-1]
-    return only_the_value_differs or share_a_single_valued_topic(new.content, old.content, policy.lexicon)
+    only_the_last_word_differs = analyzer.document(new.content)[:-1] == analyzer.document(old.content)[:-1]
+    return only_the_last_word_differs or share_a_single_valued_topic(new.content, old.content, policy.lexicon)
 
 
 def forgotten(commits: Iterable[Commit], standing: Container[str]) -> dict[str, datetime]:

@@ -19,6 +19,7 @@ from qcdoc_mem.core.text import is_unspaced, sentences, without_sentences, words
 _RARE_CHARS, _RARE_TOKENS = 6, 3
 _OTHER_TERMS = 2  # Room for a subject, such as the user's name.
 _NO_TITLE = "Untitled"
+_USER_AS_SUBJECT = re.compile(r"^(?:the )?user ")
 _DATE_IN_A_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -107,7 +108,7 @@ class Scrubber:
             return False
         terms = self._analyzer.document(title)
         is_unmistakable = any(map(self._is_rare_term, terms)) or any(
-            self._is_title_for(terms, statement) for statement in self._statements
+            self._is_title_for(terms, statement) or _has_wording_of(title, statement) for statement in self._statements
         )
         return self._matches.check("title", title, is_unmistakable)
 
@@ -181,6 +182,12 @@ class Scrubber:
 def pieces_of(fact: Fact) -> Iterator[str]:
     """Yield the runs of words in a fact's quote, which may have been shortened or joined from several."""
     return (piece for sentence in sentences(fact.quote) for piece in sentence.split("…") if units(piece))
+
+
+def _has_wording_of(title: str, statement: str) -> bool:
+    """Tell whether a title has a fact's very words after "User". "Use Python 3.12" does not have "uses Python"."""
+    wording = _USER_AS_SUBJECT.sub("", " ".join(words(statement)))
+    return " " in wording and f" {wording} " in f" {' '.join(words(title))} "
 
 
 def _is_rare(word: str, policy: Policy) -> bool:

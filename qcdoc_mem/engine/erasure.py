@@ -95,7 +95,7 @@ class Eraser:
             result["similar"] = [
                 Similar(id=key, agent_name=named_agent(name), content=text) for name, key, text in erasure.similar()
             ]
-            result["problems"] = [*_not_searched(dossier), *problems]
+            result["problems"] = [*_unread_files(dossier), *problems]
             result["problems"] += (
                 f"{fact.id} was an edited merge of it, and went too; save again what else it said: {fact.content}"
                 for fact in erasure.edited_merges
@@ -124,7 +124,7 @@ class Eraser:
                 return []
             store.rewrite(caller.user_id, change, erasing=True)
             erased_from.append(store)
-            return _not_searched(dossier)
+            return _unread_files(dossier)
 
         problems = erase(self._store)
         self._let_go(caller.user_id)
@@ -214,7 +214,7 @@ class Eraser:
                 twins = [fact for fact in facts if fact.id not in known_here and texts.find(fact.content)]
                 dossier = replace(dossier, bars=dossier.bars | pending)
                 erasure = Erasure(dossier, agent_name, known_ids | {fact.id for fact in twins}, policy, also=versions)
-                problems.extend(_not_searched(dossier))
+                problems.extend(_unread_files(dossier))
                 only_there = {key for _, key, _ in erasure.similar()} - known_here
                 problems.extend(f"{key} stays, and may say the same" for key in sorted(only_there))
                 return erasure.applied(secrets.token_hex(8))
@@ -243,5 +243,5 @@ def _due_ids(dossier: Dossier, now: datetime | None) -> dict[str, list[str]]:
     return found
 
 
-def _not_searched(dossier: Dossier) -> list[str]:
-    return [f"a file was not searched: {problem}" for problem in dossier.problems]
+def _unread_files(dossier: Dossier) -> list[str]:
+    return [f"a file could not be read: {problem}" for problem in dossier.problems]

@@ -97,6 +97,26 @@ def share_a_single_valued_topic(one: str, other: str, lexicon: Lexicon) -> bool:
     return bool(read(one, lexicon).labels & read(other, lexicon).labels & lexicon.single_valued)
 
 
+def share_a_verb(one: str, other: str, lexicon: Lexicon) -> bool:
+    """Tell whether two facts about the user have the same verb, as "Drives a Volvo" and "Drives a red Tesla" do."""
+    verb = _opening_verb(read(one, lexicon))
+    return verb is not None and verb == _opening_verb(read(other, lexicon))
+
+
+def _opening_verb(fact: Passage) -> str | None:
+    """Return the term of a fact's first word of content, unless it looks like a subject: "User's dog", "Ada"."""
+    first = next((word for word in fact.content if not word.has("now")), None)
+    if first is None or first.has("person"):
+        return None
+    place = fact.words.index(first)
+    if place == 0:
+        return first.term if first.form.endswith(("s", "ed")) else None
+    before = fact.words[place - 1]
+    if before.has("article", "owner") or before.form == "s":
+        return None
+    return first.term
+
+
 def _claims(fact: Passage) -> list[Passage]:
     """Return a fact, and each part of it that says enough to be stated alone."""
     parts = [clause for clause in fact.clauses() if _size(clause.substance) >= 2 or _is_on_a_topic(clause)]

@@ -39,7 +39,11 @@ class Whole:
                 *dict.fromkeys(each for shelf in self._shelves.values() for each in shelf.problems(home)),
                 *_copies(home),
                 *erased.problems(home),
-                *(f"{os.path.relpath(path, home.root)} is damaged" for path in turns.damaged_ties(home)),
+                *(
+                    f"{os.path.relpath(path, home.root)} is damaged; it only ties kept turns to facts, "
+                    "and the kept turns themselves were read"
+                    for path in turns.damaged_ties(home)
+                ),
             ),
         )
 
