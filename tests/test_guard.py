@@ -281,6 +281,7 @@ def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_
         "SS number {}",
         '{{"userSsn": "{}"}}',
         "ssnNumber={}",
+        "taxpayerItin: {}",
         "my social is {}",
         "{} is my SSN",
         "{} (social security number)",

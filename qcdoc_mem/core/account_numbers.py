@@ -34,7 +34,7 @@ _LONGEST_LABEL_CHARS = 40
 _MOST_LETTERS_SHARE = 0.5
 
 _SSN_LABEL = (
-    r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=S)))"  # The start of a word, also within a name such as userSsn.
+    r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))"  # The start of a word, also within a name such as userSsn.
     r"(?:ssn|s\.s\.n\.?|ss ?#|ss (?:number|no)|itin|soc(?:ial|\.)?[ _-]?sec(?:urity|\.)?"
     r"|my social(?= is|:| ?#| number))"
     r"s?(?:(?![a-z])|(?-i:(?=[A-Z][a-z])))"  # The end of one, as in ssnNumber.
