@@ -170,6 +170,27 @@ def test_a_clone_that_leaves_its_template_does_not_share_with_the_next_one(opene
     assert project(memory, clone("shop", 2, origin=ACME)) == "shop"
 
 
+@pytest.mark.both_stores
+def test_a_clone_does_not_take_the_remote_of_another_project(opened):
+    memory = opened()
+    assert project(memory, clone("scratch", 1, origin=ACME)) == "scratch"
+    assert project(memory, clone("app", 2, origin=ZENITH)) == "app"
+    assert project(memory, repository("scratch", origin=ZENITH)) == "scratch"
+    assert project(memory, clone("work", 3, origin=ZENITH)) == "app"
+
+
+@pytest.mark.both_stores
+def test_a_second_clone_keeps_its_project_when_the_first_changes_its_remote(opened):
+    memory = opened()
+    assert project(memory, clone("a/app", 1, origin=ACME)) == "app"
+    assert project(memory, clone("b/app", 2, origin=ACME)) == "app"
+    assert project(memory, repository("a/app", origin="git@github.com:acme/shop")) == "app"
+    commits = memory.history()["commits"]
+    assert [project(memory, place) for place in ("b/app", "a/app")] == ["app", "app"]
+    assert memory.history()["commits"] == commits
+    assert project(memory, repository("b/app", origin=ZENITH)) == "zenith-app"
+
+
 def test_repositories_made_from_one_template_are_not_one_project(opened):
     memory = opened()
     assert project(memory, repository("a/app", origin=ACME)) == "app"

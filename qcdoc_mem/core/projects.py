@@ -18,6 +18,7 @@ from qcdoc_mem.errors import InvalidRequestError
 
 _HASH_CHARS = 6
 _MAX_CLONES = 5  # Machines that share a store may each have a clone at the same path.
+_MAX_OTHER_CLONES = 20  # A build machine may clone to a new path every time.
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ class _Record:
     remotes: frozenset[str]
     paths: frozenset[str]
     created: frozenset[str]
+    clones: frozenset[str]
+    """The later clones, each as its remote and path. One keeps the project when the first changes its remote."""
 
 
 def plan_project(repository: Repository, stored: Mapping[str, Note], now: datetime) -> tuple[str, Plan]:
@@ -54,18 +57,20 @@ def plan_project(repository: Repository, stored: Mapping[str, Note], now: dateti
     key = notes.project_key(repository.name)
 
     if record := _record_at_path(repository, records):
-        content = _updated_content(record, repository)
-        if content.splitlines() == record.note.content.splitlines():
-            return record.note.project, Plan()
-        note = replace(record.note, content=content, updated_at=now)
-        return note.project, Plan(notes=(NoteChange(note.id, "edit", record.note, note),))
+        return _edit(record, _updated_lines(record, repository, records), now)
     # Notes that were written under the folder's name stay with it, even if another clone already has a project.
     if key in projects and key not in claimed:
         return _claim(projects[key], repository, now)
+    for record in records:
+        if any(_clone(remote, repository) in record.clones for remote in repository.remotes[:1]):
+            return record.note.project, Plan()
     clones = [record for record in records if record.remotes.intersection(repository.remotes[:1])]
     if clones:
         namesakes = [record for record in clones if notes.project_key(record.note.project) == key]
-        return (namesakes or clones)[0].note.project, Plan()
+        record = (namesakes or clones)[0]
+        lines = record.note.content.splitlines()
+        clone = _clone(repository.remotes[0], repository)
+        return _edit(record, _with_line(lines, "clone", clone, _MAX_OTHER_CLONES), now)
     free = next(name for name in _names(repository) if notes.project_key(name) not in projects)
     return _claim(free, repository, now)
 
@@ -87,20 +92,37 @@ def _record_at_path(repository: Repository, records: list[_Record]) -> _Record |
     return None
 
 
-def _updated_content(record: _Record, repository: Repository) -> str:
-    """Return the text of a record, with the remote and the clone that are now at its path."""
+def _updated_lines(record: _Record, repository: Repository, records: list[_Record]) -> list[str]:
+    """Return the lines of a record, with the remote and the clone that are now at its path."""
     lines = record.note.content.splitlines()
     if repository.remotes and record.remotes.isdisjoint(repository.remotes):
         remote = repository.remotes[0]
         # Other clones may still use an earlier spelling. A remote of another name may be a template that others use.
         outdated = [("remote", old) for old in record.remotes if old.split("/")[-1] != remote.split("/")[-1]]
         lines = [line for line in lines if _field(line.casefold()) not in outdated]
-        lines.insert(0, f"remote: {remote}")
+        if not any(remote in other.remotes for other in records):
+            lines.insert(0, f"remote: {remote}")
     if repository.created and repository.created not in record.created:
-        lines.append(f"created: {repository.created}")
-        oldest = [line for line in lines if _field(line)[0] == "created"][:-_MAX_CLONES]
-        lines = [line for line in lines if line not in oldest]
-    return "\n".join(lines)
+        lines = _with_line(lines, "created", repository.created, _MAX_CLONES)
+    return lines
+
+
+def _with_line(lines: list[str], label: str, value: str, limit: int) -> list[str]:
+    """Add a line, and keep only the newest `limit` lines with its label."""
+    lines = [*lines, f"{label}: {value}"]
+    oldest = [line for line in lines if _field(line)[0] == label][:-limit]
+    return [line for line in lines if line not in oldest]
+
+
+def _clone(remote: str, repository: Repository) -> str:
+    return f"{remote} at {repository.path}"
+
+
+def _edit(record: _Record, lines: list[str], now: datetime) -> tuple[str, Plan]:
+    if lines == record.note.content.splitlines():
+        return record.note.project, Plan()
+    note = replace(record.note, content="\n".join(lines), updated_at=now)
+    return note.project, Plan(notes=(NoteChange(note.id, "edit", record.note, note),))
 
 
 def _claim(project: str, repository: Repository, now: datetime) -> tuple[str, Plan]:
@@ -119,13 +141,14 @@ def _records(stored: Mapping[str, Note]) -> list[_Record]:
     for note in stored.values():
         if note.name != notes.REPOSITORY_NAME:
             continue
-        values: dict[str, set[str]] = {"remote": set(), "path": set(), "created": set()}
+        values: dict[str, set[str]] = {"remote": set(), "path": set(), "created": set(), "clone": set()}
         for line in note.content.splitlines():
             label, value = _field(line)
             if value and label in values:
                 values[label].add(value)
         remotes = frozenset(remote.casefold() for remote in values["remote"])
-        records.append(_Record(note, remotes, frozenset(values["path"]), frozenset(values["created"])))
+        paths = frozenset(values["path"])
+        records.append(_Record(note, remotes, paths, frozenset(values["created"]), frozenset(values["clone"])))
     return sorted(records, key=lambda record: (record.note.created_at, record.note.id))
 
 
