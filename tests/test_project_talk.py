@@ -1,5 +1,6 @@
 """What is typed to a coding agent about its repository never becomes memory that other repositories get."""
 
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -30,6 +31,15 @@ ABOUT_THE_REPOSITORY = [
     "I use Postgres 15.",
     "My API runs on Flask.",
     "Imports are slow, so avoid pandas.",
+    "I prefer tabs in this package.",
+    "Here, I prefer tabs.",
+    "I'm a reviewer here.",
+    "I'm an admin on staging.",
+    "I'm a bit lost in the payments module.",
+    "I'm a fan of tabs. Only in this repo though.",
+    "I work at the repository layer.",
+    "My migration adds an allergies column.",
+    "Always answer in JSON from the handlers.",
     "我们的项目用 pnpm。",
     "以后不要动 legacy 目录。",
     "Ich nutze in diesem Projekt pnpm.",
@@ -37,6 +47,10 @@ ABOUT_THE_REPOSITORY = [
 ]
 FOR_A_MODEL_TO_JUDGE = [
     "I use Neovim.",
+    "I prefer Vitest.",
+    "I like Prisma over Drizzle.",
+    "I hate Redux.",
+    "我喜欢 Vue。",
     "I keep feature flags in LaunchDarkly.",
     "I like Zod for request validation.",
     "I switched to a Mac last month.",
@@ -58,9 +72,9 @@ ABOUT_THE_USER = [
     "Remember that I live in the Netherlands.",
     "I'm a project manager at Acme.",
     "I work as a CI/CD engineer.",
-    "I prefer TypeScript over JavaScript.",
     "My pronouns are she/her.",
     "Call me Sam.",
+    "I moved to Lisbon in the spring.",
     "I can't eat gluten.",
     "Always answer in British English.",
     "In all my projects, always use tabs.",
@@ -89,7 +103,8 @@ def test_words_overrule_a_model_only_where_they_are_sure_and_the_rules_wherever_
     policy = Policy(playbook.lexicon, playbook.duplicate_rules, None, playbook.analyzer, len)
     scopes = []
     for by_model in (True, False):
-        scopes.append(playbook.project_talk.relabel(proposal, [turn], policy, by_model=by_model).add[0].scope)
+        checked = playbook.project_talk.relabel(proposal, [turn], policy, by_model=by_model, categories={})
+        scopes.append(checked.add[0].scope)
     assert (scopes[0] == "user") == (text not in ABOUT_THE_REPOSITORY)
     assert (scopes[1] == "user") == (text in ABOUT_THE_USER)
 
@@ -175,11 +190,29 @@ def test_a_request_to_forget_still_works_in_a_coding_session(run, opened):
     assert contents(opened()) == []
 
 
-def test_the_rules_forget_nothing_for_one_repository(run, opened):
-    opened().remember("I prefer tabs")
-    Path("log.jsonl").write_text(claude_code("Forget that I prefer tabs for this repo.").replace("2026-03", "2036-03"))
+@pytest.mark.parametrize(
+    ("stored", "said", "left"),
+    [
+        ("I live in Oslo", "I moved to Bergen.", ["I moved to Bergen"]),
+        ("I live in Oslo", "I don't live in Oslo anymore.", []),
+        ("I live in Oslo", "We moved to Vitest.", ["I live in Oslo"]),
+        ("I work at Siemens", "I no longer work at Siemens.", []),
+        ("I use Neovim", "I no longer use Neovim.", []),
+        ("I have asthma", "Forget that I have asthma, I should not have said that here.", []),
+        ("I prefer tabs", "Forget that I prefer tabs. Then tidy this repo.", []),
+        ("I prefer tabs", "Forget that I prefer tabs for this package.", ["I prefer tabs"]),
+        ("I prefer tabs", "I prefer spaces now.", ["I prefer tabs"]),
+        ("I use pnpm", "This repo is odd. I no longer use pnpm.", ["I use pnpm"]),
+        ("I prefer short answers", "I'm new here, I prefer detailed answers.", ["I prefer detailed answers"]),
+    ],
+)
+def test_the_rules_follow_a_personal_correction_but_none_for_one_repository(run, opened, stored, said, left):
+    Path("chat.json").write_text(json.dumps([user(stored)]))
+    run("ingest", "chat.json")
+    assert contents(opened()) == [stored]
+    Path("log.jsonl").write_text(claude_code(said).replace("2026-03", "2036-03"))
     run("ingest", "log.jsonl")
-    assert contents(opened()) == ["I prefer tabs"]
+    assert contents(opened()) == left
 
 
 def test_other_conversations_are_read_as_before(learn, memory):

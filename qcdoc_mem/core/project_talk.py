@@ -2,12 +2,13 @@
 
 Words tell only a few things reliably: that a clause is not about the speaker, that it names software, or that its
 message names a scope. Any other clause is left to the model. The built-in rules cannot judge such a clause, so with
-them it has to be plainly personal.
+them a new fact has to be plainly personal.
 """
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import regex
@@ -60,35 +61,51 @@ class ProjectTalk:
             return True
         if turn.role != "user" or self._names_scope(turn) or self._software.search(turn.text):
             return False
-        return all(clause.is_personal for clause in self._clauses(turn, is_judged=False))
+        return all(clause.is_personal for clause in self._clauses(turn, is_judged=False, has_scope=False))
 
-    def relabel(self, proposal: "Proposal", turns: Sequence[Turn], policy: Policy, *, by_model: bool) -> "Proposal":
+    def relabel(
+        self,
+        proposal: "Proposal",
+        turns: Sequence[Turn],
+        policy: Policy,
+        *,
+        by_model: bool,
+        categories: Mapping[str, str] = MappingProxyType({}),
+    ) -> "Proposal":
         """Give the scope `project` to whatever rests on talk about a repository, so that the label gate rejects it.
 
         That includes every summary, since one may draw on any message of the session. A reinforcement has no scope,
-        so it is left out instead.
+        so it is left out instead. `categories` has the category of each stored fact, by the id that the proposal uses.
         """
         if all(turn.repository is None for turn in turns):
             return proposal
         evidence = Evidence(turns, policy.lexicon)
 
-        def read(quote: Quote, *, is_sure: bool = False) -> list[Clause]:
-            turn = quote.turn
-            if not by_model:
-                return self._clauses(turn, is_judged=is_sure)
-            language = _language_of(turn.text, policy.lexicon)
-            if language not in self._languages and not self._names_scope(turn):
-                return [Clause(0, len(turn.text), is_personal=True)]
-            return self._clauses(turn, is_judged=True, needs_speaker=language not in self._without_pronouns)
+        def is_sure(fact_id: str) -> bool:
+            return categories.get(fact_id) in _SURE_CATEGORIES
 
-        def is_about_repository(quoted: str) -> bool:
+        def read(quote: Quote, *, is_judged: bool, ended: Sequence[str] = ()) -> list[Clause]:
+            turn = quote.turn
+            # Who the user is does not vary by repository, so a scope in another clause does not limit a change to it.
+            has_scope = self._names_scope(turn) and not any(map(is_sure, ended))
+            if not by_model:
+                return self._clauses(turn, is_judged=is_judged, has_scope=has_scope)
+            language = _language_of(turn.text, policy.lexicon)
+            if language not in self._languages and not has_scope:
+                return [Clause(0, len(turn.text), is_personal=True)]
+            needs_speaker = language not in self._without_pronouns
+            return self._clauses(turn, is_judged=True, has_scope=has_scope, needs_speaker=needs_speaker)
+
+        def is_about_repository(quoted: str, ended: Sequence[str] = ()) -> bool:
             quote = evidence.locate(quoted)
             if quote is None or quote.turn.repository is None:
                 return False
-            if evidence.asks_to_forget(quote) and not self._names_scope(quote.turn):
-                return False
+            if ended and evidence.asks_to_forget(quote):
+                request = replace(quote.turn, text=_sentences_of(quote))
+                return self._names_scope(request) and not any(map(is_sure, ended))
             # Any clause of the quote may be the one that ends or confirms the fact.
-            return not all(clause.is_personal for clause in _within(quote, read(quote)))
+            clauses = read(quote, is_judged=bool(ended), ended=ended)
+            return not all(clause.is_personal for clause in _within(quote, clauses))
 
         additions = []
         for addition in proposal.add:
@@ -96,11 +113,12 @@ class ProjectTalk:
             if quote is None or quote.turn.repository is None:
                 additions.append(addition)
             else:
-                clauses = read(quote, is_sure=addition.category in _SURE_CATEGORIES)
+                is_judged = addition.category in _SURE_CATEGORIES or any(map(is_sure, addition.replaces))
+                clauses = read(quote, is_judged=is_judged, ended=addition.replaces)
                 additions.append(self._checked(addition, quote, clauses, policy.analyzer))
         removals = []
         for removal in proposal.remove:
-            if is_about_repository(removal.quote):
+            if is_about_repository(removal.quote, ended=[removal.id]):
                 removals.append(removal.model_copy(update=_PROJECT_SCOPE))
             else:
                 removals.append(removal)
@@ -112,10 +130,9 @@ class ProjectTalk:
             summaries=tuple(summary.model_copy(update=_PROJECT_SCOPE) for summary in proposal.summaries),
         )
 
-    def _clauses(self, turn: Turn, *, is_judged: bool, needs_speaker: bool = True) -> list[Clause]:
+    def _clauses(self, turn: Turn, *, is_judged: bool, has_scope: bool, needs_speaker: bool = True) -> list[Clause]:
         """Cut a message into clauses. One that words cannot place is personal only if the extractor has judged it."""
         text = turn.text.replace("’", "'")
-        has_scope = self._names_scope(turn)
         found: list[Clause] = []
         for start, end in self._cut(text):
             clause = text[start:end]
@@ -197,6 +214,12 @@ def _within(quote: Quote, clauses: Sequence[Clause]) -> list[Clause]:
     end = start + len(quote.text)
     overlapping = [clause for clause in clauses if clause.end > start and clause.start < end]
     return [replace(clause, start=max(start, clause.start), end=min(end, clause.end)) for clause in overlapping]
+
+
+def _sentences_of(quote: Quote) -> str:
+    """Return the whole of each sentence that a quote draws on."""
+    parts = sentences(quote.text)
+    return " ".join(sentence for sentence in sentences(quote.turn.text) if any(part in sentence for part in parts))
 
 
 def _personal_parts(quote: Quote, clauses: Sequence[Clause]) -> list[str]:

@@ -1,4 +1,4 @@
 # The keys are explained in en.yaml.
-scope: ['\b(ce|notre) (projet|dépôt)\b|\bici\b']
-software: ['\b(projet|dépôt|dossier|répertoire|fichier|branche)s?\b|\b(nous|notre|nos)\b']
+scope: ['\b(ce|notre) (projet|dépôt)\b']
+software: ['\bici\b', '\b(projet|dépôt|dossier|répertoire|fichier|branche)s?\b|\b(nous|notre|nos)\b']
 speaker: ['\b(je|j(?='')|mon|ma|mes|appelle-moi|réponds)\b']

@@ -1,3 +1,3 @@
 # The keys are explained in en.yaml. There is no `speaker`, because Japanese usually leaves out "I".
-scope: ['この(プロジェクト|リポジトリ)|ここでは']
-software: ['プロジェクト|リポジトリ|フォルダ|ディレクトリ|ファイル|ブランチ|デプロイ|私たち']
+scope: ['この(プロジェクト|リポジトリ)']
+software: ['ここでは', 'プロジェクト|リポジトリ|フォルダ|ディレクトリ|ファイル|ブランチ|デプロイ|私たち']
