@@ -2,11 +2,9 @@
 
 import re
 
-_ATTRIBUTES = r"(?:\s[^<>＜＞\n]*+)?"
+_ATTRIBUTES = r"(?:\s[^<>＜＞]*+)?"
 _INCLUDE = re.compile(r"#\s*include\s*$")
 _TYPE_ARGUMENT = re.compile(r"(?<=[\w:])<[A-Z][a-z]+>")
-_TYPE_IN_CAPITALS = re.compile(r"(?<=[\w:])<[A-Z]+>")
-_ELEMENT_TAG = re.compile(r"<(?P<closing>/)?(?P<name>[A-Z][a-z]+)(?P<attributes>\s[^<>]*+)?>")
 _LOOK_BACK_CHARS = 20
 
 
@@ -22,7 +20,8 @@ def _opening(names: str) -> str:
 
 
 _PROMPT_SECTIONS = "memory|conversation|summaries|facts"
-_OPENING_MESSAGE = r"\s*+message(?=\s)[^<>＜＞\n]*?[\s=\"'](?:user|assistant|system)\b(?!\s*+=)"
+_MESSAGE_ATTRIBUTE = r"[\s=\"'](?:user|assistant|system)\b(?!\s*+=)|\sname\s*+="
+_OPENING_MESSAGE = rf"\s*+message(?:\s*+[>＞]|(?=\s)[^<>＜＞]*?(?:{_MESSAGE_ATTRIBUTE}))"
 _CONTEXT_TAGS = _tags("memory", _opening("memory"))
 _PROMPT_TAGS = _tags(f"{_PROMPT_SECTIONS}|message", f"{_opening(_PROMPT_SECTIONS)}|{_OPENING_MESSAGE}")
 
@@ -47,33 +46,7 @@ def is_code(text: str, position: int) -> bool:
 
 
 def _escaped(text: str, tags: re.Pattern[str]) -> str:
-    if not tags.search(text):
-        return text
-    elements = _element_brackets(text, tags)
-
     def replacement(bracket: re.Match[str]) -> str:
-        position = bracket.start()
-        if position in elements or is_code(text, position) or _TYPE_IN_CAPITALS.match(text, position):
-            return bracket[0]
-        return "‹"
+        return bracket[0] if is_code(text, bracket.start()) else "‹"
 
     return tags.sub(replacement, text)
-
-
-def _element_brackets(text: str, tags: re.Pattern[str]) -> set[int]:
-    """Return where the tags of whole JSX or XML elements start, as in `<Message>hi</Message>`.
-
-    Our own tags are in lower case, and an element that closes what it opened leaves them as they were.
-    """
-    positions: set[int] = set()
-    opened: dict[str, list[int]] = {}
-    for tag in _ELEMENT_TAG.finditer(text):
-        starts = opened.setdefault(tag["name"], [])
-        if tag["closing"]:
-            if starts:
-                positions.update((starts.pop(), tag.start()))
-            continue
-        is_like_ours = tag["attributes"] and tags.match(text, tag.start())
-        if not (is_like_ours or is_code(text, tag.start()) or tag[0].endswith("/>")):
-            starts.append(tag.start())
-    return positions
