@@ -137,6 +137,10 @@ def test_an_allergy_is_sent_behind_any_number_of_newer_facts(build, llm, memory,
         ("User is severely allergic to peanuts", "context"),
         ("User carries an EpiPen because peanuts close their throat", "context"),
         ("User has coeliac disease and cannot eat gluten", "context"),
+        ("User has a severe tree nut allergy", "context"),
+        ("User has a peanut allergy (anaphylaxis)", "context"),
+        ("User suffers from a nut allergy that is severe", "context"),
+        ("User was diagnosed with coeliac disease", "context"),
         ("Lactose intolerant", "identity"),
         ("用户对花生过敏", "context"),
     ],
@@ -146,6 +150,17 @@ def test_facts_that_only_mention_allergies_displace_neither_a_constraint_nor_an_
     for number in range(8):
         memory.remember(f"User has read allergy leaflet {number}")
     assert fact in memory.context("leaflet", max_tokens=60)["context"]
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize(
+    "fact", ["User has a nut allergy diagnosed in May", "Der Nutzer ist allergisch gegen Sellerie"]
+)
+def test_an_allergy_in_unknown_words_is_sent_although_constraints_fill_the_reserve(memory, fact):
+    memory.remember(fact, at="2020-01-01")
+    for number in range(12):
+        memory.remember(f"Never book hotel {number}", category="constraint")
+    assert fact in memory.context(max_tokens=70)["context"]
 
 
 @pytest.mark.files_only

@@ -9,6 +9,8 @@ import regex
 from qcdoc_mem.core.records import Fact
 from qcdoc_mem.core.rule_terms import NEVER, expand
 
+_EARLY_MENTIONS = 3
+
 
 class Allergies:
     """The two sections of the rules' pattern files that find allergies. Nothing else of those files is compiled."""
@@ -51,10 +53,18 @@ class Guarantee:
         return fact.category in self.categories or self.allergies().are_mentioned(fact.content)
 
     def in_order(self, facts: Iterable[Fact]) -> list[Fact]:
-        """Put allergies first, then the guaranteed categories, then mere mentions. Equals keep their order."""
-        return sorted(facts, key=self._rank)
+        """Put allergies first, then the guaranteed categories, then mere mentions. Equals keep their order.
 
-    def _rank(self, fact: Fact) -> int:
-        if fact.category in self.categories:
-            return 0 if self.allergies().are_mentioned(fact.content) else 2
-        return 1 if self.allergies().are_stated(fact.content) else 3
+        A mention may be an allergy in words that the patterns miss, so a few follow the categories' first fact.
+        """
+        filed: list[Fact] = []
+        stated: list[Fact] = []
+        others: list[Fact] = []
+        mentions: list[Fact] = []
+        for fact in {fact.id: fact for fact in facts}.values():
+            if fact.category in self.categories:
+                group = filed if self.allergies().are_mentioned(fact.content) else others
+            else:
+                group = stated if self.allergies().are_stated(fact.content) else mentions
+            group.append(fact)
+        return [*filed, *stated, *others[:1], *mentions[:_EARLY_MENTIONS], *others[1:], *mentions[_EARLY_MENTIONS:]]

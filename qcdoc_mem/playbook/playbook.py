@@ -117,7 +117,10 @@ class Playbook:
         return self.compiled("projects", ProjectTalk)
 
     def compiled(self, kind: str, build: Callable[[Patterns], _T], sections: tuple[str, ...] = ()) -> _T:
-        """Return one kind of patterns, built once for the whole process. Name `sections` if no others are needed."""
+        """Return one kind of patterns, built once for the whole process.
+
+        Name `sections` if only those are needed. A team's file that lacks one of them then gets the bundled one.
+        """
         own = tuple((name, source) for name, source in self.own.items() if name.startswith(f"{kind}/"))
         built: _T = _compiled(kind, build, own, sections)
         return built
@@ -168,7 +171,13 @@ def _compiled(
     patterns = load_patterns(kind, sections)
     for name, source in own:
         root = yaml_text.compose(source.text)
-        patterns[name.removeprefix(f"{kind}/").removesuffix(".yaml")] = yaml_text.plain(root) if root else {}
+        content = yaml_text.plain(root) if root else {}
+        language = name.removeprefix(f"{kind}/").removesuffix(".yaml")
+        if sections and language in patterns:
+            # These are kept apart from the team's sections, because they need the bundled terms.
+            lacking = {key: value for key, value in patterns[language].items() if key == "terms" or key not in content}
+            patterns[f"bundled {language}"] = lacking
+        patterns[language] = content
     return build(patterns)
 
 

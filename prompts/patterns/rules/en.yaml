@@ -741,13 +741,13 @@ correcting: >-
   I(?:'ve)? (?:already )?told you | that's (?:wrong|not right|incorrect) | you (?:got|have) (?:it|that) wrong |
   correction | you keep | ^no,.{1,80}, not
 
-# These two apply to every stored fact, in lower case, and may match inside a word. A fact with the first may use what
-# the guaranteed categories leave of their reserve. With the second too, it is sent before them: "User is allergic to
-# nuts", "Has coeliac disease", but not "Wrote an allergy leaflet". Every fact is searched for the first, so keep it simple.
+# These two apply to every stored fact, in lower case, and may match inside a word. If left out, the bundled ones apply.
+# A fact with the first shares the guaranteed categories' reserve. Every fact is searched for it, so keep it simple.
+# With the second too, it is sent before them. That is any allergy word, unless it describes the word after it.
 mentions_allergy: $allergy
 states_allergy:
-  - (?:^|\b(?:$am|is|are) )$adverbs(?:\w+[ -](?=intolerant))?(?:allergic|anaphylactic|intolerant|co?eliac)\b
-  - (?:^|\b(?:$have|has|carry|carries) )(?:an? )?(?:$word ){0,2}$allergy(?=$|[.,;:]| (?:to|and|because|disease)\b)
+  - $allergy(?! ?\w)   # Has a tree nut allergy (severe). But not: Wrote an allergy leaflet.
+  - $allergy (?:to|of|and|but|so|that|which|because|since|for|disease)\b   # Is allergic to nuts
 
 # The assistant offers a standing instruction, and the user's whole sentence agrees.
 offer: (?:shall I|should I|(?:do you want|would you like|want) me to) (?P<what>[^?,]{3,120})(?<!\bor\b.*)\?$
