@@ -12,7 +12,7 @@ from qcdoc_mem.core.bars import Bars
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.changes import Plan
 from qcdoc_mem.core.draft import Situation
-from qcdoc_mem.core.evidence import still_said, without_statements
+from qcdoc_mem.core.evidence import without_statements
 from qcdoc_mem.core.guarantee import Guarantee
 from qcdoc_mem.core.guard import Guard
 from qcdoc_mem.core.keeping import with_ties
@@ -144,7 +144,6 @@ class Scopes:
             lambda: playbook.duplicate_rules,
             count_tokens,
             Guarantee(self.settings.guaranteed_categories, lambda: playbook.allergies),
-            lambda sentences, later: still_said(sentences, later, playbook.lexicon),
             self.redact,
         )
 

@@ -15,7 +15,6 @@ from qcdoc_mem.core.guarantee import Guarantee
 from qcdoc_mem.core.ranking import standing
 from qcdoc_mem.core.records import Fact, KeptTurn, Record, Section, Snapshot, Summary, text_hash
 from qcdoc_mem.core.redaction import Redact, redact_record
-from qcdoc_mem.core.summary_trail import StillSaid, SummaryTrail
 from qcdoc_mem.core.terms import Analyzer
 
 _SPARE_COUNTS = 1_000
@@ -41,7 +40,6 @@ class Catalog:
         rules: Callable[[], DuplicateRules],
         count: Callable[[str], int],
         guarantee: Guarantee,
-        still_said: StillSaid,
         redact: Redact = str,
     ) -> None:
         self._redact = redact
@@ -49,7 +47,6 @@ class Catalog:
         self.snapshot = Snapshot()
         self.analyzer, self._rules, self._count = analyzer, rules, count
         self.guarantee = guarantee
-        self.summary_trail = SummaryTrail(still_said)
         self._reset()
 
     def _reset(self) -> None:
@@ -76,7 +73,6 @@ class Catalog:
         if snapshot.ties is not old.ties:
             self._behind = None
         changed = snapshot.changed_since(old)
-        self.summary_trail.follow(old, snapshot, changed)
         if len(changed) > max(50, len(snapshot) // 2):
             self._reset()
             return

@@ -17,6 +17,7 @@ _PROFILE_SHARE_OF_A_LARGE_MEMORY = 0.4
 _TURN_SHARE = 0.045
 _LEAST_TOKENS_FOR_MATCHES = 45
 _BEST_MATCHES = 3
+_JOINERS = (", ", " and ", "，", "、")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +33,6 @@ class Block:
     """The sentences of summaries in it."""
     rules: Briefing | None = None
     """For a profile, the user's standing rules at the time."""
-    era: object = field(default=None, compare=False)
-    """The era of the catalog's `SummaryTrail` at the time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,19 +115,15 @@ class StoredMemory:
                 return False
         if not block.sentences:
             return True
-        stored = _all_sentences(self.catalog.summaries)
-        rewritten = block.sentences - stored
-        trail = self.catalog.summary_trail
-        if rewritten and block.era is not trail.era:
-            return False
-        return trail.still_says(rewritten, stored)
+        rewritten = block.sentences - _all_sentences(self.catalog.summaries)
+        return all(_is_extended(sentence, self.fresh.sentences) for sentence in rewritten)
 
     def addition(self, sent: Sequence[Block], dropped: Block | None) -> tuple[Block, bool]:
         """The block needs whatever a new thread's profile would have gained, and the best match that is not in view."""
         snapshot = self.catalog.snapshot
         shown = {key for block in sent for key in block.lines}
         learnt = [snapshot[key] for key in self.fresh.lines if key not in shown]
-        new_sentences = self._new_sentences(sent)
+        new_sentences = self.fresh.sentences.difference(*(block.sentences for block in sent))
         matches = self.find_latest() if len(shown) < len(snapshot) else ()
         best = [record for record in matches[:_BEST_MATCHES] if record.id not in shown and self._could_fit(record)][:1]
 
@@ -138,13 +133,6 @@ class StoredMemory:
         block = self._packed(records, new_sentences, self.budget.tokens - sum(block.tokens for block in sent))
         has_records = all(record.id in block.lines for record in (*best, *learnt))
         return block, has_records and new_sentences <= block.sentences
-
-    def _new_sentences(self, sent: Sequence[Block]) -> set[str]:
-        """Return the sentences of a new thread's profile that say more than those which were sent."""
-        shown = {sentence for block in sent for sentence in block.sentences}
-        rewritten = shown - _all_sentences(self.catalog.summaries)
-        unsent = set(self.fresh.sentences) - shown
-        return unsent - self.catalog.summary_trail.said_by(unsent, rewritten)
 
     def _could_fit(self, record: Record) -> bool:
         """Tell whether a rebuild would make enough room for the record."""
@@ -231,7 +219,14 @@ def _block_of(packed: Packed, catalog: Catalog) -> Block:
         return Block()
     lines = {key: catalog.line(catalog.snapshot[key]) for key in packed.ids}
     shown = frozenset(sentence for sentence in _all_sentences(catalog.summaries) if sentence in packed.text)
-    return Block(packed.text, packed.tokens + _JOINING_TOKENS, lines, shown, era=catalog.summary_trail.era)
+    return Block(packed.text, packed.tokens + _JOINING_TOKENS, lines, shown)
+
+
+def _is_extended(sentence: str, later: Iterable[str]) -> bool:
+    """Tell whether a later sentence repeats this one word for word, and goes on after a comma or "and"."""
+    words = sentence.rstrip(".。")
+    beginnings = tuple(words + joiner for joiner in _JOINERS)
+    return any(other.startswith(beginnings) for other in later)
 
 
 def _sentences_of(summary: Summary) -> list[str]:

@@ -136,7 +136,6 @@ signals:
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
     tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if
   past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer
-  past_tense: was were had did   # A summary that gains one of these is no longer the same statement.
   # After "I", these put a whole clause in the past, unless it is said to have been resumed.
   bygone: used_to
   resumed: again back resumed restarted

@@ -7,7 +7,6 @@ memories and cannot prove a fact true.
 from qcdoc_mem.core.evidence.gate import Evidence
 from qcdoc_mem.core.evidence.lexicon import Lexicon
 from qcdoc_mem.core.evidence.locating import Quote
-from qcdoc_mem.core.evidence.rewording import still_said
 from qcdoc_mem.core.evidence.statements import bears_on, check_merge, plainly_states, without_statements
 
 __all__ = [
@@ -17,6 +16,5 @@ __all__ = [
     "bears_on",
     "check_merge",
     "plainly_states",
-    "still_said",
     "without_statements",
 ]
