@@ -5,17 +5,22 @@ import logging  # noqa: F401 - see the end of this module.
 import os
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from qcdoc_mem.threads import in_the_background
+
 _LONGEST_DELAY_SECONDS = 10
+_EXIT_DELAY_SECONDS = 3
 _T = TypeVar("_T")
 
 _inherited: list[object] = []
 """What a child got from its parent. It is never dropped, since finalizers would close what the parent still uses."""
 _loading = threading.RLock()
+_exit_is_waiting = False
 
 
 def in_every_child(reset: Callable[[], object]) -> None:
@@ -62,12 +67,29 @@ class PerProcess(Generic[_T]):
         return self._value if self._pid == os.getpid() else None
 
 
-def loading() -> AbstractContextManager[bool]:
-    """Return the lock that a fork waits for. Background work holds it to import, and never to wait for anything else.
+@contextmanager
+def loading() -> Iterator[None]:
+    """Hold the lock that a fork waits for. Background work holds it to import, and never to wait for anything else.
 
     A module that was half imported at the fork could never be imported by the child.
     """
-    return _loading
+    with _loading:
+        yield
+        must_rest = _exit_is_waiting and in_the_background()
+    if must_rest:
+        time.sleep(_EXIT_DELAY_SECONDS)  # The process ends meanwhile, unless a later exit hook needs this thread.
+
+
+def settle_for_exit() -> None:
+    """Wait briefly for background work that is loading, which then rests.
+
+    Loading runs much native code, such as pydantic's, and a thread that is in it as the interpreter ends can crash.
+    """
+    global _exit_is_waiting
+    _exit_is_waiting = True
+    if _loading.acquire(timeout=_EXIT_DELAY_SECONDS):
+        _loading.release()
+    _exit_is_waiting = False
 
 
 def _before_fork() -> None:

@@ -10,7 +10,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem.extraction import short_runs
 from qcdoc_mem.extraction.flush import Flusher
-from qcdoc_mem.extraction.short_runs import _finish_all
+from qcdoc_mem.extraction.short_runs import _close_all, _finish_all
 from tests.support import WAIT_SECONDS, add, contents, eventually, new_python, user
 
 pytestmark = pytest.mark.both_stores
@@ -122,12 +122,15 @@ def test_a_call_that_outlasts_a_read_is_recorded_and_holds_no_later_run(opened, 
     monkeypatch.setattr("qcdoc_mem.extraction.worker._CLOSE_SECONDS", 0)
     model.reply = BEES
     model.gate.clear()
-    leave_queued(opened, model, "ada")
-    with opened(model=model.settings) as second:
+    with opened(model=model.settings, debounce_seconds=0, background_extraction=False) as first:
+        first.remember_conversation([user("I keep bees")], user_id="ada")
+    with opened(model=model.settings, debounce_seconds=0) as second:
+        assert model.called.wait(WAIT_SECONDS)
         second.context(user_id="ada")
-        eventually(lambda: second.context(user_id="ada") and model.called.is_set())
+        second.context(user_id="ada")
         if ending == "exit":
             _finish_all()
+            _close_all()
     assert len(waits) == 1
     third = opened(model=model.settings)
     status = third.status()
@@ -150,21 +153,113 @@ def test_only_time_spent_waiting_counts_against_the_allowance(opened, model, mon
     assert contents(memory, user_id="bo") == ["Keeps bees"]
 
 
+class GatedEmbedder(DeterministicFakeEmbedding):
+    """It answers a query only once it is released."""
+
+    asked: threading.Event
+    released: threading.Event
+    model_config = {"arbitrary_types_allowed": True}  # noqa: RUF012
+
+    def embed_query(self, text):
+        self.asked.set()
+        self.released.wait(WAIT_SECONDS)
+        return super().embed_query(text)
+
+
 @pytest.mark.files_only
-def test_a_stuck_embedder_does_not_keep_a_script_from_learning(opened, model, monkeypatch):
-    released = threading.Event()
-
-    class Stuck(DeterministicFakeEmbedding):
-        def embed_query(self, text):
-            released.wait(WAIT_SECONDS)
-            return super().embed_query(text)
-
-    monkeypatch.setattr("qcdoc_mem.retrieval.finder._AGENT_WAITS_SECONDS", 0.05)
+@pytest.mark.parametrize("waiter", ["flush", "exit"])
+def test_extraction_waits_for_a_slow_embedder_until_an_exit_waits_for_it(opened, model, monkeypatch, waiter):
+    monkeypatch.setattr("qcdoc_mem.retrieval.finder._AGENT_WAITS_SECONDS", 0.01)
+    embedder = GatedEmbedder(size=4, asked=threading.Event(), released=threading.Event())
     model.reply = BEES
-    memory = opened(model=model.settings, embeddings=Stuck(size=4))
+    memory = opened(model=model.settings, embeddings=embedder, debounce_seconds=0)
     memory.remember("Plays the oboe")
     memory.remember_conversation([user("I keep bees")])
-    _finish_all()
-    learnt = contents(memory)
-    released.set()
-    assert sorted(learnt) == ["Keeps bees", "Plays the oboe"]
+    assert embedder.asked.wait(WAIT_SECONDS)
+    try:
+        if waiter == "flush":
+            memory.flush(timeout_seconds=0.3)
+            assert model.requests == []
+        else:
+            _finish_all()
+            assert "Keeps bees" in contents(memory)
+    finally:
+        embedder.released.set()
+    assert (memory.flush()["ok"], sorted(contents(memory))) == (True, ["Keeps bees", "Plays the oboe"])
+
+
+def test_a_call_that_got_only_the_end_of_a_wait_holds_the_next_run(opened, model, monkeypatch):
+    monkeypatch.setattr(short_runs, "_RECORDING_SECONDS", WAIT_SECONDS)
+    monkeypatch.setattr("qcdoc_mem.extraction.worker._CLOSE_SECONDS", 0)
+    model.reply = BEES
+    model.gate.clear()
+    leave_queued(opened, model, "ada")
+    drain = Flusher.drain
+
+    def run_out_as_the_call_begins(self, entry_ids, _seconds):
+        eventually(lambda: drain(self, entry_ids, 0.05) or model.called.is_set())
+        return False
+
+    with monkeypatch.context() as patch, opened(model=model.settings) as second:
+        patch.setattr(Flusher, "drain", run_out_as_the_call_begins)
+        assert contents(second, user_id="ada") == []
+    model.gate.set()
+    assert contents(opened(model=model.settings), user_id="ada") == ["Keeps bees"]
+
+
+@pytest.mark.files_only
+@pytest.mark.usefixtures("with_model")
+def test_a_flush_in_the_hosts_exit_hook_gets_the_reply_that_exit_gave_up_on(model, root):
+    code = """
+        import atexit, sys
+        from qcdoc_mem import open_memory
+        from qcdoc_mem.extraction import short_runs
+
+        def flush():
+            print("flushing", flush=True)
+            print([receipt["status"] for receipt in memory.flush()["receipts"]])
+
+        short_runs.EXIT_SECONDS = 0.1
+        memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0)
+        atexit.register(flush)
+        memory.remember_conversation([{"role": "user", "content": "I keep bees"}])
+        input()
+    """
+    model.reply = BEES
+    model.gate.clear()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with new_python(code, root, **pipes, text=True) as script:
+        assert model.called.wait(WAIT_SECONDS)
+        print(file=script.stdin, flush=True)
+        assert script.stdout.readline() == "flushing\n"
+        model.gate.set()
+        assert script.communicate(timeout=WAIT_SECONDS) == ("['stored']\n", "")
+    assert len(model.requests) == 1
+
+
+@pytest.mark.files_only
+def test_exit_does_not_crash_while_background_work_is_loading():
+    code = """
+        import threading, time
+        from typing import Annotated
+        from pydantic import AfterValidator, TypeAdapter
+        from qcdoc_mem import forks
+        from qcdoc_mem.extraction import short_runs
+        from qcdoc_mem.threads import background
+
+        native = TypeAdapter(Annotated[float, AfterValidator(time.sleep)])
+        began = threading.Event()
+
+        def work():
+            with forks.loading():
+                began.set()
+                for _ in range(200):
+                    native.validate_python(0.001)
+            while True:
+                native.validate_python(0.001)
+
+        background("extraction", work).start()
+        began.wait()
+    """
+    with new_python(code) as script:
+        assert script.wait(WAIT_SECONDS) == 0

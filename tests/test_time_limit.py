@@ -7,7 +7,9 @@ from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
 import pytest
+from langchain.chat_models import init_chat_model
 from langchain_anthropic import ChatAnthropic
+from langchain_core.runnables import ConfigurableField
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
@@ -128,6 +130,12 @@ HOSTS_MODELS = {
     "anthropic": lambda address: ChatAnthropic(model="m", base_url=address, api_key="k", model_kwargs=TEAM),
     "bound": lambda address: openai(address).bind(**TEAM),
     "wrapped": lambda address: openai(address, model_kwargs=TEAM).with_retry().with_fallbacks([openai(address)]),
+    "configurable": lambda address: openai(address, model_kwargs=TEAM).configurable_fields(
+        temperature=ConfigurableField(id="temperature")
+    ),
+    "initialised": lambda address: init_chat_model(
+        "openai:m", base_url=address, api_key="k", model_kwargs=TEAM, configurable_fields=["temperature"]
+    ),
 }
 
 

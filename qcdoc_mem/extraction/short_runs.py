@@ -50,7 +50,7 @@ class ShortRuns:
         self._young = Deadline(_YOUNG_FOR_SECONDS)
         self._waits: list[float] = []
         """How many seconds each read has waited."""
-        self._waited_in_vain_for: set[str] = set()
+        self._exit_gave_up = False
         self._caught_up: set[str] = set()
 
     def start(self) -> None:
@@ -62,7 +62,9 @@ class ShortRuns:
         """Leave what is queued to another process."""
         if self in _open:
             _open.discard(self)
-            self.record_unfinished()
+            self._record_unfinished()
+            if self._exit_gave_up and self._flusher.expected():
+                logger.warning("Exit could not wait any longer. Conversations left stay queued for the next process.")
 
     def catch_up(self, user_id: str) -> None:
         """Wait for the conversations that an earlier process left queued for a user. This never raises.
@@ -79,11 +81,18 @@ class ShortRuns:
             left = [entry for entry in entries if not self._is_own(entry) and not entry.outlasted_a_wait]
             if entry_ids := self._due_soon(user_id, left):
                 started = time.monotonic()
-                self._drain({user_id: entry_ids}, seconds_left)
+                self._drain({user_id: entry_ids}, seconds_left, CATCH_UP_SECONDS)
                 self._waits.append(time.monotonic() - started)
         self._caught_up.add(user_id)
 
-    def finish(self, seconds: float) -> bool:
+    def finish(self, seconds: float) -> None:
+        """Extract what this process has queued. A call that runs late goes on until `close`."""
+        try:
+            self._exit_gave_up = not self._extract_own(seconds)
+        except (QcdocMemError, RuntimeError):  # Python 3.12.0 to 3.12.2 start no thread even this early in the exit.
+            self._exit_gave_up = True
+
+    def _extract_own(self, seconds: float) -> bool:
         """Extract what this process has queued, and return whether that ended in time.
 
         Users who have been flushed since are left out, because the program has already chosen how long to wait.
@@ -97,22 +106,26 @@ class ShortRuns:
                 own = [entry for entry in self._store.inbox(user_id) if self._is_own(entry)]
                 if entry_ids := self._due_soon(user_id, own):
                     wanted[user_id] = entry_ids
-        return not wanted or self._drain(wanted, deadline.seconds_left)
+        return not wanted or self._drain(wanted, deadline.seconds_left, EXIT_SECONDS)
 
-    def record_unfinished(self) -> None:
+    def _record_unfinished(self) -> None:
         """Record a failed try for each extraction that is being abandoned. A slow store is not waited for."""
         deadline = Deadline(_RECORDING_SECONDS)
         for user_id, run in self._worker.runs().items():
             is_calling = run.thread in self._meter.chat.callers
-            if is_calling or (run.entries and user_id in self._waited_in_vain_for):
-                thread = background("recording", partial(self._record, user_id, run, is_calling=is_calling))
-                with suppress(RuntimeError):  # No thread can be started.
+            if is_calling or run.outlasted_a_wait:
+                record = partial(self._record, user_id, run, is_calling=is_calling)
+                thread = background("recording", record)
+                try:
                     thread.start()
+                except RuntimeError:  # Newer Pythons start no thread this late in the exit.
+                    record()
+                else:
                     thread.join(deadline.seconds_left)
 
     def _record(self, user_id: str, run: Run, *, is_calling: bool) -> None:
         first = run.entries[0]
-        waited = user_id in self._waited_in_vain_for
+        waited = run.outlasted_a_wait
         attempts = first.attempts + 1
         # A first call that was merely cut off says nothing about the model, so the next process may try at once.
         delay = retry_delay_seconds(attempts) if waited or first.attempts else 0
@@ -124,11 +137,15 @@ class ShortRuns:
             if is_calling:
                 self._meter.count_abandoned_call()
 
-    def _drain(self, entry_ids: dict[str, set[str]], seconds: float) -> bool:
-        finished = self._flusher.drain(entry_ids, seconds)
-        if not finished:
-            self._waited_in_vain_for.update(entry_ids)
-        return finished
+    def _drain(self, entry_ids: dict[str, set[str]], seconds: float, allowance_seconds: float) -> bool:
+        """Wait for these entries. If that fails, blame only an extraction that had most of the allowance to itself."""
+        if self._flusher.drain(entry_ids, seconds):
+            return True
+        for user_id, run in self._worker.runs().items():
+            started_at = self._meter.chat.callers.get(run.thread, run.started_at)
+            if user_id in entry_ids and started_at and time.monotonic() - started_at > allowance_seconds / 2:
+                run.outlasted_a_wait = True
+        return False
 
     def _is_own(self, entry: Entry) -> bool:
         """An entry that is dated in the future is an earlier process's, from before the clock stepped back."""
@@ -153,15 +170,22 @@ def _register_exit_hook() -> None:
 
 def _finish_all() -> None:
     if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-        return  # Somebody stopped the program, and wants it to end now.
+        _open.clear()  # Somebody stopped the program, and wants it to end now.
     deadline = Deadline(EXIT_SECONDS)
+    try:
+        for each in list(_open):
+            each.finish(deadline.seconds_left)
+    except KeyboardInterrupt:
+        _open.clear()
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():  # Such a child may end without running `atexit` hooks.
+        _close_all()
+
+
+@atexit.register
+def _close_all() -> None:
+    """Give up on running calls only now, since the host's threads and exit hooks may still have waited for them."""
     for each in list(_open):
-        try:
-            finished = each.finish(deadline.seconds_left)
-        except (QcdocMemError, RuntimeError):  # Python 3.12.0 to 3.12.2 start no thread even this early in the exit.
-            finished = False
-        except KeyboardInterrupt:
-            return
-        each.record_unfinished()
-        if not finished:
-            logger.warning("Some conversations were not extracted before exit. They stay queued for the next process.")
+        each.close()
+    if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        forks.settle_for_exit()

@@ -53,6 +53,9 @@ class Run:
     lease: Lease
     thread: threading.Thread
     entries: tuple[Entry, ...] = ()
+    started_at: float | None = None
+    """When the workflow began, on the monotonic clock."""
+    outlasted_a_wait: bool = False
 
     @property
     def entry_ids(self) -> set[str]:
@@ -306,7 +309,8 @@ class Worker:
             if claim:
                 submission = claim.submission
                 load_workflow()
-                with during_a_turn():  # A turn or an exit may be waiting, so a slow embedder gives way to keywords.
+                run.started_at = time.monotonic()
+                with during_a_turn(lambda: self._holds_up_a_read_or_exit(user)):
                     receipt = self._extract(claim)
                 with self._changed:
                     self._stalls.pop(user, None)
@@ -319,6 +323,10 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - reported in a receipt, and the work stays queued.
             cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
             self._stall(submission, cause, may_cost_tokens=claim is not None)
+
+    def _holds_up_a_read_or_exit(self, user: str) -> bool:
+        with self._changed:
+            return any(not flush.forces_parked and user in flush.wanted for flush in self._flushes)
 
     def _claim_next(self, user: str, run: Run) -> Claim | None:
         batch = self._next(user)

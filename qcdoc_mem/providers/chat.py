@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,8 +37,8 @@ class ChatModel:
         self._settings = model if isinstance(model, ModelSettings) else None
         self._hosts_model = None if self._settings else model
         self._client: Any = None
-        self.callers: set[threading.Thread] = set()
-        """The threads that are waiting for a reply."""
+        self.callers: dict[threading.Thread, float] = {}
+        """The threads that are waiting for a reply, and since when on the monotonic clock."""
         self._provider, self._name = provider_and_name(self._settings) if self._settings else (None, None)
         self._methods = self._ways_to_ask()
         self._time_limit = TimeLimit(_timeout_seconds(model))
@@ -96,13 +97,13 @@ class ChatModel:
             raise misconfigured(problem)
         if self._client is None:
             self._load()
-        self.callers.add(threading.current_thread())
+        self.callers[threading.current_thread()] = time.monotonic()
         try:
             return self._time_limit.run(lambda: self._ask_each_way(question))
         except TimeLimitError as error:
             raise timed_out(str(error)) from None
         finally:
-            self.callers.discard(threading.current_thread())
+            del self.callers[threading.current_thread()]
 
     def _load(self) -> None:
         with forks.loading():

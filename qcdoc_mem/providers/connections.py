@@ -37,6 +37,11 @@ def client_options(provider: str | None) -> dict[str, Any]:
 def without_keep_alive(model: Any) -> Any:
     """Return a stand-in for a host's model that leaves no connection in its pool. The model is not changed."""
     kinds = {kind.__name__ for kind in type(model).__mro__}
+    # A configurable model stands for its default, since our calls configure nothing.
+    if "DynamicRunnable" in kinds:
+        return without_keep_alive(model.prepare()[0]).with_config(model.config or {})
+    if "_ConfigurableModel" in kinds:
+        return without_keep_alive(model._model())  # LangChain has no public way to get it.
     if "RunnableWithFallbacks" in kinds:
         fallbacks = [without_keep_alive(each) for each in model.fallbacks]
         return model.model_copy(update={"runnable": without_keep_alive(model.runnable), "fallbacks": fallbacks})

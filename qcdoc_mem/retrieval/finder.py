@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from qcdoc_mem.results import IndexStatus
 from qcdoc_mem.retrieval.expiry import Expiry
 from qcdoc_mem.scopes import Scopes
 from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.threads import background
 
 if TYPE_CHECKING:
     from qcdoc_mem.retrieval.semantic import Semantic, Vectors
@@ -33,17 +35,37 @@ _POOL = 100
 """How many matches are ranked, at least. They lift one another, so a late one can change the first few."""
 _ANY = SearchOptions()
 _AGENT_WAITS_SECONDS = 1.0
-_agent_is_waiting = ContextVar("qcdoc_mem_agent_is_waiting", default=False)
+_is_urgent: ContextVar[Callable[[], bool] | None] = ContextVar("qcdoc_mem_is_urgent", default=None)
 
 
 @contextmanager
-def during_a_turn() -> Iterator[None]:
-    """Within this block, a search gives the embedder one second, and otherwise goes by keywords."""
-    token = _agent_is_waiting.set(True)
+def during_a_turn(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    """Within this block, a search gives the embedder one second, and otherwise goes by keywords.
+
+    It goes on waiting for as long as `is_urgent` returns False.
+    """
+    token = _is_urgent.set(is_urgent)
     try:
         yield
     finally:
-        _agent_is_waiting.reset(token)
+        _is_urgent.reset(token)
+
+
+def _until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool]) -> "Vectors | None":
+    """Return what `prepare` returns, or raise what it raises, unless the wait for it becomes urgent first."""
+    outcome: Future[Vectors] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(prepare())
+        except Exception as error:  # noqa: BLE001 - the waiting thread raises it.
+            outcome.set_exception(error)
+
+    background("query embedding", work).start()
+    while not wait([outcome], _AGENT_WAITS_SECONDS).done:
+        if is_urgent():
+            return None
+    return outcome.result()
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +102,13 @@ class Finder:
         texts = [text] if parts is None else sorted(dict.fromkeys(parts), key=len, reverse=True)[:_MAX_PARTS]
         if self.semantic and texts and options.mode != "keyword" and len(self._store.load(scope)):
             try:
-                if needed or not _agent_is_waiting.get():
+                is_urgent = _is_urgent.get()
+                if needed or is_urgent is None:
                     vectors = self.semantic.prepare(scope, texts, everything=needed)
-                else:
+                elif is_urgent():
                     vectors = self.semantic.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
+                else:
+                    vectors = _until_urgent(partial(self.semantic.prepare, scope, texts), is_urgent)
             except EmbedderError as error:
                 if needed:
                     raise BackendError(f"the embedder cannot be used: {error}") from None
