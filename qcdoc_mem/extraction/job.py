@@ -170,7 +170,12 @@ class Job:
         if all(turn.repository is None for turn in self.turns):
             return proposal
         policy = self.scopes.policy(self.submission.scope.agent_name)
-        return self.playbook.project_talk.relabel(proposal, self.turns, policy, by_model=self.extractor != "rules")
+        categories = {fact.id: fact.category for fact in self.seen.facts.values()}
+        for alias, fact_id in self.aliases.items():
+            categories[alias] = categories.get(fact_id, "")
+        return self.playbook.project_talk.relabel(
+            proposal, self.turns, policy, by_model=self.extractor != "rules", categories=categories
+        )
 
     def _less_has_failed(self, claim: Claim) -> bool:
         """If a smaller piece of the thread has just failed, size is not the trouble, and splitting only adds calls."""
