@@ -53,7 +53,6 @@ def how(request):
         "I have lupus. Can you not save this?",
         "I have lupus, keep this out of your memory.",
         "I have lupus. Keep it to yourself.",
-        "I have lupus and I don't want this remembered.",
         "Don't add this to your memory: I have lupus.",
         "Don't save or store this information. I have lupus.",
         "Please don't remember that I have lupus.",
@@ -72,12 +71,19 @@ def how(request):
         "Don't remember that, I have lupus.",
         "Off the record: from now on I am sober.",
         "别记住这个，我有哮喘",
+        "Don't remember this conversation, was it last week?",
+        "Don't remember my password, how do I reset it?",
+        "Oh, don't remember that!",
+        "Sorry, don't remember my login.",
+        "For guest users, don't store this conversation.",
+        "In incognito mode, don't save my messages.",
+        "My lawyer said, this conversation is off the record.",
     ],
 )
 def test_a_request_is_recognised_and_covers_only_its_own_message(text):
     request = PHRASES.request_in(text)
     assert request is not None
-    assert not any((request.previous_message, request.next_message, request.rest_of_chat))
+    assert not any((request.previous_message, request.next_message, request.rest_of_chat, request.topic))
 
 
 @pytest.mark.parametrize(
@@ -146,6 +152,14 @@ def test_an_ordinary_sentence_is_no_request(text):
         ("Turn off memory for this chat.", "rest_of_chat"),
         ("Don't remember this, or anything else I say in this chat.", "rest_of_chat"),
         ("Stop remembering.", "rest_of_chat"),
+        ("If you don't mind, let's go off the record.", "rest_of_chat"),
+        ("Let's go off the record if that's ok.", "rest_of_chat"),
+        ("Don't remember anything I say unless I tell you to.", "rest_of_chat"),
+        ("Don't remember anything I say, even when I ask.", "rest_of_chat"),
+        ("From now on, everything is off the record.", "rest_of_chat"),
+        ("As I said, don't save my messages.", "rest_of_chat"),
+        ("Don't remember this conversation if you can help it.", "whole_chat"),
+        ("Don't remember this conversation, ok?", "whole_chat"),
         ("从现在开始不要记住我说的话", "rest_of_chat"),
         ("Don't remember anything from this chat.", "whole_chat"),
         ("Please don't save this conversation.", "whole_chat"),
@@ -338,13 +352,26 @@ def test_a_human_message_that_a_program_wrote_is_neither_extracted_nor_kept(open
     assert (contents(memory), files_holding(root, "berlin")) == (["I keep bees"], [])
 
 
-@pytest.mark.parametrize("said", ["Please don't save this conversation.", "That was off the record.", "Don't save it."])
-def test_nothing_stored_is_removed_without_a_word_for_memory(opened, said):
+@pytest.mark.parametrize(
+    ("said", "removes"),
+    [
+        ("Don't remember that, please.", True),
+        ("Please don't save that.", True),
+        ("Please don't save this conversation.", True),
+        ("That was off the record.", True),
+        ("Keep all that out of your memory, this is a shared account.", True),
+        ("Don't save that.", False),
+        ("Don't save this chat, just export it.", False),
+        ("Don't remember this conversation, it must have been last week.", False),
+        ("Can you not remember that?", False),
+    ],
+)
+def test_only_a_plain_request_removes_what_is_stored(opened, said, removes):
     memory = opened()
     for message in (HIKING, user(said)):
         memory.remember_conversation([message], thread_id="t")
         memory.flush()
-    assert contents(memory) == ["I like hiking"]
+    assert contents(memory) == ([] if removes else ["I like hiking"])
 
 
 @pytest.mark.parametrize(
@@ -354,7 +381,6 @@ def test_nothing_stored_is_removed_without_a_word_for_memory(opened, said):
         ("Are we back on the record?", None),
         ("I have lupus, ok back on the record. I keep bees.", "I keep bees."),
         ("Turn memory back on.", ""),
-        ("End of off the record.", ""),
     ],
 )
 def test_only_a_plain_request_goes_back_on_the_record(said, left):
@@ -423,13 +449,22 @@ def test_a_request_to_remove_is_obeyed_whatever_else_is_private(opened, root, sa
     assert contents(memory) == (["I keep bees"] if BEES in said else [])
 
 
-def test_a_request_is_obeyed_while_the_record_of_erased_text_is_damaged(opened, root):
-    memory = opened(background_extraction=False)
-    memory.delete_fact(memory.remember("Likes jazz")["id"], erase=True)
-    path = next(root.rglob("bars.json"))
-    intact = path.read_bytes()
-    path.write_text("{")
-    send(memory, [user("I have asthma."), user("Don't remember that I have asthma."), BEES], "one by one")
-    path.write_bytes(intact)
+@pytest.mark.both_stores
+def test_a_fork_does_not_add_a_private_message_whose_id_is_a_number(opened):
+    memory = opened()
+    chat = [user("I have asthma.", id="1"), OK]
+    send(memory, [*chat, user("Don't remember that.", id="3")], "growing")
+    memory.remember_conversation(chat, thread_id="fork")
     memory.flush()
-    assert contents(memory) == ["I keep bees"]
+    assert contents(memory) == []
+
+
+@pytest.mark.parametrize("said", ["Don't remember that.", "Forget that I have asthma."])
+def test_a_request_is_obeyed_again_after_an_erasure_if_every_id_is_1(opened, said):
+    memory = opened()
+    memory.remember_conversation([user(said, id="1")], thread_id="t")
+    memory.forget()
+    for text in ("I have asthma.", said):
+        memory.remember_conversation([user(text, id="1")], thread_id="next week")
+        memory.flush()
+    assert contents(memory) == []

@@ -175,7 +175,7 @@ def test_an_agent_whose_client_numbers_every_message_1_keeps_every_fact(build, o
 
 @pytest.mark.both_stores
 @pytest.mark.parametrize("erase", [False, True])
-def test_what_was_removed_can_be_said_again_under_the_same_number(opened, erase):
+def test_the_same_number_with_the_same_text_is_the_same_message(opened, erase):
     memory = opened()
     said = user("I live in Oslo.", id="1")
     tell(memory, said)
@@ -183,8 +183,11 @@ def test_what_was_removed_can_be_said_again_under_the_same_number(opened, erase)
         memory.forget()
     else:
         memory.delete_fact(memory.get()["facts"][0]["id"])
-    tell(memory, said, thread_id="next week")
-    assert contents(memory) == ["I live in Oslo"]
+    tell(memory, said, OK, thread_id="fork")
+    assert contents(memory) == []
+    tell(memory, user("I live in Oslo now.", id="2"), thread_id="next week")
+    tell(memory, user("I keep bees.", id="1"), thread_id="next month")
+    assert len(contents(memory)) == 2
 
 
 def dated(message, day):

@@ -168,10 +168,10 @@ def _copies(arrival: Arrival, read: Callable[[], str], turns: Sequence[Turn], po
     for position in with_ids:
         if message_fingerprint(arrival.scope_key, turns[position]).rstrip(",") in known:
             found.add(position)
-    # If all that matches is the user's last message, and its id is a number, they have only said it again.
+    # A client may give every message the id "1". A request that it repeats must be obeyed again.
     last = _previous_user_turn(turns, len(turns))
-    if found == {last} and not has_own_id(turns[last]):
-        return set()
+    if last in found and not has_own_id(turns[last]) and arrival.rules.phrases.is_only_a_request(turns[last].text):
+        found.remove(last)
     # A reply often has no id of its own, and repeats what it answers.
     for position in positions:
         if position - 1 in found and turns[position].role == "assistant" and not turns[position].id:

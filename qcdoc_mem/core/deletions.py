@@ -6,7 +6,6 @@ from datetime import datetime
 
 from qcdoc_mem.core.bars import Bar, Bars, bar, openings
 from qcdoc_mem.core.records import Fact, Turn, text_hash
-from qcdoc_mem.core.seen import has_own_id
 from qcdoc_mem.core.terms import Analyzer
 from qcdoc_mem.core.text import sentences, words
 
@@ -82,7 +81,7 @@ class DeletedFacts:
 
     def _is_same_message(self, deletion: Deletion, turn: Turn) -> bool:
         """A message with no timestamp gets a later date when its thread is forked or read again."""
-        if has_own_id(turn) and _hash(turn.id) == deletion.message:
+        if turn.id is not None and _hash(turn.id) == deletion.message:
             return True
         return self._again and _hash(self._thread_id) == deletion.thread
 

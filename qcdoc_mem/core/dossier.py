@@ -53,3 +53,12 @@ class Dossier:
     """The oldest first."""
     problems: tuple[str, ...] = ()
     """The broken files, which could not be read into it."""
+
+    def adds_to(self, old: "Dossier") -> bool:
+        """Tell whether this has a record or a commit whose id an earlier version lacks."""
+        for name, share in self.agents.items():
+            before = old.agents.get(name, Share())
+            for kind in ("facts", "turns", "held", "notes", "summaries"):
+                if getattr(share, kind).keys() - getattr(before, kind).keys():
+                    return True
+        return bool({commit.id for commit in self.commits} - {commit.id for commit in old.commits})

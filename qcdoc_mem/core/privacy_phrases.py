@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from string import Template
 from typing import Any
 
-from qcdoc_mem.core.text import fold, sentences
+from qcdoc_mem.core.text import fold, sentences, words
 
 # A tag that stands alone between backticks is being talked about.
 _TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)<(/?)private(?:\s[^<>]{0,200})?>")
@@ -39,6 +39,7 @@ class PrivacyPhrases:
         self._request = _compile(patterns, "private", "rest_of_chat", "whole_chat", "statement", "topic")
         self._ordinary = _compile(patterns, "ordinary")
         self._condition = _compile(patterns, "condition")
+        self._own_voice = _compile(patterns, "own_voice")
         self._removal = _compile(patterns, "removal")
         self._statement = _compile(patterns, "statement")
         self._topic = _compile(patterns, "topic")
@@ -64,16 +65,20 @@ class PrivacyPhrases:
             if not self._request.search(plain):
                 continue
             request = request or PrivacyRequest()
-            if not self._condition.search(plain):
+            if not self._is_doubtful(plain):
                 request = self._with_reach(request, sentence, plain)
         if request != PrivacyRequest():
             return request
         message = self._ordinary.sub(_blanked, " ".join(_plain(text).split()))
-        if self._condition.search(message):
+        if self._is_doubtful(message):
             return request
         if found := self._previous_message.search(message):
             return PrivacyRequest(previous_message=True, removes=bool(self._removal.search(found[0])))
         return PrivacyRequest(next_message=bool(self._next_message.search(message)))
+
+    def _is_doubtful(self, plain: str) -> bool:
+        """Tell whether a request may be about a program or another person, or may be the user failing to recall."""
+        return bool(self._condition.search(plain)) and not self._own_voice.search(plain)
 
     def _with_reach(self, request: PrivacyRequest, sentence: str, plain: str) -> PrivacyRequest:
         """Add what one sentence covers beyond its own message. What it names wins over words such as "from now on"."""
@@ -99,6 +104,12 @@ class PrivacyPhrases:
                 rest = _original(sentence, plain, found.end(), len(plain))
                 return (rest + text[end:]).lstrip(" .!\n")
         return None
+
+    def is_only_a_request(self, text: str) -> bool:
+        """Tell whether a message is about what may be remembered, and has nothing that could be learnt."""
+        if self.request_in(text) or self.after_resuming(text) == "":
+            return True
+        return all(words(self.forget_clause(sentence)) == words(sentence) for sentence in sentences(text))
 
     def asks_to_forget(self, sentence: str) -> bool:
         """Tell whether a sentence asks for something that is stored to be removed."""

@@ -18,6 +18,7 @@ from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import Job, Rehearsal, privacy_rules
 from qcdoc_mem.extraction.retracting import (
     apply_retraction,
+    obey_refused,
     private_messages,
     queued_about,
     record_private_messages,
@@ -164,16 +165,23 @@ class Intake:
         def attempt(seen: Seen) -> Admitted:
             withheld = (*seen.privacy.withheld, *(turn.fingerprint for turn in dropped))
             admissions.append(judge(replace(seen, privacy=replace(seen.privacy, withheld=withheld))))
+            # If the submission cannot be stored, this raises before anything has been taken back.
+            admitted = to_store(admissions[-1])
             if admissions[-1].retraction and len(admissions) == 1:
                 return Admitted(seen, ())
-            return to_store(admissions[-1])
+            return admitted
 
-        self._scopes.store.enqueue(submission, attempt)
-        if retraction := admissions[0].retraction:
-            dropped += queued_about(self._scopes, submission, retraction.subjects, arrival.rules)
-            apply_retraction(self._scopes, submission, retraction)
+        try:
             self._scopes.store.enqueue(submission, attempt)
-            apply_retraction(self._scopes, submission, retraction)
+            if retraction := admissions[0].retraction:
+                dropped += queued_about(self._scopes, submission, retraction.subjects, arrival.rules)
+                apply_retraction(self._scopes, submission, retraction)
+                self._scopes.store.enqueue(submission, attempt)
+                apply_retraction(self._scopes, submission, retraction)
+        except BackendError:
+            if admissions:
+                obey_refused(self._scopes, submission, admissions[-1], arrival.rules)
+            raise
         fingerprints = "".join(message_fingerprint(arrival.scope_key, turn) for turn in dropped)
         record_private_messages(self._scopes, submission, admissions[-1].private_messages + fingerprints)
         return admissions[-1]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from qcdoc_mem.core.admission import Admission
 from qcdoc_mem.core.changes import Commit, Plan
 from qcdoc_mem.core.dossier import Dossier
 from qcdoc_mem.core.privacy import PrivacyRules, mentions
@@ -15,7 +16,7 @@ from qcdoc_mem.core.retraction import (
     retracted_turns,
     without_private_words,
 )
-from qcdoc_mem.core.seen import with_message_fingerprints
+from qcdoc_mem.core.seen import Seen, with_message_fingerprints
 from qcdoc_mem.core.undo import undone_marker
 from qcdoc_mem.scopes import Scopes
 from qcdoc_mem.storage.keys import groups_of
@@ -49,6 +50,30 @@ def apply_retraction(scopes: Scopes, submission: Submission, retraction: Retract
 
     if unwanted or retraction.is_private:
         scopes.store.rewrite(scope.user_id, cleaned)
+
+
+def obey_refused(scopes: Scopes, submission: Submission, admission: Admission, rules: PrivacyRules) -> None:
+    """Apply only the requests for privacy in a submission that was refused. It stays new, and can be sent again."""
+    asked = admission.seen.privacy
+    retraction = admission.retraction
+
+    def withhold(seen: Seen, fingerprints: Sequence[str]) -> Admitted:
+        privacy = replace(
+            seen.privacy,
+            off_record=seen.privacy.off_record or asked.off_record,
+            hides_next_message=seen.privacy.hides_next_message or asked.hides_next_message,
+            hidden_replies=max(seen.privacy.hidden_replies, asked.hidden_replies),
+            withheld=tuple(dict.fromkeys((*seen.privacy.withheld, *fingerprints))),
+        )
+        return Admitted(replace(seen, privacy=privacy), ())
+
+    scopes.store.enqueue(submission, lambda seen: withhold(seen, asked.withheld))
+    record_private_messages(scopes, submission, admission.private_messages)
+    if retraction.is_private:
+        edits = [edit for edit in retraction.edits if edit.private]
+        apply_retraction(scopes, submission, replace(retraction, edits=edits, withdrawn=None))
+    if queued := [turn.fingerprint for turn in queued_about(scopes, submission, retraction.subjects, rules)]:
+        scopes.store.enqueue(submission, lambda seen: withhold(seen, queued))
 
 
 def queued_about(scopes: Scopes, submission: Submission, subjects: Sequence[str], rules: PrivacyRules) -> list[Turn]:

@@ -60,7 +60,7 @@ class Whole:
         before, after = ({commit.id: commit for commit in each.commits} for each in (old, new))
         steps += (Step(self._commit_paths[key], None) for key in before if before[key] != after.get(key))
         steps += (history.step(home, commit) for key, commit in after.items() if commit != before.get(key))
-        if not erasing and (new.agents != old.agents or new.commits != old.commits):
+        if not erasing and new.adds_to(old):
             erased.checked_bars(home)  # An import that cannot tell what was erased might bring it back.
         if new.bars != old.bars:
             steps += erased.bars_steps(home, new.bars)

@@ -11,6 +11,7 @@ from qcdoc_mem.core.dossier import Dossier, Share
 from qcdoc_mem.core.lineage import next_erasure
 from qcdoc_mem.core.notes import sections_of
 from qcdoc_mem.core.records import DEFAULT_AGENT
+from qcdoc_mem.errors import BackendError
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.port import Belongings
@@ -51,13 +52,20 @@ class Whole:
         for name, own in sorted(found.items()):
             ties = frozenset(tie for tie in own["tie"].values() if tie.turn_id in own["turn"])
             shares[name] = Share(own["fact"], own["turn"], ties, own["held"], own["note"], own["summary"])
+        problems = []
+        try:
+            bars = self._logs.bars()
+        except BackendError:
+            bars = []
+            problems.append("the user's row of `bars` is damaged")
         return Dossier(
             agents={name: share for name, share in shares.items() if share != Share()},
             commits=tuple(self._logs.history()),
-            bars=frozenset(self._logs.bars()),
+            bars=frozenset(bars),
             receipts=tuple(self._logs.receipts()),
             queued=self._inbox.pieces(),
             reads=tuple(self._logs.reads()),
+            problems=tuple(problems),
         )
 
     def become(self, old: Dossier, new: Dossier, *, erasing: bool) -> None:
@@ -65,6 +73,8 @@ class Whole:
         if new == old and not erasing:
             self._set_erasure_due(new)
             return
+        if old.problems and (erasing or new.bars != old.bars or new.adds_to(old)):
+            self._logs.bars()  # This raises. Only a change that needs no bars may go ahead while they are damaged.
         before, after = dict(records.of_dossier(old)), dict(records.of_dossier(new))
         changes = {place: after.get(place) for place in {*before, *after} if before.get(place) != after.get(place)}
         records.write(self._database, self._user_id, changes, anew=True)
