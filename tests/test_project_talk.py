@@ -194,6 +194,7 @@ def test_a_request_to_forget_still_works_in_a_coding_session(run, opened):
     ("stored", "said", "left"),
     [
         ("I live in Oslo", "I moved to Bergen.", ["I moved to Bergen"]),
+        ("I live in Oslo", "Tidy this repo. I moved to Bergen.", ["I moved to Bergen"]),
         ("I live in Oslo", "I don't live in Oslo anymore.", []),
         ("I live in Oslo", "We moved to Vitest.", ["I live in Oslo"]),
         ("I work at Siemens", "I no longer work at Siemens.", []),

@@ -8,7 +8,6 @@ them a new fact has to be plainly personal.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import regex
@@ -70,7 +69,7 @@ class ProjectTalk:
         policy: Policy,
         *,
         by_model: bool,
-        categories: Mapping[str, str] = MappingProxyType({}),
+        categories: Mapping[str, str],
     ) -> "Proposal":
         """Give the scope `project` to whatever rests on talk about a repository, so that the label gate rejects it.
 
