@@ -27,6 +27,7 @@ HERE = Path(__file__).parent
 USERS = ("ada", "Bo/é 李")
 SETTINGS = {"keep_conversations_days": 36_500, "background_extraction": False}
 MOVED = [user("I live in Porto. I keep bees.", id="m1"), assistant("How many hives?", id="m2")]
+ROWS = [user("I row on Sundays", id="r1")]
 CHEF = {"user_id": "ada", "agent_name": "chef"}
 ERASED = "I take zqxcanary every morning"
 _BY_HAND = "---\ncreatedAt: 2026-02-01\nmood: calm\n# Ask about the boat.\n---\nSails on Sundays\n"
@@ -76,6 +77,11 @@ def fill(memory, model):
     memory.remember_conversation([user("I own a canoe")], thread_id="t", user_id="gone")
     memory.forget(user_id="gone")
 
+    memory.remember_conversation([user("Let's go off the record.")], thread_id="private", user_id="eve")
+    rowing = memory.propose(ROWS, {"add": [add("Rows", "I row on Sundays")]}, thread_id="rowing", user_id="eve")
+    memory.delete_fact(rowing["applied"][0]["id"], user_id="eve")
+    memory.prune(history_days=0, user_id="eve")
+
     model.status = 500
     memory.remember_conversation([user("I play the oboe")], thread_id="failed", user_id="ada")
     memory.flush()
@@ -89,11 +95,10 @@ def _tidy_the_chefs_facts(memory):
     def save(text, **fields):
         return memory.remember(text, **fields, **CHEF)["id"]
 
-    old, french, thai = (
-        save("Bakes on Fridays", at="2025-01-01"),
-        save("Knows French cooking", category="knowledge"),
-        save("Knows Thai cooking", category="knowledge"),
-    )
+    baking = {"add": [add("Bakes on Fridays", "I bake on Fridays")]}
+    old = memory.propose([user("I bake on Fridays")], baking, at="2025-01-01", **CHEF)["applied"][0]["id"]
+    french = save("Knows French cooking", category="knowledge")
+    thai = save("Knows Thai cooking", category="knowledge")
     memory.update_fact(save("Dislikes dill", at="2026-12-01"), category="preference", confidence=0.75, **CHEF)
     merge = {"ids": [french, thai], "content": "Knows French cooking and Thai cooking", "category": "knowledge"}
     proposal = {"readjudicate": [{"id": old, "verdict": "extend", "valid_days": 900}], "merge": [merge]}

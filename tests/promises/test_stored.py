@@ -101,6 +101,14 @@ def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old):
     assert [hit for hit in memory.search("Porto", **ADA)["results"] if "Porto" in hit["content"]] == []
 
 
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_a_private_thread_stays_private_and_a_deleted_fact_stays_deleted(old):
+    memory, _ = old
+    assert memory.remember_conversation([user("I have asthma")], thread_id="private", user_id="eve")["queued"] == 0
+    again = memory.propose(stored.ROWS, {"add": [add("Rows", "I row on Sundays")]}, thread_id="fork", user_id="eve")
+    assert [item["reason"] for item in again["rejected"]] == ["older_than_stored"]
+
+
 @each_release
 @pytest.mark.both_stores
 @pytest.mark.parametrize("name", ["export.json", "export.jsonl", "export.md"])

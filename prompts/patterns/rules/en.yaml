@@ -241,8 +241,7 @@ document:
   - (?:hi|hello|hey) (?:team|all|everyone|folks)\b | (?:def|class|function|import|const|SELECT) \w+[^\n]{0,80}[(;=]
   - (?-i:\p{Lu}\w+):[ ][^\n]{1,300}\n+(?-i:\p{Lu}\w+):[ ][^\n]{0,300}\b(?:I|you)\b
 
-# Your own phrases for a turn from which the rules keep nothing. The bundled ones, for every extractor, are in ../privacy.
-private: []
+private: []  # Your own phrases for a turn from which the rules keep nothing. Ours are in ../privacy.
 # Withdraws what was just said.
 takes_back: >-
   (?:just|only|I'm|I was) (?:kidding|joking) | jk | ^not\W*$ | ^yeah,? right\W*$ | ^as if\W*$ | said no one |

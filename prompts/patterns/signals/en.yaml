@@ -45,5 +45,4 @@ offers:
 standing:
   - \b(always|never|from now on|in (the )?future|going forward|every time|by default|remember)\b
 
-# Your own phrases that make a message private. The bundled ones are in ../privacy.
-private: []
+private: []  # Your own phrases that make a message private. Ours are in ../privacy.
