@@ -2,7 +2,7 @@
 
 Importing LangChain, the OpenAI client and mcp takes a new interpreter about three seconds. So these processes are
 forked from a server that has imported them once. Each still has its own pid, signals, streams, folder and environment.
-A test of what is imported, or of what happens as the interpreter exits, needs `subprocess` instead.
+A test of what is imported, or of how the interpreter is torn down, needs `subprocess` instead.
 """
 
 import atexit
@@ -12,6 +12,7 @@ import runpy
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from types import ModuleType
@@ -99,6 +100,8 @@ def _stream(wanted, number, text):
         return os.fdopen(ours, mode if text else f"{mode}b"), Connection(theirs)
     if wanted == subprocess.DEVNULL:
         return None, Connection(os.open(os.devnull, os.O_RDWR))
+    if isinstance(wanted, int):
+        return None, Connection(os.dup(wanted))
     return None, Connection(os.dup(number if wanted is None else wanted.fileno()))
 
 
@@ -131,4 +134,5 @@ def _become(command, streams, environment, folder):
             sys.argv = command
             runpy.run_path(command[0], run_name="__main__")
     finally:
+        threading._shutdown()
         atexit._run_exitfuncs()

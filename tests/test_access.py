@@ -15,6 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from qcdoc_mem import QcdocMemError, open_memory
 from tests.configs import write_config
+from tests.processes import Forked, run_forked
 from tests.support import (
     BIN,
     WAIT_SECONDS,
@@ -78,7 +79,7 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
             assert "confirm" in (await result_of(client, "forget"))["error"]
         assert (contents(memory, user_id="bobby"), memory.status(user_id="bobby")["pending"]) == (["Plays squash"], 1)
         async with connected(address, viewer, transport, mode=mode) as client:
-            assert (await result_of(client, "get", user_id="bobby"))["total"] == 1
+            assert (await result_of(client, "get", user_id="bobby"))["total"] == 2  # His own first read catches up.
             for tool in (await client.list_tools()).tools:
                 answer = await result_of(client, tool.name.removeprefix("memory_"), user_id="bobby")
                 assert ("read-only" in answer.get("error", "")) != tool.annotations.read_only_hint
@@ -123,10 +124,8 @@ def test_host_and_origin_are_checked_and_each_caller_has_a_rate_limit(memory, ro
 
 
 def test_a_bind_beyond_loopback_needs_a_decision_about_tokens(root):
-    done = subprocess.run(
-        [BIN / "qcdoc-mem-mcp", "--host", "0.0.0.0", "--data-dir", root], capture_output=True, timeout=60
-    )
-    assert (done.returncode, b"--auth" in done.stderr, b"--no-auth" in done.stderr) == (2, True, True)
+    done = run_forked([BIN / "qcdoc-mem-mcp", "--host", "0.0.0.0", "--data-dir", root])
+    assert (done.returncode, "--auth" in done.stderr, "--no-auth" in done.stderr) == (2, True, True)
 
 
 def test_tokens_are_kept_only_as_hashes(run, root):
@@ -155,7 +154,7 @@ def test_sigterm_closes_memory_with_a_client_still_connected(memory, root, trans
 
 def test_sigterm_stops_a_stdio_server(root):
     command = [BIN / "qcdoc-mem-mcp", "--transport", "stdio", "--data-dir", root]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with Forked(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         server.stdin.write(json.dumps(PING).encode() + b"\n")
         server.stdin.flush()
         assert server.stdout.readline()

@@ -10,6 +10,7 @@ import pytest
 
 from qcdoc_mem import __version__
 from tests.commands import run_in_process
+from tests.processes import Forked
 from tests.support import BIN, PROJECT, add, assistant, contents, user
 
 SAMPLES = [PROJECT / "examples/first-chat.txt", PROJECT / "examples/later-chat.json"]
@@ -113,7 +114,7 @@ def test_both_commands_have_a_version(name):
 def test_a_terminal_gets_a_progress_bar(root):
     ours, theirs = pytest.importorskip("pty").openpty()
     command = [BIN / "qcdoc-mem", "ingest", *SAMPLES, "--data-dir", root]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+    with Forked(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
         os.close(theirs)
         shown = b""
         with open(ours, "rb", buffering=0) as terminal, suppress(OSError):

@@ -9,6 +9,7 @@ import pytest
 from qcdoc_mem.storage.files.locking import writing
 from qcdoc_mem.storage.files.paths import Root
 from tests.histories import entry, lines
+from tests.processes import Forked
 from tests.support import BIN, WAIT_SECONDS, contents, write_files
 
 START = {"hook_event_name": "SessionStart", "source": "startup"}
@@ -22,8 +23,9 @@ def hook(root):
     def hook(event, *flags, close=True):
         command = [BIN / "qcdoc-mem", "hook", "--data-dir", root, "--timeout", str(WAIT_SECONDS), *flags]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with subprocess.Popen(command, bufsize=0, **pipes) as process:
+        with Forked(command, **pipes) as process:
             process.stdin.write((event if isinstance(event, str) else json.dumps(event)).encode())
+            process.stdin.flush()
             if close:
                 process.stdin.close()
             assert process.wait(2 * WAIT_SECONDS) == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.histories import JAN, JUN, chatgpt, entry, lines
+from tests.processes import Forked
 from tests.support import BIN, WAIT_SECONDS, eventually
 
 
@@ -78,7 +79,7 @@ def test_a_killed_ingest_carries_on_where_it_stopped(run, model, root):
 
     model.reply = stall_at_the_third
     file = export(*(chatgpt(f"t{number}", f"Name river {number}.", JAN + number) for number in range(103)))
-    with subprocess.Popen([BIN / "qcdoc-mem", "ingest", file, "--data-dir", root], stderr=subprocess.PIPE) as process:
+    with Forked([BIN / "qcdoc-mem", "ingest", file, "--data-dir", root], stderr=subprocess.PIPE) as process:
         eventually(lambda: len(model.requests) == 3)
         process.kill()
         assert b"Extracting, part 1 of 2" in process.stderr.read()

@@ -31,7 +31,7 @@ from qcdoc_mem.middleware import MemoryMiddleware, memory_tools
 from qcdoc_mem.storage.files.store import FileStore
 from qcdoc_mem.storage.postgres.store import PostgresStore
 from tests.agents import WAYS, AgentModel, calling, config
-from tests.support import WAIT_SECONDS, add, assistant, contents, files_holding, new_python, user
+from tests.support import WAIT_SECONDS, add, assistant, contents, files_holding, python, user
 
 pytestmark = pytest.mark.both_stores
 
@@ -150,7 +150,7 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
         os._exit(0)
     """
     monkeypatch.setenv("QCDOC_MEM_DATA_DIR", str(root))
-    assert new_python(code).wait(WAIT_SECONDS) == 0
+    assert python(code).wait(WAIT_SECONDS) == 0
     assert opened().flush()["ok"]
     assert contents(opened()) == ["I row on Sundays"]
 

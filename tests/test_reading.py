@@ -14,7 +14,7 @@ from qcdoc_mem.core.context import pack
 from qcdoc_mem.core.records import SECTIONS, Fact, Summary
 from qcdoc_mem.core.text import clean
 from qcdoc_mem.providers import tokens
-from tests.support import add, days_ago, new_python, summary
+from tests.support import add, days_ago, new_python, python, summary
 
 WARM_UP = tokens._WarmUp()
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -299,5 +299,6 @@ def test_extraction_reaches_no_address_but_the_models(root, model, extractor):
         print(sorted(reached))
     """
     model.reply = {"add": [add("User keeps bees", "I keep bees")]}
-    child = new_python(code, root, extractor, model.settings["base_url"], stdout=subprocess.PIPE, text=True)
+    start = new_python if extractor == "model" else python  # With a model, every import is made and watched.
+    child = start(code, root, extractor, model.settings["base_url"], stdout=subprocess.PIPE, text=True)
     assert child.communicate(timeout=120)[0] == f"{[model.server_address] if extractor == 'model' else []}\n"

@@ -11,7 +11,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from qcdoc_mem.extraction import short_runs
 from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.short_runs import _close_all, _finish_all
-from tests.support import WAIT_SECONDS, add, contents, eventually, new_python, user
+from tests.support import WAIT_SECONDS, add, contents, eventually, new_python, python, user
 
 pytestmark = pytest.mark.both_stores
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
@@ -55,7 +55,7 @@ def leave_queued(opened, model, *names):
 
 @pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="this Python starts no thread at exit")
 def test_a_script_extracts_its_conversation_as_it_exits(opened, root):
-    with new_python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
+    with python(SCRIPT, root, WAIT_SECONDS, "", stderr=subprocess.PIPE, text=True) as script:
         assert (script.stderr.read(), script.wait(WAIT_SECONDS)) == ("", 0)
     assert contents(opened(read_only=True)) == ["I keep bees"]
 
@@ -65,7 +65,7 @@ def test_a_script_extracts_its_conversation_as_it_exits(opened, root):
 def test_a_model_that_hangs_does_not_hold_the_exit_and_loses_nothing(opened, model, root):
     model.reply = BEES
     model.gate.clear()
-    with new_python(SCRIPT, root, 0.2, "calling", stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
+    with python(SCRIPT, root, 0.2, "calling", stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
         assert model.called.wait(WAIT_SECONDS / 3)
         _, errors = script.communicate("\n", WAIT_SECONDS / 2)
     assert ("stay queued for the next process" in errors, script.returncode) == (True, 0)

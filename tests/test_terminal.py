@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 
 from qcdoc_mem.terminal import filtered_output, style
 from tests.commands import run_in_process
+from tests.processes import Forked
 from tests.support import BIN, WAIT_SECONDS, user
 
 # A window title, a colour that we use ourselves, the one-byte form of "clear the screen", and overprinting.
@@ -26,7 +26,7 @@ def on_a_terminal(*arguments):
     ours, theirs = pty.openpty()
     output = b""
     environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen([BIN / "qcdoc-mem", *arguments], stdout=theirs, stderr=theirs, env=environment) as process:
+    with Forked([BIN / "qcdoc-mem", *arguments], stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         with suppress(OSError):  # Linux reports the end of the output as an error.
             while chunk := os.read(ours, 65_536):
