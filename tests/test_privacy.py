@@ -412,6 +412,21 @@ def test_a_fork_does_not_add_a_message_that_was_made_private(opened, how, said):
     assert contents(memory) == ["I keep bees"]
 
 
+def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
+    memory, said = opened(), user("I have asthma. Back on the record. I keep bees.", id="c")
+    send(memory, [user("Let's go off the record.", id="a"), OK, said], "at once")
+    memory.remember_conversation([said], thread_id="fork")
+    memory.flush()
+    assert contents(memory) == ["I keep bees"]
+
+
+@pytest.mark.parametrize("said", ["I have lupus and forget my pills.", "It was lupus so please forget that I asked."])
+def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, root, said):
+    send(memory, [user("Let's go off the record."), OK, user(said)], "at once")
+    memory.flush()
+    assert ("lupus" in shown_to(model), files_holding(root, "lupus")) == (False, [])
+
+
 @pytest.mark.both_stores
 def test_no_hash_of_a_word_outlives_forget(opened, root):
     memory = opened()

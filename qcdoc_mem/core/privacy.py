@@ -187,6 +187,8 @@ class _Screen:
             self._hides_next_message = False
             self._hidden_replies = _HIDDEN_REPLIES
             text = resumed
+            if is_new:  # What came before the words that resume is private, in a fork too.
+                self._result.private_messages += message_fingerprint(self._occasion.scope_key, turn)
         request = self._request_in(text)
         was_withheld = position in self._occasion.private_copies or (not is_new and turn.fingerprint in self._withheld)
         is_covered = self._off_record or self._hides_next_message or was_withheld
@@ -205,7 +207,7 @@ class _Screen:
                 self._allow(position, replace(turn, text=text), is_new, asks_to_forget=bool(forget_requests))
             else:
                 self._withhold(turn, is_new)
-                forget_requests = [self._rules.phrases.forget_clause(each) for each in forget_requests]
+                forget_requests = list(filter(None, map(self._rules.phrases.forget_clause, forget_requests)))
                 if forget_requests and not was_withheld:
                     self._pass_only(position, replace(turn, text="\n".join(forget_requests)), is_new)
         if self._off_record:

@@ -122,6 +122,9 @@ class PrivacyPhrases:
         if found is None:
             return ""
         start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
+        # Words before the request may be private, as in "I have lupus and forget my pills".
+        if len(words(plain[start : found.start()])) > 1:
+            return ""
         return _original(sentence, plain, start, _clause_end(plain, found.end()))
 
     def withdraws(self, sentence: str) -> bool:
