@@ -64,8 +64,10 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(items):
     def is_moot(item):
-        on_postgres = hasattr(item, "callspec") and item.callspec.params.get("store_kind") == "postgres"
-        return on_postgres and item.get_closest_marker("files_only")
+        if not hasattr(item, "callspec") or item.callspec.params.get("store_kind") != "postgres":
+            return False
+        # The asynchronous hooks make the same calls to the store, from a thread.
+        return item.get_closest_marker("files_only") or item.callspec.params.get("say") == "ainvoke"
 
     items[:] = [item for item in items if not is_moot(item)]
 

@@ -47,7 +47,11 @@ class Server:
     """PostgreSQL refuses to run as root, so there it runs as `nobody`."""
 
     def __init__(self, *settings):
-        self.port, self._settings, self._numbers = free_port(), settings or ("fsync=off",), count()
+        self.port, self._settings, self._numbers = (
+            free_port(),
+            settings or ("fsync=off", "shared_buffers=16MB"),
+            count(),
+        )
         self._has_reused = False
 
     def __enter__(self):

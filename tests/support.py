@@ -14,6 +14,8 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
+
 from qcdoc_mem.settings import DATABASE_VARIABLE, BackendSettings
 from qcdoc_mem.storage.opening import open_store
 from tests.processes import Forked
@@ -104,6 +106,11 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
+
+
+def on_files(*values):
+    """A case of a test that runs on both stores, where what sets the case apart does not involve the store."""
+    return pytest.param(*values, marks=pytest.mark.files_only)
 
 
 def user(text, **fields):

@@ -22,6 +22,7 @@ from tests.support import (
     contents,
     files_holding,
     in_the_database,
+    on_files,
     result_of,
     server_process,
     serving,
@@ -56,7 +57,9 @@ def memory(opened):
     return memory
 
 
-@pytest.mark.parametrize(("transport", "mode"), [("http", "auto"), ("http", "legacy"), ("sse", "legacy")])
+@pytest.mark.parametrize(
+    ("transport", "mode"), [("http", "auto"), on_files("http", "legacy"), on_files("sse", "legacy")]
+)
 def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, transport, mode):
     ada, viewer = memory.create_token(user_id="ada", name="laptop"), memory.create_token(all_users=True, read_only=True)
     for folder in root.glob("users/bobby/agents/*/facts"):
@@ -90,7 +93,7 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
     assert {entry["user_id"] for entry in memory.audit(actor="laptop", outcome="refused")["entries"]} == {"ada"}
 
 
-@pytest.mark.parametrize(("transport", "path"), [("http", "/mcp"), ("sse", "/messages/")])
+@pytest.mark.parametrize(("transport", "path"), [("http", "/mcp"), on_files("sse", "/messages/")])
 def test_every_request_needs_a_token_that_is_still_in_force(memory, root, transport, path):
     with serving("--data-dir", root, "--auth", "--transport", transport) as address:
         token = memory.create_token(user_id="ada")
@@ -106,6 +109,7 @@ def test_every_request_needs_a_token_that_is_still_in_force(memory, root, transp
         assert post(address, token, path).status_code == 503
 
 
+@pytest.mark.files_only
 def test_host_and_origin_are_checked_and_each_caller_has_a_rate_limit(memory, root, tmp_path):
     config = write_config(tmp_path / "server.yaml", server={"auth": True, "requests_per_minute": 8})
     busy, calm = (memory.create_token(user_id=name) for name in ("ada", "bo"))
@@ -138,7 +142,7 @@ def test_tokens_are_kept_only_as_hashes(run, root):
     assert "no token" in run("token", "revoke", "laptop", code=2)
 
 
-@pytest.mark.parametrize("transport", ["http", "sse"])
+@pytest.mark.parametrize("transport", ["http", on_files("sse")])
 def test_sigterm_closes_memory_with_a_client_still_connected(memory, root, transport):
     async def use(address, server):
         async with connected(address, {"token": "none"}, transport, mode="legacy") as client:

@@ -111,6 +111,7 @@ def test_streamable_http_serves_old_and_new_clients(root, history, mode, store_k
     assert {commit.actor for commit in history()} == {"mcp" if nameless else "notebook"}
 
 
+@pytest.mark.files_only
 def test_sse_serves(root, opened):
     with serving("--data-dir", root, "--transport", "sse") as address:
         asyncio.run(use_every_tool(sse_client(f"{address}/sse"), mode="legacy"))

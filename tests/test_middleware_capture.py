@@ -31,7 +31,7 @@ from qcdoc_mem.middleware import MemoryMiddleware, memory_tools
 from qcdoc_mem.storage.files.store import FileStore
 from qcdoc_mem.storage.postgres.store import PostgresStore
 from tests.agents import WAYS, AgentModel, calling, config
-from tests.support import WAIT_SECONDS, add, assistant, contents, files_holding, python, user
+from tests.support import WAIT_SECONDS, add, assistant, contents, files_holding, on_files, python, user
 
 pytestmark = pytest.mark.both_stores
 
@@ -77,7 +77,7 @@ def test_only_new_turns_are_queued_also_by_a_new_process(build, say, heard, memo
 
 
 @pytest.mark.parametrize("thread_id", ["t", None])
-@pytest.mark.parametrize("resend", ["dicts", "results", "nothing"])
+@pytest.mark.parametrize("resend", [on_files("dicts"), "results", on_files("nothing")])
 def test_with_no_checkpointer_each_turn_is_queued_once(build, heard, memory, llm, thread_id, resend):
     agent, earlier, said = build(checkpointer=None), [], [f"I visited station {number}" for number in range(6)]
     llm.script = [f"Reply {number}" for number in range(6)]
@@ -102,7 +102,7 @@ def test_conversations_without_a_thread_may_overlap_in_time(build, heard, llm):
 
 
 @pytest.mark.parametrize("checkpointer", [InMemorySaver, lambda: None])
-@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("order", [1, on_files(-1)])
 def test_turns_that_a_summariser_removes_are_captured_and_its_summary_is_not(
     build, say, heard, memory, llm, order, checkpointer
 ):
@@ -155,6 +155,7 @@ def test_a_script_that_exits_at_once_loses_nothing(opened, root, monkeypatch):
     assert contents(opened()) == ["I row on Sundays"]
 
 
+@pytest.mark.files_only
 def test_sixty_turns_send_the_extractor_a_total_that_grows_linearly(build, memory, model):
     agent = build()
     for number in range(60):

@@ -9,7 +9,7 @@ import pytest
 from qcdoc_mem.core.spending import Day
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.files.store import FileStore
-from tests.support import WAIT_SECONDS, python, user
+from tests.support import WAIT_SECONDS, on_files, python, user
 
 pytestmark = pytest.mark.both_stores
 LIMIT = 10_000  # About five calls.
@@ -95,7 +95,7 @@ def test_a_call_whose_process_is_killed_still_counts(limited, model, root):
     assert [receipt["status"] for receipt in limited(4_000).flush()["receipts"]] == ["waiting"]
 
 
-@pytest.mark.parametrize("trouble", ["errors", "prose", "no usage"])
+@pytest.mark.parametrize("trouble", ["errors", on_files("prose"), on_files("no usage")])
 def test_the_limit_holds_for_a_model_that_fails_or_reports_nothing(limited, model, trouble):
     model.status, model.reply = 500 if trouble == "errors" else 200, "prose" if trouble == "prose" else {}
     model.usage = (lambda _: None) if trouble == "no usage" else model.usage

@@ -137,4 +137,4 @@ class Memory(RuleBasedStateMachine):
 
 
 TestMemory = Memory.TestCase
-TestMemory.settings = settings(max_examples=15, stateful_step_count=20, phases=[Phase.generate])
+TestMemory.settings = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])

@@ -74,6 +74,9 @@ class Playbook:
     @cached_property
     def version(self) -> str:
         """Changes with the wording of any prompt or pattern, and not with how a file was saved."""
+        return _version(tuple(self.own.items()))
+
+    def _hash_of_all_texts(self) -> str:
         bundled = (
             path.relative_to(path.parents[1]).as_posix() for path in prompts_folder().glob(f"{PATTERNS}/*/*.yaml")
         )
@@ -162,6 +165,12 @@ def read_prompt_file(name: str, source: Source) -> Any:
 def _bundled(name: str) -> str:
     folder = prompts_folder() / PATTERNS if name.startswith(PATTERN_KINDS) else prompts_folder()
     return (folder / name).read_text("utf-8")
+
+
+@lru_cache(maxsize=64)
+def _version(own: tuple[tuple[str, Source], ...]) -> str:
+    """Reading every bundled file takes longer than an extraction by the rules, so it is done once for the process."""
+    return Playbook(dict(own))._hash_of_all_texts()
 
 
 @lru_cache(maxsize=64)
