@@ -53,6 +53,10 @@ def no_certificates(request, tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
 
+def pytest_configure():
+    gc.set_threshold(50_000)  # The default, 700, spends several seconds of each run on finding no garbage.
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each collection would walk through everything that the tests imported.
 

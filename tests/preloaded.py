@@ -7,6 +7,7 @@ from importlib import import_module
 import qcdoc_mem
 from qcdoc_mem.playbook import Playbook
 
+gc.set_threshold(50_000)
 for name in ("langchain.agents", "langchain_openai", "openai.resources.chat.completions", "uvicorn", "tests.processes"):
     import_module(name)
 for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):

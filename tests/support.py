@@ -49,13 +49,21 @@ class ScriptedModel(ThreadingHTTPServer):
         return {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *_):
         self.gate.set()
-        self.shutdown()
+        self._stopping = True
+        socket.create_connection(self.server_address).close()  # This wakes the thread, so that it need not poll.
+        self._thread.join()
         self.server_close()
+
+    def _serve(self):
+        while not self._stopping:
+            self.handle_request()
 
     def answer(self, path, request):
         reply = self.reply(request) if callable(self.reply) else self.reply

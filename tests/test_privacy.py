@@ -422,7 +422,8 @@ def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
 
 @pytest.mark.parametrize("said", ["I have lupus and forget my pills.", "It was lupus so please forget that I asked."])
 def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, root, said):
-    send(memory, [user("Let's go off the record."), OK, user(said)], "at once")
+    memory.remember("Lives in Oslo")  # With nothing to remove, no request to forget reaches the model.
+    send(memory, [user("Let's go off the record."), OK, user(said)], "one by one")
     memory.flush()
     assert ("lupus" in shown_to(model), files_holding(root, "lupus")) == (False, [])
 
