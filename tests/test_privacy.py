@@ -428,6 +428,13 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
     assert ("lupus" in shown_to(model), files_holding(root, "lupus")) == (False, [])
 
 
+def test_a_host_may_quote_all_of_a_message_that_asks_to_drop_a_topic(memory, root):
+    said = "Don't keep anything about my health. It got worse in Zqxville."
+    fact_id = memory.remember("User has epilepsy")["id"]
+    receipt = memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+    assert (receipt["rejected"], contents(memory), files_holding(root, "zqxville")) == ([], [], [])
+
+
 @pytest.mark.both_stores
 def test_no_hash_of_a_word_outlives_forget(opened, root):
     memory = opened()

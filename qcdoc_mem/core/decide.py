@@ -15,7 +15,7 @@ from qcdoc_mem.core.labels import check_confidence, check_labels
 from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
-from qcdoc_mem.core.text import clean, shorten
+from qcdoc_mem.core.text import clean, sentences, shorten
 
 MAX_REMOVALS = 10
 MAX_SUMMARY_CHARS = 2_000
@@ -212,10 +212,26 @@ class _Judge:
         said = (turn for turn in self._reading.turns if unapproved and turn.role == "user")
         quotes = (Quote(turn, turn.text) for turn in said if len(turn.text) <= _MAX_QUOTE_CHARS)
         requests = list(filter(self._evidence.asks_to_forget, quotes))
-        for held in unapproved if requests else ():
-            later = (quote for quote in requests if held.fact and quote.turn.at >= held.fact.created_at)
-            if any(held.fact and self._evidence.check_removal(held.fact.content, quote) is None for quote in later):
+        for held in unapproved:
+            fact = held.fact
+            if fact is None:
+                continue
+            later = [quote for quote in requests if quote.turn.at >= fact.created_at]
+            covering = [quote for quote in later if self._evidence.check_removal(fact.content, quote) is None]
+            # No extractor has confirmed these requests, so only one that names the fact may lead to an erasure.
+            if any(self._asks_by_name(quote.turn, fact) for quote in covering):
                 self._draft.forget_waiting(held)
+            elif covering:
+                self._draft.held.release(held.id)
+
+    def _asks_by_name(self, turn: Turn, fact: Fact) -> bool:
+        """Tell whether one sentence both asks to forget and has a key term of the fact."""
+        analyzer = self._policy.analyzer
+        terms = set(analyzer.telling(fact.content))
+        for sentence in sentences(turn.text):
+            if terms.intersection(analyzer.document(sentence)) and self._evidence.asks_to_forget(Quote(turn, sentence)):
+                return True
+        return False
 
     def _failed_replacement(self, fact: Fact, quote: Quote, successors: Sequence[str]) -> _RejectedError | None:
         """Models often write a replacement as a removal beside an addition, so the same quote pairs them too."""

@@ -112,7 +112,7 @@ class Job:
 
     def commit(self, proposal: Proposal) -> Receipt:
         """Put the proposal through the gates, and commit what passes as the batch leaves the inbox."""
-        proposal = self._without_project_talk(proposal)
+        proposal = self._without_project_talk(_quoting_only_the_requests(proposal, self.turns))
         reading, receipts = self._reading(), []
 
         def planner(situation: Situation) -> Plan:
@@ -136,7 +136,7 @@ class Job:
 
     def rehearse(self, proposal: Proposal, rehearsal: Rehearsal) -> Receipt:
         """Put the proposal through the gates, and keep what passes only for the rehearsal's next batch."""
-        proposal = self._without_project_talk(proposal)
+        proposal = self._without_project_talk(_quoting_only_the_requests(proposal, self.turns))
         scope, reading = self.submission.scope, self._reading()
         with self.looking() as catalog:
             plan = decide(proposal, reading, self.scopes.situation(scope, catalog))
@@ -249,3 +249,16 @@ def _decision(outcome: Outcome) -> Decision:
     if outcome.review_id:
         decision["review_id"] = outcome.review_id
     return decision
+
+
+def _quoting_only_the_requests(proposal: Proposal, turns: Piece) -> Proposal:
+    """A removal may quote all of a private message, of which the gates read only its request to remove something."""
+    requests = [line for turn in turns if turn.private for line in turn.text.splitlines() if line]
+    removals = []
+    for removal in proposal.remove:
+        quoted = [request for request in requests if request in removal.quote]
+        if quoted:
+            removals.append(removal.model_copy(update={"quote": quoted[0]}))
+        else:
+            removals.append(removal)
+    return replace(proposal, remove=tuple(removals))
