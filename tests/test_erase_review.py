@@ -8,7 +8,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import parts_of
-from tests.support import add, assistant, contents, days_ago, files_holding, reasons, summary, user
+from tests.support import add, assistant, contents, files_holding, reasons, summary, user
 
 pytestmark = pytest.mark.both_stores
 SAID = "I am allergic to walnuts"
@@ -218,7 +218,9 @@ def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_
 def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory, learn):
     learn(SAID, add=[ALLERGY])
     assert learn("It's easy to get lost and forget that. Walnuts are in season.")["commit_id"] is None
-    assert learn(SAID, at=days_ago(1), add=[ALLERGY])["rejected"][0]["reason"] == "awaiting_review"
+    assert [item["content"] for item in memory.review()["items"]] == ["Is allergic to walnuts"]
+    assert learn("I told you I am allergic to walnuts. Please forget that.")["commit_id"]
+    assert memory.review()["items"] == []
 
 
 def test_after_the_week_such_a_fact_is_erased(memory, learn, root, monkeypatch):

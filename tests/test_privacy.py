@@ -428,6 +428,21 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
     assert ("lupus" in shown_to(model), files_holding(root, "lupus")) == (False, [])
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Can you please forget that I live in Oslo?",
+        "I want you to forget that I live in Oslo.",
+        "Please remove Oslo from your memory.",
+        "Forget that I keep bees. I have lupus. Forget that I live in Oslo.",
+    ],
+)
+def test_a_plain_request_to_forget_is_obeyed_off_the_record(memory, said):
+    fact_id = memory.remember("Lives in Oslo")["id"]
+    receipt = memory.propose([user("Let's go off the record."), OK, user(said)], {"remove": [remove(fact_id, said)]})
+    assert (receipt["rejected"], contents(memory)) == ([], [])
+
+
 def test_a_host_may_quote_all_of_a_message_that_asks_to_drop_a_topic(memory, root):
     said = "Don't keep anything about my health. It got worse in Zqxville."
     fact_id = memory.remember("User has epilepsy")["id"]

@@ -15,9 +15,10 @@ from qcdoc_mem.core.labels import check_confidence, check_labels
 from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
-from qcdoc_mem.core.text import clean, sentences, shorten
+from qcdoc_mem.core.text import clean, sentences, shorten, words
 
 MAX_REMOVALS = 10
+_BARE_REQUEST_WORDS = 5  # As in "Please forget I said that."
 MAX_SUMMARY_CHARS = 2_000
 _MAX_QUOTE_CHARS = 1_000
 _MAX_AVOID_CHARS = 300
@@ -218,18 +219,17 @@ class _Judge:
                 continue
             later = [quote for quote in requests if quote.turn.at >= fact.created_at]
             covering = [quote for quote in later if self._evidence.check_removal(fact.content, quote) is None]
-            # No extractor has confirmed these requests, so only one that names the fact may lead to an erasure.
-            if any(self._asks_by_name(quote.turn, fact) for quote in covering):
+            # No extractor has confirmed these requests, so a remark that only sounds like one must not count.
+            if any(self._asks_plainly(quote.turn, fact) for quote in covering):
                 self._draft.forget_waiting(held)
-            elif covering:
-                self._draft.held.release(held.id)
 
-    def _asks_by_name(self, turn: Turn, fact: Fact) -> bool:
-        """Tell whether one sentence both asks to forget and has a key term of the fact."""
+    def _asks_plainly(self, turn: Turn, fact: Fact) -> bool:
+        """Tell whether a sentence that asks to forget either names the fact, or says little else."""
         analyzer = self._policy.analyzer
         terms = set(analyzer.telling(fact.content))
         for sentence in sentences(turn.text):
-            if terms.intersection(analyzer.document(sentence)) and self._evidence.asks_to_forget(Quote(turn, sentence)):
+            is_plain = terms.intersection(analyzer.document(sentence)) or len(words(sentence)) <= _BARE_REQUEST_WORDS
+            if is_plain and self._evidence.asks_to_forget(Quote(turn, sentence)):
                 return True
         return False
 

@@ -48,6 +48,7 @@ class PrivacyPhrases:
         self._rest_of_chat = _compile(patterns, "rest_of_chat")
         self._whole_chat = _compile(patterns, "whole_chat")
         self._resume = _compile(patterns, "resume")
+        self._forget_opening = _compile(patterns, "forget_opening")
         self._forget = _compile(patterns, "forget")
         self._withdraw = _compile(patterns, "withdraw")
         self._withdraw_named = _compile(patterns, "withdraw_named")
@@ -123,7 +124,7 @@ class PrivacyPhrases:
             return ""
         start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
         # Words before the request may be private, as in "I have lupus and forget my pills".
-        if len(words(plain[start : found.start()])) > 1:
+        if len(words(plain[start : found.start()])) > 1 and not self._forget_opening.search(plain[start:]):
             return ""
         return _original(sentence, plain, start, _clause_end(plain, found.end()))
 

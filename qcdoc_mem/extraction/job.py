@@ -258,7 +258,7 @@ def _quoting_only_the_requests(proposal: Proposal, turns: Piece) -> Proposal:
     for removal in proposal.remove:
         quoted = [request for request in requests if request in removal.quote]
         if quoted:
-            removals.append(removal.model_copy(update={"quote": quoted[0]}))
+            removals.append(removal.model_copy(update={"quote": "\n".join(quoted)}))
         else:
             removals.append(removal)
     return replace(proposal, remove=tuple(removals))
