@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -11,35 +10,9 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
+from tests.killing import folders_after_each_kill
 from tests.support import WAIT_SECONDS, add, contents, fact_file, files_holding, python, summary, user
 
-# Forks once for each n, and the child kills itself just before its nth change to the disk. Imports are paid once.
-KILLED_AT_EACH_STEP = """
-    import itertools, json, os, shutil, signal, sys
-    import langchain_openai, qcdoc_mem.extraction.graph
-    from qcdoc_mem import count_tokens, open_memory
-
-    template, model, action = sys.argv[1], json.loads(sys.argv[2]), sys.argv[3]
-    count_tokens("")
-    for step in itertools.count():
-        root = shutil.copytree(template, f"{template}-{step}")
-        if os.fork() == 0:
-            memory, calls = open_memory(storage_path=root, model=model), itertools.count()
-
-            def deadly(function):
-                def call(*args, **kwargs):
-                    if next(calls) == step:
-                        os.kill(os.getpid(), signal.SIGKILL)
-                    return function(*args, **kwargs)
-                return call
-
-            os.fsync, os.replace, os.unlink = map(deadly, (os.fsync, os.replace, os.unlink))
-            exec(action)
-            os._exit(0)
-        if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
-            print(step + 1)
-            sys.exit(code)
-"""
 MOVED = "I moved to Lisbon. I keep bees."
 MOVE = {
     "add": [add("User lives in Lisbon", "I moved to Lisbon", replaces=["f1"]), add("User keeps bees", "I keep bees")],
@@ -63,13 +36,11 @@ def memory(opened, model):
 @pytest.fixture
 def killed_at_each_step(root, model, opened):
     def run(action):
-        child = python(KILLED_AT_EACH_STEP, root, json.dumps(model.settings), action, stdout=subprocess.PIPE)
-        steps = int(child.communicate(timeout=10 * WAIT_SECONDS)[0])
-        assert (child.returncode, steps > 2) == (0, True)
-        for step in range(steps):
+        setup = f"memory = open_memory(storage_path=root, model={model.settings})"
+        for folder in folders_after_each_kill(root, action, setup):
             # With background extraction, the first read would finish the work before the test had seen it.
-            with opened(storage_path=f"{root}-{step}", model=model.settings, background_extraction=False) as survivor:
-                yield survivor, root.with_name(f"{root.name}-{step}")
+            with opened(storage_path=folder, model=model.settings, background_extraction=False) as survivor:
+                yield survivor, folder
 
     return run
 

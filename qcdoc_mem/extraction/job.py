@@ -112,7 +112,7 @@ class Job:
 
     def commit(self, proposal: Proposal) -> Receipt:
         """Put the proposal through the gates, and commit what passes as the batch leaves the inbox."""
-        proposal = self._without_project_talk(_quoting_only_the_requests(proposal, self.turns))
+        proposal = self._ready_for_the_gates(proposal)
         reading, receipts = self._reading(), []
 
         def planner(situation: Situation) -> Plan:
@@ -136,7 +136,7 @@ class Job:
 
     def rehearse(self, proposal: Proposal, rehearsal: Rehearsal) -> Receipt:
         """Put the proposal through the gates, and keep what passes only for the rehearsal's next batch."""
-        proposal = self._without_project_talk(_quoting_only_the_requests(proposal, self.turns))
+        proposal = self._ready_for_the_gates(proposal)
         scope, reading = self.submission.scope, self._reading()
         with self.looking() as catalog:
             plan = decide(proposal, reading, self.scopes.situation(scope, catalog))
@@ -166,7 +166,9 @@ class Job:
         logger.warning("An extraction failed and its work is kept; flush or status gives the cause.")
         return receipt
 
-    def _without_project_talk(self, proposal: Proposal) -> Proposal:
+    def _ready_for_the_gates(self, proposal: Proposal) -> Proposal:
+        """Narrow the quotes of private messages, and label what is only about a repository so that it is rejected."""
+        proposal = _quoting_only_the_requests(proposal, self.turns)
         if all(turn.repository is None for turn in self.turns):
             return proposal
         policy = self.scopes.policy(self.submission.scope.agent_name)

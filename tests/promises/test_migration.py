@@ -8,7 +8,6 @@ import errno
 import json
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -17,10 +16,11 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
+from tests.killing import folders_after_each_kill
 from tests.postgres import sql
 from tests.promises import stored
 from tests.promises.test_stored import expected_of, known_keys, load, records_of
-from tests.support import WAIT_SECONDS, contents, eventually, files_holding, python, remove, user
+from tests.support import contents, eventually, files_holding, remove, user
 
 SHARED, FORMAT_1 = stored.HERE / "shared-summaries", stored.HERE / "format-1"
 EXPECTED = {
@@ -31,32 +31,6 @@ EXPECTED = {
     ("pair", "sales"): [],
     ("pair", "wellbeing"): [],
 }
-
-# Forks once for each n, and the child kills itself just before its nth change to the disk.
-KILLED_AT_EACH_STEP = """
-    import itertools, os, shutil, signal, sys
-    from qcdoc_mem import open_memory
-
-    template = sys.argv[1]
-    for step in itertools.count():
-        root = shutil.copytree(template, f"{template}-{step}")
-        if os.fork() == 0:
-            calls = itertools.count()
-
-            def deadly(function):
-                def call(*args, **kwargs):
-                    if next(calls) == step:
-                        os.kill(os.getpid(), signal.SIGKILL)
-                    return function(*args, **kwargs)
-                return call
-
-            os.fsync, os.replace, os.unlink = map(deadly, (os.fsync, os.replace, os.unlink))
-            open_memory(storage_path=root, background_extraction=False)
-            os._exit(0)
-        if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
-            print(step + 1)
-            sys.exit(code)
-"""
 
 
 def summaries(memory):
@@ -188,13 +162,9 @@ def test_a_migration_killed_at_any_step_loses_nothing(root, opened, monkeypatch)
     monkeypatch.setattr("qcdoc_mem.core.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
     shutil.copytree(FORMAT_1 / "data", root)
     shutil.copytree(SHARED / "data/users", root / "users", dirs_exist_ok=True)
-    child = python(KILLED_AT_EACH_STEP, root, stdout=subprocess.PIPE)
-    steps = int(child.communicate(timeout=5 * WAIT_SECONDS)[0])
-    assert child.returncode == 0
     then, formats = {"upkeep": expected_of(FORMAT_1)["upkeep"], "records": records_of(FORMAT_1)}, []
     made_at = datetime.fromisoformat(expected_of(FORMAT_1)["made_at"])
-    for step in range(steps):
-        folder = root.with_name(f"{root.name}-{step}")
+    for folder in folders_after_each_kill(root, "open_memory(storage_path=root, background_extraction=False)"):
         formats.append(format_of(folder))
         with opened(storage_path=folder, read_only=True, **stored.SETTINGS) as reader:
             assert summaries(reader) == EXPECTED
