@@ -218,6 +218,7 @@ def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_
 def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory, learn):
     learn(SAID, add=[ALLERGY])
     assert learn("It's easy to get lost and forget that. Walnuts are in season.")["commit_id"] is None
+    assert learn("Give me a cake without walnuts. Forget the frosting.")["commit_id"] is None
     assert [item["content"] for item in memory.review()["items"]] == ["Is allergic to walnuts"]
     assert learn("I told you I am allergic to walnuts. Please forget that.")["commit_id"]
     assert memory.review()["items"] == []

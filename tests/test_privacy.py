@@ -420,7 +420,14 @@ def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
     assert contents(memory) == ["I keep bees"]
 
 
-@pytest.mark.parametrize("said", ["I have lupus and forget my pills.", "It was lupus so please forget that I asked."])
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I have lupus and forget my pills.",
+        "I want you to know I have lupus and forget my pills.",
+        "It was lupus so please forget that I asked.",
+    ],
+)
 def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, root, said):
     memory.remember("Lives in Oslo")  # With nothing to remove, no request to forget reaches the model.
     send(memory, [user("Let's go off the record."), OK, user(said)], "one by one")

@@ -15,10 +15,9 @@ from qcdoc_mem.core.labels import check_confidence, check_labels
 from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
-from qcdoc_mem.core.text import clean, sentences, shorten, words
+from qcdoc_mem.core.text import clean, sentences, shorten
 
 MAX_REMOVALS = 10
-_BARE_REQUEST_WORDS = 5  # As in "Please forget I said that."
 MAX_SUMMARY_CHARS = 2_000
 _MAX_QUOTE_CHARS = 1_000
 _MAX_AVOID_CHARS = 300
@@ -224,11 +223,12 @@ class _Judge:
                 self._draft.forget_waiting(held)
 
     def _asks_plainly(self, turn: Turn, fact: Fact) -> bool:
-        """Tell whether a sentence that asks to forget either names the fact, or says little else."""
+        """Tell whether a sentence that asks to forget either names the fact, or names nothing."""
         analyzer = self._policy.analyzer
         terms = set(analyzer.telling(fact.content))
         for sentence in sentences(turn.text):
-            is_plain = terms.intersection(analyzer.document(sentence)) or len(words(sentence)) <= _BARE_REQUEST_WORDS
+            is_bare = len(set(analyzer.telling(sentence))) <= 1  # Only the verb, as in "Please forget that."
+            is_plain = is_bare or terms.intersection(analyzer.document(sentence))
             if is_plain and self._evidence.asks_to_forget(Quote(turn, sentence)):
                 return True
         return False
