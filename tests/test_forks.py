@@ -46,7 +46,7 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
     while "langgraph" not in sys.modules:
         time.sleep(0.01)
     done = threading.Event()
-    writer = threading.Thread(target=keep_writing)
+    writer = threading.Thread(target=keep_writing, daemon=True)  # Or a failure below would never end.
     for number in range(3):
         if not (child := fork()):
             memory.remember(f"Met child {number}", user_id="busy")
