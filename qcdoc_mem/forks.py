@@ -15,12 +15,16 @@ from qcdoc_mem.threads import in_the_background
 
 _LONGEST_DELAY_SECONDS = 10
 _EXIT_DELAY_SECONDS = 3
+_POLL_SECONDS = 0.001
 _T = TypeVar("_T")
 
 _inherited: list[object] = []
 """What a child got from its parent. It is never dropped, since finalizers would close what the parent still uses."""
 _loading = threading.RLock()
 _exit_is_waiting = False
+_busy_threads: list[int] = []
+"""The threads that are inside `delayed`, each as often as it has entered."""
+_forking_threads: set[int] = set()
 
 
 def in_every_child(reset: Callable[[], object]) -> None:
@@ -80,6 +84,28 @@ def loading() -> Iterator[None]:
         time.sleep(_EXIT_DELAY_SECONDS)  # The process ends meanwhile, unless a later exit hook needs this thread.
 
 
+@contextmanager
+def delayed() -> Iterator[None]:
+    """Make a fork wait until the block ends. Any number of threads may be inside at once.
+
+    It is for native code that has process-wide locks, such as SQLite's allocator: a child that inherits one while it is
+    held hangs. A finalizer may enter at any moment, even in the middle of this function, so it takes no lock itself.
+    """
+    thread = threading.get_ident()
+    may_go_ahead = thread in _busy_threads or thread in _forking_threads
+    give_up_at = time.monotonic() + _LONGEST_DELAY_SECONDS
+    # Each side announces itself before it looks for the other, so they cannot both miss each other.
+    _busy_threads.append(thread)
+    while _forking_threads and not may_go_ahead and time.monotonic() < give_up_at:
+        _busy_threads.remove(thread)
+        time.sleep(_POLL_SECONDS)
+        _busy_threads.append(thread)
+    try:
+        yield
+    finally:
+        _busy_threads.remove(thread)
+
+
 def settle_for_exit() -> None:
     """Wait briefly for background work that is loading, which then rests.
 
@@ -93,10 +119,16 @@ def settle_for_exit() -> None:
 
 
 def _before_fork() -> None:
+    thread = threading.get_ident()
+    give_up_at = time.monotonic() + _LONGEST_DELAY_SECONDS
     _loading.acquire(timeout=_LONGEST_DELAY_SECONDS)
+    _forking_threads.add(thread)
+    while set(_busy_threads) - {thread} and time.monotonic() < give_up_at:
+        time.sleep(_POLL_SECONDS)
 
 
 def _after_in_parent() -> None:
+    _forking_threads.discard(threading.get_ident())
     with suppress(RuntimeError):  # The fork went ahead without the lock.
         _loading.release()
 
@@ -104,6 +136,8 @@ def _after_in_parent() -> None:
 def _after_in_child() -> None:
     global _loading
     _loading = threading.RLock()
+    _busy_threads[:] = [thread for thread in _busy_threads if thread == threading.get_ident()]
+    _forking_threads.clear()
     if sys.version_info < (3, 12):
         _free_cached_properties()
 

@@ -126,3 +126,37 @@ def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind
     """
     with python(PRELUDE + script, root, **CAPTURED) as process:
         assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("step", ["update", "ranked"])
+def test_a_fork_waits_until_no_thread_is_using_the_search_index(root, step):
+    """SQLite has process-wide locks. A child that inherits one that is held hangs on its first search."""
+    script = """
+    from qcdoc_mem.storage import fts
+
+    def slow_step(*arguments):
+        entered.set()
+        forked.wait(0.3)
+        result = real_step(*arguments)
+        finished.set()
+        return result
+
+    entered = threading.Event()
+    finished = threading.Event()
+    forked = threading.Event()
+    memory.remember("Keeps bees")
+    real_step = getattr(fts, sys.argv[2])
+    setattr(fts, sys.argv[2], slow_step)
+    searcher = threading.Thread(target=memory.search, args=["bees"])
+    searcher.start()
+    entered.wait()
+    if not (child := fork()):
+        setattr(fts, sys.argv[2], real_step)
+        os._exit(0 if finished.is_set() and memory.search("bees")["results"] else 1)
+    forked.set()
+    assert os.waitpid(child, 0)[1] == 0
+    searcher.join()
+    """
+    with python(PRELUDE + script, root, step, **CAPTURED) as process:
+        assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)

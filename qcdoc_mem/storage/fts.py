@@ -1,10 +1,16 @@
-"""One scope's terms in SQLite's FTS5, in a file or in memory. It answers with ids; the text is the snapshot's."""
+"""One scope's terms in SQLite's FTS5, in a file or in memory. It answers with ids; the text is the snapshot's.
+
+Use a connection only inside `forks.delayed`, and end each transaction there too. SQLite keeps its allocator's lock and
+its record of file locks for the whole process, and a child that inherited either one held could never release it.
+"""
 
 import sqlite3
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import Snapshot
@@ -23,8 +29,14 @@ select id, -score from best join facts on number = best.rowid order by score, id
 class Connection(sqlite3.Connection):
     """It closes with its last user, so another thread can let go of it during a query."""
 
+    _is_finalizing = staticmethod(sys.is_finalizing)  # As the interpreter ends, it clears the modules' own names.
+
     def __del__(self) -> None:
-        self.close()
+        if self._is_finalizing():
+            self.close()
+        else:
+            with forks.delayed():
+                self.close()
 
 
 def connect(address: str) -> Connection:
@@ -35,7 +47,7 @@ def connect(address: str) -> Connection:
 @cache
 def is_available() -> bool:
     """Tell whether this Python's SQLite has FTS5."""
-    with closing(connect(":memory:")) as database:
+    with forks.delayed(), closing(connect(":memory:")) as database:
         try:
             database.executescript(_TABLES)
         except sqlite3.OperationalError:

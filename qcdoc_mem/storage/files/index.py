@@ -9,6 +9,7 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.ranking import Scores
 from qcdoc_mem.core.records import Snapshot
@@ -24,6 +25,7 @@ def path_of(user_folder: Path, agent_name: str) -> Path:
     return user_folder / FOLDER / f"v{_VERSION}-{agent_name}.sqlite"
 
 
+@forks.delayed()
 def is_sound(path: Path) -> bool:
     """Tell whether an index is whole, and holds the records that its fingerprint stands for."""
     try:
@@ -50,6 +52,7 @@ class Index:
         """Let go of the file. A query in progress holds it until that ends."""
         self._open = None
 
+    @forks.delayed()
     def query(self, path: Path, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
         """Rank by BM25. Return None if the index is missing, damaged, or holds other records than the catalog."""
         held, self._open = self._open, None
@@ -70,6 +73,7 @@ class Index:
         self._last = catalog.fingerprint, catalog.snapshot
         return scores
 
+    @forks.delayed()
     def update(self, path: Path, catalog: Catalog) -> None:
         """Make the index hold the catalog's facts. The caller holds the user's lock."""
         disk.make_folder(path.parent)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from qcdoc_mem import forks
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.notes import with_notes
 from qcdoc_mem.core.ranking import Scores
@@ -64,6 +65,7 @@ class View:
             self.snapshot = self.snapshot.evolve(changes["fact"], summaries, turns=changes["turn"], ties=ties)
         return self.snapshot
 
+    @forks.delayed()
     def match(self, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores:
         """Rank as the file store does, with the index in memory. The caller has the catalog to itself."""
         held, self._index = self._index, None
