@@ -86,7 +86,8 @@ def test_a_flush_on_a_node_with_no_model_has_a_worker_run_the_batch_at_once(open
     node = opened(**settings)
     assert node.flush()["pending"] == 1
     opened(model=model.settings, debounce_seconds=3_600)
-    eventually(lambda: is_served(queueing))
+    observer = opened(background_extraction=False)
+    eventually(lambda: not observer.status()["problems"])  # `node` may be a worker too, but one without a model.
     queueing.remember_conversation([user("I row")], thread_id="later")
     result = node.flush()
     assert (result["ok"], result["receipts"][-1]["extractor"], contents(node)) == (True, "model", ["Keeps bees"])
