@@ -1,5 +1,6 @@
 """Memory that was opened before a fork, as under gunicorn's preload or Celery's prefork pool."""
 
+import gc
 import os
 import subprocess
 
@@ -160,3 +161,18 @@ def test_a_fork_waits_until_no_thread_is_using_the_search_index(root, step):
     """
     with python(PRELUDE + script, root, step, **CAPTURED) as process:
         assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)
+
+
+def test_a_search_leaves_no_open_index_to_the_garbage_collector(opened):
+    """Closing one waits for a fork. If the collector waited, the child would inherit a collection that never ends."""
+    memory = opened(background_extraction=False)
+    memory.remember("Keeps bees")
+    assert memory.search("bees")["results"]
+    gc.disable()
+    try:
+        before = len(os.listdir("/dev/fd"))
+        for _ in range(30):
+            memory.search("bees")
+        assert len(os.listdir("/dev/fd")) < before + 15
+    finally:
+        gc.enable()

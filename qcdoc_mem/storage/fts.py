@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
+from sqlite3 import Connection
 
 from qcdoc_mem import forks
 from qcdoc_mem.core.catalog import Catalog
@@ -26,22 +27,28 @@ select id, -score from best join facts on number = best.rowid order by score, id
 """
 
 
-class Connection(sqlite3.Connection):
-    """It closes with its last user, so another thread can let go of it during a query."""
+class OpenIndex:
+    """A connection that closes with its last user, so another thread can let go of it during a query.
+
+    A bare connection refers to itself, and so would stay open until the garbage collector ran.
+    """
 
     _is_finalizing = staticmethod(sys.is_finalizing)  # As the interpreter ends, it clears the modules' own names.
 
+    def __init__(self, database: Connection) -> None:
+        self.database = database
+
     def __del__(self) -> None:
         if self._is_finalizing():
-            self.close()
+            self.database.close()
         else:
             with forks.delayed():
-                self.close()
+                self.database.close()
 
 
 def connect(address: str) -> Connection:
     """Open a `file:` address, or `:memory:`."""
-    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False, factory=Connection)
+    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
 
 
 @cache

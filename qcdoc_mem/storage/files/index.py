@@ -46,7 +46,7 @@ class Index:
 
     def __init__(self) -> None:
         self._last: tuple[int, Snapshot] | None = None
-        self._open: tuple[tuple[Path, int], fts.Connection] | None = None
+        self._open: tuple[tuple[Path, int], fts.OpenIndex] | None = None
 
     def close(self) -> None:
         """Let go of the file. A query in progress holds it until that ends."""
@@ -58,7 +58,8 @@ class Index:
         held, self._open = self._open, None
         try:
             identity = path, os.stat(path).st_ino
-            database = held[1] if held and held[0] == identity else _connect(path)
+            index = held[1] if held and held[0] == identity else fts.OpenIndex(_connect(path))
+            database = index.database
             database.execute("begin")
             try:
                 if fts.fingerprint(database) != catalog.fingerprint:
@@ -69,7 +70,7 @@ class Index:
         except (sqlite3.Error, OSError):
             return None
         if len(catalog.snapshot) >= _KEPT_OPEN_FROM and sys.platform != "win32":
-            self._open = identity, database
+            self._open = identity, index
         self._last = catalog.fingerprint, catalog.snapshot
         return scores
 
@@ -82,5 +83,5 @@ class Index:
             fts.update(database, catalog, self._last)
 
 
-def _connect(path: Path) -> fts.Connection:
+def _connect(path: Path) -> sqlite3.Connection:
     return fts.connect(f"{path.as_uri()}?mode=rw")

@@ -37,7 +37,7 @@ class View:
         self.mutex, self.snapshot = threading.RLock(), Snapshot()
         self._epoch, self._version = "", 0
         self._ties: dict[str, Tie] = {}
-        self._index: tuple[fts.Connection, tuple[int, Snapshot]] | None = None
+        self._index: tuple[fts.OpenIndex, tuple[int, Snapshot]] | None = None
 
     def refresh(self, database: Database) -> Snapshot:
         """Return the scope with every commit so far."""
@@ -69,12 +69,12 @@ class View:
     def match(self, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores:
         """Rank as the file store does, with the index in memory. The caller has the catalog to itself."""
         held, self._index = self._index, None
-        index = held[0] if held else fts.connect(":memory:")
+        index = held[0] if held else fts.OpenIndex(fts.connect(":memory:"))
         if not held:
-            index.execute("pragma temp_store = memory")
+            index.database.execute("pragma temp_store = memory")
         if not held or held[1][0] != catalog.fingerprint:
-            fts.update(index, catalog, held[1] if held else None)
-        scores = fts.ranked(index, terms, limit)
+            fts.update(index.database, catalog, held[1] if held else None)
+        scores = fts.ranked(index.database, terms, limit)
         self._index = index, (catalog.fingerprint, catalog.snapshot)
         return scores
 
