@@ -5,6 +5,8 @@ import pkgutil
 from importlib import import_module
 
 import qcdoc_mem
+from qcdoc_mem.extraction.graph import rule_extractor
+from qcdoc_mem.extraction.job import privacy_rules
 from qcdoc_mem.playbook import Playbook
 
 gc.set_threshold(50_000)
@@ -14,7 +16,10 @@ for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
     if module.name != "qcdoc_mem.__main__":
         import_module(module.name)
 
-qcdoc_mem.count_tokens("warm")
-for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "signals", "version"):
-    getattr(Playbook(), name)
+qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
+playbook = Playbook()
+for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "signals", "project_talk", "version"):
+    getattr(playbook, name)
+privacy_rules(playbook)
+rule_extractor(playbook).propose([], [])
 gc.freeze()

@@ -19,7 +19,7 @@ from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
 from qcdoc_mem.core.rules import RuleExtractor
 from qcdoc_mem.extraction.job import Job, Rehearsal
 from qcdoc_mem.extraction.prompts import Prompt
-from qcdoc_mem.playbook.playbook import Patterns
+from qcdoc_mem.playbook.playbook import Patterns, Playbook
 from qcdoc_mem.providers.model import ModelError, Pause, Reply
 from qcdoc_mem.results import Receipt
 
@@ -99,8 +99,13 @@ def apply_rules(state: State, runtime: Runtime[Job]) -> State:
     """Let the built-in rules propose."""
     job = runtime.context
     with job.looking():
-        rules = job.playbook.compiled("rules", _rules_for(job.playbook.categories))
+        rules = rule_extractor(job.playbook)
     return {"proposal": rules.propose(state["turns"], job.seen.facts.values())}
+
+
+def rule_extractor(playbook: Playbook) -> RuleExtractor:
+    """Return the built-in rules under an agent's patterns and categories."""
+    return playbook.compiled("rules", _rules_for(playbook.categories))
 
 
 @cache

@@ -43,7 +43,10 @@ def _document(uses: Mapping[str, Use]) -> bytes:
 
 def read_days(root: Root, until: date, count: int) -> dict[date, Day]:
     """Return the model's use on each of the last days that had any."""
-    days = (until - timedelta(days=back) for back in range(count))
+    days = [until - timedelta(days=back) for back in range(count)]
+    if count > 1:  # A copy asks for ten years, and one listing is much quicker than trying each day's file.
+        names = set(disk.names(_usage_path(root, until).parent))
+        days = [day for day in days if _usage_name(day) in names]
     return {day: used for day in days if (used := _read_day(root, day)) != Day()}
 
 
@@ -68,4 +71,8 @@ def _uses_path(home: Home, agent_name: str) -> Path:
 
 
 def _usage_path(root: Root, at: date) -> Path:
-    return root.path / ".usage" / f"{at:%Y-%m-%d}.json"
+    return root.path / ".usage" / _usage_name(at)
+
+
+def _usage_name(day: date) -> str:
+    return f"{day.isoformat()}.json"
