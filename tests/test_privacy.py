@@ -426,6 +426,9 @@ def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
         "I have lupus and forget my pills.",
         "I want you to know I have lupus and forget my pills.",
         "It was lupus so please forget that I asked.",
+        "Can you believe I have lupus and forget my pills?",
+        "I take prednisone, and forget my lupus pills most days.",
+        "Did you forget that I have lupus?",
     ],
 )
 def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, root, said):
@@ -440,6 +443,9 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
     [
         "Can you please forget that I live in Oslo?",
         "I want you to forget that I live in Oslo.",
+        "I'd like you to forget that I live in Oslo.",
+        "Can you please stop remembering that I live in Oslo?",
+        "Could you take Oslo out of your memory?",
         "Please remove Oslo from your memory.",
         "Forget that I keep bees. I have lupus. Forget that I live in Oslo.",
     ],
@@ -513,3 +519,30 @@ def test_a_request_is_obeyed_again_after_an_erasure_if_every_id_is_1(opened, sai
         memory.remember_conversation([user(text, id="1")], thread_id="next week")
         memory.flush()
     assert contents(memory) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Did you forget that I am allergic to walnuts?",
+        "How could you forget that I am allergic to walnuts?",
+        "Why do you forget that I am allergic to walnuts?",
+        "You always forget that I am allergic to walnuts.",
+        "You seem to forget that I am allergic to walnuts.",
+    ],
+)
+def test_a_complaint_about_forgetting_is_not_a_request_to_forget(opened, said):
+    memory = opened()
+    fact_id = memory.remember("Is allergic to walnuts")["id"]
+    memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+    memory.remember_conversation([user(said)], thread_id="for the rules")
+    assert (memory.flush()["ok"], contents(memory)) == (True, ["Is allergic to walnuts"])
+
+
+def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_is_off_the_record(memory, model):
+    memory.remember("住在奥斯陆")
+    chat = [user("Let's go off the record."), OK, user("我有狼疮所以总是忘掉吃药。"), OK, user("请帮我忘掉奥斯陆。")]
+    send(memory, chat, "one by one")
+    memory.flush()
+    shown = shown_to(model)
+    assert ("狼疮" in shown, "请帮我忘掉奥斯陆" in shown) == (False, True)

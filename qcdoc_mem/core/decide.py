@@ -15,7 +15,7 @@ from qcdoc_mem.core.labels import check_confidence, check_labels
 from qcdoc_mem.core.proposal import Addition, Merge, Proposal, Reinforcement, Removal, SummaryEdit, Verdict
 from qcdoc_mem.core.reasons import Reason
 from qcdoc_mem.core.records import MAX_FACT_CHARS, SECTIONS, Fact, Snapshot, Summary, Turn
-from qcdoc_mem.core.text import clean, sentences, shorten
+from qcdoc_mem.core.text import clean, shorten
 
 MAX_REMOVALS = 10
 MAX_SUMMARY_CHARS = 2_000
@@ -219,19 +219,8 @@ class _Judge:
             later = [quote for quote in requests if quote.turn.at >= fact.created_at]
             covering = [quote for quote in later if self._evidence.check_removal(fact.content, quote) is None]
             # No extractor has confirmed these requests, so a remark that only sounds like one must not count.
-            if any(self._asks_plainly(quote.turn, fact) for quote in covering):
+            if any(self._evidence.plainly_asks_to_forget(fact.content, quote.turn) for quote in covering):
                 self._draft.forget_waiting(held)
-
-    def _asks_plainly(self, turn: Turn, fact: Fact) -> bool:
-        """Tell whether a sentence that asks to forget either names the fact, or names nothing."""
-        analyzer = self._policy.analyzer
-        terms = set(analyzer.telling(fact.content))
-        for sentence in sentences(turn.text):
-            is_bare = len(set(analyzer.telling(sentence))) <= 1  # Only the verb, as in "Please forget that."
-            is_plain = is_bare or terms.intersection(analyzer.document(sentence))
-            if is_plain and self._evidence.asks_to_forget(Quote(turn, sentence)):
-                return True
-        return False
 
     def _failed_replacement(self, fact: Fact, quote: Quote, successors: Sequence[str]) -> _RejectedError | None:
         """Models often write a replacement as a removal beside an addition, so the same quote pairs them too."""

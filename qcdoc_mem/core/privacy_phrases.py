@@ -124,7 +124,7 @@ class PrivacyPhrases:
             return ""
         start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
         # Words before the request may be private, as in "I have lupus and forget my pills".
-        if len(words(plain[start : found.start()])) > 1 and not self._forget_opening.search(plain[start:]):
+        if words(plain[: found.start()]) and not self._forget_opening.search(plain[start:]):
             return ""
         return _original(sentence, plain, start, _clause_end(plain, found.end()))
 

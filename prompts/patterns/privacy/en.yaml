@@ -28,6 +28,7 @@ terms:
   change: '\b(?:wait|actually|hold on|oops|sorry|second thoughts?)\W+'
   subject: '\b(?:i|we|they|people|(?<!sure )you)|^(?:my|the|most) \w+'
   forget: 'forget|erase|delete|remove'
+  request: '(?:can|could|would|will) you|i(?:''d like| would like| want| need) you to'
 # Words that only look like a request. They are blanked out first.
 ordinary:
   - '$subject(?: \w+ly| still| just)? (?:don''?t|do not|never) $keep'  # I don't remember this
@@ -70,7 +71,7 @@ forget:
   - '(?:$clause|: |\b(?:please|you|you to|now|and) )(?:forget|unlearn|stop remembering) (?!it\b)\w'  # Forget my job
   - '\b(?:from|out of) your (?:memory|notes|records)|${clause}erase (?:that|my)\b'  # Drop that from your memory
   - '\b$forget (?:what|$any|the (?:fact|memory))\b.{0,12}\b(?:i|you|about|that)\b'  # Delete what I said about Bob
-forget_opening: ['$start(?:(?:can|could|would) you |i want you to )?$filler*(?:$forget|drop)\b']  # Heeded when private
+forget_opening: ['(?! and )$start(?:$request|$forget|drop)\b(?!.*\b(?:i|we)\b.*\bforget)']  # Heeded when private
 # These take that request back: by themselves, or if they are followed by something that it named.
 withdraw:
   - '(?:$clause|$change|- )(?:$dont $forget|keep|remember|scratch|cancel|undo|ignore) (?:that|it)$end'  # No, keep it

@@ -740,13 +740,11 @@ correcting: >-
   I(?:'ve)? (?:already )?told you | that's (?:wrong|not right|incorrect) | you (?:got|have) (?:it|that) wrong |
   correction | you keep | ^no,.{1,80}, not
 
-# These two apply to every stored fact, in lower case, and may match inside a word. If left out, the bundled ones apply.
-# A fact with the first shares the guaranteed categories' reserve. Every fact is searched for it, so keep it simple.
-# With the second too, it is sent before them. That is any allergy word, unless it describes the word after it.
+# Every stored fact is searched for these, in lower case and inside words. If left out, the bundled ones apply.
+# A fact that matches the first shares the guaranteed categories' reserve. If it matches both, it is sent before them.
 mentions_allergy: $allergy
 states_allergy:
-  - $allergy(?! ?\w)   # Has a tree nut allergy (severe). But not: Wrote an allergy leaflet.
-  - $allergy (?:to|of|and|but|so|that|which|because|since|for|disease)\b   # Is allergic to nuts
+  - $allergy\b(?!\s(?!(?:to|of|and|but|so|that|which|because|since|for|disease)\b)\w)   # Not: Wrote an allergy leaflet
 
 # The assistant offers a standing instruction, and the user's whole sentence agrees.
 offer: (?:shall I|should I|(?:do you want|would you like|want) me to) (?P<what>[^?,]{3,120})(?<!\bor\b.*)\?$

@@ -93,6 +93,14 @@ class Evidence:
         """Tell whether a quote asks for something to be taken out of memory, as opposed to saying that it changed."""
         return removal.asks_to_forget(self._cite(quote))
 
+    def plainly_asks_to_forget(self, content: str, turn: Turn) -> bool:
+        """Tell whether a message asks to forget a fact so plainly that no extractor need confirm it."""
+        stored = self._read(content)
+        for sentence in sentences(turn.text):
+            if removal.plainly_asks_to_forget(stored, self._cite(Quote(turn, sentence))):
+                return True
+        return False
+
     def _has_foreign_detail(self, claim: Passage, extra: Details, turn: Turn, quoted: Passage) -> bool:
         # A date of the quoted message's own overrules whatever the other messages would allow.
         own = self._calendar(turn)

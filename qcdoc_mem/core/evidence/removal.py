@@ -19,14 +19,33 @@ def asks_to_forget(citation: Citation) -> bool:
         for at, word in enumerate(clause.words):
             before = Passage(clause.words[:at])
             negated = before.has("negation")
-            if word.has("forget") and not negated and (before.has("addressee") or not before.has("self")):
+            complains = before.has("addressee") and before.has("complaint")
+            is_addressed = before.has("addressee") or not before.has("self")
+            if word.has("forget") and is_addressed and not negated and not complains:
                 return True
             ordered = word.has("discard") and not before.has("self") and not before.substance
             if (word.has("erase") or ordered) and not negated and _is_of_memory(clause, at, citation):
                 return True
-            if word.has("retain") and negated and (before.has("addressee") or not before.has("self")):
+            if word.has("retain") and negated and is_addressed:
                 return word.has("memory") or said.has("memory", "pointer")
     return said.has("unremember")
+
+
+def plainly_asks_to_forget(stored: Passage, citation: Citation) -> bool:
+    """Tell whether one sentence asks to forget `stored` so plainly that no extractor need confirm it.
+
+    It names the fact as the user's own, unlike "Forget the walnuts, use pecans". Or it names nothing, as in "Erase that
+    from your memory", and its message states the fact.
+    """
+    if not asks_to_forget(citation):
+        return False
+    said = citation.sentences
+    if shares_substance(stored, said):
+        return said.has("self", "owner", "memory")
+    for word in said.substance:
+        if not word.has("forget", "erase", "memory", "wrong"):
+            return False
+    return coverage(stored.substance, citation.exchange.message) > 0.5
 
 
 def _is_of_memory(clause: Passage, at: int, citation: Citation) -> bool:
