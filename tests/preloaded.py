@@ -8,6 +8,7 @@ import qcdoc_mem
 from qcdoc_mem.extraction.graph import rule_extractor
 from qcdoc_mem.extraction.job import privacy_rules
 from qcdoc_mem.playbook import Playbook
+from qcdoc_mem.web.rendering import templates
 
 gc.set_threshold(50_000)
 for name in ("langchain.agents", "langchain_openai", "openai.resources.chat.completions", "uvicorn", "tests.processes"):
@@ -22,4 +23,6 @@ for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "
     getattr(playbook, name)
 privacy_rules(playbook)
 rule_extractor(playbook).propose([], [])
+for name in templates().list_templates(extensions=["html"]):
+    templates().get_template(name)
 gc.freeze()

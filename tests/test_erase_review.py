@@ -220,6 +220,7 @@ def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory,
     assert learn("It's easy to get lost and forget that. Walnuts are in season.")["commit_id"] is None
     assert learn("Give me a cake without walnuts. Forget the frosting.")["commit_id"] is None
     assert learn("I am allergic to walnuts. Did you forget?")["commit_id"] is None
+    assert learn("I am allergic to walnuts. You forget that every time.")["commit_id"] is None
     assert learn("Forget the walnuts, use pecans.")["commit_id"] is None
     assert learn("Give me a cake without walnuts. Forget it.")["commit_id"] is None
     assert [item["content"] for item in memory.review()["items"]] == ["Is allergic to walnuts"]
@@ -234,10 +235,10 @@ def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory,
         "Actually, forget that.",
         "Forget that, thanks.",
         "Erase that from your memory.",
-        "OK, forget that.",
+        "Forget the walnut allergy.",
     ],
 )
-def test_a_request_that_names_nothing_covers_the_waiting_fact_before_it(memory, learn, asked):
+def test_a_plain_request_to_forget_covers_a_waiting_fact(memory, learn, asked):
     learn(SAID, add=[ALLERGY])
     learn(f"I told you I am allergic to walnuts. {asked}")
     assert memory.review()["items"] == []

@@ -429,6 +429,7 @@ def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
         "Can you believe I have lupus and forget my pills?",
         "I take prednisone, and forget my lupus pills most days.",
         "Did you forget that I have lupus?",
+        "Can you help with my lupus and forget the small talk?",
     ],
 )
 def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, root, said):
@@ -446,6 +447,7 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
         "I'd like you to forget that I live in Oslo.",
         "Can you please stop remembering that I live in Oslo?",
         "Could you take Oslo out of your memory?",
+        "OK, now forget that I live in Oslo.",
         "Please remove Oslo from your memory.",
         "Forget that I keep bees. I have lupus. Forget that I live in Oslo.",
     ],
@@ -541,8 +543,22 @@ def test_a_complaint_about_forgetting_is_not_a_request_to_forget(opened, said):
 
 def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_is_off_the_record(memory, model):
     memory.remember("住在奥斯陆")
-    chat = [user("Let's go off the record."), OK, user("我有狼疮所以总是忘掉吃药。"), OK, user("请帮我忘掉奥斯陆。")]
+    chat = [user("Let's go off the record."), OK, user("我有狼疮所以总是忘掉吃药。"), OK, user("请您忘掉奥斯陆。")]
     send(memory, chat, "one by one")
     memory.flush()
     shown = shown_to(model)
-    assert ("狼疮" in shown, "请帮我忘掉奥斯陆" in shown) == (False, True)
+    assert ("狼疮" in shown, "请您忘掉奥斯陆" in shown) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("fact", "said", "stays"),
+    [
+        ("Lives in Oslo", "How about you forget that I live in Oslo?", False),
+        ("住在奥斯陆", "请你忘记我住在奥斯陆。", False),
+        ("住在奥斯陆", "你怎么忘记我住在奥斯陆了？", True),
+    ],
+)
+def test_a_request_is_told_from_a_complaint_that_has_the_same_words(memory, fact, said, stays):
+    fact_id = memory.remember(fact)["id"]
+    memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+    assert (fact in contents(memory)) == stays

@@ -183,7 +183,7 @@ signals:
     just_for for_today for_tonight this_once just_once one_off this_time for_now for_this temporarily an_exception
     for_once today_only for_the_week for_the_weekend for_a_few_days for_a_week
   forget: forget unlearn unremember
-  complaint: did how why always often keep seem tend  # Beside "you", they show that "forget" is no request.
+  complaint: did how_could how_can why always often seem tend  # Beside "you", they show that "forget" is no request.
   erase: delete remove erase scrub wipe purge clear drop strike discard take_out get_rid_of expunge
   # These erase only as an order.
   discard: lose bin ditch scrap take

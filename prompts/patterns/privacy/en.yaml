@@ -28,7 +28,7 @@ terms:
   change: '\b(?:wait|actually|hold on|oops|sorry|second thoughts?)\W+'
   subject: '\b(?:i|we|they|people|(?<!sure )you)|^(?:my|the|most) \w+'
   forget: 'forget|erase|delete|remove'
-  request: '(?:can|could|would|will) you|i(?:''d like| would like| want| need) you to'
+  request: '(?! and (?!please))$start(?:(?:can|[cw]ould|will) you |i(?:''d| would)? (?:like|want|need) you to |now )?'
 # Words that only look like a request. They are blanked out first.
 ordinary:
   - '$subject(?: \w+ly| still| just)? (?:don''?t|do not|never) $keep'  # I don't remember this
@@ -66,12 +66,12 @@ removal: ['$memory[^?]*$|(?:$remember|$secret|please)(?:[\w'' ]|, please)*[^\w,?
 # A request that is followed by a statement, or by a topic. Stored facts about either are removed.
 statement: ['$start(?:$onward,? )?$ask $remember (?:the fact )?that (?=(?:i|my|we|our)\b)']  # ... that I have asthma
 topic: ['$clause$ask (?:$keep anything about |$remember )(?=my (?!last|previous|next|messages))']  # ... my address
-# A request to remove what is stored. The extractor reads it, but it is not kept, and nor is the reply to it.
+# The extractor reads these, but they and their replies are not kept. Off the record they need `forget_opening` too.
 forget:
   - '(?:$clause|: |\b(?:please|you|you to|now|and) )(?:forget|unlearn|stop remembering) (?!it\b)\w'  # Forget my job
   - '\b(?:from|out of) your (?:memory|notes|records)|${clause}erase (?:that|my)\b'  # Drop that from your memory
   - '\b$forget (?:what|$any|the (?:fact|memory))\b.{0,12}\b(?:i|you|about|that)\b'  # Delete what I said about Bob
-forget_opening: ['(?! and )$start(?:$request|$forget|drop)\b(?!.*\b(?:i|we)\b.*\bforget)']  # Heeded when private
+forget_opening: ['$request$filler*(?:$forget|drop|unlearn|stop remembering|(?:take|wipe|clear)(?=.* your memory))\b']
 # These take that request back: by themselves, or if they are followed by something that it named.
 withdraw:
   - '(?:$clause|$change|- )(?:$dont $forget|keep|remember|scratch|cancel|undo|ignore) (?:that|it)$end'  # No, keep it

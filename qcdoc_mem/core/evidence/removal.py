@@ -34,15 +34,15 @@ def asks_to_forget(citation: Citation) -> bool:
 def plainly_asks_to_forget(stored: Passage, citation: Citation) -> bool:
     """Tell whether one sentence asks to forget `stored` so plainly that no extractor need confirm it.
 
-    It names the fact as the user's own, unlike "Forget the walnuts, use pecans". Or it names nothing, as in "Erase that
-    from your memory", and its message states the fact.
+    It names most of the fact, or names it as the user's own, unlike "Forget the walnuts, use pecans". Or it names
+    nothing, as in "Erase that from your memory", and its message states the fact.
     """
     if not asks_to_forget(citation):
         return False
     said = citation.sentences
     if shares_substance(stored, said):
-        return said.has("self", "owner", "memory")
-    for word in said.substance:
+        return said.has("self", "owner", "memory") or coverage(stored.substance, said) > 0.5
+    for word in said.content:
         if not word.has("forget", "erase", "memory", "wrong"):
             return False
     return coverage(stored.substance, citation.exchange.message) > 0.5
