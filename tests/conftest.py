@@ -74,6 +74,7 @@ def pytest_collection_modifyitems(items):
         return item.get_closest_marker("files_only") or item.callspec.params.get("say") == "ainvoke"
 
     items[:] = [item for item in items if not is_moot(item)]
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -53,6 +53,7 @@ def moving(memory, model):
 
 
 @pytest.mark.usefixtures("moving")
+@pytest.mark.slow
 def test_an_extraction_killed_at_any_step_is_whole_or_absent_and_then_happens_once(killed_at_each_step):
     outcomes = set()
     for survivor, folder in killed_at_each_step("memory.flush()"):

@@ -250,6 +250,7 @@ def test_while_the_database_is_away_calls_fail_and_an_agent_goes_on(opened, buil
         eventually(lambda: "I live in Porto" in contents(memory))
 
 
+@pytest.mark.slow
 def test_a_frozen_database_is_an_error_and_not_a_wait(opened, postgres):
     memory = opened(extractor="none")
     memory.remember("Skis")

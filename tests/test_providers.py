@@ -139,6 +139,7 @@ def test_no_call_is_made_before_retry_after_has_passed(connect, provider):
 
 @pytest.mark.parametrize("flushing", [True, False])
 @pytest.mark.parametrize("header", ["seconds", "milliseconds", "date"])
+@pytest.mark.slow
 def test_work_goes_on_once_retry_after_has_passed(opened, model, header, flushing):
     def limited(request):
         calls.append(time.time())

@@ -283,6 +283,7 @@ def test_other_users_facts_change_neither_the_results_nor_their_scores(searchabl
 
 
 @pytest.mark.parametrize("extractor", ["rules", "model"])
+@pytest.mark.slow
 def test_extraction_reaches_no_address_but_the_models(root, model, extractor):
     code = """
         import sys

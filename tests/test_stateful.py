@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from qcdoc_mem import QcdocMemError, open_memory
 from tests.support import add, fact_file, files_holding, user
 
-pytestmark = pytest.mark.usefixtures("no_rescan_delay")
+pytestmark = [pytest.mark.usefixtures("no_rescan_delay"), pytest.mark.slow]
 
 
 class Memory(RuleBasedStateMachine):

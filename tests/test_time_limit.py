@@ -8,9 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from langchain.chat_models import init_chat_model
-from langchain_anthropic import ChatAnthropic
 from langchain_core.runnables import ConfigurableField
-from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 
 from qcdoc_mem.providers.chat import _timeout_seconds
@@ -127,7 +125,7 @@ def openai(address, **options):
 TEAM = {"extra_headers": {"X-Team": "a"}}
 HOSTS_MODELS = {
     "openai": lambda address: openai(address, model_kwargs=TEAM),
-    "anthropic": lambda address: ChatAnthropic(model="m", base_url=address, api_key="k", model_kwargs=TEAM),
+    "anthropic": lambda address: init_chat_model("anthropic:m", base_url=address, api_key="k", model_kwargs=TEAM),
     "bound": lambda address: openai(address).bind(**TEAM),
     "wrapped": lambda address: openai(address, model_kwargs=TEAM).with_retry().with_fallbacks([openai(address)]),
     "configurable": lambda address: openai(address, model_kwargs=TEAM).configurable_fields(
@@ -150,7 +148,7 @@ def test_no_connection_is_kept_alive_in_a_hosts_pool(opened, model, name):
 
 
 def test_a_hosts_ollama_model_is_called_through_a_client_of_our_own(opened, model):
-    hosts = ChatOllama(model="m", base_url=model.address)
+    hosts = init_chat_model("ollama:m", base_url=model.address)
     hosts._client._client.close()
     memory = opened(model=hosts)
     memory.remember_conversation([user("I keep bees")])

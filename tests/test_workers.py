@@ -29,6 +29,7 @@ from tests.support import (
     user,
 )
 
+pytestmark = pytest.mark.slow
 SAID = "I keep bees"
 cluster = pytest.mark.usefixtures("on_postgres")
 
