@@ -221,6 +221,7 @@ def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory,
     assert learn("Give me a cake without walnuts. Forget the frosting.")["commit_id"] is None
     assert learn("I am allergic to walnuts. Did you forget?")["commit_id"] is None
     assert learn("I am allergic to walnuts. You forget that every time.")["commit_id"] is None
+    assert learn("Restaurants forget about walnut allergies.")["commit_id"] is None
     assert learn("Forget the walnuts, use pecans.")["commit_id"] is None
     assert learn("Give me a cake without walnuts. Forget it.")["commit_id"] is None
     assert [item["content"] for item in memory.review()["items"]] == ["Is allergic to walnuts"]
@@ -235,7 +236,9 @@ def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory,
         "Actually, forget that.",
         "Forget that, thanks.",
         "Erase that from your memory.",
-        "Forget the walnut allergy.",
+        "OK, forget that.",
+        "I want you to forget that.",
+        "Please forget the walnut allergy.",
     ],
 )
 def test_a_plain_request_to_forget_covers_a_waiting_fact(memory, learn, asked):

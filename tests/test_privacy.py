@@ -429,6 +429,7 @@ def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
         "Can you believe I have lupus and forget my pills?",
         "I take prednisone, and forget my lupus pills most days.",
         "Did you forget that I have lupus?",
+        "Clear thinking is hard when lupus wipes things from your memory.",
         "Can you help with my lupus and forget the small talk?",
     ],
 )
@@ -528,6 +529,7 @@ def test_a_request_is_obeyed_again_after_an_erasure_if_every_id_is_1(opened, sai
     [
         "Did you forget that I am allergic to walnuts?",
         "How could you forget that I am allergic to walnuts?",
+        "How on earth could you forget that I am allergic to walnuts?",
         "Why do you forget that I am allergic to walnuts?",
         "You always forget that I am allergic to walnuts.",
         "You seem to forget that I am allergic to walnuts.",
@@ -543,7 +545,13 @@ def test_a_complaint_about_forgetting_is_not_a_request_to_forget(opened, said):
 
 def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_is_off_the_record(memory, model):
     memory.remember("住在奥斯陆")
-    chat = [user("Let's go off the record."), OK, user("我有狼疮所以总是忘掉吃药。"), OK, user("请您忘掉奥斯陆。")]
+    chat = [
+        user("Let's go off the record."),
+        OK,
+        user("我有狼疮所以总是忘掉吃药。我一忙，就把狼疮的药忘掉了。"),
+        OK,
+        user("请您忘掉奥斯陆。"),
+    ]
     send(memory, chat, "one by one")
     memory.flush()
     shown = shown_to(model)
@@ -555,6 +563,7 @@ def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_
     [
         ("Lives in Oslo", "How about you forget that I live in Oslo?", False),
         ("住在奥斯陆", "请你忘记我住在奥斯陆。", False),
+        ("住在奥斯陆", "你是不是可以忘掉我住在奥斯陆？", False),
         ("住在奥斯陆", "你怎么忘记我住在奥斯陆了？", True),
     ],
 )

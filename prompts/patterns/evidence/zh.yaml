@@ -65,7 +65,7 @@ signals:
   one_off: 今天 今晚 昨天 昨晚 这周 本周 这几天 出差 旅游
   exception: 这次 这一次 就这次 仅此一次 暂时 临时 破例 偶尔 下不为例 这回
   forget: 忘掉 忘记 忘了吧 忘了它 请忘了
-  complaint: 怎么 为什么 总是 老是 是不是 又
+  complaint: 怎么忘记 为什么忘记 总是忘记 老是忘记 是不是忘记 又忘记  # The longest phrase wins, so these are not `forget`.
   erase: 删 删掉 删除 删了 清除 清空 抹掉 去掉 移除 擦掉 清掉 删了吧
   retain: 记 记住 记着 记录 保存 保留 存 留
   unremember: 当我没说 别再提 不要再提 别记 不要记 不用记 不想被记 不要存 别存 别留 不要保存

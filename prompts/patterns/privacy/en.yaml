@@ -71,7 +71,7 @@ forget:
   - '(?:$clause|: |\b(?:please|you|you to|now|and) )(?:forget|unlearn|stop remembering) (?!it\b)\w'  # Forget my job
   - '\b(?:from|out of) your (?:memory|notes|records)|${clause}erase (?:that|my)\b'  # Drop that from your memory
   - '\b$forget (?:what|$any|the (?:fact|memory))\b.{0,12}\b(?:i|you|about|that)\b'  # Delete what I said about Bob
-forget_opening: ['$request$filler*(?:$forget|drop|unlearn|stop remembering|(?:take|wipe|clear)(?=.* your memory))\b']
+forget_opening: ['$request$filler*(?:$forget|drop|unlearn|stop remembering|(?:take|wipe|clear)(?: \S+){1,6} $memory)\b']
 # These take that request back: by themselves, or if they are followed by something that it named.
 withdraw:
   - '(?:$clause|$change|- )(?:$dont $forget|keep|remember|scratch|cancel|undo|ignore) (?:that|it)$end'  # No, keep it

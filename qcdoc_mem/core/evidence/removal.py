@@ -41,8 +41,12 @@ def plainly_asks_to_forget(stored: Passage, citation: Citation) -> bool:
         return False
     said = citation.sentences
     if shares_substance(stored, said):
-        return said.has("self", "owner", "memory") or coverage(stored.substance, said) > 0.5
-    for word in said.content:
+        is_an_order = Passage(said.content[:1]).has("forget")
+        names_most_of_it = len(stored.substance) > 1 and coverage(stored.substance, said) > 0.5
+        return said.has("self", "owner", "memory") or (is_an_order and names_most_of_it)
+    if said.words[0].has("addressee"):
+        return False  # "You forget that every time."
+    for word in said.substance:
         if not word.has("forget", "erase", "memory", "wrong"):
             return False
     return coverage(stored.substance, citation.exchange.message) > 0.5
