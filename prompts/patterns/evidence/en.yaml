@@ -48,7 +48,7 @@ grammar:
     nothing_beats nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget
     not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let
     never_let not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
-    not_ever_forget never_miss how_about
+    not_ever_forget never_miss
   article: a an the
   pointer: it that this these those them
   self: i me we us myself ourselves
@@ -183,7 +183,7 @@ signals:
     just_for for_today for_tonight this_once just_once one_off this_time for_now for_this temporarily an_exception
     for_once today_only for_the_week for_the_weekend for_a_few_days for_a_week
   forget: forget unlearn unremember
-  complaint: did how why always often seem tend  # Beside "you", they show that "forget" is no request.
+  complaint: did how_could how_can how_would how_do how_come how_dare how_on_earth why always often seem tend
   erase: delete remove erase scrub wipe purge clear drop strike discard take_out get_rid_of expunge
   # These erase only as an order.
   discard: lose bin ditch scrap take

@@ -19,7 +19,7 @@ def asks_to_forget(citation: Citation) -> bool:
         for at, word in enumerate(clause.words):
             before = Passage(clause.words[:at])
             negated = before.has("negation")
-            complains = before.has("addressee") and before.has("complaint")
+            complains = before.has("addressee") and before.has("complaint")  # "How could you forget that?"
             is_addressed = before.has("addressee") or not before.has("self")
             if word.has("forget") and is_addressed and not negated and not complains:
                 return True
