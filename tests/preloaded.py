@@ -7,17 +7,20 @@ from importlib import import_module
 import qcdoc_mem
 from qcdoc_mem.extraction.graph import rule_extractor
 from qcdoc_mem.extraction.job import privacy_rules
+from qcdoc_mem.extraction.loading import load_workflow
 from qcdoc_mem.playbook import Playbook
 from qcdoc_mem.web.rendering import templates
 
 gc.set_threshold(50_000)
-for name in ("langchain.agents", "langchain_openai", "openai.resources.chat.completions", "uvicorn", "tests.processes"):
+LIBRARIES = ("httpcore2", "langchain.agents", "langchain_openai", "openai.resources.chat.chat", "uvicorn")
+for name in (*LIBRARIES, "tests.processes"):
     import_module(name)
 for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
     if module.name != "qcdoc_mem.__main__":
         import_module(module.name)
 
 qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
+load_workflow()
 playbook = Playbook()
 for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "signals", "project_talk", "version"):
     getattr(playbook, name)

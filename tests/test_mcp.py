@@ -86,15 +86,15 @@ def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
     assert "Call memory_context at the start" in instructions
 
 
-def test_stdio_serves_and_passes_over_the_current_folders_config(root, tmp_path, history, store_kind):
+@pytest.mark.files_only  # On PostgreSQL the fixture names a config file, so the folder is not even searched.
+def test_stdio_serves_and_passes_over_the_current_folders_config(root, tmp_path, history):
     Path("qcdoc-mem.config.yaml").write_text("server: {default_user_id: mallory}")
     arguments = ["--transport", "stdio", "--data-dir", str(root)]
     with (tmp_path / "log").open("w") as log:
         command = StdioServerParameters(command=str(BIN / "qcdoc-mem-mcp"), args=arguments, env=dict(os.environ))
         asyncio.run(use_every_tool(stdio_client(command, errlog=log), mode="legacy"))
     assert {commit.actor for commit in history()} == {"notebook"}
-    # On PostgreSQL the fixture names a config file, so the folder is not even searched.
-    assert ("Passed over" in (tmp_path / "log").read_text()) == (store_kind == "files")
+    assert "Passed over" in (tmp_path / "log").read_text()
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
