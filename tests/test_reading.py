@@ -303,3 +303,13 @@ def test_extraction_reaches_no_address_but_the_models(root, model, extractor):
     start = new_python if extractor == "model" else python  # With a model, every import is made and watched.
     child = start(code, root, extractor, model.settings["base_url"], stdout=subprocess.PIPE, text=True)
     assert child.communicate(timeout=120)[0] == f"{[model.server_address] if extractor == 'model' else []}\n"
+
+
+def test_a_fact_that_is_edited_into_an_allergy_moves_to_the_front_of_the_reserve(opened):
+    memory = opened()
+    fact_id = memory.remember("Avoids sesame", category="constraint", confidence=0.7, at="2020-01-01")["id"]
+    for number in range(40):
+        memory.remember(f"Never books room {number}", category="constraint")
+    assert "sesame" not in memory.context(max_tokens=100)["context"]
+    memory.update_fact(fact_id, content="Is allergic to sesame", confidence=0.7)
+    assert "sesame" in memory.context(max_tokens=100)["context"]

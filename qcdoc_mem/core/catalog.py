@@ -11,7 +11,7 @@ from typing import Any
 
 from qcdoc_mem.core.context import line_of
 from qcdoc_mem.core.dedup import DuplicateIndex, DuplicateRules
-from qcdoc_mem.core.guarantee import Guarantee
+from qcdoc_mem.core.guarantee import Group, Guarantee
 from qcdoc_mem.core.ranking import standing
 from qcdoc_mem.core.records import Fact, KeptTurn, Record, Section, Snapshot, Summary, text_hash
 from qcdoc_mem.core.redaction import Redact, redact_record
@@ -53,6 +53,7 @@ class Catalog:
         self._duplicates: DuplicateIndex | None = None
         self._ranked: list[Fact] | None = None
         self._guaranteed: list[Fact] = []
+        self._groups: dict[str, Group] = {}
         self._dated: list[Record] | None = None
         self._threads: dict[str | None, list[KeptTurn]] | None = None
         self._speakers: Counter[str] = Counter()
@@ -111,6 +112,12 @@ class Catalog:
     def guaranteed(self) -> list[Fact]:
         """The facts that have a reserve in the context, the best first."""
         return self._guaranteed if self.ranked else []
+
+    def group_of(self, fact: Fact) -> Group:
+        """Return why one of the snapshot's facts draws on the reserve."""
+        if fact.id not in self._groups:
+            self._groups[fact.id] = self.guarantee.group_of(fact)
+        return self._groups[fact.id]
 
     @property
     def digests(self) -> Mapping[str, int]:
@@ -222,6 +229,7 @@ class Catalog:
         if self._digests is not None:
             self._fingerprint ^= self._digests.pop(record.id)
         self._terms.pop(record.id, None)
+        self._groups.pop(record.id, None)
         self._counts.pop(self._lines.pop(record.id, ""), None)
 
     def _orders(self, record: Record) -> list[tuple[list[Any], Callable[[Any], Any]]]:

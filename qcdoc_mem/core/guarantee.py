@@ -1,8 +1,9 @@
 """Which facts have a reserve in every context, and in which order they draw on it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import regex
 
@@ -10,6 +11,9 @@ from qcdoc_mem.core.records import Fact
 from qcdoc_mem.core.rule_terms import NEVER, expand
 
 _EARLY_MENTIONS = 3
+
+Group = Literal["filed allergy", "stated allergy", "category", "mention"]
+"""An allergy in a guaranteed category, one outside them, any other fact in them, or a fact that may be an allergy."""
 
 
 class Allergies:
@@ -52,19 +56,22 @@ class Guarantee:
         """Tell whether a fact may draw on the reserve."""
         return fact.category in self.categories or self.allergies().are_mentioned(fact.content)
 
-    def in_order(self, facts: Iterable[Fact]) -> list[Fact]:
-        """Put allergies first, then the guaranteed categories, then mere mentions. Equals keep their order.
+    def group_of(self, fact: Fact) -> Group:
+        """Return why a covered fact draws on the reserve."""
+        if fact.category in self.categories:
+            return "filed allergy" if self.allergies().are_mentioned(fact.content) else "category"
+        return "stated allergy" if self.allergies().are_stated(fact.content) else "mention"
 
-        A mention may be an allergy in words that the patterns miss, so a few follow the categories' first fact.
-        """
-        filed: list[Fact] = []
-        stated: list[Fact] = []
-        others: list[Fact] = []
-        mentions: list[Fact] = []
-        for fact in {fact.id: fact for fact in facts}.values():
-            if fact.category in self.categories:
-                group = filed if self.allergies().are_mentioned(fact.content) else others
-            else:
-                group = stated if self.allergies().are_stated(fact.content) else mentions
-            group.append(fact)
-        return [*filed, *stated, *others[:1], *mentions[:_EARLY_MENTIONS], *others[1:], *mentions[_EARLY_MENTIONS:]]
+
+def in_order(facts: Iterable[Fact], group_of: Callable[[Fact], Group]) -> list[Fact]:
+    """Put allergies first, then the guaranteed categories, then mere mentions. Equals keep their order.
+
+    A mention may be an allergy in words that the patterns miss, so a few follow the categories' first fact.
+    """
+    groups: dict[Group, list[Fact]] = defaultdict(list)
+    for fact in {fact.id: fact for fact in facts}.values():
+        groups[group_of(fact)].append(fact)
+    allergies = [*groups["filed allergy"], *groups["stated allergy"]]
+    others = groups["category"]
+    mentions = groups["mention"]
+    return [*allergies, *others[:1], *mentions[:_EARLY_MENTIONS], *others[1:], *mentions[_EARLY_MENTIONS:]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from qcdoc_mem.core.briefing import Briefing
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import CLOSE, OPEN, Packed, inert, pack
+from qcdoc_mem.core.guarantee import in_order
 from qcdoc_mem.core.records import Fact, Record, Summary
 from qcdoc_mem.core.text import one_line, sentences
 
@@ -68,7 +69,7 @@ def profile_of(catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
     if budget.with_facts:
         room -= min(budget.tokens // 2, max(_LEAST_TOKENS_FOR_TURNS, budget.tokens // 4))
 
-    guaranteed = catalog.guarantee.in_order(catalog.guaranteed)
+    guaranteed = in_order(catalog.guaranteed, catalog.group_of)
 
     def packed(spare_tokens: int) -> Packed:
         return pack(
@@ -168,7 +169,7 @@ class StoredMemory:
         facts = [record for record in records if isinstance(record, Fact)]
         guarantee = self.catalog.guarantee
         packed = pack(
-            guaranteed=guarantee.in_order(fact for fact in facts if guarantee.covers(fact)),
+            guaranteed=in_order(filter(guarantee.covers, facts), guarantee.group_of),
             summaries=summaries,
             facts=records,
             budget_tokens=room - _JOINING_TOKENS,

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
 from qcdoc_mem.core.catalog import Catalog
 from qcdoc_mem.core.context import Packed, inert, pack
+from qcdoc_mem.core.guarantee import in_order
 from qcdoc_mem.core.keeping import stands_for
 from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.core.recall import Block, Budget, Recalled, StoredMemory, profile_of
@@ -228,7 +229,7 @@ class Teller:
 
         matching = [fact for fact in relevant if isinstance(fact, Fact) and catalog.guarantee.covers(fact)]
         return pack(
-            guaranteed=catalog.guarantee.in_order(chain(matching, catalog.guaranteed)),
+            guaranteed=in_order(chain(matching, catalog.guaranteed), catalog.group_of),
             summaries=catalog.summaries,
             facts=chain(relevant, catalog.ranked),
             budget_tokens=budget,
