@@ -4,7 +4,10 @@ import contextvars
 import sys
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 NAME_PREFIX = "qcdoc-mem "
 _T = TypeVar("_T")
@@ -16,6 +19,15 @@ def background(name: str, work: Callable[[], object]) -> threading.Thread:
     It runs in an empty context, so that nothing of the caller's run (streams, callbacks, identity) comes along.
     """
     return threading.Thread(target=contextvars.Context().run, args=(work,), name=NAME_PREFIX + name, daemon=True)
+
+
+def run_into(outcome: "Future[_T]", work: Callable[[], _T]) -> None:
+    """Run `work` unless the future was cancelled, and give the future its result or its exception."""
+    if outcome.set_running_or_notify_cancel():
+        try:
+            outcome.set_result(work())
+        except Exception as error:  # noqa: BLE001 - whoever waits for the future raises it.
+            outcome.set_exception(error)
 
 
 def in_the_background() -> bool:

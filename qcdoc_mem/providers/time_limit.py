@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from qcdoc_mem.threads import background
+from qcdoc_mem.threads import background, run_into
 
 MAX_STUCK_CALLS = 8
 _T = TypeVar("_T")
@@ -66,14 +66,7 @@ class TimeLimit:
         connection = _Connection()
         context = contextvars.copy_context()  # It carries LangChain's callbacks.
         context.run(_connection.set, connection)
-
-        def call() -> None:
-            try:
-                outcome.set_result(context.run(work))
-            except Exception as error:  # noqa: BLE001 - the waiting thread raises it.
-                outcome.set_exception(error)
-
-        thread = background("model call", call)
+        thread = background("model call", lambda: run_into(outcome, lambda: context.run(work)))
         thread.start()
         if wait([outcome], self._seconds).done:
             return outcome.result()

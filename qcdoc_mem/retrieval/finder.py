@@ -24,7 +24,7 @@ from qcdoc_mem.results import IndexStatus
 from qcdoc_mem.retrieval.expiry import Expiry
 from qcdoc_mem.scopes import Scopes
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.threads import background
+from qcdoc_mem.threads import background, run_into
 
 if TYPE_CHECKING:
     from qcdoc_mem.retrieval.semantic import Semantic, Vectors
@@ -54,14 +54,7 @@ def during_a_turn(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None
 def _until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool]) -> "Vectors | None":
     """Return what `prepare` returns, or raise what it raises, unless the wait for it becomes urgent first."""
     outcome: Future[Vectors] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(prepare())
-        except Exception as error:  # noqa: BLE001 - the waiting thread raises it.
-            outcome.set_exception(error)
-
-    background("query embedding", work).start()
+    background("query embedding", lambda: run_into(outcome, prepare)).start()
     while not wait([outcome], _AGENT_WAITS_SECONDS).done:
         if is_urgent():
             return None

@@ -16,7 +16,7 @@ from qcdoc_mem.storage.postgres import jobs
 from qcdoc_mem.storage.postgres.database import POOL_NAME, Database
 from qcdoc_mem.storage.postgres.leases import Leases
 from qcdoc_mem.storage.scheduling import Attendant
-from qcdoc_mem.threads import NAME_PREFIX, background
+from qcdoc_mem.threads import NAME_PREFIX, background, run_into
 
 if TYPE_CHECKING:
     from procrastinate import App
@@ -154,14 +154,5 @@ def _start(name: str, work: Callable[[], None]) -> threading.Thread:
 
 async def _in_thread(work: Callable[[], None]) -> None:
     future: Future[None] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                work()
-                future.set_result(None)
-            except Exception as error:  # noqa: BLE001 - it is raised where it is awaited.
-                future.set_exception(error)
-
-    _start("job", run)
+    _start("job", lambda: run_into(future, work))
     await asyncio.wrap_future(future)
