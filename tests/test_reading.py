@@ -307,9 +307,9 @@ def test_extraction_reaches_no_address_but_the_models(root, model, extractor):
 
 def test_a_fact_that_is_edited_into_an_allergy_moves_to_the_front_of_the_reserve(opened):
     memory = opened()
-    fact_id = memory.remember("Avoids sesame", category="constraint", confidence=0.7, at="2020-01-01")["id"]
+    fact_id = memory.remember("Never cooks with sesame seeds or oil", category="constraint", confidence=0.7)["id"]
     for number in range(40):
         memory.remember(f"Never books room {number}", category="constraint")
     assert "sesame" not in memory.context(max_tokens=100)["context"]
-    memory.update_fact(fact_id, content="Is allergic to sesame", confidence=0.7)
+    memory.update_fact(fact_id, content="Is allergic to sesame seeds and oil", confidence=0.7)
     assert "sesame" in memory.context(max_tokens=100)["context"]
