@@ -71,7 +71,7 @@ def run(name: str, folder: Path, job: str, argument: object = "") -> tuple[str, 
 
 
 def prompt_tokens(name: str, folder: Path) -> int:
-    from tests.support import ScriptedModel
+    from tests.support.common import ScriptedModel
 
     class Silent(ScriptedModel):
         def answer(self, path: str, request: dict[str, object]) -> object:

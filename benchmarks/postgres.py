@@ -22,14 +22,14 @@ from corpus import sentences
 from systems import FACT_WORDS, QUERY_WORDS
 
 from qcdoc_mem import MemoryService, open_memory
-from qcdoc_mem.core.changes import Commit, FactChange
-from qcdoc_mem.core.records import DEFAULT_AGENT, Fact
+from qcdoc_mem.models.changes import Commit, FactChange
+from qcdoc_mem.models.records import DEFAULT_AGENT, Fact
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres import codec
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from tests.postgres import Server, sql
-from tests.support import BIN, ScriptedModel, add, eventually, user
+from tests.support.common import BIN, ScriptedModel, add, eventually, user
+from tests.support.postgres import Server, sql
 
 FACTS_EACH, OWN_FACTS, BATCHES = 10, 100, 160
 QUERIES = sentences(200, QUERY_WORDS, seed=2)

@@ -22,8 +22,8 @@ from qcdoc_mem import open_memory
 from qcdoc_mem.middleware import MemoryMiddleware
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.agents import HOBBIES, config, import_hobbies, weather
-from tests.stateful_models import SigningClaude
+from tests.support.agents import HOBBIES, config, import_hobbies, weather
+from tests.support.stateful_models import SigningClaude
 
 TOPICS = ["my kiln", *HOBBIES, "Porto"]
 DELETION_TURN = 5

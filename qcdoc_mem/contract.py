@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from qcdoc_mem.forks import ForkSafeLock
+from qcdoc_mem.concurrency.forks import ForkSafeLock
+from qcdoc_mem.concurrency.threads import off_the_loop
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
-from qcdoc_mem.threads import off_the_loop
 from qcdoc_mem.wiring import build_manager
 
 __all__ = [

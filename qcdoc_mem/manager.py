@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn, Protocol, Self
 
-from qcdoc_mem.core.records import DEFAULT_AGENT, Scope
 from qcdoc_mem.errors import UnsupportedError
+from qcdoc_mem.models.records import DEFAULT_AGENT, Scope
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import (
     ContextResult,

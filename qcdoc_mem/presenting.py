@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from qcdoc_mem.core.access import Token
-from qcdoc_mem.core.changes import Commit, Held
-from qcdoc_mem.core.dossier import Read
-from qcdoc_mem.core.records import Fact, Note, Scope, Snapshot, Summary, named_agent
-from qcdoc_mem.core.review import superseded
-from qcdoc_mem.core.times import write_time
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.gates.review_queue import superseded
+from qcdoc_mem.models.bearer_tokens import Token
+from qcdoc_mem.models.changes import Commit, Held
+from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, Summary, named_agent
+from qcdoc_mem.models.user_data import Read
 from qcdoc_mem.results import (
     AuditEntry,
     Change,
@@ -19,6 +18,7 @@ from qcdoc_mem.results import (
     SummaryResult,
     TokenResult,
 )
+from qcdoc_mem.text.times import write_time
 
 
 def check_category(category: str, known: Sequence[str]) -> None:

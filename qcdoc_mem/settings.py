@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from qcdoc_mem import config_file
-from qcdoc_mem.core.notes import project_key
-from qcdoc_mem.core.records import MAX_AGE_DAYS, NOTE_TYPES
-from qcdoc_mem.environment import refuse_misspelt_variables, variable
+from qcdoc_mem.config import file as config_file
+from qcdoc_mem.config.environment import refuse_misspelt_variables, variable
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.notes import project_key
+from qcdoc_mem.models.records import MAX_AGE_DAYS, NOTE_TYPES
 
 __all__ = ["BackendSettings", "Defaults", "MemorySettings", "configure_defaults"]
 

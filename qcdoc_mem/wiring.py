@@ -1,8 +1,8 @@
 """Building the manager that the settings name."""
 
+from qcdoc_mem.config.plugins import load_class
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.manager import HostHooks, MemoryManager
-from qcdoc_mem.plugins import load_class
 from qcdoc_mem.settings import MemorySettings
 
 

@@ -12,10 +12,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from qcdoc_mem import open_memory
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.settings import DATABASE_VARIABLE
-from tests.agents import WAYS, AgentModel, config, weather
-from tests.commands import run_as_process, run_in_process
-from tests.postgres import MISSING, Server, programs
-from tests.support import ScriptedModel, new_store, user
+from tests.support.agents import WAYS, AgentModel, config, weather
+from tests.support.commands import run_as_process, run_in_process
+from tests.support.common import ScriptedModel, new_store, user
+from tests.support.postgres import MISSING, Server, programs
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")

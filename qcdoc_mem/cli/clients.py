@@ -19,8 +19,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from qcdoc_mem.core.decoding import decode_text
 from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
 
 CLIENTS = ("claude-code", "claude-desktop", "codex", "copilot", "cursor")

@@ -7,10 +7,10 @@ import click
 from qcdoc_mem.cli.options import for_everyone
 from qcdoc_mem.cli.render import VERBS, count, gave_way, local_time, table
 from qcdoc_mem.cli.session import Session, with_session
-from qcdoc_mem.core.reasons import EXPLANATIONS, Reason
-from qcdoc_mem.core.text import one_line, shorten
+from qcdoc_mem.console.terminal import style
+from qcdoc_mem.models.reasons import EXPLANATIONS, Reason
 from qcdoc_mem.results import ApproveResult, AuditResult, Change, HistoryResult, ReviewItem, ReviewResult, UndoResult
-from qcdoc_mem.terminal import style
+from qcdoc_mem.text.words import one_line, shorten
 
 _INDENT = " " * 12
 

@@ -11,17 +11,17 @@ import click
 from qcdoc_mem.cli.options import common_options, ignoring
 from qcdoc_mem.cli.render import count
 from qcdoc_mem.cli.session import failures_unlogged, progress
-from qcdoc_mem.core.identity import read_agent
-from qcdoc_mem.core.text import one_line, shorten
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.evaluation import cache, runner, scores
 from qcdoc_mem.evaluation.cases import Case, read_cases
 from qcdoc_mem.evaluation.scores import MEASURES, Rate, Report
-from qcdoc_mem.playbook.bundled import prompts_folder
-from qcdoc_mem.playbook.loading import load_playbooks
-from qcdoc_mem.playbook.overrides import CASES, is_prompt_folder
+from qcdoc_mem.models.identity import read_agent
+from qcdoc_mem.prompts.bundled import prompts_folder
+from qcdoc_mem.prompts.loading import load_playbooks
+from qcdoc_mem.prompts.overrides import CASES, is_prompt_folder
 from qcdoc_mem.providers.naming import in_place_of
 from qcdoc_mem.settings import BackendSettings, extractor_of, read_defaults, validated
+from qcdoc_mem.text.words import one_line, shorten
 
 _FLOORS = ("passed", "found", "silent", "followed")
 _TOKENS_PER_CALL = 2_500

@@ -15,14 +15,14 @@ from typing import Any, NoReturn
 import click
 
 from qcdoc_mem.cli.options import common_options, ignoring
-from qcdoc_mem.core.conversation import submissions
-from qcdoc_mem.core.notes import read_project
-from qcdoc_mem.core.text import one_line
+from qcdoc_mem.conversations.messages import submissions
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.ingest.repository import find_repository, plain_folder
+from qcdoc_mem.models.notes import read_project
+from qcdoc_mem.operations.git import find_repository, plain_folder
 from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.service.projects import Projects
 from qcdoc_mem.settings import read_defaults
+from qcdoc_mem.text.words import one_line
 from qcdoc_mem.wiring import build_manager
 
 logger = logging.getLogger("qcdoc_mem")
@@ -147,8 +147,8 @@ def _context(memory: MemoryService, project: str | None, who: Mapping[str, Any])
 
 
 def _queue(memory: MemoryService, transcript: object, who: Mapping[str, Any]) -> None:
-    from qcdoc_mem.ingest.chats import UNDATED
-    from qcdoc_mem.ingest.sources import read_log
+    from qcdoc_mem.formats.chats.gathering import UNDATED
+    from qcdoc_mem.formats.chats.sources import read_log
 
     if not isinstance(transcript, str) or not transcript:
         raise InvalidRequestError("the event has no transcript_path")

@@ -9,24 +9,23 @@ from typing import Any
 import click
 from typing_extensions import TypedDict
 
-from qcdoc_mem import arguments
 from qcdoc_mem.cli import render
 from qcdoc_mem.cli.session import Session, progress, require_finished, with_session
-from qcdoc_mem.core.conversation import Conversation
+from qcdoc_mem.console.terminal import style, unfiltered
+from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.engine import Engine
-from qcdoc_mem.engine.health import RULES_ADVICE
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.extraction.meter import tokens_of
-from qcdoc_mem.ingest.chats import Skip, Skipped
-from qcdoc_mem.ingest.estimate import Estimate, estimate
-from qcdoc_mem.ingest.sources import read_source
-from qcdoc_mem.ingest.spool import ROUND_SUBMISSIONS, Spool, open_spool
+from qcdoc_mem.extraction.token_budget import tokens_of
+from qcdoc_mem.formats.chats.estimate import Estimate, estimate
+from qcdoc_mem.formats.chats.gathering import Skip, Skipped
+from qcdoc_mem.formats.chats.sources import read_source
+from qcdoc_mem.formats.chats.spool import ROUND_SUBMISSIONS, Spool, open_spool
+from qcdoc_mem.operations.health import RULES_ADVICE
 from qcdoc_mem.providers.model import Question
 from qcdoc_mem.results import FlushResult
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import arguments, parts_of
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Submission
-from qcdoc_mem.terminal import style, unfiltered
 
 _ASK_FROM_TOKENS = 200_000
 _RECEIPTS_SHOWN = 5

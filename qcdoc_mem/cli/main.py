@@ -5,19 +5,19 @@ from importlib import import_module
 
 import click
 
-from qcdoc_mem import command
+from qcdoc_mem.console import command
 from qcdoc_mem.version import __version__
 
 GROUPS = {
     "Everyday": {
         "ingest": ["ingest"],
-        "everyday": ["context", "search", "remember", "show", "edit", "delete", "forget", "flush", "status"],
+        "facts": ["context", "search", "remember", "show", "edit", "delete", "forget", "flush", "status"],
     },
     "Control": {"control": ["history", "undo", "review", "audit"], "web": ["web"]},
     "Projects": {"notes": ["note", "notes", "delete-note", "handoff", "rules"], "hook": ["hook"], "setup": ["setup"]},
     "Prompts": {"prompts": ["prompts"], "evaluate": ["eval"]},
     "Operations": {
-        "operations": ["doctor", "reindex", "backup", "restore", "export", "import", "prune", "token"],
+        "admin": ["doctor", "reindex", "backup", "restore", "export", "import", "prune", "token"],
         "scaling": ["worker", "copy"],
     },
 }

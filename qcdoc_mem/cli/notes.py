@@ -8,13 +8,13 @@ import click
 from qcdoc_mem.cli import render
 from qcdoc_mem.cli.options import refusing
 from qcdoc_mem.cli.session import Session, with_session
-from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.notes import MAX_NOTE_CHARS
-from qcdoc_mem.core.records import NOTE_TYPES
-from qcdoc_mem.core.text import one_line, shorten
+from qcdoc_mem.console.terminal import style
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.notes import MAX_NOTE_CHARS
+from qcdoc_mem.models.records import NOTE_TYPES
+from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.results import NoteResult, NotesResult
-from qcdoc_mem.terminal import style
+from qcdoc_mem.text.words import one_line, shorten
 
 _TYPE_HELP = f"One of: {', '.join(NOTE_TYPES)}, or your team's own."
 _file_option = click.option("--file", metavar="FILE", help="Read the text from this file; - is standard input.")

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from qcdoc_mem import command
+from qcdoc_mem.console import command
 from qcdoc_mem.errors import InvalidRequestError
 
 _F = TypeVar("_F", bound=Callable[..., Any])

@@ -7,18 +7,19 @@ from typing import Any
 
 import click
 
-from qcdoc_mem import arguments, command
 from qcdoc_mem.cli import render
 from qcdoc_mem.cli.ingest import read_files
 from qcdoc_mem.cli.options import common_options, ignoring
 from qcdoc_mem.cli.session import Session, with_session
-from qcdoc_mem.core.conversation import Conversation
+from qcdoc_mem.console import command
+from qcdoc_mem.console.terminal import style
+from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.errors import BackendError, InvalidRequestError
-from qcdoc_mem.extraction.meter import tokens_of
-from qcdoc_mem.playbook.bundled import prompts_folder
-from qcdoc_mem.playbook.loading import check_playbooks
-from qcdoc_mem.playbook.overrides import AGENTS, CASES, PATTERN_KINDS, PATTERNS, PROMPT_FILES, is_prompt_folder
-from qcdoc_mem.terminal import style
+from qcdoc_mem.extraction.token_budget import tokens_of
+from qcdoc_mem.prompts.bundled import prompts_folder
+from qcdoc_mem.prompts.loading import check_playbooks
+from qcdoc_mem.prompts.overrides import AGENTS, CASES, PATTERN_KINDS, PATTERNS, PROMPT_FILES, is_prompt_folder
+from qcdoc_mem.service import arguments
 
 _SAMPLE = [{"role": "user", "content": "I'm vegetarian. What should I cook tonight?"}]
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import cast
 
-from qcdoc_mem.core.reasons import EXPLANATIONS, Reason
-from qcdoc_mem.core.text import clean, one_line
+from qcdoc_mem.console.terminal import style
+from qcdoc_mem.models.reasons import EXPLANATIONS, Reason
 from qcdoc_mem.results import (
     Counts,
     Decision,
@@ -24,7 +24,7 @@ from qcdoc_mem.results import (
     StatusResult,
     Usage,
 )
-from qcdoc_mem.terminal import style
+from qcdoc_mem.text.words import clean, one_line
 
 VERBS = {
     "add": "added",

@@ -11,16 +11,16 @@ from typing import Any, TypeVar
 import click
 
 from qcdoc_mem.cli.options import common_options
-from qcdoc_mem.core.identity import read_agent, read_user
-from qcdoc_mem.core.records import named_agent
-from qcdoc_mem.core.text import shorten
+from qcdoc_mem.console.terminal import unfiltered
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, UnsupportedError
 from qcdoc_mem.manager import Caller, HostHooks
+from qcdoc_mem.models.identity import read_agent, read_user
+from qcdoc_mem.models.records import named_agent
 from qcdoc_mem.results import FlushResult, Receipt
 from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.settings import read_defaults
-from qcdoc_mem.terminal import unfiltered
+from qcdoc_mem.text.words import shorten
 from qcdoc_mem.wiring import build_manager
 
 _NAMES_SHOWN = 5

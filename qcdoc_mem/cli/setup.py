@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
-from qcdoc_mem import config_file
 from qcdoc_mem.cli import clients
 from qcdoc_mem.cli.options import refusing
 from qcdoc_mem.cli.session import Session, with_session
-from qcdoc_mem.environment import variable
+from qcdoc_mem.config import file
+from qcdoc_mem.config.environment import variable
+from qcdoc_mem.console.terminal import style
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.settings import DATABASE_VARIABLE
-from qcdoc_mem.terminal import style
 
 _OTHER_NAMES = {"claude": "claude-code", "copilot-cli": "copilot", "codex-cli": "codex"}
 
@@ -32,7 +32,7 @@ def setup(session: Session, client: str | None, write: bool) -> None:
         raise InvalidRequestError(f"CLIENT must be one of {', '.join(clients.CLIENTS)}")
     engine, caller = session.engine("setup")
     config = parts_of(session.memory)[1].config_file
-    if write and config and not session.config and config_file.is_found_here(config):
+    if write and config and not session.config and file.is_found_here(config):
         raise InvalidRequestError(
             f"{config} was found in the current folder, and the client would trust it everywhere; "
             "if you do, name it with --config"

@@ -10,8 +10,8 @@ from contextlib import suppress
 import click
 
 from qcdoc_mem.cli.options import common_options
-from qcdoc_mem.core.identity import read_agent, read_id
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.identity import read_agent, read_id
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.wiring import build_manager

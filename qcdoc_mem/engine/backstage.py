@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 
-from qcdoc_mem.engine.audit import Audit
-from qcdoc_mem.engine.erasure import Eraser
-from qcdoc_mem.engine.health import Health
-from qcdoc_mem.engine.history import History
-from qcdoc_mem.engine.notebook import Notebook
-from qcdoc_mem.engine.review import Review
-from qcdoc_mem.engine.upkeep import Upkeep
 from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.intake import Intake
-from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.extraction.short_runs import ShortRuns
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.extraction.worker import Worker
 from qcdoc_mem.manager import HostHooks
+from qcdoc_mem.operations.audit import Audit
+from qcdoc_mem.operations.erase import Eraser
+from qcdoc_mem.operations.health import Health
+from qcdoc_mem.operations.history import History
+from qcdoc_mem.operations.maintenance import Upkeep
+from qcdoc_mem.operations.notes import Notebook
+from qcdoc_mem.operations.review import Review
 from qcdoc_mem.providers.chat import ChatModel
 from qcdoc_mem.providers.model import Model
-from qcdoc_mem.retrieval.finder import Finder
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.repository import Scopes
+from qcdoc_mem.retrieval.retriever import Finder
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
 

@@ -10,22 +10,21 @@ from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
 
-from qcdoc_mem import forks
-from qcdoc_mem.core import edits
-from qcdoc_mem.core.conversation import Conversation
-from qcdoc_mem.core.identity import read_agent, read_id, read_user
-from qcdoc_mem.core.recall import Recalled
-from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.redaction import redact_result
-from qcdoc_mem.engine.audit import Audit
-from qcdoc_mem.engine.notebook import Notebook
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.engine.parts import Configuration, Parts
-from qcdoc_mem.engine.set_aside import SetAside
 from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
-from qcdoc_mem.playbook import Playbook
-from qcdoc_mem.playbook.loading import load_playbooks
+from qcdoc_mem.models.identity import read_agent, read_id, read_user
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.operations import fact_plans
+from qcdoc_mem.operations.audit import Audit
+from qcdoc_mem.operations.notes import Notebook
+from qcdoc_mem.operations.set_aside import SetAside
 from qcdoc_mem.presenting import check_category, fact_result
+from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts.loading import load_playbooks
 from qcdoc_mem.results import (
     ContextResult,
     DeleteResult,
@@ -43,13 +42,14 @@ from qcdoc_mem.results import (
     UndoResult,
 )
 from qcdoc_mem.retrieval.context import Preview, Wish
+from qcdoc_mem.retrieval.recall import Recalled
 from qcdoc_mem.settings import BackendSettings, extractor_of, refuse_if_read_only, validated
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:
     from qcdoc_mem.engine.backstage import Backstage
-    from qcdoc_mem.engine.transfer import Transfer
-    from qcdoc_mem.extraction.meter import Meter
+    from qcdoc_mem.extraction.token_budget import Meter
+    from qcdoc_mem.operations.transfer import Transfer
     from qcdoc_mem.providers.model import Model
 
 logger = logging.getLogger("qcdoc_mem")
@@ -112,7 +112,7 @@ class Engine(MemoryManager):
     @property
     def transfer(self) -> "Transfer":
         """Export and import, which are imported on first use."""
-        from qcdoc_mem.engine.transfer import Transfer
+        from qcdoc_mem.operations.transfer import Transfer
 
         return Transfer(self._parts.scopes, self.audit)
 
@@ -235,7 +235,7 @@ class Engine(MemoryManager):
         check_category(category, self.playbook(caller.agent_name).categories)
         plan, commit_id = self._parts.scopes.write(
             caller.scope,
-            lambda situation: edits.plan_save(
+            lambda situation: fact_plans.plan_save(
                 situation, content, category, confidence, at or situation.now, by_model=caller.by_model
             ),
             actor=caller.actor,
@@ -252,7 +252,7 @@ class Engine(MemoryManager):
             check_category(category, self.playbook(caller.agent_name).categories)
         plan, _ = self._parts.scopes.write(
             caller.scope,
-            lambda situation: edits.plan_edit(
+            lambda situation: fact_plans.plan_edit(
                 situation, fact_id, content, category, confidence, by_model=caller.by_model
             ),
             actor=caller.actor,
@@ -266,7 +266,7 @@ class Engine(MemoryManager):
     def delete_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
         self.check_writable()
         _, commit_id = self._parts.scopes.write(
-            caller.scope, lambda situation: edits.plan_delete(situation, fact_id), actor=caller.actor
+            caller.scope, lambda situation: fact_plans.plan_delete(situation, fact_id), actor=caller.actor
         )
         return DeleteResult(id=fact_id, commit_id=commit_id)
 

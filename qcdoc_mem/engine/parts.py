@@ -6,23 +6,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from qcdoc_mem.core.records import Scope
-from qcdoc_mem.engine.audit import Audit
-from qcdoc_mem.engine.notebook import Notebook
 from qcdoc_mem.manager import HostHooks
-from qcdoc_mem.playbook import Playbook
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.operations.audit import Audit
+from qcdoc_mem.operations.notes import Notebook
+from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.retrieval.context import Teller
 from qcdoc_mem.retrieval.expiry import Expiry
-from qcdoc_mem.retrieval.finder import Finder
+from qcdoc_mem.retrieval.retriever import Finder
 from qcdoc_mem.retrieval.search import Searcher
-from qcdoc_mem.scopes import Scopes
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:
     from qcdoc_mem.engine.backstage import Backstage
-    from qcdoc_mem.extraction.meter import Meter
+    from qcdoc_mem.extraction.token_budget import Meter
     from qcdoc_mem.providers.model import Model
 
 

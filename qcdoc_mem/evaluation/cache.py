@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.reply import UnusableReplyError, parse_reply
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.providers.model import Question, Reply
 from qcdoc_mem.storage import disk
 from qcdoc_mem.version import __version__

@@ -10,15 +10,16 @@ from typing import Any
 
 import yaml
 
-from qcdoc_mem import arguments, yaml_text
-from qcdoc_mem.core.conversation import read_messages
-from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.identity import read_agent
-from qcdoc_mem.core.records import MAX_FACT_CHARS
+from qcdoc_mem.conversations.messages import read_messages
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.ingest.files import read_conversations
-from qcdoc_mem.json_text import FormatError, JsonObject, json_start, read_values
-from qcdoc_mem.playbook.overrides import blaming
+from qcdoc_mem.formats.chats.files import read_conversations
+from qcdoc_mem.models.identity import read_agent
+from qcdoc_mem.models.records import MAX_FACT_CHARS
+from qcdoc_mem.parsing import yaml_text
+from qcdoc_mem.parsing.decoding import decode_text
+from qcdoc_mem.parsing.json_text import FormatError, JsonObject, json_start, read_values
+from qcdoc_mem.prompts.overrides import blaming
+from qcdoc_mem.service import arguments
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _BARE_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")

@@ -9,13 +9,13 @@ from datetime import timedelta
 from itertools import count
 from pathlib import Path
 
-from qcdoc_mem.core.records import Scope
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.evaluation.cache import CachedModel
 from qcdoc_mem.evaluation.cases import Case
-from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.manager import HostHooks
+from qcdoc_mem.models.records import Scope
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import BackendSettings

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
-from qcdoc_mem.core.text import fold
 from qcdoc_mem.evaluation.runner import Played, Run
 from qcdoc_mem.results import Usage
-from qcdoc_mem.results.everyday import added
+from qcdoc_mem.results.facts import added
+from qcdoc_mem.text.words import fold
 
 MEASURES = {
     "passed": "Cases passed",

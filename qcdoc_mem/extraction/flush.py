@@ -7,16 +7,16 @@ from collections.abc import Set as AbstractSet
 from datetime import UTC, datetime
 from functools import partial
 
-from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.schedule import Entry
-from qcdoc_mem.core.times import read_time
 from qcdoc_mem.extraction.job import make_receipt
-from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.extraction.worker import NEEDS_A_MODEL, Flush, Worker
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.schedule import Entry
 from qcdoc_mem.results import FlushResult, Receipt
-from qcdoc_mem.results.everyday import usage
+from qcdoc_mem.results.facts import usage
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store, Submission
+from qcdoc_mem.text.times import read_time
 
 _POLL_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 120

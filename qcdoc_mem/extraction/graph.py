@@ -12,16 +12,16 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langsmith import tracing_context
 
-from qcdoc_mem.core.batching import halve
-from qcdoc_mem.core.proposal import Proposal
-from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.core.rules import RuleExtractor
 from qcdoc_mem.extraction.job import Job, Rehearsal
 from qcdoc_mem.extraction.prompts import Prompt
-from qcdoc_mem.playbook.playbook import Patterns, Playbook
+from qcdoc_mem.extraction.reply import UnusableReplyError, parse_reply
+from qcdoc_mem.models.chunks import halve
+from qcdoc_mem.models.proposal import Proposal
+from qcdoc_mem.models.records import Turn
+from qcdoc_mem.prompts.prompt_set import Patterns, Playbook
 from qcdoc_mem.providers.model import ModelError, Pause, Reply
 from qcdoc_mem.results import Receipt
+from qcdoc_mem.rule_extractor import RuleExtractor
 
 _Ending = Literal["decide_and_commit", "decide_only", "keep_for_retry"]
 _TRUNCATED = "the model's reply was truncated at its token limit"

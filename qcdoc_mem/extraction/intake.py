@@ -6,14 +6,9 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from qcdoc_mem.core.admission import Admission, Arrival, admit, admit_with_proposal
-from qcdoc_mem.core.batching import Piece, cut, halve
-from qcdoc_mem.core.conversation import Conversation, read_messages
-from qcdoc_mem.core.keeping import beyond, to_keep
-from qcdoc_mem.core.proposal import Proposal, read_proposal
-from qcdoc_mem.core.records import KeptTurn, Turn
-from qcdoc_mem.core.seen import Seen, message_fingerprint
-from qcdoc_mem.core.text import words
+from qcdoc_mem.conversations.admission import Admission, Arrival, admit, admit_with_proposal
+from qcdoc_mem.conversations.kept_turns import beyond, to_keep
+from qcdoc_mem.conversations.messages import Conversation, read_messages
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import Job, Rehearsal, privacy_rules
 from qcdoc_mem.extraction.retracting import (
@@ -25,14 +20,19 @@ from qcdoc_mem.extraction.retracting import (
     show_undone_turns,
 )
 from qcdoc_mem.manager import Caller, HostHooks
+from qcdoc_mem.models.chunks import Piece, cut, halve
+from qcdoc_mem.models.proposal import Proposal, read_proposal
+from qcdoc_mem.models.records import KeptTurn, Turn
+from qcdoc_mem.models.thread_state import Seen, message_fingerprint
 from qcdoc_mem.providers.model import Model, Question
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.results.everyday import added
-from qcdoc_mem.retrieval.finder import Finder
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.results.facts import added
+from qcdoc_mem.retrieval.retriever import Finder
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.keys import ERASED_MESSAGES, key_of
 from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, Submission
+from qcdoc_mem.text.words import words
 
 
 class Intake:

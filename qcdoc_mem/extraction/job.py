@@ -11,30 +11,30 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
-from qcdoc_mem.core.batching import Piece, halve
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.changes import Outcome, Plan
-from qcdoc_mem.core.decide import Reading, decide
-from qcdoc_mem.core.draft import Situation
-from qcdoc_mem.core.privacy import PrivacyRules, still_allowed
-from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
-from qcdoc_mem.core.proposal import Proposal
-from qcdoc_mem.core.records import DEFAULT_AGENT, Snapshot
-from qcdoc_mem.core.schedule import retry_delay_seconds
-from qcdoc_mem.core.selection import select
-from qcdoc_mem.core.text import clean, sentences
-from qcdoc_mem.core.times import write_time
+from qcdoc_mem.conversations.privacy import PrivacyRules, still_allowed
+from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.extraction.prompts import Prompt, build_prompt
+from qcdoc_mem.extraction.selection import select
+from qcdoc_mem.gates.decide import Reading, decide
+from qcdoc_mem.gates.plan_builder import Situation
+from qcdoc_mem.index.scope_index import Catalog
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.playbook import Playbook
+from qcdoc_mem.models.changes import Outcome, Plan
+from qcdoc_mem.models.chunks import Piece, halve
+from qcdoc_mem.models.proposal import Proposal
+from qcdoc_mem.models.records import DEFAULT_AGENT, Snapshot
+from qcdoc_mem.models.schedule import retry_delay_seconds
+from qcdoc_mem.prompts import Playbook
 from qcdoc_mem.providers.model import Model, Pause
 from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.results import Decision, Receipt, Usage
-from qcdoc_mem.results.everyday import usage
-from qcdoc_mem.retrieval.finder import Finder
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.results.facts import usage
+from qcdoc_mem.retrieval.retriever import Finder
 from qcdoc_mem.storage import deletions
 from qcdoc_mem.storage.port import Claim, Settlement, Submission
+from qcdoc_mem.text.times import write_time
+from qcdoc_mem.text.words import clean, sentences
 
 logger = logging.getLogger("qcdoc_mem.extraction")
 

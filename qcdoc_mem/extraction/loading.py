@@ -4,15 +4,15 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-from qcdoc_mem import forks
+from qcdoc_mem.concurrency import forks
 
 _IMPORTED_ON_FIRST_USE = (
     "langchain_core.messages.block_translators.langchain_v0",
     "langchain_core.tools.simple",
     "langchain_core.tracers.context",
     "langchain_core.tracers.stdout",
-    "qcdoc_mem.core.account_numbers",
-    "qcdoc_mem.core.credentials",
+    "qcdoc_mem.gates.secrets.account_numbers",
+    "qcdoc_mem.gates.secrets.credentials",
     "rapidfuzz",
     "tiktoken",
 )

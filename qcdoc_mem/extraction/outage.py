@@ -7,8 +7,8 @@ tries, and a batch that fails although the model answers uses them all up and st
 import threading
 from contextlib import suppress
 
-from qcdoc_mem.extraction.meter import Meter
-from qcdoc_mem.providers.deadline import Deadline
+from qcdoc_mem.concurrency.deadline import Deadline
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.providers.model import ModelError, Question
 
 _QUESTION = Question("This is a test of the connection.", "Answer with the word OK.", categories=())

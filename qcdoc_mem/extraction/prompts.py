@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from qcdoc_mem.core.decide import MAX_SUMMARY_CHARS
-from qcdoc_mem.core.policy import Policy
-from qcdoc_mem.core.records import SECTIONS, Summary, Turn
-from qcdoc_mem.core.selection import SHOWN_CHARS, Shown
-from qcdoc_mem.core.tags import escape_for_prompt
-from qcdoc_mem.core.template import fill
-from qcdoc_mem.core.text import one_line, shorten
-from qcdoc_mem.playbook import Playbook
+from qcdoc_mem.extraction.selection import SHOWN_CHARS, Shown
+from qcdoc_mem.gates.decide import MAX_SUMMARY_CHARS
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.models.records import SECTIONS, Summary, Turn
+from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts.template import fill
 from qcdoc_mem.providers.model import Question
+from qcdoc_mem.text.tags import escape_for_prompt
+from qcdoc_mem.text.words import one_line, shorten
 
 _NOTHING = "(none)"
 

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from qcdoc_mem.core.admission import Admission
-from qcdoc_mem.core.changes import Commit, Plan
-from qcdoc_mem.core.dossier import Dossier
-from qcdoc_mem.core.privacy import PrivacyRules, mentions
-from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.retraction import (
+from qcdoc_mem.conversations.admission import Admission
+from qcdoc_mem.conversations.privacy import PrivacyRules, mentions
+from qcdoc_mem.conversations.retraction import (
     Retraction,
     plan_restoration,
     plan_retraction,
     retracted_turns,
     without_private_words,
 )
-from qcdoc_mem.core.seen import Seen, with_message_fingerprints
-from qcdoc_mem.core.undo import undone_marker
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.history.undo import undone_marker
+from qcdoc_mem.models.changes import Commit, Plan
+from qcdoc_mem.models.records import Turn
+from qcdoc_mem.models.thread_state import Seen, with_message_fingerprints
+from qcdoc_mem.models.user_data import Dossier
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.storage.keys import groups_of
 from qcdoc_mem.storage.port import Admitted, Submission
 

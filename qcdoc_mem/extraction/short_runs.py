@@ -14,17 +14,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
-from qcdoc_mem import forks
-from qcdoc_mem.core.schedule import Entry, retry_delay_seconds
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.concurrency.deadline import Deadline
+from qcdoc_mem.concurrency.threads import background, in_the_background
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.job import make_receipt
-from qcdoc_mem.extraction.meter import Meter
+from qcdoc_mem.extraction.token_budget import Meter
 from qcdoc_mem.extraction.worker import Run, Worker
-from qcdoc_mem.providers.deadline import Deadline
-from qcdoc_mem.results.everyday import usage
+from qcdoc_mem.models.schedule import Entry, retry_delay_seconds
+from qcdoc_mem.results.facts import usage
 from qcdoc_mem.storage.port import ClaimLostError, DamagedEntryError, Store
-from qcdoc_mem.threads import background, in_the_background
 
 logger = logging.getLogger("qcdoc_mem")
 

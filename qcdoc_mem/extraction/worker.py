@@ -9,20 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.schedule import Batch, Entry, batches, retry_delay_seconds, stall_delay_seconds
+from qcdoc_mem.concurrency.deadline import Deadline
+from qcdoc_mem.concurrency.threads import background
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.extraction.loading import load_workflow
-from qcdoc_mem.extraction.meter import Meter
 from qcdoc_mem.extraction.outage import Probe
-from qcdoc_mem.providers.deadline import Deadline
+from qcdoc_mem.extraction.token_budget import Meter
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.schedule import Batch, Entry, batches, retry_delay_seconds, stall_delay_seconds
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.results.everyday import usage
-from qcdoc_mem.retrieval.finder import during_a_turn
+from qcdoc_mem.results.facts import usage
+from qcdoc_mem.retrieval.retriever import during_a_turn
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Store, Submission
-from qcdoc_mem.threads import background
 
 logger = logging.getLogger("qcdoc_mem")
 

@@ -4,15 +4,15 @@ from typing import Any, NoReturn
 
 from mcp.server.mcpserver import Context
 
-from qcdoc_mem.core.access import Token
-from qcdoc_mem.core.text import clean, one_line
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.mcp.gateway import TOKEN_KEY
+from qcdoc_mem.models.bearer_tokens import Token
 from qcdoc_mem.results import StatusResult
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import Defaults
+from qcdoc_mem.text.words import clean, one_line
 
 _MAX_ACTOR_CHARS = 100
 _Context = Context[Any, Any]

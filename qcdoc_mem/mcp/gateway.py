@@ -15,11 +15,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from qcdoc_mem.core.access import Token, hash_of
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.mcp.accounts import ACCOUNTS_ARE_KNOWN, account_of
 from qcdoc_mem.metrics import Metrics
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.models.bearer_tokens import Token, hash_of
 
 logger = logging.getLogger("qcdoc_mem")
 

@@ -2,10 +2,10 @@
 
 import json
 
-from qcdoc_mem.core.proposal import proposal_schema
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.manager import MemoryManager
-from qcdoc_mem.playbook import Playbook
+from qcdoc_mem.models.proposal import proposal_schema
+from qcdoc_mem.prompts import Playbook
 
 _INSTRUCTIONS = """\
 This server is the user's long-term memory, kept between conversations.

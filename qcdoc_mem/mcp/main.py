@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcdoc_mem import command
-from qcdoc_mem.core.access import Token, in_force
+from qcdoc_mem.console import command
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
 from qcdoc_mem.manager import HostHooks, MemoryManager
 from qcdoc_mem.mcp.gateway import Gateway, is_loopback
 from qcdoc_mem.metrics import Metrics
+from qcdoc_mem.models.bearer_tokens import Token, in_force
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import ServerSettings, read_defaults
 from qcdoc_mem.version import __version__

@@ -14,16 +14,16 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, InputRequiredResult, TextContent, Tool
 from pydantic import AnyUrl, ValidationError
 
-from qcdoc_mem.core.identity import read_agent
-from qcdoc_mem.core.text import clean
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.mcp.access import Access
 from qcdoc_mem.mcp.instructions import extraction_prompt, instructions
 from qcdoc_mem.mcp.tools import Tools
+from qcdoc_mem.models.identity import read_agent
 from qcdoc_mem.service.projects import Projects, WorkingRepository
 from qcdoc_mem.settings import Defaults
+from qcdoc_mem.text.words import clean
 from qcdoc_mem.version import __version__
 
 logger = logging.getLogger("qcdoc_mem")

@@ -8,8 +8,8 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from qcdoc_mem.core.records import CATEGORIES, NOTE_TYPES
 from qcdoc_mem.mcp.access import Access
+from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES
 from qcdoc_mem.results import (
     ContextResult,
     DeleteResult,

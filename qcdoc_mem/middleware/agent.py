@@ -10,12 +10,12 @@ from langchain_core.messages import ToolMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from qcdoc_mem.core.recall import Recalled
 from qcdoc_mem.middleware.link import Link, read_budget
 from qcdoc_mem.middleware.messages import with_memory
 from qcdoc_mem.middleware.replies import ReplyStamps
 from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.middleware.tools import tools_for
+from qcdoc_mem.retrieval.recall import Recalled
 from qcdoc_mem.service import MemoryService
 
 _ToolResult = ToolMessage | Command[Any]

@@ -8,11 +8,11 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from qcdoc_mem.core.conversation import submissions
-from qcdoc_mem.forks import PerProcess
+from qcdoc_mem.concurrency.forks import PerProcess
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.conversations.messages import submissions
 from qcdoc_mem.middleware.messages import role, turn_of, words_of
 from qcdoc_mem.middleware.runs import Run
-from qcdoc_mem.recent import Recent
 
 _THREADS = 10_000
 _TURNS_TO_ALIGN = 3  # So many known turns let the store find its place in a thread that has no ids.

@@ -13,29 +13,28 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.conversation import Conversation
-from qcdoc_mem.core.guard import REDACTED
-from qcdoc_mem.core.identity import read_agent, read_id
-from qcdoc_mem.core.privacy_phrases import without_private_blocks
-from qcdoc_mem.core.recall import Recalled, TextMemory
-from qcdoc_mem.core.records import CATEGORIES, KeptTurn
-from qcdoc_mem.core.text import shorten
-from qcdoc_mem.core.thread_memory import Outline, ThreadMemory
+from qcdoc_mem.concurrency.forks import PerProcess
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.threads import is_on_event_loop, off_the_loop
+from qcdoc_mem.conversations.messages import Conversation
+from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.forks import PerProcess
+from qcdoc_mem.gates.secrets.scanner import REDACTED
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_in, words_of
 from qcdoc_mem.middleware.opening import OpenMemory
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
 from qcdoc_mem.middleware.screening import HeldInputs, Input, screened, without_replaced
+from qcdoc_mem.models.identity import read_agent, read_id
+from qcdoc_mem.models.records import CATEGORIES, KeptTurn
 from qcdoc_mem.providers.tokens import count_tokens
-from qcdoc_mem.recent import Recent
 from qcdoc_mem.retrieval.context import Wish
-from qcdoc_mem.retrieval.finder import during_a_turn
-from qcdoc_mem.service import MemoryService, parts_of
+from qcdoc_mem.retrieval.recall import Recalled, TextMemory
+from qcdoc_mem.retrieval.retriever import during_a_turn
+from qcdoc_mem.retrieval.thread_memory import Outline, ThreadMemory
+from qcdoc_mem.service import MemoryService, arguments, parts_of
 from qcdoc_mem.settings import BackendSettings, current_defaults
-from qcdoc_mem.threads import is_on_event_loop, off_the_loop
+from qcdoc_mem.text.words import shorten
 
 logger = logging.getLogger("qcdoc_mem")
 

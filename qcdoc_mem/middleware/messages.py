@@ -16,10 +16,10 @@ from langchain_core.messages import (
     get_notification_metadata,
 )
 
-from qcdoc_mem.core.conversation import read_message, role_of
-from qcdoc_mem.core.recall import Recalled
-from qcdoc_mem.core.records import Turn
+from qcdoc_mem.conversations.messages import read_message, role_of
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.records import Turn
+from qcdoc_mem.retrieval.recall import Recalled
 
 _MADE_UP_ID = re.compile(r"(?:lc_)?(?:run-+)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-\d+)?")
 _M = TypeVar("_M", bound=BaseMessage)

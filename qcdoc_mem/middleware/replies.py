@@ -11,9 +11,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
-from qcdoc_mem.core.recall import Block, Recalled
-from qcdoc_mem.forks import PerProcess
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.concurrency.forks import PerProcess
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.retrieval.recall import Block, Recalled
 
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
 _STAMP_BYTES = 6

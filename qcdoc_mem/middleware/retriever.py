@@ -8,13 +8,12 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.text import shorten
 from qcdoc_mem.middleware.link import Link, NoUserError
 from qcdoc_mem.middleware.runs import UserId
-from qcdoc_mem.retrieval.finder import during_a_turn
-from qcdoc_mem.service import MemoryService
-from qcdoc_mem.service.everyday import MAX_QUERY_CHARS
+from qcdoc_mem.retrieval.retriever import during_a_turn
+from qcdoc_mem.service import MemoryService, arguments
+from qcdoc_mem.service.facts import MAX_QUERY_CHARS
+from qcdoc_mem.text.words import shorten
 
 
 def memory_retriever(

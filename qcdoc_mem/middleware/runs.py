@@ -9,8 +9,8 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from qcdoc_mem.core.identity import read_id
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.identity import read_id
 
 UserId = str | Callable[[Runtime[Any]], str | None] | None
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from qcdoc_mem.forks import PerProcess
+from qcdoc_mem.concurrency.forks import PerProcess
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.middleware.messages import role, words_of
 from qcdoc_mem.middleware.runs import Run
-from qcdoc_mem.recent import Recent
 
 _RUNS = 1_000
 _PII_STATE_KEY = "pii_input_fingerprints"  # PIIMiddleware sets it whenever it checks the input.

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.middleware.link import Link
 from qcdoc_mem.middleware.runs import UserId
-from qcdoc_mem.retrieval.finder import during_a_turn
+from qcdoc_mem.retrieval.retriever import during_a_turn
 from qcdoc_mem.service import MemoryService
 
 _FactId = Annotated[str, "An id from memory_search."]

@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
-from qcdoc_mem import forks
-from qcdoc_mem.core.proposal import proposal_schema
-from qcdoc_mem.core.text import one_line
-from qcdoc_mem.plugins import needs_extra
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.concurrency.time_limit import TimeLimit, TimeLimitError
+from qcdoc_mem.config.plugins import needs_extra
+from qcdoc_mem.models.proposal import proposal_schema
 from qcdoc_mem.providers.connections import client_options, without_keep_alive
 from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format, timed_out
 from qcdoc_mem.providers.model import Question, Reply, Sent
 from qcdoc_mem.providers.naming import METHODS, OPENAI_PROTOCOL, provider_and_name
-from qcdoc_mem.providers.time_limit import TimeLimit, TimeLimitError
-from qcdoc_mem.results.everyday import usage
+from qcdoc_mem.results.facts import usage
 from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
+from qcdoc_mem.text.words import one_line
 
 _SCHEMA_NAME = "memory_proposal"
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from qcdoc_mem.concurrency.time_limit import watch_response
 from qcdoc_mem.providers.naming import OPENAI_PROTOCOL
-from qcdoc_mem.providers.time_limit import watch_response
 
 _NO_KEEP_ALIVE = {"Connection": "close"}
 

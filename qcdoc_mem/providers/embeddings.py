@@ -10,10 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from qcdoc_mem import forks
-from qcdoc_mem.core.text import one_line, shorten
-from qcdoc_mem.plugins import needs_extra
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.config.plugins import needs_extra
 from qcdoc_mem.settings import EmbeddingSettings
+from qcdoc_mem.text.words import one_line, shorten
 
 KEY_VARIABLE = "QCDOC_MEM_EMBEDDINGS_API_KEY"
 logger = logging.getLogger("qcdoc_mem")

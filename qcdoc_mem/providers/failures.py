@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from qcdoc_mem.providers.deadline import Deadline
+from qcdoc_mem.concurrency.deadline import Deadline
 from qcdoc_mem.providers.model import ModelError, Pause
 
 KEY_VARIABLE = "QCDOC_MEM_LLM_API_KEY"

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from qcdoc_mem.providers.deadline import Deadline
+from qcdoc_mem.concurrency.deadline import Deadline
 from qcdoc_mem.results import Usage
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from qcdoc_mem.forks import ForkSafeLock
+from qcdoc_mem.concurrency.forks import ForkSafeLock
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

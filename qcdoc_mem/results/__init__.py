@@ -1,5 +1,20 @@
 """What the operations return: plain dicts that are ready for JSON. Later versions may add keys."""
 
+from qcdoc_mem.results.admin import (
+    BackupResult,
+    Check,
+    CopyResult,
+    DoctorResult,
+    ExportResult,
+    ImportResult,
+    NewToken,
+    PruneResult,
+    ReindexResult,
+    RestoreResult,
+    Skipped,
+    TokenResult,
+    TokensResult,
+)
 from qcdoc_mem.results.control import (
     ApproveResult,
     AuditEntry,
@@ -14,7 +29,7 @@ from qcdoc_mem.results.control import (
     SummaryResult,
     UndoResult,
 )
-from qcdoc_mem.results.everyday import (
+from qcdoc_mem.results.facts import (
     ContextResult,
     Counts,
     Decision,
@@ -36,21 +51,6 @@ from qcdoc_mem.results.everyday import (
     Usage,
 )
 from qcdoc_mem.results.notes import NoteResult, NotesResult, RulesResult
-from qcdoc_mem.results.operations import (
-    BackupResult,
-    Check,
-    CopyResult,
-    DoctorResult,
-    ExportResult,
-    ImportResult,
-    NewToken,
-    PruneResult,
-    ReindexResult,
-    RestoreResult,
-    Skipped,
-    TokenResult,
-    TokensResult,
-)
 
 __all__ = [
     "ApproveResult",

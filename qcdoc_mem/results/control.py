@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
-from qcdoc_mem.results.everyday import Evicted, FactResult
+from qcdoc_mem.results.facts import Evicted, FactResult
 from qcdoc_mem.results.notes import NoteResult
 
 

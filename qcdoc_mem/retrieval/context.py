@@ -6,24 +6,24 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, islice
 
-from qcdoc_mem.core.briefing import LESSONS, Briefing, briefing
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.context import Packed, inert, pack
-from qcdoc_mem.core.guarantee import in_order
-from qcdoc_mem.core.keeping import stands_for
-from qcdoc_mem.core.privacy_phrases import PrivacyPhrases
-from qcdoc_mem.core.recall import Block, Budget, Recalled, StoredMemory, profile_of
-from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
-from qcdoc_mem.core.relevance import Hit
-from qcdoc_mem.core.text import one_line
-from qcdoc_mem.core.thread_memory import Outline, ThreadMemory
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.conversations.kept_turns import stands_for
+from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
+from qcdoc_mem.index.guarantee import in_order
+from qcdoc_mem.index.packing import Packed, inert, pack
+from qcdoc_mem.index.scope_index import Catalog
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.models.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.results import ContextResult
-from qcdoc_mem.retrieval.finder import Finder, Query
+from qcdoc_mem.retrieval.project_context import LESSONS, Briefing, briefing
+from qcdoc_mem.retrieval.recall import Block, Budget, Recalled, StoredMemory, profile_of
+from qcdoc_mem.retrieval.relevance import Hit
+from qcdoc_mem.retrieval.retriever import Finder, Query
 from qcdoc_mem.retrieval.search import Searcher
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.retrieval.thread_memory import Outline, ThreadMemory
 from qcdoc_mem.settings import BackendSettings
+from qcdoc_mem.text.words import one_line
 
 _TOKENS_PER_SHORT_FACT = 12
 _RELEVANT_TO_A_TURN, _RELEVANT_LESSONS = 20, 15

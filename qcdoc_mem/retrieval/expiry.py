@@ -7,12 +7,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from qcdoc_mem.core.records import Scope, Snapshot
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.threads import background
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.models.records import Scope, Snapshot
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
-from qcdoc_mem.threads import background
 
 logger = logging.getLogger("qcdoc_mem")
 

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import cast
 
-from qcdoc_mem.core.note_search import FoundNote, best_notes, footing
-from qcdoc_mem.core.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
-from qcdoc_mem.core.redaction import redact_result
-from qcdoc_mem.core.times import write_time
+from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import SearchOptions
+from qcdoc_mem.models.records import NOTEBOOK, SECTIONS, Fact, KeptTurn, Record, Scope
 from qcdoc_mem.presenting import check_category, fact_result, note_result
+from qcdoc_mem.repository import Scopes
 from qcdoc_mem.results import GetResult, SearchHit, SearchResult
-from qcdoc_mem.retrieval.finder import Finder
-from qcdoc_mem.scopes import Scopes
+from qcdoc_mem.retrieval.note_search import FoundNote, best_notes, footing
+from qcdoc_mem.retrieval.retriever import Finder
+from qcdoc_mem.text.times import write_time
 
 
 class Searcher:

@@ -12,13 +12,13 @@ from itertools import accumulate, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import KeptTurn, Record, Scope, Snapshot
-from qcdoc_mem.core.text import shorten
+from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.models.records import KeptTurn, Record, Scope, Snapshot
 from qcdoc_mem.providers.embeddings import Embedder
-from qcdoc_mem.recent import Recent
 from qcdoc_mem.storage.port import Store
-from qcdoc_mem.threads import background
+from qcdoc_mem.text.words import shorten
 
 logger = logging.getLogger("qcdoc_mem")
 

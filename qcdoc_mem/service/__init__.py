@@ -1,10 +1,10 @@
 """The operations of memory, the same behind every front door: identity, validation and typed results."""
 
 from qcdoc_mem.manager import MemoryManager
+from qcdoc_mem.service.admin import Operations
 from qcdoc_mem.service.control import Control
-from qcdoc_mem.service.everyday import Everyday
+from qcdoc_mem.service.facts import Everyday
 from qcdoc_mem.service.notes import Notes
-from qcdoc_mem.service.operations import Operations
 from qcdoc_mem.settings import Defaults
 
 __all__ = ["MemoryService"]

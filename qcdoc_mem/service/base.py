@@ -5,12 +5,12 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import ParamSpec, Self, TypeVar
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.identity import MAX_ID_CHARS, read_agent, read_id, read_user
-from qcdoc_mem.core.notes import read_project
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, QcdocMemError, UnsupportedError
 from qcdoc_mem.manager import Adapted, Caller, MemoryManager
+from qcdoc_mem.models.identity import MAX_ID_CHARS, read_agent, read_id, read_user
+from qcdoc_mem.models.notes import read_project
+from qcdoc_mem.service import arguments
 from qcdoc_mem.settings import Defaults
 
 _MAX_CATEGORY_CHARS = 100

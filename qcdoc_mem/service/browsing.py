@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.lineage import versions
-from qcdoc_mem.core.records import Fact, named_agent
-from qcdoc_mem.core.redaction import redact_record, redact_result
+from qcdoc_mem.gates.secrets.redaction import redact_record, redact_result
+from qcdoc_mem.history.lineage import versions
 from qcdoc_mem.manager import SearchOptions
+from qcdoc_mem.models.records import Fact, named_agent
 from qcdoc_mem.presenting import commit_result
 from qcdoc_mem.results import CommitResult, Receipt, SearchHit
 from qcdoc_mem.retrieval.context import Preview
+from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import Base, call, read_optional_project
-from qcdoc_mem.service.everyday import MAX_QUERY_CHARS
+from qcdoc_mem.service.facts import MAX_QUERY_CHARS
 
 _FACTS = frozenset({"fact"})
 _EVER = datetime.min.replace(tzinfo=UTC)

@@ -2,15 +2,15 @@
 
 from datetime import date
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.dossier import Read
-from qcdoc_mem.core.identity import MAX_ID_CHARS, read_agent
-from qcdoc_mem.core.notes import MAX_NOTE_CHARS
-from qcdoc_mem.core.text import fold
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.identity import MAX_ID_CHARS, read_agent
+from qcdoc_mem.models.notes import MAX_NOTE_CHARS
+from qcdoc_mem.models.user_data import Read
 from qcdoc_mem.presenting import check_category
 from qcdoc_mem.results import ApproveResult, AuditResult, HistoryResult, RejectResult, ReviewResult, UndoResult
+from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import Base, call, read_category, read_optional, read_thread
+from qcdoc_mem.text.words import fold
 
 OUTCOMES = ("ok", "empty", "error", "refused")
 

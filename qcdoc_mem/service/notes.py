@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from qcdoc_mem import arguments
-from qcdoc_mem.core.identity import MAX_ID_CHARS
-from qcdoc_mem.core.note_edits import Written
-from qcdoc_mem.core.notes import MAX_NOTE_CHARS, MAX_TITLE_CHARS, read_project
-from qcdoc_mem.core.text import one_line
+from qcdoc_mem.models.identity import MAX_ID_CHARS
+from qcdoc_mem.models.notes import MAX_NOTE_CHARS, MAX_TITLE_CHARS, read_project
+from qcdoc_mem.operations.note_plans import Written
 from qcdoc_mem.results import DeleteResult, NoteResult, NotesResult, RulesResult
+from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import Base, call, read_optional, read_optional_project, read_type
+from qcdoc_mem.text.words import one_line
 
 _MAX_TAGS, _MAX_TAG_CHARS = 50, 100
 

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from qcdoc_mem.core.notes import project_key, read_project
-from qcdoc_mem.core.projects import Repository
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.ingest.repository import find_repository
+from qcdoc_mem.models.notes import project_key, read_project
+from qcdoc_mem.operations.git import find_repository
+from qcdoc_mem.operations.projects import Repository
 from qcdoc_mem.service.base import Base, call
 
 

@@ -8,10 +8,10 @@ from datetime import UTC, datetime, time
 from functools import partial
 from pathlib import Path
 
-from qcdoc_mem.core.access import ALL_REVOKED, in_force
-from qcdoc_mem.core.dossier import Dossier
-from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.models.bearer_tokens import ALL_REVOKED, in_force
+from qcdoc_mem.models.token_usage import Day
+from qcdoc_mem.models.user_data import Dossier
 from qcdoc_mem.results import CopyResult
 from qcdoc_mem.settings import BackendSettings, refuse_if_read_only, validated
 from qcdoc_mem.storage.keys import key_of

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Mapping
 
 from pydantic import ValidationError
 
-from qcdoc_mem.core.changes import Plan
-from qcdoc_mem.core.codec import codec_of
-from qcdoc_mem.core.deletions import Deletion
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.changes import Plan
+from qcdoc_mem.models.codec import codec_of
+from qcdoc_mem.models.deletions import Deletion
 from qcdoc_mem.storage.keys import key_of
 
 _GROUPS = 256

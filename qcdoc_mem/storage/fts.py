@@ -11,10 +11,10 @@ from contextlib import closing
 from functools import cache
 from sqlite3 import Connection
 
-from qcdoc_mem import forks
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import Snapshot
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.models.records import Snapshot
 
 _TABLES = """
 create table if not exists state(fingerprint integer);

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.text import clean
+from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
+from qcdoc_mem.text.words import clean
 
 GUARD_FILE = "guard-block.txt"
 

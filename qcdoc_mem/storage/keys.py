@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 
-from qcdoc_mem.core.records import Scope
+from qcdoc_mem.models.records import Scope
 from qcdoc_mem.storage.port import Submission
 
 ERASURE = "erasure"

@@ -1,7 +1,7 @@
 """Opening the store that the settings name."""
 
+from qcdoc_mem.config.plugins import load_class, needs_extra
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.plugins import load_class, needs_extra
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
 

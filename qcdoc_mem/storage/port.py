@@ -8,18 +8,18 @@ from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from qcdoc_mem.core.access import Token
-from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.batching import Piece
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.changes import Commit, Held, Plan
-from qcdoc_mem.core.dossier import Dossier, Read
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import KeptTurn, Scope, Snapshot, Use
-from qcdoc_mem.core.schedule import Entry
-from qcdoc_mem.core.seen import Seen
-from qcdoc_mem.core.spending import Day
 from qcdoc_mem.errors import UnsupportedError
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.models.bearer_tokens import Token
+from qcdoc_mem.models.changes import Commit, Held, Plan
+from qcdoc_mem.models.chunks import Piece
+from qcdoc_mem.models.erased_hashes import Bar
+from qcdoc_mem.models.records import KeptTurn, Scope, Snapshot, Use
+from qcdoc_mem.models.schedule import Entry
+from qcdoc_mem.models.thread_state import Seen
+from qcdoc_mem.models.token_usage import Day
+from qcdoc_mem.models.user_data import Dossier, Read
 from qcdoc_mem.results import BackupResult, Check, Counts, ForgetResult, Receipt, RestoreResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.scheduling import Attendant, Backlog

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
-from qcdoc_mem.core.batching import Piece, estimate_tokens
-from qcdoc_mem.core.codec import codec_of
-from qcdoc_mem.core.records import Turn
-from qcdoc_mem.core.schedule import MAX_QUEUED, RESUME_DELAYS_SECONDS, Entry
-from qcdoc_mem.core.seen import Seen, is_worth_saving
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.chunks import Piece, estimate_tokens
+from qcdoc_mem.models.codec import codec_of
+from qcdoc_mem.models.records import Turn
+from qcdoc_mem.models.schedule import MAX_QUEUED, RESUME_DELAYS_SECONDS, Entry
+from qcdoc_mem.models.thread_state import Seen, is_worth_saving
 from qcdoc_mem.storage.keys import group_of
 from qcdoc_mem.storage.port import Admitted, Claim, Lease, Submission
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from qcdoc_mem.core.times import read_time
 from qcdoc_mem.results import CommitResult, Receipt
 from qcdoc_mem.service.browsing import Browsing
+from qcdoc_mem.text.times import read_time
 
 _BEFORE_ITS_RECEIPT = timedelta(minutes=5)
 

@@ -14,8 +14,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.recent import Recent
 from qcdoc_mem.service import MemoryService, parts_of
 from qcdoc_mem.service.browsing import Browsing
 from qcdoc_mem.web import language

@@ -1,6 +1,6 @@
 """The words that the page has for the names in results. Each is a phrase, which the language then says."""
 
-from qcdoc_mem.core.records import CATEGORIES, NOTE_TYPES
+from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES
 
 PAGES = {name: name.title() for name in ("memory", "activity", "review", "context", "notes", "audit", "status")}
 KINDS = {name: name.title() for name in (*CATEGORIES, *NOTE_TYPES)} | {"context": "Background"}

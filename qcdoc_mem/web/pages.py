@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from operator import itemgetter
 from typing import Any
 
-from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.times import read_time
+from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.service.control import OUTCOMES
+from qcdoc_mem.text.times import read_time
 from qcdoc_mem.web.activity import Event, timeline, with_commits
 from qcdoc_mem.web.visit import ACTOR, Visit
 

@@ -11,9 +11,9 @@ from markdown_it.token import Token
 from markupsafe import Markup
 from rapidfuzz.distance import Postfix, Prefix
 
-from qcdoc_mem.core.reasons import EXPLANATIONS
-from qcdoc_mem.core.text import shorten
-from qcdoc_mem.core.times import read_time
+from qcdoc_mem.models.reasons import EXPLANATIONS
+from qcdoc_mem.text.times import read_time
+from qcdoc_mem.text.words import shorten
 from qcdoc_mem.web import labels
 
 _BELOW_THE_TITLE, _SHOWN_CHARS, _AROUND_CHARS = 2, 600, 100

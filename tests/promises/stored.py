@@ -20,8 +20,8 @@ from qcdoc_mem import MemoryService, open_memory
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.storage.files import journal
 from qcdoc_mem.storage.opening import open_store
-from tests.postgres import Server, programs, sql
-from tests.support import ScriptedModel, add, assistant, remove, summary, user, write_files
+from tests.support.common import ScriptedModel, add, assistant, remove, summary, user, write_files
+from tests.support.postgres import Server, programs, sql
 
 HERE = Path(__file__).parent
 USERS = ("ada", "Bo/é 李")

@@ -23,14 +23,14 @@ from pydantic import BaseModel
 from qcdoc_mem import QcdocMemError, open_memory, settings
 from qcdoc_mem.cli.main import cli
 from qcdoc_mem.contract import MemoryManager
-from qcdoc_mem.core.proposal import proposal_schema
-from qcdoc_mem.core.reasons import Reason
-from qcdoc_mem.core.records import CATEGORIES, NOTE_TYPES, SECTIONS
 from qcdoc_mem.mcp.main import serve
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.middleware import memory_tools
-from qcdoc_mem.playbook.overrides import PATTERN_KINDS, PROMPT_FILES
+from qcdoc_mem.models.proposal import proposal_schema
+from qcdoc_mem.models.reasons import Reason
+from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES, SECTIONS
+from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PROMPT_FILES
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.storage.port import Backlog
 

@@ -16,11 +16,11 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
-from tests.killing import folders_after_each_kill
-from tests.postgres import sql
 from tests.promises import stored
 from tests.promises.test_stored import expected_of, known_keys, load, records_of
-from tests.support import contents, eventually, files_holding, remove, user
+from tests.support.common import contents, eventually, files_holding, remove, user
+from tests.support.killing import folders_after_each_kill
+from tests.support.postgres import sql
 
 SHARED, FORMAT_1 = stored.HERE / "shared-summaries", stored.HERE / "format-1"
 EXPECTED = {
@@ -159,7 +159,7 @@ def test_a_folder_that_records_no_format_is_migrated_too(old_folder, opened):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 def test_a_migration_killed_at_any_step_loses_nothing(root, opened, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.core.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
+    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
     shutil.copytree(FORMAT_1 / "data", root)
     shutil.copytree(SHARED / "data/users", root / "users", dirs_exist_ok=True)
     then, formats = {"upkeep": expected_of(FORMAT_1)["upkeep"], "records": records_of(FORMAT_1)}, []

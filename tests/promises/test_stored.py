@@ -11,9 +11,9 @@ import pytest
 
 from qcdoc_mem.service import parts_of
 from qcdoc_mem.storage.files.paths import FORMAT_VERSION
-from tests.postgres import sql
 from tests.promises import stored
-from tests.support import PROJECT, add, contents, user
+from tests.support.common import PROJECT, add, contents, user
+from tests.support.postgres import sql
 
 RELEASES = sorted(stored.HERE.glob("format-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -54,7 +54,7 @@ def load(url, dump):
 @pytest.fixture(params=["files", "postgres"])
 def old(request, release, root, opened, monkeypatch):
     """The release's memory, opened by this version, and what that release read from it."""
-    monkeypatch.setattr("qcdoc_mem.core.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
+    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
     settings = {**stored.SETTINGS, "extractor": "rules"}
     if request.param == "files":
         shutil.copytree(release / "data", root)

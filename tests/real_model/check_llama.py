@@ -13,9 +13,9 @@ import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 
 from qcdoc_mem.contract import HostHooks
-from qcdoc_mem.core.proposal import DECISIONS
-from qcdoc_mem.core.text import words
-from tests.support import contents, eventually, free_port, user
+from qcdoc_mem.models.proposal import DECISIONS
+from qcdoc_mem.text.words import words
+from tests.support.common import contents, eventually, free_port, user
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 

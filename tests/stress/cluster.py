@@ -23,10 +23,10 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from qcdoc_mem import open_memory
-from tests.postgres import Server, sql, tables_holding
-from tests.processes import Forked
 from tests.stress.soak import STATEMENT, USERS, Script, verdict
-from tests.support import BIN, ScriptedModel, add, eventually, server_process, user
+from tests.support.common import BIN, ScriptedModel, add, eventually, server_process, user
+from tests.support.postgres import Server, sql, tables_holding
+from tests.support.processes import Forked
 
 KILLS_IN_A_ROUND, DOWN_SECONDS = 2, 2
 HEADERS = {

@@ -16,13 +16,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from qcdoc_mem import QcdocMemError, open_memory
-from qcdoc_mem.core.records import Fact, Scope
-from qcdoc_mem.core.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.exports.reading import read_export
-from qcdoc_mem.ingest.files import read_conversations
-from qcdoc_mem.storage.files import markdown
-from qcdoc_mem.storage.files.front_matter import BrokenFileError
-from tests.support import add, assistant, remove, summary, user
+from qcdoc_mem.extraction.reply import UnusableReplyError, parse_reply
+from qcdoc_mem.formats.chats.files import read_conversations
+from qcdoc_mem.formats.memories.reading import read_export
+from qcdoc_mem.models.records import Fact, Scope
+from qcdoc_mem.storage.files.records import fact_file
+from qcdoc_mem.storage.files.records.front_matter import BrokenFileError
+from tests.support.common import add, assistant, remove, summary, user
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 STALL_SECONDS = 5
@@ -50,12 +50,12 @@ def read_reply(data):
 def read_fact(data):
     """What is read must also survive being written back."""
     try:
-        fact = markdown.parse(data, "a", NOW)
+        fact = fact_file.parse(data, "a", NOW)
     except BrokenFileError:
         return
-    again = markdown.parse(markdown.render(fact, Scope("ada")), "a", NOW)
+    again = fact_file.parse(fact_file.render(fact, Scope("ada")), "a", NOW)
     assert replace(again, extra="") == replace(fact, extra="")
-    assert markdown.parse(markdown.render(again, Scope("ada")), "a", NOW) == again
+    assert fact_file.parse(fact_file.render(again, Scope("ada")), "a", NOW) == again
 
 
 def read_transcript(data):
@@ -86,7 +86,7 @@ def readers():
     shared = json.dumps({"conversations": [{"from": "human", "value": "Hi"}]})
     return {
         "reply": (read_reply, [proposal, f"<think>{proposal}</think>Here {{it}} is:\n```json\n{proposal}\n```"]),
-        "front-matter": (read_fact, [markdown.render(fact, Scope("ada")).decode(), by_hand]),
+        "front-matter": (read_fact, [fact_file.render(fact, Scope("ada")).decode(), by_hand]),
         "transcript": (read_transcript, [chat, "\n".join(map(json.dumps, CHAT)), typed, shared]),
         "export": (read_an_export, list(exports())),
     }

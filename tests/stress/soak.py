@@ -28,7 +28,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from qcdoc_mem import QcdocMemError, open_memory
-from tests.support import BIN, PROJECT, ScriptedModel, add, free_port, user
+from tests.support.common import BIN, PROJECT, ScriptedModel, add, free_port, user
 
 USERS = "amber birch cedar delta ember fjord grove heron".split()
 HTTP_CLIENTS, SDK_THREADS = 24, 4

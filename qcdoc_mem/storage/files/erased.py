@@ -10,14 +10,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.codec import codec_of
-from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.codec import codec_of
+from qcdoc_mem.models.erased_hashes import Bar
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import Home, Root
 from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.text.times import read_time, write_time
 
 FORGETTING, STAMP = ".forgetting", ".erased"
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)

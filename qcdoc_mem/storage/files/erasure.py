@@ -6,28 +6,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from qcdoc_mem.core.agent_erasure import Cleaner
-from qcdoc_mem.core.records import DEFAULT_AGENT, KeptTurn, Scope
+from qcdoc_mem.erasure.agents import Cleaner
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.records import DEFAULT_AGENT, KeptTurn, Scope
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import (
-    erased,
-    fingerprints,
-    held,
-    history,
-    inbox,
-    index,
-    reads,
-    receipts,
-    summaries,
-    turns,
-    vectors,
-)
+from qcdoc_mem.storage.files import erased, index
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import PROJECTS, Home, Root
-from qcdoc_mem.storage.files.shelf import Shelf, count_markdown
+from qcdoc_mem.storage.files.queue import fingerprints, inbox
+from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, summaries, turns, vectors
+from qcdoc_mem.storage.files.scope_files import Shelf, count_markdown
 
 # What DeerFlow leaves beside the records. Each holds copies of them.
 _SHARED_INDEX = ".retrieval"
@@ -114,9 +104,9 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
     queued = inbox.paths_of_agent(home, agent_name)
     own_folder, *inherited = home.agent_folders(agent_name)
     doomed = [*own, *queued, own_folder, *(folder / part for folder in inherited for part in _AGENT_PARTS)]
-    doomed += [home.folder / index.FOLDER, home.folder / receipts.FOLDER, home.folder / reads.FOLDER]
+    doomed += [home.folder / index.FOLDER, home.folder / receipts.FOLDER, home.folder / audit.FOLDER]
     doomed += [turns.folder_of(home, agent_name), *(home.folder / vectors.FOLDER).glob(f"{agent_name}.*")]
-    doomed += [held.folder_of(home, agent_name), *foreign_copies(home)]
+    doomed += [review_items.folder_of(home, agent_name), *foreign_copies(home)]
     erased.stamp(writer.root, home.user_id)
     steps = [Step(path, None) for path in doomed if path.exists()]
     steps += (history.step(home, left) for commit in kept if (left := cleaner.commit(commit)) != commit)

@@ -9,10 +9,10 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
-from qcdoc_mem import forks
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import Snapshot
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.models.records import Snapshot
 from qcdoc_mem.storage import disk, fts
 
 FOLDER = ".index"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import head, journal
+from qcdoc_mem.storage.files import change_log, journal
 from qcdoc_mem.storage.files.paths import OWNER_FILE, Home, Root
 from qcdoc_mem.storage.keys import key_of
 
@@ -34,7 +34,7 @@ class Writer:
         if paths is not None:
             removes_a_folder = any(not path.suffix and path.parent.parent.name != ".seen" for path in paths)
             paths = None if removes_a_folder else [path for path in paths if path.suffix != ".json"]
-        head.announce(self.root, self.home.user_id, paths)
+        change_log.announce(self.root, self.home.user_id, paths)
 
 
 @contextmanager

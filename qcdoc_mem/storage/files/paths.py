@@ -11,12 +11,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from qcdoc_mem.core.decoding import decode_text
-from qcdoc_mem.core.records import DEFAULT_AGENT, NOTEBOOK
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.errors import BackendError, InvalidRequestError
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTEBOOK
+from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import markdown, summaries
+from qcdoc_mem.storage.files.records import fact_file, summaries
 from qcdoc_mem.storage.keys import key_of
 
 FORMAT_VERSION = 2
@@ -225,7 +225,7 @@ def _recorded_owner(folder: Path) -> str | None:
     if not (folder / "agents").is_dir():
         return None
     paths = islice(folder.glob("agents/*/facts/**/*.md"), _FACTS_TO_ASK)
-    owners = Counter(filter(None, map(markdown.owner_of, paths)))
+    owners = Counter(filter(None, map(fact_file.owner_of, paths)))
     # A fact that was copied in from someone else's folder does not change whose folder it is.
     return folder.name if folder.name in owners else max(owners, key=owners.__getitem__, default=None)
 

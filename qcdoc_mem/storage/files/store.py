@@ -8,48 +8,36 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from qcdoc_mem.core.access import Token
-from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.changes import Commit, Held, Plan
-from qcdoc_mem.core.dossier import Dossier, Read
-from qcdoc_mem.core.lineage import UNDOABLE_FOR
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import KeptTurn, Scope, Snapshot, Use
-from qcdoc_mem.core.seen import Seen
-from qcdoc_mem.core.spending import Day
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.history.lineage import UNDOABLE_FOR
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.models.bearer_tokens import Token
+from qcdoc_mem.models.changes import Commit, Held, Plan
+from qcdoc_mem.models.erased_hashes import Bar
+from qcdoc_mem.models.records import KeptTurn, Scope, Snapshot, Use
+from qcdoc_mem.models.thread_state import Seen
+from qcdoc_mem.models.token_usage import Day
+from qcdoc_mem.models.user_data import Dossier, Read
 from qcdoc_mem.results import BackupResult, Check, ForgetResult, RestoreResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import disk, fts
-from qcdoc_mem.storage.files import (
-    checkup,
-    copying,
-    erased,
-    erasure,
-    fingerprints,
-    held,
-    history,
-    inbox,
-    index,
-    journal,
-    migration,
-    parsed,
-    reads,
-    receipts,
-    survey,
-    tallies,
-    tokens,
-    turns,
-)
+from qcdoc_mem.storage.files import erased, erasure, index, journal, parse_cache
+from qcdoc_mem.storage.files.admin import copying, doctor, migration
+from qcdoc_mem.storage.files.admin import stats as survey
 from qcdoc_mem.storage.files.failures import failure, translated
 from qcdoc_mem.storage.files.locking import steady, writing
 from qcdoc_mem.storage.files.paths import Home, Root
-from qcdoc_mem.storage.files.queue import QueueStore
-from qcdoc_mem.storage.files.vectors import FOLDER as VECTORS
-from qcdoc_mem.storage.files.view import View
-from qcdoc_mem.storage.files.whole import Whole
+from qcdoc_mem.storage.files.queue import fingerprints, inbox
+from qcdoc_mem.storage.files.queue.file_queue import QueueStore
+from qcdoc_mem.storage.files.records import audit as reads
+from qcdoc_mem.storage.files.records import bearer_tokens as tokens
+from qcdoc_mem.storage.files.records import history, receipts, turns, usage
+from qcdoc_mem.storage.files.records import review_items as held
+from qcdoc_mem.storage.files.records.vectors import FOLDER as VECTORS
+from qcdoc_mem.storage.files.scope_cache import View
+from qcdoc_mem.storage.files.user_rewrite import Whole
 from qcdoc_mem.storage.guard_file import read_guard_file
 from qcdoc_mem.storage.keys import new_commit_id
 from qcdoc_mem.storage.port import Admitted, Belongings, Settlement, Submission, Survey, Trace
@@ -96,7 +84,7 @@ class FileStore(QueueStore):
             if cached.shelf.newly_parsed >= _WORTH_A_COPY and not self._read_only:
                 with suppress(OSError, BackendError), cached.locked(_BRIEFLY_SECONDS) as writer:
                     if cached.shelf.files:
-                        parsed.write(writer.home, scope.agent_name, cached.shelf.files)
+                        parse_cache.write(writer.home, scope.agent_name, cached.shelf.files)
                 cached.shelf.newly_parsed = 0
             return cached.shelf.snapshot
 
@@ -192,16 +180,16 @@ class FileStore(QueueStore):
 
     @translated
     def back_up(self, output: Path) -> BackupResult:
-        from qcdoc_mem.storage.files import archive
+        from qcdoc_mem.storage.files.admin import backup
 
-        return archive.back_up(self._root, output, read_only=self._read_only)
+        return backup.back_up(self._root, output, read_only=self._read_only)
 
     @translated
     def restore(self, source: Path) -> RestoreResult:
-        from qcdoc_mem.storage.files import archive
+        from qcdoc_mem.storage.files.admin import backup
 
         try:
-            return archive.restore(self._root, source)
+            return backup.restore(self._root, source)
         finally:
             self._cache.drop(lambda _: True)
 
@@ -234,7 +222,7 @@ class FileStore(QueueStore):
 
     @translated
     def examine(self, user_id: str | None, *, fix: bool) -> list[Check]:
-        return checkup.examine(self._root, user_id, fix=fix, read_only=self._read_only)
+        return doctor.examine(self._root, user_id, fix=fix, read_only=self._read_only)
 
     def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
         return self._cache.get(scope).match(catalog, terms, limit) if fts.is_available() else None
@@ -312,11 +300,11 @@ class FileStore(QueueStore):
 
     @translated
     def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
-        return tallies.change_day(self._root, at.date(), change)
+        return usage.change_day(self._root, at.date(), change)
 
     @translated
     def days(self, until: datetime, count: int) -> dict[date, Day]:
-        return tallies.read_days(self._root, until.date(), count)
+        return usage.read_days(self._root, until.date(), count)
 
     @translated
     def erase_user(self, user_id: str) -> ForgetResult:

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from qcdoc_mem import forks
-from qcdoc_mem.threads import background
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.concurrency.threads import background
 
 logger = logging.getLogger("qcdoc_mem")
 

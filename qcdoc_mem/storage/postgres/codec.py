@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from qcdoc_mem.core.codec import codec_of
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.codec import codec_of
 
 _T = TypeVar("_T")
 

@@ -15,7 +15,7 @@ import psycopg
 from psycopg.abc import PQGen
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from qcdoc_mem import forks
+from qcdoc_mem.concurrency import forks
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.postgres import locks
 from qcdoc_mem.storage.postgres.address import Address

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from qcdoc_mem.core import retention
+from qcdoc_mem.models import retention
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres import records
 from qcdoc_mem.storage.postgres.database import Database

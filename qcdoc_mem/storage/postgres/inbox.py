@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from qcdoc_mem.core.batching import Piece
-from qcdoc_mem.core.schedule import MAX_ATTEMPTS, Entry
+from qcdoc_mem.models.chunks import Piece
+from qcdoc_mem.models.schedule import MAX_ATTEMPTS, Entry
 from qcdoc_mem.storage import queued
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.port import Claim, ClaimLostError, Lease, Submission

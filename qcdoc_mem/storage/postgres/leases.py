@@ -7,10 +7,10 @@ from functools import partial
 
 import psycopg
 
+from qcdoc_mem.concurrency.threads import background
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.postgres.database import Connection, Database, has_hung_up
 from qcdoc_mem.storage.postgres.locks import Lock, number_of
-from qcdoc_mem.threads import background
 
 IDLE_SECONDS = 30
 """The server ends a session that has been silent for this long."""

@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from qcdoc_mem.core import retention
-from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.changes import Commit, Held
-from qcdoc_mem.core.dossier import Read
-from qcdoc_mem.core.records import Use
-from qcdoc_mem.core.times import read_time
+from qcdoc_mem.models import retention
+from qcdoc_mem.models.changes import Commit, Held
+from qcdoc_mem.models.erased_hashes import Bar
+from qcdoc_mem.models.records import Use
+from qcdoc_mem.models.user_data import Read
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
+from qcdoc_mem.text.times import read_time
 
 MAX_READS = 6_000
 _FIRST_PAGE, _LATER_PAGES = 50, 1_000

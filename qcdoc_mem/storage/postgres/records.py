@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from qcdoc_mem.core.changes import Plan
-from qcdoc_mem.core.dossier import Dossier
-from qcdoc_mem.core.notes import is_reserved
-from qcdoc_mem.core.records import Fact, KeptTurn, Note, Snapshot, Summary, Tie
+from qcdoc_mem.models.changes import Plan
+from qcdoc_mem.models.notes import is_reserved
+from qcdoc_mem.models.records import Fact, KeptTurn, Note, Snapshot, Summary, Tie
+from qcdoc_mem.models.user_data import Dossier
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database

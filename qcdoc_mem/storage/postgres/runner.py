@@ -10,13 +10,13 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qcdoc_mem import forks
+from qcdoc_mem.concurrency import forks
+from qcdoc_mem.concurrency.threads import NAME_PREFIX, background, run_into
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.storage.postgres import jobs
 from qcdoc_mem.storage.postgres.database import POOL_NAME, Database
 from qcdoc_mem.storage.postgres.leases import Leases
 from qcdoc_mem.storage.scheduling import Attendant
-from qcdoc_mem.threads import NAME_PREFIX, background, run_into
 
 if TYPE_CHECKING:
     from procrastinate import App

@@ -1,6 +1,6 @@
 """Reading the summaries of a database that is still in format 1, as a process that may not migrate it does."""
 
-from qcdoc_mem.core.shared_summaries import owner_of_shared_summaries
+from qcdoc_mem.erasure.shared_summaries import owner_of_shared_summaries
 from qcdoc_mem.storage.postgres.database import Database
 
 SHARED = ""

@@ -6,21 +6,21 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from qcdoc_mem.core import retention
-from qcdoc_mem.core.access import Token
-from qcdoc_mem.core.bars import Bar
-from qcdoc_mem.core.batching import Piece
-from qcdoc_mem.core.catalog import Catalog
-from qcdoc_mem.core.changes import Commit, Held, Plan
-from qcdoc_mem.core.dossier import Dossier, Read
-from qcdoc_mem.core.lineage import UNDOABLE_FOR
-from qcdoc_mem.core.ranking import Scores
-from qcdoc_mem.core.records import Scope, Snapshot, Use
-from qcdoc_mem.core.schedule import Entry
-from qcdoc_mem.core.seen import Seen
-from qcdoc_mem.core.spending import Day
+from qcdoc_mem.concurrency.lru_cache import Recent
 from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
-from qcdoc_mem.recent import Recent
+from qcdoc_mem.history.lineage import UNDOABLE_FOR
+from qcdoc_mem.index.ranking import Scores
+from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.models import retention
+from qcdoc_mem.models.bearer_tokens import Token
+from qcdoc_mem.models.changes import Commit, Held, Plan
+from qcdoc_mem.models.chunks import Piece
+from qcdoc_mem.models.erased_hashes import Bar
+from qcdoc_mem.models.records import Scope, Snapshot, Use
+from qcdoc_mem.models.schedule import Entry
+from qcdoc_mem.models.thread_state import Seen
+from qcdoc_mem.models.token_usage import Day
+from qcdoc_mem.models.user_data import Dossier, Read
 from qcdoc_mem.results import Check, ForgetResult, Receipt
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import fts, queued
@@ -38,17 +38,18 @@ from qcdoc_mem.storage.port import (
     Survey,
     Trace,
 )
-from qcdoc_mem.storage.postgres import codec, expiring, jobs, records, survey, traces
+from qcdoc_mem.storage.postgres import codec, expiring, jobs, records, traces
+from qcdoc_mem.storage.postgres import stats as survey
 from qcdoc_mem.storage.postgres.address import SCHEMA, read_address
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.inbox import Inbox, inboxes
 from qcdoc_mem.storage.postgres.leases import Leases
 from qcdoc_mem.storage.postgres.locks import Lock, number_of
 from qcdoc_mem.storage.postgres.logs import Logs, receipts_of
+from qcdoc_mem.storage.postgres.scope_cache import View
+from qcdoc_mem.storage.postgres.user_rewrite import Whole
 from qcdoc_mem.storage.postgres.uses import Uses
 from qcdoc_mem.storage.postgres.vectors import Vectors
-from qcdoc_mem.storage.postgres.view import View
-from qcdoc_mem.storage.postgres.whole import Whole
 from qcdoc_mem.storage.scheduling import Attendant, Backlog
 
 if TYPE_CHECKING:

@@ -8,16 +8,16 @@ from functools import partial
 from itertools import islice
 from uuid import UUID
 
-from qcdoc_mem.core.changes import Plan
-from qcdoc_mem.core.records import Scope
-from qcdoc_mem.core.seen import Seen, after_erasure, without_word_hashes
-from qcdoc_mem.core.times import read_time, write_time
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.changes import Plan
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.thread_state import Seen, after_erasure, without_word_hashes
 from qcdoc_mem.storage import deletions
 from qcdoc_mem.storage.keys import ERASED_MESSAGES, ERASURE, is_thread_key, key_of, thread_key
 from qcdoc_mem.storage.port import Submission, Trace
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
+from qcdoc_mem.text.times import read_time, write_time
 
 _ADD = "insert into traces values (%s, %s, %s, %s) on conflict (kind, key, name) do nothing"
 _PUT = _ADD.replace("nothing", "update set data = excluded.data")

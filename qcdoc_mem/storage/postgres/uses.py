@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from qcdoc_mem.core.records import Scope, Use, added_uses
 from qcdoc_mem.errors import BackendError
+from qcdoc_mem.models.records import Scope, Use, added_uses
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.locks import number_of

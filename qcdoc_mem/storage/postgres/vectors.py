@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from qcdoc_mem.core.records import Scope
+from qcdoc_mem.models.records import Scope
 from qcdoc_mem.storage.keys import key_of
 from qcdoc_mem.storage.postgres.database import Database
 

@@ -1,0 +1,1 @@
+"""Threads, forks, deadlines and a thread-safe cache."""

@@ -1,5 +1,0 @@
-"""The built-in extractor: rules that keep what users plainly say about themselves, with no model."""
-
-from qcdoc_mem.core.rules.extractor import RuleExtractor
-
-__all__ = ["RuleExtractor"]

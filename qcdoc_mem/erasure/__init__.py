@@ -1,0 +1,1 @@
+"""Finding every copy of a text in a user's data, and removing it."""

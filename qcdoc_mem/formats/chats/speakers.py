@@ -1,0 +1,20 @@
+"""The names that people give to the speakers of a conversation."""
+
+from qcdoc_mem.conversations.messages import role_of
+from qcdoc_mem.text.words import fold
+
+_NAMES = {
+    "user": "me you customer client 用户 用戶 使用者 我 ユーザー 사용자 "
+    "usuario utilisateur benutzer nutzer пользователь",
+    "assistant": "agent chatbot claude gemini copilot bard bing deepseek 助手 助理 ai助手 机器人 機器人 アシスタント "
+    "어시스턴트 asistente assistent ассистент",
+    "system": "系统 系統 システム sistema systeme",
+    "tool": "工具",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+
+
+def role_of_label(label: str) -> str | None:
+    """Return the role for an API's name for it, or for a label such as `Me`, `Claude` or `用户`."""
+    name = fold(label).strip().rstrip(".:")
+    return role_of(name) or _ROLES.get(name)

@@ -1,0 +1,1 @@
+"""The checks that decide which parts of a proposal are stored."""

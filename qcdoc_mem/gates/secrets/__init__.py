@@ -1,0 +1,1 @@
+"""Finding and redacting keys, passwords, card and bank numbers, and national ids."""

@@ -1,0 +1,1 @@
+"""Reading, undoing and pruning a user's history of commits."""

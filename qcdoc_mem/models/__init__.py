@@ -1,0 +1,1 @@
+"""The data that memory stores and passes around: records, changes, proposals and reasons."""

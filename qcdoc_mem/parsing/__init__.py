@@ -1,0 +1,1 @@
+"""Reading text, JSON and YAML from files that people saved."""

@@ -1,0 +1,1 @@
+"""The file store's part of backups, copies, migration, `status` and `doctor`."""

@@ -1,0 +1,1 @@
+"""The file store's queue of conversations that wait for extraction."""

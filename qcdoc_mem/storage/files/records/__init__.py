@@ -1,0 +1,1 @@
+"""The format of each kind of file in a data directory."""

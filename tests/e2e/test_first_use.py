@@ -1,0 +1,184 @@
+"""What a newcomer tries first, and the mistakes that they make."""
+
+import json
+import subprocess
+import sys
+from importlib.metadata import Distribution, metadata
+
+import pytest
+
+from qcdoc_mem import QcdocMemError, open_memory
+from qcdoc_mem.cli.main import cli
+from qcdoc_mem.config.plugins import needs_extra
+from tests.support.common import BIN, PROJECT, add, contents, user, write_files
+from tests.support.processes import run_forked
+
+SCRIPT = """
+import sys
+from langchain.agents import create_agent
+from qcdoc_mem.extraction import short_runs
+from qcdoc_mem.middleware import MemoryMiddleware
+from tests.support.agents import AgentModel, config
+
+short_runs.EXIT_SECONDS = short_runs.CATCH_UP_SECONDS = 60  # The machine may be busy.
+model = AgentModel()
+agent = create_agent(model, middleware=[MemoryMiddleware()])
+for name in ("ada", "bo"):
+    agent.invoke({"messages": sys.argv[1]}, config(name))
+    print(model.blocks())
+"""
+CASE = "- messages: 'User: I keep bees'\n  expect: [bees]"
+
+
+def outcome(*command, **options):
+    if command[0] != sys.executable:
+        return run_forked(command, **options)
+    return subprocess.run(command, input="", capture_output=True, text=True, timeout=120, **options)
+
+
+@pytest.mark.usefixtures("with_model")
+def test_a_short_script_knows_what_its_last_run_was_told(model):
+    model.reply = {"add": [add("Keeps bees", "I keep bees")]}
+    first = outcome(sys.executable, "-c", SCRIPT, "I keep bees.", cwd=PROJECT)
+    assert (first.stdout, first.returncode) == ("[]\n[]\n", 0)
+    assert outcome(sys.executable, "-c", SCRIPT, "Hello", cwd=PROJECT).stdout.count("Keeps bees") == 2
+
+
+@pytest.mark.both_stores
+def test_an_empty_memory_says_where_else_to_look(opened, run):
+    assert "`qcdoc-mem remember TEXT`" in run("show")
+    memory = opened(background_extraction=False)
+    memory.remember("Likes jazz", user_id="ada", agent_name="coder")
+    memory.remember_conversation([user("I keep bees")], user_id="ada")
+    assert ("for the user 'default' in " in run("show"), "--user with 'ada'" in run("show")) == (True, True)
+    assert all(hint in run("show", "--user", "ada") for hint in ("--agent with 'coder'", "`qcdoc-mem flush`"))
+
+
+def test_every_command_takes_the_common_options():
+    commands = [cli.get_command(None, name) for name in cli.list_commands(None)]
+    for command in (each for group in commands for each in getattr(group, "commands", {"": group}).values()):
+        flags = {flag for option in command.params for flag in option.opts}
+        assert {"--user", "--agent", "--data-dir", "--config", "--json"} <= flags, command.name
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "advice"),
+    [
+        (["get"], 2, "`qcdoc-mem show`"),
+        (["serve"], 2, "`qcdoc-mem-mcp`"),
+        (["histroy"], 2, "`qcdoc-mem history`"),
+        (["--user", "ada", "show"], 2, "after the command"),
+        (["setup"], 2, "claude-code"),
+        (["undo"], 2, "--thread"),
+        (["forget"], 1, "nothing was erased; --yes"),
+        (["rules", "show"], 2, "unexpected extra argument"),
+        (["rules", "--set", "Be brief.", "--agent", "coder"], 2, "every agent"),
+        (["flush", "--discard", "--agent", "coder"], 2, "all of a user's agents"),
+        (["token", "revoke", "laptop", "--user", "ada"], 2, "its id or name"),
+        (["worker", "--user", "ada"], 2, "every user"),
+        (["copy", "--to", "there", "--user", "ada"], 2, "export --user"),
+        (["eval", "team"], 2, "--prompts team"),
+        (["prompts", "show", "team"], 2, "--prompts team"),
+        (["import", "all.tgz"], 2, "`qcdoc-mem restore`"),
+        (["restore", "all.json", "--yes"], 2, "`import`"),
+        (["ingest", "all.json"], 2, "`qcdoc-mem import`"),
+        (["ingest", "all.jsonl"], 2, "`qcdoc-mem import`"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_a_mistake_is_told_the_way_and_changes_nothing(arguments, code, advice, opened, run, tmp_path):
+    memory = opened()
+    memory.remember("Likes jazz")
+    memory.backup(tmp_path / "all.tgz")
+    for name in ("all.json", "all.jsonl"):
+        memory.export(tmp_path / name)
+    write_files(tmp_path, {"team/guidance.md": "Keep little."})
+    assert advice in run(*arguments, code=code)
+    assert (contents(memory), len(memory.history()["commits"])) == (["Likes jazz"], 1)
+
+
+@pytest.mark.parametrize("typed", ["hist", "shw --", "--json hist"])
+def test_completion_in_a_shell_never_fails(typed, monkeypatch):
+    asked = {
+        "_QCDOC_MEM_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"qcdoc-mem {typed}",
+        "COMP_CWORD": len(typed.split()),
+    }
+    for name, value in asked.items():
+        monkeypatch.setenv(name, str(value))
+    done = outcome(BIN / "qcdoc-mem")
+    assert (done.stderr, done.stdout.startswith("plain,")) == ("", True)
+
+
+def test_the_package_runs_as_a_module():
+    assert "Everyday:" in outcome(sys.executable, "-m", "qcdoc_mem", "--help").stdout
+
+
+def test_the_read_only_variable_may_be_spelt_like_the_setting(monkeypatch, run):
+    monkeypatch.setenv("QCDOC_MEM_READ_ONLY", "1")
+    assert "read-only" in run("remember", "Likes jazz", code=2)
+
+
+def test_the_flags_word_for_the_folder_leads_to_the_setting():
+    with pytest.raises(QcdocMemError, match="'storage_path'"):
+        open_memory(data_dir="here")
+
+
+def test_a_message_may_be_a_pair(opened):
+    memory = opened()
+    memory.remember_conversation([("human", "I keep bees."), ("ai", "I keep goats.")])
+    memory.flush()
+    assert contents(memory) == ["I keep bees"]
+
+
+def test_a_save_gives_the_commit_that_undoes_it(memory):
+    saved, again = memory.remember("Likes jazz"), memory.remember("Likes jazz")
+    memory.undo(saved["commit_id"])
+    assert (again["commit_id"], contents(memory)) == (None, [])
+
+
+def test_eval_says_what_it_will_cost_or_why_it_cannot_differ(tmp_path, request):
+    write_files(tmp_path, {"case.yaml": CASE, "team/guidance.md": "Keep little."})
+    command = BIN / "qcdoc-mem", "eval", "case.yaml", "--prompts", "bundled", "--prompts", "team"
+    assert "rules read no prompt" in outcome(*command).stderr
+    request.getfixturevalue("with_model")
+    assert "about 2 model calls" in outcome(*command).stderr
+
+
+@pytest.mark.usefixtures("with_model")
+def test_setup_warns_that_a_model_in_the_environment_stays_behind():
+    assert "config file" in outcome(BIN / "qcdoc-mem", "setup", "codex").stderr
+
+
+def test_a_missing_embedder_is_told_with_its_remedy(opened, monkeypatch, caplog):
+    monkeypatch.setattr("qcdoc_mem.providers.embeddings.find_spec", lambda _: None)
+    memory = opened(embeddings={"provider": "fastembed"})
+    memory.remember("Likes jazz")
+    assert (len(memory.search("jazz")["results"]), "[semantic]" in caplog.text) == (1, True)
+    with pytest.raises(QcdocMemError, match=r"pip install .*\[semantic\]"):
+        memory.search("jazz", mode="vector")
+
+
+@pytest.mark.parametrize(
+    ("origin", "command"),
+    [
+        ({"url": "file:///a%20b", "dir_info": {"editable": True}}, 'pip install -e "/a b[ollama]"'),
+        ({"url": "file:///x.whl", "archive_info": {}}, 'pip install "qcdoc-mem[ollama] @ file:///x.whl"'),
+        (
+            {"url": "https://example.org/m", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            'pip install "qcdoc-mem[ollama] @ git+https://example.org/m@abc"',
+        ),
+        ({}, 'pip install ".[ollama]"'),
+    ],
+)
+def test_an_extra_is_installed_from_where_the_package_was(origin, command, tmp_path, monkeypatch):
+    installed = Distribution.at(write_files(tmp_path, {"direct_url.json": json.dumps(origin)}))
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [installed])
+    assert needs_extra("ollama").endswith(command)
+
+
+def test_the_distribution_offers_its_extras_and_a_plain_install_has_the_openai_client():
+    described = metadata("qcdoc-mem")
+    assert (described["Requires-Python"], described["License-Expression"]) == (">=3.11", "MIT")
+    assert set(described.get_all("Provides-Extra")) >= {"anthropic", "cjk", "ollama", "postgres", "semantic"}
+    assert [line for line in described.get_all("Requires-Dist") if "langchain-openai" in line and "extra" not in line]

@@ -1,0 +1,84 @@
+"""Erased means gone."""
+
+import pytest
+
+from tests.support.common import add, contents, files_holding, summary, user, users_of
+
+pytestmark = pytest.mark.both_stores
+SAID = "I keep zqxcanary bees"
+
+
+@pytest.fixture
+def taught(memory, learn):
+    """Put one word in a fact, a summary, a merged fact, a receipt, the index, history and the queue."""
+
+    def teach(agent_name=None):
+        who = {"agent_name": agent_name}
+        ids = [memory.remember(f"User breeds {name}", **who)["id"] for name in "zqxcanary b c d e f g h".split()]
+        learn(
+            f"{SAID}. I live in Porto.",
+            add=[add("User keeps zqxcanary bees", SAID), add("User sells zqxcanary wax", "invented")],
+            summaries=[summary("Keeps zqxcanary bees. Lives in Porto.", SAID)],
+            merge=[{"ids": ids[:2], "content": "User breeds zqxcanary and b"}],
+            **who,
+        )
+        assert len(memory.search("zqxcanary", **who)["results"]) == 2
+        memory.remember_conversation([user("More about zqxcanary")], thread_id="waiting", **who)
+
+    return teach
+
+
+def test_forgetting_a_user_leaves_none_of_their_text(memory, opened, root, taught):
+    memory.remember("Likes tea", user_id="bo")
+    memory.remember("Dislikes zqxcanary", agent_name="chef")
+    taught()
+    elsewhere = opened()
+    assert elsewhere.search("zqxcanary")["results"]
+    for folder in (folders := list(root.glob("users/default/agents/__default__/facts"))):
+        (folder / "broken.md").write_text("---\n[zqxcanary")
+    assert memory.forget() == {"facts": 9 + len(folders), "notes": 0, "commits": 10, "cancelled": 1}
+    assert (elsewhere.context("zqxcanary")["context"], elsewhere.search("zqxcanary")["results"]) == ("", [])
+    elsewhere.close()
+    assert files_holding(root, "zqxcanary") == []
+    assert (users_of(root), contents(memory, user_id="bo")) == (
+        ["bo"],
+        ["Likes tea"],
+    )
+
+
+def test_a_thread_sent_again_does_not_teach_it_all_back(opened):
+    memory, said = opened(), [user("I keep bees")]
+    memory.remember_conversation(said, thread_id="t")
+    memory.flush()
+    memory.forget()
+    assert memory.remember_conversation([*said, user("I play the oboe")], thread_id="t")["queued"] == 1
+    memory.flush()
+    assert contents(memory) == ["I play the oboe"]
+    assert memory.remember("I keep bees")["created"]
+
+
+def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summaries(memory, root, taught):
+    taught("keeper")
+    text = "Keeps zqxcanary bees. Lives in Porto. Plays polo."
+    said = "I keep zqxcanary bees. I live in Porto. I play polo."
+    proposal = {"add": [add("User plays polo", "I play polo")], "summaries": [summary(text, said)]}
+    memory.flush()
+    assert memory.propose([user(said)], proposal)["rejected"] == []
+    memory.remember_conversation([user("Again zqxcanary")], agent_name="keeper")
+    memory.remember_conversation([user("I ski")])
+    assert memory.forget(agent_name="Keeper") == {"facts": 8, "notes": 0, "commits": 9, "cancelled": 1}
+    assert files_holding(root, "zqxcanary") == []
+    assert memory.get()["summaries"]["personalContext"] == "Lives in Porto. Plays polo."
+    assert (contents(memory), contents(memory, agent_name="keeper"), memory.status()["pending"]) == (
+        ["User plays polo"],
+        [],
+        1,
+    )
+
+
+@pytest.mark.files_only
+def test_forgetting_the_default_user_spares_what_else_the_root_holds(opened, root):
+    (root / "agents/planner").mkdir(parents=True)
+    (root / "agents/planner/main.py").write_text("print()")
+    opened().forget()
+    assert (root / "agents/planner/main.py").exists()

@@ -1,0 +1,379 @@
+"""The secret guard. Every secret here is generated when the tests run."""
+
+import base64
+import json
+import random
+import string
+
+import pytest
+
+from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.gates.secrets.scanner import Guard
+
+GUARD = Guard()
+RANDOM = random.Random(1)
+DASHES = "-" * 5
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(RANDOM.choices(alphabet, k=length))
+
+
+def digits(length):
+    return made_up(length, string.digits)
+
+
+def card(prefix, length):
+    body = prefix + digits(length - len(prefix) - 1)
+    total = sum(sum(divmod(int(digit) * (2 - place % 2), 10)) for place, digit in enumerate(reversed(body)))
+    return body + str(-total % 10)
+
+
+def grouped(number, separator):
+    return separator.join(number[start : start + 4] for start in range(0, len(number), 4))
+
+
+def mainland_id():
+    body = f"11010119900307{digits(3)}"
+    weights = (7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)
+    return body + "10X98765432"[sum(int(digit) * weight for digit, weight in zip(body, weights, strict=True)) % 11]
+
+
+def taiwan_id():
+    body = f"1{digits(7)}"
+    return f"A{body}{-(1 + sum(int(digit) * (8 - place) for place, digit in enumerate(body))) % 10}"
+
+
+def jwt():
+    parts = (json.dumps(part).encode() for part in ({"alg": "HS256"}, {"sub": made_up(8)}))
+    return ".".join([*(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts), made_up(43)])
+
+
+def key_block(end=True, newline="\n"):
+    lines = [f"{DASHES}BEGIN EC PRIVATE KEY{DASHES}", made_up(64), made_up(64), f"{made_up(6)}=="]
+    return newline.join(lines + [f"{DASHES}END EC PRIVATE KEY{DASHES}"] * end)
+
+
+SHAPES = {
+    "API key": lambda: [
+        *(prefix + made_up(40) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "hf_", "glpat-", "AIza")),
+        "sk-" + made_up(32, "0123456789abcdef"),
+        "sk_live_" + made_up(24),
+        "AKIA" + made_up(16, string.ascii_uppercase + "234567"),
+        f"xoxb-{digits(12)}-{digits(12)}-{made_up(24)}",
+        f"{digits(10)}:AA{made_up(33)}",
+    ],
+    "access token": lambda: [jwt()],
+    "private key": lambda: [key_block(), key_block(newline="\\n"), key_block(newline=" ")],
+    "card number": lambda: [
+        card("4", 16),
+        card("37", 15),
+        card("62", 19),
+        grouped(card("51", 16), " "),
+        grouped(card("4", 16), "-"),
+        grouped(card("62", 19), " "),
+        "".join(chr(ord(digit) + 0xFEE0) for digit in card("4", 16)),
+    ],
+    "national id": lambda: [mainland_id(), taiwan_id()],
+}
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+@pytest.mark.parametrize("frame", ["{}", "Use {} for staging.", "我的是{}请记住", '{{"value": "{}"}}', "({})", "x={}"])
+def test_a_secret_is_known_by_its_shape_wherever_it_stands(kind, frame):
+    for secret in SHAPES[kind]():
+        assert GUARD.find(frame.format(secret)) == kind
+        assert GUARD.redact(frame.format(secret)) == frame.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "password={}",
+        "DB_PASSWORD = '{}'",
+        "PGPASSWORD={} psql",
+        '{{"user": "app", "password": "{}"}}',
+        '{{\\"password\\": \\"{}\\"}}',
+        "db:\n  password: {}\n  port: 5432",
+        "**Password:** {}",
+        "Server=db;Pwd={};Timeout=5",
+        "connect(user=name, password='{}')",
+        "login?password={}&next=home",
+        "postgresql://app:{}@localhost/app",
+        "redis://:{}@localhost",
+        "mysql -u root -p{} shop",
+        "curl -u ana:{} localhost",
+        "tool --password {} --verbose",
+        "My password is {}, keep it safe",
+        "The password for the office wifi is {}.",
+        "I changed my password to {} today",
+        "user ana, password {}",
+        "Password for the router: {}",
+        "我的密码是{}，别告诉别人",
+        "邮箱密码：{}",
+        "密码改成了 {}",
+        "密碼{}請記住",
+        "パスワードは{}です",
+        "Mi contraseña es {}",
+        "I deploy with Ansible. SERVICE_TOKEN={}",
+        "export AWS_SECRET_ACCESS_KEY={}",
+        "MAPS_KEY={}",
+        "apiKey: '{}'",
+        "x-api-key: {}",
+        "client_secret={}&scope=read",
+        "my API key is {}",
+        "我的密钥是{}。",
+        "Authorization: Bearer {}",
+        "Authorization: Basic {}",
+    ],
+)
+def test_a_labelled_value_is_redacted_and_the_rest_is_kept(frame):
+    for _ in range(20):
+        text = frame.format(f"{made_up(9)}7{made_up(9)}q")
+        assert GUARD.find(text)
+        assert GUARD.redact(text) == frame.format("[redacted]")
+
+
+@pytest.mark.parametrize("frame", ["password={}", "password: {}", "my password is {}.", 'the passphrase is "{}"'])
+def test_a_password_of_plain_letters_is_found(frame):
+    assert GUARD.redact(frame.format(made_up(8, "bcdfgz") + "o")) == frame.format("[redacted]")
+
+
+@pytest.mark.parametrize("symbol", "!@#$%^&*()[]{}<>;,.?/'")
+def test_a_password_goes_whole_whatever_symbol_it_holds(symbol):
+    secret = f"{made_up(4, string.ascii_lowercase)}{symbol}{made_up(4, string.ascii_lowercase)}4"
+    assert GUARD.redact(f"my password is {secret} now") == "my password is [redacted] now"
+
+
+def test_a_pin_is_found_only_when_it_is_stated():
+    assert GUARD.find(f"My PIN is {digits(4)}") == "PIN"
+    assert GUARD.find(f"银行卡密码是{digits(6)}") == "password"
+    assert GUARD.find("Solder pin 1024 last") is None
+
+
+def test_an_unterminated_private_key_goes_whole():
+    assert GUARD.redact(f"Here:\n{key_block(end=False)}\nI use Fedora.") == "Here:\n[redacted]\nI use Fedora."
+
+
+def test_a_card_is_found_beside_its_expiry_date_and_another_card():
+    first, second = grouped(card("4", 16), " "), grouped(card("51", 16), " ")
+    assert GUARD.redact(f"{first} {second} 12/29") == "[redacted] [redacted] 12/29"
+
+
+def test_a_number_with_a_wrong_checksum_or_another_label_passes():
+    for number in (card("4", 16), mainland_id(), taiwan_id()):
+        assert GUARD.find(number[:-1] + ("1" if number[-1] == "0" else "0")) is None
+    assert GUARD.find(f"Order number {card('4', 16)}") is None
+    assert GUARD.find(f"Logged at {card('17', 13)}") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I use a password manager",
+        "my password is too short",
+        "My password is weak.",
+        "The password is incorrect.",
+        "The password is case-sensitive.",
+        "Password is 16 characters long",
+        "The password is in 1Password",
+        "The password is bcrypt-hashed",
+        "Password: use the manager's generator",
+        "Forgot my password yesterday",
+        "Changes the password to something longer",
+        "Uses password+TOTP everywhere",
+        "Reset the password 2026-03-01",
+        "密码是八位以上，每90天换一次",
+        "密码管理器用1Password",
+        "密码用Bitwarden管理",
+        "password=<your password>",
+        "password=$DB_PASSWORD",
+        "password: ${DB_PASSWORD}",
+        "password = getpass()",
+        "token = tokens[0]",
+        "client_secret = secrets.token_hex(32)",
+        'ENV_API_KEY = "VENDOR_API_KEY"',
+        "password = request.form['password']",
+        "def login(password: str, token: Optional[str] = None)",
+        "password_min_length=12",
+        "PASSWORD_FILE=/run/secrets/db",
+        "PWD=/home/ana/project",
+        "postgresql://user:password@localhost/app",
+        "http://localhost:8080/@ana",
+        "API_KEY=your-api-key-here",
+        "API_KEY=sk-...",
+        "API_KEY=YOUR_API_KEY",
+        "sk-" + "x" * 40,
+        "Authorization: Bearer <token>",
+        "Uses bearer authentication",
+        "max_tokens=4096 and eos_token=</s>",
+        "The token is valid for 3600 seconds",
+        "secret: db-credentials-v2",
+        "The secret is patience.",
+        "Secret: cardamom",
+        "Branch sk-learn-pipeline-refactor-2026 is stale",
+        "Uses task-runner-with-a-very-long-name-2",
+        "cache_key=user-profile-2026-v3-final",
+        "Commit " + "3f9a1c7e" * 5,
+        "Row 123e4567-e89b-42d3-a456-426614174000",
+        f"A key file starts with {DASHES}BEGIN PRIVATE KEY{DASHES} and is never committed",
+        "Call +44 20 7946 0018 or write to ana@example.com",
+    ],
+)
+def test_ordinary_text_passes(text):
+    assert GUARD.find(text) is None
+    assert GUARD.redact(text) == text
+
+
+def test_phone_numbers_and_addresses_can_be_switched_on():
+    guard = Guard(optional_kinds={"phone", "email"})
+    text = "Call +44 20 7946 0018, (415) 555-0132 or 电话13800138000; write to ana@example.com. Born 1990-03-07."
+    assert guard.redact(text) == "Call [redacted], [redacted] or 电话[redacted]; write to [redacted]. Born 1990-03-07."
+    with pytest.raises(InvalidRequestError, match="phone or email"):
+        Guard(optional_kinds=["fax"])
+
+
+def test_a_team_can_block_its_own_patterns():
+    guard = Guard(["# staff numbers", "", r"EMP-\d{5}", "z*", "dact"])
+    assert guard.find("I am EMP-12345") == "blocked pattern"
+    assert guard.redact("I am EMP-12345, a redactor") == "I am [redacted], a re[redacted]or"
+
+
+def test_a_teams_patterns_ignore_letter_case():
+    assert Guard(["Project Falcon", "ÉCLAIR"]).redact("PROJECT FALCON and éclair") == "[redacted] and [redacted]"
+
+
+def iban(country, account):
+    number = "".join(str(int(character, 36)) for character in f"{account}{country}00")
+    return f"{country}{98 - int(number) % 97:02}{account}"
+
+
+@pytest.mark.parametrize("frame", ["{}", "Pay {} by Friday", "我的是{}请记住", "IBAN: {} BIC ABCD", "({}), 20 euros"])
+@pytest.mark.parametrize("separator", ["", " ", "-", ".", "\xa0", "  "])
+def test_an_iban_is_known_by_its_length_and_checksum(frame, separator):
+    accounts = {"DE": digits(18), "GB": f"WEST{digits(14)}", "NO": digits(11), "FR": f"{digits(17)}M{digits(5)}"}
+    for country, account in (accounts | {"ES": card("4", 16) + digits(4)}).items():
+        written = grouped(iban(country, account), separator)
+        for text in (frame.format(written), frame.format(written.lower())):
+            assert (GUARD.find(text), GUARD.redact(text)) == ("IBAN", frame.format("[redacted]"))
+
+
+def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_it():
+    mistyped = f"DE00{digits(18)}"
+    assert (GUARD.find(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
+    valid = iban("DE", digits(18))
+    assert GUARD.find(f"{valid[:4]}-{valid[4:10]}-{valid[10:]}") is None  # Grouped as a part number would be.
+    for text in (f"Tracking number {iban('DE', digits(18))}", iban("DE", digits(19)), iban("ZZ", digits(18))):
+        assert GUARD.find(text) is None
+
+
+@pytest.mark.parametrize("separator", ["-", " ", "", ".", " - ", "–"])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "My SSN is {}.",
+        "ssn={}",
+        '{{"user_ssn": "{}"}}',
+        '{{"socialSecurityNumber": "{}"}}',
+        "Her Social Security number, for the form, is {}",
+        "Social Security No. {}",
+        "SS#{}",
+        "SS number {}",
+        '{{"userSsn": "{}"}}',
+        "ssnNumber={}",
+        "taxpayerItin: {}",
+        "my social is {}",
+        "{} is my SSN",
+        "{} (social security number)",
+        "我的SSN是{}。",
+    ],
+)
+def test_a_labelled_social_security_number_is_found(frame, separator):
+    text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
+    assert (GUARD.find(text), GUARD.redact(text)) == ("social security number", frame.format("[redacted]"))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "My social security number, in case you need it, is {0}",
+        "SSN for reference: {0}",
+        "Here's my SSN. It is {0}.",
+        "My social security number, which you need for the 2026 tax form and the bank account, is {0}",
+        "My SSN is {0} and my wife's is {0}",
+    ],
+)
+def test_a_number_in_the_usual_groups_is_found_whatever_stands_between_it_and_its_label(frame):
+    for separator in "- ":
+        text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
+        assert GUARD.redact(text) == frame.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order 123-45-6789 has shipped",
+        "I lost my SSN card; the case number is 123456789",
+        "Never ask for my SSN. Part 123456789 is late.",
+        f"Never ask for my SSN. {'It is private. ' * 8}Part 123-45-6789 is late.",
+        "Social Security's line is 800-772-1213",
+        "Social security paid out $123456789 that year",
+        "My social media reach was 123456789 views",
+        "The SSN office is in 94103-1234",
+        "An SSN looks like XXX-XX-XXXX, since 1936-11-24",
+    ],
+)
+def test_other_nine_digit_numbers_pass(text):
+    assert GUARD.find(text) is None
+
+
+def test_a_bad_pattern_is_reported_by_line_and_not_quoted():
+    with pytest.raises(InvalidRequestError, match="line 3") as raised:
+        Guard(["# comment", "", "falcon(["])
+    assert "falcon" not in str(raised.value)
+
+
+def test_nothing_is_left_to_find_after_redaction():
+    pieces = [secret for make in SHAPES.values() for secret in make()]
+    pieces += [
+        "password",
+        "token",
+        "=",
+        ": ",
+        " is ",
+        '"',
+        "'",
+        " ",
+        "\n",
+        "密码是",
+        "://a:",
+        "@h",
+        "Bearer ",
+        "x1y2",
+    ] * 4
+    for _ in range(1500):
+        redacted = GUARD.redact("".join(RANDOM.choices(pieces, k=6)))
+        assert GUARD.find(redacted) is None
+        assert GUARD.redact(redacted) == redacted
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a",
+        "4",
+        "4000 ",
+        "sk-",
+        "eyJ",
+        "token=",
+        "password is ",
+        "://a:",
+        "a.",
+        "curl ",
+        " ",
+        f"{DASHES}BEGIN PRIVATE KEY",
+    ],
+)
+def test_a_secret_after_long_repetitive_text_is_still_found(unit):
+    text = unit * (100_000 // len(unit)) + "\n\nWrite to ada@example.org"
+    assert "ada@example.org" not in Guard(optional_kinds={"phone", "email"}).redact(text)

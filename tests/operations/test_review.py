@@ -1,0 +1,203 @@
+"""What a model wrote waits, unserved, for a person."""
+
+import json
+from contextlib import nullcontext
+
+import pytest
+
+from qcdoc_mem import MemoryService, QcdocMemError
+from qcdoc_mem.middleware import memory_tools
+from qcdoc_mem.service import parts_of
+from tests.support.common import add, assistant, contents, files_holding, reasons, remove, summary, user
+
+pytestmark = pytest.mark.both_stores
+SAID = "I am allergic to walnuts"
+ALLERGY = add("Is allergic to walnuts", SAID, category="constraint")
+
+
+@pytest.fixture
+def memory(opened, model):
+    return opened(model=model.settings, review_categories=["constraint"], keep_conversations_days=1)
+
+
+@pytest.fixture
+def tool(memory):
+    return MemoryService(*parts_of(memory), actor="client", by_model=True)
+
+
+def waiting(memory, **who):
+    return memory.review(**who)["items"]
+
+
+def test_a_held_fact_is_served_nowhere_until_it_is_approved(memory, learn):
+    receipt = learn(
+        [user(f"{SAID}. I keep bees."), assistant("Noted: no walnuts.")],
+        add=[ALLERGY, add("Keeps bees", f"{SAID}. I keep bees")],
+        summaries=[summary("Is allergic to walnuts. Keeps bees.", SAID)],
+    )
+    (item,) = waiting(memory)
+    assert (reasons(receipt), receipt["rejected"][0]["review_id"]) == (["awaiting_review"], item["id"])
+    assert (item["content"], item["quote"], item["thread_id"]) == ("Is allergic to walnuts", f"{SAID}.", "t0")
+    assert "walnut" not in str([memory.get(), memory.search("walnuts"), memory.context("walnuts"), memory.history()])
+    assert memory.status()["counts"][0]["review"] == 1
+    approved = memory.approve(item["id"])
+    assert [hit["id"] for hit in memory.search("walnuts", kinds="fact")["results"]] == [approved["id"]]
+    assert (waiting(memory), len(memory.search("walnuts", kinds="turn")["results"])) == ([], 2)
+    memory.undo(thread_id="t0")
+    assert contents(memory) == []
+
+
+def test_a_person_edits_or_rejects_and_a_repeat_waits_once(memory, learn):
+    for _ in range(2):
+        learn(
+            f"{SAID}. I can't eat gluten.",
+            add=[ALLERGY, add("Can't eat gluten", "I can't eat gluten", category="constraint")],
+        )
+    ids = {item["content"]: item["id"] for item in waiting(memory)}
+    assert len(waiting(memory)) == 2
+    with pytest.raises(QcdocMemError, match="secret"):
+        memory.approve(ids["Can't eat gluten"], content="Card 4111 1111 1111 1111")
+    memory.approve(ids["Can't eat gluten"], content="Has coeliac disease", category="identity")
+    memory.reject(ids["Is allergic to walnuts"])
+    assert [(f["content"], f["category"], f["quote"]) for f in memory.get()["facts"]] == [
+        ("Has coeliac disease", "identity", None)
+    ]
+    with pytest.raises(QcdocMemError, match="waits for review"):
+        memory.approve(ids["Is allergic to walnuts"])
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_the_old_fact_stays_until_its_replacement_is_approved(memory, learn, paired):
+    old, said = memory.remember("Can't eat gluten", at="2025-01-01")["id"], "I can eat gluten now, but not dairy"
+    new = add("Can eat gluten but not dairy", said, category="constraint", replaces=[] if paired else [old])
+    receipt = learn(said, add=[new], remove=[remove(old, said)] if paired else [])
+    (item,) = waiting(memory)
+    assert (set(reasons(receipt)), item["replaces"]) == ({"awaiting_review"}, {old: "Can't eat gluten"})
+    assert contents(memory) == ["Can't eat gluten"]
+    memory.approve(item["id"])
+    assert contents(memory) == ["Can eat gluten but not dairy"]
+
+
+def test_a_tools_save_and_edit_wait_and_a_persons_do_not(memory, tool):
+    own = memory.remember("Can't eat gluten", category="constraint")["id"]
+    loose = tool.remember("Likes tea")["id"]
+    saved = tool.remember("Is allergic to walnuts", category="constraint")
+    edited = tool.update_fact(own, content="Can't eat rye", category="other")
+    moved = tool.update_fact(loose, category="constraint")
+    assert (saved["created"], edited["content"], moved["category"]) == (False, "Can't eat gluten", "context")
+    assert [(item["kind"], item["actor"]) for item in waiting(memory)] == [
+        ("fact", "client"),
+        *[("edit", "client")] * 2,
+    ]
+    assert memory.approve(saved["review_id"])["id"] == saved["id"]
+    memory.approve(edited["review_id"])
+    assert contents(memory) == ["Can't eat rye", "Is allergic to walnuts", "Likes tea"]
+
+
+def test_an_edit_that_waited_does_not_overwrite_a_later_one(memory, tool):
+    own = memory.remember("Can't eat gluten", category="constraint")["id"]
+    review_id = tool.update_fact(own, confidence=0.5)["review_id"]
+    memory.update_fact(own, content="Can't eat gluten or dairy")
+    with pytest.raises(QcdocMemError, match="edited since"):
+        memory.approve(review_id)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_replacements_that_wait_the_later_one_wins(opened, order):
+    memory = opened(review_categories="*")
+    old = memory.remember("Lives in Porto", at="2025-01-01")["id"]
+    for city in ("Lisbon", "Madrid"):
+        memory.propose(
+            [user(f"I moved to {city}")], {"add": [add(f"Lives in {city}", f"I moved to {city}", replaces=[old])]}
+        )
+    first, second = waiting(memory)[::order]
+    memory.approve(first["id"])
+    with pytest.raises(QcdocMemError, match="newer") if order < 0 else nullcontext():
+        memory.approve(second["id"])
+    assert contents(memory) == ["Lives in Madrid"]
+
+
+def test_a_request_to_forget_reaches_what_waits(memory, learn):
+    learn(
+        f"{SAID}. I can't eat gluten.",
+        add=[ALLERGY, add("Can't eat gluten", "I can't eat gluten", category="constraint")],
+    )
+    learn("Please forget that I am allergic to walnuts")
+    assert [item["content"] for item in waiting(memory)] == ["Can't eat gluten"]
+
+
+def test_an_agents_tools_are_held_too(memory):
+    remember = next(each for each in memory_tools(memory, user_id="ada", agent_name="chef") if "remember" in each.name)
+    saved = json.loads(remember.invoke({"content": "Is allergic to walnuts", "category": "constraint"}))
+    assert [(item["user_id"], item["agent_name"]) for item in waiting(memory)] == [("ada", "chef")]
+    assert waiting(memory, user_id="bo") == []
+    memory.approve(saved["review_id"], user_id="ada")
+    assert contents(memory, user_id="ada", agent_name="chef") == ["Is allergic to walnuts"]
+
+
+def test_a_star_holds_summaries_too_and_the_list_refuses_rather_than_drops(opened):
+    memory = opened(review_categories="*", max_facts=10)
+    receipt = memory.propose([user("I keep bees")], {"summaries": [summary("Keeps bees.", "I keep bees")]})
+    assert (reasons(receipt), memory.context()["context"]) == (["awaiting_review"], "")
+    tool = MemoryService(*parts_of(memory), by_model=True)
+    for number in range(9):
+        tool.remember(f"Owns locker {number}")
+    with pytest.raises(QcdocMemError, match="already wait"):
+        tool.remember("Likes tea")
+    memory.approve(receipt["rejected"][0]["review_id"])
+    assert "Keeps bees." in memory.context()["context"]
+
+
+def test_what_the_gate_doubts_waits_in_a_bounded_list_and_an_invented_quote_does_not(opened):
+    memory, said = opened(), "The hives have kept me busy since spring"
+    receipt = memory.propose([user(said)], {"add": [add("Is an apiarist", said), add("Owns a yacht", "my yacht")]})
+    (item,) = waiting(memory)
+    assert (reasons(receipt), item["reason"]) == (["unsupported", "quote_not_found"], "unsupported")
+    memory.approve(item["id"])
+    for start in (0, 30):
+        memory.propose([user(said)], {"add": [add(f"Owns locker {n}", said) for n in range(start, start + 30)]})
+    assert len(waiting(memory)) == 50
+    assert {f"Owns locker {n}" for n in range(30, 60)} <= {item["content"] for item in waiting(memory)}
+    assert contents(memory) == ["Is an apiarist"]
+
+
+def test_a_dry_run_holds_nothing(memory):
+    assert reasons(memory.propose([user(SAID)], {"add": [ALLERGY]}, dry_run=True)) == ["awaiting_review"]
+    assert waiting(memory) == []
+
+
+@pytest.mark.parametrize("way", ["user", "agent", "fact"])
+def test_erasure_reaches_what_waits(memory, learn, root, way):
+    learn(SAID, add=[ALLERGY], agent_name="chef")
+    if way == "fact":
+        memory.delete_fact(waiting(memory)[0]["id"], erase=True, agent_name="chef")
+    else:
+        memory.forget(agent_name="chef" if way == "agent" else None)
+    assert files_holding(root, "walnut") == []
+
+
+def test_undoing_a_thread_drops_what_it_left_waiting(memory, learn):
+    learn(SAID, add=[ALLERGY])
+    memory.undo(thread_id="t0")
+    assert waiting(memory) == []
+
+
+def test_a_misspelt_category_stops_start_up(opened):
+    with pytest.raises(QcdocMemError, match="review_categories: there is no category 'helth'"):
+        opened(review_categories=["helth"])
+
+
+def test_the_command_lists_and_decides_for_any_user(run, memory, tool):
+    ids = [
+        tool.remember(f"Can't eat {food}", category="constraint", user_id="ada")["review_id"]
+        for food in ("rye", "figs", "eel")
+    ]
+    assert all(key in run("review") for key in ids)
+    run("review", "approve", ids[0])
+    run("review", "edit", ids[1], "Can't eat dates")
+    run("review", "reject", ids[2])
+    assert "review edit ID TEXT" in run("review", "edit", ids[1], code=2)
+    assert (contents(memory, user_id="ada"), run("review")) == (
+        ["Can't eat dates", "Can't eat rye"],
+        "Nothing waits for review.\n",
+    )

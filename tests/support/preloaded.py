@@ -1,0 +1,31 @@
+"""What the server behind `tests.support.processes` loads once, so that the processes forked from it need not."""
+
+import gc
+import pkgutil
+from importlib import import_module
+
+import qcdoc_mem
+from qcdoc_mem.extraction.graph import rule_extractor
+from qcdoc_mem.extraction.job import privacy_rules
+from qcdoc_mem.extraction.loading import load_workflow
+from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.web.rendering import templates
+
+gc.set_threshold(50_000)
+LIBRARIES = ("httpcore2", "langchain.agents", "langchain_openai", "openai.resources.chat.chat", "uvicorn")
+for name in (*LIBRARIES, "tests.support.processes"):
+    import_module(name)
+for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
+    if module.name != "qcdoc_mem.__main__":
+        import_module(module.name)
+
+qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
+load_workflow()
+playbook = Playbook()
+for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "signals", "project_talk", "version"):
+    getattr(playbook, name)
+privacy_rules(playbook)
+rule_extractor(playbook).propose([], [])
+for name in templates().list_templates(extensions=["html"]):
+    templates().get_template(name)
+gc.freeze()
