@@ -235,8 +235,8 @@ def forgotten(learn, taught):
 
 @pytest.fixture
 def a_week_later(monkeypatch):
-    for module in ("core.lineage", "storage.files.store", "storage.postgres.store"):
-        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    for module in ("history.lineage", "storage.files.store", "storage.postgres.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
 
 
 def test_what_the_user_asked_to_forget_is_hidden_from_tools_and_a_person_can_undo_it(memory, taught, forgotten):

@@ -150,8 +150,8 @@ def test_forgetting_a_fact_hides_what_it_replaced_and_then_erases_that_too(memor
     assert tool.history()["commits"] == []
     memory.undo(forgetting["commit_id"])
     assert (contents(memory), "Porto" in str(tool.history())) == (["Lives in Madrid"], True)
-    for module in ("core.lineage", "storage.files.store", "storage.postgres.store"):
-        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    for module in ("history.lineage", "storage.files.store", "storage.postgres.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
     propose(memory, said, remove=[remove(fact_id, said)])
     for marker in root.glob(".forgetting/*"):
         marker.write_text(marker.read_text().replace('"due": "2', '"due": "1'))
@@ -281,8 +281,8 @@ def test_forgetting_a_user_or_an_agent_reaches_it_and_spares_the_others(memory, 
 
 @pytest.mark.parametrize("asked", ["before the restore", "after it"])
 def test_what_the_user_asked_to_forget_is_erased_there_after_the_week(memory, opened, tmp_path, monkeypatch, asked):
-    for module in ("core.lineage", "storage.files.store"):
-        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    for module in ("history.lineage", "storage.files.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
 
     def ask():
         said = "Please forget that I was diagnosed with sarcoidosis"

@@ -248,8 +248,8 @@ def test_a_plain_request_to_forget_covers_a_waiting_fact(memory, learn, asked):
 
 
 def test_after_the_week_such_a_fact_is_erased(memory, learn, root, monkeypatch):
-    for module in ("core.lineage", "storage.files.store", "storage.postgres.store"):
-        monkeypatch.setattr(f"qcdoc_mem.{module}.UNDOABLE_FOR", timedelta())
+    for module in ("history.lineage", "storage.files.store", "storage.postgres.store"):
+        monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
     learn(SAID, add=[ALLERGY])
     learn("Please forget that I am allergic to walnuts")
     assert files_holding(root, "walnut") == []

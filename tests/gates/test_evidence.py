@@ -56,7 +56,7 @@ def reinforcement(stored, *texts):
     ],
 )
 def test_a_tidied_quote_is_found_as_the_user_wrote_it(said, quote, found):
-    assert batch(said).locate(quote).text == found
+    assert batch(said).find_quote(quote).text == found
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,12 @@ def test_a_tidied_quote_is_found_as_the_user_wrote_it(said, quote, found):
     ],
 )
 def test_a_quote_that_the_user_did_not_write_is_not_found(said, quote):
-    assert batch(said).locate(quote) is None
+    assert batch(said).find_quote(quote) is None
 
 
 def test_the_turn_that_is_the_whole_quote_is_preferred_and_then_the_latest():
-    assert batch("I row", "I row on Sundays").locate("I row").turn.text == "I row"
-    assert batch("I row daily", "I row on Sundays").locate("I row").turn.text == "I row on Sundays"
+    assert batch("I row", "I row on Sundays").find_quote("I row").turn.text == "I row"
+    assert batch("I row daily", "I row on Sundays").find_quote("I row").turn.text == "I row on Sundays"
 
 
 @pytest.mark.parametrize(

@@ -96,9 +96,9 @@ def test_settling_empties_the_inbox_and_keeps_the_receipt_in_one_step(store, con
 
 
 def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
-    assert connect().lease("ada") is None
+    assert connect().try_lease("ada") is None
     claim.lease.release()
-    connect().lease("ada").release()
+    connect().try_lease("ada").release()
     with pytest.raises(ClaimLostError):
         store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
     assert (store.load(ADA).facts, len(store.inbox("ada"))) == ({}, 1)
@@ -140,10 +140,10 @@ def test_turns_ties_and_vectors_are_shared_and_expire_together(store, connect):
     store.enqueue(Submission(ADA, "t", "test"), lambda seen: Admitted(seen, (), [old, new]))
     store.update(ADA, lambda _: replace(ADDITION, ties=(Tie("new", FACT.id, "x"),)), actor="test")
     store.add_vectors(ADA, "m", dict.fromkeys(keys.items(), b"1234"))
-    assert list(connect().vectors(ADA, "m", keys.values())) == [keys["old"], keys["new"]]
-    assert (connect().vectors(ADA, "other", keys.values()), store.queued_users()) == ({}, [])
+    assert list(connect().read_vectors(ADA, "m", keys.values())) == [keys["old"], keys["new"]]
+    assert (connect().read_vectors(ADA, "other", keys.values()), store.queued_users()) == ({}, [])
     connect().expire(None)
-    assert (store.load(ADA).turns, store.load(ADA).ties) == ({"new": new}, {"new": (Tie("new", FACT.id, "x"),)})
+    assert (store.load(ADA).turns, store.load(ADA).links) == ({"new": new}, {"new": (Tie("new", FACT.id, "x"),)})
     assert store.vectors(ADA, "m", keys.values()) == {keys["new"]: b"1234"}
 
 
@@ -157,12 +157,12 @@ def test_a_rewrite_is_seen_elsewhere_and_an_erasing_one_takes_the_claim_away(sto
     with pytest.raises(ClaimLostError):
         store.update(ADA, lambda _: Plan(), actor="test", settle=settling(claim))
     store.rewrite("ada", lambda _: whole)
-    assert replace(other.dossier("ada"), queued={}) == replace(whole, queued={})
+    assert replace(other.load_user_data("ada"), queued={}) == replace(whole, queued={})
 
 
 def test_what_waits_for_review_is_kept_apart_from_the_snapshot_and_history(store, connect):
     held = Held("review_1", NOW, "test", Reason.AWAITING_REVIEW, fact=FACT)
     assert store.update(ADA, lambda _: Plan(held=(held,)), actor="test")[1] is None
-    assert (connect().held(ADA), connect().load(ADA).facts, store.agents("ada")) == ([held], {}, [ADA.agent_name])
+    assert (connect().pending_items(ADA), connect().load(ADA).facts, store.agents("ada")) == ([held], {}, [ADA.agent_name])
     store.update(ADA, lambda _: Plan(released=(held.id,)), actor="test")
-    assert connect().held(ADA) == []
+    assert connect().pending_items(ADA) == []
