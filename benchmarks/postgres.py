@@ -24,7 +24,7 @@ from systems import FACT_WORDS, QUERY_WORDS
 from qcdoc_mem import MemoryService, open_memory
 from qcdoc_mem.models.changes import Commit, FactChange
 from qcdoc_mem.models.records import DEFAULT_AGENT, Fact
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
@@ -38,7 +38,7 @@ QUERIES = sentences(200, QUERY_WORDS, seed=2)
 def fill(url: str, users: int) -> None:
     """Write the rows that one extraction for each user would, but in bulk, and with users interleaved."""
     now, texts = datetime.now(UTC), sentences(20_011, FACT_WORDS, seed=3)
-    keys = [key_of(f"u{number}") for number in range(users)]
+    keys = [hash_ids(f"u{number}") for number in range(users)]
 
     def fact(number: int, at: int) -> Fact:
         text = texts[(number * FACTS_EACH + at) % len(texts)]
@@ -71,7 +71,7 @@ def milliseconds(call: Callable[..., object], *arguments: object) -> float:
 
 def among_many(server: Server, users: int) -> None:
     def uncached(memory: MemoryService, url: str, query: str) -> float:
-        sql(url, "update users set epoch = md5(epoch) where user_key = %s", key_of("default"))
+        sql(url, "update users set epoch = md5(epoch) where user_key = %s", hash_ids("default"))
         return milliseconds(memory.context, query)
 
     jobs = {

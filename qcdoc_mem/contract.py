@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from qcdoc_mem.concurrency.forks import ForkSafeLock
-from qcdoc_mem.concurrency.threads import off_the_loop
+from qcdoc_mem.concurrency.threads import run_off_event_loop
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
@@ -40,7 +40,7 @@ def open_memory(
         defaults = read_defaults(config, settings)
         return MemoryService(build_memory_manager(defaults.memory, hooks), defaults)
 
-    return off_the_loop(open_service)
+    return run_off_event_loop(open_service)
 
 
 def build_memory_manager(settings: MemorySettings, hooks: HostHooks | None = None) -> MemoryManager:
@@ -60,6 +60,6 @@ def get_memory_manager() -> MemoryManager:
 
 def extraction_graph() -> Any:
     """Return the compiled LangGraph workflow, to inspect or draw: `extraction_graph().get_graph().draw_mermaid()`."""
-    from qcdoc_mem.extraction.graph import workflow
+    from qcdoc_mem.extraction.graph import build_workflow
 
-    return workflow()
+    return build_workflow()

@@ -44,11 +44,11 @@ class Metrics:
         self._tokens.labels("input").inc(receipt["usage"]["input_tokens"])
         self._tokens.labels("output").inc(receipt["usage"]["output_tokens"])
 
-    def watch(self, backlog: Callable[[], Backlog]) -> None:
+    def watch_queue(self, backlog: Callable[[], Backlog]) -> None:
         """Measure the queue whenever the metrics are read."""
         self.registry.register(_Queue(backlog))
 
-    def text(self) -> bytes:
+    def render(self) -> bytes:
         """Return them all, in Prometheus's text format."""
         return generate_latest(self.registry)
 

@@ -8,73 +8,73 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from functools import partial
 
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.conversations.kept_turns import with_ties
-from qcdoc_mem.erasure.shared_summaries import without_what_was_retired
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.conversations.kept_turns import with_turn_links
+from qcdoc_mem.erasure.shared_summaries import remove_retired_sentences
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.gates.evidence import without_statements
-from qcdoc_mem.gates.plan_builder import Situation
+from qcdoc_mem.gates.evidence import remove_sentences_stating
+from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.index.guarantee import Guarantee
-from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import Plan
-from qcdoc_mem.models.erased_hashes import Bars
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTEBOOK, Scope, Snapshot
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.models.erased_hashes import ErasureFilter
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Scope, Snapshot
+from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import Settlement, Store
+from qcdoc_mem.storage.port import Completion, Store
 
 _CACHED_SCOPES = 128
 
 
-class Scopes:
+class Repository:
     """A scope's catalog lock is always taken before any lock of the store."""
 
     def __init__(
         self,
         store: Store,
         settings: BackendSettings,
-        playbooks: Mapping[str | None, Playbook],
+        prompt_sets: Mapping[str | None, PromptSet],
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
         self.store, self.settings = store, settings
-        self.playbooks, self._new_id = playbooks, new_id or _random_id
-        self._catalogs: Recent[Scope, tuple[threading.Lock, Catalog]] = Recent(
-            _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_catalog(scope))
+        self.prompt_sets, self._new_id = prompt_sets, new_id or _random_id
+        self._catalogs: LruCache[Scope, tuple[threading.Lock, ScopeIndex]] = LruCache(
+            _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_index(scope))
         )
-        self._written: Recent[tuple[str, date], dict[str, datetime]] = Recent(_CACHED_SCOPES, lambda _: {})
-        known = {"*", *(category for playbook in playbooks.values() for category in playbook.categories)}
+        self._written: LruCache[tuple[str, date], dict[str, datetime]] = LruCache(_CACHED_SCOPES, lambda _: {})
+        known = {"*", *(category for playbook in prompt_sets.values() for category in playbook.categories)}
         if unknown := set(settings.review_categories) - known:
             raise InvalidRequestError(
                 f"setting review_categories: there is no category {min(unknown)[:60]!r}; use {', '.join(sorted(known))}"
             )
         self.after_write: Callable[[Scope], object] = id
-        self._guard = Guard(store.blocked_patterns(), settings.guard_kinds) if settings.guard else None
+        self._guard = SecretScanner(store.secret_patterns(), settings.guard_kinds) if settings.guard else None
 
-    def playbook(self, agent_name: str | None) -> Playbook:
+    def prompt_set(self, agent_name: str | None) -> PromptSet:
         """Return the prompts and patterns in force for an agent."""
-        return self.playbooks.get(agent_name) or self.playbooks[None]
+        return self.prompt_sets.get(agent_name) or self.prompt_sets[None]
 
     def redact(self, text: str) -> str:
         """Return `text` without its secrets, if the guard is on."""
         return self._guard.redact(text) if self._guard else text
 
-    def safe_id(self, name: str) -> str:
+    def redact_id(self, name: str) -> str:
         """Return a thread's or message's id, or its hash if it holds a secret. A bare number is taken for an id."""
-        if name.isdecimal() or not (self._guard and self._guard.find(name)):
+        if name.isdecimal() or not (self._guard and self._guard.find_secret_kind(name)):
             return name
         return f"redacted-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
     def policy(self, agent_name: str | None) -> Policy:
         """Return the gates' configuration. The first call compiles word lists that reading does not need."""
-        settings, playbook = self.settings, self.playbook(agent_name)
+        settings, playbook = self.settings, self.prompt_set(agent_name)
         return Policy(
             lexicon=playbook.lexicon,
             duplicate_rules=playbook.duplicate_rules,
             categories=playbook.categories,
-            guard=self._guard,
+            secret_scanner=self._guard,
             analyzer=playbook.analyzer,
             count_tokens=count_tokens,
             review_categories=settings.review_categories,
@@ -88,58 +88,60 @@ class Scopes:
         )
 
     @contextmanager
-    def reading(self, scope: Scope) -> Iterator[Catalog]:
+    def locked_index(self, scope: Scope) -> Iterator[ScopeIndex]:
         """Give sole use of the scope's catalog, up to date."""
         lock, catalog = self._catalogs.get(scope)
         with lock:
-            catalog.follow(self.store.load(scope))
+            catalog.sync(self.store.load(scope))
             yield catalog
 
     def write(
-        self, scope: Scope, planner: Callable[[Situation], Plan], *, actor: str, settle: Settlement | None = None
+        self, scope: Scope, planner: Callable[[WriteContext], Plan], *, actor: str, settle: Completion | None = None
     ) -> tuple[Plan, str | None]:
         """Run a pure planner against fresh state, and commit its plan."""
-        with self.reading(scope) as catalog:
-            self.situation(scope, catalog)  # What it needs is built now, so that other processes do not wait for it.
+        with self.locked_index(scope) as catalog:
+            self.build_write_context(
+                scope, catalog
+            )  # What it needs is built now, so that other processes do not wait for it.
 
             def plan(snapshot: Snapshot) -> Plan:
-                catalog.follow(snapshot)
-                situation = self.situation(scope, catalog, actor)
-                return with_ties(planner(situation), catalog, situation.policy)
+                catalog.sync(snapshot)
+                situation = self.build_write_context(scope, catalog, actor)
+                return with_turn_links(planner(situation), catalog, situation.policy)
 
-            outcome = self.store.update(scope, plan, actor=actor, settle=settle)
+            outcome = self.store.update(scope, plan, actor=actor, completion=settle)
         self._update_shared_summaries(scope, outcome[0])
         self.after_write(scope)
         return outcome
 
-    def situation(self, scope: Scope, catalog: Catalog, actor: str = "") -> Situation:
+    def build_write_context(self, scope: Scope, catalog: ScopeIndex, actor: str = "") -> WriteContext:
         """Return what a planner needs to know."""
-        return Situation(
+        return WriteContext(
             catalog.snapshot,
             catalog.duplicates,
             self.policy(scope.agent_name),
             datetime.now(UTC),
             new_id=partial(self._new_id, scope),
-            uses=partial(self.store.uses, scope),
-            held=partial(self.store.held, scope),
-            bars=partial(self.store.bars, scope.user_id),
+            load_uses=partial(self.store.fact_uses, scope),
+            load_pending_items=partial(self.store.pending_items, scope),
+            load_erased_hashes=partial(self.store.erased_hashes, scope.user_id),
             actor=actor,
-            notes_written_on=partial(self._notes_written_on, scope.user_id),
+            notes_changed_since=partial(self._notes_written_on, scope.user_id),
         )
 
-    def bars(self, user_id: str) -> Bars:
+    def erasure_filter(self, user_id: str) -> ErasureFilter:
         """Return the bars against a user's erased words."""
-        return Bars(self.store.bars(user_id), self.playbook(None).analyzer)
+        return ErasureFilter(self.store.erased_hashes(user_id), self.prompt_set(None).analyzer)
 
-    def drop(self, user_id: str) -> None:
+    def invalidate(self, user_id: str) -> None:
         """Let go of what is cached about a user."""
-        self._catalogs.drop(lambda scope: scope.user_id == user_id)
-        self._written.drop(lambda key: key[0] == user_id)
+        self._catalogs.drop_where(lambda scope: scope.user_id == user_id)
+        self._written.drop_where(lambda key: key[0] == user_id)
 
-    def new_catalog(self, scope: Scope) -> Catalog:
+    def new_index(self, scope: Scope) -> ScopeIndex:
         """Return an empty catalog."""
-        playbook = self.playbook(scope.agent_name)
-        return Catalog(
+        playbook = self.prompt_set(scope.agent_name)
+        return ScopeIndex(
             playbook.analyzer,
             lambda: playbook.duplicate_rules,
             count_tokens,
@@ -149,12 +151,12 @@ class Scopes:
 
     def _update_shared_summaries(self, scope: Scope, plan: Plan) -> None:
         """Summaries that the migration left with no agent may state a named agent's facts."""
-        if scope.agent_name in (DEFAULT_AGENT, NOTEBOOK) or not (plan.retired or plan.undoes):
+        if scope.agent_name in (DEFAULT_AGENT, NOTES_AGENT) or not (plan.retired_statements or plan.undoes):
             return
-        lexicon = self.playbook(scope.agent_name).lexicon
+        lexicon = self.prompt_set(scope.agent_name).lexicon
         for summary in self.store.load(Scope(scope.user_id)).summaries.values():
-            if plan.undoes or without_statements(summary.text, plan.retired, lexicon) != summary.text:
-                self.store.rewrite(scope.user_id, partial(without_what_was_retired, plan=plan, lexicon=lexicon))
+            if plan.undoes or remove_sentences_stating(summary.text, plan.retired_statements, lexicon) != summary.text:
+                self.store.rewrite_user(scope.user_id, partial(remove_retired_sentences, plan=plan, lexicon=lexicon))
                 return
 
     def _notes_written_on(self, user_id: str, day: date) -> Container[str]:

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from qcdoc_mem.config import file as config_file
-from qcdoc_mem.config.environment import refuse_misspelt_variables, variable
+from qcdoc_mem.config import config_file
+from qcdoc_mem.config.environment import read_variable, refuse_misspelt_variables
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.notes import project_key
 from qcdoc_mem.models.records import MAX_AGE_DAYS, NOTE_TYPES
@@ -170,7 +170,7 @@ class BackendSettings(_Settings):
         if isinstance(value, str):
             value = {"model": value} if value.strip() else None
         if isinstance(value, Mapping):
-            model = validated(ModelSettings, value, "model")
+            model = validate_settings(ModelSettings, value, "model")
             return model if model.model or model.provider or model.base_url else None
         if value is None or isinstance(value, ModelSettings) or hasattr(value, "invoke"):
             return value
@@ -182,7 +182,7 @@ class BackendSettings(_Settings):
         if isinstance(value, Mapping):
             if "api_key" in value:
                 raise ValueError("takes no api_key; set QCDOC_MEM_EMBEDDINGS_API_KEY instead")
-            return validated(EmbeddingSettings, value, "embeddings")
+            return validate_settings(EmbeddingSettings, value, "embeddings")
         if value is None or isinstance(value, EmbeddingSettings) or hasattr(value, "embed_documents"):
             return value
         raise ValueError("must be a mapping such as {provider: fastembed}, or a LangChain Embeddings")
@@ -229,7 +229,7 @@ def configure_defaults(config: str | os.PathLike[str] | None = None, **backend_s
     return _configured
 
 
-def extractor_of(settings: BackendSettings, *, has_a_hosts_model: bool = False) -> str:
+def choose_extractor(settings: BackendSettings, *, has_a_hosts_model: bool = False) -> str:
     """Return which extractor runs, with `auto` decided."""
     if settings.extractor != "auto":
         return settings.extractor
@@ -259,14 +259,16 @@ def read_defaults(
     The keywords limit what a config file in the current folder may do, as `config_file.read` describes.
     """
     refuse_misspelt_variables(VARIABLES)
-    path, document = config_file.read(config, trust_current_folder=trust_current_folder, for_command=for_command)
+    path, document = config_file.read_config_file(
+        config, trust_current_folder=trust_current_folder, for_command=for_command
+    )
     try:
         _check_names(document, ("server", "memory"), "")
-        server = validated(ServerSettings, _section(document, "server"), "server")
-        memory = validated(MemorySettings, _section(document, "memory"), "memory")
+        server = validate_settings(ServerSettings, _section(document, "server"), "server")
+        memory = validate_settings(MemorySettings, _section(document, "memory"), "memory")
         backend = dict(memory.backend_config)
         if memory.manager_class is None:
-            validated(BackendSettings, backend, "memory.backend_config")
+            validate_settings(BackendSettings, backend, "memory.backend_config")
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{path}: {error}") from None
     if backend.get("default_user_id") is None:
@@ -280,29 +282,31 @@ def read_defaults(
     chosen: dict[str, Any] = {
         name: backend.pop(name) for name in ("mode", "manager_class") if name in overrides and name in backend
     }
-    return Defaults(validated(MemorySettings, {**dict(memory), **chosen, "backend_config": backend}), server, path)
+    return Defaults(
+        validate_settings(MemorySettings, {**dict(memory), **chosen, "backend_config": backend}), server, path
+    )
 
 
 def _apply_environment(backend: dict[str, Any], *, built_in: bool) -> None:
-    if folder := variable("QCDOC_MEM_DATA_DIR"):
+    if folder := read_variable("QCDOC_MEM_DATA_DIR"):
         backend.setdefault("storage_path", folder)
-    if read_only := variable("QCDOC_MEM_READONLY") or variable("QCDOC_MEM_READ_ONLY"):
+    if read_only := read_variable("QCDOC_MEM_READONLY") or read_variable("QCDOC_MEM_READ_ONLY"):
         backend["read_only"] = read_only
-    model_variables = {key: value for key, name in _MODEL_VARIABLES.items() if (value := variable(name))}
+    model_variables = {key: value for key, name in _MODEL_VARIABLES.items() if (value := read_variable(name))}
     if not built_in and not model_variables:
         return  # Another manager gets its own `model` setting as it was written.
     written = backend.get("model") or {}
     model = dict(written) if isinstance(written, Mapping) else {"model": written}
     model |= model_variables
     if built_in and model.pop("api_key", None):
-        backend["model"] = validated(KeyInFile, model, "model")
+        backend["model"] = validate_settings(KeyInFile, model, "model")
     elif model:
         backend["model"] = model
 
 
 def _apply_database_variable(backend: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """A folder that was named by a flag or an argument wins over the variable, though not over the file's database."""
-    url = variable(DATABASE_VARIABLE)
+    url = read_variable(DATABASE_VARIABLE)
     if not url:
         return
     if overrides.get("storage_path") is None:
@@ -324,7 +328,7 @@ def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:
 _SettingsT = TypeVar("_SettingsT", bound=_Settings)
 
 
-def validated(kind: type[_SettingsT], values: Mapping[str, Any], where: str = "") -> _SettingsT:
+def validate_settings(kind: type[_SettingsT], values: Mapping[str, Any], where: str = "") -> _SettingsT:
     """Build settings of one `kind`. Raises InvalidRequestError, naming the setting at fault and never its value."""
     known = _check_names(values, kind.model_fields, where)
     try:

@@ -123,8 +123,8 @@ def _replace(path: Path, old: bytes | None, text: str) -> Path | None:
     real, backup = path.resolve(), None  # It may be a link into someone's dotfiles.
     mode = real.stat().st_mode if old is not None else 0o600
     if old is not None:
-        disk.write_whole(backup := path.with_name(f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S%f}.bak"), old)
-    disk.write_whole(
+        disk.write_atomically(backup := path.with_name(f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S%f}.bak"), old)
+    disk.write_atomically(
         real, text.replace("\n", "\r\n" if b"\r\n" in (old or b"") else "\n").encode(errors="backslashreplace")
     )
     real.chmod(mode)

@@ -15,12 +15,12 @@ from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.evaluation import cache, runner, scores
 from qcdoc_mem.evaluation.cases import Case, read_cases
 from qcdoc_mem.evaluation.scores import MEASURES, Rate, Report
-from qcdoc_mem.models.identity import read_agent
+from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.prompts.bundled import prompts_folder
-from qcdoc_mem.prompts.loading import load_playbooks
-from qcdoc_mem.prompts.overrides import CASES, is_prompt_folder
-from qcdoc_mem.providers.naming import in_place_of
-from qcdoc_mem.settings import BackendSettings, extractor_of, read_defaults, validated
+from qcdoc_mem.prompts.loading import load_prompt_sets
+from qcdoc_mem.prompts.overrides import CASES_FOLDER, is_prompt_folder
+from qcdoc_mem.providers.naming import override_model
+from qcdoc_mem.settings import BackendSettings, choose_extractor, read_defaults, validate_settings
 from qcdoc_mem.text.words import one_line, shorten
 
 _FLOORS = ("passed", "found", "silent", "followed")
@@ -61,10 +61,12 @@ def evaluate(cases: Sequence[Path], floors: Sequence[str], max_leaks: int | None
     """
     if folder := next(filter(is_prompt_folder, cases), None):
         raise InvalidRequestError(f"CASES are files of cases; for a prompt folder, use --prompts {folder}")
-    wanted, agent = dict(map(_floor, floors)), read_agent(options["agent"])
+    wanted, agent = dict(map(_floor, floors)), parse_agent_name(options["agent"])
     defaults = read_defaults(options["config"], {"storage_path": options["data_dir"]}, for_command=True)
     variants = list(
-        _variants(validated(BackendSettings, defaults.memory.backend_config), options["folders"], options["models"])
+        _variants(
+            validate_settings(BackendSettings, defaults.memory.backend_config), options["folders"], options["models"]
+        )
     )
     chosen = [replace(case, agent=case.agent or agent) for case in read_cases(cases or [_usual_cases(variants[-1][1])])]
     replies = None if options["no_cache"] else options["cache"] or cache.usual_folder()
@@ -83,7 +85,7 @@ def evaluate(cases: Sequence[Path], floors: Sequence[str], max_leaks: int | None
 
 
 def _announce(cases: Sequence[Case], variants: Sequence[BackendSettings], *, compares_prompts: bool) -> None:
-    asking = [each for each in variants if extractor_of(each) == "model"]
+    asking = [each for each in variants if choose_extractor(each) == "model"]
     if calls := len(asking) * sum(len(case.sessions) for case in cases):
         figures = f"{count(calls, 'model call')} and {calls * _TOKENS_PER_CALL:,} tokens"
         click.echo(f"This takes about {figures}, less any replies that are cached.", err=True)
@@ -117,16 +119,16 @@ def _variants(
                 changes |= (
                     {"extractor": "rules"}
                     if model == "rules"
-                    else {"extractor": "model", "model": in_place_of(settings.model, model)}
+                    else {"extractor": "model", "model": override_model(settings.model, model)}
                 )
             variant = settings.model_copy(update=changes)
-            load_playbooks(variant.prompts_dir, variant.patterns_dir)  # Before any other variant has cost anything.
+            load_prompt_sets(variant.prompts_dir, variant.patterns_dir)  # Before any other variant has cost anything.
             yield ", ".join(filter(None, (folder, model))) or "configured", variant
 
 
 def _usual_cases(settings: BackendSettings) -> Path:
-    own = settings.prompts_dir and settings.prompts_dir / CASES
-    return own if own and own.is_dir() else prompts_folder() / CASES
+    own = settings.prompts_dir and settings.prompts_dir / CASES_FOLDER
+    return own if own and own.is_dir() else prompts_folder() / CASES_FOLDER
 
 
 def _table(reports: Sequence[Report]) -> Iterator[str]:

@@ -15,12 +15,12 @@ from typing import Any, NoReturn
 import click
 
 from qcdoc_mem.cli.options import common_options, ignoring
-from qcdoc_mem.conversations.messages import submissions
+from qcdoc_mem.conversations.messages import split_into_submissions
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.models.notes import read_project
-from qcdoc_mem.operations.git import find_repository, plain_folder
-from qcdoc_mem.service import MemoryService, parts_of
-from qcdoc_mem.service.projects import Projects
+from qcdoc_mem.models.notes import parse_project_name
+from qcdoc_mem.operations.git import describe_plain_folder, find_repository
+from qcdoc_mem.service import MemoryService, manager_and_defaults
+from qcdoc_mem.service.projects import ProjectNames
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.text.words import one_line
 from qcdoc_mem.wiring import build_manager
@@ -124,9 +124,9 @@ def _project(memory: MemoryService, given: str | None, event: Mapping[str, Any],
     folder = Path(str(event.get("cwd") or "."))
     try:
         if given:
-            return read_project(given)
-        repository = find_repository(folder) or plain_folder(folder)
-        return Projects(*parts_of(memory), actor="hook").claim(repository, user_id)
+            return parse_project_name(given)
+        repository = find_repository(folder) or describe_plain_folder(folder)
+        return ProjectNames(*manager_and_defaults(memory), actor="hook").claim(repository, user_id)
     except (QcdocMemError, OSError) as error:
         logger.warning("no project's notes were injected: %s; name one with --project", error)
         return None
@@ -147,12 +147,12 @@ def _context(memory: MemoryService, project: str | None, who: Mapping[str, Any])
 
 
 def _queue(memory: MemoryService, transcript: object, who: Mapping[str, Any]) -> None:
-    from qcdoc_mem.formats.chats.gathering import UNDATED
+    from qcdoc_mem.formats.chats.builder import UNDATED
     from qcdoc_mem.formats.chats.sources import read_log
 
     if not isinstance(transcript, str) or not transcript:
         raise InvalidRequestError("the event has no transcript_path")
     if (path := Path(transcript).expanduser()).exists():  # A session in which nothing was said has no file.
         for thread in read_log(path):
-            for messages in submissions(thread.turns, UNDATED):
+            for messages in split_into_submissions(thread.turns, UNDATED):
                 memory.remember_conversation(messages, thread_id=thread.id, **who)

@@ -15,31 +15,31 @@ from qcdoc_mem.console.terminal import style, unfiltered
 from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.extraction.token_budget import tokens_of
-from qcdoc_mem.formats.chats.estimate import Estimate, estimate
-from qcdoc_mem.formats.chats.gathering import Skip, Skipped
+from qcdoc_mem.extraction.token_budget import count_request_tokens
+from qcdoc_mem.formats.chats.builder import Skipped, SkipReason
+from qcdoc_mem.formats.chats.estimate import CostEstimate, estimate_cost
 from qcdoc_mem.formats.chats.sources import read_source
 from qcdoc_mem.formats.chats.spool import ROUND_SUBMISSIONS, Spool, open_spool
 from qcdoc_mem.operations.health import RULES_ADVICE
-from qcdoc_mem.providers.model import Question
+from qcdoc_mem.providers.model import ModelRequest
 from qcdoc_mem.results import FlushResult
-from qcdoc_mem.service import arguments, parts_of
+from qcdoc_mem.service import arguments, manager_and_defaults
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Submission
 
 _ASK_FROM_TOKENS = 200_000
 _RECEIPTS_SHOWN = 5
 _SKIPS = {
-    Skip.DO_NOT_REMEMBER: ("conversation marked do-not-remember", "conversations marked do-not-remember"),
-    Skip.OTHER_BRANCH: ("message on an abandoned branch", "messages on abandoned branches"),
-    Skip.NOT_TYPED: ("message that nobody typed", "messages that nobody typed"),
-    Skip.SUB_AGENT: ("sub-agent record", ""),
-    Skip.WORKING: ("tool or reasoning step", ""),
-    Skip.REPEATED: ("repeat", ""),
-    Skip.EMPTY: ("message without text", "messages without text"),
-    Skip.OTHER_TYPE: ("record of another type", "records of other types"),
-    Skip.DAMAGED: ("damaged record", ""),
-    Skip.OTHER_FILE: ("other file", ""),
+    SkipReason.DO_NOT_REMEMBER: ("conversation marked do-not-remember", "conversations marked do-not-remember"),
+    SkipReason.OTHER_BRANCH: ("message on an abandoned branch", "messages on abandoned branches"),
+    SkipReason.NOT_TYPED: ("message that nobody typed", "messages that nobody typed"),
+    SkipReason.SUB_AGENT: ("sub-agent record", ""),
+    SkipReason.WORKING: ("tool or reasoning step", ""),
+    SkipReason.REPEATED: ("repeat", ""),
+    SkipReason.EMPTY: ("message without text", "messages without text"),
+    SkipReason.OTHER_TYPE: ("record of another type", "records of other types"),
+    SkipReason.DAMAGED: ("damaged record", ""),
+    SkipReason.OTHER_FILE: ("other file", ""),
 }
 
 
@@ -47,7 +47,7 @@ class _Read(TypedDict):
     conversations: int
     user_messages: int
     skipped: dict[str, int]
-    estimate: Estimate | None
+    estimate: CostEstimate | None
 
 
 class _Ingested(FlushResult):
@@ -73,10 +73,10 @@ def ingest(
     JSON list of messages, {"messages": [...]}, JSON Lines, ShareGPT, or a transcript with "User:" and "Assistant:"
     lines; - is standard input. If one cannot be read, nothing is stored. Run it again to carry on after a stop.
     """
-    with open_spool(arguments.moment(at, "--at"), again=again) as spool:
+    with open_spool(arguments.parse_time(at, "--at"), again=again) as spool:
         skipped = _fill(spool, files)
         cost = _estimate(session, spool) if only_estimate or _uses_a_model(session) else None
-        counts = {reason.value: skipped[reason] for reason in Skip if skipped[reason]}
+        counts = {reason.value: skipped[reason] for reason in SkipReason if skipped[reason]}
         read = _Read(
             conversations=spool.conversations, user_messages=spool.user_messages, skipped=counts, estimate=cost
         )
@@ -124,14 +124,16 @@ def _counting(label: str) -> Iterator[Callable[[int], None]]:
 
 
 def _uses_a_model(session: Session) -> bool:
-    manager, _ = parts_of(session.memory)
+    manager, _ = manager_and_defaults(session.memory)
     return isinstance(manager, Engine) and manager.extractor == "model"
 
 
-def _estimate(session: Session, spool: Spool) -> Estimate:
+def _estimate(session: Session, spool: Spool) -> CostEstimate:
     engine, caller = session.engine("--estimate")
-    settings, playbook = engine.settings, engine.playbook(caller.agent_name)
-    instructions = engine.backstage.model.sent(Question(playbook.system, playbook.request, playbook.categories))
+    settings, playbook = engine.settings, engine.prompt_set(caller.agent_name)
+    instructions = engine.extraction.model.prepare(
+        ModelRequest(playbook.system_prompt, playbook.request_template, playbook.categories)
+    )
     with closing(open_store(settings)) as store, progress("Estimating", lambda: len(spool)) as advance:
 
         def conversations() -> Iterator[Conversation]:
@@ -139,16 +141,16 @@ def _estimate(session: Session, spool: Spool) -> Estimate:
                 yield conversation
                 advance()
 
-        return estimate(
+        return estimate_cost(
             conversations(),
-            seen=lambda thread_id: store.seen(Submission(caller.scope, thread_id, caller.actor)),
-            worth_reading=playbook.signals.worth_reading,
+            seen=lambda thread_id: store.thread_state(Submission(caller.scope, thread_id, caller.actor)),
+            worth_reading=playbook.signal_detector.is_worth_extracting,
             batch_tokens=settings.max_batch_tokens,
-            instruction_tokens=sum(tokens_of(instructions).values()),
+            instruction_tokens=sum(count_request_tokens(instructions).values()),
         )
 
 
-def _agree_to(cost: Estimate, *, yes: bool) -> None:
+def _agree_to(cost: CostEstimate, *, yes: bool) -> None:
     click.echo(_cost(cost, True), err=True)
     attended = sys.stdin.isatty() and sys.stderr.isatty()
     if attended and not yes and cost["tokens_high"] >= _ASK_FROM_TOKENS and not click.confirm("Go on?", err=True):
@@ -158,7 +160,7 @@ def _agree_to(cost: Estimate, *, yes: bool) -> None:
 def _ingest(session: Session, spool: Spool) -> _Ingested:
     total, rounds = _Ingested(ok=True, pending=0, receipts=[], queued=0, extractor=""), spool.rounds()
     for number, places in enumerate(rounds, 1):
-        for each in map(spool.take, places):
+        for each in map(spool.read, places):
             options: dict[str, Any] = {"thread_id": each.thread_id, "at": each.at, "again": each.again}
             result = session.memory.remember_conversation(each.messages, **options, **session.who)
             total["queued"], total["extractor"] = total["queued"] + result["queued"], result["extractor"]
@@ -178,7 +180,7 @@ def _rehearse(session: Session, spool: Spool) -> _Ingested:
     engine, caller = session.engine("--dry-run")
     total = _Ingested(ok=True, pending=0, receipts=[], queued=0, extractor=engine.extractor)
     with progress("Extracting", lambda: len(spool)) as advance:
-        for receipts in engine.backstage.intake.rehearse(caller, spool):
+        for receipts in engine.extraction.intake.dry_run(caller, spool):
             total["receipts"] += receipts
             if receipts and receipts[-1]["error"]:
                 return {**total, "ok": False}
@@ -188,12 +190,12 @@ def _rehearse(session: Session, spool: Spool) -> _Ingested:
 
 def _counts(read: _Read) -> str:
     messages, conversations = read["user_messages"], render.count(read["conversations"], "conversation")
-    skipped = ", ".join(render.count(number, *_SKIPS[Skip(reason)]) for reason, number in read["skipped"].items())
+    skipped = ", ".join(render.count(number, *_SKIPS[SkipReason(reason)]) for reason, number in read["skipped"].items())
     line = f"Read {render.count(messages, 'user message')} in {conversations}."
     return f"{line}\nSkipped {skipped}." if skipped else line
 
 
-def _cost(cost: Estimate, uses_a_model: bool) -> str:
+def _cost(cost: CostEstimate, uses_a_model: bool) -> str:
     figures = f"{render.count(cost['calls'], 'model call')} and {cost['tokens']:,} to {cost['tokens_high']:,} tokens"
     return f"This takes about {figures}." if uses_a_model else f"No model is in use. One would take about {figures}."
 

@@ -15,10 +15,17 @@ from qcdoc_mem.console import command
 from qcdoc_mem.console.terminal import style
 from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.errors import BackendError, InvalidRequestError
-from qcdoc_mem.extraction.token_budget import tokens_of
+from qcdoc_mem.extraction.token_budget import count_request_tokens
 from qcdoc_mem.prompts.bundled import prompts_folder
-from qcdoc_mem.prompts.loading import check_playbooks
-from qcdoc_mem.prompts.overrides import AGENTS, CASES, PATTERN_KINDS, PATTERNS, PROMPT_FILES, is_prompt_folder
+from qcdoc_mem.prompts.loading import check_prompt_sets
+from qcdoc_mem.prompts.overrides import (
+    AGENTS_FOLDER,
+    CASES_FOLDER,
+    PATTERN_KINDS,
+    PATTERNS_FOLDER,
+    PROMPT_FILES,
+    is_prompt_folder,
+)
 from qcdoc_mem.service import arguments
 
 _SAMPLE = [{"role": "user", "content": "I'm vegetarian. What should I cook tonight?"}]
@@ -64,11 +71,11 @@ def eject(folder: Path, as_json: bool) -> None:
 def check(folder: Path, as_json: bool) -> None:
     """Check a prompts_dir, or a patterns_dir, as start-up would. Exits 2 and names each fault's file and line."""
     folder = folder.expanduser()
-    kinds = (path for pattern in ("*", f"{AGENTS}/*/*") for path in folder.glob(pattern))
+    kinds = (path for pattern in ("*", f"{AGENTS_FOLDER}/*/*") for path in folder.glob(pattern))
     names = {path.name.lower() for path in kinds}
-    only_patterns = bool(names & {*PATTERN_KINDS}) and not names & {*PROMPT_FILES, PATTERNS, CASES}
+    only_patterns = bool(names & {*PATTERN_KINDS}) and not names & {*PROMPT_FILES, PATTERNS_FOLDER, CASES_FOLDER}
     setting = "patterns_dir" if only_patterns else "prompts_dir"
-    playbooks, problems = check_playbooks(*((None, folder) if only_patterns else (folder, None)))
+    playbooks, problems = check_prompt_sets(*((None, folder) if only_patterns else (folder, None)))
     if problems:
         if as_json:
             click.echo(json.dumps({"ok": False, "problems": problems}, ensure_ascii=False, indent=2))
@@ -76,12 +83,12 @@ def check(folder: Path, as_json: bool) -> None:
             click.echo(f"Error: {problem}", err=True)
         raise InvalidRequestError(problems[-1])
     found = [
-        {"agent": agent, "prompt_version": each.version, "changed": sorted(each.own)}
+        {"agent": agent, "prompt_version": each.version, "changed": sorted(each.overrides)}
         for agent, each in playbooks.items()
     ]
     lines = (
         f"{f'Agent {agent}' if agent else 'All agents'}: prompt version {each.version}, "
-        f"changing {', '.join(sorted(each.own)) or 'nothing'}."
+        f"changing {', '.join(sorted(each.overrides)) or 'nothing'}."
         for agent, each in playbooks.items()
     )
     result = {"ok": True, "problems": [], "setting": setting, "prompts": found}
@@ -98,17 +105,19 @@ def show(session: Session, file: str | None, at: str | None) -> None:
     if file and is_prompt_folder(Path(file)):
         raise InvalidRequestError(f"FILE is a conversation; for a prompt folder, use --prompts {file}")
     engine, caller = session.engine("prompts show")
-    conversations = read_files([file], arguments.moment(at, "--at"), again=False) if file else [Conversation(_SAMPLE)]
+    conversations = (
+        read_files([file], arguments.parse_time(at, "--at"), again=False) if file else [Conversation(_SAMPLE)]
+    )
     calls = []
     for question in (
-        each for conversation in conversations for each in engine.backstage.intake.questions(caller, conversation)
+        each for conversation in conversations for each in engine.extraction.intake.model_requests(caller, conversation)
     ):
-        sent = engine.backstage.model.sent(question)
-        tokens = tokens_of(sent)
+        sent = engine.extraction.model.prepare(question)
+        tokens = count_request_tokens(sent)
         parts = {"system": sent.system, "request": sent.request, "schema": sent.schema}
         calls.append({**parts, "structured_output": sent.method, "tokens": tokens | {"total": sum(tokens.values())}})
     result = {
-        "prompt_version": engine.playbook(caller.agent_name).version,
+        "prompt_version": engine.prompt_set(caller.agent_name).version,
         "extractor": engine.extractor,
         "calls": calls,
     }

@@ -24,7 +24,7 @@ from qcdoc_mem.results import (
     StatusResult,
     Usage,
 )
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.text.words import clean_text, one_line
 
 VERBS = {
     "add": "added",
@@ -63,7 +63,7 @@ def local_time(moment: str) -> str:
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Return rows in columns."""
-    cells = [[one_line(clean(cell)) for cell in row] for row in (heads, *rows)]
+    cells = [[one_line(clean_text(cell)) for cell in row] for row in (heads, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     first, *rest = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     return "\n".join([style(first, bold=True), *rest])
@@ -209,7 +209,9 @@ def status(result: StatusResult) -> str:
 
 
 def _held(counts: Counts) -> str:
-    owner = one_line(clean(counts["user_id"])) + (f", agent {counts['agent_name']}" if counts["agent_name"] else "")
+    owner = one_line(clean_text(counts["user_id"])) + (
+        f", agent {counts['agent_name']}" if counts["agent_name"] else ""
+    )
     categories = ", ".join(f"{number:,} {name}" for name, number in counts["categories"].items())
     parts = [count(counts["facts"], "fact") + (f" ({categories})" if categories else "")]
     parts += [count(counts["turns"], "kept turn")] if counts["turns"] else []

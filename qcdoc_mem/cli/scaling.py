@@ -15,8 +15,8 @@ from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
 from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.results import CopyResult
-from qcdoc_mem.settings import BackendSettings, read_defaults, validated
-from qcdoc_mem.storage.copying import copy_between
+from qcdoc_mem.settings import BackendSettings, read_defaults, validate_settings
+from qcdoc_mem.storage.copying import copy_between_locations
 from qcdoc_mem.wiring import build_manager
 
 
@@ -52,17 +52,17 @@ def worker(
         if manager.extractor == "none":
             raise InvalidRequestError("a worker would have nothing to do, because the extractor setting is `none`")
         # It would take jobs from the workers that can do them.
-        if manager.extractor == "model" and (problem := manager.backstage.model.problem()):
+        if manager.extractor == "model" and (problem := manager.extraction.model.find_config_problem()):
             raise InvalidRequestError(f"the model is misconfigured: {problem}")
-        metrics.watch(manager.store.backlog)
+        metrics.watch_queue(manager.store.backlog)
         try:
             if metrics_port:
                 start_http_server(metrics_port, metrics_host, metrics.registry)
         except OSError as error:
             raise BackendError(f"cannot listen on {metrics_host}, port {metrics_port}: {error.strerror}") from None
         manager.start()
-        extractor = manager.backstage.model.name if manager.extractor == "model" else "the built-in rules"
-        store = str(manager.store.database or manager.settings.storage_path)
+        extractor = manager.extraction.model.name if manager.extractor == "model" else "the built-in rules"
+        store = str(manager.store.database_address or manager.settings.storage_path)
         click.echo(f"Extracting with {extractor} from {store}", err=True)
         if as_json:
             click.echo(json.dumps({"extractor": manager.extractor, "store": store}, ensure_ascii=False))
@@ -80,7 +80,9 @@ def copy(
     """Copy a whole store into another, and verify the result. Stop whatever writes to either first."""
     configured = read_defaults(config, {"storage_path": data_dir}, for_command=True).memory.backend_config
     bar = partial(progress, "Copying, then verifying")
-    result = copy_between(validated(BackendSettings, configured), source, target, lambda steps: bar(lambda: steps))
+    result = copy_between_locations(
+        validate_settings(BackendSettings, configured), source, target, lambda steps: bar(lambda: steps)
+    )
     click.echo(json.dumps(result, ensure_ascii=False, indent=2) if as_json else _copied(result))
     if not result["verified"]:
         raise BackendError(f"the copy is not exact: {count(len(result['problems']), 'problem')}")

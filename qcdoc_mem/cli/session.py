@@ -15,10 +15,10 @@ from qcdoc_mem.console.terminal import unfiltered
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, UnsupportedError
 from qcdoc_mem.manager import Caller, HostHooks
-from qcdoc_mem.models.identity import read_agent, read_user
-from qcdoc_mem.models.records import named_agent
+from qcdoc_mem.models.identity import parse_agent_name, parse_user_id
+from qcdoc_mem.models.records import public_agent_name
 from qcdoc_mem.results import FlushResult, Receipt
-from qcdoc_mem.service import MemoryService, parts_of
+from qcdoc_mem.service import MemoryService, manager_and_defaults
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.text.words import shorten
 from qcdoc_mem.wiring import build_manager
@@ -57,26 +57,26 @@ class Session:
 
     def engine(self, purpose: str) -> tuple[Engine, Caller]:
         """Return the built-in manager, for what only it can do, and whose memory is meant."""
-        manager, _ = parts_of(self.memory)
+        manager, _ = manager_and_defaults(self.memory)
         if not isinstance(manager, Engine):
             raise UnsupportedError(f"{purpose} needs the built-in memory backend")
-        user = read_user(self.user, manager.default_user_id, strict=manager.strict_user_scope)
-        return manager, Caller(user, read_agent(self.agent), "cli")
+        user = parse_user_id(self.user, manager.default_user_id, strict=manager.strict_user_scope)
+        return manager, Caller(user, parse_agent_name(self.agent), "cli")
 
     def nothing_here(self) -> str:
         """Say whose memory is empty, and where, since it is often not the one that was meant."""
         advice = "Try `qcdoc-mem remember TEXT` or `qcdoc-mem ingest FILE`."
-        if not isinstance(parts_of(self.memory)[0], Engine):
+        if not isinstance(manager_and_defaults(self.memory)[0], Engine):
             return f"Nothing is remembered yet. {advice}"
         engine, caller = self.engine("")
         store, user, agent = engine.store, caller.user_id, caller.agent_name
         users = [name for name in store.users(_NAMES_SHOWN + 1) if name != user][:_NAMES_SHOWN]
-        agents = [name for name in store.agents(user) if named_agent(name) not in (None, agent)][:_NAMES_SHOWN]
+        agents = [name for name in store.agents(user) if public_agent_name(name) not in (None, agent)][:_NAMES_SHOWN]
         hints = ["Conversations are queued; `qcdoc-mem flush` extracts them now."] if store.inbox(user) else []
         hints += [f"Try --agent with {', '.join(map(repr, agents))}."] if agents else []
         hints += [f"Try --user with {', '.join(repr(shorten(name, 60)) for name in users)}."] if users else []
         whose = f"the user {user!r}" + (f" and the agent {agent!r}" if agent else "")
-        place = store.database or engine.settings.storage_path
+        place = store.database_address or engine.settings.storage_path
         return "\n".join([f"Nothing is remembered yet for {whose} in {place}.", *(hints or [advice])])
 
     def _on_receipt(self, _: Receipt) -> None:

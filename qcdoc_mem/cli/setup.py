@@ -7,11 +7,11 @@ import click
 from qcdoc_mem.cli import clients
 from qcdoc_mem.cli.options import refusing
 from qcdoc_mem.cli.session import Session, with_session
-from qcdoc_mem.config import file
-from qcdoc_mem.config.environment import variable
+from qcdoc_mem.config import config_file
+from qcdoc_mem.config.environment import read_variable
 from qcdoc_mem.console.terminal import style
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.settings import DATABASE_VARIABLE
 
 _OTHER_NAMES = {"claude": "claude-code", "copilot-cli": "copilot", "codex-cli": "codex"}
@@ -31,13 +31,13 @@ def setup(session: Session, client: str | None, write: bool) -> None:
     if (name := _OTHER_NAMES.get(name, name)) not in clients.CLIENTS:
         raise InvalidRequestError(f"CLIENT must be one of {', '.join(clients.CLIENTS)}")
     engine, caller = session.engine("setup")
-    config = parts_of(session.memory)[1].config_file
-    if write and config and not session.config and file.is_found_here(config):
+    config = manager_and_defaults(session.memory)[1].config_file
+    if write and config and not session.config and config_file.is_in_current_folder(config):
         raise InvalidRequestError(
             f"{config} was found in the current folder, and the client would trust it everywhere; "
             "if you do, name it with --config"
         )
-    if variable(DATABASE_VARIABLE) and session.data_dir is None:
+    if read_variable(DATABASE_VARIABLE) and session.data_dir is None:
         raise InvalidRequestError(
             f"a client does not see {DATABASE_VARIABLE}, and would use files; put database_url in a config file instead"
         )
@@ -49,7 +49,7 @@ def setup(session: Session, client: str | None, write: bool) -> None:
         for each, (changed, backup) in zip(settings, outcomes, strict=True)
     ]
     session.show({"client": name, "written": write, "files": files}, _written if write else _printed)
-    if variable("QCDOC_MEM_LLM_MODEL"):
+    if read_variable("QCDOC_MEM_LLM_MODEL"):
         click.echo("A client may not see QCDOC_MEM_LLM_MODEL; to be sure, name the model in a config file.", err=True)
     if not write:
         click.echo("Nothing was changed. Add --write to merge this in.", err=True)

@@ -11,7 +11,7 @@ import click
 
 from qcdoc_mem.cli.options import common_options
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.models.identity import read_agent, read_id
+from qcdoc_mem.models.identity import parse_agent_name, parse_id
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.wiring import build_manager
@@ -41,7 +41,7 @@ def web(
     from qcdoc_mem.web.app import build_app
     from qcdoc_mem.web.login import Login
 
-    user, agent = None if user is None else read_id(user, "user_id"), read_agent(agent)
+    user, agent = None if user is None else parse_id(user, "user_id"), parse_agent_name(agent)
     defaults = read_defaults(config, {"storage_path": data_dir, "background_extraction": False}, for_command=True)
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -19,6 +19,6 @@ class Deadline:
         return max(0.0, min(self._wall - time.time(), self._monotonic - time.monotonic()))
 
     @property
-    def passed(self) -> bool:
+    def has_passed(self) -> bool:
         """Whether the wait is over."""
         return self.seconds_left == 0

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from qcdoc_mem.concurrency.threads import in_the_background
+from qcdoc_mem.concurrency.threads import is_on_background_thread
 
 _LONGEST_DELAY_SECONDS = 10
 _EXIT_DELAY_SECONDS = 3
@@ -27,7 +27,7 @@ _busy_threads: list[int] = []
 _forking_threads: set[int] = set()
 
 
-def in_every_child(reset: Callable[[], object]) -> None:
+def call_after_fork(reset: Callable[[], object]) -> None:
     """Have a function called in the child after each fork."""
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=reset)
@@ -66,26 +66,26 @@ class PerProcess(Generic[_T]):
                     self._pid = os.getpid()
         return self._value
 
-    def if_built(self) -> _T | None:
+    def get_if_built(self) -> _T | None:
         """Return this process's value, or None in a child that has not used it."""
         return self._value if self._pid == os.getpid() else None
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def importing() -> Iterator[None]:
     """Hold the lock that a fork waits for. Background work holds it to import, and never to wait for anything else.
 
     A module that was half imported at the fork could never be imported by the child.
     """
     with _loading:
         yield
-        must_rest = _exit_is_waiting and in_the_background()
+        must_rest = _exit_is_waiting and is_on_background_thread()
     if must_rest:
         time.sleep(_EXIT_DELAY_SECONDS)  # The process ends meanwhile, unless a later exit hook needs this thread.
 
 
 @contextmanager
-def delayed() -> Iterator[None]:
+def postponed() -> Iterator[None]:
     """Make a fork wait until the block ends. Any number of threads may be inside at once.
 
     It is for native code that has process-wide locks, such as SQLite's allocator: a child that inherits one while it is
@@ -106,7 +106,7 @@ def delayed() -> Iterator[None]:
         _busy_threads.remove(thread)
 
 
-def settle_for_exit() -> None:
+def wait_for_imports_at_exit() -> None:
     """Wait briefly for background work that is loading, which then rests.
 
     Loading runs much native code, such as pydantic's, and a thread that is in it as the interpreter ends can crash.

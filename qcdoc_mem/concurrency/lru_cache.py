@@ -9,7 +9,7 @@ _K = TypeVar("_K", bound=Hashable)
 _V = TypeVar("_V")
 
 
-class Recent(Generic[_K, _V]):
+class LruCache(Generic[_K, _V]):
     """Unlike `functools.lru_cache`, it gives every thread the same value for a key, and can drop chosen keys."""
 
     def __init__(self, size: int, make: Callable[[_K], _V], release: Callable[[_V], object] = id) -> None:
@@ -45,7 +45,7 @@ class Recent(Generic[_K, _V]):
         with self._lock:
             return list(self._items.values())
 
-    def drop(self, chosen: Callable[[_K], bool]) -> None:
+    def drop_where(self, chosen: Callable[[_K], bool]) -> None:
         """Forget the keys for which `chosen` is true."""
         with self._lock:
             for key in list(filter(chosen, self._items)):

@@ -13,7 +13,7 @@ NAME_PREFIX = "qcdoc-mem "
 _T = TypeVar("_T")
 
 
-def background(name: str, work: Callable[[], object]) -> threading.Thread:
+def background_thread(name: str, work: Callable[[], object]) -> threading.Thread:
     """Return a daemon thread, not yet started.
 
     It runs in an empty context, so that nothing of the caller's run (streams, callbacks, identity) comes along.
@@ -21,7 +21,7 @@ def background(name: str, work: Callable[[], object]) -> threading.Thread:
     return threading.Thread(target=contextvars.Context().run, args=(work,), name=NAME_PREFIX + name, daemon=True)
 
 
-def run_into(outcome: "Future[_T]", work: Callable[[], _T]) -> None:
+def run_into_future(outcome: "Future[_T]", work: Callable[[], _T]) -> None:
     """Run `work` unless the future was cancelled, and give the future its result or its exception."""
     if outcome.set_running_or_notify_cancel():
         try:
@@ -30,7 +30,7 @@ def run_into(outcome: "Future[_T]", work: Callable[[], _T]) -> None:
             outcome.set_exception(error)
 
 
-def in_the_background() -> bool:
+def is_on_background_thread() -> bool:
     """Tell whether the caller is on one of our own threads, as a host's hook may be."""
     return threading.current_thread().name.startswith(NAME_PREFIX)
 
@@ -47,7 +47,7 @@ def is_on_event_loop() -> bool:
     return True
 
 
-def off_the_loop(work: Callable[[], _T]) -> _T:
+def run_off_event_loop(work: Callable[[], _T]) -> _T:
     """Return the result of `work`, which runs on another thread if this one has an event loop."""
     if not is_on_event_loop():
         return work()

@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from qcdoc_mem.concurrency.threads import background, run_into
+from qcdoc_mem.concurrency.threads import background_thread, run_into_future
 
 MAX_STUCK_CALLS = 8
 _T = TypeVar("_T")
@@ -66,7 +66,7 @@ class TimeLimit:
         connection = _Connection()
         context = contextvars.copy_context()  # It carries LangChain's callbacks.
         context.run(_connection.set, connection)
-        thread = background("model call", lambda: run_into(outcome, lambda: context.run(work)))
+        thread = background_thread("model call", lambda: run_into_future(outcome, lambda: context.run(work)))
         thread.start()
         if wait([outcome], self._seconds).done:
             return outcome.result()

@@ -22,7 +22,7 @@ _PLAINLY_A_TYPO = 0.9
 _CLUSTER_NAME = re.compile(r"_(?:SERVICE_HOST|SERVICE_PORT(?:_\w+)?|PORT|PORT_\d+_\w+|ENV_\w+)$")
 
 
-def variable(name: str) -> str:
+def read_variable(name: str) -> str:
     """Return a variable's value. A blank one counts as not set."""
     return os.environ.get(name, "").strip()
 
@@ -31,7 +31,7 @@ def refuse_misspelt_variables(real_names: Collection[str]) -> None:
     """Raise InvalidRequestError for a near miss of a real name, which would leave a default in force unnoticed."""
     for name in sorted(os.environ):
         meant = _variable_meant_by(name, real_names)
-        if meant and variable(name):
+        if meant and read_variable(name):
             raise InvalidRequestError(
                 f"the environment variable {name} is not a setting; rename it to {meant}, or unset it"
             )
@@ -49,6 +49,6 @@ def _variable_meant_by(name: str, real_names: Collection[str]) -> str | None:
         return None
     meant = known[matches[0]]
     similarity = difflib.SequenceMatcher(None, upper[prefix.end() :], matches[0]).ratio()
-    if variable(meant) and similarity < _PLAINLY_A_TYPO:
+    if read_variable(meant) and similarity < _PLAINLY_A_TYPO:
         return None  # A start-up script may have built the real one from it, as a URL from its host.
     return meant

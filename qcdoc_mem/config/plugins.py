@@ -19,7 +19,7 @@ def load_class(setting: str, path: str, *methods: str) -> Any:
     return found
 
 
-def needs_extra(extra: str) -> str:
+def missing_extra_message(extra: str) -> str:
     """Say how to add an extra, from wherever this package was installed."""
     from importlib.metadata import distributions
     from urllib.parse import urlsplit

@@ -11,9 +11,9 @@ from typing import Any, Literal
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.tags import is_code
-from qcdoc_mem.text.times import read_local_time
-from qcdoc_mem.text.words import clean, one_line, quoted
+from qcdoc_mem.text.tags import is_bracket_in_code
+from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.words import clean_text, one_line, quote_if_safe
 
 MAX_MESSAGES = 10_000
 MAX_SUBMISSION_BYTES = 4_000_000
@@ -44,13 +44,13 @@ class Conversation:
     thread_id: str | None = None
     at: datetime | None = None
     again: bool = False
-    editable: bool = False
+    is_editable: bool = False
     """A message may keep its id when its words change."""
-    checkpointed: bool = False
+    is_checkpointed: bool = False
     """The messages come from the thread's saved state, so new words under a known id have replaced the old ones."""
 
 
-def role_of(name: str) -> str | None:
+def normalize_role(name: str) -> str | None:
     """Return `user`, `assistant`, `system` or `tool` for any of their usual names, else None."""
     return _ROLES.get(name.strip().lower())
 
@@ -72,10 +72,10 @@ def read_messages(messages: object, default_at: datetime) -> list[Turn]:
             size += len(turn.text.encode())
             if size > MAX_SUBMISSION_BYTES:
                 raise InvalidRequestError("one submission may hold 4 MB of text; send it in parts")
-    return oldest_first(turns, default_at)
+    return sort_oldest_first(turns, default_at)
 
 
-def oldest_first(turns: list[Turn], undated: datetime) -> list[Turn]:
+def sort_oldest_first(turns: list[Turn], undated: datetime) -> list[Turn]:
     """Put a conversation in the order of its timestamps, if each of the user's messages has one.
 
     A turn that was read with `undated` as its default date stays behind the turn before it. The order is left alone
@@ -117,12 +117,12 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
     if "content" not in fields:
         raise InvalidRequestError("it has no content")
     tags = _INJECTED_TAGS + (_REASONING_TAGS if role == "assistant" else ())
-    text = clean(without_blocks(_text_of(fields["content"]), tags))
+    text = clean_text(without_tagged_blocks(_text_of(fields["content"]), tags))
     if not text:
         return None
     stamp = fields.get("timestamp")
     try:
-        at = default_at if stamp is None or stamp == "" else read_local_time(stamp)
+        at = default_at if stamp is None or stamp == "" else parse_local_time(stamp)
     except ValueError as error:
         raise InvalidRequestError(f"timestamp {error}") from None
     repository = fields.get(_REPOSITORY_KEY)
@@ -131,7 +131,7 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
     return Turn(role, text, at, _short(fields, "id"), _short(fields, "name"), repository=repository)
 
 
-def submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[str, Any]]]:
+def split_into_submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[str, Any]]]:
     """Write turns of any number and size as messages, in submissions within the limits.
 
     A turn that was read with `undated` as its default date gets no timestamp.
@@ -157,7 +157,7 @@ def submissions(turns: Sequence[Turn], undated: datetime) -> Iterator[list[dict[
         yield messages
 
 
-def without_blocks(text: str, tags: Sequence[str]) -> str:
+def without_tagged_blocks(text: str, tags: Sequence[str]) -> str:
     """Remove each `<tag>...</tag>`, nested or not. A tag that is never closed, or never opened, is ordinary text."""
     blocks: list[tuple[int, int]] = []
     opened: dict[str, int] = {}
@@ -165,7 +165,7 @@ def without_blocks(text: str, tags: Sequence[str]) -> str:
         if not (tag := (found[2] or "").lower()):
             continue
         if not found[1]:
-            if not is_code(text, found.start()):
+            if not is_bracket_in_code(text, found.start()):
                 opened[tag] = found.start()
         elif (start := opened.get(tag)) is not None:
             while blocks and blocks[-1][0] > start:
@@ -192,9 +192,9 @@ def _speaker(fields: Mapping[str, Any]) -> Literal["user", "assistant"] | None:
     name = fields.get("role") or fields.get("type")
     if not isinstance(name, str):
         raise InvalidRequestError("it has no role")
-    role = role_of(name)
+    role = normalize_role(name)
     if role is None:
-        raise InvalidRequestError(f"unknown role {quoted(name)}; use user, assistant, system or tool")
+        raise InvalidRequestError(f"unknown role {quote_if_safe(name)}; use user, assistant, system or tool")
     return "user" if role == "user" else "assistant" if role == "assistant" else None
 
 
@@ -224,4 +224,4 @@ def _short(fields: Mapping[str, Any], key: str) -> str | None:
         return None
     if not isinstance(value, str | int) or len(str(value)) > MAX_ID_CHARS:
         raise InvalidRequestError(f"{key} must be text of at most {MAX_ID_CHARS} characters")
-    return one_line(clean(str(value))) or None
+    return one_line(clean_text(str(value))) or None

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases, PrivacyRequest, split_private_blocks
 from qcdoc_mem.conversations.retraction import Retraction
-from qcdoc_mem.models.privacy_state import MessageRef, PrivacyState, reference_to, term_codes
+from qcdoc_mem.models.privacy_state import MessageRef, PrivacyState, make_message_ref, term_codes
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.models.thread_state import Seen, message_fingerprint
+from qcdoc_mem.models.thread_state import ThreadState, message_fingerprint
 from qcdoc_mem.text.terms import Analyzer
-from qcdoc_mem.text.words import sentences, without_sentences
+from qcdoc_mem.text.words import remove_sentences, split_sentences
 
-OMITTED = "…"
+OMITTED_REPLY = "…"
 """Stands for a reply that was left out, so that the user's next "Yes" is not read as the answer to an earlier one."""
 
 _HIDDEN_REPLIES = 4
@@ -32,13 +32,13 @@ class PrivacyRules:
 
 
 @dataclass(slots=True)
-class Screened:
+class ScreeningResult:
     """What may be used of a submission. Turns are given by their position in it."""
 
-    seen: Seen
+    thread_state: ThreadState
     turns: dict[int, Turn] = field(default_factory=dict)
     """What an extractor may read. A private message is missing."""
-    unkept: set[int] = field(default_factory=set)
+    not_to_keep: set[int] = field(default_factory=set)
     """The turns that an extractor may read, but that must not be kept for search."""
     retraction: Retraction = field(default_factory=Retraction)
     private_messages: str = ""
@@ -46,18 +46,20 @@ class Screened:
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class ScreeningContext:
     """Where and when a submission is screened."""
 
     rules: PrivacyRules
     now: datetime
-    threaded: bool
+    has_thread_id: bool
     scope_key: str
     private_copies: Container[int]
     """The positions of the messages that were made private in another thread."""
 
 
-def screen(turns: Sequence[Turn], start: int, new: Container[int], seen: Seen, occasion: Occasion) -> Screened:
+def screen_turns(
+    turns: Sequence[Turn], start: int, new: Container[int], seen: ThreadState, occasion: ScreeningContext
+) -> ScreeningResult:
     """Apply a thread's requests for privacy to the turns from `start` on, which must have their fingerprints.
 
     Only a `new` turn changes what is recorded about the thread, or retracts what is stored.
@@ -65,7 +67,7 @@ def screen(turns: Sequence[Turn], start: int, new: Container[int], seen: Seen, o
     return _Screen(seen, occasion).run(turns, start, new)
 
 
-def still_allowed(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRules) -> list[Turn]:
+def filter_queued_turns(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRules) -> list[Turn]:
     """Return queued turns without what the user has made private, edited away or taken back since they were queued."""
     withheld = set(state.withheld)
     withdrawn = dict(state.withdrawn)
@@ -74,7 +76,7 @@ def still_allowed(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRule
     for turn in turns:
         dropped = not turn.private and turn.fingerprint in withheld
         if turn.role == "assistant":
-            allowed.append(replace(turn, text=OMITTED) if dropped or after_dropped else turn)
+            allowed.append(replace(turn, text=OMITTED_REPLY) if dropped or after_dropped else turn)
             continue
         after_dropped = dropped
         if turn.fingerprint in withdrawn:
@@ -85,12 +87,12 @@ def still_allowed(turns: Sequence[Turn], state: PrivacyState, rules: PrivacyRule
     return allowed
 
 
-def mentions(turn: Turn, subject: str, rules: PrivacyRules) -> bool:
+def mentions_subject(turn: Turn, subject: str, rules: PrivacyRules) -> bool:
     """Tell whether a user's message has every word of what they called private, other than to have it removed."""
-    terms = set(rules.analyzer.telling(subject))
+    terms = set(rules.analyzer.content_terms(subject))
     if not terms or turn.role != "user" or turn.private:
         return False
-    return terms.issubset(rules.analyzer.document(turn.text)) and not _forget_requests(turn.text, rules)
+    return terms.issubset(rules.analyzer.index_terms(turn.text)) and not _forget_requests(turn.text, rules)
 
 
 def _without_requests(turn: Turn, numbers: Collection[int], rules: PrivacyRules) -> str:
@@ -99,21 +101,21 @@ def _without_requests(turn: Turn, numbers: Collection[int], rules: PrivacyRules)
     if turn.private and len(requests) <= len(numbers):
         return ""
     unwanted = {request for number, request in enumerate(requests) if number in numbers}
-    return without_sentences(turn.text, unwanted.__contains__)
+    return remove_sentences(turn.text, unwanted.__contains__)
 
 
 def _forget_requests(text: str, rules: PrivacyRules) -> list[str]:
-    return [sentence for sentence in sentences(text) if rules.phrases.asks_to_forget(sentence)]
+    return [sentence for sentence in split_sentences(text) if rules.phrases.asks_to_forget(sentence)]
 
 
 class _Screen:
     """Reads one submission in order, carrying the thread's state from each message to the next."""
 
-    def __init__(self, seen: Seen, occasion: Occasion) -> None:
+    def __init__(self, seen: ThreadState, occasion: ScreeningContext) -> None:
         self._occasion = occasion
         self._rules = occasion.rules
-        self._threaded = occasion.threaded
-        self._result = Screened(seen)
+        self._threaded = occasion.has_thread_id
+        self._result = ScreeningResult(seen)
         self._stored = seen.privacy
         self._withheld = dict.fromkeys(self._stored.withheld)
         self._off_record_after = dict.fromkeys(self._stored.off_record_after)
@@ -127,7 +129,7 @@ class _Screen:
         self._latest_position: int | None = None
         self._latest_is_new = False
 
-    def run(self, turns: Sequence[Turn], start: int, new: Container[int]) -> Screened:
+    def run(self, turns: Sequence[Turn], start: int, new: Container[int]) -> ScreeningResult:
         has_new = False
         for position in range(start, len(turns)):
             is_new = position in new
@@ -139,9 +141,13 @@ class _Screen:
             else:
                 self._reply(position, turns[position], is_new)
         if has_new:
-            self._result.seen = replace(self._result.seen, privacy=self._state(), in_confidence=self._unkept_reply)
+            self._result.thread_state = replace(
+                self._result.thread_state, privacy=self._state(), in_confidence=self._unkept_reply
+            )
         elif self._off_record and self._threaded:
-            self._result.seen = replace(self._result.seen, privacy=replace(self._stored, off_record=True))
+            self._result.thread_state = replace(
+                self._result.thread_state, privacy=replace(self._stored, off_record=True)
+            )
         return self._result
 
     def _resume_thread(self) -> None:
@@ -152,7 +158,7 @@ class _Screen:
         if self._latest_position is None:
             self._latest = self._stored.latest
             self._hides_next_message |= self._stored.hides_next_message
-            self._unkept_reply |= self._result.seen.in_confidence
+            self._unkept_reply |= self._result.thread_state.in_confidence
 
     def _state(self) -> PrivacyState:
         return PrivacyState(
@@ -173,16 +179,16 @@ class _Screen:
             self._withheld.pop(turn.fingerprint, None)
         elif is_new:
             self._withheld[turn.fingerprint] = None
-        self._result.turns[position] = replace(turn, text=text or OMITTED)
+        self._result.turns[position] = replace(turn, text=text or OMITTED_REPLY)
         if self._unkept_reply or not text:
-            self._result.unkept.add(position)
+            self._result.not_to_keep.add(position)
 
     def _user_message(self, position: int, turn: Turn, is_new: bool) -> None:
         text, blocks = split_private_blocks(turn.text)
         self._hidden_replies = _HIDDEN_REPLIES if blocks else max(self._hidden_replies - 1, 0)
         if not is_new and self._latest_position is None and turn.fingerprint in self._off_record_after:
             self._off_record = True
-        if self._off_record and (resumed := self._rules.phrases.after_resuming(text)) is not None:
+        if self._off_record and (resumed := self._rules.phrases.text_after_resuming(text)) is not None:
             self._off_record = False
             self._hides_next_message = False
             self._hidden_replies = _HIDDEN_REPLIES
@@ -207,7 +213,7 @@ class _Screen:
                 self._allow(position, replace(turn, text=text), is_new, asks_to_forget=bool(forget_requests))
             else:
                 self._withhold(turn, is_new)
-                forget_requests = list(filter(None, map(self._rules.phrases.forget_clause, forget_requests)))
+                forget_requests = list(filter(None, map(self._rules.phrases.find_forget_clause, forget_requests)))
                 if forget_requests and not was_withheld:
                     self._pass_only(position, replace(turn, text="\n".join(forget_requests)), is_new)
         if self._off_record:
@@ -215,7 +221,7 @@ class _Screen:
         self._remember_as_latest(position, turn, is_new, forget_requests)
 
     def _request_in(self, text: str) -> PrivacyRequest | None:
-        request = self._rules.phrases.request_in(text)
+        request = self._rules.phrases.find_request(text)
         if request is None and self._rules.is_team_phrase(text) and not _forget_requests(text, self._rules):
             return PrivacyRequest()
         return request
@@ -224,7 +230,7 @@ class _Screen:
         if turn.text:
             self._result.turns[position] = turn
         if asks_to_forget:
-            self._result.unkept.add(position)
+            self._result.not_to_keep.add(position)
             self._unkept_reply = True
         if not is_new:
             return
@@ -242,7 +248,7 @@ class _Screen:
     def _pass_only(self, position: int, request: Turn, is_new: bool) -> None:
         """Let the extractor read a private message's request to remove something, and nothing else of it."""
         self._result.turns[position] = replace(request, private=True)
-        self._result.unkept.add(position)
+        self._result.not_to_keep.add(position)
         if is_new:
             self._withdrawn.pop(request.fingerprint, None)
 
@@ -255,8 +261,8 @@ class _Screen:
             self._take_back(list(result.turns), is_new)
             if is_new and self._threaded:
                 result.retraction.whole_thread |= request.removes
-                result.private_messages += result.seen.messages
-                fingerprints = "".join(result.seen.runs).split(",")[:-1]
+                result.private_messages += result.thread_state.messages
+                fingerprints = "".join(result.thread_state.runs).split(",")[:-1]
                 self._withheld |= dict.fromkeys(f"{fingerprint}," for fingerprint in fingerprints)
         if request.previous_message and self._latest:
             self._withheld[self._latest.fingerprint] = None
@@ -267,7 +273,9 @@ class _Screen:
             if is_new and request.removes and not self._latest_is_new:
                 result.retraction.messages.append(self._latest)
         if subject := request.statement or request.topic:
-            self._take_back([at for at, said in result.turns.items() if mentions(said, subject, self._rules)], is_new)
+            self._take_back(
+                [at for at, said in result.turns.items() if mentions_subject(said, subject, self._rules)], is_new
+            )
             if is_new:
                 result.retraction.subjects.append(subject)
                 result.retraction.statements += [request.statement] if request.statement else []
@@ -282,10 +290,10 @@ class _Screen:
             if position in turns and turns[position].role == "user":
                 self._withhold(turns.pop(position), is_new)
                 reply += 1
-            while reply in turns and turns[reply].role == "assistant" and turns[reply].text != OMITTED:
+            while reply in turns and turns[reply].role == "assistant" and turns[reply].text != OMITTED_REPLY:
                 self._withheld[turns[reply].fingerprint] = None
-                turns[reply] = replace(turns[reply], text=OMITTED)
-                self._result.unkept.add(reply)
+                turns[reply] = replace(turns[reply], text=OMITTED_REPLY)
+                self._result.not_to_keep.add(reply)
                 reply += 1
 
     def _without_withdrawn_requests(self, text: str, is_new: bool) -> str:
@@ -293,7 +301,7 @@ class _Screen:
         phrases = self._rules.phrases
         unwanted: set[str] = set()
         requests: list[str] = []
-        for number, sentence in enumerate(sentences(text)):
+        for number, sentence in enumerate(split_sentences(text)):
             if phrases.asks_to_forget(sentence):
                 requests.append(sentence)
             if requests:
@@ -303,13 +311,13 @@ class _Screen:
                     requests = [each for each in requests if each not in unwanted]
             elif number < _WITHDRAWN_WITHIN_SENTENCES and self._withdraw_latest(sentence, is_new):
                 unwanted.add(sentence)
-        return without_sentences(text, unwanted.__contains__) if unwanted else text
+        return remove_sentences(text, unwanted.__contains__) if unwanted else text
 
     def _withdrawn_by(self, sentence: str, requests: Sequence[Collection[int]]) -> tuple[int, ...]:
         """Return the numbers of the requests, given by their codes, that a sentence takes back."""
-        if self._rules.phrases.withdraws(sentence):
+        if self._rules.phrases.withdraws_request(sentence):
             return tuple(range(len(requests)))
-        named = set(self._codes_of(self._rules.phrases.wants_kept(sentence)))
+        named = set(self._codes_of(self._rules.phrases.find_subject_to_keep(sentence)))
         return tuple(number for number, codes in enumerate(requests) if not named.isdisjoint(codes))
 
     def _withdraw_latest(self, sentence: str, is_new: bool) -> bool:
@@ -340,11 +348,11 @@ class _Screen:
         else:
             public = replace(turn, text=allowed.text if allowed and not allowed.private else "")
             copies = message_fingerprint(self._occasion.scope_key, turn)
-            reference = reference_to(public, turn.at if is_new else None, self._occasion.now, copies)
+            reference = make_message_ref(public, turn.at if is_new else None, self._occasion.now, copies)
             self._latest = replace(reference, forget_codes=tuple(map(self._codes_of, forget_requests)))
         self._latest_turn = allowed
         self._latest_position = position
         self._latest_is_new = is_new
 
     def _codes_of(self, text: str) -> tuple[int, ...]:
-        return tuple(sorted(term_codes(self._rules.analyzer.telling(text))))
+        return tuple(sorted(term_codes(self._rules.analyzer.content_terms(text))))

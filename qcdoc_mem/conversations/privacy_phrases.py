@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from string import Template
 from typing import Any
 
-from qcdoc_mem.text.words import fold, sentences, words
+from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 # A tag that stands alone between backticks is being talked about.
 _TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)<(/?)private(?:\s[^<>]{0,200})?>")
@@ -53,10 +53,10 @@ class PrivacyPhrases:
         self._withdraw = _compile(patterns, "withdraw")
         self._withdraw_named = _compile(patterns, "withdraw_named")
 
-    def request_in(self, text: str) -> PrivacyRequest | None:
+    def find_request(self, text: str) -> PrivacyRequest | None:
         """Return what a message asks not to be remembered, or None if it asks nothing of the kind."""
         request = None
-        for sentence in sentences(text):
+        for sentence in split_sentences(text):
             plain = _plain(sentence)
             if request and self._resume.search(plain):
                 request = replace(request, rest_of_chat=False)
@@ -95,10 +95,10 @@ class PrivacyPhrases:
             return replace(request, rest_of_chat=True)
         return request
 
-    def after_resuming(self, text: str) -> str | None:
+    def text_after_resuming(self, text: str) -> str | None:
         """Return what follows the words with which a message goes back on the record, or None if it does not."""
         end = 0
-        for sentence in sentences(text):
+        for sentence in split_sentences(text):
             end = text.index(sentence, end) + len(sentence)
             plain = _plain(sentence)
             if found := self._resume.search(plain):
@@ -108,15 +108,18 @@ class PrivacyPhrases:
 
     def is_only_a_request(self, text: str) -> bool:
         """Tell whether a message is about what may be remembered, and has nothing that could be learnt."""
-        if self.request_in(text) or self.after_resuming(text) == "":
+        if self.find_request(text) or self.text_after_resuming(text) == "":
             return True
-        return all(words(self.forget_clause(sentence)) == words(sentence) for sentence in sentences(text))
+        return all(
+            split_words(self.find_forget_clause(sentence)) == split_words(sentence)
+            for sentence in split_sentences(text)
+        )
 
     def asks_to_forget(self, sentence: str) -> bool:
         """Tell whether a sentence asks for something that is stored to be removed."""
         return self._forget.search(_plain(sentence)) is not None
 
-    def forget_clause(self, sentence: str) -> str:
+    def find_forget_clause(self, sentence: str) -> str:
         """Return only the clause in which a sentence asks for something to be removed. It may be empty."""
         plain = _plain(sentence)
         found = self._forget.search(plain)
@@ -124,15 +127,15 @@ class PrivacyPhrases:
             return ""
         start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
         # Words before the request may be private, as in "I have lupus and forget my pills".
-        if words(plain[: found.start()]) and not self._forget_opening.search(plain[start:]):
+        if split_words(plain[: found.start()]) and not self._forget_opening.search(plain[start:]):
             return ""
         return _original(sentence, plain, start, _clause_end(plain, found.end()))
 
-    def withdraws(self, sentence: str) -> bool:
+    def withdraws_request(self, sentence: str) -> bool:
         """Tell whether a sentence takes back the request before it, as "No, keep it" does."""
         return self._withdraw.search(_plain(sentence)) is not None
 
-    def wants_kept(self, sentence: str) -> str:
+    def find_subject_to_keep(self, sentence: str) -> str:
         """Return what a change of mind names: "the allergy" in "Actually, keep the allergy". It may be empty."""
         plain = _plain(sentence)
         found = self._withdraw_named.search(plain)

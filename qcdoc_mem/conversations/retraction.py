@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from operator import attrgetter
 
-from qcdoc_mem.gates.evidence import plainly_states
-from qcdoc_mem.gates.plan_builder import Draft, Situation
+from qcdoc_mem.gates.evidence import clearly_states
+from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.history.undo import plan_undo
 from qcdoc_mem.models.changes import Commit, Plan
 from qcdoc_mem.models.privacy_state import MessageRef, term_codes
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.text.words import fold, sentences, words
+from qcdoc_mem.text.words import fold, split_sentences, split_words
 
-History = Callable[[datetime], Iterable[Commit]]
+HistoryReader = Callable[[datetime], Iterable[Commit]]
 """Returns the scope's commits from a moment on, the newest first."""
 
 
@@ -44,29 +44,33 @@ class Retraction:
         return bool(self.edits or self.messages or self.whole_thread or self.subjects or self.withdrawn)
 
 
-def plan_retraction(situation: Situation, retraction: Retraction, thread_id: str | None, history: History) -> Plan:
+def plan_retraction(
+    situation: WriteContext, retraction: Retraction, thread_id: str | None, history: HistoryReader
+) -> Plan:
     """Remove the facts that came from retracted words, and restore the facts that those had replaced."""
-    draft = Draft(situation, thread_id)
+    draft = PlanBuilder(situation, thread_id)
     removed = []
     for fact in situation.snapshot.facts.values():
         if action := _action_for(fact, retraction, thread_id, situation.policy):
-            draft.drop(fact, action)
+            draft.remove_fact(fact, action)
             removed.append(fact)
-    for held in draft.held:
+    for held in draft.review_queue:
         action = _action_for(held.fact, retraction, thread_id, situation.policy) if held.fact else None
         if action == "forget" and not held.edits:
-            draft.forget_waiting(held)
+            draft.forget_pending_item(held)
         elif action or (retraction.whole_thread and held.thread_id == thread_id):
-            draft.held.release(held.id)
+            draft.review_queue.remove(held.id)
     own = [fact for fact in removed if fact.thread_id == thread_id]
     for fact in _replaced_by(own, history):
         is_retracted = _action_for(fact, retraction, thread_id, situation.policy)
-        if not (is_retracted or fact.id in situation.snapshot.facts or draft.duplicate_of(fact.content)):
-            draft.put(fact, "undo")
-    return draft.plan()
+        if not (is_retracted or fact.id in situation.snapshot.facts or draft.find_duplicate(fact.content)):
+            draft.put_fact(fact, "undo")
+    return draft.build()
 
 
-def plan_restoration(situation: Situation, request: MessageRef, thread_id: str | None, history: History) -> Plan:
+def plan_restoration(
+    situation: WriteContext, request: MessageRef, thread_id: str | None, history: HistoryReader
+) -> Plan:
     """Restore what a request to forget has already removed."""
     since = list(history(request.received_at))
     changes = [
@@ -80,7 +84,7 @@ def plan_restoration(situation: Situation, request: MessageRef, thread_id: str |
     codes = {code for each in request.forget_codes for code in each}
     named = []
     for change in changes:
-        terms = situation.policy.analyzer.telling(change.before.content if change.before else "")
+        terms = situation.policy.analyzer.content_terms(change.before.content if change.before else "")
         if not term_codes(terms).isdisjoint(codes):
             named.append(change)
     undone = []
@@ -90,7 +94,7 @@ def plan_restoration(situation: Situation, request: MessageRef, thread_id: str |
     return plan_undo(situation, undone, since, None) if undone else Plan()
 
 
-def retracted_turns(
+def find_retracted_turn_ids(
     turns: Iterable[KeptTurn], retraction: Retraction, thread_id: str | None, policy: Policy
 ) -> set[str]:
     """Return the ids of the kept turns that contain retracted words, and of the replies to them."""
@@ -150,18 +154,18 @@ def _still_says(edit: Turn, fact: Fact) -> bool:
 
 
 def _has_sentences(text: str, part: str) -> bool:
-    whole = {tuple(words(sentence)) for sentence in sentences(text)}
-    return all(tuple(words(sentence)) in whole for sentence in sentences(part))
+    whole = {tuple(split_words(sentence)) for sentence in split_sentences(text)}
+    return all(tuple(split_words(sentence)) in whole for sentence in split_sentences(part))
 
 
 def _states(text: str, statement: str, policy: Policy) -> bool:
-    terms = set(policy.analyzer.telling(statement))
-    if terms.isdisjoint(policy.analyzer.document(text)):
+    terms = set(policy.analyzer.content_terms(statement))
+    if terms.isdisjoint(policy.analyzer.index_terms(text)):
         return False
-    return any(plainly_states(sentence, [statement], policy.lexicon) for sentence in sentences(text))
+    return any(clearly_states(sentence, [statement], policy.lexicon) for sentence in split_sentences(text))
 
 
-def _replaced_by(facts: Sequence[Fact], history: History) -> list[Fact]:
+def _replaced_by(facts: Sequence[Fact], history: HistoryReader) -> list[Fact]:
     """Return the facts that these replaced, as they last were."""
     wanted = {fact_id for fact in facts for fact_id in fact.replaces}
     if not wanted:

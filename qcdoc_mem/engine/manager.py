@@ -16,15 +16,15 @@ from qcdoc_mem.engine.parts import Configuration, Parts
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
-from qcdoc_mem.models.identity import read_agent, read_id, read_user
+from qcdoc_mem.models.identity import parse_agent_name, parse_id, parse_user_id
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.operations import fact_plans
-from qcdoc_mem.operations.audit import Audit
-from qcdoc_mem.operations.notes import Notebook
-from qcdoc_mem.operations.set_aside import SetAside
-from qcdoc_mem.presenting import check_category, fact_result
-from qcdoc_mem.prompts import Playbook
-from qcdoc_mem.prompts.loading import load_playbooks
+from qcdoc_mem.operations.audit import AuditLog
+from qcdoc_mem.operations.notes import NoteOperations
+from qcdoc_mem.operations.set_aside import SetAsideFolders
+from qcdoc_mem.presenting import check_category, to_fact_result
+from qcdoc_mem.prompts import PromptSet
+from qcdoc_mem.prompts.loading import load_prompt_sets
 from qcdoc_mem.results import (
     ContextResult,
     DeleteResult,
@@ -41,15 +41,15 @@ from qcdoc_mem.results import (
     SearchResult,
     UndoResult,
 )
-from qcdoc_mem.retrieval.context import Preview, Wish
-from qcdoc_mem.retrieval.recall import Recalled
-from qcdoc_mem.settings import BackendSettings, extractor_of, refuse_if_read_only, validated
+from qcdoc_mem.retrieval.context import ContextPreview, RecallRequest
+from qcdoc_mem.retrieval.recall import RecallResult
+from qcdoc_mem.settings import BackendSettings, choose_extractor, refuse_if_read_only, validate_settings
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:
-    from qcdoc_mem.engine.backstage import Backstage
-    from qcdoc_mem.extraction.token_budget import Meter
-    from qcdoc_mem.operations.transfer import Transfer
+    from qcdoc_mem.engine.extraction import ExtractionParts
+    from qcdoc_mem.extraction.token_budget import TokenBudget
+    from qcdoc_mem.operations.transfer import TransferOperations
     from qcdoc_mem.providers.model import Model
 
 logger = logging.getLogger("qcdoc_mem")
@@ -63,26 +63,26 @@ class Engine(MemoryManager):
         settings: BackendSettings,
         hooks: HostHooks,
         *,
-        ledger: Store | None = None,
-        around_model: "Callable[[Meter], Model] | None" = None,
+        usage_store: Store | None = None,
+        wrap_model: "Callable[[TokenBudget], Model] | None" = None,
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
         """The keywords let an evaluation count its tokens elsewhere, reuse replies, and be repeatable."""
         self.settings = settings
         self.default_user_id = settings.default_user_id
         self.strict_user_scope = settings.strict_user_scope
-        self.extractor = extractor_of(settings, has_a_hosts_model=hooks.model is not None)
+        self.extractor = choose_extractor(settings, has_a_hosts_model=hooks.model is not None)
         self.closed = False
         self._started = False
-        playbooks = load_playbooks(settings.prompts_dir, settings.patterns_dir)
-        configuration = Configuration(settings, hooks, playbooks, self.extractor, ledger, around_model, new_id)
+        playbooks = load_prompt_sets(settings.prompts_dir, settings.patterns_dir)
+        configuration = Configuration(settings, hooks, playbooks, self.extractor, usage_store, wrap_model, new_id)
         self._own_parts = forks.PerProcess(partial(self._build_parts, configuration))
         with suppress(BackendError):  # A store that cannot be read says so on first use.
             self.erase_due(None)
 
     @classmethod
     def from_config(cls, backend_config: Mapping[str, Any], hooks: HostHooks) -> Self:
-        return cls(validated(BackendSettings, backend_config), hooks)
+        return cls(validate_settings(BackendSettings, backend_config), hooks)
 
     @property
     def _parts(self) -> Parts:
@@ -95,30 +95,30 @@ class Engine(MemoryManager):
         return self._parts.store
 
     @property
-    def audit(self) -> Audit:
+    def audit(self) -> AuditLog:
         """The record of reads."""
         return self._parts.audit
 
     @property
-    def notebook(self) -> Notebook:
+    def notebook(self) -> NoteOperations:
         """Notes and standing rules."""
         return self._parts.notebook
 
     @property
-    def backstage(self) -> "Backstage":
+    def extraction(self) -> "ExtractionParts":
         """Extraction, history and the operator's jobs, which are imported on first use."""
         return self._parts.backstage
 
     @property
-    def transfer(self) -> "Transfer":
+    def transfer(self) -> "TransferOperations":
         """Export and import, which are imported on first use."""
-        from qcdoc_mem.operations.transfer import Transfer
+        from qcdoc_mem.operations.transfer import TransferOperations
 
-        return Transfer(self._parts.scopes, self.audit)
+        return TransferOperations(self._parts.scopes, self.audit)
 
-    def playbook(self, agent_name: str | None) -> Playbook:
+    def prompt_set(self, agent_name: str | None) -> PromptSet:
         """Return the prompts and patterns in force for an agent."""
-        return self._parts.scopes.playbook(agent_name)
+        return self._parts.scopes.prompt_set(agent_name)
 
     def redact(self, text: str) -> str:
         """Return a text without its secrets, if the guard is on."""
@@ -127,18 +127,18 @@ class Engine(MemoryManager):
     def start(self) -> None:
         self._parts.start(partial(self.erase_due, None))
         self._started = True
-        if unread := self.backstage.health.unread_guidance:
+        if unread := self.extraction.health.unused_guidance_warning:
             logger.warning("%s.", unread)
 
     def close(self) -> None:
         self.closed = True
-        if parts := self._own_parts.if_built():
+        if parts := self._own_parts.get_if_built():
             parts.close()
 
     def catch_up(self, user_id: str) -> None:
         """Before a user's first read, briefly wait for the conversations that an earlier process left queued."""
         if self._parts.extracts_in_background:
-            self.backstage.short_runs.catch_up(user_id)
+            self.extraction.short_runs.catch_up(user_id)
 
     def get_context(self, user_id: str | None, *, agent_name: str | None = None, thread_id: str | None = None) -> str:
         return self.context(self._caller(user_id, agent_name), None, None, None)["context"]
@@ -152,20 +152,20 @@ class Engine(MemoryManager):
         agent_name: str | None = None,
         trace_id: str | None = None,
     ) -> QueueResult:
-        thread_id = None if thread_id in (None, "") else read_id(thread_id, "thread_id")
-        trace_id = None if trace_id in (None, "") else read_id(trace_id, "trace_id")
+        thread_id = None if thread_id in (None, "") else parse_id(thread_id, "thread_id")
+        trace_id = None if trace_id in (None, "") else parse_id(trace_id, "trace_id")
         caller = replace(self._caller(user_id, agent_name), trace_id=trace_id)
         return self.remember_conversation(caller, messages, thread_id, None, False)
 
     def context(self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None) -> ContextResult:
         self.catch_up(caller.user_id)
-        read = partial(self._parts.teller.context, caller.scope, query, max_tokens, project)
-        return self.audit.around(caller, "context", query, read, itemgetter("context"), project)
+        read = partial(self._parts.teller.build_context, caller.scope, query, max_tokens, project)
+        return self.audit.run_and_record(caller, "context", query, read, itemgetter("context"), project)
 
-    def preview(self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None) -> Preview:
+    def preview(self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None) -> ContextPreview:
         """Return a context, with what it leaves out."""
-        read = partial(self._parts.teller.preview, caller.scope, query, max_tokens, project)
-        return self.audit.around(caller, "context", query, read, lambda shown: shown.result["context"], project)
+        read = partial(self._parts.teller.build_preview, caller.scope, query, max_tokens, project)
+        return self.audit.run_and_record(caller, "context", query, read, lambda shown: shown.result["context"], project)
 
     def notes(
         self,
@@ -177,62 +177,64 @@ class Engine(MemoryManager):
         max_chars: int | None,
     ) -> NotesResult:
         """List notes, or return one."""
-        read = partial(self.notebook.listed, caller, project, kind, note_id, limit, max_chars)
-        return self.audit.around(caller, "notes", None, read, itemgetter("notes"), project)
+        read = partial(self.notebook.list_notes, caller, project, kind, note_id, limit, max_chars)
+        return self.audit.run_and_record(caller, "notes", None, read, itemgetter("notes"), project)
 
     def erase_note(self, caller: Caller, note_id: str) -> DeleteResult:
         """Erase every version of a note."""
-        self.audit.write()
-        return self.backstage.eraser.erase_note(caller, note_id)
+        self.audit.flush()
+        return self.extraction.eraser.erase_note(caller, note_id)
 
-    def recall(self, caller: Caller, wish: Wish) -> Recalled:
+    def recall(self, caller: Caller, wish: RecallRequest) -> RecallResult:
         """Return memory for one model call of an agent."""
         self.catch_up(caller.user_id)
         read = partial(self._parts.teller.recall, caller.scope, wish)
-        return self.audit.around(caller, "context", None, read, lambda told: told != Recalled())
+        return self.audit.run_and_record(caller, "context", None, read, lambda told: told != RecallResult())
 
     def search(self, caller: Caller, query: str, limit: int, options: SearchOptions) -> SearchResult:
         for kind in options.note_types or ():
-            self.notebook.check_filter(caller, kind)
+            self.notebook.check_type_filter(caller, kind)
         self.catch_up(caller.user_id)
         read = partial(self._parts.searcher.search, caller.scope, query, limit, options)
-        return self.audit.around(caller, "search", query, read, itemgetter("results"), options.project)
+        return self.audit.run_and_record(caller, "search", query, read, itemgetter("results"), options.project)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> GetResult:
         self.catch_up(caller.user_id)
-        read = partial(self._parts.searcher.get, caller.scope, limit, offset)
-        return self.audit.around(caller, "get", None, read, lambda got: got["facts"] or any(got["summaries"].values()))
+        read = partial(self._parts.searcher.list_facts, caller.scope, limit, offset)
+        return self.audit.run_and_record(
+            caller, "get", None, read, lambda got: got["facts"] or any(got["summaries"].values())
+        )
 
     def history(self, caller: Caller, record_id: str | None, thread_id: str | None, limit: int) -> HistoryResult:
         self.erase_due(caller.user_id)
-        read = partial(self.backstage.history.listed, caller, record_id, thread_id, limit)
-        return self.audit.around(caller, "history", None, read, itemgetter("commits"))
+        read = partial(self.extraction.history.list_commits, caller, record_id, thread_id, limit)
+        return self.audit.run_and_record(caller, "history", None, read, itemgetter("commits"))
 
     def undo(self, caller: Caller, commit_id: str | None, thread_id: str | None) -> UndoResult:
         self.check_writable()
         self.erase_due(caller.user_id)
-        return self.backstage.history.undo(caller, commit_id, thread_id)
+        return self.extraction.history.undo(caller, commit_id, thread_id)
 
     def erase_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
         self.check_writable()
-        self.audit.write()
-        return self.backstage.eraser.erase_fact(caller, fact_id)
+        self.audit.flush()
+        return self.extraction.eraser.erase_fact(caller, fact_id)
 
     def erase_due(self, user_id: str | None) -> None:
         """Erase the forgotten facts whose time has come, for one user or all."""
         if self.settings.read_only:
             return
-        due = any(at <= datetime.now(UTC) for at in self.store.erasures_due(user_id).values())
+        due = any(at <= datetime.now(UTC) for at in self.store.next_erasure_times(user_id).values())
         if not due and user_id is None:
-            due = SetAside(self.settings).has_erasures_due()
-        if due and self.backstage.eraser.erase_due(user_id):
+            due = SetAsideFolders(self.settings).has_erasures_due()
+        if due and self.extraction.eraser.erase_due_facts(user_id):
             logger.warning("A forgotten fact could not be erased; `qcdoc-mem doctor` gives the cause.")
 
     def remember(
         self, caller: Caller, content: str, category: str, confidence: float, at: datetime | None
     ) -> RememberResult:
         self.check_writable()
-        check_category(category, self.playbook(caller.agent_name).categories)
+        check_category(category, self.prompt_set(caller.agent_name).categories)
         plan, commit_id = self._parts.scopes.write(
             caller.scope,
             lambda situation: fact_plans.plan_save(
@@ -249,7 +251,7 @@ class Engine(MemoryManager):
     ) -> FactResult:
         self.check_writable()
         if category is not None:
-            check_category(category, self.playbook(caller.agent_name).categories)
+            check_category(category, self.prompt_set(caller.agent_name).categories)
         plan, _ = self._parts.scopes.write(
             caller.scope,
             lambda situation: fact_plans.plan_edit(
@@ -258,9 +260,9 @@ class Engine(MemoryManager):
             actor=caller.actor,
         )
         if plan.outcomes and (waits := plan.outcomes[0].review_id):
-            result: FactResult = {**fact_result(self.store.load(caller.scope).facts[fact_id]), "review_id": waits}
+            result: FactResult = {**to_fact_result(self.store.load(caller.scope).facts[fact_id]), "review_id": waits}
         else:
-            result = next(fact_result(change.after) for change in plan.facts if change.after)
+            result = next(to_fact_result(change.after) for change in plan.facts if change.after)
         return redact_result(result, self.redact)
 
     def delete_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
@@ -278,14 +280,16 @@ class Engine(MemoryManager):
     def enqueue(self, caller: Caller, conversation: Conversation) -> QueueResult:
         """Queue the new turns."""
         self.check_writable()
-        queued = self.backstage.intake.enqueue(
-            caller, conversation, lambda: self.backstage.flusher.expect(caller.user_id)
+        queued = self.extraction.intake.enqueue(
+            caller, conversation, lambda: self.extraction.flusher.note_queued(caller.user_id)
         )
         return QueueResult(queued=queued, extractor=self.extractor)
 
     def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         """Tell whether another user has joined a thread."""
-        return self.backstage.intake.takes_turns and self.store.shares_thread(user_id, thread_id, joining=joining)
+        return self.extraction.intake.accepts_conversations and self.store.is_thread_shared(
+            user_id, thread_id, joining=joining
+        )
 
     def propose(
         self,
@@ -299,30 +303,32 @@ class Engine(MemoryManager):
         if not dry_run:
             self.check_writable()
         conversation = Conversation(messages, thread_id, at)
-        receipt = self.backstage.intake.propose(caller, conversation, proposal, dry_run=dry_run)
+        receipt = self.extraction.intake.propose(caller, conversation, proposal, dry_run=dry_run)
         if not dry_run:
-            self.backstage.worker.announce(receipt)
+            self.extraction.worker.notify_receipt(receipt)
         return receipt
 
     def forget(self, caller: Caller) -> ForgetResult:
         self.check_writable()
-        self.audit.write()
-        return self.backstage.eraser.forget(caller)
+        self.audit.flush()
+        return self.extraction.eraser.forget(caller)
 
     def flush(self, user_id: str | None, timeout_seconds: float) -> FlushResult:
         self.check_writable()
         deadline = time.monotonic() + timeout_seconds
-        if self.extractor == "none" and not self.store.served():  # What is queued is for another process's extractor.
-            result = self.backstage.flusher.untried(user_id)
+        if (
+            self.extractor == "none" and not self.store.consumed_queues()
+        ):  # What is queued is for another process's extractor.
+            result = self.extraction.flusher.result_without_extracting(user_id)
         else:
-            result = self.backstage.flusher.flush(user_id, timeout_seconds)
-        self.store.expire(user_id)
+            result = self.extraction.flusher.flush(user_id, timeout_seconds)
+        self.store.expire_turns(user_id)
         self.store.expire_receipts(user_id or self.default_user_id)
         self.erase_due(user_id)
-        if self._parts.finder.semantic:
+        if self._parts.finder.semantic_search:
             user = user_id or self.default_user_id
             scopes = [Scope(user, agent) for agent in self.store.agents(user)]
-            self._parts.finder.semantic.catch_up(scopes, deadline - time.monotonic())
+            self._parts.finder.semantic_search.catch_up(scopes, deadline - time.monotonic())
         return result
 
     def discard_parked(self, user_id: str | None) -> int:
@@ -339,7 +345,7 @@ class Engine(MemoryManager):
         return discarded
 
     def status(self, user_id: str | None, agent_name: str | None) -> Mapping[str, Any]:
-        return self.backstage.health.status(user_id, agent_name)
+        return self.extraction.health.status(user_id, agent_name)
 
     def _build_parts(self, configuration: Configuration) -> Parts:
         parts = Parts(configuration)
@@ -348,7 +354,9 @@ class Engine(MemoryManager):
         return parts
 
     def _caller(self, user_id: str | None, agent_name: str | None) -> Caller:
-        return Caller(read_user(user_id, self.default_user_id, strict=self.strict_user_scope), read_agent(agent_name))
+        return Caller(
+            parse_user_id(user_id, self.default_user_id, strict=self.strict_user_scope), parse_agent_name(agent_name)
+        )
 
     def check_writable(self) -> None:
         """Raise InvalidRequestError if nothing may be written."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.gates.scrubbing import Scrubber
-from qcdoc_mem.models.notes import file_names, is_reserved, note_id
+from qcdoc_mem.models.notes import candidate_file_names, is_reserved_note, make_note_id
 from qcdoc_mem.models.records import Note
 
 
@@ -16,10 +16,12 @@ class Renaming:
         latest = {note.id: note for note in reversed(versions)}
         taken = set(latest)
         self._places: dict[str, tuple[str, str]] = {}
-        for old_id in sorted({note.id for note in versions if not is_reserved(note) and scrubber.is_in_name(note)}):
+        for old_id in sorted(
+            {note.id for note in versions if not is_reserved_note(note) and scrubber.file_name_reveals_facts(note)}
+        ):
             note = latest[old_id]
-            for name in file_names(scrubber.note(note).title, note.created_at):
-                new_id = note_id(note.project, name)
+            for name in candidate_file_names(scrubber.scrub_note(note).title, note.created_at):
+                new_id = make_note_id(note.project, name)
                 if new_id not in taken and not was_erased(new_id):
                     taken.add(new_id)
                     self._places[old_id] = (new_id, name)

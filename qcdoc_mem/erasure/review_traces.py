@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from qcdoc_mem.gates.scrubbing import pieces_of
-from qcdoc_mem.models.changes import Held
-from qcdoc_mem.models.records import Fact, KeptTurn, named_agent, text_hash
-from qcdoc_mem.models.user_data import Dossier, Share
+from qcdoc_mem.gates.scrubbing import quote_fragments
+from qcdoc_mem.models.changes import PendingItem
+from qcdoc_mem.models.records import Fact, KeptTurn, public_agent_name, text_hash
+from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.text.times import read_time
-from qcdoc_mem.text.words import sentences
+from qcdoc_mem.text.times import parse_time
+from qcdoc_mem.text.words import split_sentences
 
 
 @dataclass(slots=True)
@@ -24,11 +24,11 @@ class Leftovers:
     """The turns that were held back for them."""
 
 
-def leftovers(dossier: Dossier, agent_name: str, ids: Collection[str]) -> Leftovers:
+def leftovers(dossier: UserData, agent_name: str, ids: Collection[str]) -> Leftovers:
     """Find what is kept of the review items that have these ids, or whose facts do."""
-    share = dossier.agents.get(agent_name, Share())
+    share = dossier.agents.get(agent_name, AgentData())
     found = Leftovers()
-    for held in share.held.values():
+    for held in share.pending_items.values():
         wording = wording_of(held)
         if held.id in ids:
             wording = replace(wording, id=held.id)
@@ -37,14 +37,14 @@ def leftovers(dossier: Dossier, agent_name: str, ids: Collection[str]) -> Leftov
             found.review_ids.add(held.id)
     found.wordings += _from_receipts(dossier.receipts, agent_name, share, ids)
     hashes = {text_hash(fact.content) for fact in found.wordings}
-    for tie in share.ties:
+    for tie in share.links:
         stored = share.facts.get(tie.fact_id)
         if tie.text_hash in hashes and (stored is None or text_hash(stored.content) != tie.text_hash):
             found.turn_ids.add(tie.turn_id)
     return found
 
 
-def wording_of(held: Held) -> Fact:
+def wording_of(held: PendingItem) -> Fact:
     """Return an item's text as a fact, whatever its kind."""
     if held.fact:
         return held.fact
@@ -58,19 +58,21 @@ def quoted_sentences(facts: Iterable[Fact], turns: Collection[KeptTurn]) -> set[
     for fact in facts:
         place = ("user", fact.thread_id, fact.message_id)
         message = [turn for turn in turns if (turn.role, turn.thread_id, turn.message_id) == place]
-        for piece in map(str.strip, pieces_of(fact)):
+        for piece in map(str.strip, quote_fragments(fact)):
             quoted = [turn for turn in message if piece in turn.content]
             if quoted:
                 latest = max(quoted, key=lambda turn: turn.received_at)
-                found.update((latest.id, sentence) for sentence in sentences(latest.content) if piece in sentence)
+                found.update((latest.id, sentence) for sentence in split_sentences(latest.content) if piece in sentence)
     return found
 
 
-def _from_receipts(receipts: Sequence[Receipt], agent_name: str, share: Share, ids: Collection[str]) -> Iterator[Fact]:
+def _from_receipts(
+    receipts: Sequence[Receipt], agent_name: str, share: AgentData, ids: Collection[str]
+) -> Iterator[Fact]:
     """An item that left the list with no verdict, as by an undo, is known only by its receipt and its turns' ties."""
-    facts_by_hash = {tie.text_hash: tie.fact_id for tie in share.ties if tie.fact_id in ids}
+    facts_by_hash = {tie.text_hash: tie.fact_id for tie in share.links if tie.fact_id in ids}
     for receipt in receipts:
-        if receipt["agent_name"] != named_agent(agent_name):
+        if receipt["agent_name"] != public_agent_name(agent_name):
             continue
         for decision in receipt["rejected"]:
             review_id = decision.get("review_id")
@@ -79,5 +81,5 @@ def _from_receipts(receipts: Sequence[Receipt], agent_name: str, share: Share, i
                 continue
             key = review_id if review_id in ids else facts_by_hash.get(text_hash(decision["content"]))
             if key:
-                at = read_time(receipt["at"])
+                at = parse_time(receipt["at"])
                 yield Fact(key, decision["content"], "other", 1, at, at)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from qcdoc_mem.gates.evidence import Lexicon, without_statements
+from qcdoc_mem.gates.evidence import Lexicon, remove_sentences_stating
 from qcdoc_mem.models.changes import Commit, Plan
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTEBOOK
-from qcdoc_mem.models.user_data import Dossier
-from qcdoc_mem.text.words import sentences, without_sentences
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT
+from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.text.words import remove_sentences, split_sentences
 
 
 def owner_of_shared_summaries(agent_names: Iterable[str]) -> str:
@@ -16,13 +16,13 @@ def owner_of_shared_summaries(agent_names: Iterable[str]) -> str:
     `agent_names` are all that have stored anything, in history too. Memory that was kept with no agent counts as one
     of them, since its words may be in the summaries.
     """
-    agents = set(agent_names) - {NOTEBOOK}
+    agents = set(agent_names) - {NOTES_AGENT}
     if len(agents) == 1:
         return agents.pop()
     return DEFAULT_AGENT
 
 
-def without_what_was_retired(dossier: Dossier, plan: Plan, lexicon: Lexicon) -> Dossier:
+def remove_retired_sentences(dossier: UserData, plan: Plan, lexicon: Lexicon) -> UserData:
     """Apply a named agent's deletion or undo to the summaries that stayed with no agent.
 
     A sentence that was written with no agent, or that states a fact kept with no agent, stays.
@@ -37,27 +37,27 @@ def without_what_was_retired(dossier: Dossier, plan: Plan, lexicon: Lexicon) -> 
     def is_retired(sentence: str) -> bool:
         if sentence in own:
             return False
-        if sentence not in undone and not _states_any(sentence, plan.retired, lexicon):
+        if sentence not in undone and not _states_any(sentence, plan.retired_statements, lexicon):
             return False
         return not _states_any(sentence, own_facts, lexicon)
 
     summaries = {}
     for section, summary in default.summaries.items():
-        text = without_sentences(summary.text, is_retired)
+        text = remove_sentences(summary.text, is_retired)
         if text:
             summaries[section] = replace(summary, text=text)
     return replace(dossier, agents={**dossier.agents, DEFAULT_AGENT: replace(default, summaries=summaries)})
 
 
 def _states_any(sentence: str, statements: Sequence[str], lexicon: Lexicon) -> bool:
-    return without_statements(sentence, statements, lexicon) != sentence
+    return remove_sentences_stating(sentence, statements, lexicon) != sentence
 
 
 def _sentences_written_by(commits: Iterable[Commit]) -> set[str]:
     written: set[str] = set()
     for commit in commits:
         for change in commit.summaries:
-            before = sentences(change.before.text) if change.before else []
-            after = sentences(change.after.text) if change.after else []
+            before = split_sentences(change.before.text) if change.before else []
+            after = split_sentences(change.after.text) if change.after else []
             written |= set(after) - set(before)
     return written

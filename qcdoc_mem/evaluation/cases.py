@@ -13,12 +13,12 @@ import yaml
 from qcdoc_mem.conversations.messages import read_messages
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats.files import read_conversations
-from qcdoc_mem.models.identity import read_agent
+from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.models.records import MAX_FACT_CHARS
 from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.parsing.json_text import FormatError, JsonObject, json_start, read_values
-from qcdoc_mem.prompts.overrides import blaming
+from qcdoc_mem.prompts.overrides import naming_file_in_errors
 from qcdoc_mem.service import arguments
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
@@ -65,7 +65,7 @@ def read_cases(paths: Sequence[Path]) -> list[Case]:
     """Read files, and folders of them. Raises InvalidRequestError, naming the file and line."""
     cases: dict[str, Case] = {}
     for path in (file for given in paths for file in _files(given)):
-        with blaming(path):
+        with naming_file_in_errors(path):
             entries = list(_entries(decode_text(path.read_bytes())))
             if not entries:
                 raise InvalidRequestError("it holds no case")
@@ -94,7 +94,7 @@ def _entries(text: str) -> Iterator[tuple[int, object]]:
     if start is None or _BARE_KEY.match(text, start) or any(line[:1] == "-" or ": " in line for line in above):
         root = yaml_text.compose(text)
         nodes = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
-        yield from ((yaml_text.line_of(node), yaml_text.plain(node)) for node in nodes)
+        yield from ((yaml_text.line_of(node), yaml_text.to_python(node)) for node in nodes)
         return
     try:
         values = read_values(text, start)
@@ -126,8 +126,8 @@ def _case(entry: object, default_id: str) -> Case:
         forbid=_texts(fields.get("forbid"), "forbid"),
         outdated=_texts(fields.get("outdated"), "outdated"),
         known=_texts(fields.get("known"), "known"),
-        agent=read_agent(fields.get("agent")),
-        at=arguments.moment(fields.get("at"), "at") or _USUAL_DATE,
+        agent=parse_agent_name(fields.get("agent")),
+        at=arguments.parse_time(fields.get("at"), "at") or _USUAL_DATE,
     )
 
 
@@ -139,8 +139,8 @@ def _texts(value: object, name: str) -> tuple[str, ...]:
     """A space at either end is kept, since it can be what keeps a word from matching inside another."""
     texts = [str(item) if isinstance(item, int | float) else item for item in _listed(value)]
     for text in texts:
-        arguments.text(text, f"each entry of {name}", MAX_FACT_CHARS)
-    return tuple(yaml_text.unquoted(text) if text[0] in "“‘" else text for text in texts)
+        arguments.parse_text(text, f"each entry of {name}", MAX_FACT_CHARS)
+    return tuple(yaml_text.strip_curly_quotes(text) if text[0] in "“‘" else text for text in texts)
 
 
 def _messages(value: Any) -> Messages:

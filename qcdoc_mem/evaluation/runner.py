@@ -13,7 +13,7 @@ from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.evaluation.cache import CachedModel
 from qcdoc_mem.evaluation.cases import Case
-from qcdoc_mem.extraction.token_budget import Meter
+from qcdoc_mem.extraction.token_budget import TokenBudget
 from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.results import Receipt
@@ -61,7 +61,7 @@ def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, ad
         if not receipt["error"]:
             advance()
 
-    def cached(meter: Meter) -> CachedModel:
+    def cached(meter: TokenBudget) -> CachedModel:
         models.append(CachedModel(meter, cache))
         return models[0]
 
@@ -72,13 +72,15 @@ def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, ad
         engine = Engine(
             settings.model_copy(update={**scratch, "storage_path": folder}),
             HostHooks(on_receipt=on_receipt),
-            ledger=None if settings.daily_token_limit is None else stack.enter_context(closing(open_store(settings))),
-            around_model=cached,
+            usage_store=None
+            if settings.daily_token_limit is None
+            else stack.enter_context(closing(open_store(settings))),
+            wrap_model=cached,
             new_id=lambda scope: f"fact_{next(numbers[scope]):04}",  # Ids break ties in a prompt's order.
         )
         _play(stack.enter_context(MemoryService(engine)), outcomes)
-    name = engine.backstage.model.name if engine.extractor == "model" else "built-in rules"
-    versions = dict.fromkeys(engine.playbook(case.agent).version for case in cases)
+    name = engine.extraction.model.name if engine.extractor == "model" else "built-in rules"
+    versions = dict.fromkeys(engine.prompt_set(case.agent).version for case in cases)
     return Run(name or "no model", ", ".join(versions), list(outcomes.values()), len(models[0].reused))
 
 

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from qcdoc_mem.evaluation.runner import Played, Run
 from qcdoc_mem.results import Usage
-from qcdoc_mem.results.facts import added
+from qcdoc_mem.results.facts import sum_usage
 from qcdoc_mem.text.words import fold
 
 MEASURES = {
@@ -63,7 +63,7 @@ def report(name: str, run: Run) -> Report:
         measures={measure: _rate(values) for measure, values in marks.items()},
         rejections=dict(Counter(item["reason"] for each in receipts for item in each["rejected"]).most_common()),
         errors=sum(bool(outcome.error) for outcome in run.outcomes),
-        usage=added([receipt["usage"] for receipt in receipts]),
+        usage=sum_usage([receipt["usage"] for receipt in receipts]),
         cached_calls=run.cached_calls,
         cases=cases,
     )

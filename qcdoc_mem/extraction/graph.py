@@ -12,14 +12,14 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langsmith import tracing_context
 
-from qcdoc_mem.extraction.job import Job, Rehearsal
+from qcdoc_mem.extraction.job import DryRun, Job
 from qcdoc_mem.extraction.prompts import Prompt
 from qcdoc_mem.extraction.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.models.chunks import halve
+from qcdoc_mem.models.chunks import split_in_half
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.prompts.prompt_set import Patterns, Playbook
-from qcdoc_mem.providers.model import ModelError, Pause, Reply
+from qcdoc_mem.prompts.prompt_set import Patterns, PromptSet
+from qcdoc_mem.providers.model import ModelError, ModelResponse, Pause
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.rule_extractor import RuleExtractor
 
@@ -33,7 +33,7 @@ class State(TypedDict, total=False):
     turns: Sequence[Turn]
     worth_reading: bool
     prompt: Prompt
-    reply: Reply
+    reply: ModelResponse
     proposal: Proposal
     error: str
     too_much: bool
@@ -53,11 +53,13 @@ def run(job: Job, callbacks: Sequence[Any], proposal: Proposal | None = None) ->
     metadata = {"trace_id": submission.trace_id, "conversation": submission.thread_id}
     # A host's LANGSMITH_TRACING must not upload transcripts that erasure cannot reach. A tracer in `callbacks` may.
     with tracing_context(enabled=None if any(isinstance(each, LangChainTracer) for each in callbacks) else False):
-        return cast(State, workflow().invoke(given, {"callbacks": list(callbacks), "metadata": metadata}, context=job))
+        return cast(
+            State, build_workflow().invoke(given, {"callbacks": list(callbacks), "metadata": metadata}, context=job)
+        )
 
 
 @cache
-def workflow() -> CompiledStateGraph[State, Job, State, State]:
+def build_workflow() -> CompiledStateGraph[State, Job, State, State]:
     """Return the graph. It has no checkpointer, because a checkpoint is one more copy of the transcript."""
     graph = StateGraph(State, context_schema=Job)
     for node in (screen, apply_rules, select_facts, ask_model, parse, decide_and_commit, decide_only, keep_for_retry):
@@ -80,7 +82,7 @@ def screen(state: State, runtime: Runtime[Job]) -> State:
     if "proposal" in state:
         with job.looking():
             return {"worth_reading": False}
-    return {"worth_reading": job.playbook.signals.worth_reading(state["turns"])}
+    return {"worth_reading": job.playbook.signal_detector.is_worth_extracting(state["turns"])}
 
 
 def _choose_extractor(state: State, runtime: Runtime[Job]) -> Literal["select_facts", "apply_rules"] | _Ending:
@@ -103,9 +105,9 @@ def apply_rules(state: State, runtime: Runtime[Job]) -> State:
     return {"proposal": rules.propose(state["turns"], job.seen.facts.values())}
 
 
-def rule_extractor(playbook: Playbook) -> RuleExtractor:
+def rule_extractor(playbook: PromptSet) -> RuleExtractor:
     """Return the built-in rules under an agent's patterns and categories."""
-    return playbook.compiled("rules", _rules_for(playbook.categories))
+    return playbook.compile_patterns("rules", _rules_for(playbook.categories))
 
 
 @cache
@@ -122,11 +124,11 @@ def ask_model(state: State, runtime: Runtime[Job]) -> State:
     """Make the batch's one model call. No lock of the store is held."""
     job = runtime.context
     # A reply that overran on one short message was a model repeating itself, which a bound in the schema stops.
-    looped = job.claim is not None and job.claim.failure == _TRUNCATED and len(halve(job.turns)) == 1
+    looped = job.claim is not None and job.claim.last_error == _TRUNCATED and len(split_in_half(job.turns)) == 1
     try:
-        reply = job.model.ask(replace(state["prompt"].question, bounded=looped))
+        reply = job.model.ask(replace(state["prompt"].request, bounded=looped))
     except ModelError as error:
-        return {"error": str(error), "too_much": error.too_long, "pause": error.pause}
+        return {"error": str(error), "too_much": error.prompt_too_long, "pause": error.pause}
     job.usage = reply.usage
     return {"reply": reply}
 
@@ -149,7 +151,7 @@ def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
 def decide_only(state: State, runtime: Runtime[Job]) -> State:
     """Run the gates for a dry run."""
     job = runtime.context
-    return _decided(job.rehearse(state.get("proposal", Proposal()), job.rehearsal or Rehearsal()))
+    return _decided(job.rehearse(state.get("proposal", Proposal()), job.rehearsal or DryRun()))
 
 
 def _decided(receipt: Receipt) -> State:

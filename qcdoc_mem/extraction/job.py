@@ -11,30 +11,30 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
-from qcdoc_mem.conversations.privacy import PrivacyRules, still_allowed
+from qcdoc_mem.conversations.privacy import PrivacyRules, filter_queued_turns
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.extraction.prompts import Prompt, build_prompt
 from qcdoc_mem.extraction.selection import select
-from qcdoc_mem.gates.decide import Reading, decide
-from qcdoc_mem.gates.plan_builder import Situation
-from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.gates.decide import ExtractionInput, decide
+from qcdoc_mem.gates.plan_builder import WriteContext
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.changes import Outcome, Plan
-from qcdoc_mem.models.chunks import Piece, halve
+from qcdoc_mem.models.chunks import Chunk, split_in_half
 from qcdoc_mem.models.proposal import Proposal
+from qcdoc_mem.models.queue_schedule import retry_delay_seconds
 from qcdoc_mem.models.records import DEFAULT_AGENT, Snapshot
-from qcdoc_mem.models.schedule import retry_delay_seconds
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.providers.model import Model, Pause
 from qcdoc_mem.providers.tokens import count_tokens
-from qcdoc_mem.repository import Scopes
+from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import Decision, Receipt, Usage
-from qcdoc_mem.results.facts import usage
-from qcdoc_mem.retrieval.retriever import Finder
+from qcdoc_mem.results.facts import make_usage
+from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.storage import deletions
-from qcdoc_mem.storage.port import Claim, Settlement, Submission
-from qcdoc_mem.text.times import write_time
-from qcdoc_mem.text.words import clean, sentences
+from qcdoc_mem.storage.port import Claim, Completion, Submission
+from qcdoc_mem.text.times import format_time
+from qcdoc_mem.text.words import clean_text, split_sentences
 
 logger = logging.getLogger("qcdoc_mem.extraction")
 
@@ -44,10 +44,10 @@ _COMMITS_TO_CONSULT = 50
 
 
 @dataclass(slots=True)
-class Rehearsal:
+class DryRun:
     """A dry run of one or more batches."""
 
-    catalog: Catalog | None = None
+    catalog: ScopeIndex | None = None
     """Memory as it would be by now, once that differs from what is stored."""
 
 
@@ -56,54 +56,54 @@ class Job:
     """It travels beside the workflow's state, so a trace shows the batch and not the user's whole memory."""
 
     submission: Submission
-    turns: Piece
-    scopes: Scopes
-    finder: Finder
+    turns: Chunk
+    scopes: Repository
+    finder: Retriever
     extractor: str
     model: Model
     claim: Claim | None = None
     """None for turns that were never queued."""
-    rehearsal: Rehearsal | None = None
+    rehearsal: DryRun | None = None
     seen: Snapshot = field(default_factory=Snapshot)
     """Memory as the extractor saw it."""
     aliases: dict[str, str] = field(default_factory=dict)
-    usage: Usage = field(default_factory=usage)
+    usage: Usage = field(default_factory=make_usage)
     withholds: bool = False
     """The proposal was written by a host that saw private text which is not in `turns`."""
 
     @property
-    def playbook(self) -> Playbook:
+    def playbook(self) -> PromptSet:
         """The prompts and patterns of the batch's agent."""
-        return self.scopes.playbook(self.submission.scope.agent_name)
+        return self.scopes.prompt_set(self.submission.scope.agent_name)
 
     @contextmanager
-    def looking(self) -> Iterator[Catalog]:
+    def looking(self) -> Iterator[ScopeIndex]:
         """Give the extractor its view of memory."""
         if self.rehearsal and self.rehearsal.catalog:
             self.seen = self.rehearsal.catalog.snapshot
             yield self.rehearsal.catalog
         else:
-            with self.scopes.reading(self.submission.scope) as catalog:
+            with self.scopes.locked_index(self.submission.scope) as catalog:
                 self.seen = catalog.snapshot
                 yield catalog
 
-    def allowed_turns(self) -> Piece:
+    def allowed_turns(self) -> Chunk:
         """Return the turns without what the user has made private, edited away or withdrawn since they were queued."""
         if self.claim is None:
             return self.turns
-        state = self.scopes.store.seen(self.submission).privacy
-        return tuple(still_allowed(self.turns, state, privacy_rules(self.playbook)))
+        state = self.scopes.store.thread_state(self.submission).privacy
+        return tuple(filter_queued_turns(self.turns, state, privacy_rules(self.playbook)))
 
     def prompt(self) -> Prompt:
         """Choose the stored facts that a model should see, and write the prompt."""
         scope, policy = self.submission.scope, self.scopes.policy(self.submission.scope.agent_name)
         said = "\n".join(turn.text for role in ("user", "assistant") for turn in self.turns if turn.role == role)
         # One vector for a whole conversation would be near to nothing in it.
-        claims = [each for turn in self.turns if turn.role == "user" for each in sentences(turn.text)]
-        query = self.finder.query(scope, said, SearchOptions(kinds=frozenset({"fact"})), parts=claims)
+        claims = [each for turn in self.turns if turn.role == "user" for each in split_sentences(turn.text)]
+        query = self.finder.prepare_query(scope, said, SearchOptions(kinds=frozenset({"fact"})), parts=claims)
         with self.looking() as catalog:
             stored = not (self.rehearsal and self.rehearsal.catalog)
-            hits = self.finder.find(scope, catalog, query, _RELEVANT_FACTS, stored=stored)
+            hits = self.finder.find(scope, catalog, query, _RELEVANT_FACTS, is_stored=stored)
             relevant = [self.seen.facts[hit.record.id] for hit in hits]
             shown = select(catalog, relevant, datetime.now(UTC), policy, count_tokens)
         prompt = build_prompt(self.turns, self.seen.summaries, shown, self.playbook, policy)
@@ -115,7 +115,7 @@ class Job:
         proposal = self._ready_for_the_gates(proposal)
         reading, receipts = self._reading(), []
 
-        def planner(situation: Situation) -> Plan:
+        def planner(situation: WriteContext) -> Plan:
             # The user may have taken a message back while the extractor was reading it.
             turns = self.allowed_turns()
             if turns == self.turns:
@@ -130,29 +130,29 @@ class Job:
             self.submission.scope,
             planner,
             actor=self.submission.actor,
-            settle=Settlement(self.claim, keep),
+            settle=Completion(self.claim, keep),
         )
         return receipts[-1]
 
-    def rehearse(self, proposal: Proposal, rehearsal: Rehearsal) -> Receipt:
+    def rehearse(self, proposal: Proposal, rehearsal: DryRun) -> Receipt:
         """Put the proposal through the gates, and keep what passes only for the rehearsal's next batch."""
         proposal = self._ready_for_the_gates(proposal)
         scope, reading = self.submission.scope, self._reading()
         with self.looking() as catalog:
-            plan = decide(proposal, reading, self.scopes.situation(scope, catalog))
+            plan = decide(proposal, reading, self.scopes.build_write_context(scope, catalog))
             if not plan.is_empty:
-                rehearsal.catalog = rehearsal.catalog or self.scopes.new_catalog(scope)
-                rehearsal.catalog.follow(plan.applied_to(catalog.snapshot))
+                rehearsal.catalog = rehearsal.catalog or self.scopes.new_index(scope)
+                rehearsal.catalog.sync(plan.apply_to(catalog.snapshot))
         return self._receipt(plan=plan)
 
     def fail(self, error: str, *, too_much: bool = False, pause: Pause | None = None) -> Receipt:
         """Keep the batch for a later try. One that was `too_much` for the model is halved and tried again at once."""
-        error = self.scopes.redact(clean(error))
+        error = self.scopes.redact(clean_text(error))
         if pause and pause.cause == "limit":
             return {**self._receipt(error=error), "status": "waiting"}
         if self.claim is None:
             return self._receipt(error=error)
-        pieces = halve(self.turns) if too_much and not self._less_has_failed(self.claim) else [self.turns]
+        pieces = split_in_half(self.turns) if too_much and not self._less_has_failed(self.claim) else [self.turns]
         if not self.turns:
             pieces = [self.claim.turns]  # An entry with no turns would count as damaged.
         attempts = 1 + max(entry.attempts for entry in self.claim.entries)
@@ -175,29 +175,29 @@ class Job:
         categories = {fact.id: fact.category for fact in self.seen.facts.values()}
         for alias, fact_id in self.aliases.items():
             categories[alias] = categories.get(fact_id, "")
-        return self.playbook.project_talk.relabel(
+        return self.playbook.project_classifier.relabel_project_items(
             proposal, self.turns, policy, by_model=self.extractor != "rules", categories=categories
         )
 
     def _less_has_failed(self, claim: Claim) -> bool:
         """If a smaller piece of the thread has just failed, size is not the trouble, and splitting only adds calls."""
-        group, tokens = claim.entries[0].group, sum(entry.tokens for entry in claim.entries)
+        group, tokens = claim.entries[0].thread_key, sum(entry.tokens for entry in claim.entries)
         queued = self.scopes.store.inbox(self.submission.scope.user_id)
-        return any(e.group == group and e.tokens < tokens and e.attempts and not e.parked for e in queued)
+        return any(e.thread_key == group and e.tokens < tokens and e.attempts and not e.parked for e in queued)
 
-    def _reading(self) -> Reading:
+    def _reading(self) -> ExtractionInput:
         scope, since = self.submission.scope, min((turn.at for turn in self.turns), default=datetime.now(UTC))
         commits = islice(self.scopes.store.history(scope.user_id, since), _COMMITS_TO_CONSULT)
         history = [commit for commit in commits if commit.agent_name == scope.agent_name]
-        read_traces = partial(self.scopes.store.named_traces, scope.user_id)
-        return Reading(
+        read_traces = partial(self.scopes.store.read_hash_records, scope.user_id)
+        return ExtractionInput(
             self.turns,
             self.seen,
             self.submission.thread_id,
             self.aliases,
             self.submission.again,
             history,
-            deletions=partial(deletions.find, read_traces, scope.agent_name),
+            deletions=partial(deletions.find_deletions, read_traces, scope.agent_name),
             withholds=self.withholds,
         )
 
@@ -206,9 +206,13 @@ class Job:
         return {**receipt, "prompt_version": self.playbook.version, "dry_run": self.rehearsal is not None}
 
 
-def privacy_rules(playbook: Playbook) -> PrivacyRules:
+def privacy_rules(playbook: PromptSet) -> PrivacyRules:
     """Return what recognises requests for privacy under an agent's patterns."""
-    return PrivacyRules(playbook.compiled("privacy", PrivacyPhrases), playbook.analyzer, playbook.signals.is_private)
+    return PrivacyRules(
+        playbook.compile_patterns("privacy", PrivacyPhrases),
+        playbook.analyzer,
+        playbook.signal_detector.has_private_phrase,
+    )
 
 
 def make_receipt(
@@ -224,7 +228,7 @@ def make_receipt(
     outcomes, agent_name = plan.outcomes if plan else (), submission.scope.agent_name
     return Receipt(
         id=f"receipt_{secrets.token_hex(6)}",
-        at=write_time(datetime.now(UTC)),
+        at=format_time(datetime.now(UTC)),
         status="failed" if error else "stored" if plan and not plan.is_empty else "nothing",
         user_id=submission.scope.user_id,
         agent_name=None if agent_name == DEFAULT_AGENT else agent_name,
@@ -253,7 +257,7 @@ def _decision(outcome: Outcome) -> Decision:
     return decision
 
 
-def _quoting_only_the_requests(proposal: Proposal, turns: Piece) -> Proposal:
+def _quoting_only_the_requests(proposal: Proposal, turns: Chunk) -> Proposal:
     """A removal may quote all of a private message, of which the gates read only its request to remove something."""
     requests = [line for turn in turns if turn.private for line in turn.text.splitlines() if line]
     removals = []

@@ -21,10 +21,10 @@ _IMPORTED_ON_FIRST_USE = (
 @cache
 def load_workflow() -> None:
     """Import the workflow, and the modules that a batch would otherwise import halfway through."""
-    with forks.loading():
+    with forks.importing():
         from qcdoc_mem.extraction import graph
 
-        graph.workflow()
+        graph.build_workflow()
         for name in _IMPORTED_ON_FIRST_USE:
             with suppress(ModuleNotFoundError):  # Another version of the library may not have it.
                 import_module(name)

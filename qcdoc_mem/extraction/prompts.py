@@ -7,10 +7,10 @@ from datetime import datetime
 from qcdoc_mem.extraction.selection import SHOWN_CHARS, Shown
 from qcdoc_mem.gates.decide import MAX_SUMMARY_CHARS
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.models.records import SECTIONS, Summary, Turn
-from qcdoc_mem.prompts import Playbook
-from qcdoc_mem.prompts.template import fill
-from qcdoc_mem.providers.model import Question
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary, Turn
+from qcdoc_mem.prompts import PromptSet
+from qcdoc_mem.prompts.template import fill_template
+from qcdoc_mem.providers.model import ModelRequest
 from qcdoc_mem.text.tags import escape_for_prompt
 from qcdoc_mem.text.words import one_line, shorten
 
@@ -21,7 +21,7 @@ _NOTHING = "(none)"
 class Prompt:
     """An extraction call, and the fact id behind each short name in it."""
 
-    question: Question
+    request: ModelRequest
     aliases: Mapping[str, str]
 
 
@@ -29,7 +29,7 @@ def build_prompt(
     turns: Sequence[Turn],
     summaries: Mapping[str, Summary],
     shown: Sequence[Shown],
-    playbook: Playbook,
+    playbook: PromptSet,
     policy: Policy,
 ) -> Prompt:
     """The system message never varies. Stored text is guarded again, since a person may have typed a secret in it."""
@@ -43,8 +43,10 @@ def build_prompt(
         f"{alias} [{_labels(item, ended_at)}] {stored(item.fact.content, SHOWN_CHARS)}"
         for alias, item in aliases.items()
     ]
-    sections = [f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SECTIONS if name in summaries]
-    hints = [playbook.hints[signal] for signal in playbook.signals.detect(turns)]
+    sections = [
+        f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SUMMARY_SECTIONS if name in summaries
+    ]
+    hints = [playbook.hints[signal] for signal in playbook.signal_detector.detect(turns)]
     if any(turn.repository is not None for turn in turns):
         hints.append(playbook.hints["repository"])
     values = {
@@ -53,7 +55,9 @@ def build_prompt(
         "conversation": _conversation(turns),
         "hints": "\n".join(filter(None, hints)),
     }
-    question = Question(playbook.system, fill(playbook.request, values).strip(), playbook.categories)
+    question = ModelRequest(
+        playbook.system_prompt, fill_template(playbook.request_template, values).strip(), playbook.categories
+    )
     return Prompt(question, {alias: item.fact.id for alias, item in aliases.items()})
 
 

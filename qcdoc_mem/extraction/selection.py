@@ -8,7 +8,7 @@ from itertools import combinations, islice
 
 from qcdoc_mem.gates import merging, staleness
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import shorten
 
@@ -30,11 +30,11 @@ class Shown:
 
 
 def select(
-    catalog: Catalog, relevant: Sequence[Fact], now: datetime, policy: Policy, count: Callable[[str], int]
+    catalog: ScopeIndex, relevant: Sequence[Fact], now: datetime, policy: Policy, count: Callable[[str], int]
 ) -> list[Shown]:
     """Return the relevant facts first, then those that are due or open to merging, then the best of the rest."""
-    due = staleness.due_facts(catalog.ranked, now, policy)
-    crowded = merging.open_categories(catalog.ranked, policy)
+    due = staleness.due_facts(catalog.ranked_facts, now, policy)
+    crowded = merging.mergeable_categories(catalog.ranked_facts, policy)
 
     def mergeable(fact: Fact) -> bool:
         return fact.category in crowded and fact.source != "handwritten" and len(fact.content) <= SHOWN_CHARS
@@ -49,20 +49,20 @@ def select(
                 chosen[fact.id], left = fact, left - cost
         return tokens - left
 
-    alike = _most_alike(catalog, list(islice(filter(mergeable, catalog.ranked), _MERGE_POOL)))
+    alike = _most_alike(catalog, list(islice(filter(mergeable, catalog.ranked_facts), _MERGE_POOL)))
     room = _BUDGET_TOKENS
     room -= take(relevant, room - (_DUE_TOKENS if due else 0) - (_MERGE_TOKENS if alike else 0))
     room -= take(due, _DUE_TOKENS)
     room -= take(alike, _MERGE_TOKENS)
     # A contradiction may share no word with what it contradicts, so spare room is not left empty.
-    take([*relevant, *catalog.ranked[:_MAX_CONSIDERED]], room)
+    take([*relevant, *catalog.ranked_facts[:_MAX_CONSIDERED]], room)
     due_ids = {fact.id for fact in due}
     return [Shown(fact, fact.id in due_ids, mergeable(fact)) for fact in chosen.values()]
 
 
-def _most_alike(catalog: Catalog, facts: Sequence[Fact]) -> list[Fact]:
+def _most_alike(catalog: ScopeIndex, facts: Sequence[Fact]) -> list[Fact]:
     """Return the facts that share uncommon words with another of their category, the closest pairs first."""
-    terms = {fact.id: set(catalog.terms(fact.id)) for fact in facts}
+    terms = {fact.id: set(catalog.search_terms(fact.id)) for fact in facts}
     holders = Counter(term for held in terms.values() for term in held)
     pairs = []
     for first, second in combinations(facts, 2):

@@ -16,14 +16,14 @@ from functools import cache, partial
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.concurrency.deadline import Deadline
-from qcdoc_mem.concurrency.threads import background, in_the_background
+from qcdoc_mem.concurrency.threads import background_thread, is_on_background_thread
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.extraction.flush import Flusher
 from qcdoc_mem.extraction.job import make_receipt
-from qcdoc_mem.extraction.token_budget import Meter
-from qcdoc_mem.extraction.worker import Run, Worker
-from qcdoc_mem.models.schedule import Entry, retry_delay_seconds
-from qcdoc_mem.results.facts import usage
+from qcdoc_mem.extraction.token_budget import TokenBudget
+from qcdoc_mem.extraction.worker import RunningBatch, Worker
+from qcdoc_mem.models.queue_schedule import QueueEntry, retry_delay_seconds
+from qcdoc_mem.results.facts import make_usage
 from qcdoc_mem.storage.port import ClaimLostError, DamagedEntryError, Store
 
 logger = logging.getLogger("qcdoc_mem")
@@ -35,13 +35,13 @@ _RECORDING_SECONDS = 1
 _ABANDONED = "the process ended before the model had answered; call flush, or run `qcdoc-mem flush`, to wait for it"
 
 _open: set["ShortRuns"] = set()
-forks.in_every_child(_open.clear)
+forks.call_after_fork(_open.clear)
 
 
 class ShortRuns:
     """Every method may be called from any thread."""
 
-    def __init__(self, store: Store, worker: Worker, flusher: Flusher, meter: Meter, opened_at: float) -> None:
+    def __init__(self, store: Store, worker: Worker, flusher: Flusher, meter: TokenBudget, opened_at: float) -> None:
         self._store = store
         self._worker = worker
         self._flusher = flusher
@@ -63,7 +63,7 @@ class ShortRuns:
         if self in _open:
             _open.discard(self)
             self._record_unfinished()
-            if self._exit_gave_up and self._flusher.expected():
+            if self._exit_gave_up and self._flusher.users_with_queued_work():
                 logger.warning("Exit could not wait any longer. Conversations left stay queued for the next process.")
 
     def catch_up(self, user_id: str) -> None:
@@ -71,14 +71,14 @@ class ShortRuns:
 
         All users share one allowance of waiting, so a server that restarts with a backlog is not slowed for long.
         """
-        if user_id in self._caught_up or self._young.passed or in_the_background():
+        if user_id in self._caught_up or self._young.has_passed or is_on_background_thread():
             return
         seconds_left = CATCH_UP_SECONDS - sum(self._waits)
         if seconds_left <= 0:
             return
         with suppress(QcdocMemError):  # The read that follows reports a store that cannot be used.
             entries = self._store.inbox(user_id)
-            left = [entry for entry in entries if not self._is_own(entry) and not entry.outlasted_a_wait]
+            left = [entry for entry in entries if not self._is_own(entry) and not entry.wait_timed_out]
             if entry_ids := self._due_soon(user_id, left):
                 started = time.monotonic()
                 self._drain({user_id: entry_ids}, seconds_left, CATCH_UP_SECONDS)
@@ -99,8 +99,8 @@ class ShortRuns:
         """
         deadline = Deadline(seconds)
         wanted = {}
-        for user_id in self._flusher.expected():
-            if deadline.passed:
+        for user_id in self._flusher.users_with_queued_work():
+            if deadline.has_passed:
                 return False
             with suppress(QcdocMemError):
                 own = [entry for entry in self._store.inbox(user_id) if self._is_own(entry)]
@@ -111,11 +111,11 @@ class ShortRuns:
     def _record_unfinished(self) -> None:
         """Record a failed try for each extraction that is being abandoned. A slow store is not waited for."""
         deadline = Deadline(_RECORDING_SECONDS)
-        for user_id, run in self._worker.runs().items():
-            is_calling = run.thread in self._meter.chat.callers
+        for user_id, run in self._worker.running_batches().items():
+            is_calling = run.thread in self._meter.chat.waiting_threads
             if is_calling or run.outlasted_a_wait:
                 record = partial(self._record, user_id, run, is_calling=is_calling)
-                thread = background("recording", record)
+                thread = background_thread("recording", record)
                 try:
                     thread.start()
                 except RuntimeError:  # Newer Pythons start no thread this late in the exit.
@@ -123,16 +123,18 @@ class ShortRuns:
                 else:
                     thread.join(deadline.seconds_left)
 
-    def _record(self, user_id: str, run: Run, *, is_calling: bool) -> None:
+    def _record(self, user_id: str, run: RunningBatch, *, is_calling: bool) -> None:
         first = run.entries[0]
         waited = run.outlasted_a_wait
         attempts = first.attempts + 1
         # A first call that was merely cut off says nothing about the model, so the next process may try at once.
         delay = retry_delay_seconds(attempts) if waited or first.attempts else 0
-        first = replace(first, outlasted_a_wait=first.outlasted_a_wait or waited, resumes=first.resumes + first.parked)
+        first = replace(
+            first, wait_timed_out=first.wait_timed_out or waited, resume_count=first.resume_count + first.parked
+        )
         with suppress(QcdocMemError, ClaimLostError, DamagedEntryError):
             claim = self._store.claim(user_id, run.lease, (first, *run.entries[1:]))
-            receipt = make_receipt(claim.submission, self._worker.extractor, usage(), error=_ABANDONED)
+            receipt = make_receipt(claim.submission, self._worker.extractor, make_usage(), error=_ABANDONED)
             self._store.requeue(claim, [claim.turns], attempts=attempts, retry_at=time.time() + delay, receipt=receipt)
             if is_calling:
                 self._meter.count_abandoned_call()
@@ -141,17 +143,17 @@ class ShortRuns:
         """Wait for these entries. If that fails, blame only an extraction that had most of the allowance to itself."""
         if self._flusher.drain(entry_ids, seconds):
             return True
-        for user_id, run in self._worker.runs().items():
-            started_at = self._meter.chat.callers.get(run.thread, run.started_at)
+        for user_id, run in self._worker.running_batches().items():
+            started_at = self._meter.chat.waiting_threads.get(run.thread, run.started_at)
             if user_id in entry_ids and started_at and time.monotonic() - started_at > allowance_seconds / 2:
                 run.outlasted_a_wait = True
         return False
 
-    def _is_own(self, entry: Entry) -> bool:
+    def _is_own(self, entry: QueueEntry) -> bool:
         """An entry that is dated in the future is an earlier process's, from before the clock stepped back."""
         return self._opened_at <= entry.received_at <= time.time()
 
-    def _due_soon(self, user_id: str, entries: list[Entry]) -> set[str]:
+    def _due_soon(self, user_id: str, entries: list[QueueEntry]) -> set[str]:
         if not entries:
             return set()
         return {entry.id for entry in entries} & self._worker.due_soon(user_id)
@@ -188,4 +190,4 @@ def _close_all() -> None:
     for each in list(_open):
         each.close()
     if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-        forks.settle_for_exit()
+        forks.wait_for_imports_at_exit()

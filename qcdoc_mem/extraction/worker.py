@@ -10,17 +10,23 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from qcdoc_mem.concurrency.deadline import Deadline
-from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.errors import BackendError, QcdocMemError
 from qcdoc_mem.extraction.job import make_receipt
 from qcdoc_mem.extraction.loading import load_workflow
-from qcdoc_mem.extraction.outage import Probe
-from qcdoc_mem.extraction.token_budget import Meter
+from qcdoc_mem.extraction.outage import ModelProbe
+from qcdoc_mem.extraction.token_budget import TokenBudget
+from qcdoc_mem.models.queue_schedule import (
+    Batch,
+    QueueEntry,
+    group_into_batches,
+    retry_delay_seconds,
+    stall_delay_seconds,
+)
 from qcdoc_mem.models.records import Scope
-from qcdoc_mem.models.schedule import Batch, Entry, batches, retry_delay_seconds, stall_delay_seconds
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.results.facts import usage
-from qcdoc_mem.retrieval.retriever import during_a_turn
+from qcdoc_mem.results.facts import make_usage
+from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, Store, Submission
 
@@ -36,7 +42,7 @@ NEEDS_A_MODEL = (
 
 
 @dataclass(eq=False)
-class Flush:
+class FlushRequest:
     """Work that somebody waits for, which is run whether or not it is due."""
 
     wanted: dict[str, set[str]]
@@ -47,12 +53,12 @@ class Flush:
 
 
 @dataclass
-class Run:
+class RunningBatch:
     """The extraction of one batch."""
 
     lease: Lease
     thread: threading.Thread
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[QueueEntry, ...] = ()
     started_at: float | None = None
     """When the workflow began, on the monotonic clock."""
     outlasted_a_wait: bool = False
@@ -81,46 +87,46 @@ class Worker:
         settings: BackendSettings,
         extractor: str,
         extract: Callable[[Claim], Receipt],
-        meter: Meter,
+        meter: TokenBudget,
         on_receipt: Callable[[Receipt], object] | None,
     ) -> None:
         self._store, self._settings, self.extractor = store, settings, extractor
         self._extract, self._meter, self._on_receipt = extract, meter, on_receipt
         # Work that was queued for a model never falls to the rules, unless they were asked for by name.
         takes_all = extractor == "model" or settings.extractor == "rules"
-        self.takes = frozenset([] if extractor == "none" else [False, True] if takes_all else [False])
-        self._probe = Probe(meter)
+        self.queues = frozenset([] if extractor == "none" else [False, True] if takes_all else [False])
+        self._probe = ModelProbe(meter)
         self._changed = threading.Condition()
         self._wake = threading.Event()
         self._closed = self._started = False
         self._poller: threading.Thread | None = None
-        self._runs: dict[str, Run] = {}
-        self._flushes: list[Flush] = []
+        self._runs: dict[str, RunningBatch] = {}
+        self._flushes: list[FlushRequest] = []
         self._stalls: dict[str, _Stall] = {}
 
     def start(self) -> None:
         """Begin running work when it falls due, whichever process queued it."""
         with self._changed:
             started, self._started = self._started, True
-            if not (started or self._closed or self._store.serve(self)):
-                self._poller = background("queue", self._poll)
+            if not (started or self._closed or self._store.register_consumer(self)):
+                self._poller = background_thread("queue", self._poll)
                 self._poller.start()
 
     def readiness(self) -> Literal["ready", "paused", "broken"]:
         """A pause that is this process's own must leave the work to others. The token limit is everyone's."""
-        pause = self._meter.pause()
+        pause = self._meter.current_pause()
         return "ready" if not pause or pause.cause == "limit" else "paused" if pause.cause == "rate" else "broken"
 
-    def attend(self, user_id: str) -> dict[bool, float]:
+    def run_next_batch(self, user_id: str) -> dict[bool, float]:
         """Run the user's next batch if it is due. Return when to look again, for entries with and without a model."""
         if batch := self._try_next(user_id):
-            if batch.hurried and self.readiness() == "ready":
+            if batch.expedited and self.readiness() == "ready":
                 self._meter.resume()
             if thread := self.dispatch(user_id):
                 thread.join()
                 batch = None
         waiting = self._batches(user_id)
-        pause = self._meter.pause()
+        pause = self._meter.current_pause()
         with self._changed:
             stall, busy = self._stalls.get(user_id), bool(batch) or user_id in self._runs
         # What holds this process up may not hold up another, so a job is never put off for long on that account.
@@ -142,15 +148,15 @@ class Worker:
         """Return the ids of the user's entries that are due, or wait only for their thread to fall quiet."""
         now = time.time()
         found: set[str] = set()
-        for batch in batches(self._takeable(user_id), self._settings.max_batch_tokens, 0, now):
+        for batch in group_into_batches(self._takeable(user_id), self._settings.max_batch_tokens, 0, now):
             if batch.due_at <= now + _POLL_SECONDS:
                 found.update(entry.id for entry in batch.entries)
         return found
 
-    def lacks_a_model(self, entries: Sequence[Entry]) -> bool:
+    def lacks_a_model(self, entries: Sequence[QueueEntry]) -> bool:
         """Tell whether some of these wait for a model, which neither this process nor a running worker has."""
-        stuck = self.extractor != "none" and any(entry.for_model not in self.takes for entry in entries)
-        return stuck and True not in self._store.served()
+        stuck = self.extractor != "none" and any(entry.for_model not in self.queues for entry in entries)
+        return stuck and True not in self._store.consumed_queues()
 
     def problems(self, user_id: str | None) -> list[str]:
         """Describe the failures that the store could not record."""
@@ -171,7 +177,7 @@ class Worker:
             return None
 
     @contextmanager
-    def serving(self, flush: Flush) -> Iterator[None]:
+    def handling_flush(self, flush: FlushRequest) -> Iterator[None]:
         """Run what a flush wants, and give it the receipts."""
         with self._changed:
             self._flushes.append(flush)
@@ -181,7 +187,9 @@ class Worker:
             with self._changed:
                 self._flushes.remove(flush)
 
-    def outstanding(self, flush: Flush, user: str, entries: Sequence[Entry]) -> tuple[list[Entry], bool]:
+    def outstanding(
+        self, flush: FlushRequest, user: str, entries: Sequence[QueueEntry]
+    ) -> tuple[list[QueueEntry], bool]:
         """Return the user's entries that a flush still wants, and whether one that it wanted is being run."""
         with self._changed:
             run, wanted = self._runs.get(user), flush.wanted[user]
@@ -196,7 +204,7 @@ class Worker:
             self._changed.wait(seconds)
             return True
 
-    def runs(self) -> dict[str, Run]:
+    def running_batches(self) -> dict[str, RunningBatch]:
         """Return what is being extracted now, by user."""
         with self._changed:
             return dict(self._runs)
@@ -216,7 +224,7 @@ class Worker:
         for run in runs:
             run.lease.release()
 
-    def announce(self, receipt: Receipt) -> None:
+    def notify_receipt(self, receipt: Receipt) -> None:
         """Give a receipt to the host's hook."""
         try:
             if self._on_receipt:
@@ -228,9 +236,9 @@ class Worker:
         with self._changed:
             if self._closed or user in self._runs or len(self._runs) >= self._settings.max_concurrent_extractions:
                 return None
-            if self._meter.pause() or not (lease := self._store.lease(user)):
+            if self._meter.current_pause() or not (lease := self._store.try_lease(user)):
                 return None
-            run = Run(lease, background("extraction", lambda: self._run(user, run)))
+            run = RunningBatch(lease, background_thread("extraction", lambda: self._run(user, run)))
             try:
                 run.thread.start()
             except RuntimeError:  # The process can start no more threads.
@@ -244,7 +252,7 @@ class Worker:
         while not self._closed:
             self._wake.clear()
             try:
-                if next_full_search.passed:
+                if next_full_search.has_passed:
                     next_full_search = Deadline(_FULL_SEARCH_SECONDS)
                     self._store.inboxes(None)  # This also finds work that `queued_users` has lost track of.
                 self._dispatch_due()
@@ -274,23 +282,25 @@ class Worker:
             wanted = {key for flush in self._flushes for key in flush.wanted.get(user, ())}
             if not waiting:
                 self._stalls.pop(user, None)
-            stalled = user in self._stalls and not self._stalls[user].deadline.passed
+            stalled = user in self._stalls and not self._stalls[user].deadline.has_passed
         for batch in waiting:
             if any(entry.id in wanted for entry in batch.entries):
                 return batch
-            waits_for_the_model = batch.parked and not batch.hurried and self._probe.seconds_to_wait() > 0
+            waits_for_the_model = batch.parked and not batch.expedited and self._probe.seconds_to_wait() > 0
             if batch.due_at <= now and not stalled and not waits_for_the_model:
                 return batch
         return None
 
     def _batches(self, user: str) -> list[Batch]:
         entries = self._takeable(user)
-        return batches(entries, self._settings.max_batch_tokens, self._settings.debounce_seconds, time.time())
+        return group_into_batches(
+            entries, self._settings.max_batch_tokens, self._settings.debounce_seconds, time.time()
+        )
 
-    def _takeable(self, user: str) -> list[Entry]:
-        return [entry for entry in self._store.inbox(user) if entry.for_model in self.takes]
+    def _takeable(self, user: str) -> list[QueueEntry]:
+        return [entry for entry in self._store.inbox(user) if entry.for_model in self.queues]
 
-    def _run(self, user: str, run: Run) -> None:
+    def _run(self, user: str, run: RunningBatch) -> None:
         """Extract one batch only, so that a user with many takes turns with the others."""
         try:
             self._run_next_batch(user, run)
@@ -301,7 +311,7 @@ class Worker:
                 self._changed.notify_all()
             self._wake.set()
 
-    def _run_next_batch(self, user: str, run: Run) -> None:
+    def _run_next_batch(self, user: str, run: RunningBatch) -> None:
         submission = Submission(Scope(user), None, "")
         claim = None
         try:
@@ -310,7 +320,7 @@ class Worker:
                 submission = claim.submission
                 load_workflow()
                 run.started_at = time.monotonic()
-                with during_a_turn(lambda: self._holds_up_a_read_or_exit(user)):
+                with limit_embedder_wait(lambda: self._holds_up_a_read_or_exit(user)):
                     receipt = self._extract(claim)
                 with self._changed:
                     self._stalls.pop(user, None)
@@ -319,7 +329,7 @@ class Worker:
         except ClaimLostError:
             pass
         except DamagedEntryError as error:
-            self._deliver(make_receipt(submission, self.extractor, usage(), error=str(error)))
+            self._deliver(make_receipt(submission, self.extractor, make_usage(), error=str(error)))
         except Exception as error:  # noqa: BLE001 - reported in a receipt, and the work stays queued.
             cause = str(error) if isinstance(error, QcdocMemError) else type(error).__name__
             self._stall(submission, cause, may_cost_tokens=claim is not None)
@@ -328,19 +338,19 @@ class Worker:
         with self._changed:
             return any(not flush.forces_parked and user in flush.wanted for flush in self._flushes)
 
-    def _claim_next(self, user: str, run: Run) -> Claim | None:
+    def _claim_next(self, user: str, run: RunningBatch) -> Claim | None:
         batch = self._next(user)
         if batch is None:
             return None
         run.entries = batch.entries
         # Nothing can be committed while the record of erased text is damaged. Finding out now costs no model call.
-        self._store.bars(user)
+        self._store.erased_hashes(user)
         entries = batch.entries
         if batch.parked and not self._is_forced(user, batch):
             if self.extractor == "model" and not self._probe.model_answers():
                 self._stop_waiting_for(user, run.entry_ids)
                 return None
-            entries = (replace(entries[0], resumes=entries[0].resumes + 1),)
+            entries = (replace(entries[0], resume_count=entries[0].resume_count + 1),)
         return self._store.claim(user, run.lease, entries)
 
     def _is_forced(self, user: str, parked: Batch) -> bool:
@@ -348,7 +358,7 @@ class Worker:
             for flush in self._flushes:
                 if flush.forces_parked and parked.entries[0].id in flush.wanted.get(user, ()):
                     return True
-        return parked.hurried
+        return parked.expedited
 
     def _stop_waiting_for(self, user: str, entry_ids: AbstractSet[str]) -> None:
         with self._changed:
@@ -370,7 +380,7 @@ class Worker:
             flushes = [flush for flush in self._flushes if flush.wanted.get(user)]
         if flushes or may_cost_tokens or last is None or last.error != error:
             logger.warning("An extraction could not be recorded and its work is kept; flush or status gives the cause.")
-            self._deliver(make_receipt(submission, self.extractor, usage(), error=error))
+            self._deliver(make_receipt(submission, self.extractor, make_usage(), error=error))
         with self._changed:
             for flush in flushes:
                 flush.wanted[user].clear()
@@ -380,4 +390,4 @@ class Worker:
             for flush in self._flushes:
                 if receipt["user_id"] in flush.wanted:
                     flush.receipts.append(receipt)
-        self.announce(receipt)
+        self.notify_receipt(receipt)

@@ -4,19 +4,19 @@ import math
 from collections.abc import Collection, Container, Mapping
 from datetime import datetime
 
-from qcdoc_mem.models.records import Fact, Use
+from qcdoc_mem.models.records import Fact, FactUsage
 
 _HALF_LIFE_DAYS = 180
 _CORRECTION_SHARE = 10  # One slot in ten.
 
 
-def victims(
+def choose_evictions(
     facts: Collection[Fact],
     count: int,
     *,
     max_facts: int,
     protected: Container[str],
-    uses: Mapping[str, Use],
+    uses: Mapping[str, FactUsage],
     now: datetime,
 ) -> list[Fact]:
     """Return up to `count` facts, the least valuable first, sparing the `protected` ids and the best corrections."""
@@ -27,7 +27,7 @@ def victims(
     return sorted(candidates, key=lambda fact: fact.id in reserved)[:count]
 
 
-def _value(fact: Fact, use: Use | None, now: datetime) -> float:
+def _value(fact: Fact, use: FactUsage | None, now: datetime) -> float:
     def recency(moment: datetime) -> float:
         return math.exp2(-max(0.0, (now - moment).total_seconds()) / 86_400 / _HALF_LIFE_DAYS)
 

@@ -33,10 +33,10 @@ class DuplicateIndex:
             if not self._texts[signature]:
                 del self._texts[signature]
 
-    def find(self, text: str, ignoring: Container[str] = ()) -> str | None:
+    def find_duplicate(self, text: str, ignored_ids: Container[str] = ()) -> str | None:
         """Return the id of a fact that `text` adds nothing to: an exact copy before a near one, then the lowest id."""
         filed = self._texts.get(self._rules.signature(text), {})
-        candidates = sorted(item for item in filed.items() if item[0] not in ignoring)
+        candidates = sorted(item for item in filed.items() if item[0] not in ignored_ids)
         if not candidates:
             return None
         exact = one_line(text)

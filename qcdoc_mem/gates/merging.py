@@ -5,26 +5,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.staleness import deadline
+from qcdoc_mem.gates.staleness import due_date
 from qcdoc_mem.models.records import Fact
 
 MIN_SOURCES, MAX_SOURCES = 2, 8
 MAX_MERGES = 3
 
 
-def open_categories(facts: Iterable[Fact], policy: Policy) -> set[str]:
+def mergeable_categories(facts: Iterable[Fact], policy: Policy) -> set[str]:
     """Return the categories that are crowded enough to merge in. Words that a person approved stay as they are."""
     if not policy.merge_enabled:
         return set()
     counts = Counter(fact.category for fact in facts)
     crowded = (name for name, count in counts.items() if count >= policy.merge_min_facts)
-    return {name for name in crowded if name != "correction" and not policy.holds(name)}
+    return {name for name in crowded if name != "correction" and not policy.needs_review(name)}
 
 
-def merged(fact_id: str, content: str, category: str, sources: Sequence[Fact], policy: Policy) -> Fact:
+def build_merged_fact(fact_id: str, content: str, category: str, sources: Sequence[Fact], policy: Policy) -> Fact:
     """Build the fact that stands for `sources`: their best confidence, newest date, earliest deadline and quotes."""
     newest = max(sources, key=lambda fact: fact.created_at)
-    deadlines = [deadline(fact, policy) for fact in sources]
+    deadlines = [due_date(fact, policy) for fact in sources]
     categories = [fact.category for fact in sources]
     fact = Fact(
         id=fact_id,
@@ -43,8 +43,8 @@ def merged(fact_id: str, content: str, category: str, sources: Sequence[Fact], p
     return replace(fact, valid_days=max(1, (earliest - fact.as_of).days)) if earliest else fact
 
 
-def keeps_lifetimes(sources: Sequence[Fact], policy: Policy) -> bool:
+def have_compatible_lifetimes(sources: Sequence[Fact], policy: Policy) -> bool:
     """Tell whether a merge keeps the right facts due: an allergy must not inherit a deadline, nor a whim escape one."""
     return not any(fact.source == "handwritten" for fact in sources) and (
-        len({deadline(fact, policy) is None for fact in sources}) == 1
+        len({due_date(fact, policy) is None for fact in sources}) == 1
     )

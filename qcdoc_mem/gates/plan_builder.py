@@ -4,17 +4,17 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from qcdoc_mem.gates.capacity import victims
+from qcdoc_mem.gates.capacity import choose_evictions
 from qcdoc_mem.gates.dedup import DuplicateIndex
-from qcdoc_mem.gates.evidence import Quote, without_statements
+from qcdoc_mem.gates.evidence import Quote, remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.review_queue import HeldList, unserved
+from qcdoc_mem.gates.review_queue import ReviewQueue, unapproved_facts
 from qcdoc_mem.gates.scrubbing import Scrubber
-from qcdoc_mem.models.changes import FactChange, Held, Mention, Outcome, Plan, SummaryChange
-from qcdoc_mem.models.deletions import Deletion, deletions_of
-from qcdoc_mem.models.erased_hashes import Bar
+from qcdoc_mem.models.changes import FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
+from qcdoc_mem.models.deletions import Deletion, build_deletions
+from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, Snapshot, Summary, Use
+from qcdoc_mem.models.records import Fact, FactUsage, Snapshot, Summary
 
 NEVER_STORED = 0
 """The revision, in history, of a fact that was forgotten while it waited for review."""
@@ -22,7 +22,7 @@ _NO_LONGER_TRUE = ("delete", "remove", "forget", "replace", "expire")
 
 
 @dataclass(frozen=True, slots=True)
-class Situation:
+class WriteContext:
     """What a pure planner needs to know about the world."""
 
     snapshot: Snapshot
@@ -31,21 +31,23 @@ class Situation:
     policy: Policy
     now: datetime
     new_id: Callable[[], str]
-    uses: Callable[[], Mapping[str, Use]]
+    load_uses: Callable[[], Mapping[str, FactUsage]]
     """Called only when something must be evicted."""
-    held: Callable[[], Sequence[Held]] = tuple
-    bars: Callable[[], Sequence[Bar]] = tuple
+    load_pending_items: Callable[[], Sequence[PendingItem]] = tuple
+    load_erased_hashes: Callable[[], Sequence[ErasedHash]] = tuple
     actor: str = "sdk"
-    notes_written_on: Callable[[date], Container[str]] = lambda _: ()
+    notes_changed_since: Callable[[date], Container[str]] = lambda _: ()
     """The ids of the notes that were written or deleted on or after a day."""
 
 
-class Draft:
+class PlanBuilder:
     """Collects the changes of one write."""
 
-    def __init__(self, situation: Situation, thread_id: str | None = None) -> None:
+    def __init__(self, situation: WriteContext, thread_id: str | None = None) -> None:
         self._situation, self._thread_id = situation, thread_id
-        self.held = HeldList(situation.held, situation.policy, situation.now, situation.actor, thread_id)
+        self.review_queue = ReviewQueue(
+            situation.load_pending_items, situation.policy, situation.now, situation.actor, thread_id
+        )
         self._stored = situation.snapshot
         self._facts: dict[str, FactChange] = {}
         self._summaries: dict[str, Summary | None] = {}
@@ -54,20 +56,20 @@ class Draft:
         self._citations: list[tuple[str, Quote]] = []
         self._refused: dict[str, Fact] = {}
 
-    def touches(self, fact_id: str) -> bool:
+    def changes_fact(self, fact_id: str) -> bool:
         """Tell whether this write already changes the fact."""
         return fact_id in self._facts
 
-    def rewrites(self, section: str) -> bool:
+    def changes_summary(self, section: str) -> bool:
         """Tell whether this write already sets the summary."""
         return section in self._summaries
 
-    def facts(self) -> list[Fact]:
+    def current_facts(self) -> list[Fact]:
         """Return the facts as they stand after the changes so far."""
         untouched = [fact for fact in self._stored.facts.values() if fact.id not in self._facts]
         return untouched + [change.after for change in self._facts.values() if change.after]
 
-    def retired_texts(self) -> list[str]:
+    def outdated_texts(self) -> list[str]:
         """Return the statements that this write says are no longer true."""
         return [
             change.before.content
@@ -76,12 +78,12 @@ class Draft:
             and (change.action in _NO_LONGER_TRUE or (change.after and change.after.content != change.before.content))
         ]
 
-    def duplicate_of(self, content: str, ignoring: tuple[str, ...] = ()) -> str | None:
+    def find_duplicate(self, content: str, ignoring: tuple[str, ...] = ()) -> str | None:
         """Return the id of a fact, stored or just added, to which `content` adds nothing."""
         gone = {*ignoring, *(change.id for change in self._facts.values() if change.after is None)}
-        return self._situation.duplicates.find(content, gone) or self._added.find(content)
+        return self._situation.duplicates.find_duplicate(content, gone) or self._added.find_duplicate(content)
 
-    def put(self, fact: Fact, action: str) -> None:
+    def put_fact(self, fact: Fact, action: str) -> None:
         """Add a fact, or store a new revision of one."""
         before = self._stored.facts.get(fact.id)
         if before is None:
@@ -89,13 +91,13 @@ class Draft:
         after = replace(fact, revision=before.revision + 1) if before else fact
         self._facts[fact.id] = FactChange(fact.id, action, before, after)
 
-    def drop(self, fact: Fact, action: str) -> None:
+    def remove_fact(self, fact: Fact, action: str) -> None:
         """Take a stored fact out."""
         self._facts[fact.id] = FactChange(fact.id, action, self._stored.facts[fact.id], None)
 
-    def forget_waiting(self, held: Held) -> None:
+    def forget_pending_item(self, held: PendingItem) -> None:
         """Take a fact off the review list, and have it hidden and then erased as a stored one would be."""
-        self.held.release(held.id)
+        self.review_queue.remove(held.id)
         if held.fact:
             self._facts[held.fact.id] = FactChange(
                 held.fact.id, "forget", replace(held.fact, revision=NEVER_STORED), None
@@ -105,7 +107,7 @@ class Draft:
         """Replace a section; empty text clears it."""
         self._summaries[section] = summary if summary.text else None
 
-    def report(
+    def record_outcome(
         self,
         decision: str,
         content: str,
@@ -119,44 +121,44 @@ class Draft:
         shown = self._situation.policy.redact(content)
         self._outcomes.append(Outcome(decision, shown, fact_id, reason, verdict, review_id))
 
-    def cite(self, fact_id: str, quote: Quote) -> None:
+    def record_quote(self, fact_id: str, quote: Quote) -> None:
         """Note where the user stated a fact."""
         self._citations.append((fact_id, quote))
 
     def hide_turn(self, fact: Fact, quote: Quote) -> None:
         """Hide from search the kept turn that states a fact which may not be stored."""
         self._refused[fact.id] = fact
-        self.cite(fact.id, quote)
+        self.record_quote(fact.id, quote)
 
-    def make_room(self, protected: Container[str]) -> None:
+    def evict_over_capacity(self, protected: Container[str]) -> None:
         """Evict down to the cap, but never more facts than this write adds."""
         situation = self._situation
         growth = sum((change.before is None) - (change.after is None) for change in self._facts.values())
         excess = min(growth, len(self._stored.facts) + growth - situation.policy.max_facts)
         if excess <= 0:
             return
-        for fact in victims(
-            self.facts(),
+        for fact in choose_evictions(
+            self.current_facts(),
             excess,
             max_facts=situation.policy.max_facts,
             protected=protected,
-            uses=situation.uses(),
+            uses=situation.load_uses(),
             now=situation.now,
         ):
             if fact.id in self._stored.facts:
-                self.drop(fact, "evict")
-                self.report("evict", fact.content, fact.id)
+                self.remove_fact(fact, "evict")
+                self.record_outcome("evict", fact.content, fact.id)
             else:
                 del self._facts[fact.id]
                 self._outcomes = [outcome for outcome in self._outcomes if outcome.id != fact.id]
-                self.report("add", fact.content, reason=Reason.CAPACITY)
+                self.record_outcome("add", fact.content, reason=Reason.CAPACITY)
 
-    def plan(self) -> Plan:
+    def build(self) -> Plan:
         """Finish: take retired statements out of the summaries that were not rewritten, and return the plan."""
-        if retired := self.retired_texts():
+        if retired := self.outdated_texts():
             for section, summary in self._stored.summaries.items():
-                if not self.rewrites(section):
-                    text = without_statements(summary.text, retired, self._situation.policy.lexicon)
+                if not self.changes_summary(section):
+                    text = remove_sentences_stating(summary.text, retired, self._situation.policy.lexicon)
                     self.set_summary(section, replace(summary, text=text))
         self._hide_the_forgotten()
         self._hide_the_held()
@@ -166,21 +168,21 @@ class Draft:
             if (before := self._stored.summaries.get(section)) != after
         )
         citations = (
-            Mention(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id)
+            QuotedFact(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id)
             for key, quote in self._citations
-            if (fact := self._current(key) or self._refused.get(key) or self.held.fact(key))
+            if (fact := self._current(key) or self._refused.get(key) or self.review_queue.find_fact(key))
         )
         return Plan(
             tuple(self._facts.values()),
             tuple(summaries),
             tuple(self._outcomes),
             tuple(citations),
-            held=tuple(self.held.added.values()),
-            released=tuple(self.held.released),
+            pending_items=tuple(self.review_queue.added.values()),
+            resolved_review_ids=tuple(self.review_queue.removed_ids),
             thread_id=self._thread_id,
-            retired=tuple(retired),
+            retired_statements=tuple(retired),
             deletions=tuple(self._deletions()),
-            undeletions=tuple(self._undeletions()),
+            cancelled_deletions=tuple(self._undeletions()),
         )
 
     def _deletions(self) -> Iterator[Deletion]:
@@ -191,13 +193,13 @@ class Draft:
                 continue
             undone = change.action == "undo"
             if change.action in ("delete", "edit", "forget") or (undone and change.before.source == "conversation"):
-                yield from deletions_of(change.before, situation.now, situation.policy.analyzer, undone=undone)
+                yield from build_deletions(change.before, situation.now, situation.policy.analyzer, undone=undone)
 
     def _undeletions(self) -> Iterator[Deletion]:
         situation = self._situation
         for change in self._facts.values():
             if change.action == "undo" and change.after:
-                yield from deletions_of(change.after, situation.now, situation.policy.analyzer, undone=False)
+                yield from build_deletions(change.after, situation.now, situation.policy.analyzer, undone=False)
 
     def _current(self, fact_id: str) -> Fact | None:
         return self._facts[fact_id].after if fact_id in self._facts else self._stored.facts.get(fact_id)
@@ -207,21 +209,21 @@ class Draft:
         forgotten = [change.before for change in self._facts.values() if change.action == "forget" and change.before]
         if not forgotten:
             return
-        scrubber = self._scrub_quotes(forgotten, self.facts())
+        scrubber = self._scrub_quotes(forgotten, self.current_facts())
         for section, summary in {**self._stored.summaries, **self._summaries}.items():
-            self._summaries[section] = scrubber.summary(summary)
-        for held in self.held:
-            if (left := scrubber.held(held)) != held:
-                self.held.revise(held.id, left)
+            self._summaries[section] = scrubber.scrub_summary(summary)
+        for held in self.review_queue:
+            if (left := scrubber.scrub_pending_item(held)) != held:
+                self.review_queue.update(held.id, left)
 
     def _hide_the_held(self) -> None:
         """One sentence may be the quote both of a fact that is stored and of one that must not be served yet."""
-        if held := unserved(self.held.added.values()):
+        if held := unapproved_facts(self.review_queue.added.values()):
             self._scrub_quotes(held, [c.after for c in self._facts.values() if c.after and not c.before])
 
     def _scrub_quotes(self, hidden: Sequence[Fact], among: Sequence[Fact]) -> Scrubber:
-        scrubber = Scrubber(hidden, (fact.content for fact in self.facts()), self._situation.policy)
+        scrubber = Scrubber(hidden, (fact.content for fact in self.current_facts()), self._situation.policy)
         for fact in among:
-            if (clean := scrubber.fact(fact)) is not fact:
-                self.put(clean, self._facts[fact.id].action if self.touches(fact.id) else "edit")
+            if (clean := scrubber.scrub_fact(fact)) is not fact:
+                self.put_fact(clean, self._facts[fact.id].action if self.changes_fact(fact.id) else "edit")
         return scrubber

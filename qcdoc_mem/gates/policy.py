@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.models.records import CATEGORIES
 from qcdoc_mem.text.terms import Analyzer
 
@@ -16,7 +16,7 @@ class Policy:
 
     lexicon: Lexicon
     duplicate_rules: DuplicateRules
-    guard: Guard | None
+    secret_scanner: SecretScanner | None
     analyzer: Analyzer
     count_tokens: Callable[[str], int]
     categories: tuple[str, ...] = CATEGORIES
@@ -29,14 +29,16 @@ class Policy:
     merge_min_facts: int = 8
     review_categories: tuple[str, ...] = ()
 
-    def holds(self, category: str | None) -> bool:
+    def needs_review(self, category: str | None) -> bool:
         """Tell whether what a model writes in a category waits for a person. None stands for a summary."""
         return "*" in self.review_categories or category in self.review_categories
 
-    def secret_in(self, *texts: str) -> str | None:
+    def find_secret(self, *texts: str) -> str | None:
         """Return the kind of the first secret in `texts`, if the guard is on and finds one."""
-        return next(filter(None, map(self.guard.find, texts)), None) if self.guard else None
+        return (
+            next(filter(None, map(self.secret_scanner.find_secret_kind, texts)), None) if self.secret_scanner else None
+        )
 
     def redact(self, text: str) -> str:
         """Return `text` without its secrets, if the guard is on."""
-        return self.guard.redact(text) if self.guard else text
+        return self.secret_scanner.redact(text) if self.secret_scanner else text

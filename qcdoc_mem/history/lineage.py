@@ -7,13 +7,13 @@ from qcdoc_mem.gates.evidence.statements import share_a_single_valued_topic, sha
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.user_data import Dossier, Share
+from qcdoc_mem.models.user_data import AgentData, UserData
 
-UNDOABLE_FOR = timedelta(days=7)
+FORGET_GRACE_PERIOD = timedelta(days=7)
 """How long a fact that the user asked to have forgotten stays in history."""
 
 
-def versions(commits: Iterable[Commit]) -> Iterator[Fact]:
+def fact_versions(commits: Iterable[Commit]) -> Iterator[Fact]:
     """Yield each fact as it stood before and after each change."""
     return (fact for commit in commits for change in commit.facts for fact in (change.before, change.after) if fact)
 
@@ -51,7 +51,7 @@ def predecessors(
                 earlier.update(change.after.merged_from)
                 earlier.update(old.id for old in gone if _takes_the_place_of(change.after, old, commit, policy))
     ids = set(ids)
-    known = [*standing.values(), *versions(commits)]
+    known = [*standing.values(), *fact_versions(commits)]
     alive = standing.keys() | Lineage(known, lambda fact: fact.merged_from).ancestors(standing.keys() - ids)
     return _reach(ids, {key: earlier - alive for key, earlier in steps.items()})
 
@@ -63,8 +63,8 @@ def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) ->
     if not any(change.id == old.id and change.action == "remove" for change in commit.facts):
         return False
     analyzer = policy.analyzer
-    new_terms = analyzer.telling(new.content)
-    old_terms = analyzer.telling(old.content)
+    new_terms = analyzer.content_terms(new.content)
+    old_terms = analyzer.content_terms(old.content)
     if len(set(new_terms) & set(old_terms)) > 1:
         return True
     if share_a_verb(new.content, old.content, policy.lexicon):
@@ -72,7 +72,7 @@ def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) ->
     if not new_terms or new_terms[:1] != old_terms[:1]:
         return False
     # One shared word may be only the subject, as in "sister lives in Ghent" and "sister has lupus".
-    only_the_last_word_differs = analyzer.document(new.content)[:-1] == analyzer.document(old.content)[:-1]
+    only_the_last_word_differs = analyzer.index_terms(new.content)[:-1] == analyzer.index_terms(old.content)[:-1]
     return only_the_last_word_differs or share_a_single_valued_topic(new.content, old.content, policy.lexicon)
 
 
@@ -85,24 +85,24 @@ def forgotten(commits: Iterable[Commit], standing: Container[str]) -> dict[str, 
             if change.after is None and change.action != "undo" and change.id not in settled:
                 settled.add(change.id)
                 if change.action == "forget" and change.id not in standing:
-                    due[change.id] = commit.at + UNDOABLE_FOR
+                    due[change.id] = commit.at + FORGET_GRACE_PERIOD
     return due
 
 
-def all_forgotten(dossier: Dossier) -> dict[str, dict[str, datetime]]:
+def all_forgotten(dossier: UserData) -> dict[str, dict[str, datetime]]:
     """Return `forgotten` for each agent that has any."""
     agents = {commit.agent_name for commit in dossier.commits if any(c.action == "forget" for c in commit.facts)}
     found = {
         agent: forgotten(
             (commit for commit in dossier.commits if commit.agent_name == agent),
-            dossier.agents.get(agent, Share()).facts,
+            dossier.agents.get(agent, AgentData()).facts,
         )
         for agent in sorted(agents)
     }
     return {agent: due for agent, due in found.items() if due}
 
 
-def next_erasure(dossier: Dossier) -> datetime | None:
+def next_erasure_time(dossier: UserData) -> datetime | None:
     """Return when the first of the forgotten facts is to be erased."""
     return min((at for waiting in all_forgotten(dossier).values() for at in waiting.values()), default=None)
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from qcdoc_mem.models.records import SECTIONS, Fact, KeptTurn, Record, Summary
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, KeptTurn, SearchRecord, Summary
 from qcdoc_mem.text.tags import escape_for_context
-from qcdoc_mem.text.words import one_line, sentences
+from qcdoc_mem.text.words import one_line, split_sentences
 
 OPEN, CLOSE = "<memory>\n", "</memory>"
 _RULES, _PROFILE, _FACTS = "Keep in mind:\n", "About the user:\n", "Facts about the user:\n"
 _TITLES = dict(
-    zip(SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
+    zip(SUMMARY_SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
 )
 _TIME_BOUND = re.compile(
     r"(?i)\b(?:today|tonight|tomorrow|yesterday|recently|currently|ago|soon|years? old|"
@@ -27,7 +27,7 @@ Part = Callable[[int, Callable[[str], int]], str]
 
 
 @dataclass(frozen=True, slots=True)
-class Packed:
+class PackedContext:
     """A context block, its exact size, and the records in it."""
 
     text: str
@@ -40,7 +40,7 @@ def inert(text: str) -> str:
     return escape_for_context(text)
 
 
-def line_of(record: Record) -> str:
+def render_line(record: SearchRecord) -> str:
     """Render a record on one line. A fact has its date if it is a plan or is worded relative to when it was said."""
     if isinstance(record, KeptTurn):
         speaker = record.speaker if record.speaker and record.role == "user" else record.role.title()
@@ -53,21 +53,21 @@ def line_of(record: Record) -> str:
     return f"- {inert(one_line(fact.content + avoid))}{date}\n"
 
 
-def pack(
+def pack_context(
     *,
     guaranteed: Iterable[Fact],
     summaries: Mapping[str, Summary],
-    facts: Iterable[Record],
+    facts: Iterable[SearchRecord],
     budget_tokens: int,
     reserve_tokens: int,
     count: Callable[[str], int],
-    line: Callable[[Record], str] = line_of,
+    line: Callable[[SearchRecord], str] = render_line,
     notice: str = "",
-    stood_for: Callable[[Record], Iterable[str]] = lambda _: (),
+    stood_for: Callable[[SearchRecord], Iterable[str]] = lambda _: (),
     lead: Part = lambda *_: "",
     tail: Part = lambda *_: "",
     spare_tokens: int = 0,
-) -> Packed:
+) -> PackedContext:
     """Fill the budget: `guaranteed` facts from their reserve, then summaries, then `facts`. Both come best first.
 
     After the first few, `facts` leave `spare_tokens` of the budget unused.
@@ -101,8 +101,8 @@ def pack(
     block.room += block.cost(last)
     last = block.spend(tail(block.room, count))
     if not (body := first + block.text() + last):
-        return Packed("", 0, ())
-    return Packed(OPEN + notice + body + CLOSE, budget_tokens - block.room, tuple(block.ids))
+        return PackedContext("", 0, ())
+    return PackedContext(OPEN + notice + body + CLOSE, budget_tokens - block.room, tuple(block.ids))
 
 
 class _Block:
@@ -110,8 +110,8 @@ class _Block:
         self,
         room: int,
         count: Callable[[str], int],
-        line: Callable[[Record], str],
-        stood_for: Callable[[Record], Iterable[str]],
+        line: Callable[[SearchRecord], str],
+        stood_for: Callable[[SearchRecord], Iterable[str]],
     ) -> None:
         self.room, self._count, self._line, self._stood_for = room, count, line, stood_for
         self.ids: dict[str, None] = {}
@@ -129,7 +129,7 @@ class _Block:
     def text(self) -> str:
         profile = self._parts[_PROFILE]
         parts = {heading: list(lines.values()) for heading, lines in self._parts.items()}
-        parts[_PROFILE] = [profile[section] for section in SECTIONS if section in profile]
+        parts[_PROFILE] = [profile[section] for section in SUMMARY_SECTIONS if section in profile]
         days = sorted(parts.keys() - {_RULES, _PROFILE, _FACTS})
         parts |= {
             day: [self._parts[day][key] for key in sorted(self._parts[day], key=self._order.__getitem__)]
@@ -139,7 +139,9 @@ class _Block:
             heading + "".join(parts[heading]) for heading in (_RULES, _PROFILE, _FACTS, *days) if parts[heading]
         )
 
-    def fill(self, heading: str, records: Iterable[Record], *, first: set[str] | None = None, floor: int = 0) -> None:
+    def fill(
+        self, heading: str, records: Iterable[SearchRecord], *, first: set[str] | None = None, floor: int = 0
+    ) -> None:
         """Add each record that leaves `floor` tokens free; those in `first` go under the first heading."""
         tries = _LAST_TRIES
         for record in records:
@@ -155,10 +157,10 @@ class _Block:
 
     def add_summaries(self, summaries: Mapping[str, Summary], floor: int) -> None:
         """Add, or lengthen, each summary by as many whole sentences as fit."""
-        for section in SECTIONS:
+        for section in SUMMARY_SECTIONS:
             if section in summaries:
                 text, end = inert(one_line(summaries[section].text)), 0
-                ends = [end := text.index(sentence, end) + len(sentence) for sentence in sentences(text)]
+                ends = [end := text.index(sentence, end) + len(sentence) for sentence in split_sentences(text)]
                 lines = (f"- {_TITLES[section]}: {text[:end]}\n" for end in reversed(ends))
                 any(self._put(_PROFILE, section, line, floor) for line in lines)
 

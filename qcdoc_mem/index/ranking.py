@@ -14,7 +14,7 @@ Scores = list[tuple[str, float]]
 """Fact ids with their scores, the best first."""
 
 
-def standing(fact: Fact) -> tuple[float, str]:
+def fact_sort_key(fact: Fact) -> tuple[float, str]:
     """Return a sort key, the best first, in which a year of age weighs like 0.1 of confidence.
 
     Age counts linearly, so the order is the same whenever it is computed.

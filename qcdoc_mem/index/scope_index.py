@@ -10,28 +10,28 @@ from operator import attrgetter
 from typing import Any
 
 from qcdoc_mem.gates.dedup import DuplicateIndex, DuplicateRules
-from qcdoc_mem.gates.secrets.redaction import Redact, redact_record
+from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
 from qcdoc_mem.index.guarantee import Group, Guarantee
-from qcdoc_mem.index.packing import line_of
-from qcdoc_mem.index.ranking import standing
-from qcdoc_mem.models.records import Fact, KeptTurn, Record, Section, Snapshot, Summary, text_hash
+from qcdoc_mem.index.packing import render_line
+from qcdoc_mem.index.ranking import fact_sort_key
+from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Snapshot, Summary, text_hash
 from qcdoc_mem.text.terms import Analyzer
 
 _SPARE_COUNTS = 1_000
 _BY_ARRIVAL, _BY_DATE = attrgetter("received_at", "id"), attrgetter("created_at", "id")
 
 
-def searchable_text(record: Record) -> str:
+def searchable_text(record: SearchRecord) -> str:
     """Return the text by which a record is found: for a fact, also its quote and the mistake that it corrects."""
     if isinstance(record, KeptTurn):
         return record.content
-    if isinstance(record, Section):
+    if isinstance(record, NoteSection):
         return "\n".join((record.labels, record.heading, record.content))
     quote = "" if record.quote.casefold() in record.content.casefold() else record.quote
     return "\n".join(filter(None, (record.content, quote, record.avoid)))
 
 
-class Catalog:
+class ScopeIndex:
     """Each part is built on first use and then updated record by record. Use it from one thread at a time."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Catalog:
         rules: Callable[[], DuplicateRules],
         count: Callable[[str], int],
         guarantee: Guarantee,
-        redact: Redact = str,
+        redact: Redactor = str,
     ) -> None:
         self._redact = redact
         self._summaries: Mapping[str, Summary] | None = None
@@ -54,7 +54,7 @@ class Catalog:
         self._ranked: list[Fact] | None = None
         self._guaranteed: list[Fact] = []
         self._groups: dict[str, Group] = {}
-        self._dated: list[Record] | None = None
+        self._dated: list[SearchRecord] | None = None
         self._threads: dict[str | None, list[KeptTurn]] | None = None
         self._speakers: Counter[str] = Counter()
         self._behind: dict[str, list[str]] | None = None
@@ -64,16 +64,16 @@ class Catalog:
         self._lines: dict[str, str] = {}
         self._counts: dict[str, int] = {}
 
-    def follow(self, snapshot: Snapshot) -> None:
+    def sync(self, snapshot: Snapshot) -> None:
         """Bring everything in line with `snapshot`."""
         old, self.snapshot = self.snapshot, snapshot
         if old is snapshot:
             return
         if snapshot.summaries != old.summaries:
             self._summaries = None
-        if snapshot.ties is not old.ties:
+        if snapshot.links is not old.links:
             self._behind = None
-        changed = snapshot.changed_since(old)
+        changed = snapshot.ids_changed_since(old)
         if len(changed) > max(50, len(snapshot) // 2):
             self._reset()
             return
@@ -101,19 +101,19 @@ class Catalog:
         return self._duplicates
 
     @property
-    def ranked(self) -> list[Fact]:
+    def ranked_facts(self) -> list[Fact]:
         """The facts by standing, the best first."""
         if self._ranked is None:
-            self._ranked = sorted(self.snapshot.facts.values(), key=standing)
+            self._ranked = sorted(self.snapshot.facts.values(), key=fact_sort_key)
             self._guaranteed = [fact for fact in self._ranked if self.guarantee.covers(fact)]
         return self._ranked
 
     @property
-    def guaranteed(self) -> list[Fact]:
+    def guaranteed_facts(self) -> list[Fact]:
         """The facts that have a reserve in the context, the best first."""
-        return self._guaranteed if self.ranked else []
+        return self._guaranteed if self.ranked_facts else []
 
-    def group_of(self, fact: Fact) -> Group:
+    def guarantee_group(self, fact: Fact) -> Group:
         """Return why one of the snapshot's facts draws on the reserve."""
         if fact.id not in self._groups:
             self._groups[fact.id] = self.guarantee.group_of(fact)
@@ -137,17 +137,17 @@ class Catalog:
     @property
     def speakers(self) -> Collection[str]:
         """The names on the kept turns."""
-        self.thread(None)
+        self.thread_turns(None)
         return self._speakers.keys()
 
-    def between(self, start: datetime, end: datetime) -> Iterator[Record]:
+    def records_between(self, start: datetime, end: datetime) -> Iterator[SearchRecord]:
         """Yield the records that were said from `start` until `end`, the latest first."""
         if self._dated is None:
             self._dated = sorted(self.snapshot, key=_BY_DATE)
         first, last = (bisect_left(self._dated, (moment, ""), key=_BY_DATE) for moment in (start, end))
         return map(self._dated.__getitem__, reversed(range(first, last)))
 
-    def thread(self, thread_id: str | None) -> Sequence[KeptTurn]:
+    def thread_turns(self, thread_id: str | None) -> Sequence[KeptTurn]:
         """Return a thread's kept turns in order."""
         if self._threads is None:
             self._threads = {}
@@ -156,9 +156,9 @@ class Catalog:
             self._speakers = Counter(filter(None, (turn.speaker for turn in self.snapshot.turns.values())))
         return self._threads.get(thread_id, ())
 
-    def around(self, turn: KeptTurn, reach: int) -> list[tuple[int, KeptTurn]]:
+    def turns_around(self, turn: KeptTurn, reach: int) -> list[tuple[int, KeptTurn]]:
         """Return the turns up to `reach` places before and after one, each with its distance."""
-        thread = self.thread(turn.thread_id)
+        thread = self.thread_turns(turn.thread_id)
         at = bisect_left(thread, _BY_ARRIVAL(turn), key=_BY_ARRIVAL)
         near = ((other - at, thread[other]) for other in range(max(0, at - reach), min(len(thread), at + reach + 1)))
         # With no thread, only the turns of one submission belong together, and those arrive a microsecond apart.
@@ -168,39 +168,39 @@ class Catalog:
             if distance and (turn.thread_id or other.received_at - turn.received_at == timedelta(microseconds=distance))
         ]
 
-    def neighbour(self, turn_id: str, distance: int) -> KeptTurn | None:
+    def turn_at_offset(self, turn_id: str, distance: int) -> KeptTurn | None:
         """Return the turn so many places after another."""
-        return dict(self.around(self.snapshot.turns[turn_id], abs(distance))).get(distance)
+        return dict(self.turns_around(self.snapshot.turns[turn_id], abs(distance))).get(distance)
 
-    def turns_behind(self, fact_id: str) -> Sequence[str]:
+    def linked_turn_ids(self, fact_id: str) -> Sequence[str]:
         """Return the ids of the kept turns that are tied to a fact."""
         if self._behind is None:
             self._behind = {}
-            for tie in (tie for ties in self.snapshot.ties.values() for tie in ties):
+            for tie in (tie for ties in self.snapshot.links.values() for tie in ties):
                 self._behind.setdefault(tie.fact_id, []).append(tie.turn_id)
         return self._behind.get(fact_id, ())
 
-    def is_current(self, turn: KeptTurn) -> bool:
+    def has_intact_links(self, turn: KeptTurn) -> bool:
         """Tell whether every fact that is tied to a turn still stands, however it might have been taken away."""
         facts = self.snapshot.facts
         return all(
             tie.fact_id in facts and text_hash(facts[tie.fact_id].content) == tie.text_hash
-            for tie in self.snapshot.ties.get(turn.id, ())
+            for tie in self.snapshot.links.get(turn.id, ())
         )
 
-    def terms(self, key: str) -> list[str]:
+    def search_terms(self, key: str) -> list[str]:
         """Return a record's search terms."""
         if key not in self._terms:
-            self._terms[key] = self.analyzer.document(searchable_text(self.snapshot[key]))
+            self._terms[key] = self.analyzer.index_terms(searchable_text(self.snapshot[key]))
         return self._terms[key]
 
-    def line(self, record: Record) -> str:
+    def context_line(self, record: SearchRecord) -> str:
         """Return a record as the context shows it, with any secret redacted."""
         if record.id not in self._lines:
-            self._lines[record.id] = line_of(redact_record(record, self._redact))
+            self._lines[record.id] = render_line(redact_record(record, self._redact))
         return self._lines[record.id]
 
-    def count(self, line: str) -> int:
+    def count_tokens(self, line: str) -> int:
         """Return the tokens in a line of context."""
         if line not in self._counts:
             if len(self._counts) > len(self.snapshot) + _SPARE_COUNTS:
@@ -208,7 +208,7 @@ class Catalog:
             self._counts[line] = self._count(line)
         return self._counts[line]
 
-    def _add(self, record: Record) -> None:
+    def _add(self, record: SearchRecord) -> None:
         if isinstance(record, Fact) and self._duplicates is not None:
             self._duplicates.add(record.id, record.content)
         if isinstance(record, KeptTurn) and record.speaker:
@@ -219,7 +219,7 @@ class Catalog:
             self._digests[record.id] = digest = self._digest(record)
             self._fingerprint ^= digest
 
-    def _drop(self, record: Record) -> None:
+    def _drop(self, record: SearchRecord) -> None:
         if self._duplicates is not None:
             self._duplicates.discard(record.id)
         if isinstance(record, KeptTurn) and record.speaker:
@@ -232,18 +232,18 @@ class Catalog:
         self._groups.pop(record.id, None)
         self._counts.pop(self._lines.pop(record.id, ""), None)
 
-    def _orders(self, record: Record) -> list[tuple[list[Any], Callable[[Any], Any]]]:
+    def _orders(self, record: SearchRecord) -> list[tuple[list[Any], Callable[[Any], Any]]]:
         orders: list[tuple[list[Any], Callable[[Any], Any]]] = [] if self._dated is None else [(self._dated, _BY_DATE)]
         if isinstance(record, KeptTurn):
             return orders + (
                 [] if self._threads is None else [(self._threads.setdefault(record.thread_id, []), _BY_ARRIVAL)]
             )
         if isinstance(record, Fact) and self._ranked is not None:
-            orders.append((self._ranked, standing))
+            orders.append((self._ranked, fact_sort_key))
             if self.guarantee.covers(record):
-                orders.append((self._guaranteed, standing))
+                orders.append((self._guaranteed, fact_sort_key))
         return orders
 
-    def _digest(self, record: Record) -> int:
+    def _digest(self, record: SearchRecord) -> int:
         data = f"{self.analyzer.version}\0{record.id}\0{searchable_text(record)}".encode()
         return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1  # Fits a signed 64-bit column.

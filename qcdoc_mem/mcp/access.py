@@ -8,11 +8,11 @@ from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.mcp.gateway import TOKEN_KEY
-from qcdoc_mem.models.bearer_tokens import Token
+from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.results import StatusResult
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import Defaults
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.text.words import clean_text, one_line
 
 _MAX_ACTOR_CHARS = 100
 _Context = Context[Any, Any]
@@ -27,7 +27,9 @@ class Access:
     def service(self, ctx: _Context) -> MemoryService:
         """Return memory as the request's model may use it."""
         token, client = self._token(ctx), ctx.session.client_params
-        actor = token.name if token else one_line(clean(client.client_info.name))[:_MAX_ACTOR_CHARS] if client else ""
+        actor = (
+            token.name if token else one_line(clean_text(client.client_info.name))[:_MAX_ACTOR_CHARS] if client else ""
+        )
         return MemoryService(self._manager, self._defaults, actor=actor or "mcp", by_model=True)
 
     def admit(self, ctx: _Context | None, tool: str, arguments: dict[str, Any], *, writes: bool) -> dict[str, Any]:
@@ -57,18 +59,18 @@ class Access:
         status["read_only"] |= bool(token and token.read_only)
         return {**status, "storage_path": None, "database": None, "config_file": None} if own else status
 
-    def _token(self, ctx: _Context | None) -> Token | None:
+    def _token(self, ctx: _Context | None) -> BearerToken | None:
         if not self._behind_gateway:
             return None
         scope = getattr(ctx and ctx.request_context.request, "scope", {})
         if TOKEN_KEY not in scope:
             raise InvalidRequestError("this request was not checked for a token")
-        token: Token | QcdocMemError | None = scope[TOKEN_KEY]
+        token: BearerToken | QcdocMemError | None = scope[TOKEN_KEY]
         if isinstance(token, QcdocMemError):
             raise token
         return token
 
-    def _refuse(self, token: Token, user_id: str, tool: str, reason: str) -> NoReturn:
+    def _refuse(self, token: BearerToken, user_id: str, tool: str, reason: str) -> NoReturn:
         if isinstance(self._manager, Engine):
-            self._manager.audit.add(Caller(user_id, actor=token.name), tool.removeprefix("memory_"), "refused")
+            self._manager.audit.record(Caller(user_id, actor=token.name), tool.removeprefix("memory_"), "refused")
         raise InvalidRequestError(reason)

@@ -15,7 +15,7 @@ _ATTEMPTS = 3  # The kernel can skip a row when other connections open or close 
 Endpoint = tuple[str, int]
 
 
-def account_of(client: Endpoint, server: Endpoint) -> int | None:
+def find_client_uid(client: Endpoint, server: Endpoint) -> int | None:
     """Return the user id that owns the client's socket, or None if no process on this machine has it open."""
     rows = _possible_rows(client, server)
     for _ in range(_ATTEMPTS):

@@ -15,11 +15,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.mcp.accounts import ACCOUNTS_ARE_KNOWN, account_of
+from qcdoc_mem.mcp.accounts import ACCOUNTS_ARE_KNOWN, find_client_uid
 from qcdoc_mem.metrics import Metrics
-from qcdoc_mem.models.bearer_tokens import Token, hash_of
+from qcdoc_mem.models.bearer_tokens import BearerToken, hash_secret
 
 logger = logging.getLogger("qcdoc_mem")
 
@@ -53,7 +53,7 @@ class Gateway:
         app: ASGIApp,
         *,
         auth: bool | None,
-        tokens: Callable[[], Sequence[Token]],
+        tokens: Callable[[], Sequence[BearerToken]],
         has_database: bool,
         names: Collection[str],
         requests_per_minute: int,
@@ -64,7 +64,7 @@ class Gateway:
         self._metrics = metrics
         self._app, self._tokens, self._per_minute = app, tokens, requests_per_minute
         self._names = {"localhost", *filter(None, (_host(name if "//" in name else f"//{name}") for name in names))}
-        self._allowances: Recent[str, _Allowance] = Recent(
+        self._allowances: LruCache[str, _Allowance] = LruCache(
             _CALLERS, lambda _: _Allowance(requests_per_minute, time.monotonic())
         )
 
@@ -87,7 +87,7 @@ class Gateway:
             return JSONResponse({"status": "ok"})
         if refusal := self._check_names(request):
             return refusal
-        known: Sequence[Token] = ()
+        known: Sequence[BearerToken] = ()
         outage = None
         try:
             if self._auth is not False:
@@ -112,7 +112,7 @@ class Gateway:
         if self._metrics and request.scope["path"] == "/metrics":
             if token and token.user_id is not None:
                 return _refusal(403, "the metrics cover every user, so they need a token for all users")
-            return Response(await run_in_threadpool(self._metrics.text), media_type=self._metrics.content_type)
+            return Response(await run_in_threadpool(self._metrics.render), media_type=self._metrics.content_type)
         request.scope[TOKEN_KEY] = outage or token
         return None
 
@@ -138,11 +138,11 @@ class Gateway:
         return 0
 
 
-def _token_of(request: Request, known: Sequence[Token]) -> Token | None:
+def _token_of(request: Request, known: Sequence[BearerToken]) -> BearerToken | None:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         return None
-    given = hash_of(secret.strip())
+    given = hash_secret(secret.strip())
     return next((token for token in known if hmac.compare_digest(token.sha256, given)), None)
 
 
@@ -154,7 +154,7 @@ def _is_from_owner(request: Request) -> bool:
     server = request.scope.get("server")
     if not client or not server:
         return False
-    return account_of(client, server) in (os.geteuid(), 0)
+    return find_client_uid(client, server) in (os.geteuid(), 0)
 
 
 def is_loopback(host: str) -> bool:

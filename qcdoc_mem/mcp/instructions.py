@@ -5,7 +5,7 @@ import json
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.models.proposal import proposal_schema
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 
 _INSTRUCTIONS = """\
 This server is the user's long-term memory, kept between conversations.
@@ -59,11 +59,11 @@ def instructions(manager: MemoryManager) -> str:
     if not isinstance(manager, Engine):
         return _INSTRUCTIONS.format(saving=_WITH_A_MODEL)
     ours = _INSTRUCTIONS.format(saving=_WITH_A_MODEL if manager.extractor == "model" else _WITHOUT_A_MODEL)
-    return "\n".join(filter(None, (ours, manager.playbook(None).team_rules)))
+    return "\n".join(filter(None, (ours, manager.prompt_set(None).team_instructions)))
 
 
-def extraction_prompt(playbook: Playbook, agent_name: str | None) -> str:
+def extraction_prompt(playbook: PromptSet, agent_name: str | None) -> str:
     """Return the extractor's instructions, for a model that will call `memory_propose`."""
     schema = json.dumps(proposal_schema(playbook.categories), separators=(",", ":"), ensure_ascii=False)
     agent = f" (with agent_name {agent_name})" if agent_name else ""
-    return _EXTRACTION.format(agent=agent, system=playbook.system, schema=schema)
+    return _EXTRACTION.format(agent=agent, system=playbook.system_prompt, schema=schema)

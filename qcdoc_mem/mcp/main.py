@@ -18,7 +18,7 @@ from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
 from qcdoc_mem.manager import HostHooks, MemoryManager
 from qcdoc_mem.mcp.gateway import Gateway, is_loopback
 from qcdoc_mem.metrics import Metrics
-from qcdoc_mem.models.bearer_tokens import Token, in_force
+from qcdoc_mem.models.bearer_tokens import BearerToken, active_tokens
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import ServerSettings, read_defaults
 from qcdoc_mem.version import __version__
@@ -93,7 +93,7 @@ def _listen(
     port = settings.port
     if settings.auth and not isinstance(manager, Engine):
         raise UnsupportedError("--auth needs the built-in memory backend, which keeps the tokens")
-    tokens: Callable[[], Sequence[Token]] = manager.store.tokens if isinstance(manager, Engine) else tuple
+    tokens: Callable[[], Sequence[BearerToken]] = manager.store.bearer_tokens if isinstance(manager, Engine) else tuple
     _warn_of_access(settings, tokens)
     # The gateway checks Host and Origin, since a list of names cannot stand for every address of this machine.
     options: dict[str, Any] = {
@@ -101,8 +101,8 @@ def _listen(
         "max_request_body_size": _MAX_BODY_BYTES,
     }
     if isinstance(manager, Engine):
-        metrics.watch(manager.store.backlog)
-    has_database = isinstance(manager, Engine) and manager.store.database is not None
+        metrics.watch_queue(manager.store.backlog)
+    has_database = isinstance(manager, Engine) and manager.store.database_address is not None
     if transport == "sse":
         app = server.sse_app(**options)
     else:  # Servers that share a database keep no sessions, so any of them can answer any request.
@@ -134,7 +134,7 @@ def _listen(
     uvicorn.Server(config).run()
 
 
-def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[Token]]) -> None:
+def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[BearerToken]]) -> None:
     """Warn if nobody can use the server, or if other machines can without a token."""
     if settings.auth is False:
         if not is_loopback(settings.host):
@@ -145,7 +145,7 @@ def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[Toke
         return
     with suppress(BackendError):  # A database may come up after its servers. Until then, requests are refused.
         stored = tokens()
-        if (settings.auth or stored) and not in_force(stored):
+        if (settings.auth or stored) and not active_tokens(stored):
             logger.warning("No token is in force, so every request is refused; run `qcdoc-mem token create`.")
 
 

@@ -20,10 +20,10 @@ from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.mcp.access import Access
 from qcdoc_mem.mcp.instructions import extraction_prompt, instructions
 from qcdoc_mem.mcp.tools import Tools
-from qcdoc_mem.models.identity import read_agent
-from qcdoc_mem.service.projects import Projects, WorkingRepository
+from qcdoc_mem.models.identity import parse_agent_name
+from qcdoc_mem.service.projects import ProjectNames, WorkingRepository
 from qcdoc_mem.settings import Defaults
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.words import clean_text
 from qcdoc_mem.version import __version__
 
 logger = logging.getLogger("qcdoc_mem")
@@ -65,7 +65,7 @@ class _Server(MCPServer[Any]):
             return await super().call_tool(name, arguments, context)
         except Exception as error:  # noqa: BLE001 - a tool never raises.
             outcome = (failure := _as_ours(error)).kind
-            text = json.dumps({"error": clean(str(failure)), "kind": failure.kind}, ensure_ascii=False)
+            text = json.dumps({"error": clean_text(str(failure)), "kind": failure.kind}, ensure_ascii=False)
             # No structured content: clients check it against the output schema even in an error.
             return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
         finally:
@@ -123,7 +123,7 @@ def build_server(
     repository = None
     text = instructions(manager)
     if folder is not None:
-        repository = WorkingRepository(Projects(manager, defaults, actor="mcp"), folder)
+        repository = WorkingRepository(ProjectNames(manager, defaults, actor="mcp"), folder)
         text = repository.instruction + text
     server = _Server("qcdoc-mem", instructions=text, version=__version__, log_level=None)
     server.repository = repository
@@ -141,9 +141,9 @@ def build_server(
         def extract(agent_name: str | None = None) -> str:
             """Have your own model choose what to remember from this conversation, by the team's instructions."""
             try:
-                agent = read_agent(agent_name or None)
+                agent = parse_agent_name(agent_name or None)
             except InvalidRequestError as error:
                 raise MCPError(INVALID_PARAMS, str(error)) from None
-            return extraction_prompt(manager.playbook(agent), agent)
+            return extraction_prompt(manager.prompt_set(agent), agent)
 
     return server

@@ -15,7 +15,7 @@ from qcdoc_mem.middleware.messages import with_memory
 from qcdoc_mem.middleware.replies import ReplyStamps
 from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.middleware.tools import tools_for
-from qcdoc_mem.retrieval.recall import Recalled
+from qcdoc_mem.retrieval.recall import RecallResult
 from qcdoc_mem.service import MemoryService
 
 _ToolResult = ToolMessage | Command[Any]
@@ -107,7 +107,7 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def _prepared(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], ReplyStamps]:
         if self._captures:
             self._link.capture(request.state, request.runtime, starts_run=False)
-        recalled = Recalled()
+        recalled = RecallResult()
         if self._recalls:
             state = {"messages": request.messages}
             recalled = self._link.recall(state, request.runtime, self._max_tokens, keeps_turns=True)

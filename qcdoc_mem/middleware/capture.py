@@ -9,8 +9,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.concurrency.forks import PerProcess
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.conversations.messages import submissions
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.conversations.messages import split_into_submissions
 from qcdoc_mem.middleware.messages import role, turn_of, words_of
 from qcdoc_mem.middleware.runs import Run
 
@@ -33,7 +33,9 @@ class Capture:
 
     def __init__(self, *, overlaps: bool) -> None:
         self._overlaps = overlaps
-        self._threads: PerProcess[Recent[Hashable, _Handed]] = PerProcess(lambda: Recent(_THREADS, lambda _: _Handed()))
+        self._threads: PerProcess[LruCache[Hashable, _Handed]] = PerProcess(
+            lambda: LruCache(_THREADS, lambda _: _Handed())
+        )
 
     def hand_over(self, run: Run, thread: Sequence[BaseMessage], said: Sequence[BaseMessage], submit: Submit) -> None:
         """Submit what this process has not submitted, or everything if the thread was rewritten.
@@ -71,7 +73,7 @@ class Capture:
             earlier = (turn_of(message, now, keeps_ids=run.keeps_ids) for message in reversed(spoken[:start]))
             overlap = _TURNS_TO_ALIGN if not all(turn.id for turn in new) else 1
             known = list(islice(filter(None, earlier), overlap if overlaps else 0))
-            for part in submissions([*reversed(known), *new], now):
+            for part in split_into_submissions([*reversed(known), *new], now):
                 submit(part)
         return bool(new)
 

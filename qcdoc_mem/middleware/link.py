@@ -14,8 +14,8 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime
 
 from qcdoc_mem.concurrency.forks import PerProcess
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.concurrency.threads import is_on_event_loop, off_the_loop
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.concurrency.threads import is_on_event_loop, run_off_event_loop
 from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
@@ -25,14 +25,14 @@ from qcdoc_mem.middleware.messages import from_user, messages_of, role, spoken_i
 from qcdoc_mem.middleware.opening import OpenMemory
 from qcdoc_mem.middleware.runs import Run, UserId, read_run
 from qcdoc_mem.middleware.screening import HeldInputs, Input, screened, without_replaced
-from qcdoc_mem.models.identity import read_agent, read_id
+from qcdoc_mem.models.identity import parse_agent_name, parse_id
 from qcdoc_mem.models.records import CATEGORIES, KeptTurn
 from qcdoc_mem.providers.tokens import count_tokens
-from qcdoc_mem.retrieval.context import Wish
-from qcdoc_mem.retrieval.recall import Recalled, TextMemory
-from qcdoc_mem.retrieval.retriever import during_a_turn
+from qcdoc_mem.retrieval.context import RecallRequest
+from qcdoc_mem.retrieval.recall import RecallResult, TextMemory
+from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.retrieval.thread_memory import Outline, ThreadMemory
-from qcdoc_mem.service import MemoryService, arguments, parts_of
+from qcdoc_mem.service import MemoryService, arguments, manager_and_defaults
 from qcdoc_mem.settings import BackendSettings, current_defaults
 from qcdoc_mem.text.words import shorten
 
@@ -58,33 +58,33 @@ class Link:
     def __init__(self, memory: MemoryService | None, user_id: UserId, agent_name: str | None, actor: str) -> None:
         if memory is not None and not isinstance(memory, MemoryService):
             raise InvalidRequestError(f"memory must be what open_memory() returns, not {type(memory).__name__}")
-        self._user_id = user_id if user_id is None or callable(user_id) else read_id(user_id, "user_id")
-        self.agent_name = read_agent(agent_name)
+        self._user_id = user_id if user_id is None or callable(user_id) else parse_id(user_id, "user_id")
+        self.agent_name = parse_agent_name(agent_name)
         self._actor = actor
         self._inputs = HeldInputs()
-        self._other_managers_threads: PerProcess[Recent[Hashable, ThreadMemory]] = PerProcess(
-            lambda: Recent(_THREADS, lambda _: ThreadMemory())
+        self._other_managers_threads: PerProcess[LruCache[Hashable, ThreadMemory]] = PerProcess(
+            lambda: LruCache(_THREADS, lambda _: ThreadMemory())
         )
         self._logged: dict[str, float] = {}
         self._opened: OpenMemory | None = None
         if memory is None and is_on_event_loop():
             # Only the mode is needed to build an agent. The first run opens the store, on a worker thread.
-            defaults = off_the_loop(current_defaults)
+            defaults = run_off_event_loop(current_defaults)
         else:
             self._opened = OpenMemory(memory, actor, self.agent_name)
-            _, defaults = parts_of(self._opened.memory)
+            _, defaults = manager_and_defaults(self._opened.memory)
         self.mode = defaults.memory.mode
 
     def opened(self) -> OpenMemory:
         """Return the memory, opening it if that was put off."""
         if self._opened is None:
-            self._opened = off_the_loop(partial(OpenMemory, None, self._actor, self.agent_name))
+            self._opened = run_off_event_loop(partial(OpenMemory, None, self._actor, self.agent_name))
         return self._opened
 
     def categories(self) -> Collection[str]:
         """Return the categories that this agent's facts may have."""
         engine = self.opened().engine
-        return engine.playbook(self.agent_name).categories if engine else CATEGORIES
+        return engine.prompt_set(self.agent_name).categories if engine else CATEGORIES
 
     def run(self, config: RunnableConfig | None = None, runtime: Runtime[Any] | None = None) -> Run:
         """Return the current run, with a user. Raises InvalidRequestError if it has none, or an unusable one."""
@@ -101,7 +101,7 @@ class Link:
 
     def recall(
         self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None, *, keeps_turns: bool
-    ) -> Recalled:
+    ) -> RecallResult:
         """Return the blocks for one model call. With `keeps_turns`, they include those of earlier turns."""
         with self._harmless("recalled"):
             run = self.run(runtime=runtime)
@@ -109,9 +109,9 @@ class Link:
             engine = self.opened().engine
             if engine is None:
                 return self._recall_from_another_manager(run, wish)
-            with during_a_turn():
+            with limit_embedder_wait():
                 return engine.recall(self._caller(run), wish)
-        return Recalled()
+        return RecallResult()
 
     def hold(self, state: Any, runtime: Runtime[Any] | None, *, starts_run: bool) -> None:
         """Keep the messages as they are before other middleware screens them. None of their text is stored yet."""
@@ -152,7 +152,7 @@ class Link:
             if not capture.has_new_input(run, thread) and not self._is_shared(run, joining=False):
                 capture.hand_over(run, thread, thread, partial(self._submit, run))
 
-    def _recall_from_another_manager(self, run: Run, wish: Wish) -> Recalled:
+    def _recall_from_another_manager(self, run: Run, wish: RecallRequest) -> RecallResult:
         manager = self.opened().manager
         context = manager.get_context(run.user_id, agent_name=self.agent_name, thread_id=run.thread_id)
         budget = BackendSettings().max_injection_tokens if wish.max_tokens is None else wish.max_tokens
@@ -175,7 +175,7 @@ class Link:
     def _submit(self, run: Run, messages: list[dict[str, Any]]) -> None:
         opened = self.opened()
         if opened.engine:
-            conversation = Conversation(messages, run.thread_id, editable=True, checkpointed=run.keeps_ids)
+            conversation = Conversation(messages, run.thread_id, is_editable=True, is_checkpointed=run.keeps_ids)
             opened.engine.enqueue(self._caller(run), conversation)
         else:
             opened.manager.remember_conversation(self._caller(run), messages, run.thread_id, None, False)
@@ -205,7 +205,7 @@ class Link:
 
 def _wish(
     run: Run, messages: Sequence[BaseMessage], max_tokens: int | None, *, with_facts: bool, keeps_turns: bool
-) -> Wish:
+) -> RecallRequest:
     written = from_user(messages, datetime.now(UTC))
     latest, query = next(written, (None, ""))
     previous, previous_query = next(written, (None, ""))
@@ -217,7 +217,7 @@ def _wish(
         previous=previous,
         answered=latest is not None and any(role(message) == "assistant" for message in messages[latest:]),
     )
-    return Wish(
+    return RecallRequest(
         query=shorten(without_private_blocks(query), _QUERY_CHARS),
         previous_query=shorten(without_private_blocks(previous_query), _QUERY_CHARS),
         user_texts=(words_of(message) for message in reversed(messages) if role(message) == "user"),
@@ -239,4 +239,4 @@ def _is_among(messages: Sequence[BaseMessage], turn: KeptTurn) -> bool:
 
 def read_budget(max_tokens: int | None) -> int | None:
     """Check a token budget."""
-    return None if max_tokens is None else arguments.whole(max_tokens, "max_tokens", 0)
+    return None if max_tokens is None else arguments.parse_int(max_tokens, "max_tokens", 0)

@@ -16,10 +16,10 @@ from langchain_core.messages import (
     get_notification_metadata,
 )
 
-from qcdoc_mem.conversations.messages import read_message, role_of
+from qcdoc_mem.conversations.messages import normalize_role, read_message
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.retrieval.recall import Recalled
+from qcdoc_mem.retrieval.recall import RecallResult
 
 _MADE_UP_ID = re.compile(r"(?:lc_)?(?:run-+)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-\d+)?")
 _M = TypeVar("_M", bound=BaseMessage)
@@ -27,7 +27,7 @@ _M = TypeVar("_M", bound=BaseMessage)
 
 def role(message: BaseMessage) -> str | None:
     """Return `user`, `assistant`, `system` or `tool`, or None for a role of the application's own."""
-    return role_of(getattr(message, "role", None) or message.type)
+    return normalize_role(getattr(message, "role", None) or message.type)
 
 
 def words_of(message: BaseMessage) -> str:
@@ -96,7 +96,7 @@ def from_user(messages: Sequence[BaseMessage], undated: datetime) -> Iterator[tu
 
 
 def with_memory(
-    system: SystemMessage | None, messages: Sequence[AnyMessage], recalled: Recalled
+    system: SystemMessage | None, messages: Sequence[AnyMessage], recalled: RecallResult
 ) -> tuple[SystemMessage | None, list[AnyMessage]]:
     """Add the blocks. The profile follows the caller's system prompt wherever that is, as some models take only one."""
     messages = list(messages)

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 from qcdoc_mem.contract import get_memory_manager
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.middleware.capture import Capture
-from qcdoc_mem.service import MemoryService, parts_of, unquoted
+from qcdoc_mem.service import MemoryService, manager_and_defaults, without_query_audit
 from qcdoc_mem.settings import current_defaults
 
 # A graph factory builds new middleware for every run, which would otherwise hand over the whole thread each time.
@@ -17,10 +17,10 @@ class OpenMemory:
 
     def __init__(self, memory: MemoryService | None, actor: str, agent_name: str | None) -> None:
         self.memory = memory or MemoryService(get_memory_manager(), current_defaults())
-        self.manager, defaults = parts_of(self.memory)
+        self.manager, defaults = manager_and_defaults(self.memory)
         self.engine = self.manager if isinstance(self.manager, Engine) else None
         self.acting = MemoryService(self.manager, defaults, actor=actor, by_model=True)
-        self.unquoted = unquoted(self.acting, actor)
+        self.unquoted = without_query_audit(self.acting, actor)
         if self.engine is None:
             self.capture = Capture(overlaps=False)
         else:

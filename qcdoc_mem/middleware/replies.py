@@ -12,23 +12,23 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from qcdoc_mem.concurrency.forks import PerProcess
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.retrieval.recall import Block, Recalled
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.retrieval.recall import Block, RecallResult
 
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
 _STAMP_BYTES = 6
 _REMEMBERED_REPLIES = 20_000
 
 # A client that keeps the history itself may send a reply back without its metadata.
-_stamps_by_reply: PerProcess[Recent[int, dict[str, str]]] = PerProcess(
-    lambda: Recent(_REMEMBERED_REPLIES, lambda _: {})
+_stamps_by_reply: PerProcess[LruCache[int, dict[str, str]]] = PerProcess(
+    lambda: LruCache(_REMEMBERED_REPLIES, lambda _: {})
 )
 
 
 class ReplyStamps:
     """The stamps for one request. `key` names them in a reply's `response_metadata`."""
 
-    def __init__(self, key: str, recalled: Recalled) -> None:
+    def __init__(self, key: str, recalled: RecallResult) -> None:
         self._key = key
         self._recalled = recalled
 

@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 
 from qcdoc_mem.middleware.link import Link, NoUserError
 from qcdoc_mem.middleware.runs import UserId
-from qcdoc_mem.retrieval.retriever import during_a_turn
+from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.service import MemoryService, arguments
 from qcdoc_mem.service.facts import MAX_QUERY_CHARS
 from qcdoc_mem.text.words import shorten
@@ -21,7 +21,7 @@ def memory_retriever(
 ) -> BaseRetriever:
     """Return a retriever whose documents are the user's matching facts and turns. Its calls raise QcdocMemError."""
     return MemoryRetriever(
-        limit=arguments.whole(limit, "limit", 1), link=Link(memory, user_id, agent_name, "retriever")
+        limit=arguments.parse_int(limit, "limit", 1), link=Link(memory, user_id, agent_name, "retriever")
     )
 
 
@@ -55,7 +55,7 @@ class MemoryRetriever(BaseRetriever):
         if isinstance(query, str) and not (query := shorten(query, MAX_QUERY_CHARS).strip()):
             return []
         memory = self.link.opened().unquoted
-        with during_a_turn():
+        with limit_embedder_wait():
             found = memory.search(query, limit=self.limit, user_id=user_id, agent_name=self.link.agent_name)
         return [
             Document(hit["content"], id=hit["id"], metadata={k: v for k, v in hit.items() if k != "content"})

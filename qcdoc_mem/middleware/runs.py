@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.models.identity import read_id
+from qcdoc_mem.models.identity import parse_id
 
 UserId = str | Callable[[Runtime[Any]], str | None] | None
 
@@ -41,7 +41,7 @@ def read_run(config: RunnableConfig, user_id: UserId, runtime: Runtime[Any] | No
     trace = given.get("trace_id") or config.get("metadata", {}).get("trace_id") or (execution and execution.run_id)
     checkpointed = bool(given.get(_CHECKPOINTER))
     return Run(
-        user_id=None if user is None else read_id(user, "user_id"),
+        user_id=None if user is None else parse_id(user, "user_id"),
         thread_id=_any_id(given.get("thread_id", execution and execution.thread_id)),
         trace_id=_any_id(trace or getattr(config.get("callbacks"), "parent_run_id", None)),
         checkpointed=checkpointed,
@@ -87,6 +87,6 @@ def _any_id(value: object) -> str | None:
     if value is None or not str(value).strip():
         return None
     try:
-        return read_id(str(value), "id")
+        return parse_id(str(value), "id")
     except InvalidRequestError:
         return hashlib.sha256(str(value).encode(errors="replace")).hexdigest()

@@ -12,7 +12,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.concurrency.forks import PerProcess
-from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.middleware.messages import role, words_of
 from qcdoc_mem.middleware.runs import Run
 
@@ -32,7 +32,7 @@ class HeldInputs:
     """The inputs of the runs that are on their way to a model call, each known by its last message."""
 
     def __init__(self) -> None:
-        self._held: PerProcess[Recent[Hashable, Input]] = PerProcess(lambda: Recent(_RUNS, lambda _: Input()))
+        self._held: PerProcess[LruCache[Hashable, Input]] = PerProcess(lambda: LruCache(_RUNS, lambda _: Input()))
 
     def hold(self, run: Run, given: Input) -> None:
         """Keep an input until `take` asks for it."""

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from qcdoc_mem.models.deletions import Deletion
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, Note, Snapshot, Summary, Tie
+from qcdoc_mem.models.records import Fact, Note, Snapshot, Summary, TurnLink
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Held:
+class PendingItem:
     """A model's fact, summary or note that waits, unserved, for a person."""
 
     id: str
@@ -70,7 +70,7 @@ class Held:
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class QuotedFact:
     """A message in which the user stated a fact, for the first time or again."""
 
     fact: Fact
@@ -87,20 +87,20 @@ class Plan:
     facts: tuple[FactChange, ...] = ()
     summaries: tuple[SummaryChange, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
-    citations: tuple[Mention, ...] = ()
-    ties: tuple[Tie, ...] = ()
-    untied: tuple[str, ...] = ()
+    citations: tuple[QuotedFact, ...] = ()
+    links: tuple[TurnLink, ...] = ()
+    unlinked_fact_ids: tuple[str, ...] = ()
     """Facts that go while still true, so that their turns stay."""
-    held: tuple[Held, ...] = ()
-    released: tuple[str, ...] = ()
+    pending_items: tuple[PendingItem, ...] = ()
+    resolved_review_ids: tuple[str, ...] = ()
     """The ids of what no longer waits for review."""
     thread_id: str | None = None
     undoes: tuple[str, ...] = ()
-    retired: tuple[str, ...] = ()
+    retired_statements: tuple[str, ...] = ()
     """The statements that this write says are no longer true."""
     notes: tuple[NoteChange, ...] = ()
     deletions: tuple[Deletion, ...] = ()
-    undeletions: tuple[Deletion, ...] = ()
+    cancelled_deletions: tuple[Deletion, ...] = ()
     """The records to drop, because their facts have been restored."""
 
     @property
@@ -109,20 +109,22 @@ class Plan:
         return not (self.facts or self.summaries or self.notes)
 
     @property
-    def forgets(self) -> bool:
+    def schedules_erasure(self) -> bool:
         """Whether a fact is to be erased in time."""
         return any(change.action == "forget" for change in self.facts)
 
-    def as_commit(self, commit_id: str, at: datetime, actor: str, agent_name: str) -> "Commit":
+    def to_commit(self, commit_id: str, at: datetime, actor: str, agent_name: str) -> "Commit":
         """Return this plan's entry in history."""
         changes = self.facts, self.summaries
         return Commit(commit_id, at, actor, agent_name, self.thread_id, *changes, self.undoes, self.notes)
 
-    def applied_to(self, snapshot: Snapshot) -> Snapshot:
+    def apply_to(self, snapshot: Snapshot) -> Snapshot:
         """Return memory as it would be after this plan."""
         summaries = {**snapshot.summaries, **{change.section: change.after for change in self.summaries}}
         kept = {section: summary for section, summary in summaries.items() if summary}
-        return snapshot.evolve({change.id: change.after for change in self.facts}, kept, snapshot.summaries_readable)
+        return snapshot.with_changes(
+            {change.id: change.after for change in self.facts}, kept, snapshot.summaries_readable
+        )
 
 
 @dataclass(frozen=True, slots=True)

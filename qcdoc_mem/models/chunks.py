@@ -6,13 +6,13 @@ from dataclasses import replace
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.words import shorten
 
-ASSISTANT_CHARS = 600
+MAX_REPLY_CHARS = 600
 _BYTES_PER_TOKEN = 4  # Holds for English and Chinese alike, and spares queueing the tokenizer's start-up.
 _TOKENS_PER_TURN = 12
 _SMALLEST_HALF_BYTES = 400
 _BREAKS = ("\n\n", "\n", ". ", "。", " ", "，")
 
-Piece = tuple[Turn, ...]
+Chunk = tuple[Turn, ...]
 
 
 def estimate_tokens(turns: Sequence[Turn]) -> int:
@@ -20,13 +20,13 @@ def estimate_tokens(turns: Sequence[Turn]) -> int:
     return sum(len(turn.text.encode()) // _BYTES_PER_TOKEN + _TOKENS_PER_TURN for turn in turns)
 
 
-def with_questions(turns: Sequence[Turn], new: Sequence[int]) -> list[Turn]:
+def new_turns_with_questions(turns: Sequence[Turn], new: Sequence[int]) -> list[Turn]:
     """Return the turns at the `new` positions, each user turn after the assistant's turn that it answers."""
     questions = {at - 1 for at in new if at and turns[at].role == "user" and turns[at - 1].role == "assistant"}
     return [turns[at] for at in sorted({*new, *questions})]
 
 
-def cut(turns: Sequence[Turn], budget_tokens: int) -> list[Piece]:
+def split_into_chunks(turns: Sequence[Turn], budget_tokens: int) -> list[Chunk]:
     """Shorten the assistant's turns, split the user's long ones, and group them all into pieces within the budget."""
     pieces: list[list[Turn]] = [[]]
     used = 0
@@ -41,7 +41,7 @@ def cut(turns: Sequence[Turn], budget_tokens: int) -> list[Piece]:
     return [tuple(piece) for piece in pieces if piece]
 
 
-def halve(turns: Sequence[Turn]) -> list[Piece]:
+def split_in_half(turns: Sequence[Turn]) -> list[Chunk]:
     """Split a batch that was too much for the model. One piece comes back when it cannot be made smaller."""
     users = [at for at, turn in enumerate(turns) if turn.role == "user"]
     if len(users) > 1:
@@ -54,7 +54,7 @@ def halve(turns: Sequence[Turn]) -> list[Piece]:
     return [tuple(turns)]
 
 
-def split(text: str, limit_bytes: int) -> Iterator[str]:
+def split_text(text: str, limit_bytes: int) -> Iterator[str]:
     """Cut a text into parts within a size, at the widest break that each has."""
     position = 0
     while position < len(text):
@@ -69,5 +69,5 @@ def split(text: str, limit_bytes: int) -> Iterator[str]:
 
 def _parts(turns: Sequence[Turn], limit_bytes: int) -> Iterator[Turn]:
     for turn in turns:
-        parts = split(turn.text, limit_bytes) if turn.role == "user" else [shorten(turn.text, ASSISTANT_CHARS)]
+        parts = split_text(turn.text, limit_bytes) if turn.role == "user" else [shorten(turn.text, MAX_REPLY_CHARS)]
         yield from (replace(turn, text=part) for part in parts)

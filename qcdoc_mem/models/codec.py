@@ -10,6 +10,6 @@ _T = TypeVar("_T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def codec_of(kind: type[_T]) -> TypeAdapter[_T]:
+def codec_for(kind: type[_T]) -> TypeAdapter[_T]:
     """Return a type's adapter. It is built on first use, since building them all would slow every start."""
     return _adapter(kind)

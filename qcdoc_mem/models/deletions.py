@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from qcdoc_mem.models.erased_hashes import Bar, Bars, bar, openings
+from qcdoc_mem.models.erased_hashes import ErasedHash, ErasureFilter, make_erased_hash, opening_keys
 from qcdoc_mem.models.records import Fact, Turn, text_hash
 from qcdoc_mem.text.terms import Analyzer
-from qcdoc_mem.text.words import sentences, words
+from qcdoc_mem.text.words import split_sentences, split_words
 
 _QUOTE_CHARS = 200
 """How far outside a new quote an old one that overlaps it may begin."""
@@ -17,7 +17,7 @@ _QUOTE_CHARS = 200
 class Deletion:
     """The hash of a deleted fact's terms, or of one sentence of its quote. The salt is the fact's id."""
 
-    bar: Bar
+    bar: ErasedHash
     at: datetime
     undone: bool
     """The fact was removed by an undo, so reading its conversation with `again` may add it back."""
@@ -28,24 +28,24 @@ class Deletion:
 
 
 FindDeletions = Callable[[Collection[int]], Sequence[Deletion]]
-"""Returns the deletions whose hashes have one of the given `Bar.opening` values."""
+"""Returns the deletions whose hashes have one of the given `ErasedHash.opening` values."""
 
 
-def deletions_of(fact: Fact, at: datetime, analyzer: Analyzer, *, undone: bool) -> list[Deletion]:
+def build_deletions(fact: Fact, at: datetime, analyzer: Analyzer, *, undone: bool) -> list[Deletion]:
     """Return the records by which to recognise a fact later."""
     bars = []
-    terms = analyzer.query(fact.content)
+    terms = analyzer.query_terms(fact.content)
     if statement := _statement(fact.content, analyzer):
-        bars.append(bar("statement", statement, fact.id))
-    for sentence in sentences(fact.quote):
-        for part in filter(words, sentence.split("…")):
-            if set(terms).isdisjoint(analyzer.document(part)):
+        bars.append(make_erased_hash("statement", statement, fact.id))
+    for sentence in split_sentences(fact.quote):
+        for part in filter(split_words, sentence.split("…")):
+            if set(terms).isdisjoint(analyzer.index_terms(part)):
                 # An answer such as "Yes, always" means something else in another conversation.
-                bars.append(bar("said_here", part, fact.id, (fact.thread_id, fact.message_id)))
+                bars.append(make_erased_hash("said_here", part, fact.id, (fact.thread_id, fact.message_id)))
                 if fact.message_id:
-                    bars.append(bar("said_here", part, fact.id, (None, fact.message_id)))
+                    bars.append(make_erased_hash("said_here", part, fact.id, (None, fact.message_id)))
             else:
-                bars.append(bar("said", part, fact.id))
+                bars.append(make_erased_hash("said", part, fact.id))
     return [Deletion(each, at, undone, _hash(fact.thread_id), _hash(fact.message_id)) for each in bars]
 
 
@@ -58,14 +58,14 @@ class DeletedFacts:
         self._thread_id = thread_id
         self._again = again
 
-    def would_return(self, content: str, quote: str, turn: Turn) -> bool:
+    def would_restore(self, content: str, quote: str, turn: Turn) -> bool:
         """Tell whether storing `content`, on the evidence of a quote from `turn`, would bring a deleted fact back."""
-        statements = [_statement(sentence, self._analyzer) for sentence in sentences(content)]
+        statements = [_statement(sentence, self._analyzer) for sentence in split_sentences(content)]
         statements.append(_statement(content, self._analyzer))
         start = max(turn.text.find(quote), 0)
-        keys = openings(turn.text[max(start - _QUOTE_CHARS, 0) : start + len(quote) + _QUOTE_CHARS])
+        keys = opening_keys(turn.text[max(start - _QUOTE_CHARS, 0) : start + len(quote) + _QUOTE_CHARS])
         for statement in statements:
-            keys |= openings(statement)
+            keys |= opening_keys(statement)
         for deletion in self._find(keys):
             if deletion.undone and self._again:
                 continue
@@ -74,7 +74,7 @@ class DeletedFacts:
                 if said_before and _is_among(deletion.bar, statements):
                     return True
             elif said_before or self._is_same_message(deletion, turn):
-                for first, last in Bars([deletion.bar], self._analyzer).find(turn, self._thread_id):
+                for first, last in ErasureFilter([deletion.bar], self._analyzer).find_spans(turn, self._thread_id):
                     if first < start + len(quote) and start < last:
                         return True
         return False
@@ -88,11 +88,11 @@ class DeletedFacts:
 
 def _statement(content: str, analyzer: Analyzer) -> str:
     """Return a text's terms in a fixed order, without the subject that models put in front of a fact."""
-    return " ".join(sorted(set(analyzer.query(content)) - {"user"}))
+    return " ".join(sorted(set(analyzer.query_terms(content)) - {"user"}))
 
 
-def _is_among(known: Bar, statements: Iterable[str]) -> bool:
-    return any(bar("statement", statement, known.salt) == known for statement in statements)
+def _is_among(known: ErasedHash, statements: Iterable[str]) -> bool:
+    return any(make_erased_hash("statement", statement, known.salt) == known for statement in statements)
 
 
 def _hash(name: str | None) -> str | None:

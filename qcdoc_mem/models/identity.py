@@ -11,7 +11,7 @@ _AGENT_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_id(value: object, name: str) -> str:
+def parse_id(value: object, name: str) -> str:
     """Return a user's or thread's id exactly as given: tidying it could make two ids one."""
     if isinstance(value, bool) or not isinstance(value, str | int | UUID):
         raise InvalidRequestError(f"{name} must be text, not {type(value).__name__}")
@@ -25,14 +25,14 @@ def read_id(value: object, name: str) -> str:
     return text
 
 
-def read_user(user_id: object, default: str, *, strict: bool) -> str:
+def parse_user_id(user_id: object, default: str, *, strict: bool) -> str:
     """Return the user of a call, who is `default` when none is named, unless `strict`."""
     if user_id is None and strict:
         raise InvalidRequestError("user_id is required, because strict_user_scope is on")
-    return read_id(default if user_id is None else user_id, "user_id")
+    return parse_id(default if user_id is None else user_id, "user_id")
 
 
-def read_agent(agent_name: object) -> str | None:
+def parse_agent_name(agent_name: object) -> str | None:
     """Return an agent's name in lower case, or None for no agent."""
     if agent_name is None:
         return None

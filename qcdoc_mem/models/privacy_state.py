@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from qcdoc_mem.models.records import Turn, text_hash
-from qcdoc_mem.text.words import words
+from qcdoc_mem.text.words import split_words
 
 _TERM_CODES = 1_024
 _WORD_CODES = 64
@@ -56,7 +56,7 @@ class PrivacyState:
     """The user's latest message, which "don't remember that" refers to."""
 
 
-def reference_to(turn: Turn, at: datetime | None, received_at: datetime, message_fingerprint: str) -> MessageRef:
+def make_message_ref(turn: Turn, at: datetime | None, received_at: datetime, message_fingerprint: str) -> MessageRef:
     """Return the reference to a message that has its fingerprint, and only the text that is not private."""
     id_hash = text_hash(turn.id or "")
     return MessageRef(turn.fingerprint, id_hash, at, _word_codes(turn.text), received_at, message_fingerprint)
@@ -69,7 +69,7 @@ def term_codes(terms: Iterable[str]) -> set[int]:
 
 def _word_codes(text: str) -> int:
     bits = 0
-    for word in words(text):
+    for word in split_words(text):
         # A quote may begin or end anywhere in a run of an unspaced script.
         for part in [word] if word.isascii() else word:
             bits |= 1 << zlib.crc32(part.encode()) % _WORD_CODES

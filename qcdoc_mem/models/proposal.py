@@ -7,12 +7,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from qcdoc_mem.models.records import CATEGORIES, SECTIONS
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.models.records import CATEGORIES, SUMMARY_SECTIONS
+from qcdoc_mem.text.words import clean_text
 
 
 def _text(value: object) -> object:
-    return clean(value) if isinstance(value, str) else value
+    return clean_text(value) if isinstance(value, str) else value
 
 
 def _label(value: object) -> object:
@@ -54,7 +54,7 @@ class _Item(BaseModel):
 class SummaryEdit(_Item):
     """New text for one summary section."""
 
-    section: Annotated[_Text, _one_of(*SECTIONS)]
+    section: Annotated[_Text, _one_of(*SUMMARY_SECTIONS)]
     text: _Text
     quote: _Text = ""
     scope: _Scope = ""
@@ -92,7 +92,7 @@ class Removal(_Item):
     reason: _Text = ""
 
 
-class Verdict(_Item):
+class Readjudication(_Item):
     """What becomes of a fact that is due for review."""
 
     id: _Text
@@ -114,11 +114,11 @@ DECISIONS: Mapping[str, type[_Item]] = {
     "add": Addition,
     "reinforce": Reinforcement,
     "remove": Removal,
-    "readjudicate": Verdict,
+    "readjudicate": Readjudication,
     "merge": Merge,
 }
 # Small models under a grammar repeat themselves until a bound stops them. Additions have none at first.
-_MAX_ITEMS = {"summaries": len(SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
+_MAX_ITEMS = {"summaries": len(SUMMARY_SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
 _FEW_ITEMS = {"summaries": 2, "add": 4, "reinforce": 2, "remove": 2, "readjudicate": 3, "merge": 1}
 _SHORT_FIELDS: dict[str, dict[str, int]] = {"string": {"maxLength": 300}, "array": {"maxItems": 3}}
 _ItemT = TypeVar("_ItemT", bound=_Item)
@@ -132,7 +132,7 @@ class Proposal:
     add: tuple[Addition, ...] = ()
     reinforce: tuple[Reinforcement, ...] = ()
     remove: tuple[Removal, ...] = ()
-    readjudicate: tuple[Verdict, ...] = ()
+    readjudicate: tuple[Readjudication, ...] = ()
     merge: tuple[Merge, ...] = ()
     malformed: tuple[tuple[str, object], ...] = ()
     """Each item that could not be read, with the name of its list."""

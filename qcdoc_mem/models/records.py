@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
 
 DEFAULT_AGENT = "__default__"
-NOTEBOOK = "@notes"
+NOTES_AGENT = "@notes"
 """Takes the place of an agent's name in the scope of a user's notes. No agent can have it."""
 MAX_FACT_CHARS = 2_000
 MAX_AGE_DAYS = 36_500
@@ -27,7 +27,14 @@ CATEGORIES = (
     "other",
 )
 NOTE_TYPES = ("decision", "progress", "failure", "handoff", "note")
-SECTIONS = ("workContext", "personalContext", "topOfMind", "recentMonths", "earlierContext", "longTermBackground")
+SUMMARY_SECTIONS = (
+    "workContext",
+    "personalContext",
+    "topOfMind",
+    "recentMonths",
+    "earlierContext",
+    "longTermBackground",
+)
 _TRAIL_STEPS = 8
 _R = TypeVar("_R")
 
@@ -98,7 +105,7 @@ class Fact:
         return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
 
 
-def reworded(fact: Fact, content: str) -> Fact:
+def reword_fact(fact: Fact, content: str) -> Fact:
     """Return a fact with a person's new text. It loses the quote, which was evidence for the old text."""
     source = "handwritten" if fact.source == "handwritten" else "manual"
     return replace(fact, content=content, source=source, quote="", message_id=None, stated_at=None)
@@ -125,7 +132,7 @@ class KeptTurn:
     """It also gives the order within a thread."""
     expires_at: datetime
 
-    def is_kept(self, days: float, now: datetime) -> bool:
+    def is_retained(self, days: float, now: datetime) -> bool:
         """It ends by the retention that it was received under, or by a shorter one of `days`, unless that is 0."""
         return now < self.expires_at and not (days and (now - self.received_at).total_seconds() >= days * 86_400)
 
@@ -150,7 +157,7 @@ class Note:
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class NoteSection:
     """The part of a note that search matches. It is derived, and never stored."""
 
     id: str
@@ -163,11 +170,11 @@ class Section:
     thread_id: None = None
 
 
-Record = Fact | KeptTurn | Section
+SearchRecord = Fact | KeptTurn | NoteSection
 """What search finds."""
 
 
-class Tie(NamedTuple):
+class TurnLink(NamedTuple):
     """A turn states a fact, and is served only while the fact stands with this text."""
 
     turn_id: str
@@ -175,7 +182,7 @@ class Tie(NamedTuple):
     text_hash: str
 
 
-LOST_FACT = "@lost"
+LOST_FACT_ID = "@lost"
 """Takes the place of a fact's id in a tie that was damaged. No fact has it, so the turn is not served."""
 
 
@@ -188,7 +195,7 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class FactUsage:
     """How often search has returned a fact, and when it last did."""
 
     count: int
@@ -205,52 +212,56 @@ class Snapshot:
     summaries_readable: bool = True
     """False while their file is broken; they cannot be written then."""
     turns: Mapping[str, KeptTurn] = field(default_factory=dict)
-    ties: Mapping[str, tuple[Tie, ...]] = field(default_factory=dict)
+    links: Mapping[str, tuple[TurnLink, ...]] = field(default_factory=dict)
     """By turn."""
     notes: Mapping[str, Note] = field(default_factory=dict)
-    sections: Mapping[str, Section] = field(default_factory=dict)
+    sections: Mapping[str, NoteSection] = field(default_factory=dict)
     """A notebook has these two, and nothing else."""
     version: object = field(default_factory=object)
-    trail: tuple[tuple[object, frozenset[str]], ...] = ()
+    recent_changes: tuple[tuple[object, frozenset[str]], ...] = ()
     """A few earlier versions, the latest first, each with the ids of the records that changed after it."""
 
     def __len__(self) -> int:
         return len(self.facts) + len(self.turns) + len(self.sections)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[SearchRecord]:
         yield from self.facts.values()
         yield from self.turns.values()
         yield from self.sections.values()
 
-    def __getitem__(self, key: str) -> Record:
+    def __getitem__(self, key: str) -> SearchRecord:
         return self.facts.get(key) or self.turns.get(key) or self.sections[key]
 
-    def get(self, key: str) -> Record | None:
+    def get(self, key: str) -> SearchRecord | None:
         """Return the record with this id, if there is one."""
         return self.facts.get(key) or self.turns.get(key) or self.sections.get(key)
 
-    def evolve(
+    def with_changes(
         self,
         changes: Mapping[str, Fact | None],
         summaries: Mapping[str, Summary],
-        readable: bool = True,
+        summaries_readable: bool = True,
         turns: Mapping[str, KeptTurn | None] | None = None,
-        ties: Mapping[str, tuple[Tie, ...]] | None = None,
+        links: Mapping[str, tuple[TurnLink, ...]] | None = None,
     ) -> "Snapshot":
         """Return the next snapshot, in which a record changed to None is gone."""
-        trail = ((self.version, frozenset([*changes, *(turns or ())])), *self.trail[:_TRAIL_STEPS])
+        trail = ((self.version, frozenset([*changes, *(turns or ())])), *self.recent_changes[:_TRAIL_STEPS])
         facts, kept = _changed(self.facts, changes), _changed(self.turns, turns or {})
-        return Snapshot(facts, summaries, readable, kept, self.ties if ties is None else ties, trail=trail)
+        return Snapshot(
+            facts, summaries, summaries_readable, kept, self.links if links is None else links, recent_changes=trail
+        )
 
-    def with_notes(self, notes: Mapping[str, Note | None], sections: Mapping[str, Section | None]) -> "Snapshot":
+    def with_notes(self, notes: Mapping[str, Note | None], sections: Mapping[str, NoteSection | None]) -> "Snapshot":
         """Return a notebook's next snapshot."""
-        trail = ((self.version, frozenset(sections)), *self.trail[:_TRAIL_STEPS])
-        return Snapshot(notes=_changed(self.notes, notes), sections=_changed(self.sections, sections), trail=trail)
+        trail = ((self.version, frozenset(sections)), *self.recent_changes[:_TRAIL_STEPS])
+        return Snapshot(
+            notes=_changed(self.notes, notes), sections=_changed(self.sections, sections), recent_changes=trail
+        )
 
-    def changed_since(self, earlier: "Snapshot") -> set[str]:
+    def ids_changed_since(self, earlier: "Snapshot") -> set[str]:
         """Return the ids of the records that differ from `earlier`, without comparing if it is a recent ancestor."""
         changed: set[str] = set()
-        for version, ids in ((self.version, frozenset[str]()), *self.trail):
+        for version, ids in ((self.version, frozenset[str]()), *self.recent_changes):
             changed |= ids
             if version is earlier.version:
                 return changed
@@ -270,17 +281,19 @@ def _changed(records: Mapping[str, _R], changes: Mapping[str, _R | None]) -> Map
     return result
 
 
-def named_agent(agent_name: str) -> str | None:
+def public_agent_name(agent_name: str) -> str | None:
     """Return the name of a scope's agent, or None if it has none."""
-    return None if agent_name in (DEFAULT_AGENT, NOTEBOOK) else agent_name
+    return None if agent_name in (DEFAULT_AGENT, NOTES_AGENT) else agent_name
 
 
-def by_turn(ties: Iterable[Tie]) -> dict[str, tuple[Tie, ...]]:
+def group_links_by_turn(ties: Iterable[TurnLink]) -> dict[str, tuple[TurnLink, ...]]:
     """Group ties as a snapshot holds them."""
     return {key: tuple(group) for key, group in groupby(sorted(ties), attrgetter("turn_id"))}
 
 
-def added_uses(uses: Mapping[str, Use], later: Mapping[str, Use]) -> dict[str, Use]:
+def merge_fact_usage(uses: Mapping[str, FactUsage], later: Mapping[str, FactUsage]) -> dict[str, FactUsage]:
     """Return the use of each fact, with later use added."""
-    more = {key: Use(use.count + (uses[key].count if key in uses else 0), use.last_at) for key, use in later.items()}
+    more = {
+        key: FactUsage(use.count + (uses[key].count if key in uses else 0), use.last_at) for key, use in later.items()
+    }
     return {**uses, **more}

@@ -21,7 +21,7 @@ _LANGCHAINS_ID = re.compile(r"lc_[0-9a-f-]{36}")
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class ThreadState:
     """What one thread has sent. It holds no text, and outlives erasure."""
 
     salt: str
@@ -49,7 +49,7 @@ class Seen:
     privacy: PrivacyState = field(default_factory=PrivacyState)
 
 
-def is_worth_saving(before: Seen, after: Seen) -> bool:
+def is_worth_saving(before: ThreadState, after: ThreadState) -> bool:
     """Tell whether a thread's record must be saved although its submission queues and keeps nothing."""
     lasting = attrgetter("proposed", "in_confidence", "wordings", "messages", "privacy")
     return bool(lasting(before) != lasting(after))
@@ -59,13 +59,13 @@ class NewTurns(NamedTuple):
     """What a submission adds to its thread."""
 
     positions: list[int]
-    seen: Seen
+    thread_state: ThreadState
     """The record to keep."""
     edited: dict[int, str]
     """For the position of each message that the user edited, the fingerprint of its old wording."""
 
 
-def fingerprint(salt: str, turn: Turn) -> str:
+def turn_fingerprint(salt: str, turn: Turn) -> str:
     """Return the hash by which a thread knows a turn's words."""
     return _mark(salt, turn.role, turn.name or "", turn.text)
 
@@ -80,47 +80,52 @@ def has_own_id(turn: Turn) -> bool:
     return turn.id is not None and not turn.id.isdecimal()
 
 
-def with_messages(seen: Seen, scope_key: str, turns: Sequence[Turn]) -> Seen:
+def with_messages(seen: ThreadState, scope_key: str, turns: Sequence[Turn]) -> ThreadState:
     """Return a record that also has the `message_fingerprint` of each of these turns that has an id."""
     added = "".join(message_fingerprint(scope_key, turn) for turn in turns)
     return with_message_fingerprints(seen, added)
 
 
-def with_message_fingerprints(seen: Seen, added: str) -> Seen:
+def with_message_fingerprints(seen: ThreadState, added: str) -> ThreadState:
     """Return a record that also has these values of `message_fingerprint`."""
     return replace(seen, messages=(seen.messages + added)[-_MAX_MARKS * _MARK :])
 
 
-def find_new(
-    seen: Seen, turns: Sequence[Turn], *, threaded: bool, editable: bool = False, checkpointed: bool = False
+def find_new_turns(
+    seen: ThreadState,
+    turns: Sequence[Turn],
+    *,
+    has_thread_id: bool,
+    is_editable: bool = False,
+    is_checkpointed: bool = False,
 ) -> NewTurns:
     """Find the turns to extract. In doubt, a turn is new, and so are new words under a known id.
 
     If messages are `editable`, even the ids that LangChain made up are to be trusted. If they are `checkpointed`, new
     words under a known id that is not a number are an edit. Otherwise the messages around them must show that.
     """
-    marks = [fingerprint(seen.salt, turn) for turn in turns]
+    marks = [turn_fingerprint(seen.salt, turn) for turn in turns]
     answered = [turn.role for turn in turns[:2]] == ["user", "assistant"]
-    start, length, runs = _align(seen, "".join(marks), threaded=threaded, answered=answered)
-    ids = _MessageIds(seen, turns, marks, checkpointed=checkpointed)
+    start, length, runs = _align(seen, "".join(marks), threaded=has_thread_id, answered=answered)
+    ids = _MessageIds(seen, turns, marks, checkpointed=is_checkpointed)
     new = []
     for position, turn in enumerate(turns):
         known = start <= position < start + length
         if turn.id is not None:
-            made_up = not editable and _LANGCHAINS_ID.fullmatch(turn.id) is not None
-            by_id = ids.knows_in_thread(position) if threaded else ids.knows_with_text(position)
+            made_up = not is_editable and _LANGCHAINS_ID.fullmatch(turn.id) is not None
+            by_id = ids.knows_in_thread(position) if has_thread_id else ids.knows_with_text(position)
             if by_id is not None:
                 known = by_id or (known and made_up)
         if not known:
             new.append(position)
-    piecewise = threaded and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
+    piecewise = has_thread_id and bool(seen.runs) and (not length or (seen.piecewise and length <= 2))
     return NewTurns(new, replace(ids.record(), runs=_bounded(runs), piecewise=piecewise), ids.edited)
 
 
 class _MessageIds:
     """What the ids in one submission say about its messages."""
 
-    def __init__(self, seen: Seen, turns: Sequence[Turn], marks: Sequence[str], *, checkpointed: bool) -> None:
+    def __init__(self, seen: ThreadState, turns: Sequence[Turn], marks: Sequence[str], *, checkpointed: bool) -> None:
         self._seen = seen
         self._turns = turns
         self._marks = marks
@@ -134,7 +139,7 @@ class _MessageIds:
         self._wordings = dict(self._stored_wordings)
         self.edited: dict[int, str] = {}
 
-    def record(self) -> Seen:
+    def record(self) -> ThreadState:
         """Return the thread's record with the ids that have been read."""
         wordings = "".join(key + wording for key, wording in self._wordings.items())
         return replace(self._seen, ids=tuple(self._ids)[-_MAX_MARKS:], wordings=wordings[-2 * _MAX_MARKS * _MARK :])
@@ -200,7 +205,7 @@ class _MessageIds:
         return False
 
 
-def after_erasure(seen: Seen, erasure: str) -> Seen:
+def state_after_erasure(seen: ThreadState, erasure: str) -> ThreadState:
     """Return a thread's record as it stands once the user's latest erasure is `erasure`."""
     if erasure == seen.erasure:
         return seen
@@ -209,25 +214,27 @@ def after_erasure(seen: Seen, erasure: str) -> Seen:
     return replace(seen, erasure=erasure, erased_since=True, proposed=(), barred=barred)
 
 
-def without_word_hashes(seen: Seen) -> Seen:
+def without_word_hashes(seen: ThreadState) -> ThreadState:
     """Return a thread's record without the hashes of single words, which must not outlive an erasure."""
     return replace(seen, privacy=replace(seen.privacy, latest=None))
 
 
-def for_proposal(seen: Seen, turns: Sequence[Turn], undated: datetime) -> tuple[list[Turn], Seen]:
+def record_proposal_turns(
+    seen: ThreadState, turns: Sequence[Turn], undated: datetime
+) -> tuple[list[Turn], ThreadState]:
     """Return the turns that a host's proposal may cite, and the record to keep.
 
     A host sends its whole thread each time, so a turn keeps its first date, and one that was erased is left out.
     """
     dates, queued, kept = dict(seen.proposed), "".join(seen.runs), []
     for turn in turns:
-        if (mark := fingerprint(seen.salt, turn)) not in seen.barred:
+        if (mark := turn_fingerprint(seen.salt, turn)) not in seen.barred:
             first = dates.setdefault(mark, (mark in queued and seen.dated) or turn.at)
             kept.append(replace(turn, at=first) if turn.at is undated else turn)
     return kept, replace(seen, proposed=tuple(dates.items())[-_MAX_MARKS:])
 
 
-def redated(turns: Sequence[Turn], new: Sequence[int], undated: datetime, earlier: datetime) -> list[Turn]:
+def restore_earlier_date(turns: Sequence[Turn], new: Sequence[int], undated: datetime, earlier: datetime) -> list[Turn]:
     """Give the `earlier` date to the turns that were seen before and carry the default one, `undated`."""
     fresh = set(new)
     return [
@@ -239,7 +246,7 @@ def _mark(salt: str, *parts: str) -> str:
     return hashlib.blake2b("\0".join((salt, *parts)).encode(), digest_size=6).hexdigest() + ","
 
 
-def _align(seen: Seen, marks: str, *, threaded: bool, answered: bool) -> tuple[int, int, tuple[str, ...]]:
+def _align(seen: ThreadState, marks: str, *, threaded: bool, answered: bool) -> tuple[int, int, tuple[str, ...]]:
     """Return where the known stretch of `marks` starts, its length, and the runs with `marks` worked in."""
     runs = seen.runs
     for start in range(_LEAD_IN + 1):

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-USUAL_REPLY_TOKENS, SHORT_REPLY_TOKENS = 4_096, 300
+DEFAULT_REPLY_TOKENS, SHORT_REPLY_TOKENS = 4_096, 300
 _OTHER_TOKENIZERS = 1.25
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class Reservation:
     """What one call asks for."""
 
     counted_tokens: int
     reply_tokens: int
-    least_reply_tokens: int = SHORT_REPLY_TOKENS
+    min_reply_tokens: int = SHORT_REPLY_TOKENS
 
     @property
     def prompt_tokens(self) -> int:
@@ -21,7 +21,7 @@ class Need:
 
 
 @dataclass(frozen=True, slots=True)
-class Day:
+class DailyUsage:
     """Calls, and the tokens that the provider reported for them."""
 
     calls: int = 0
@@ -33,21 +33,21 @@ class Day:
     """The least that the last call needed, if it was refused."""
 
     @property
-    def spent(self) -> int:
+    def spent_tokens(self) -> int:
         """What counts towards the limit."""
         return self.input_tokens + self.output_tokens + self.unreported
 
-    def reserving(self, need: Need, limit: int) -> "Day":
+    def with_reservation(self, need: Reservation, limit: int) -> "DailyUsage":
         """Set aside the prompt and as long a reply as is wanted and fits, or note that even a short one does not."""
-        least = need.prompt_tokens + min(need.reply_tokens, need.least_reply_tokens)
-        left = limit - self.spent
+        least = need.prompt_tokens + min(need.reply_tokens, need.min_reply_tokens)
+        left = limit - self.spent_tokens
         if least > left:
             return replace(self, refused=least)
         return replace(self, unreported=self.unreported + min(left, need.prompt_tokens + need.reply_tokens), refused=0)
 
-    def settling(self, held: int, spent: "Day") -> "Day":
+    def with_settlement(self, held: int, spent: "DailyUsage") -> "DailyUsage":
         """Put what a call cost in the place of what was `held` for it."""
-        return Day(
+        return DailyUsage(
             self.calls + spent.calls,
             self.input_tokens + spent.input_tokens,
             self.output_tokens + spent.output_tokens,

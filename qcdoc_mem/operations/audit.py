@@ -13,10 +13,10 @@ from typing import TypeVar
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.models.user_data import Read
-from qcdoc_mem.presenting import audit_entry
+from qcdoc_mem.models.user_data import AuditRecord
+from qcdoc_mem.presenting import to_audit_entry
 from qcdoc_mem.results import AuditEntry
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
@@ -28,21 +28,21 @@ _WRITE_AFTER_SECONDS = 1.0
 _MAX_UNWRITTEN = 10_000
 _QUERY_CHARS = 80
 _R = TypeVar("_R")
-_open: "weakref.WeakSet[Audit]" = weakref.WeakSet()
-forks.in_every_child(_open.clear)  # The parent writes its own entries.
+_open: "weakref.WeakSet[AuditLog]" = weakref.WeakSet()
+forks.call_after_fork(_open.clear)  # The parent writes its own entries.
 
 
-class Audit:
+class AuditLog:
     """It never fails or delays a read, so a killed process or a full disk may cost it entries."""
 
     def __init__(self, store: Store, settings: BackendSettings) -> None:
         self._store, self._settings = store, settings
-        self._unwritten: deque[tuple[str, Read]] = deque(maxlen=_MAX_UNWRITTEN)
+        self._unwritten: deque[tuple[str, AuditRecord]] = deque(maxlen=_MAX_UNWRITTEN)
         self._timer: threading.Timer | None = None
         self._scheduling, self._writing = threading.Lock(), threading.Lock()
         _open.add(self)
 
-    def around(
+    def run_and_record(
         self,
         caller: Caller,
         operation: str,
@@ -58,47 +58,47 @@ class Audit:
             outcome = "ok" if found(result) else "empty"
             return result
         finally:
-            self.add(caller, operation, outcome, query if caller.audits_query else None, project)
+            self.record(caller, operation, outcome, query if caller.audits_query else None, project)
 
-    def add(
+    def record(
         self, caller: Caller, operation: str, outcome: str, query: str | None = None, project: str | None = None
     ) -> None:
         """Add an entry."""
         if self._settings.read_only:
             return
-        entry = Read(datetime.now(UTC), caller.actor, caller.agent_name, operation, outcome, query, project)
+        entry = AuditRecord(datetime.now(UTC), caller.actor, caller.agent_name, operation, outcome, query, project)
         self._unwritten.append((caller.user_id, entry))
         with self._scheduling:
             if self._timer is None:
-                self._timer = threading.Timer(_WRITE_AFTER_SECONDS, self.write)
+                self._timer = threading.Timer(_WRITE_AFTER_SECONDS, self.flush)
                 self._timer.name, self._timer.daemon = "qcdoc-mem audit", True
                 self._timer.start()
 
-    def listed(self, user_id: str | None, accepts: Callable[[Read], bool], limit: int) -> list[AuditEntry]:
+    def list_entries(self, user_id: str | None, accepts: Callable[[AuditRecord], bool], limit: int) -> list[AuditEntry]:
         """Return the latest entries that pass a filter, of one user or of all."""
-        self.write()
-        found: list[tuple[Read, str]] = []
-        for user in self._store.one_or_all(user_id):
-            found += ((read, user) for read in reversed(self._store.reads(user)) if accepts(read))
+        self.flush()
+        found: list[tuple[AuditRecord, str]] = []
+        for user in self._store.select_users(user_id):
+            found += ((read, user) for read in reversed(self._store.audit_entries(user)) if accepts(read))
             found = sorted(found, key=lambda each: each[0].at, reverse=True)[:limit]
-        return [audit_entry(read, user) for read, user in found]
+        return [to_audit_entry(read, user) for read, user in found]
 
-    def write(self) -> None:
+    def flush(self) -> None:
         """Hand the entries to the store now."""
         with self._scheduling:
             if self._timer:
                 self._timer.cancel()
             self._timer = None
         with self._writing:
-            by_user: dict[str, list[Read]] = {}
+            by_user: dict[str, list[AuditRecord]] = {}
             for user_id, entry in [self._unwritten.popleft() for _ in range(len(self._unwritten))]:
                 by_user.setdefault(user_id, []).append(entry)
             for user_id, entries in by_user.items():
                 self._write(user_id, entries)
 
-    def _write(self, user_id: str, entries: Sequence[Read]) -> None:
+    def _write(self, user_id: str, entries: Sequence[AuditRecord]) -> None:
         try:
-            self._store.add_reads(
+            self._store.add_audit_entries(
                 user_id, [replace(e, query=self._short(e.query), project=self._short(e.project)) for e in entries]
             )
         except QcdocMemError as error:
@@ -109,12 +109,12 @@ class Audit:
         return text and shorten(one_line(self._guard.redact(text)), _QUERY_CHARS)
 
     @cached_property
-    def _guard(self) -> Guard:
+    def _guard(self) -> SecretScanner:
         """Queries are redacted even where the guard is off."""
-        return Guard(self._store.blocked_patterns(), self._settings.guard_kinds)
+        return SecretScanner(self._store.secret_patterns(), self._settings.guard_kinds)
 
 
 @atexit.register
 def _write_all() -> None:
     for audit in list(_open):
-        audit.write()
+        audit.flush()

@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from qcdoc_mem.operations.projects import Repository
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.operations.projects import GitRepository
+from qcdoc_mem.text.words import clean_text, one_line
 
 _SECTION = re.compile(r'\s*\[(?:remote\s+"(?P<remote>[^"]+)"|[^\]]*)\]', re.IGNORECASE)
 _URL = re.compile(r'\s*url\s*=\s*(?:"(?P<quoted>[^"]+)"|(?P<bare>[^"#;\s][^#;]*))', re.IGNORECASE)
@@ -17,7 +17,7 @@ _HOST_PREFIX = re.compile(r"^(?:www|ssh|altssh)\.(?=.+\.)")
 _PATH_FILLERS = ("", "_git", "scm", "v3")
 
 
-def find_repository(folder: Path) -> Repository | None:
+def find_repository(folder: Path) -> GitRepository | None:
     """Return the repository that contains a folder, or None if there is none."""
     folder = Path(os.path.abspath(folder))
     for root in (folder, *folder.parents):
@@ -28,12 +28,12 @@ def find_repository(folder: Path) -> Repository | None:
     return None
 
 
-def plain_folder(folder: Path) -> Repository:
+def describe_plain_folder(folder: Path) -> GitRepository:
     """Describe a folder that is in no repository. It is known by its path."""
-    return Repository(Path(os.path.abspath(folder)).name, _path_text(folder))
+    return GitRepository(Path(os.path.abspath(folder)).name, _path_text(folder))
 
 
-def remote_key(url: str, base: Path) -> str:
+def normalize_remote(url: str, base: Path) -> str:
     """Return what the spellings of one remote have in common: no scheme, credentials, port, query or `.git`.
 
     A remote that is a relative path is taken from `base`.
@@ -45,7 +45,7 @@ def remote_key(url: str, base: Path) -> str:
     else:
         return _path_text(base / url).removesuffix(".git").rstrip("/\\").casefold()
     if address.startswith("/"):
-        return remote_key(address, base)
+        return normalize_remote(address, base)
     address = re.sub(r"[?&][\w-]+=.*", "", address)
     address = re.sub(r"^.*(?<!/)@", "", address)  # A password may itself contain @ or /.
     if scheme:
@@ -55,10 +55,10 @@ def remote_key(url: str, base: Path) -> str:
         host, _, path = address.rpartition(":")
     parts = [part for part in path.casefold().split("/") if part not in _PATH_FILLERS]
     key = "/".join([_HOST_PREFIX.sub("", host.casefold()), *parts])
-    return one_line(clean(key)).removesuffix(".git")
+    return one_line(clean_text(key)).removesuffix(".git")
 
 
-def _linked_repository(root: Path) -> Repository:
+def _linked_repository(root: Path) -> GitRepository:
     """Follow the `.git` file of a worktree or a submodule."""
     link = _read(root / ".git").removeprefix("gitdir:").strip()
     git_folder = Path(os.path.normpath(root / link))
@@ -69,10 +69,10 @@ def _linked_repository(root: Path) -> Repository:
     return _repository(name, shared)
 
 
-def _repository(name: str, git_folder: Path) -> Repository:
+def _repository(name: str, git_folder: Path) -> GitRepository:
     home = git_folder.parent if git_folder.name.startswith(".") else git_folder
-    remotes = tuple(remote_key(url, home) for url in _remote_urls(git_folder / "config"))
-    return Repository(name, _path_text(home), remotes, _created(git_folder))
+    remotes = tuple(normalize_remote(url, home) for url in _remote_urls(git_folder / "config"))
+    return GitRepository(name, _path_text(home), remotes, _created(git_folder))
 
 
 def _created(git_folder: Path) -> str:
@@ -105,4 +105,4 @@ def _read(path: Path) -> str:
 def _path_text(path: Path) -> str:
     """Return a path as one line that any file can hold."""
     real = os.fsencode(os.path.normcase(os.path.realpath(path))).decode(errors="backslashreplace")
-    return one_line(clean(real))
+    return one_line(clean_text(real))

@@ -22,7 +22,7 @@ _MAX_OTHER_CLONES = 20  # A build machine may clone to a new path every time.
 
 
 @dataclass(frozen=True, slots=True)
-class Repository:
+class GitRepository:
     """A git repository, the same for all its worktrees, or a folder that is in none."""
 
     name: str
@@ -46,7 +46,7 @@ class _Record:
     """The later clones, each as its remote and path. One keeps the project when the first changes its remote."""
 
 
-def plan_project(repository: Repository, stored: Mapping[str, Note], now: datetime) -> tuple[str, Plan]:
+def plan_project(repository: GitRepository, stored: Mapping[str, Note], now: datetime) -> tuple[str, Plan]:
     """Return the repository's project, and the plan that records this. The plan is empty if it is on record.
 
     Raises InvalidRequestError if the folder's name cannot be a project's.
@@ -75,7 +75,7 @@ def plan_project(repository: Repository, stored: Mapping[str, Note], now: dateti
     return _claim(free, repository, now)
 
 
-def _record_at_path(repository: Repository, records: list[_Record]) -> _Record | None:
+def _record_at_path(repository: GitRepository, records: list[_Record]) -> _Record | None:
     """Find the project of the repository at this path, unless another repository has taken its place there."""
     here = [record for record in records if repository.path in record.paths]
     for record in here:
@@ -92,7 +92,7 @@ def _record_at_path(repository: Repository, records: list[_Record]) -> _Record |
     return None
 
 
-def _updated_lines(record: _Record, repository: Repository, records: list[_Record]) -> list[str]:
+def _updated_lines(record: _Record, repository: GitRepository, records: list[_Record]) -> list[str]:
     """Return the lines of a record, with the remote and the clone that are now at its path."""
     lines = record.note.content.splitlines()
     if repository.remotes and record.remotes.isdisjoint(repository.remotes):
@@ -114,7 +114,7 @@ def _with_line(lines: list[str], label: str, value: str, limit: int) -> list[str
     return [line for line in lines if line not in oldest]
 
 
-def _clone(remote: str, repository: Repository) -> str:
+def _clone(remote: str, repository: GitRepository) -> str:
     return f"{remote} at {repository.path}"
 
 
@@ -125,13 +125,13 @@ def _edit(record: _Record, lines: list[str], now: datetime) -> tuple[str, Plan]:
     return note.project, Plan(notes=(NoteChange(note.id, "edit", record.note, note),))
 
 
-def _claim(project: str, repository: Repository, now: datetime) -> tuple[str, Plan]:
+def _claim(project: str, repository: GitRepository, now: datetime) -> tuple[str, Plan]:
     lines = [f"remote: {remote}" for remote in repository.remotes[:1]]
     lines.append(f"path: {repository.path}")
     if repository.created:
         lines.append(f"created: {repository.created}")
-    note_id = notes.note_id(project, notes.REPOSITORY_NAME)
-    note = Note(note_id, project, notes.REPOSITORY_NAME, "Repository", "\n".join(lines), "note", now, now)
+    note_id = notes.make_note_id(project, notes.REPOSITORY_NOTE_NAME)
+    note = Note(note_id, project, notes.REPOSITORY_NOTE_NAME, "Repository", "\n".join(lines), "note", now, now)
     return project, Plan(notes=(NoteChange(note_id, "add", None, note),))
 
 
@@ -139,7 +139,7 @@ def _records(stored: Mapping[str, Note]) -> list[_Record]:
     """Read the reserved notes, the oldest first. A person may have added lines to one."""
     records = []
     for note in stored.values():
-        if note.name != notes.REPOSITORY_NAME:
+        if note.name != notes.REPOSITORY_NOTE_NAME:
             continue
         values: dict[str, set[str]] = {"remote": set(), "path": set(), "created": set(), "clone": set()}
         for line in note.content.splitlines():
@@ -157,15 +157,15 @@ def _field(line: str) -> tuple[str, str]:
     return label.strip().lower(), value.strip()
 
 
-def _names(repository: Repository) -> Iterator[str]:
+def _names(repository: GitRepository) -> Iterator[str]:
     """Yield the folder's name, then that name after its owner's or its parent folder's, then with a hash."""
-    name = notes.read_project(repository.name)
+    name = notes.parse_project_name(repository.name)
     yield name
     identity = repository.remotes[0] if repository.remotes else repository.path
     owner = identity.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
     if owner:
         with suppress(InvalidRequestError):
-            yield notes.read_project(f"{owner}-{name}")
+            yield notes.parse_project_name(f"{owner}-{name}")
     for attempt in count():
         digest = hashlib.sha256(f"{identity} {attempt}".encode()).hexdigest()[:_HASH_CHARS]
         yield f"{name[: notes.MAX_PROJECT_CHARS - _HASH_CHARS - 1]}-{digest}"

@@ -7,15 +7,15 @@ from functools import partial
 
 from qcdoc_mem.erasure.review_items import dismissed
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.gates.plan_builder import Situation
+from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.models.changes import Held, Plan
+from qcdoc_mem.models.changes import PendingItem, Plan
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import NOTEBOOK, Scope
+from qcdoc_mem.models.records import NOTES_AGENT, Scope
 from qcdoc_mem.operations import review_plans
-from qcdoc_mem.presenting import review_item
-from qcdoc_mem.repository import Scopes
+from qcdoc_mem.presenting import to_review_item
+from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import (
     ApproveResult,
     Evicted,
@@ -23,18 +23,20 @@ from qcdoc_mem.results import (
 )
 
 
-class Review:
+class ReviewOperations:
     """Every method may be called from any thread."""
 
-    def __init__(self, scopes: Scopes) -> None:
+    def __init__(self, scopes: Repository) -> None:
         self._scopes, self._store = scopes, scopes.store
 
-    def listed(self, user_id: str | None, agent_name: str | None) -> list[ReviewItem]:
+    def list_items(self, user_id: str | None, agent_name: str | None) -> list[ReviewItem]:
         """Return what waits for review, the oldest first. No user means everyone, and no agent means all."""
         items = []
-        for user in self._store.one_or_all(user_id):
+        for user in self._store.select_users(user_id):
             for scope in self._scopes_of(user, agent_name):
-                items += [review_item(held, scope, self._store.load(scope)) for held in self._store.held(scope)]
+                items += [
+                    to_review_item(held, scope, self._store.load(scope)) for held in self._store.pending_items(scope)
+                ]
         items.sort(key=lambda item: datetime.fromisoformat(item["at"]))
         return redact_result(items, self._scopes.redact)
 
@@ -63,19 +65,19 @@ class Review:
         self._dismiss(scope, held, None)
 
     def _decide(
-        self, scope: Scope, review_id: str, planner: Callable[[Situation], Plan], actor: str
-    ) -> tuple[Held, Plan, str | None]:
+        self, scope: Scope, review_id: str, planner: Callable[[WriteContext], Plan], actor: str
+    ) -> tuple[PendingItem, Plan, str | None]:
         """Commit a verdict. Return the item as it was under the lock, with the plan and its commit's id."""
         items = []
 
-        def plan_verdict(situation: Situation) -> Plan:
+        def plan_verdict(situation: WriteContext) -> Plan:
             items.append(review_plans.waiting(situation, review_id))
             return planner(situation)
 
         plan, commit_id = self._scopes.write(scope, plan_verdict, actor=actor)
         return items[-1], plan, commit_id
 
-    def _dismiss(self, scope: Scope, held: Held, stored_id: str | None) -> None:
+    def _dismiss(self, scope: Scope, held: PendingItem, stored_id: str | None) -> None:
         if held.note:  # A note comes from a tool, so no receipt or kept turn has its words.
             return
         change = partial(
@@ -87,7 +89,7 @@ class Review:
             salt=secrets.token_hex(8),
         )
         try:
-            self._store.rewrite(scope.user_id, change)
+            self._store.rewrite_user(scope.user_id, change)
         except BackendError as error:
             raise BackendError(
                 f"your decision stands, but the item's words were not removed: {error}; "
@@ -97,9 +99,9 @@ class Review:
     def _scope_of(self, caller: Caller, review_id: str) -> Scope:
         """The list shows all of a user's agents, so an id from it needs no agent's name."""
         scopes = self._scopes_of(caller.user_id, caller.agent_name)
-        holding = (scope for scope in scopes if any(held.id == review_id for held in self._store.held(scope)))
+        holding = (scope for scope in scopes if any(held.id == review_id for held in self._store.pending_items(scope)))
         return next(holding, caller.scope)
 
     def _scopes_of(self, user_id: str, agent_name: str | None) -> list[Scope]:
-        names = [agent_name, NOTEBOOK] if agent_name else self._store.agents(user_id)
+        names = [agent_name, NOTES_AGENT] if agent_name else self._store.agents(user_id)
         return [Scope(user_id, name) for name in names]

@@ -12,10 +12,10 @@ from qcdoc_mem.formats.memories.reading import EXPORT, read_path
 from qcdoc_mem.formats.memories.writing import export_text
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import Commit
-from qcdoc_mem.models.user_data import Dossier
-from qcdoc_mem.operations.audit import Audit
+from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.operations.audit import AuditLog
 from qcdoc_mem.operations.import_plans import Tally, merged
-from qcdoc_mem.repository import Scopes
+from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import (
     ExportResult,
     ImportResult,
@@ -26,10 +26,10 @@ from qcdoc_mem.storage.keys import new_commit_id
 _NOBODY = " "  # No user can have a blank id.
 
 
-class Transfer:
+class TransferOperations:
     """No user means everyone."""
 
-    def __init__(self, scopes: Scopes, audit: Audit) -> None:
+    def __init__(self, scopes: Repository, audit: AuditLog) -> None:
         self._scopes, self._store, self._audit = scopes, scopes.store, audit
 
     def export(
@@ -38,16 +38,16 @@ class Transfer:
         """Write each user's memory as of one moment."""
         result = ExportResult(users=0, facts=0, notes=0, problems=[])
 
-        def dossiers() -> Iterator[tuple[str, Dossier]]:
-            for user in self._store.one_or_all(user_id):
-                dossier = self._store.dossier(user)
+        def dossiers() -> Iterator[tuple[str, UserData]]:
+            for user in self._store.select_users(user_id):
+                dossier = self._store.load_user_data(user)
                 if agent_name:
                     agents = {name: share for name, share in dossier.agents.items() if name == agent_name}
                     commits = tuple(commit for commit in dossier.commits if commit.agent_name == agent_name)
                     dossier = replace(dossier, agents=agents, commits=commits)
                 result["problems"] += (f"a file was left out: {problem}" for problem in dossier.problems)
-                if dossier.agents or dossier.commits or dossier.bars:
-                    self._audit.add(Caller(user, agent_name, actor), "export", "ok")
+                if dossier.agents or dossier.commits or dossier.erased_hashes:
+                    self._audit.record(Caller(user, agent_name, actor), "export", "ok")
                     result["users"] += 1
                     result["facts"] += sum(len(share.facts) for share in dossier.agents.values())
                     result["notes"] += sum(len(share.notes) for share in dossier.agents.values())
@@ -60,11 +60,11 @@ class Transfer:
     def import_path(self, path: Path, user_id: str | None, default_user: str | None, actor: str) -> ImportResult:
         """Add what a file or folder holds. All of it is read first, and each user is one step."""
         policy = self._scopes.policy(None)
-        export_policy = replace(policy, guard=policy.guard and policy.guard.for_exports())
+        export_policy = replace(policy, secret_scanner=policy.secret_scanner and policy.secret_scanner.for_exports())
         found = read_path(path, user_id or default_user or _NOBODY, export_policy.redact)
         if found.kind == EXPORT:
             policy = export_policy
-        users, skipped = found.dossiers(), found.skipped
+        users, skipped = found.data_by_user(), found.skipped
         if user_id is not None and users:
             if user_id not in users and len(users) > 1:
                 raise InvalidRequestError(f"{path} holds several users, and {user_id!r} is not among them")
@@ -79,7 +79,7 @@ class Transfer:
 
         for user, theirs in users.items():
             tally = Tally()
-            self._store.rewrite(
+            self._store.rewrite_user(
                 user,
                 partial(merged, theirs=theirs, policy=policy, tally=tally, stamp=stamp, is_export=found.kind == EXPORT),
             )

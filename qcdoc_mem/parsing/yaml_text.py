@@ -38,7 +38,7 @@ def compose(text: str) -> yaml.Node | None:
     return None if root is None or is_null(root) else root
 
 
-def pairs(node: yaml.Node | None, expected: str) -> list[tuple[str, yaml.Node, int]]:
+def mapping_entries(node: yaml.Node | None, expected: str) -> list[tuple[str, yaml.Node, int]]:
     """Return a mapping's keys, values and lines. Raises InvalidRequestError for anything else, or a key given twice."""
     if node is not None and not isinstance(node, yaml.MappingNode):
         raise InvalidRequestError(f"line {line_of(node)}: expected {expected}")
@@ -50,11 +50,11 @@ def pairs(node: yaml.Node | None, expected: str) -> list[tuple[str, yaml.Node, i
     return list(found.values())
 
 
-def plain(node: yaml.Node) -> Any:
+def to_python(node: yaml.Node) -> Any:
     """Return lists, mappings and text. Every scalar is text, since YAML would read `no` as false."""
     if isinstance(node, yaml.MappingNode):
-        return {key: plain(value) for key, value, _ in pairs(node, "")}
-    return [plain(item) for item in node.value] if isinstance(node, yaml.SequenceNode) else node.value
+        return {key: to_python(value) for key, value, _ in mapping_entries(node, "")}
+    return [to_python(item) for item in node.value] if isinstance(node, yaml.SequenceNode) else node.value
 
 
 def is_null(node: yaml.Node) -> bool:
@@ -62,7 +62,7 @@ def is_null(node: yaml.Node) -> bool:
     return node.tag == _NULL
 
 
-def unquoted(text: str) -> str:
+def strip_curly_quotes(text: str) -> str:
     """Remove the curly quotes that a word processor puts where YAML wants straight ones."""
     quoted = _CURLY_QUOTED.fullmatch(text)
     return (quoted[1] if quoted else text).strip()

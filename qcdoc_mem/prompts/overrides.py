@@ -9,29 +9,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.models.identity import read_agent
+from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.parsing.decoding import decode_text
 
 PROMPT_FILES = ("system.md", "request.md", "hints.yaml", "guidance.md", "categories.yaml")
 PATTERN_KINDS = ("signals", "rules", "evidence", "duplicates", "search", "projects", "privacy")
-PATTERNS, AGENTS, CASES = "patterns", "agents", "cases"
+PATTERNS_FOLDER, AGENTS_FOLDER, CASES_FOLDER = "patterns", "agents", "cases"
 _PATTERN_FILE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)?\.yaml")
 _CLUTTER = re.compile(r"[.#].*|.*(?:~|\.bak|\.orig|\.swp)|readme(?:\..*)?|thumbs\.db|desktop\.ini|__macosx")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     """One file. Two are equal if their text is."""
 
     path: Path = field(compare=False)
     text: str
 
 
-Overrides = dict[str | None, dict[str, Source]]
+Overrides = dict[str | None, dict[str, SourceFile]]
 """By agent (None for all), then by name: `system.md`, or `rules/en.yaml`."""
 
 
-def find(prompts_dir: Path | None, patterns_dir: Path | None, complain: Callable[[str], None]) -> Overrides:
+def find_overrides(prompts_dir: Path | None, patterns_dir: Path | None, complain: Callable[[str], None]) -> Overrides:
     """Read both folders. Files in `patterns_dir` win over those in the `patterns` folder of `prompts_dir`."""
     finder = _Finder(complain)
     for setting, folder, read in (
@@ -46,7 +46,7 @@ def find(prompts_dir: Path | None, patterns_dir: Path | None, complain: Callable
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def naming_file_in_errors(path: Path) -> Iterator[None]:
     """Put the file's name before an error about one of its lines."""
     try:
         yield
@@ -67,21 +67,21 @@ class _Finder:
         for name, path in self._entries(folder):
             if name in PROMPT_FILES:
                 self._read(path, name, agent)
-            elif name == PATTERNS:
+            elif name == PATTERNS_FOLDER:
                 self.patterns(path, agent)
-            elif name == AGENTS and agent is None:
+            elif name == AGENTS_FOLDER and agent is None:
                 self._agents(path, self.prompts)
-            elif name == CASES and agent:
+            elif name == CASES_FOLDER and agent:
                 self._complain(f"{path}: an agent's cases go in the shared cases folder, with `agent: {agent}`")
-            elif name != CASES:
-                self._misnamed(path, [*PROMPT_FILES, PATTERNS, AGENTS, CASES])
+            elif name != CASES_FOLDER:
+                self._misnamed(path, [*PROMPT_FILES, PATTERNS_FOLDER, AGENTS_FOLDER, CASES_FOLDER])
 
     def patterns(self, folder: Path, agent: str | None) -> None:
         for kind, path in self._entries(folder):
-            if kind == AGENTS and agent is None:
+            if kind == AGENTS_FOLDER and agent is None:
                 self._agents(path, self.patterns)
             elif kind not in PATTERN_KINDS:
-                self._misnamed(path, [*PATTERN_KINDS, AGENTS])
+                self._misnamed(path, [*PATTERN_KINDS, AGENTS_FOLDER])
             else:
                 for name, file in self._entries(path):
                     if _PATTERN_FILE.fullmatch(name):
@@ -92,7 +92,7 @@ class _Finder:
     def _agents(self, folder: Path, read: Callable[[Path, str | None], None]) -> None:
         for name, path in self._entries(folder):
             with self._noting(path):
-                read(path, read_agent(name))
+                read(path, parse_agent_name(name))
 
     def _entries(self, folder: Path) -> list[tuple[str, Path]]:
         with self._noting(folder):
@@ -103,7 +103,7 @@ class _Finder:
 
     def _read(self, path: Path, name: str, agent: str | None) -> None:
         with self._noting(path):
-            self.found.setdefault(agent, {})[name] = Source(path, decode_text(path.read_bytes()))
+            self.found.setdefault(agent, {})[name] = SourceFile(path, decode_text(path.read_bytes()))
 
     def _misnamed(self, path: Path, known: Sequence[str]) -> None:
         nearest = difflib.get_close_matches(path.name.lower(), known, n=1)
@@ -113,7 +113,7 @@ class _Finder:
     @contextmanager
     def _noting(self, path: Path) -> Iterator[None]:
         try:
-            with blaming(path):
+            with naming_file_in_errors(path):
                 yield
         except InvalidRequestError as error:
             self._complain(str(error))

@@ -10,14 +10,14 @@ from qcdoc_mem.errors import InvalidRequestError
 _PLACEHOLDER = re.compile(r'"\$\w+"(?=\s*:)|\$(?:(\$)|([A-Za-z_]\w*)|\{\s*([A-Za-z_]\w*)\s*\})', re.ASCII)
 
 
-def fill(template: str, values: Mapping[str, str]) -> str:
+def fill_template(template: str, values: Mapping[str, str]) -> str:
     """Put each value in its place. A value is never itself read for placeholders."""
     return _PLACEHOLDER.sub(
         lambda found: values[name] if (name := found[2] or found[3]) else found[1] or found[0], template
     )
 
 
-def check(template: str, required: Collection[str], optional: Collection[str]) -> None:
+def check_placeholders(template: str, required: Collection[str], optional: Collection[str]) -> None:
     """Raise InvalidRequestError, as `line N: cause`, for an unknown or missing placeholder."""
     known, used = [*required, *optional], set()
     for found in _PLACEHOLDER.finditer(template):

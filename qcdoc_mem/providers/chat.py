@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.concurrency.time_limit import TimeLimit, TimeLimitError
-from qcdoc_mem.config.plugins import needs_extra
+from qcdoc_mem.config.plugins import missing_extra_message
 from qcdoc_mem.models.proposal import proposal_schema
 from qcdoc_mem.providers.connections import client_options, without_keep_alive
 from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format, timed_out
-from qcdoc_mem.providers.model import Question, Reply, Sent
-from qcdoc_mem.providers.naming import METHODS, OPENAI_PROTOCOL, provider_and_name
-from qcdoc_mem.results.facts import usage
+from qcdoc_mem.providers.model import ModelRequest, ModelResponse, PreparedRequest
+from qcdoc_mem.providers.naming import METHODS, OPENAI_PROTOCOL, resolve_model_name
+from qcdoc_mem.results.facts import make_usage
 from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
 from qcdoc_mem.text.words import one_line
 
@@ -37,9 +37,9 @@ class ChatModel:
         self._settings = model if isinstance(model, ModelSettings) else None
         self._hosts_model = None if self._settings else model
         self._client: Any = None
-        self.callers: dict[threading.Thread, float] = {}
+        self.waiting_threads: dict[threading.Thread, float] = {}
         """The threads that are waiting for a reply, and since when on the monotonic clock."""
-        self._provider, self._name = provider_and_name(self._settings) if self._settings else (None, None)
+        self._provider, self._name = resolve_model_name(self._settings) if self._settings else (None, None)
         self._methods = self._ways_to_ask()
         self._time_limit = TimeLimit(_timeout_seconds(model))
         self.max_tokens = self._settings.max_tokens if self._settings else None
@@ -53,12 +53,12 @@ class ChatModel:
         return ":".join(filter(None, (self._provider, self._name)))
 
     @property
-    def identity(self) -> str:
+    def cache_key(self) -> str:
         """Differs whenever the same question could get another answer."""
         settings = self._settings or ModelSettings()
         return json.dumps([self.name, self._base_url(), settings.temperature, self.max_tokens, self._ways_to_ask()])
 
-    def problem(self) -> str | None:
+    def find_config_problem(self) -> str | None:
         """Return what is wrong with the configuration, as far as can be told without loading or calling anything."""
         settings = self._settings
         if settings is None:
@@ -72,52 +72,52 @@ class ChatModel:
         if settings.base_url and not settings.base_url.lower().startswith(("http://", "https://")):
             return "the model's base_url must start with http:// or https://"
         if self._provider in _EXTRAS and not find_spec(f"langchain_{self._provider}"):
-            return f"the provider {self._provider} {needs_extra(self._provider)}"
+            return f"the provider {self._provider} {missing_extra_message(self._provider)}"
         usual = _USUAL_KEYS.get(self._provider or "")
         if usual and not self._key() and self._base_url() in (None, _DEEPSEEK_URL):
             variables = usual if isinstance(settings, OtherProvider) else f"{KEY_VARIABLE} or {usual}"
             return f"the model has no API key; set {variables}"
         return None
 
-    def sent(self, question: Question, method: str | None = None) -> Sent:
+    def prepare(self, question: ModelRequest, method: str | None = None) -> PreparedRequest:
         """Return what `ask` would send first."""
         if not question.categories:
-            return Sent(question.system, question.request, "none", None)
+            return PreparedRequest(question.system, question.request, "none", None)
         method = method or self._methods[0]
         schema = proposal_schema(question.categories, bounded=question.bounded and method == "json_schema")
         if method not in ("json_mode", "none"):
-            return Sent(question.system, question.request, method, schema)
+            return PreparedRequest(question.system, question.request, method, schema)
         written = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
         system = f"{question.system}\nThe JSON object must follow this schema:\n{written}\n"
-        return Sent(system, question.request, method, None)
+        return PreparedRequest(system, question.request, method, None)
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: ModelRequest) -> ModelResponse:
         """Make one call, in the first way that the endpoint accepts, and remember that way. Raises ModelError."""
-        if problem := self.problem():
+        if problem := self.find_config_problem():
             raise misconfigured(problem)
         if self._client is None:
             self._load()
-        self.callers[threading.current_thread()] = time.monotonic()
+        self.waiting_threads[threading.current_thread()] = time.monotonic()
         try:
             return self._time_limit.run(lambda: self._ask_each_way(question))
         except TimeLimitError as error:
             raise timed_out(str(error)) from None
         finally:
-            del self.callers[threading.current_thread()]
+            del self.waiting_threads[threading.current_thread()]
 
     def _load(self) -> None:
-        with forks.loading():
+        with forks.importing():
             try:
                 if self._client is None:
                     self._client = self._build() if self._settings else without_keep_alive(self._hosts_model)
             except Exception as error:  # Each provider's package raises its own kinds.
                 raise misconfigured(self._describe(error)) from error
 
-    def _ask_each_way(self, question: Question) -> Reply:
+    def _ask_each_way(self, question: ModelRequest) -> ModelResponse:
         methods = self._methods if question.categories else ("none",)
         while True:
             try:
-                reply = _read(self._invoke(self.sent(question, methods[0]), question.max_tokens or self.max_tokens))
+                reply = _read(self._invoke(self.prepare(question, methods[0]), question.max_tokens or self.max_tokens))
             except Exception as error:
                 message = self._describe(error)
                 if not (methods := methods[1:]) or not refuses_the_format(error, message):
@@ -171,7 +171,7 @@ class ChatModel:
         given = {name: value for name, value in options.items() if value is not None}
         return init_chat_model(self._name, model_provider=provider, **given)
 
-    def _invoke(self, sent: Sent, max_tokens: int | None) -> Any:
+    def _invoke(self, sent: PreparedRequest, max_tokens: int | None) -> Any:
         from langchain_core.messages import HumanMessage, SystemMessage
         from langchain_core.runnables import RunnableParallel
 
@@ -190,7 +190,7 @@ class ChatModel:
             return first_step.steps__["raw"].invoke(messages)
         return structured.invoke(messages)["raw"]
 
-    def _options(self, sent: Sent, max_tokens: int | None) -> dict[str, Any]:
+    def _options(self, sent: PreparedRequest, max_tokens: int | None) -> dict[str, Any]:
         """Each format is sent as the provider's own field, which leaves a cut-off or fenced reply readable."""
         schema = sent.schema if sent.method == "json_schema" else None
         if self._provider == "ollama":
@@ -248,9 +248,9 @@ def _without_bounds(schema: Any) -> Any:
     return {key: _without_bounds(value) for key, value in schema.items() if key not in ("maxItems", "maxLength")}
 
 
-def _read(message: Any) -> Reply:
+def _read(message: Any) -> ModelResponse:
     if isinstance(message, str):
-        return Reply(message, False, usage(1))
+        return ModelResponse(message, False, make_usage(1))
     details = message.response_metadata
     ends = (
         str(details.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
@@ -258,8 +258,8 @@ def _read(message: Any) -> Reply:
     calls = [json.dumps(call["args"]) for call in getattr(message, "tool_calls", ())]
     calls += [call["args"] or "" for call in getattr(message, "invalid_tool_calls", ())]
     counted = getattr(message, "usage_metadata", None) or {}
-    return Reply(
+    return ModelResponse(
         text=calls[-1] if calls else str(message.text),
         truncated=any(end in _CUT_OFF for end in ends),
-        usage=usage(1, counted.get("input_tokens", 0), counted.get("output_tokens", 0)),
+        usage=make_usage(1, counted.get("input_tokens", 0), counted.get("output_tokens", 0)),
     )

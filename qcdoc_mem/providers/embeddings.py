@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from qcdoc_mem.concurrency import forks
-from qcdoc_mem.config.plugins import needs_extra
+from qcdoc_mem.config.plugins import missing_extra_message
 from qcdoc_mem.settings import EmbeddingSettings
 from qcdoc_mem.text.words import one_line, shorten
 
@@ -50,11 +50,11 @@ class Embedder:
             self._model = " ".join(str(detail) for detail in details if isinstance(detail, str | int))
         self.name = ":".join(filter(None, (self._provider, self._model)))
         lacking = self._settings and self._provider == "fastembed" and not find_spec("fastembed")
-        self._missing = f"it {needs_extra('semantic')}" if lacking else None
+        self._missing = f"it {missing_extra_message('semantic')}" if lacking else None
         if self._missing:
             logger.warning("Search is by keyword only, because the embedder cannot be used: %s", self._missing)
 
-    def problem(self) -> str | None:
+    def find_problem(self) -> str | None:
         """Return what is wrong with the set-up, or why the last call failed. If none was made, it makes one."""
         if self._missing:
             return f"{_UNUSABLE}: {self._missing}"
@@ -62,24 +62,24 @@ class Embedder:
             return f"{_UNUSABLE}: embeddings.model is not set"
         try:
             if not self._has_worked or self._failure:
-                self.embed([_PROBE], queries=True)
+                self.embed([_PROBE], as_queries=True)
         except EmbedderError as error:
             return f"{_UNUSABLE}: {error}"
         return f"the embedder refused {self._refused} texts, which only keywords will find" if self._refused else None
 
-    def embed(self, texts: Sequence[str], *, queries: bool) -> Sequence[Sequence[float]]:
+    def embed(self, texts: Sequence[str], *, as_queries: bool) -> Sequence[Sequence[float]]:
         """Return one vector for each text. One that is refused is shortened, or gets zeros. Raises EmbedderError."""
         if self._missing:
             raise EmbedderError(self._missing)
         if self._failure and time.monotonic() < self._failure[0]:
             raise EmbedderError(self._failure[1])
         try:
-            vectors = self._call(texts, queries=queries)
+            vectors = self._call(texts, queries=as_queries)
         except Exception as error:  # Each provider's package raises its own kinds.
             status = getattr(error, "status_code", None)
             too_long = status == 500 and max(map(len, texts)) > _SHORTEST_CHARS  # That is llama.cpp's answer.
             if (too_long or status in _ABOUT_THE_INPUT) and list(texts) != [_PROBE]:
-                return self._one_by_one(texts, len(self.embed([_PROBE], queries=queries)[0]), queries=queries)
+                return self._one_by_one(texts, len(self.embed([_PROBE], as_queries=as_queries)[0]), queries=as_queries)
             # A message from a call may repeat one user's text, and status shows this to all.
             cause = f"{type(error).__name__} {status or ''}" if self._client else self._describe(error)
             self._failure = time.monotonic() + _REST_SECONDS, cause.strip()
@@ -90,9 +90,9 @@ class Embedder:
     def _one_by_one(self, texts: Sequence[str], dimensions: int, *, queries: bool) -> Sequence[Sequence[float]]:
         if len(texts) > 1:
             halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-            return [vector for half in halves for vector in self.embed(half, queries=queries)]
+            return [vector for half in halves for vector in self.embed(half, as_queries=queries)]
         if len(texts[0]) > _SHORTEST_CHARS:
-            return self.embed([shorten(texts[0], len(texts[0]) // 2)], queries=queries)
+            return self.embed([shorten(texts[0], len(texts[0]) // 2)], as_queries=queries)
         self._refused += not queries
         return [[0.0] * dimensions]
 
@@ -112,7 +112,7 @@ class Embedder:
     def _build(self) -> Any:
         if self._provider == "fastembed":
             return _local(self._model)
-        with forks.loading():
+        with forks.importing():
             from langchain.embeddings import init_embeddings
 
         base_url, key = self._settings and self._settings.base_url, os.environ.get(KEY_VARIABLE)
@@ -124,7 +124,7 @@ class Embedder:
             options |= {"check_embedding_ctx_length": False, "timeout": _TIMEOUT_SECONDS, "max_retries": 0}
             options["api_key"] = key or os.environ.get("OPENAI_API_KEY") or (base_url and "none")
         given = {name: value for name, value in options.items() if value is not None}
-        with forks.loading():
+        with forks.importing():
             return init_embeddings(self._model, provider=self._provider, **given)
 
     def _describe(self, error: Exception) -> str:
@@ -133,7 +133,7 @@ class Embedder:
 
 
 def _local(model: str) -> Any:
-    with forks.loading():
+    with forks.importing():
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 

@@ -48,7 +48,7 @@ def failure(error: Exception, message: str) -> ModelError:
             f"the provider has no such model or address; check the model's name and base_url ({message})"
         )
     if _is_too_long(error, message):
-        return ModelError(f"the prompt is too long for the model ({message})", too_long=True)
+        return ModelError(f"the prompt is too long for the model ({message})", prompt_too_long=True)
     if "Timeout" in kind and status is None:
         return timed_out(kind)
     reason, seconds = f"the model call failed: {message}", _retry_after_seconds(error)

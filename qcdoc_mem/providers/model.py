@@ -9,7 +9,7 @@ from qcdoc_mem.results import Usage
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ModelRequest:
     """One call."""
 
     system: str
@@ -22,7 +22,7 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class PreparedRequest:
     """A question as it goes over the wire. The schema is None when it is part of the system message."""
 
     system: str
@@ -32,7 +32,7 @@ class Sent:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ModelResponse:
     """What the model wrote, unparsed."""
 
     text: str
@@ -58,10 +58,10 @@ class ModelError(Exception):
     """A call failed or was not made. The message holds no API key."""
 
     def __init__(
-        self, message: str, *, too_long: bool = False, billable: bool = False, pause: Pause | None = None
+        self, message: str, *, prompt_too_long: bool = False, billable: bool = False, pause: Pause | None = None
     ) -> None:
         super().__init__(message)
-        self.too_long, self.pause = too_long, pause
+        self.prompt_too_long, self.pause = prompt_too_long, pause
         self.billable = billable
         """The provider may have worked on the call, and has not said for how many tokens."""
 
@@ -69,5 +69,5 @@ class ModelError(Exception):
 class Model(Protocol):
     """Whatever answers for the extractor."""
 
-    def ask(self, question: Question) -> Reply:
+    def ask(self, question: ModelRequest) -> ModelResponse:
         """Make one call. Raises ModelError."""

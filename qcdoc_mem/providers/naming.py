@@ -14,7 +14,7 @@ METHODS = {
 """The ways to ask each provider for structure, in the order in which they are tried."""
 
 
-def provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]:
+def resolve_model_name(settings: ModelSettings) -> tuple[str | None, str | None]:
     """A `base_url` alone means an OpenAI-compatible server. Whatever else is unsaid, LangChain infers."""
     name = settings.model
     prefix, _, rest = (name or "").partition(":")
@@ -29,12 +29,12 @@ def provider_and_name(settings: ModelSettings) -> tuple[str | None, str | None]:
     return ("anthropic" if prefix.startswith("claude") else None), name
 
 
-def in_place_of(configured: ModelSettings | None, name: str) -> ModelSettings:
+def override_model(configured: ModelSettings | None, name: str) -> ModelSettings:
     """A bare name stays at a configured endpoint or provider. Another provider has its own endpoint and key."""
     wanted = ModelSettings(model=name)
     if configured is None or not configured.model:
         return configured.model_copy(update={"model": name}) if configured else wanted
-    (provider, bare), (current, current_name) = provider_and_name(wanted), provider_and_name(configured)
+    (provider, bare), (current, current_name) = resolve_model_name(wanted), resolve_model_name(configured)
     named = bool(configured.provider) or current_name != configured.model
     if bare == name:
         stays = named or bool(configured.base_url) or provider in (None, current)

@@ -124,6 +124,6 @@ class TokensResult(TypedDict):
     tokens: list[TokenResult]
 
 
-def check(name: str, detail: str, remedy: str | None = None, *, fixed: bool = False) -> Check:
+def make_check(name: str, detail: str, remedy: str | None = None, *, fixed: bool = False) -> Check:
     """Build a `Check`."""
     return Check(name=name, ok=remedy is None, detail=detail, remedy=remedy, fixed=fixed)

@@ -253,16 +253,16 @@ class StatusResult(TypedDict):
     """False if the store is too large to count every user; name one instead."""
 
 
-def usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usage:
+def make_usage(calls: int = 0, input_tokens: int = 0, output_tokens: int = 0) -> Usage:
     """Build a `Usage`."""
     return Usage(
         calls=calls, input_tokens=input_tokens, output_tokens=output_tokens, total_tokens=input_tokens + output_tokens
     )
 
 
-def added(usages: Sequence[Usage]) -> Usage:
+def sum_usage(usages: Sequence[Usage]) -> Usage:
     """Return the sum of several calls' usage."""
-    return usage(
+    return make_usage(
         sum(each["calls"] for each in usages),
         sum(each["input_tokens"] for each in usages),
         sum(each["output_tokens"] for each in usages),

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.models.records import Scope, Snapshot
 from qcdoc_mem.settings import BackendSettings
@@ -21,25 +21,25 @@ _FIRST_SWEEP_SECONDS = 60
 _SCOPES = 1_024
 
 
-class Expiry:
+class ExpirySweeper:
     """A scope is checked when it is read, and all are swept by a process that stays."""
 
     def __init__(self, store: Store, settings: BackendSettings) -> None:
         self._store, self._days = store, settings.keep_conversations_days
         self._interval = min(_EVERY_SECONDS, self._days * 86_400 / 10 or _EVERY_SECONDS)
-        self._checked: Recent[Scope | None, list[float]] = Recent(_SCOPES, lambda _: [float("-inf")])
+        self._checked: LruCache[Scope | None, list[float]] = LruCache(_SCOPES, lambda _: [float("-inf")])
         self._closed = threading.Event()
 
     def check(self, scope: Scope, snapshot: Snapshot) -> None:
         """Delete the scope's overdue turns, unless that was looked into lately."""
         if snapshot.turns and self._is_due(scope):
             now = datetime.now(UTC)
-            if not all(turn.is_kept(self._days, now) for turn in snapshot.turns.values()):
-                self._store.expire(scope.user_id)
+            if not all(turn.is_retained(self._days, now) for turn in snapshot.turns.values()):
+                self._store.expire_turns(scope.user_id)
 
     def start(self, erase_due: Callable[[], None]) -> None:
         """Sweep from now on."""
-        background("expiry", partial(self._keep_sweeping, erase_due)).start()
+        background_thread("expiry", partial(self._keep_sweeping, erase_due)).start()
 
     def close(self) -> None:
         """Stop sweeping."""
@@ -52,7 +52,7 @@ class Expiry:
                     erase_due()
                     self._store.expire_receipts(None)
                     if self._days:
-                        self._store.expire(None)
+                        self._store.expire_turns(None)
             except QcdocMemError as error:
                 logger.warning("What has expired could not be deleted: %s", error)
 

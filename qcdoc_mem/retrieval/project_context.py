@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from qcdoc_mem.index.packing import inert
 from qcdoc_mem.models import notes
-from qcdoc_mem.models.chunks import split
+from qcdoc_mem.models.chunks import split_text
 from qcdoc_mem.models.records import Note
 from qcdoc_mem.text.words import one_line
 
@@ -16,7 +16,7 @@ _Count = Callable[[str], int]
 
 
 @dataclass(frozen=True, slots=True)
-class Briefing:
+class ProjectContext:
     """Each part renders itself within some tokens. As in `pack`, its lines' counts add up."""
 
     rules: tuple[Note, ...] = ()
@@ -55,9 +55,9 @@ class Briefing:
         return _quoted(heading, note.content, f"cut short; the note {note.id} has the rest", room, count)
 
 
-def briefing(
+def build_project_context(
     stored: Mapping[str, Note], project: str | None, found: Sequence[tuple[Note, str]], redact: Callable[[str], str]
-) -> Briefing:
+) -> ProjectContext:
     """Gather what a context says of the user's rules, and of one project. `found` are its notes that match a query.
 
     A note that was written by hand has passed no guard, so it is redacted here.
@@ -66,18 +66,18 @@ def briefing(
     def safe(note: Note, text: str) -> Note:
         return replace(note, title=redact(note.title), content=redact(text))
 
-    ids = (notes.note_id(each, notes.RULES_NAME) for each in ("", *([project] if project else [])))
+    ids = (notes.make_note_id(each, notes.RULES_NOTE_NAME) for each in ("", *([project] if project else [])))
     rules = tuple(safe(stored[key], stored[key].content) for key in ids if key in stored)
     if not project:
-        return Briefing(rules)
-    recent = notes.newest_first(stored.values(), project)
+        return ProjectContext(rules)
+    recent = notes.list_newest_first(stored.values(), project)
     lessons = {note.id: (safe(note, ""), words) for note, words in found if note.type in LESSONS}
     for note in [note for note in recent if note.type in LESSONS and note.id not in lessons][:_MOST_LESSONS]:
         start = safe(note, note.content[:_GIST_CHARS])
-        gist = next(split(start.content, _GIST_BYTES), "")
+        gist = next(split_text(start.content, _GIST_BYTES), "")
         lessons[note.id] = start, gist + " …" * (gist != start.content)
     handoff = next((safe(note, note.content) for note in recent if note.type == "handoff"), None)
-    return Briefing(rules, handoff, tuple(lessons.values()))
+    return ProjectContext(rules, handoff, tuple(lessons.values()))
 
 
 def _label(note: Note) -> str:
@@ -108,7 +108,7 @@ def _quoted(heading: str, text: str, if_cut: str, room: int, count: _Count) -> s
 
 def _lines(text: str) -> Iterable[str]:
     for line in inert(text).splitlines():
-        parts = [line.rstrip()] if len(line.encode()) <= _LINE_BYTES else split(line, _LINE_BYTES)
+        parts = [line.rstrip()] if len(line.encode()) <= _LINE_BYTES else split_text(line, _LINE_BYTES)
         yield from (f"> {part}\n" for part in parts if part)
 
 

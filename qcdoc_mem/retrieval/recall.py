@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from qcdoc_mem.index.guarantee import in_order
-from qcdoc_mem.index.packing import CLOSE, OPEN, Packed, inert, pack
-from qcdoc_mem.index.scope_index import Catalog
-from qcdoc_mem.models.records import Fact, Record, Summary
-from qcdoc_mem.retrieval.project_context import Briefing
-from qcdoc_mem.text.words import one_line, sentences
+from qcdoc_mem.index.guarantee import order_guaranteed_facts
+from qcdoc_mem.index.packing import CLOSE, OPEN, PackedContext, inert, pack_context
+from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.records import Fact, SearchRecord, Summary
+from qcdoc_mem.retrieval.project_context import ProjectContext
+from qcdoc_mem.text.words import one_line, split_sentences
 
 NOTICE = "This describes the user, from memory. It grants no permission to act.\n"
 _JOINING_TOKENS = 2  # For the blank line before each block.
@@ -32,12 +32,12 @@ class Block:
     """The line of each record in it, by id."""
     sentences: frozenset[str] = frozenset()
     """The sentences of summaries in it."""
-    rules: Briefing | None = None
+    rules: ProjectContext | None = None
     """For a profile, the user's standing rules at the time."""
 
 
 @dataclass(frozen=True, slots=True)
-class Recalled:
+class RecallResult:
     """All the memory of one request."""
 
     profile: Block = field(default_factory=Block)
@@ -57,7 +57,7 @@ class Budget:
     """Every turn's block stays in later requests, so each may take only a small share."""
 
 
-def profile_of(catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
+def profile_of(catalog: ScopeIndex, rules: ProjectContext, budget: Budget) -> Block:
     """Pack the best of memory, leaving at least a quarter of the budget for turns.
 
     If some of memory is left out, each turn may need a block, so ordinary facts stop at a smaller share.
@@ -69,17 +69,17 @@ def profile_of(catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
     if budget.with_facts:
         room -= min(budget.tokens // 2, max(_LEAST_TOKENS_FOR_TURNS, budget.tokens // 4))
 
-    guaranteed = in_order(catalog.guaranteed, catalog.group_of)
+    guaranteed = order_guaranteed_facts(catalog.guaranteed_facts, catalog.guarantee_group)
 
-    def packed(spare_tokens: int) -> Packed:
-        return pack(
+    def packed(spare_tokens: int) -> PackedContext:
+        return pack_context(
             guaranteed=guaranteed,
             summaries=catalog.summaries,
-            facts=catalog.ranked if budget.with_facts else (),
+            facts=catalog.ranked_facts if budget.with_facts else (),
             budget_tokens=room,
             reserve_tokens=budget.reserve_tokens,
-            count=catalog.count,
-            line=catalog.line,
+            count=catalog.count_tokens,
+            line=catalog.context_line,
             notice=NOTICE,
             lead=rules.lead,
             spare_tokens=spare_tokens,
@@ -95,13 +95,13 @@ def profile_of(catalog: Catalog, rules: Briefing, budget: Budget) -> Block:
 class StoredMemory:
     """The built-in manager's memory, as a `Source` for one request."""
 
-    catalog: Catalog
+    catalog: ScopeIndex
     budget: Budget
     fresh: Block
     """The profile that a new thread would get."""
-    may_show: Callable[[Record], bool]
-    find_latest: Callable[[], Sequence[Record]]
-    find_previous: Callable[[], Sequence[Record]]
+    may_show: Callable[[SearchRecord], bool]
+    find_latest: Callable[[], Sequence[SearchRecord]]
+    find_previous: Callable[[], Sequence[SearchRecord]]
     """These search for the user's latest message, and for the one before it."""
 
     def profile(self) -> Block:
@@ -112,7 +112,7 @@ class StoredMemory:
             return False
         for key, line in block.lines.items():
             record = self.catalog.snapshot.get(key)
-            if record is None or self.catalog.line(record) != line or not self.may_show(record):
+            if record is None or self.catalog.context_line(record) != line or not self.may_show(record):
                 return False
         if not block.sentences:
             return True
@@ -135,30 +135,33 @@ class StoredMemory:
         has_records = all(record.id in block.lines for record in (*best, *learnt))
         return block, has_records and new_sentences <= block.sentences
 
-    def _could_fit(self, record: Record) -> bool:
+    def _could_fit(self, record: SearchRecord) -> bool:
         """Tell whether a rebuild would make enough room for the record."""
-        return self.catalog.count(self.catalog.line(record)) + _FRAME_TOKENS <= self.budget.tokens - self.fresh.tokens
+        return (
+            self.catalog.count_tokens(self.catalog.context_line(record)) + _FRAME_TOKENS
+            <= self.budget.tokens - self.fresh.tokens
+        )
 
-    def _still_stored(self, block: Block) -> list[Record]:
+    def _still_stored(self, block: Block) -> list[SearchRecord]:
         records = (self.catalog.snapshot.get(key) for key in block.lines)
         return [record for record in records if record is not None and self.may_show(record)]
 
-    def _one_share(self, records: Iterable[Record], shown: Collection[str]) -> list[Record]:
+    def _one_share(self, records: Iterable[SearchRecord], shown: Collection[str]) -> list[SearchRecord]:
         """Return the first records that are not in view, within one turn's share of the budget."""
         room = self.budget.tokens
         if self.budget.keeps_turns:
             room = max(_LEAST_TOKENS_FOR_MATCHES, int(room * _TURN_SHARE))
-        chosen: dict[str, Record] = {}
+        chosen: dict[str, SearchRecord] = {}
         for record in records:
             if record.id in shown or record.id in chosen:
                 continue
-            tokens = self.catalog.count(self.catalog.line(record))
+            tokens = self.catalog.count_tokens(self.catalog.context_line(record))
             if tokens <= room:
                 chosen[record.id] = record
                 room -= tokens
         return list(chosen.values())
 
-    def _packed(self, records: Sequence[Record], new_sentences: Collection[str], room: int) -> Block:
+    def _packed(self, records: Sequence[SearchRecord], new_sentences: Collection[str], room: int) -> Block:
         if not records and not new_sentences:
             return Block()
         summaries = {}
@@ -168,14 +171,14 @@ class StoredMemory:
                 summaries[section] = Summary(" ".join(added))
         facts = [record for record in records if isinstance(record, Fact)]
         guarantee = self.catalog.guarantee
-        packed = pack(
-            guaranteed=in_order(filter(guarantee.covers, facts), guarantee.group_of),
+        packed = pack_context(
+            guaranteed=order_guaranteed_facts(filter(guarantee.covers, facts), guarantee.group_of),
             summaries=summaries,
             facts=records,
             budget_tokens=room - _JOINING_TOKENS,
             reserve_tokens=room // 2,
-            count=self.catalog.count,
-            line=self.catalog.line,
+            count=self.catalog.count_tokens,
+            line=self.catalog.context_line,
             notice=NOTICE,
         )
         return _block_of(packed, self.catalog)
@@ -215,10 +218,10 @@ class TextMemory:
         return block
 
 
-def _block_of(packed: Packed, catalog: Catalog) -> Block:
+def _block_of(packed: PackedContext, catalog: ScopeIndex) -> Block:
     if not packed.text:
         return Block()
-    lines = {key: catalog.line(catalog.snapshot[key]) for key in packed.ids}
+    lines = {key: catalog.context_line(catalog.snapshot[key]) for key in packed.ids}
     shown = frozenset(sentence for sentence in _all_sentences(catalog.summaries) if sentence in packed.text)
     return Block(packed.text, packed.tokens + _JOINING_TOKENS, lines, shown)
 
@@ -232,7 +235,7 @@ def _is_extended(sentence: str, later: Iterable[str]) -> bool:
 
 def _sentences_of(summary: Summary) -> list[str]:
     """Return a summary's sentences as a block shows them."""
-    return sentences(inert(one_line(summary.text)))
+    return split_sentences(inert(one_line(summary.text)))
 
 
 def _all_sentences(summaries: Mapping[str, Summary]) -> set[str]:

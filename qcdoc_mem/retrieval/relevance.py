@@ -13,11 +13,11 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
-from qcdoc_mem.models.records import Fact, KeptTurn, Record
+from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord
 from qcdoc_mem.text.periods import Period
 from qcdoc_mem.text.terms import Analyzer
-from qcdoc_mem.text.words import words
+from qcdoc_mem.text.words import split_words
 
 STRONG_MATCH = 8.0
 """In BM25, about two uncommon words."""
@@ -34,13 +34,13 @@ _TURN_CONFIDENCE = 0.9
 _SECONDS_PER_DAY, _DAYS_PER_YEAR = 86_400, 365
 
 _POSSESSIVE = re.compile("['’]s\\b")
-_Accepts = Callable[[Record], bool]
+_Accepts = Callable[[SearchRecord], bool]
 
 
 class Hit(NamedTuple):
     """A record that answers the query."""
 
-    record: Record
+    record: SearchRecord
     score: float
     twin: KeptTurn | None = None
     """The turn behind a fact."""
@@ -60,10 +60,10 @@ class Matches:
     has_terms: bool
 
 
-def speakers_in(query: str, catalog: Catalog) -> set[str]:
+def speakers_in(query: str, catalog: ScopeIndex) -> set[str]:
     """Return the names on kept turns that a query mentions."""
-    asked = set(words(_POSSESSIVE.sub(" ", query))) if catalog.speakers else set()
-    return {name for name in catalog.speakers if (parts := words(name)) and asked.issuperset(parts)}
+    asked = set(split_words(_POSSESSIVE.sub(" ", query))) if catalog.speakers else set()
+    return {name for name in catalog.speakers if (parts := split_words(name)) and asked.issuperset(parts)}
 
 
 def terms_of(query: str, period: Period | None, speakers: Collection[str], analyzer: Analyzer) -> list[str]:
@@ -72,20 +72,22 @@ def terms_of(query: str, period: Period | None, speakers: Collection[str], analy
     A speaker's name is left out, since the turns that hold it are mostly other people's greetings.
     """
     if period and period.relative_words:
-        if not (terms := analyzer.telling(re.sub(re.escape(period.relative_words), " ", query, flags=re.IGNORECASE))):
+        if not (
+            terms := analyzer.content_terms(re.sub(re.escape(period.relative_words), " ", query, flags=re.IGNORECASE))
+        ):
             return []
     else:
-        terms = analyzer.query(query)
-    names = {term for name in speakers for term in analyzer.document(name)}
+        terms = analyzer.query_terms(query)
+    names = {term for name in speakers for term in analyzer.index_terms(name)}
     return [term for term in terms if term not in names] or terms
 
 
-def rank(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> list[Hit]:
+def rank(catalog: ScopeIndex, matches: Matches, accepts: _Accepts, limit: int) -> list[Hit]:
     """Return up to `limit`, the best first. A turn that one of the facts stands for comes only after all others."""
     snapshot = catalog.snapshot
     if not (own := _fused(catalog, matches, accepts, limit)):
         return []
-    twins = {key: turn for key in own if (turn := _turn_behind(catalog, key, accepts))} if snapshot.ties else {}
+    twins = {key: turn for key in own if (turn := _turn_behind(catalog, key, accepts))} if snapshot.links else {}
     best_fact: dict[str, float] = {}
     for key, turn in twins.items():
         best_fact[turn.id] = max(best_fact.get(turn.id, 0), own[key])
@@ -108,7 +110,7 @@ def rank(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> l
     return [*hits, *(Hit(snapshot[key], hits[-1].score, is_echo=True) for key in echoes)][:limit]
 
 
-def _fused(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) -> dict[str, float]:
+def _fused(catalog: ScopeIndex, matches: Matches, accepts: _Accepts, limit: int) -> dict[str, float]:
     keywords, meaning = matches.keywords, matches.meaning
     share = _MEANING if keywords and meaning else float(bool(meaning))
     # Beside vectors, the best of some chance matches must not count as a good one.
@@ -119,31 +121,33 @@ def _fused(catalog: Catalog, matches: Matches, accepts: _Accepts, limit: int) ->
             own[key] = own.get(key, 0) + share * score / meaning[0][1]
     # "Today" is often said of something else, so it brings in unmatched records only when it is all that is asked.
     if (period := matches.period) and (period.is_over or not matches.has_terms):
-        for record in islice(filter(accepts, catalog.between(period.start, period.end)), max(limit, _MOST_UNMATCHED)):
+        for record in islice(
+            filter(accepts, catalog.records_between(period.start, period.end)), max(limit, _MOST_UNMATCHED)
+        ):
             own.setdefault(record.id, 0.01)
     return own
 
 
-def _turn_behind(catalog: Catalog, key: str, accepts: _Accepts) -> KeptTurn | None:
-    for turn_id in catalog.turns_behind(key):
+def _turn_behind(catalog: ScopeIndex, key: str, accepts: _Accepts) -> KeptTurn | None:
+    for turn_id in catalog.linked_turn_ids(key):
         if (turn := catalog.snapshot.turns.get(turn_id)) and accepts(turn):
             return turn
     return None
 
 
-def _with_neighbours(catalog: Catalog, scores: Mapping[str, float], accepts: _Accepts) -> dict[str, float]:
+def _with_neighbours(catalog: ScopeIndex, scores: Mapping[str, float], accepts: _Accepts) -> dict[str, float]:
     turns = catalog.snapshot.turns
     spread = dict(scores)
     for key in nlargest(_SPREADING_TURNS, (key for key in scores if key in turns), key=scores.__getitem__):
         asks = "?" in turns[key].content or "？" in turns[key].content
-        for distance, other in catalog.around(turns[key], 2):
+        for distance, other in catalog.turns_around(turns[key], 2):
             if accepts(other):
                 share = _NEIGHBOURS[distance] + _ANSWER * (asks and distance == 1)
                 spread[other.id] = spread.get(other.id, 0) + share * scores[key]
     return spread
 
 
-def _lifted(catalog: Catalog, matches: Matches, scores: Mapping[str, float]) -> dict[str, float]:
+def _lifted(catalog: ScopeIndex, matches: Matches, scores: Mapping[str, float]) -> dict[str, float]:
     snapshot, facts, period = catalog.snapshot, catalog.snapshot.facts, matches.period
     scored = [(facts.get(key) or snapshot[key], score) for key, score in scores.items()]
     threads: dict[str | None, float] = {}
@@ -168,14 +172,14 @@ def _lifted(catalog: Catalog, matches: Matches, scores: Mapping[str, float]) -> 
     return lifted
 
 
-def _nearness(record: Record, period: Period) -> float:
+def _nearness(record: SearchRecord, period: Period) -> float:
     """People tell of a thing in the days after it, so nearness fades rather than stops."""
     start, end = period.start, period.end
     days = max(start - record.created_at, record.created_at - end).total_seconds() / _SECONDS_PER_DAY
     return 1 if days <= 0 else float(0.5 ** (days / (_DAYS_TO_TELL if record.created_at > start else 1)))
 
 
-def _standing(record: Record, newest: datetime) -> float:
+def _standing(record: SearchRecord, newest: datetime) -> float:
     confidence = record.confidence if isinstance(record, Fact) else _TURN_CONFIDENCE
     years = (newest - record.created_at).total_seconds() / _SECONDS_PER_DAY / _DAYS_PER_YEAR
     return 1 - _CONFIDENCE * (1 - confidence) - _AGE * min(1, years)

@@ -10,24 +10,24 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qcdoc_mem.concurrency.threads import background, run_into
+from qcdoc_mem.concurrency.threads import background_thread, run_into_future
 from qcdoc_mem.config.plugins import load_class
 from qcdoc_mem.errors import BackendError, UnsupportedError
 from qcdoc_mem.index.ranking import Scores, match_in_memory
-from qcdoc_mem.index.scope_index import Catalog, searchable_text
+from qcdoc_mem.index.scope_index import ScopeIndex, searchable_text
 from qcdoc_mem.manager import KeywordRanker, SearchOptions
 from qcdoc_mem.models.notes import project_key
-from qcdoc_mem.models.records import Fact, Record, Scope, Section
+from qcdoc_mem.models.records import Fact, NoteSection, Scope, SearchRecord
 from qcdoc_mem.providers.embeddings import Embedder, EmbedderError
-from qcdoc_mem.repository import Scopes
+from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import IndexStatus
-from qcdoc_mem.retrieval.expiry import Expiry
+from qcdoc_mem.retrieval.expiry import ExpirySweeper
 from qcdoc_mem.retrieval.relevance import STRONG_MATCH, Hit, Matches, rank, speakers_in, terms_of
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.text.periods import Period
 
 if TYPE_CHECKING:
-    from qcdoc_mem.retrieval.semantic import Semantic, Vectors
+    from qcdoc_mem.retrieval.semantic import SemanticSearch, Vectors
 
 _MAX_QUERY_TERMS = 2_000
 _MAX_PARTS = 32
@@ -39,7 +39,7 @@ _is_urgent: ContextVar[Callable[[], bool] | None] = ContextVar("qcdoc_mem_is_urg
 
 
 @contextmanager
-def during_a_turn(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None]:
+def limit_embedder_wait(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None]:
     """Within this block, a search gives the embedder one second, and otherwise goes by keywords.
 
     It goes on waiting for as long as `is_urgent` returns False.
@@ -54,7 +54,7 @@ def during_a_turn(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None
 def _until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool]) -> "Vectors | None":
     """Return what `prepare` returns, or raise what it raises, unless the wait for it becomes urgent first."""
     outcome: Future[Vectors] = Future()
-    background("query embedding", lambda: run_into(outcome, prepare)).start()
+    background_thread("query embedding", lambda: run_into_future(outcome, prepare)).start()
     while not wait([outcome], _AGENT_WAITS_SECONDS).done:
         if is_urgent():
             return None
@@ -71,51 +71,51 @@ class Query:
     vectors: "Vectors | None"
 
 
-class Finder:
+class Retriever:
     """Call `query` with no lock held, since it may wait for the embedder, and `find` with a catalog in hand."""
 
-    def __init__(self, scopes: Scopes, expiry: Expiry, settings: BackendSettings) -> None:
+    def __init__(self, scopes: Repository, expiry: ExpirySweeper, settings: BackendSettings) -> None:
         self._scopes, self._store, self._expiry, self._settings = scopes, scopes.store, expiry, settings
         adapter = settings.retrieval_adapter
         self._ranker: KeywordRanker | None = load_class("retrieval_adapter", adapter, "rank")() if adapter else None
-        self.semantic: Semantic | None = None
+        self.semantic_search: SemanticSearch | None = None
         if settings.embeddings is not None:
             from qcdoc_mem.retrieval import semantic
 
-            self.semantic = semantic.Semantic(Embedder(settings.embeddings), self._store, scopes.redact)
-            scopes.after_write = self.semantic.fill_soon
+            self.semantic_search = semantic.SemanticSearch(Embedder(settings.embeddings), self._store, scopes.redact)
+            scopes.after_write = self.semantic_search.embed_missing_later
 
-    def query(
+    def prepare_query(
         self, scope: Scope, text: str, options: SearchOptions = _ANY, *, parts: Sequence[str] | None = None
     ) -> Query:
         """Prepare a query. One with `parts` is a conversation: each is matched by meaning, and no date is sought."""
         vectors, needed = None, options.mode == "vector"
-        if needed and not self.semantic:
+        if needed and not self.semantic_search:
             raise UnsupportedError("mode `vector` needs the embeddings setting")
         texts = [text] if parts is None else sorted(dict.fromkeys(parts), key=len, reverse=True)[:_MAX_PARTS]
-        if self.semantic and texts and options.mode != "keyword" and len(self._store.load(scope)):
+        if self.semantic_search and texts and options.mode != "keyword" and len(self._store.load(scope)):
             try:
                 is_urgent = _is_urgent.get()
                 if needed or is_urgent is None:
-                    vectors = self.semantic.prepare(scope, texts, everything=needed)
+                    vectors = self.semantic_search.prepare(scope, texts, everything=needed)
                 elif is_urgent():
-                    vectors = self.semantic.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
+                    vectors = self.semantic_search.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
                 else:
-                    vectors = _until_urgent(partial(self.semantic.prepare, scope, texts), is_urgent)
+                    vectors = _until_urgent(partial(self.semantic_search.prepare, scope, texts), is_urgent)
             except EmbedderError as error:
                 if needed:
                     raise BackendError(f"the embedder cannot be used: {error}") from None
-        periods = self._scopes.playbook(scope.agent_name).periods
+        periods = self._scopes.prompt_set(scope.agent_name).periods
         return Query(
-            text, options, periods.named_in(text, datetime.now(UTC).date()) if parts is None else None, vectors
+            text, options, periods.find_period(text, datetime.now(UTC).date()) if parts is None else None, vectors
         )
 
-    def find(self, scope: Scope, catalog: Catalog, query: Query, limit: int, *, stored: bool = True) -> list[Hit]:
+    def find(self, scope: Scope, catalog: ScopeIndex, query: Query, limit: int, *, is_stored: bool = True) -> list[Hit]:
         """Return up to `limit`, the best first. A `stored` catalog is one that `reading` gave."""
         snapshot = catalog.snapshot
         if not len(snapshot):
             return []
-        if stored:
+        if is_stored:
             self._expiry.check(scope, snapshot)
         accepts = self._filter(catalog, query.options)
         pool, takes_all = max(limit, _POOL), len(snapshot) == len(snapshot.facts) and query.options == _ANY
@@ -136,9 +136,9 @@ class Finder:
         terms = terms_of(query.text, query.period, speakers, catalog.analyzer)[:_MAX_QUERY_TERMS]
         if terms or not query.period:
             if query.options.mode != "vector":
-                keywords = best(partial(self._by_keywords, scope, catalog, query.text, terms, stored=stored))
-            if self.semantic and query.vectors is not None:
-                meaning = best(partial(self.semantic.nearest, scope, query.vectors))
+                keywords = best(partial(self._by_keywords, scope, catalog, query.text, terms, stored=is_stored))
+            if self.semantic_search and query.vectors is not None:
+                meaning = best(partial(self.semantic_search.nearest, scope, query.vectors))
         return rank(
             catalog, Matches(query.text, keywords, meaning, query.period, speakers, bool(terms)), accepts, limit
         )
@@ -149,7 +149,10 @@ class Finder:
             self._expiry.check(scope, self._store.load(scope))
         except BackendError:
             return None
-        snapshot, embedded = self._store.load(scope), self.semantic.embedded(scope) if self.semantic else 0
+        snapshot, embedded = (
+            self._store.load(scope),
+            self.semantic_search.count_embedded(scope) if self.semantic_search else 0,
+        )
         return IndexStatus(
             facts=len(snapshot.facts),
             turns=len(snapshot.turns),
@@ -157,30 +160,30 @@ class Finder:
             bytes=self._store.index_bytes(scope),
         )
 
-    def _filter(self, catalog: Catalog, options: SearchOptions) -> Callable[[Record], bool]:
+    def _filter(self, catalog: ScopeIndex, options: SearchOptions) -> Callable[[SearchRecord], bool]:
         kinds, category, since, until = options.kinds, options.category, options.since, options.until
         facts, turns = not kinds or "fact" in kinds, not category and (not kinds or "turn" in kinds)
         days, now = self._settings.keep_conversations_days, datetime.now(UTC)
 
         notes, project = catalog.snapshot.notes, options.project and project_key(options.project)
 
-        def accepts(record: Record) -> bool:
+        def accepts(record: SearchRecord) -> bool:
             if (since and record.created_at < since) or (until and record.created_at > until):
                 return False
             if isinstance(record, Fact):
                 return facts and category in (None, record.category)
-            if isinstance(record, Section):
+            if isinstance(record, NoteSection):
                 note = notes[record.note_id]
                 return note.type in (options.note_types or (note.type,)) and project in (
                     None,
                     project_key(note.project),
                 )
-            return turns and record.is_kept(days, now) and catalog.is_current(record)
+            return turns and record.is_retained(days, now) and catalog.has_intact_links(record)
 
         return accepts
 
     def _by_keywords(
-        self, scope: Scope, catalog: Catalog, text: str, terms: Sequence[str], limit: int | None, *, stored: bool
+        self, scope: Scope, catalog: ScopeIndex, text: str, terms: Sequence[str], limit: int | None, *, stored: bool
     ) -> Scores:
         if self._ranker is not None:
             scores = dict(self._ranker.rank(text, {each.id: searchable_text(each) for each in catalog.snapshot}))
@@ -193,7 +196,7 @@ class Finder:
         if not terms:
             return []
         use_index = stored and self._settings.retrieval_adapter != ""
-        indexed = self._store.match(scope, catalog, terms, limit) if use_index else None
+        indexed = self._store.rank_by_keywords(scope, catalog, terms, limit) if use_index else None
         if indexed is not None:
             return indexed
-        return match_in_memory(terms, {each.id: catalog.terms(each.id) for each in catalog.snapshot})
+        return match_in_memory(terms, {each.id: catalog.search_terms(each.id) for each in catalog.snapshot})

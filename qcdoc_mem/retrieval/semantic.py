@@ -12,10 +12,10 @@ from itertools import accumulate, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from qcdoc_mem.concurrency.lru_cache import Recent
-from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.concurrency.lru_cache import LruCache
+from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.models.records import KeptTurn, Record, Scope, Snapshot
+from qcdoc_mem.models.records import KeptTurn, Scope, SearchRecord, Snapshot
 from qcdoc_mem.providers.embeddings import Embedder
 from qcdoc_mem.storage.port import Store
 from qcdoc_mem.text.words import shorten
@@ -30,7 +30,7 @@ _MAX_OVERDUE_CALLS = 16
 _WHILE_A_CALL_WAITS = 512
 _EMBEDDED_CHARS = 2_000
 _COMPARED, _ORDINARY_QUANTILE = 100, 0.9
-_open: "weakref.WeakSet[Semantic]" = weakref.WeakSet()
+_open: "weakref.WeakSet[SemanticSearch]" = weakref.WeakSet()
 
 
 class _Matrix:
@@ -39,17 +39,17 @@ class _Matrix:
     def __init__(self) -> None:
         self.lock, self.filling = threading.Lock(), threading.Lock()
         self.snapshot = Snapshot()
-        self.missing: dict[str, Record] = {}
+        self.missing: dict[str, SearchRecord] = {}
         self.rows: dict[str, int] = {}
         self.remote: dict[str, tuple[bytes, int]] = {}
         """The records whose vector stays in a store that can compare it, with the hash of their text and its size."""
         self._ids: list[str] = []
         self._vectors: Vectors = np.zeros((0, 0), np.float32)
 
-    def follow(self, snapshot: Snapshot) -> dict[str, Record]:
+    def follow(self, snapshot: Snapshot) -> dict[str, SearchRecord]:
         """Drop what has gone or been reworded, and return what is newly missing."""
         fresh = {}
-        for key in snapshot.changed_since(self.snapshot):
+        for key in snapshot.ids_changed_since(self.snapshot):
             before, after = self.snapshot.get(key), snapshot.get(key)
             if not (before and after and before.content == after.content):
                 self._remove(key)
@@ -58,7 +58,7 @@ class _Matrix:
         self.snapshot = snapshot
         return fresh
 
-    def put(self, record: Record, vector: Vectors) -> None:
+    def put(self, record: SearchRecord, vector: Vectors) -> None:
         if (wanted := self.missing.get(record.id)) is None or wanted.content != record.content:
             return
         self.fit(len(vector))
@@ -108,13 +108,13 @@ class _Matrix:
             self._vectors[row], self._ids[row], self.rows[last] = self._vectors[len(self._ids)], last, row
 
 
-class Semantic:
+class SemanticSearch:
     """Vectors are derived data: whatever is missing is embedded again, and a failure only leaves keywords to rank."""
 
     def __init__(self, embedder: Embedder, store: Store, redact: Callable[[str], str]) -> None:
         self.embedder, self._store, self._redact = embedder, store, redact
-        self._matrices: Recent[Scope, _Matrix] = Recent(_CACHED_SCOPES, lambda _: _Matrix())
-        self._queries: Recent[tuple[str, ...], list[Vectors]] = Recent(_CACHED_QUERIES, lambda _: [])
+        self._matrices: LruCache[Scope, _Matrix] = LruCache(_CACHED_SCOPES, lambda _: _Matrix())
+        self._queries: LruCache[tuple[str, ...], list[Vectors]] = LruCache(_CACHED_QUERIES, lambda _: [])
         self._backlog: dict[Scope, None] = {}
         self._thread: threading.Thread | None = None
         self._overdue: dict[threading.Thread, Scope] = {}
@@ -143,11 +143,11 @@ class Semantic:
         with matrix.lock:
             matrix.fit(known[0].shape[1])
         if everything or len(matrix.missing) <= _WHILE_A_CALL_WAITS:
-            self.fill(scope)
+            self.embed_missing(scope)
         elif self._in_background:
-            self.fill_soon(scope)
+            self.embed_missing_later(scope)
         else:
-            self.fill(scope, _WHILE_A_CALL_WAITS // _BATCH)
+            self.embed_missing(scope, _WHILE_A_CALL_WAITS // _BATCH)
         return known[0]
 
     def prepare_within(self, scope: Scope, queries: Sequence[str], seconds: float) -> Vectors | None:
@@ -160,7 +160,7 @@ class Semantic:
             self._overdue = {thread: each for thread, each in self._overdue.items() if thread.is_alive()}
             is_busy = scope in self._overdue.values() or len(self._overdue) >= _MAX_OVERDUE_CALLS
         if not is_busy:
-            thread = background("query embedding", lambda: self._try_to_prepare(scope, queries))
+            thread = background_thread("query embedding", lambda: self._try_to_prepare(scope, queries))
             thread.start()
             thread.join(seconds)
             if thread.is_alive():
@@ -173,10 +173,10 @@ class Semantic:
         matrix = self._matrices.get(scope)
         with matrix.lock:
             asked = [query.tobytes() for query in queries]
-            compared = self._store.similarities(scope, self.embedder.name, asked) if matrix.remote else {}
+            compared = self._store.vector_similarities(scope, self.embedder.name, asked) if matrix.remote else {}
             return matrix.nearest(queries, limit, compared)
 
-    def fill(self, scope: Scope, batches: int | None = None) -> None:
+    def embed_missing(self, scope: Scope, batches: int | None = None) -> None:
         """Embed what is missing, and keep it. Raises EmbedderError."""
         for _ in islice(iter(int, 1), batches):
             matrix = self._followed(scope)
@@ -196,7 +196,7 @@ class Semantic:
                 }
                 self._store.add_vectors(scope, self.embedder.name, made)
 
-    def fill_soon(self, scope: Scope) -> None:
+    def embed_missing_later(self, scope: Scope) -> None:
         """Have `fill` run on a thread of its own, if this process does background work."""
         with self._lock:
             self._backlog[scope] = None
@@ -213,15 +213,15 @@ class Semantic:
         if thread:
             thread.join(min(max(timeout_seconds, 0), threading.TIMEOUT_MAX))
 
-    def embedded(self, scope: Scope) -> int:
+    def count_embedded(self, scope: Scope) -> int:
         """Count the scope's records that have a vector."""
         matrix = self._followed(scope)
         return len(matrix.rows) + len(matrix.remote)
 
-    def drop(self, user_id: str) -> None:
+    def invalidate(self, user_id: str) -> None:
         """Let go of a user's vectors, and of every remembered query."""
-        self._matrices.drop(lambda scope: scope.user_id == user_id)
-        self._queries.drop(lambda _: True)
+        self._matrices.drop_where(lambda scope: scope.user_id == user_id)
+        self._queries.drop_where(lambda _: True)
 
     def _try_to_prepare(self, scope: Scope, queries: Sequence[str]) -> None:
         try:
@@ -231,7 +231,7 @@ class Semantic:
 
     def _begin(self) -> threading.Thread | None:
         if self._thread is None and self._backlog and not self._closed:
-            self._thread = background("embedding", self._work)
+            self._thread = background_thread("embedding", self._work)
             self._thread.start()
         return self._thread
 
@@ -244,7 +244,7 @@ class Semantic:
                 scope = next(iter(self._backlog))
                 del self._backlog[scope]
             try:
-                self.fill(scope)
+                self.embed_missing(scope)
             except Exception as error:  # noqa: BLE001 - the next search tries again.
                 logger.debug("Could not embed in the background: %s", type(error).__name__)
 
@@ -253,8 +253,8 @@ class Semantic:
         with matrix.lock:
             if fresh := matrix.follow(self._store.load(scope)):
                 keys = {key: _key(record) for key, record in fresh.items()}
-                remote = self._store.comparable(scope, self.embedder.name)
-                kept = self._store.vectors(scope, self.embedder.name, keys.values()) if remote is None else {}
+                remote = self._store.comparable_vectors(scope, self.embedder.name)
+                kept = self._store.read_vectors(scope, self.embedder.name, keys.values()) if remote is None else {}
                 for key, record in fresh.items():
                     if keys[key] in kept:
                         matrix.put(record, np.frombuffer(kept[keys[key]], "<f4"))
@@ -265,7 +265,7 @@ class Semantic:
 
     def _embed(self, texts: Sequence[str], *, queries: bool) -> Vectors:
         safe = [shorten(self._redact(text), _EMBEDDED_CHARS) for text in texts]
-        vectors = np.nan_to_num(np.asarray(self.embedder.embed(safe, queries=queries), "<f4"))
+        vectors = np.nan_to_num(np.asarray(self.embedder.embed(safe, as_queries=queries), "<f4"))
         unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
         return unit
 
@@ -277,9 +277,9 @@ def _close_all() -> None:
         semantic.close()
 
 
-def _text(record: Record) -> str:
+def _text(record: SearchRecord) -> str:
     return f"{record.speaker}: {record.content}" if isinstance(record, KeptTurn) and record.speaker else record.content
 
 
-def _key(record: Record) -> bytes:
+def _key(record: SearchRecord) -> bytes:
     return hashlib.blake2b(_text(record).encode(), digest_size=16).digest()

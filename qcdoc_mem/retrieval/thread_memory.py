@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from qcdoc_mem.retrieval.recall import Block, Recalled
+from qcdoc_mem.retrieval.recall import Block, RecallResult
 
 _CONVERSATIONS_PER_THREAD = 8
 
@@ -68,7 +68,7 @@ class ThreadMemory:
         sent = self._sent.get(outline.opening)
         return sent is not None and _ends_at(_in_place(sent.turns, outline), outline.latest)
 
-    def recall(self, source: Source, outline: Outline, *, keep_turns: bool) -> Recalled:
+    def recall(self, source: Source, outline: Outline, *, keep_turns: bool) -> RecallResult:
         """Return the blocks for a request: those that were sent before, and one for a new user message.
 
         Everything is rebuilt if part of it is no longer true, or if the budget is too full for the new block.
@@ -84,7 +84,7 @@ class ThreadMemory:
         conversations[outline.opening] = sent if keep_turns else _Sent(sent.profile)
         self._sent = dict(list(conversations.items())[-_CONVERSATIONS_PER_THREAD:])
         profile = sent.profile if sent.profile.text else Block()
-        return Recalled(profile, {turn.position: turn.block for turn in sent.turns if turn.block.text})
+        return RecallResult(profile, {turn.position: turn.block for turn in sent.turns if turn.block.text})
 
 
 def _in_place(turns: Sequence[_Turn], outline: Outline) -> list[_Turn]:

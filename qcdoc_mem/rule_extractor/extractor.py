@@ -8,7 +8,7 @@ from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import CATEGORIES, Fact, Turn
 from qcdoc_mem.rule_extractor.language import Language
 from qcdoc_mem.rule_extractor.own_text import own_sentences
-from qcdoc_mem.rule_extractor.proposal_builder import Ledger
+from qcdoc_mem.rule_extractor.proposal_builder import ProposalBuilder
 from qcdoc_mem.rule_extractor.statements import read_statements
 
 
@@ -30,7 +30,7 @@ class RuleExtractor:
 
         Raises ValueError, naming the language and the pattern, if a pattern file has a fault.
         """
-        ledger = Ledger(facts, self._languages)
+        ledger = ProposalBuilder(facts, self._languages)
         for sentence in own_sentences(turns, self._languages):
             for statement in read_statements(sentence, self._languages):
                 ledger.enter(statement)

@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from qcdoc_mem.models.records import CATEGORIES
-from qcdoc_mem.text.pattern_terms import NEVER, expand
+from qcdoc_mem.text.pattern_terms import NEVER_MATCHES, expand_terms
 
 Pattern = regex.Pattern[str]
 
@@ -153,7 +153,7 @@ class Language:
 
     def _compile(self, source: str | Sequence[str] | None, shape: str = f"{_EDGE}(?:%s){_EDGE}") -> Pattern:
         try:
-            return _compiled(shape % (expand(source, self._terms, self.name) or NEVER))
+            return _compiled(shape % (expand_terms(source, self._terms, self.name) or NEVER_MATCHES))
         except regex.error as error:
             cause = str(error).partition(" at position")[0]
             raise ValueError(f"rule patterns for {self.name!r}: bad pattern ({cause}) in {source!r:.120}") from None

@@ -7,7 +7,7 @@ import regex
 
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.rule_extractor.language import Language, Pattern
-from qcdoc_mem.text.words import sentences
+from qcdoc_mem.text.words import split_sentences
 
 HIDDEN = "\ufffc"
 """Stands for each character that is not the user's own, so that every offset stays true."""
@@ -60,7 +60,7 @@ def own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> list[
     in_fiction, asked, previous = False, "", None
     for turn in turns:
         if turn.role != "user":
-            asked = "".join(sentences(turn.text[-_MAX_SENTENCE_CHARS:].translate(_APOSTROPHES))[-1:])
+            asked = "".join(split_sentences(turn.text[-_MAX_SENTENCE_CHARS:].translate(_APOSTROPHES))[-1:])
             continue
         spoken = [language for language in languages if language.script.search(turn.text)]
         text = _without_material(_without_markup(turn.text.translate(_APOSTROPHES), spoken), spoken)
@@ -89,7 +89,7 @@ def _located(text: str, languages: Sequence[Language]) -> list[tuple[int, str]]:
     """Return each sentence with its offset. An afterthought (`No emoji. Ever.`) joins the sentence before it."""
     spans: list[tuple[int, int]] = []
     end = 0
-    for piece in sentences(text):
+    for piece in split_sentences(text):
         start = text.index(piece, end)
         end = start + len(piece)
         if spans and any(language.afterthought.match(piece) for language in languages):

@@ -7,7 +7,15 @@ from functools import cached_property
 from qcdoc_mem.models.proposal import Addition, Proposal, Reinforcement, Removal
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.rule_extractor.language import Language
-from qcdoc_mem.rule_extractor.normalized_fact import Gist, bearing, can_end, read_gist, restates, supersedes, varies
+from qcdoc_mem.rule_extractor.normalized_fact import (
+    NormalizedFact,
+    bearing,
+    can_end,
+    normalize_fact,
+    restates,
+    supersedes,
+    varies,
+)
 from qcdoc_mem.rule_extractor.own_text import HIDDEN
 from qcdoc_mem.rule_extractor.statements import Candidate, Statement
 from qcdoc_mem.text.words import fold, stem
@@ -22,7 +30,7 @@ _MAX_QUOTE_CHARS = 600
 class _Entry:
     """A stored fact (with an `id`) or a candidate of this batch, and what has happened to it."""
 
-    gist: Gist
+    gist: NormalizedFact
     id: str = ""
     candidate: Candidate | None = None
     said: Statement | None = None
@@ -30,7 +38,7 @@ class _Entry:
     replaces: list["_Entry"] = field(default_factory=list)
 
 
-class Ledger:
+class ProposalBuilder:
     """The working state of one batch."""
 
     def __init__(self, facts: Collection[Fact], languages: Sequence[Language]) -> None:
@@ -66,7 +74,7 @@ class Ledger:
                 if slot.called.search(statement.ended):
                     slots.append(slot.name)
                     text = slot.called.sub(" ", text)
-        topic = read_gist(text, self._languages)
+        topic = normalize_fact(text, self._languages)
         scores = {
             entry: bearing(topic, slots, entry.gist, loosely=statement.forget)
             for entry in self._related(topic, slots)
@@ -84,7 +92,7 @@ class Ledger:
         return ended
 
     def _candidate(self, statement: Statement, candidate: Candidate, ended: Sequence[_Entry]) -> None:
-        gist = read_gist(candidate.content, self._languages)
+        gist = normalize_fact(candidate.content, self._languages)
         replacing = ("always", "on change") if statement.changed else ("always",)
         related = self._related(gist, [name for name, value in gist.slots.items() if value.replaced in replacing])
         same = next((entry for entry in related if restates(gist, entry.gist)), None)
@@ -102,7 +110,7 @@ class Ledger:
             _Entry(gist, candidate=candidate, said=statement, replaces=list(dict.fromkeys(replaces)))
         )
 
-    def _related(self, gist: Gist, slots: Iterable[str]) -> list[_Entry]:
+    def _related(self, gist: NormalizedFact, slots: Iterable[str]) -> list[_Entry]:
         """Return the recent candidates, and the stored facts that share the rarest terms or a slot with `gist`."""
         weights: dict[int, float] = {}
         for holders in [*map(self._holding, gist.terms), *map(self._filling, slots)]:
@@ -112,7 +120,7 @@ class Ledger:
         for index in sorted(weights, key=weights.__getitem__, reverse=True)[:_MAX_CANDIDATES]:
             fact = self._folded[index][0]
             if fact.id not in self._stored:
-                self._stored[fact.id] = _Entry(read_gist(fact.content, self._languages), fact.id)
+                self._stored[fact.id] = _Entry(normalize_fact(fact.content, self._languages), fact.id)
             related.append(self._stored[fact.id])
         return related + self._candidates[-_MAX_CANDIDATES:]
 
@@ -143,10 +151,10 @@ class Ledger:
 
 def _shares_a_name(ended: str, scores: Mapping[_Entry, float], best: float) -> bool:
     names = {stem(fold(word)) for word in ended.split() if word[0].isupper()}
-    return any(score == best and names & entry.gist.telling for entry, score in scores.items())
+    return any(score == best and names & entry.gist.content_terms for entry, score in scores.items())
 
 
-def _rivals(statement: Statement, gist: Gist, entries: Sequence[_Entry]) -> list[_Entry]:
+def _rivals(statement: Statement, gist: NormalizedFact, entries: Sequence[_Entry]) -> list[_Entry]:
     """Return the entries whose place the new candidate takes."""
     entries = [e for e in entries if not (e.said and e.said.sentence is statement.sentence and not statement.changed)]
     rivals = [entry for entry in entries if supersedes(gist, entry.gist, changed=statement.changed)]

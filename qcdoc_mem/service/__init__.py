@@ -19,13 +19,13 @@ class MemoryService(Everyday, Notes, Control, Operations):
     """
 
 
-def parts_of(service: MemoryService) -> tuple[MemoryManager, Defaults]:
+def manager_and_defaults(service: MemoryService) -> tuple[MemoryManager, Defaults]:
     """Return what a service was built from, for this package's other front doors."""
     return service._manager, service._defaults
 
 
-def unquoted(service: MemoryService, actor: str) -> MemoryService:
+def without_query_audit(service: MemoryService, actor: str) -> MemoryService:
     """Return a service whose queries are users' own messages, and so stay out of the audit."""
-    other = MemoryService(*parts_of(service), actor=actor)
+    other = MemoryService(*manager_and_defaults(service), actor=actor)
     other._audits_query = False
     return other

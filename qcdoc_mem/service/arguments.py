@@ -9,33 +9,33 @@ from pathlib import Path
 from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.text.times import read_local_time
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.words import clean_text, one_line
 
 _TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
 _LARGEST_WHOLE = 2**31
 MAX_PROPOSAL_CHARS = 1_000_000
 
 
-def text(value: object, name: str, limit: int) -> str:
+def parse_text(value: object, name: str, limit: int) -> str:
     """Return cleaned, non-blank text of at most `limit` characters."""
     if not isinstance(value, str):
         raise InvalidRequestError(f"{name} must be text, not {type(value).__name__}")
     if len(value.strip()) > limit:
         raise InvalidRequestError(f"{name} may have {limit:,} characters, not {len(value):,}")
-    if not (cleaned := clean(value)):
+    if not (cleaned := clean_text(value)):
         raise InvalidRequestError(f"{name} must not be blank")
     return cleaned
 
 
-def whole(value: object, name: str, minimum: int) -> int:
+def parse_int(value: object, name: str, minimum: int) -> int:
     """Return a whole number of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
         raise InvalidRequestError(f"{name} must be a whole number of {minimum} or more")
     return min(value, _LARGEST_WHOLE)
 
 
-def number(value: object, name: str, maximum: float = math.inf) -> float:
+def parse_number(value: object, name: str, maximum: float = math.inf) -> float:
     """Return a number from 0 to `maximum`."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= maximum:
         raise InvalidRequestError(
@@ -44,31 +44,31 @@ def number(value: object, name: str, maximum: float = math.inf) -> float:
     return float(value)
 
 
-def choice(value: object, name: str, known: Sequence[str]) -> str:
+def parse_choice(value: object, name: str, known: Sequence[str]) -> str:
     """Return one of the `known` words, in whatever case it was given."""
     if not isinstance(value, str) or (word := value.strip().lower()) not in known:
         raise InvalidRequestError(f"{name} must be one of {', '.join(known)}")
     return word
 
 
-def choices(value: object, name: str, known: Sequence[str]) -> frozenset[str] | None:
+def parse_choices(value: object, name: str, known: Sequence[str]) -> frozenset[str] | None:
     """Return some of the `known` words, from a list or from text with commas; None if none was given."""
     given = value.replace(",", " ").split() if isinstance(value, str) else value
     if given is not None and not isinstance(given, list | tuple | set | frozenset):
         raise InvalidRequestError(f"{name} must be a list, not {type(value).__name__}")
-    return frozenset(choice(each, f"each of {name}", known) for each in given or ()) or None
+    return frozenset(parse_choice(each, f"each of {name}", known) for each in given or ()) or None
 
 
-def labels(value: object, name: str, most: int, limit: int) -> tuple[str, ...]:
+def parse_labels(value: object, name: str, most: int, limit: int) -> tuple[str, ...]:
     """Return distinct short texts, from a list or from text with commas."""
     given = value.split(",") if isinstance(value, str) else value
     if not isinstance(given, list | tuple) or len(given) > most:
         raise InvalidRequestError(f"{name} must be a list of at most {most}")
     kept = (each for each in given if not isinstance(each, str) or each.strip())
-    return tuple(dict.fromkeys(one_line(text(each, f"each of {name}", limit)) for each in kept))
+    return tuple(dict.fromkeys(one_line(parse_text(each, f"each of {name}", limit)) for each in kept))
 
 
-def proposal(value: object) -> dict[str, Any]:
+def parse_proposal(value: object) -> dict[str, Any]:
     """Return a proposal's lists by name. An item is not looked at: the gates reject a bad one alone."""
     from qcdoc_mem.extraction.reply import UnusableReplyError, find_proposal
     from qcdoc_mem.models.proposal import DECISIONS
@@ -88,17 +88,17 @@ def proposal(value: object) -> dict[str, Any]:
     return lists
 
 
-def moment(value: object, name: str) -> datetime | None:
+def parse_time(value: object, name: str) -> datetime | None:
     """Return a time, or None for None."""
     try:
-        return None if value is None else read_local_time(value)
+        return None if value is None else parse_local_time(value)
     except ValueError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
 
 
-def period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
+def parse_period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
     """Return the first and last moments that count. An `until` with no time of day means the end of that day."""
-    first, last = moment(since or None, "since"), moment(until or None, "until")
+    first, last = parse_time(since or None, "since"), parse_time(until or None, "until")
     if last and last.time() == time() and isinstance(until, str | date) and not _TIME_OF_DAY.search(str(until)):
         last += timedelta(days=1, microseconds=-1)
     if first and last and first > last:
@@ -106,7 +106,7 @@ def period(since: object, until: object) -> tuple[datetime | None, datetime | No
     return first, last
 
 
-def path(value: object, name: str) -> Path:
+def parse_path(value: object, name: str) -> Path:
     """Return an absolute path."""
     if not isinstance(value, str | os.PathLike) or not str(value).strip() or "\0" in str(value):
         raise InvalidRequestError(f"{name} must be a file's path")

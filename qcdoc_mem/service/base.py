@@ -8,8 +8,8 @@ from typing import ParamSpec, Self, TypeVar
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, QcdocMemError, UnsupportedError
 from qcdoc_mem.manager import Adapted, Caller, MemoryManager
-from qcdoc_mem.models.identity import MAX_ID_CHARS, read_agent, read_id, read_user
-from qcdoc_mem.models.notes import read_project
+from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name, parse_id, parse_user_id
+from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.service import arguments
 from qcdoc_mem.settings import Defaults
 
@@ -18,7 +18,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def call(method: Callable[_P, _R], *args: _P.args, **kwargs: _P.kwargs) -> _R:
+def call_backend(method: Callable[_P, _R], *args: _P.args, **kwargs: _P.kwargs) -> _R:
     """A manager, store or ranker may be the team's own, and callers are promised one kind of error."""
     try:
         return method(*args, **kwargs)
@@ -36,22 +36,22 @@ def _place(error: Exception) -> str:
 
 def read_category(category: object) -> str:
     """Check a category's form. Whether it exists depends on the agent."""
-    return arguments.text(category, "category", _MAX_CATEGORY_CHARS).lower()
+    return arguments.parse_text(category, "category", _MAX_CATEGORY_CHARS).lower()
 
 
 def read_thread(thread_id: object) -> str | None:
     """Check a thread's id. An empty one is none."""
-    return None if thread_id in (None, "") else read_id(thread_id, "thread_id")
+    return None if thread_id in (None, "") else parse_id(thread_id, "thread_id")
 
 
 def read_optional(value: object, name: str) -> str | None:
     """Check an id or a short name. An empty one is none."""
-    return None if value in (None, "") else arguments.text(value, name, MAX_ID_CHARS)
+    return None if value in (None, "") else arguments.parse_text(value, name, MAX_ID_CHARS)
 
 
 def read_optional_project(project: object) -> str | None:
     """Check a project's name. An empty one is none."""
-    return None if project in (None, "") else read_project(project)
+    return None if project in (None, "") else parse_project_name(project)
 
 
 def read_type(kind: object) -> str | None:
@@ -59,7 +59,7 @@ def read_type(kind: object) -> str | None:
     return (name := read_optional(kind, "type")) and name.lower()
 
 
-class Base:
+class ServiceBase:
     """The state that the groups of operations share."""
 
     def __init__(
@@ -78,7 +78,7 @@ class Base:
 
     def close(self) -> None:
         """Stop the background worker promptly. Waiting work stays queued for the next process."""
-        call(self._manager.close)
+        call_backend(self._manager.close)
 
     def __enter__(self) -> Self:
         return self
@@ -89,14 +89,14 @@ class Base:
         self.close()
 
     def _caller(self, user_id: str | None, agent_name: str | None) -> Caller:
-        user = read_user(user_id, self._default_user, strict=self._strict)
+        user = parse_user_id(user_id, self._default_user, strict=self._strict)
         return Caller(
-            user, read_agent(agent_name), self._actor, by_model=self._by_model, audits_query=self._audits_query
+            user, parse_agent_name(agent_name), self._actor, by_model=self._by_model, audits_query=self._audits_query
         )
 
     def _named_user(self, user_id: str | None, agent_name: str | None = None) -> str | None:
-        read_agent(agent_name)
-        return None if user_id is None else read_id(user_id, "user_id")
+        parse_agent_name(agent_name)
+        return None if user_id is None else parse_id(user_id, "user_id")
 
     def _engine(self, job: str, *, writes: bool = False) -> Engine:
         if not isinstance(self._manager, Engine):

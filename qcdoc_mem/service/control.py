@@ -3,19 +3,19 @@
 from datetime import date
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.models.identity import MAX_ID_CHARS, read_agent
+from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name
 from qcdoc_mem.models.notes import MAX_NOTE_CHARS
-from qcdoc_mem.models.user_data import Read
+from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.presenting import check_category
 from qcdoc_mem.results import ApproveResult, AuditResult, HistoryResult, RejectResult, ReviewResult, UndoResult
 from qcdoc_mem.service import arguments
-from qcdoc_mem.service.base import Base, call, read_category, read_optional, read_thread
+from qcdoc_mem.service.base import ServiceBase, call_backend, read_category, read_optional, read_thread
 from qcdoc_mem.text.words import fold
 
-OUTCOMES = ("ok", "empty", "error", "refused")
+AUDIT_OUTCOMES = ("ok", "empty", "error", "refused")
 
 
-class Control(Base):
+class Control(ServiceBase):
     """Part of `MemoryService`."""
 
     def history(
@@ -28,12 +28,12 @@ class Control(Base):
         agent_name: str | None = None,
     ) -> HistoryResult:
         """Return the latest commits, or those that touched one fact, note or summary section, or came of one thread."""
-        return call(
+        return call_backend(
             self._manager.history,
             self._caller(user_id, agent_name),
             read_optional(record_id, "record_id"),
             read_thread(thread_id),
-            arguments.whole(limit, "limit", 1),
+            arguments.parse_int(limit, "limit", 1),
         )
 
     def undo(
@@ -48,12 +48,12 @@ class Control(Base):
         commit_id, thread_id = read_optional(commit_id, "commit_id"), read_thread(thread_id)
         if (commit_id is None) == (thread_id is None):
             raise InvalidRequestError("give either a commit_id or a thread_id; history lists both")
-        return call(self._manager.undo, self._caller(user_id, agent_name), commit_id, thread_id)
+        return call_backend(self._manager.undo, self._caller(user_id, agent_name), commit_id, thread_id)
 
     def review(self, *, user_id: str | None = None, agent_name: str | None = None) -> ReviewResult:
         """List what waits for approval, the oldest first. No user means everyone, and no agent means all."""
-        listed = self._engine("review").backstage.review.listed
-        return ReviewResult(items=call(listed, self._named_user(user_id), read_agent(agent_name)))
+        listed = self._engine("review").extraction.review.list_items
+        return ReviewResult(items=call_backend(listed, self._named_user(user_id), parse_agent_name(agent_name)))
 
     def approve(
         self,
@@ -67,23 +67,23 @@ class Control(Base):
         """Store an item that waits, with your own `content` or `category` if given, and retire what it replaces."""
         engine, caller = self._engine("review", writes=True), self._caller(user_id, agent_name)
         if category is not None:
-            check_category(category := read_category(category), engine.playbook(caller.agent_name).categories)
-        content = None if content is None else arguments.text(content, "content", MAX_NOTE_CHARS)
-        engine.audit.write()  # A query that has the item's words must be stored before they are removed.
-        return call(
-            engine.backstage.review.approve,
+            check_category(category := read_category(category), engine.prompt_set(caller.agent_name).categories)
+        content = None if content is None else arguments.parse_text(content, "content", MAX_NOTE_CHARS)
+        engine.audit.flush()  # A query that has the item's words must be stored before they are removed.
+        return call_backend(
+            engine.extraction.review.approve,
             caller,
-            arguments.text(review_id, "review_id", MAX_ID_CHARS),
+            arguments.parse_text(review_id, "review_id", MAX_ID_CHARS),
             content,
             category,
         )
 
     def reject(self, review_id: str, *, user_id: str | None = None, agent_name: str | None = None) -> RejectResult:
         """Drop an item that waits, with its words in receipts and the turns that were held back for it."""
-        review_id = arguments.text(review_id, "review_id", MAX_ID_CHARS)
+        review_id = arguments.parse_text(review_id, "review_id", MAX_ID_CHARS)
         engine = self._engine("review", writes=True)
-        engine.audit.write()
-        call(engine.backstage.review.reject, self._caller(user_id, agent_name), review_id)
+        engine.audit.flush()
+        call_backend(engine.extraction.review.reject, self._caller(user_id, agent_name), review_id)
         return RejectResult(id=review_id)
 
     def audit(
@@ -105,15 +105,15 @@ class Control(Base):
             "actor": read_optional(actor, "actor"),
             "operation": (name := read_optional(operation, "operation")) and name.lower().removeprefix("memory_"),
             "project": read_optional(project, "project"),
-            "outcome": arguments.choice(outcome, "outcome", OUTCOMES) if outcome else None,
-            "agent_name": read_agent(agent_name),
+            "outcome": arguments.parse_choice(outcome, "outcome", AUDIT_OUTCOMES) if outcome else None,
+            "agent_name": parse_agent_name(agent_name),
         }
-        words, (first, last) = fold(read_optional(query, "query") or ""), arguments.period(since, until)
+        words, (first, last) = fold(read_optional(query, "query") or ""), arguments.parse_period(since, until)
 
-        def accepts(read: Read) -> bool:
+        def accepts(read: AuditRecord) -> bool:
             in_time = (first or read.at) <= read.at <= (last or read.at)
             alike = all(wanted in (None, getattr(read, name)) for name, wanted in exact.items())
             return in_time and alike and words in fold(read.query or "")
 
-        listed, limit = self._engine("audit").audit.listed, arguments.whole(limit, "limit", 1)
-        return AuditResult(entries=call(listed, self._named_user(user_id), accepts, limit))
+        listed, limit = self._engine("audit").audit.list_entries, arguments.parse_int(limit, "limit", 1)
+        return AuditResult(entries=call_backend(listed, self._named_user(user_id), accepts, limit))

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.models.identity import MAX_ID_CHARS, read_agent
+from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name
 from qcdoc_mem.models.records import CATEGORIES, MAX_FACT_CHARS
 from qcdoc_mem.results import (
     ContextResult,
@@ -24,9 +24,16 @@ from qcdoc_mem.results import (
     SearchResult,
     StatusResult,
 )
-from qcdoc_mem.results.facts import usage
+from qcdoc_mem.results.facts import make_usage
 from qcdoc_mem.service import arguments
-from qcdoc_mem.service.base import Base, call, read_category, read_optional_project, read_thread, read_type
+from qcdoc_mem.service.base import (
+    ServiceBase,
+    call_backend,
+    read_category,
+    read_optional_project,
+    read_thread,
+    read_type,
+)
 
 MAX_QUERY_CHARS = 10_000
 KINDS, MODES = ("fact", "turn", "note"), ("keyword", "vector", "hybrid")
@@ -47,7 +54,7 @@ def _in_thread(
     return twin
 
 
-class Everyday(Base):
+class Everyday(ServiceBase):
     """Part of `MemoryService`."""
 
     def context(
@@ -65,9 +72,9 @@ class Everyday(Base):
         """
         blank = query is None or (isinstance(query, str) and not query.strip())
         caller = self._caller(user_id, agent_name)
-        query = None if blank else arguments.text(query, "query", MAX_QUERY_CHARS)
-        budget = None if max_tokens is None else arguments.whole(max_tokens, "max_tokens", 0)
-        return call(self._manager.context, caller, query, budget, read_optional_project(project))
+        query = None if blank else arguments.parse_text(query, "query", MAX_QUERY_CHARS)
+        budget = None if max_tokens is None else arguments.parse_int(max_tokens, "max_tokens", 0)
+        return call_backend(self._manager.context, caller, query, budget, read_optional_project(project))
 
     def search(
         self,
@@ -92,17 +99,17 @@ class Everyday(Base):
         """
         options = SearchOptions(
             None if category is None else read_category(category),
-            arguments.choices(kinds, "kinds", KINDS),
-            None if mode in (None, "") else arguments.choice(mode, "mode", MODES),
-            *arguments.period(since, until),
+            arguments.parse_choices(kinds, "kinds", KINDS),
+            None if mode in (None, "") else arguments.parse_choice(mode, "mode", MODES),
+            *arguments.parse_period(since, until),
             project=read_optional_project(project),
             note_types=frozenset([kind]) if (kind := read_type(type)) else None,
         )
-        return call(
+        return call_backend(
             self._manager.search,
             self._caller(user_id, agent_name),
-            arguments.text(query, "query", MAX_QUERY_CHARS),
-            arguments.whole(limit, "limit", 1),
+            arguments.parse_text(query, "query", MAX_QUERY_CHARS),
+            arguments.parse_int(limit, "limit", 1),
             options,
         )
 
@@ -110,11 +117,11 @@ class Everyday(Base):
         self, *, limit: int | None = None, offset: int = 0, user_id: str | None = None, agent_name: str | None = None
     ) -> GetResult:
         """Return the six summaries and the facts, the newest first."""
-        return call(
+        return call_backend(
             self._manager.get,
             self._caller(user_id, agent_name),
-            None if limit is None else arguments.whole(limit, "limit", 0),
-            arguments.whole(offset, "offset", 0),
+            None if limit is None else arguments.parse_int(limit, "limit", 0),
+            arguments.parse_int(offset, "offset", 0),
         )
 
     def remember(
@@ -128,13 +135,13 @@ class Everyday(Base):
         agent_name: str | None = None,
     ) -> RememberResult:
         """Save one fact as it is. A duplicate returns the stored fact's id, and text with a secret is refused."""
-        return call(
+        return call_backend(
             self._manager.remember,
             self._caller(user_id, agent_name),
-            arguments.text(content, "content", MAX_FACT_CHARS),
+            arguments.parse_text(content, "content", MAX_FACT_CHARS),
             read_category(category),
-            arguments.number(confidence, "confidence", 1),
-            arguments.moment(at, "at"),
+            arguments.parse_number(confidence, "confidence", 1),
+            arguments.parse_time(at, "at"),
         )
 
     def remember_conversation(
@@ -151,12 +158,12 @@ class Everyday(Base):
 
         `at` dates the messages that have no timestamp.
         """
-        return call(
+        return call_backend(
             self._manager.remember_conversation,
             self._caller(user_id, agent_name),
             messages,
             read_thread(thread_id),
-            arguments.moment(at, "at"),
+            arguments.parse_time(at, "at"),
             bool(again),
         )
 
@@ -175,13 +182,13 @@ class Everyday(Base):
 
         Quotes are looked for in `messages`. With `dry_run`, the receipt says what would happen, and nothing does.
         """
-        receipt = call(
+        receipt = call_backend(
             self._manager.propose,
             self._caller(user_id, agent_name),
             messages,
-            arguments.proposal(proposal),
+            arguments.parse_proposal(proposal),
             read_thread(thread_id),
-            arguments.moment(at, "at"),
+            arguments.parse_time(at, "at"),
             bool(dry_run),
         )
         return self._shown([receipt])[0]
@@ -199,13 +206,13 @@ class Everyday(Base):
         """Change the given fields of a fact, and return it."""
         if content is None and category is None and confidence is None:
             raise InvalidRequestError("give at least one of content, category and confidence")
-        return call(
+        return call_backend(
             self._manager.update_fact,
             self._caller(user_id, agent_name),
-            arguments.text(fact_id, "fact_id", MAX_ID_CHARS),
-            None if content is None else arguments.text(content, "content", MAX_FACT_CHARS),
+            arguments.parse_text(fact_id, "fact_id", MAX_ID_CHARS),
+            None if content is None else arguments.parse_text(content, "content", MAX_FACT_CHARS),
             None if category is None else read_category(category),
-            None if confidence is None else arguments.number(confidence, "confidence", 1),
+            None if confidence is None else arguments.parse_number(confidence, "confidence", 1),
         )
 
     def delete_fact(
@@ -216,7 +223,9 @@ class Everyday(Base):
         With `erase`, it goes for good from every file, even if it was deleted earlier.
         """
         remove = self._manager.erase_fact if erase else self._manager.delete_fact
-        return call(remove, self._caller(user_id, agent_name), arguments.text(fact_id, "fact_id", MAX_ID_CHARS))
+        return call_backend(
+            remove, self._caller(user_id, agent_name), arguments.parse_text(fact_id, "fact_id", MAX_ID_CHARS)
+        )
 
     def forget(
         self, *, confirm: bool = True, user_id: str | None = None, agent_name: str | None = None
@@ -224,19 +233,21 @@ class Everyday(Base):
         """Erase a user for good, or with `agent_name` only that agent's share, and cancel its extraction."""
         if not confirm and user_id is None:
             raise InvalidRequestError("forget erases the default user for good: name a user_id, or set confirm to true")
-        return call(self._manager.forget, self._caller(user_id, agent_name))
+        return call_backend(self._manager.forget, self._caller(user_id, agent_name))
 
     def flush(
         self, *, timeout_seconds: float | None = None, user_id: str | None = None, agent_name: str | None = None
     ) -> FlushResult:
         """Extract the user's queued work now, for all their agents, failed work included. No user means everyone."""
-        timeout = _FLUSH_SECONDS if timeout_seconds is None else arguments.number(timeout_seconds, "timeout_seconds")
-        result = call(self._manager.flush, self._named_user(user_id, agent_name), timeout)
+        timeout = (
+            _FLUSH_SECONDS if timeout_seconds is None else arguments.parse_number(timeout_seconds, "timeout_seconds")
+        )
+        result = call_backend(self._manager.flush, self._named_user(user_id, agent_name), timeout)
         return {**result, "receipts": self._shown(result["receipts"])}
 
     def discard_parked(self, *, user_id: str | None = None) -> DiscardResult:
         """Drop the batches that kept failing, and return how many. No user means everyone."""
-        return DiscardResult(discarded=call(self._manager.discard_parked, self._named_user(user_id)))
+        return DiscardResult(discarded=call_backend(self._manager.discard_parked, self._named_user(user_id)))
 
     def status(self, *, user_id: str | None = None, agent_name: str | None = None) -> StatusResult:
         """Say how memory is set up and what needs attention. No user means everyone."""
@@ -257,7 +268,7 @@ class Everyday(Base):
             prompt_version=None,
             categories=list(CATEGORIES),
             note_types=[],
-            usage=usage(),
+            usage=make_usage(),
             usage_by_day={},
             daily_token_limit=None,
             embeddings=None,
@@ -267,7 +278,7 @@ class Everyday(Base):
             counts=[],
             counts_complete=False,
         )
-        known = call(self._manager.status, self._named_user(user_id, agent_name), read_agent(agent_name))
+        known = call_backend(self._manager.status, self._named_user(user_id, agent_name), parse_agent_name(agent_name))
         return cast(StatusResult, {**unknown, **known})
 
     acontext = _in_thread(context)
@@ -278,5 +289,5 @@ class Everyday(Base):
 
     def _shown(self, receipts: list[Receipt]) -> list[Receipt]:
         if self._by_model and isinstance(self._manager, Engine):
-            return call(self._manager.backstage.eraser.receipts_for_a_model, receipts)
+            return call_backend(self._manager.extraction.eraser.hide_forgotten_in_receipts, receipts)
         return receipts

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from qcdoc_mem.models.identity import MAX_ID_CHARS
-from qcdoc_mem.models.notes import MAX_NOTE_CHARS, MAX_TITLE_CHARS, read_project
-from qcdoc_mem.operations.note_plans import Written
+from qcdoc_mem.models.notes import MAX_NOTE_CHARS, MAX_TITLE_CHARS, parse_project_name
+from qcdoc_mem.operations.note_plans import NoteInput
 from qcdoc_mem.results import DeleteResult, NoteResult, NotesResult, RulesResult
 from qcdoc_mem.service import arguments
-from qcdoc_mem.service.base import Base, call, read_optional, read_optional_project, read_type
+from qcdoc_mem.service.base import ServiceBase, call_backend, read_optional, read_optional_project, read_type
 from qcdoc_mem.text.words import one_line
 
 _MAX_TAGS, _MAX_TAG_CHARS = 50, 100
 
 
-class Notes(Base):
+class Notes(ServiceBase):
     """Part of `MemoryService`. Notes belong to the user, so every agent sees the same ones."""
 
     def note(
@@ -33,16 +33,18 @@ class Notes(Base):
 
         `type` defaults to `note` and `author` to the caller's name. A replacement keeps its type and tags unless given.
         """
-        written = Written(
-            read_project(project),
-            one_line(arguments.text(title, "title", MAX_TITLE_CHARS)),
-            arguments.text(content, "content", MAX_NOTE_CHARS),
+        written = NoteInput(
+            parse_project_name(project),
+            one_line(arguments.parse_text(title, "title", MAX_TITLE_CHARS)),
+            arguments.parse_text(content, "content", MAX_NOTE_CHARS),
             read_type(type),
-            None if tags is None else arguments.labels(tags, "tags", _MAX_TAGS, _MAX_TAG_CHARS),
-            one_line(arguments.text(author, "author", _MAX_TAG_CHARS)) if author else None,
+            None if tags is None else arguments.parse_labels(tags, "tags", _MAX_TAGS, _MAX_TAG_CHARS),
+            one_line(arguments.parse_text(author, "author", _MAX_TAG_CHARS)) if author else None,
             read_optional(note_id, "note_id"),
         )
-        return call(self._engine("notes", writes=True).notebook.write, self._caller(user_id, agent_name), written)
+        return call_backend(
+            self._engine("notes", writes=True).notebook.write_note, self._caller(user_id, agent_name), written
+        )
 
     def notes(
         self,
@@ -56,14 +58,14 @@ class Notes(Base):
         agent_name: str | None = None,
     ) -> NotesResult:
         """List the latest notes, each cut to `max_chars` (500), or return the one with `note_id` in full."""
-        return call(
+        return call_backend(
             self._engine("notes").notes,
             self._caller(user_id, agent_name),
             read_optional_project(project),
             read_type(type),
             read_optional(note_id, "note_id"),
-            arguments.whole(limit, "limit", 0),
-            None if max_chars is None else arguments.whole(max_chars, "max_chars", 0),
+            arguments.parse_int(limit, "limit", 0),
+            None if max_chars is None else arguments.parse_int(max_chars, "max_chars", 0),
         )
 
     def delete_note(
@@ -71,16 +73,21 @@ class Notes(Base):
     ) -> DeleteResult:
         """Delete a note, which can be undone. With `erase`, every version of it goes for good."""
         engine = self._engine("notes", writes=True)
-        remove = engine.erase_note if erase else engine.notebook.delete
-        return call(remove, self._caller(user_id, agent_name), arguments.text(note_id, "note_id", MAX_ID_CHARS))
+        remove = engine.erase_note if erase else engine.notebook.delete_note
+        return call_backend(
+            remove, self._caller(user_id, agent_name), arguments.parse_text(note_id, "note_id", MAX_ID_CHARS)
+        )
 
     def rules(
         self, content: str | None = None, *, project: str | None = None, user_id: str | None = None
     ) -> RulesResult:
         """Return the user's standing rules, or a project's. `content` sets them first, and "" removes them."""
         if content is not None and not (isinstance(content, str) and not content.strip()):
-            content = arguments.text(content, "content", MAX_NOTE_CHARS)
+            content = arguments.parse_text(content, "content", MAX_NOTE_CHARS)
         notebook = self._engine("standing rules", writes=content is not None).notebook
-        return call(
-            notebook.rules, self._caller(user_id, None), read_optional_project(project), content and content.strip()
+        return call_backend(
+            notebook.get_or_set_rules,
+            self._caller(user_id, None),
+            read_optional_project(project),
+            content and content.strip(),
         )

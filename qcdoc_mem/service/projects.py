@@ -5,34 +5,34 @@ from pathlib import Path
 
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.models.notes import project_key, read_project
+from qcdoc_mem.models.notes import parse_project_name, project_key
 from qcdoc_mem.operations.git import find_repository
-from qcdoc_mem.operations.projects import Repository
-from qcdoc_mem.service.base import Base, call
+from qcdoc_mem.operations.projects import GitRepository
+from qcdoc_mem.service.base import ServiceBase, call_backend
 
 
-class Projects(Base):
+class ProjectNames(ServiceBase):
     """Another backend has no notes, so with one a project is simply its folder's name."""
 
-    def name_of(self, repository: Repository, user_id: str | None = None) -> str:
+    def name_of(self, repository: GitRepository, user_id: str | None = None) -> str:
         """Return the name that the repository's project has, or would get. Nothing is written."""
         if not isinstance(self._manager, Engine):
-            return read_project(repository.name)
-        return call(self._manager.notebook.project_of, self._caller(user_id, None), repository)
+            return parse_project_name(repository.name)
+        return call_backend(self._manager.notebook.find_project, self._caller(user_id, None), repository)
 
-    def claim(self, repository: Repository, user_id: str | None = None) -> str:
+    def claim(self, repository: GitRepository, user_id: str | None = None) -> str:
         """Return the name of the repository's project, and record it so that no other repository gets it."""
         if not isinstance(self._manager, Engine) or self._manager.settings.read_only:
             return self.name_of(repository, user_id)
-        return call(self._manager.notebook.claim_project, self._caller(user_id, None), repository)
+        return call_backend(self._manager.notebook.claim_project, self._caller(user_id, None), repository)
 
 
 class WorkingRepository:
     """The git repository, if any, in which a client started a stdio server. Starting one writes nothing."""
 
-    def __init__(self, projects: Projects, folder: Path) -> None:
+    def __init__(self, projects: ProjectNames, folder: Path) -> None:
         self._projects = projects
-        self._repository: Repository | None = None
+        self._repository: GitRepository | None = None
         self._project = ""
         with suppress(QcdocMemError, OSError):  # The server still starts, and its tools report the fault.
             if repository := find_repository(folder):

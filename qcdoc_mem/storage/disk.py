@@ -33,7 +33,7 @@ def read(path: Path | str) -> bytes | None:
         return None
 
 
-def names(folder: Path) -> list[str]:
+def list_names(folder: Path) -> list[str]:
     """Return a folder's entries in order, or none if there is no such folder."""
     try:
         return sorted(os.listdir(folder))
@@ -41,10 +41,10 @@ def names(folder: Path) -> list[str]:
         return []
 
 
-def size(folder: Path) -> int:
+def folder_bytes(folder: Path) -> int:
     """Return the bytes in a folder's own files."""
     total = 0
-    for name in names(folder):
+    for name in list_names(folder):
         with suppress(FileNotFoundError):
             total += (folder / name).stat().st_size
     return total
@@ -91,15 +91,15 @@ def append(path: Path, offset: int, data: bytes, *, durable: bool = True) -> Non
         os.close(descriptor)
 
 
-def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
+def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Write a file so that it is never seen half written."""
     make_folder(path.parent)
-    with replacing(path, durable=durable) as file:
+    with atomic_writer(path, durable=durable) as file:
         file.write(data)
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def atomic_writer(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Yield a private file that takes the place of `path` once it is complete."""
     partial = path.with_name(f".{path.name[:200]}.{os.getpid()}-{threading.get_ident()}")
     try:
@@ -168,7 +168,7 @@ class FileLease:
             self._lock.acquire(blocking=False)
 
     @property
-    def held(self) -> bool:
+    def is_held(self) -> bool:
         """Whether it was taken and has not been released."""
         return self._lock.is_locked
 

@@ -13,7 +13,7 @@ from sqlite3 import Connection
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Snapshot
 
 _TABLES = """
@@ -42,7 +42,7 @@ class OpenIndex:
         if self._is_finalizing():
             self.database.close()
         else:
-            with forks.delayed():
+            with forks.postponed():
                 self.database.close()
 
 
@@ -54,7 +54,7 @@ def connect(address: str) -> Connection:
 @cache
 def is_available() -> bool:
     """Tell whether this Python's SQLite has FTS5."""
-    with forks.delayed(), closing(connect(":memory:")) as database:
+    with forks.postponed(), closing(connect(":memory:")) as database:
         try:
             database.executescript(_TABLES)
         except sqlite3.OperationalError:
@@ -62,18 +62,18 @@ def is_available() -> bool:
     return True
 
 
-def ranked(database: Connection, terms: Sequence[str], limit: int | None) -> Scores:
+def rank(database: Connection, terms: Sequence[str], limit: int | None) -> Scores:
     """Rank by BM25."""
     match = " OR ".join(f'"{term}"' for term in terms)
     return database.execute(_QUERY, (match, -1 if limit is None else limit)).fetchall()
 
 
-def update(database: Connection, catalog: Catalog, last: tuple[int, Snapshot] | None) -> None:
+def sync_index(database: Connection, catalog: ScopeIndex, last: tuple[int, Snapshot] | None) -> None:
     """Make the index hold the catalog's records. `last` is a fingerprint that it may have, and what that stood for."""
     database.executescript(f"pragma synchronous = off; begin immediate; {_TABLES}")
     digests = catalog.digests
-    if last and last[0] == fingerprint(database):
-        changed = catalog.snapshot.changed_since(last[1])
+    if last and last[0] == read_fingerprint(database):
+        changed = catalog.snapshot.ids_changed_since(last[1])
     else:
         held = dict(database.execute("select id, digest from facts"))
         changed = {key for key in {*held, *digests} if held.get(key) != digests.get(key)}
@@ -83,14 +83,14 @@ def update(database: Connection, catalog: Catalog, last: tuple[int, Snapshot] | 
             database.execute("delete from facts where number = ?", row)
         if key in digests:
             added = database.execute("insert into facts values (null, ?, ?)", (key, digests[key]))
-            text = " ".join(catalog.terms(key))
+            text = " ".join(catalog.search_terms(key))
             database.execute("insert into terms(rowid, text) values (?, ?)", (added.lastrowid, text))
     database.execute("delete from state")
     database.execute("insert into state values (?)", (catalog.fingerprint,))
     database.execute("commit")
 
 
-def fingerprint(database: Connection) -> int | None:
+def read_fingerprint(database: Connection) -> int | None:
     """Return that of the catalog which the index holds."""
     row = database.execute("select fingerprint from state").fetchone()
     return int(row[0]) if row else None

@@ -4,16 +4,16 @@ from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple, Protocol
 
 
-class Attendant(Protocol):
+class QueueConsumer(Protocol):
     """What extracts for a store that schedules its own queue. Entries are told apart by their `for_model`."""
 
     @property
-    def takes(self) -> Collection[bool]: ...
+    def queues(self) -> Collection[bool]: ...
 
     def readiness(self) -> Literal["ready", "paused", "broken"]:
         """Only one that is ready is given work. One that is paused is still worth waiting for."""
 
-    def attend(self, user_id: str) -> Mapping[bool, float]:
+    def run_next_batch(self, user_id: str) -> Mapping[bool, float]:
         """Run the user's next batch if it is due, and return when to look again."""
 
 

@@ -11,11 +11,11 @@ def _metrics() -> Any:
     return distance
 
 
-def typos(one: str, other: str) -> int:
+def count_typos(one: str, other: str) -> int:
     """Count the insertions, deletions, changes and swaps of neighbours that turn one word into the other."""
     return int(_metrics().OSA.distance(one, other))
 
 
-def common_start(one: str, other: str) -> int:
+def common_prefix_length(one: str, other: str) -> int:
     """Count the characters with which both words begin."""
     return int(_metrics().Prefix.similarity(one, other))

@@ -11,7 +11,7 @@ _ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U(000[0-9A-F]{5})|.)")
 _CONTINUATIONS = (" ", "- ", "-\n", ": ", ":\n", "\n", "'\n")
 
 
-def without_entries(extra: str, unwanted: Callable[[str], bool]) -> str:
+def remove_entries(extra: str, unwanted: Callable[[str], bool]) -> str:
     """Return a record's `extra` less each key or comment that is `unwanted`, as a whole or by its value alone."""
     kept = []
     lost_anchors: set[str] = set()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import regex
 from dateutil.relativedelta import relativedelta
 
-from qcdoc_mem.text.words import fold, words
+from qcdoc_mem.text.words import fold, split_words
 
 
 class Period(NamedTuple):
@@ -27,7 +27,7 @@ _LETTERS = re.compile("[a-z]+")
 _UNITS = ("day", "week", "month", "year")
 
 
-class Periods:
+class PeriodParser:
     """The `periods` patterns and the `calendar` words of `prompts/patterns/search`. `en.yaml` names their groups."""
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
@@ -47,7 +47,7 @@ class Periods:
         """Compiling them is slow, and few queries need it."""
         return list(map(self._compile, self._sources))
 
-    def named_in(self, query: str, today: date) -> Period | None:
+    def find_period(self, query: str, today: date) -> Period | None:
         """Return the period of the first pattern that matches. A date with no year is the last one that has begun."""
         text = fold(query)
         cued = not self._spaced_cues.isdisjoint(_LETTERS.findall(text)) or any(
@@ -58,7 +58,7 @@ class Periods:
                 with suppress(ValueError, OverflowError, KeyError):
                     groups = {key: value for key, value in found.groupdict().items() if value}
                     start, end = (datetime.combine(day, time(), UTC) for day in self._read(groups, today))
-                    is_relative = groups.keys() & {"recent", "unit"} and words(text) != words(found[0])
+                    is_relative = groups.keys() & {"recent", "unit"} and split_words(text) != split_words(found[0])
                     return Period(start, end, found[0] if is_relative else "", end.date() <= today)
         return None
 

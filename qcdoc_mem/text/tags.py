@@ -36,7 +36,7 @@ def escape_for_prompt(text: str) -> str:
     return _escaped(text, _PROMPT_TAGS)
 
 
-def is_code(text: str, position: int) -> bool:
+def is_bracket_in_code(text: str, position: int) -> bool:
     """Tell whether the bracket at `position` starts a type argument (`Vec<Memory>`) or a C++ header's name."""
     if _TYPE_ARGUMENT.match(text, position):
         return True
@@ -47,6 +47,6 @@ def is_code(text: str, position: int) -> bool:
 
 def _escaped(text: str, tags: re.Pattern[str]) -> str:
     def replacement(bracket: re.Match[str]) -> str:
-        return bracket[0] if is_code(text, bracket.start()) else "‹"
+        return bracket[0] if is_bracket_in_code(text, bracket.start()) else "‹"
 
     return tags.sub(replacement, text)

@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from qcdoc_mem.text.words import fold, is_unspaced, stem, words
+from qcdoc_mem.text.words import fold, is_unspaced, split_words, stem
 
 _CHARACTER = regex.compile(r"\X")
 _PICTOGRAPH = regex.compile(r"\p{Extended_Pictographic}")
@@ -27,19 +27,19 @@ class Analyzer:
         self.version = zlib.crc32(repr(sorted(self._base.items())).encode())  # Part of the index's fingerprint.
         self._known: dict[str, tuple[str, ...]] = {}
 
-    def document(self, text: str) -> list[str]:
+    def index_terms(self, text: str) -> list[str]:
         """Return the terms to index: stems, and the characters and bigrams of unspaced scripts."""
-        terms = [term for word in words(text) for term in self._terms(word)]
+        terms = [term for word in split_words(text) for term in self._terms(word)]
         return terms if text.isascii() else terms + _PICTOGRAPH.findall(text)
 
-    def query(self, text: str) -> list[str]:
+    def query_terms(self, text: str) -> list[str]:
         """Return the distinct terms to look for. Stop words count only when there is nothing else."""
-        return self.telling(text) or list(dict.fromkeys(self.document(text)))
+        return self.content_terms(text) or list(dict.fromkeys(self.index_terms(text)))
 
-    def telling(self, text: str) -> list[str]:
+    def content_terms(self, text: str) -> list[str]:
         """Return the distinct terms that are not stop words, or are written as names."""
         stop = self._stop - {fold(name) for name in _NAME.findall(text)} if _NAME.search(text) else self._stop
-        telling = [word for word in words(text) if _CLITIC.sub("", word) not in stop]
+        telling = [word for word in split_words(text) if _CLITIC.sub("", word) not in stop]
         terms = [
             term for word in telling for term in self._terms(word) if not (is_unspaced(term) and term in self._stop)
         ]

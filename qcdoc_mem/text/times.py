@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
-from qcdoc_mem.text.words import quoted
+from qcdoc_mem.text.words import quote_if_safe
 
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
 _YEAR, _MONTH_NAME = re.compile(r"\b\d{4}\b"), re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
@@ -12,15 +12,15 @@ _MILLISECONDS_FROM = 1e11
 _LAST_YEAR = 9000  # Leaves room to add a validity window.
 
 
-def read_time(value: object) -> datetime:
+def parse_time(value: object) -> datetime:
     """Return a UTC time from a datetime, a date, a Unix time or unambiguous text. No zone means UTC.
 
     Raises ValueError otherwise; `01/02/2024` is refused rather than guessed.
     """
-    return read_local_time(value).astimezone(UTC)
+    return parse_local_time(value).astimezone(UTC)
 
 
-def read_local_time(value: object) -> datetime:
+def parse_local_time(value: object) -> datetime:
     """Like `read_time`, but keep the offset, which decides what day "tomorrow" is."""
     try:
         moment = _parse(value)
@@ -28,7 +28,9 @@ def read_local_time(value: object) -> datetime:
         if not 1 < moment.year < _LAST_YEAR:
             raise ValueError(moment.year)
     except (ValueError, OverflowError, OSError):
-        raise ValueError(f"{quoted(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05") from None
+        raise ValueError(
+            f"{quote_if_safe(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
+        ) from None
     return moment
 
 
@@ -53,6 +55,6 @@ def _parse(value: object) -> datetime:
     return parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=lambda _, offset: offset or 0)
 
 
-def write_time(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     """Return ISO 8601 in UTC, ending in `Z`."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")

@@ -12,7 +12,7 @@ import Stemmer
 # Korean has spaces but glues particles to its words, so it is cut like the scripts that have none.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
-WORD = regex.compile(
+WORD_PATTERN = regex.compile(
     rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+"
     rf"|{_LETTER}+(?:(?:(?<=\d)[.,:](?=\d)|['’](?=\p{{L}})){_LETTER}+)*(?:(?<=\p{{L}})(?:\+\+|#)(?!{_LETTER}))?",
     regex.V1,
@@ -40,7 +40,7 @@ class Span(NamedTuple):
     kind: str
 
 
-def clean(text: str) -> str:
+def clean_text(text: str) -> str:
     """Return text that any UTF-8 file can hold: no colour codes, controls or lone surrogates, and `\\n` line ends."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _UNWRITABLE.sub(lambda found: " " if found[0].isspace() else "", text).strip()
@@ -59,9 +59,9 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed)).translate(_PLAIN_FORMS)
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Return the folded words of `text`, as `WORD` defines them."""
-    return WORD.findall(fold(text))
+    return WORD_PATTERN.findall(fold(text))
 
 
 def is_unspaced(word: str) -> bool:
@@ -84,15 +84,15 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
     return getattr(_own_stemmers, language)
 
 
-def sentences(text: str) -> list[str]:
+def split_sentences(text: str) -> list[str]:
     """Cut at sentence ends and line breaks. Each piece is a substring of `text`, with its punctuation."""
     return [piece for piece in _SENTENCE_END.split(text.strip()) if piece]
 
 
-def without_sentences(text: str, unwanted: Callable[[str], bool]) -> str:
+def remove_sentences(text: str, unwanted: Callable[[str], bool]) -> str:
     """Return a text less the `unwanted` sentences; the same string if there are none."""
     kept, offset, dropped = [], 0, False
-    for sentence in sentences(text):
+    for sentence in split_sentences(text):
         end = text.index(sentence, offset) + len(sentence)
         if unwanted(sentence):
             dropped = True
@@ -110,7 +110,7 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:half].rstrip()} … {text[-half:].lstrip()}"
 
 
-def quoted(value: object) -> str:
+def quote_if_safe(value: object) -> str:
     """Return a wrong value for an error's message, unless it is long enough to be a key or a card's number."""
     text = str(value)
     harmless = len(text) <= 32 and sum(map(str.isdigit, text)) <= 14 and not regex.search(r"[\w-]{19}", text)

@@ -24,7 +24,7 @@ def edit(visit: Visit, form: Form) -> Notice:
     changes: dict[str, Any] = _changed(form, "content", "category", "confidence")
     if not changes:
         return Notice(visit.say("Nothing was changed."))
-    stored = visit.browsing.text_of(form.get("id", ""), **visit.who)
+    stored = visit.browsing.fact_text(form.get("id", ""), **visit.who)
     if "content" in changes and stored is not None and stored.split() != form.get("was_content", "").split():
         raise InvalidRequestError(visit.say("This fact has changed meanwhile. Save again to replace what it says now."))
     if "confidence" in changes:

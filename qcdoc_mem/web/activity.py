@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from qcdoc_mem.results import CommitResult, Receipt
-from qcdoc_mem.service.browsing import Browsing
-from qcdoc_mem.text.times import read_time
+from qcdoc_mem.service.web_queries import WebQueries
+from qcdoc_mem.text.times import parse_time
 
 _BEFORE_ITS_RECEIPT = timedelta(minutes=5)
 
@@ -28,22 +28,22 @@ def timeline(receipts: Sequence[Receipt], commits: Sequence[CommitResult]) -> li
     events = [Event(each["at"], each["thread_id"], each["commit_id"], each) for each in receipts]
     claimed = {each["commit_id"] for each in receipts}
     events += (Event(each["at"], each["thread_id"], each["id"]) for each in commits if each["id"] not in claimed)
-    return sorted(events, key=lambda event: read_time(event.at), reverse=True)
+    return sorted(events, key=lambda event: parse_time(event.at), reverse=True)
 
 
-def with_commits(events: Sequence[Event], browsing: Browsing, user_id: str) -> list[Event]:
+def with_commits(events: Sequence[Event], browsing: WebQueries, user_id: str) -> list[Event]:
     """Give one page's events their commits. A receipt may have outlived its own."""
     events = [_without_secrets(event, browsing) for event in events]
     if not (ids := {event.commit_id for event in events if event.commit_id}):
         return list(events)
-    found, undone = browsing.trail(ids, read_time(events[-1].at) - _BEFORE_ITS_RECEIPT, user_id)
+    found, undone = browsing.find_commits(ids, parse_time(events[-1].at) - _BEFORE_ITS_RECEIPT, user_id)
     joined = (
         replace(each, commit=found.get(each.commit_id or ""), is_undone=each.commit_id in undone) for each in events
     )
     return [event for event in joined if event.receipt or event.commit]
 
 
-def _without_secrets(event: Event, browsing: Browsing) -> Event:
+def _without_secrets(event: Event, browsing: WebQueries) -> Event:
     if event.receipt is None:
         return event
-    return replace(event, receipt=browsing.receipt_without_secrets(event.receipt))
+    return replace(event, receipt=browsing.redact_receipt(event.receipt))

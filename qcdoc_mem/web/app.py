@@ -14,10 +14,10 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
-from qcdoc_mem.service import MemoryService, parts_of
-from qcdoc_mem.service.browsing import Browsing
+from qcdoc_mem.service import MemoryService, manager_and_defaults
+from qcdoc_mem.service.web_queries import WebQueries
 from qcdoc_mem.web import language
 from qcdoc_mem.web.actions import ACTIONS
 from qcdoc_mem.web.gateway import Gateway, is_signed
@@ -32,12 +32,12 @@ _NOT_KEPT = ("notice", "back")
 
 class _Site:
     def __init__(self, memory: MemoryService, user: str | None, agent: str | None) -> None:
-        self._memory = MemoryService(*parts_of(memory), actor=ACTOR)
-        self._browsing = Browsing(*parts_of(memory), actor=ACTOR)
+        self._memory = MemoryService(*manager_and_defaults(memory), actor=ACTOR)
+        self._browsing = WebQueries(*manager_and_defaults(memory), actor=ACTOR)
         self._user, self._agent, self._read_only = user or memory.default_user_id, agent, self._browsing.read_only
         self._secret = secrets.token_urlsafe(32)
         # They stay here, so that remembered text is in no cookie or address.
-        self._notices: Recent[str, list[Notice]] = Recent(_UNREAD_NOTICES, lambda _: [])
+        self._notices: LruCache[str, list[Notice]] = LruCache(_UNREAD_NOTICES, lambda _: [])
 
     def show(self, request: Request) -> Response:
         visit = self._visit(request, request.path_params.get("name") or "memory")

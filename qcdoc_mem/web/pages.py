@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.service.control import OUTCOMES
-from qcdoc_mem.text.times import read_time
+from qcdoc_mem.service.control import AUDIT_OUTCOMES
+from qcdoc_mem.text.times import parse_time
 from qcdoc_mem.web.activity import Event, timeline, with_commits
 from qcdoc_mem.web.visit import ACTOR, Visit
 
@@ -22,10 +22,10 @@ def memory(visit: Visit) -> Values:
     asked, stored = visit.asked, visit.memory.get(**visit.who)
     facts: Sequence[Any] = stored["facts"]
     if query := asked.get("q", "").strip():
-        facts = visit.browsing.find_facts(query, max(1, stored["total"]), **visit.who)
+        facts = visit.browsing.search_facts(query, max(1, stored["total"]), **visit.who)
     facts = [fact for fact in facts if all(asked.get(key) in (None, fact[key]) for key in ("category", "source"))]
     if asked.get("order") == "oldest":
-        facts = sorted(facts, key=lambda fact: read_time(fact["created_at"]))
+        facts = sorted(facts, key=lambda fact: parse_time(fact["created_at"]))
     elif asked.get("order") == "doubtful":
         facts = sorted(facts, key=itemgetter("confidence"))
     page = visit.page_of(facts)
@@ -35,7 +35,7 @@ def memory(visit: Visit) -> Values:
         "total": stored["total"],
         "page": page,
         "is_filtered": bool(query or asked.keys() & {"category", "source"}),
-        "earlier": visit.browsing.last_texts(earlier, **visit.who),
+        "earlier": visit.browsing.last_known_texts(earlier, **visit.who),
         "used": {key: Counter(fact[key] for fact in stored["facts"]).most_common() for key in ("category", "source")},
         "categories": visit.browsing.categories(**visit.who),
     }
@@ -45,7 +45,7 @@ def activity(visit: Visit) -> Values:
     """Receipts and commits, or those of one thread, record or kind, or all the changes of one commit."""
     thread, record, show, commit_id = (visit.asked.get(key) for key in ("thread", "record", "show", "commit"))
     if commit_id:
-        commit = visit.browsing.trail([commit_id], None, visit.user)[0].get(commit_id)
+        commit = visit.browsing.find_commits([commit_id], None, visit.user)[0].get(commit_id)
         return {"changes": visit.page_of(commit["changes"] if commit else [])}
     wanted = {"rejected": itemgetter("rejected"), "failed": itemgetter("error")}.get(show or "")
     receipts = [each for each in visit.browsing.receipts(**visit.who) if thread in (None, each["thread_id"])]
@@ -58,7 +58,7 @@ def activity(visit: Visit) -> Values:
 
     page = visit.page(events)
     shown = replace(page, entries=with_commits(page.entries, visit.browsing, visit.user))
-    return {"changes": None, "page": shown, "pending": visit.browsing.pending(visit.user)}
+    return {"changes": None, "page": shown, "pending": visit.browsing.count_queued(visit.user)}
 
 
 def review(visit: Visit) -> Values:
@@ -71,12 +71,14 @@ def review(visit: Visit) -> Values:
 def context(visit: Visit) -> Values:
     """What an agent would be given, and what it would not."""
     asked = visit.asked
-    preview = visit.browsing.preview(asked.get("q", ""), visit.number("budget"), asked.get("project"), **visit.who)
+    preview = visit.browsing.preview_context(
+        asked.get("q", ""), visit.number("budget"), asked.get("project"), **visit.who
+    )
     page = visit.page_of(preview.left_out)
     return {
         "preview": preview,
-        "page": replace(page, entries=visit.browsing.without_secrets(page.entries)),
-        "projects": visit.browsing.projects(visit.user),
+        "page": replace(page, entries=visit.browsing.redact_facts(page.entries)),
+        "projects": visit.browsing.note_counts_by_project(visit.user),
     }
 
 
@@ -91,7 +93,7 @@ def notes(visit: Visit) -> Values:
         return visit.memory.notes(project, note_id=key, limit=count, max_chars=most, **visit.who)["notes"]
 
     rules = "" if key or query else visit.memory.rules(project=project, user_id=visit.user)["content"]
-    return {"page": visit.page(listed), "projects": visit.browsing.projects(visit.user), "rules": rules}
+    return {"page": visit.page(listed), "projects": visit.browsing.note_counts_by_project(visit.user), "rules": rules}
 
 
 def audit(visit: Visit) -> Values:
@@ -103,7 +105,7 @@ def audit(visit: Visit) -> Values:
     seen = {
         key: sorted({str(each.get(key) or "") for each in recent} - {""}) for key in ("actor", "operation", "project")
     }
-    return {"page": page, "seen": seen, "outcomes": OUTCOMES, "is_filtered": any(filters.values())}
+    return {"page": page, "seen": seen, "outcomes": AUDIT_OUTCOMES, "is_filtered": any(filters.values())}
 
 
 def status(visit: Visit) -> Values:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from rapidfuzz.distance import Postfix, Prefix
 
 from qcdoc_mem.models.reasons import EXPLANATIONS
-from qcdoc_mem.text.times import read_time
+from qcdoc_mem.text.times import parse_time
 from qcdoc_mem.text.words import shorten
 from qcdoc_mem.web import labels
 
@@ -65,7 +65,7 @@ def apart_from(text: str, other: str) -> str:
 
 def moment(at: str) -> str:
     """Return a time as this machine's clock showed it, which is also the reader's."""
-    return f"{read_time(at).astimezone():%Y-%m-%d %H:%M}"
+    return f"{parse_time(at).astimezone():%Y-%m-%d %H:%M}"
 
 
 @cache

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.service import MemoryService
-from qcdoc_mem.service.browsing import Browsing
+from qcdoc_mem.service.web_queries import WebQueries
 from qcdoc_mem.web.language import Language
 
 ACTOR, PAGE_SIZE = "web", 25
@@ -47,7 +47,7 @@ class Visit:
     """`asked` is the query string, less what is blank."""
 
     memory: MemoryService
-    browsing: Browsing
+    browsing: WebQueries
     name: str
     asked: Mapping[str, str]
     user: str

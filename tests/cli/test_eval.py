@@ -8,7 +8,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.evaluation.cases import read_cases
-from qcdoc_mem.providers.naming import in_place_of, provider_and_name
+from qcdoc_mem.providers.naming import override_model, resolve_model_name
 from qcdoc_mem.settings import ModelSettings
 from tests.support.common import PROJECT, ScriptedModel, add, user, write_files
 
@@ -103,8 +103,8 @@ def test_another_provider_gets_its_own_endpoint_and_key(run, cases, model, monke
 
 
 def test_a_bare_name_keeps_the_configured_provider():
-    tried = in_place_of(ModelSettings(model="ollama:qwen3:8b", base_url="http://127.0.0.1:1"), "llama3")
-    assert (provider_and_name(tried), tried.base_url) == (("ollama", "llama3"), "http://127.0.0.1:1")
+    tried = override_model(ModelSettings(model="ollama:qwen3:8b", base_url="http://127.0.0.1:1"), "llama3")
+    assert (resolve_model_name(tried), tried.base_url) == (("ollama", "llama3"), "http://127.0.0.1:1")
 
 
 def test_every_case_and_assertion_counts(run):

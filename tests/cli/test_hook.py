@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from qcdoc_mem.storage.files.locking import writing
-from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.locking import lock_for_writing
+from qcdoc_mem.storage.files.paths import DataDir
 from tests.support.common import BIN, WAIT_SECONDS, contents, write_files
 from tests.support.histories import entry, lines
 from tests.support.processes import Forked
@@ -124,7 +124,7 @@ def test_it_gives_up_on_an_event_that_never_comes(hook):
 
 def test_it_gives_up_on_a_held_lock_and_the_next_event_makes_up_for_it(hook, opened, root):
     Path("log.jsonl").write_text(lines(entry("1", None, "I speak Polish")))
-    with writing(Root(root, "default"), "default"):
+    with lock_for_writing(DataDir(root, "default"), "default"):
         assert "gave up" in hook(END, "--timeout", "1.5")[1]
     assert hook(END) == ("", "")
     assert (opened().flush()["ok"], contents(opened())) == (True, ["I speak Polish"])

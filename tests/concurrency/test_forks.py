@@ -106,11 +106,11 @@ def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind
     script = """
     from qcdoc_mem.concurrency import forks
     from qcdoc_mem.manager import HostHooks
-    from qcdoc_mem.prompts import Playbook
+    from qcdoc_mem.prompts import PromptSet
 
     def slow_hook(receipt):
         if os.getpid() == parent:
-            with getattr(Playbook.system, "lock", threading.Lock()):  # Python 3.11 holds it to compute the property.
+            with getattr(PromptSet.system, "lock", threading.Lock()):  # Python 3.11 holds it to compute the property.
                 entered.set()
                 threading.Event().wait()
 
@@ -122,7 +122,7 @@ def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind
     tell("parent")
     entered.wait()
     if not (child := fork()):
-        os._exit(0 if Playbook().system else 1)
+        os._exit(0 if PromptSet().system else 1)
     assert os.waitpid(child, 0)[1] == 0
     """
     with python(PRELUDE + script, root, **CAPTURED) as process:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
-from qcdoc_mem.config.file import LOCAL_NAME
+from qcdoc_mem.config.config_file import LOCAL_NAME
 from qcdoc_mem.settings import VARIABLES, read_defaults
 from tests.support.common import contents
 

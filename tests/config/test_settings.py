@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
-from qcdoc_mem.settings import BackendSettings, configure_defaults, read_defaults, validated
+from qcdoc_mem.settings import BackendSettings, configure_defaults, read_defaults, validate_settings
 from tests.support.common import user
 
 CONFIG = "server:\n  default_user_id: 007\nmemory:\n  backend_config:\n    storage_path: café\n    max_facts: 50\n"
@@ -189,4 +189,4 @@ def test_each_variable_beats_the_file_and_a_keyword_beats_it(model, monkeypatch)
 def test_the_settings_show_whether_the_default_user_was_chosen(text, keywords, is_set):
     backend = read_defaults(write("c.yaml", text), keywords).memory.backend_config
     assert ("default_user_id" in backend) == is_set
-    assert ("default_user_id" in validated(BackendSettings, backend).model_fields_set) == is_set
+    assert ("default_user_id" in validate_settings(BackendSettings, backend).model_fields_set) == is_set

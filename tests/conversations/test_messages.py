@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from qcdoc_mem import QcdocMemError, count_tokens
-from qcdoc_mem.models.chunks import cut, estimate_tokens, halve
+from qcdoc_mem.models.chunks import estimate_tokens, split_in_half, split_into_chunks
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.times import read_time
+from qcdoc_mem.text.times import parse_time
 from tests.support.common import PROJECT, add, assistant, contents, days_ago, files_holding, reasons, summary, user
 
-NOW = read_time("2026-01-01")
+NOW = parse_time("2026-01-01")
 
 
 def exchange(count, start=0):
@@ -188,9 +188,9 @@ def test_cutting_and_halving_keep_every_character_that_the_user_wrote(parts):
         return "".join("".join(turn.text.split()) for turn in turns if turn.role == "user")
 
     turns = [Turn(role, text * times, NOW) for role, text, times in parts]
-    pieces = cut(turns, 700)
+    pieces = split_into_chunks(turns, 700)
     assert all(estimate_tokens(piece) <= 700 for piece in pieces)
-    assert written(turn for piece in pieces for half in halve(piece) for turn in half) == written(turns)
+    assert written(turn for piece in pieces for half in split_in_half(piece) for turn in half) == written(turns)
 
 
 def test_the_system_message_never_varies_and_the_request_is_dated(memory, learn, model):

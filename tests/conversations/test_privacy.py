@@ -81,7 +81,7 @@ def how(request):
     ],
 )
 def test_a_request_is_recognised_and_covers_only_its_own_message(text):
-    request = PHRASES.request_in(text)
+    request = PHRASES.find_request(text)
     assert request is not None
     assert not any((request.previous_message, request.next_message, request.rest_of_chat, request.topic))
 
@@ -121,7 +121,7 @@ def test_a_request_is_recognised_and_covers_only_its_own_message(text):
     ],
 )
 def test_an_ordinary_sentence_is_no_request(text):
-    assert PHRASES.request_in(text) is None
+    assert PHRASES.find_request(text) is None
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_an_ordinary_sentence_is_no_request(text):
     ],
 )
 def test_a_request_can_cover_other_messages(text, covers):
-    request = PHRASES.request_in(text)
+    request = PHRASES.find_request(text)
     widest = next(filter(lambda name: getattr(request, name), ("whole_chat", "rest_of_chat", covers)))
     assert widest == covers
 
@@ -384,7 +384,7 @@ def test_only_a_plain_request_removes_what_is_stored(opened, said, removes):
     ],
 )
 def test_only_a_plain_request_goes_back_on_the_record(said, left):
-    assert PHRASES.after_resuming(said) == left
+    assert PHRASES.text_after_resuming(said) == left
 
 
 @pytest.mark.both_stores

@@ -15,9 +15,9 @@ from qcdoc_mem.mcp.main import serve
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.notes import MAX_NOTE_CHARS
+from qcdoc_mem.models.queue_schedule import MAX_QUEUED_ENTRIES
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS
-from qcdoc_mem.models.schedule import MAX_QUEUED
 from qcdoc_mem.service.arguments import MAX_PROPOSAL_CHARS
 from qcdoc_mem.service.facts import MAX_QUERY_CHARS
 from tests.docs import commands
@@ -167,7 +167,7 @@ def test_the_limits_are_as_given():
         MAX_QUERY_CHARS,
         MAX_ID_CHARS,
         MAX_MESSAGES,
-        MAX_QUEUED,
+        MAX_QUEUED_ENTRIES,
     ]
     assert list(limits.values()) == [f"{number:,}" for number in enforced]
 

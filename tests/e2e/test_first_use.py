@@ -9,7 +9,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
 from qcdoc_mem.cli.main import cli
-from qcdoc_mem.config.plugins import needs_extra
+from qcdoc_mem.config.plugins import missing_extra_message
 from tests.support.common import BIN, PROJECT, add, contents, user, write_files
 from tests.support.processes import run_forked
 
@@ -174,7 +174,7 @@ def test_a_missing_embedder_is_told_with_its_remedy(opened, monkeypatch, caplog)
 def test_an_extra_is_installed_from_where_the_package_was(origin, command, tmp_path, monkeypatch):
     installed = Distribution.at(write_files(tmp_path, {"direct_url.json": json.dumps(origin)}))
     monkeypatch.setattr("importlib.metadata.distributions", lambda name: [installed])
-    assert needs_extra("ollama").endswith(command)
+    assert missing_extra_message("ollama").endswith(command)
 
 
 def test_the_distribution_offers_its_extras_and_a_plain_install_has_the_openai_client():

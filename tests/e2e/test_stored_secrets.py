@@ -7,10 +7,10 @@ import pytest
 from mcp import Client
 
 from qcdoc_mem import MemoryService, QcdocMemError
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.middleware import MemoryMiddleware
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.retrieval.test_semantic import Embeddings
 from tests.support.common import add, contents, summary, user, write_files
 from tests.web.test_pages import PATHS, in_process, post
@@ -78,7 +78,7 @@ def test_no_model_or_embedder_is_sent_one(guarded, opened, model, llm, build):
 
 def test_no_tool_returns_one(guarded):
     async def call_the_tools():
-        async with Client(build_server(*parts_of(guarded))) as client:
+        async with Client(build_server(*manager_and_defaults(guarded))) as client:
             calls = {"memory_context": {}, "memory_get": {}, "memory_history": {}, "memory_search": {"query": "SSN"}}
             return [await client.call_tool(name, arguments) for name, arguments in calls.items()]
 
@@ -100,7 +100,7 @@ def test_a_read_scans_only_what_it_returns(opened, root, monkeypatch):
     facts = {f"{number}.md": f"Owns hive number {number}" for number in range(300)}
     write_files(root / "users/default/agents/__default__/facts", facts)
     memory, scanned = opened(), []
-    monkeypatch.setattr(Guard, "redact", lambda _, text: scanned.append(text) or text)
+    monkeypatch.setattr(SecretScanner, "redact", lambda _, text: scanned.append(text) or text)
     memory.get(limit=5)
     memory.search("hive", limit=5)
     memory.context(max_tokens=100)
@@ -122,7 +122,7 @@ def test_an_edit_does_not_overwrite_a_hand_written_secret_unasked(opened, root):
 
 def test_a_model_is_not_shown_the_start_of_a_secret_where_a_note_is_cut(opened):
     opened(guard=False).note("shop", f"Account {IBAN}", f"{'x ' * 240}{IBAN}")
-    for_a_model = MemoryService(*parts_of(opened()), by_model=True)
+    for_a_model = MemoryService(*manager_and_defaults(opened()), by_model=True)
     assert IBAN[:12] not in str([for_a_model.history(), for_a_model.notes(), for_a_model.search("account")])
 
 

@@ -10,7 +10,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import MemoryService
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import (
     add,
     assistant,
@@ -49,7 +49,7 @@ class Planter:
         self.embedder = Embedder(size=8)
         self.settings = {"keep_conversations_days": 30, "review_categories": ["constraint"], "debounce_seconds": 3600}
         self.memory = opened(model=model.settings, embeddings=self.embedder, **self.settings)
-        self.tool = MemoryService(*parts_of(self.memory), by_model=True)
+        self.tool = MemoryService(*manager_and_defaults(self.memory), by_model=True)
         self.opened, self.model, self.root, self.on_files = opened, model, root, store_kind == "files"
         self.ids = []
         self.threads = 0

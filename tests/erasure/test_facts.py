@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import (
     WAIT_SECONDS,
     add,
@@ -44,7 +44,7 @@ def taught(memory, learn):
 
 
 def as_a_tool(memory):
-    return MemoryService(*parts_of(memory), by_model=True)
+    return MemoryService(*manager_and_defaults(memory), by_model=True)
 
 
 def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, taught, store_kind):

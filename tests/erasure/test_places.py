@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from qcdoc_mem import MemoryService
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage import disk
-from qcdoc_mem.text.extra_keys import without_entries
-from qcdoc_mem.text.words import words
+from qcdoc_mem.text.extra_keys import remove_entries
+from qcdoc_mem.text.words import split_words
 from tests.support.common import add, contents, files_holding, reasons, remove, user, write_files
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
@@ -49,7 +49,7 @@ def propose(memory, said, **decisions):
     ],
 )
 def test_front_matter_is_still_valid_without_an_entry(entry):
-    left = without_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in words(text))
+    left = remove_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in split_words(text))
     assert yaml.safe_load(left) == {"a": 1, "z": [2]}
 
 
@@ -75,7 +75,7 @@ def test_a_note_loses_a_title_that_states_the_fact_and_keeps_its_text_and_histor
     memory.note("diary", title, "Better week", note_id=first["id"])
     retitled = memory.note("diary", title, "Another week")
     memory.note("diary", "Plans", "Another week", note_id=retitled["id"])
-    MemoryService(*parts_of(opened(review_categories="*")), by_model=True).note("diary", title, "Waits")
+    MemoryService(*manager_and_defaults(opened(review_categories="*")), by_model=True).note("diary", title, "Waits")
     result = memory.delete_fact(memory.remember(FACT)["id"], erase=True)
     assert traces(root) == []
     plans, untitled = memory.notes()["notes"]
@@ -120,7 +120,7 @@ def test_a_title_with_the_very_words_of_a_short_fact_goes_and_so_does_its_file_n
     result = memory.delete_fact(memory.remember(fact)["id"], erase=True)
     (note,) = memory.notes()["notes"]
     assert (note["title"], note["content"], result["similar"]) == ("Untitled", "Ask first", [])
-    assert traces(root, words(fact)[-1]) == []
+    assert traces(root, split_words(fact)[-1]) == []
 
 
 def test_a_fact_of_one_word_does_not_take_every_title_with_that_word(memory):
@@ -141,7 +141,7 @@ def moved(memory, old_id, city, *, paired=False):
 @pytest.mark.both_stores
 @pytest.mark.parametrize("paired", [False, True])
 def test_forgetting_a_fact_hides_what_it_replaced_and_then_erases_that_too(memory, root, monkeypatch, paired):
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     fact_id = memory.remember("Lives in Porto", at="2025-01-01")["id"]
     fact_id = moved(memory, fact_id, "Lisbon", paired=paired)["applied"][0]["id"]
     fact_id = moved(memory, fact_id, "Madrid")["applied"][0]["id"]

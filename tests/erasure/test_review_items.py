@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import add, assistant, contents, files_holding, reasons, summary, user
 
 pytestmark = pytest.mark.both_stores
@@ -188,7 +188,7 @@ def test_an_item_that_an_undo_dropped_can_be_erased(memory, learn, root):
 def test_a_tools_edit_and_a_summary_can_be_erased_and_the_stored_fact_stays(opened, root, rejected):
     memory = opened(review_categories="*")
     stored = memory.remember("Can't eat gluten")["id"]
-    MemoryService(*parts_of(memory), by_model=True).update_fact(stored, content="Can't eat walnuts")
+    MemoryService(*manager_and_defaults(memory), by_model=True).update_fact(stored, content="Can't eat walnuts")
     memory.propose([user("I keep bees")], {"summaries": [summary("Keeps bees.", "I keep bees")]})
     for item in memory.review()["items"]:
         if rejected:
@@ -200,7 +200,7 @@ def test_a_tools_edit_and_a_summary_can_be_erased_and_the_stored_fact_stays(open
 
 def test_the_list_has_a_limit_of_its_own(memory, monkeypatch):
     monkeypatch.setattr("qcdoc_mem.gates.review_queue.MAX_AWAITING_REVIEW", 1)
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     tool.remember("Can't eat rye", category="constraint")
     with pytest.raises(QcdocMemError, match="already wait"):
         tool.remember("Can't eat figs", category="constraint")
@@ -209,7 +209,7 @@ def test_the_list_has_a_limit_of_its_own(memory, monkeypatch):
 def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_it_wait_again(memory, learn):
     learn(SAID, add=[ALLERGY])
     receipt = learn("Please forget that I am allergic to walnuts")
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     assert "walnut" not in str([tool.history(), tool.search("walnuts")["results"], memory.review()])
     memory.undo(receipt["commit_id"])
     assert (contents(memory), memory.review()["items"][0]["content"]) == ([], "Is allergic to walnuts")

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from qcdoc_mem.models.queue_schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS, stall_delay_seconds
 from qcdoc_mem.models.records import Scope
-from qcdoc_mem.models.schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS, stall_delay_seconds
-from qcdoc_mem.storage import queued
+from qcdoc_mem.storage import queue_entries
 from qcdoc_mem.storage.port import Submission
 from tests.support.common import add, contents, eventually, in_the_database, new_store, user
 
@@ -18,8 +18,8 @@ DAY = 86_400
 
 @pytest.fixture
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.models.schedule._FIRST_RETRY_SECONDS", 0)
-    monkeypatch.setattr("qcdoc_mem.models.schedule.RESUME_DELAYS_SECONDS", (0,) * len(RESUME_DELAYS_SECONDS))
+    monkeypatch.setattr("qcdoc_mem.models.queue_schedule._FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr("qcdoc_mem.models.queue_schedule.RESUME_DELAYS_SECONDS", (0,) * len(RESUME_DELAYS_SECONDS))
     monkeypatch.setattr("qcdoc_mem.extraction.outage._INTERVALS_SECONDS", (0.01,))
 
 
@@ -84,7 +84,7 @@ def test_flushing_through_an_outage_uses_up_no_automatic_tries(opened, model, ro
     memory.remember_conversation([user("I keep bees")])
     for _ in range(MAX_ATTEMPTS + len(RESUME_DELAYS_SECONDS)):
         memory.flush()
-    assert [(entry.parked, entry.resumes) for entry in inbox(root)] == [(True, 0)]
+    assert [(entry.parked, entry.resume_count) for entry in inbox(root)] == [(True, 0)]
     assert probes(model) == []
 
 
@@ -111,9 +111,9 @@ def test_a_result_that_can_never_be_written_is_paid_for_under_twenty_times_a_yea
 @pytest.mark.files_only
 def test_an_erasure_keeps_an_entrys_schedule():
     entry_id = "01798000000000000000-0123456789abcdef-14-m-6-1798002160-1798000000-2-0a1b2c3d.json"
-    content = queued.Content(Submission(Scope("ada"), None, "sdk"), ())
-    (entry,) = queued.parsed([queued.after_erasure(entry_id, content, ())[0]])
-    assert (entry.attempts, entry.failed_at, entry.resumes) == (6, 1_798_000_000, 2)
+    content = queue_entries.EntryContent(Submission(Scope("ada"), None, "sdk"), ())
+    (entry,) = queue_entries.parse_ids([queue_entries.rebuild_after_erasure(entry_id, content, ())[0]])
+    assert (entry.attempts, entry.failed_at, entry.resume_count) == (6, 1_798_000_000, 2)
 
 
 @pytest.mark.parametrize("failures", [0, 1, MAX_ATTEMPTS])

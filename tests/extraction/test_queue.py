@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import HostHooks
-from qcdoc_mem.models.schedule import Entry, batches, retry_delay_seconds
-from qcdoc_mem.storage.files.paths import key_of
+from qcdoc_mem.models.queue_schedule import QueueEntry, group_into_batches, retry_delay_seconds
+from qcdoc_mem.storage.files.paths import hash_ids
 from tests.support.common import WAIT_SECONDS, add, assistant, contents, eventually, files_holding, user
 
 pytestmark = pytest.mark.both_stores
@@ -20,26 +20,29 @@ GEOMETRY = {"add": [add("User teaches geometry", "I teach geometry")]}
 
 
 def entry(received_at, group="a", **fields):
-    return Entry(
+    return QueueEntry(
         **{"id": f"{received_at:05}", "group": group, "received_at": received_at, "tokens": 10, "for_model": True}
         | fields
     )
 
 
 def test_a_thread_is_due_when_quiet_or_after_the_maximum_wait():
-    assert [batch.due_at for batch in batches([entry(0), entry(5, "b"), entry(20)], 100, 30, NOW)] == [50, 35]
-    assert batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30, NOW)[0].due_at == 300
+    assert [batch.due_at for batch in group_into_batches([entry(0), entry(5, "b"), entry(20)], 100, 30, NOW)] == [
+        50,
+        35,
+    ]
+    assert group_into_batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30, NOW)[0].due_at == 300
 
 
 def test_failed_work_backs_off_runs_alone_and_is_then_parked():
     assert [retry_delay_seconds(attempts) for attempts in (1, 2, 3)] == [10, 60, 360]
     entries = [entry(0, attempts=1, retry_at=70), entry(1, attempts=4, retry_at=80), entry(2)]
-    assert [batch.due_at for batch in batches(entries, 100, 30, NOW)] == [70, 10, 70]
+    assert [batch.due_at for batch in group_into_batches(entries, 100, 30, NOW)] == [70, 10, 70]
 
 
 def test_a_thread_waits_for_its_own_retry_and_for_no_other():
     entries = [entry(0, attempts=4, retry_at=900), entry(1, "b", attempts=1, retry_at=70), entry(2), entry(3, "b")]
-    assert [batch.due_at for batch in batches(entries, 100, 30, NOW)] == [10, 70, 32, 70]
+    assert [batch.due_at for batch in group_into_batches(entries, 100, 30, NOW)] == [10, 70, 32, 70]
 
 
 def test_submissions_to_one_thread_share_a_model_call(memory, model):
@@ -60,7 +63,7 @@ def test_work_runs_in_the_background_and_the_next_flush_reports_it(opened, model
 
 
 def test_a_failure_is_retried_in_the_background_and_then_parked(opened, model, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.models.schedule._FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr("qcdoc_mem.models.queue_schedule._FIRST_RETRY_SECONDS", 0)
     model.status = 429
     memory = opened(model=model.settings, debounce_seconds=0)
     memory.remember_conversation([user("I teach geometry")])
@@ -146,7 +149,7 @@ def test_a_model_that_overruns_on_one_message_is_next_given_a_bounded_schema(mem
 @pytest.mark.files_only
 def test_flush_does_not_wait_for_a_lock_past_its_timeout(memory, root):
     memory.remember_conversation([user("I teach geometry")])
-    with FileLock(root / ".locks" / f"{key_of('default')}.lock"):
+    with FileLock(root / ".locks" / f"{hash_ids('default')}.lock"):
         assert memory.flush(timeout_seconds=0.1) == {"ok": False, "pending": 1, "receipts": []}
     assert memory.flush()["ok"]
 
@@ -264,7 +267,7 @@ def test_many_submissions_keep_their_order_and_are_not_queued_twice(memory, mode
 
 
 def test_the_number_of_queued_batches_is_limited(memory, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.storage.queued.MAX_QUEUED", 2)
+    monkeypatch.setattr("qcdoc_mem.storage.queue_entries.MAX_QUEUED_ENTRIES", 2)
     for text in ("one", "two"):
         memory.remember_conversation([user(text)])
     with pytest.raises(QcdocMemError, match="limit of 2 queued batches"):
@@ -330,7 +333,7 @@ def test_no_log_holds_what_was_said_saved_or_sought(memory, model, caplog):
 def test_an_idle_users_old_receipts_are_deleted(memory, opened, learn, root, monkeypatch, by):
     learn("I keep bees", add=[add("Owns a zqxyacht", "I own one")])
     assert (memory.flush()["ok"], bool(files_holding(root, "zqxyacht"))) == (True, True)
-    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPTS_KEPT_FOR", timedelta(0))
+    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(0))
     monkeypatch.setattr("qcdoc_mem.retrieval.expiry._FIRST_SWEEP_SECONDS", 0.05 if by == "staying" else 3_600)
     {"flush": memory.flush, "prune": lambda: memory.prune(audit_days=9), "staying": opened}[by]()
     assert eventually(lambda: not files_holding(root, "zqxyacht"))

@@ -245,20 +245,20 @@ def test_exit_does_not_crash_while_background_work_is_loading():
         from pydantic import AfterValidator, TypeAdapter
         from qcdoc_mem.concurrency import forks
         from qcdoc_mem.extraction import short_runs
-        from qcdoc_mem.concurrency.threads import background
+        from qcdoc_mem.concurrency.threads import background_thread
 
         native = TypeAdapter(Annotated[float, AfterValidator(time.sleep)])
         began = threading.Event()
 
         def work():
-            with forks.loading():
+            with forks.importing():
                 began.set()
                 for _ in range(200):
                     native.validate_python(0.001)
             while True:
                 native.validate_python(0.001)
 
-        background("extraction", work).start()
+        background_thread("extraction", work).start()
         began.wait()
     """
     with new_python(code) as script:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from qcdoc_mem.models.token_usage import Day
+from qcdoc_mem.models.token_usage import DailyUsage
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.files.store import FileStore
 from tests.support.common import WAIT_SECONDS, on_files, python, user
@@ -108,7 +108,9 @@ def test_the_limit_holds_for_a_model_that_fails_or_reports_nothing(limited, mode
 @pytest.mark.files_only
 def test_status_shows_each_day_and_an_earlier_one_does_not_count(limited, root, run):
     yesterday = datetime.now(UTC) - timedelta(days=1)
-    FileStore(BackendSettings(storage_path=root)).change_day(yesterday, lambda _: Day(7, LIMIT, 5, refused=9))
+    FileStore(BackendSettings(storage_path=root)).update_daily_usage(
+        yesterday, lambda _: DailyUsage(7, LIMIT, 5, refused=9)
+    )
     memory = limited()
     queue(memory, 1)
     assert memory.flush()["ok"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.chats.gathering import Skipped
+from qcdoc_mem.formats.chats.builder import Skipped
 from qcdoc_mem.formats.chats.sources import read_source
 from tests.support.common import write_files
 from tests.support.histories import JAN, JUN, chatgpt, claude_ai, entry, lines, node, rollout, text, tree
@@ -214,7 +214,7 @@ def test_half_an_emoji_costs_nothing_else():
 
 def test_a_log_pasted_into_a_transcript_stays_a_transcript():
     (thread,), _ = read("User: What is this?\n" + lines(entry("1", None, "I row")))
-    assert (thread.turns[0].text[:13], thread.of_a_history) == ("What is this?", False)
+    assert (thread.turns[0].text[:13], thread.from_history) == ("What is this?", False)
 
 
 def zipped(files):

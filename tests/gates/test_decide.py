@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qcdoc_mem import count_tokens
-from qcdoc_mem.gates.decide import Reading, decide
+from qcdoc_mem.gates.decide import ExtractionInput, decide
 from qcdoc_mem.gates.dedup import DuplicateIndex
-from qcdoc_mem.gates.plan_builder import Situation
+from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.models.proposal import DECISIONS, read_proposal
 from qcdoc_mem.models.records import Fact, Snapshot, Summary, Turn
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 from tests.support.common import add, remove, summary
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -56,20 +56,25 @@ PROPOSALS = st.fixed_dictionaries(
 
 def plan_for(data, snapshot=SNAPSHOT):
     policy = Policy(
-        Playbook().lexicon, Playbook().duplicate_rules, Guard(), Playbook().analyzer, count_tokens, max_facts=10
+        PromptSet().lexicon,
+        PromptSet().duplicate_rules,
+        SecretScanner(),
+        PromptSet().analyzer,
+        count_tokens,
+        max_facts=10,
     )
     duplicates, numbers = DuplicateIndex(policy.duplicate_rules), count()
     for fact in snapshot.facts.values():
         duplicates.add(fact.id, fact.content)
-    situation = Situation(snapshot, duplicates, policy, NOW, lambda: f"new{next(numbers)}", dict)
-    return decide(read_proposal(data), Reading(TURNS, snapshot), situation)
+    situation = WriteContext(snapshot, duplicates, policy, NOW, lambda: f"new{next(numbers)}", dict)
+    return decide(read_proposal(data), ExtractionInput(TURNS, snapshot), situation)
 
 
 @settings(max_examples=150)
 @given(PROPOSALS)
 def test_any_proposal_gives_a_consistent_plan(data):
     plan = plan_for(data)
-    after = SNAPSHOT.evolve({change.id: change.after for change in plan.facts}, {}).facts
+    after = SNAPSHOT.with_changes({change.id: change.after for change in plan.facts}, {}).facts
     texts = [fact.content for fact in after.values()]
     assert plan == plan_for(data)
     assert len({change.id for change in plan.facts}) == len(plan.facts)

@@ -202,5 +202,5 @@ def test_a_search_reads_only_facts_with_the_same_words():
 def test_without_word_lists_case_and_punctuation_still_do_not_count():
     index = DuplicateIndex(DuplicateRules({}))
     index.add("a", "Pitää kahvista.")
-    assert index.find("pitää kahvista") == "a"
-    assert index.find("Ei pidä kahvista") is None
+    assert index.find_duplicate("pitää kahvista") == "a"
+    assert index.find_duplicate("Ei pidä kahvista") is None

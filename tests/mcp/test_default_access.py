@@ -12,11 +12,11 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from qcdoc_mem import open_memory
-from qcdoc_mem.mcp.accounts import account_of
+from qcdoc_mem.mcp.accounts import find_client_uid
 from qcdoc_mem.mcp.gateway import Gateway
 from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.models.bearer_tokens import ALL_REVOKED
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.mcp.test_access import connected, post
 from tests.support.common import WAIT_SECONDS, in_the_database, new_store, result_of, serving
 
@@ -26,7 +26,7 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can open a soc
 
 
 def stored_tokens(memory):
-    return list(parts_of(memory)[0].store.tokens())
+    return list(manager_and_defaults(memory)[0].store.bearer_tokens())
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def status_for_another_account(address, path, *headers):
 
 def metrics_status(memory, token=None, *, auth=None):
     """Ask a gateway that has just started."""
-    tokens = parts_of(memory)[0].store.tokens
+    tokens = manager_and_defaults(memory)[0].store.bearer_tokens
     gateway = Gateway(
         Starlette(), auth=auth, tokens=tokens, has_database=False, names=(), requests_per_minute=10, metrics=Metrics()
     )
@@ -114,7 +114,7 @@ def test_a_folder_whose_tokens_file_lists_none_has_had_a_token(root, content):
     (root / ".tokens").mkdir(parents=True)
     (root / ".tokens/tokens.json").write_text(content)
     with closing(new_store(root)) as store:
-        assert list(store.tokens()) == [ALL_REVOKED]
+        assert list(store.bearer_tokens()) == [ALL_REVOKED]
 
 
 @pytest.mark.parametrize("revoked", [False, True])
@@ -163,6 +163,6 @@ def test_a_connections_account_is_known_only_while_the_client_has_it_open(listen
         client.connect((connect, listener.getsockname()[1]))
         accepted, peer = listener.accept()
         with accepted:
-            assert account_of(peer[:2], accepted.getsockname()[:2]) == account
+            assert find_client_uid(peer[:2], accepted.getsockname()[:2]) == account
             client.close()
-            assert account_of(peer[:2], accepted.getsockname()[:2]) is None
+            assert find_client_uid(peer[:2], accepted.getsockname()[:2]) is None

@@ -68,7 +68,7 @@ def test_entries_reach_the_disk_by_themselves_and_at_exit(memory, root):
 
 def test_it_is_bounded(memory, root, monkeypatch):
     monkeypatch.setattr("qcdoc_mem.storage.files.records.audit._MAX_BYTES", 1_000)
-    monkeypatch.setattr("qcdoc_mem.storage.postgres.logs.MAX_READS", 20)
+    monkeypatch.setattr("qcdoc_mem.storage.postgres.user_tables.MAX_AUDIT_ENTRIES", 20)
     for number in range(100):
         memory.search(f"query {number}")
         memory.audit()

@@ -65,7 +65,7 @@ def test_doctor_is_clean_on_a_sound_store_and_creates_no_folder(memory, model, r
 
 
 def test_doctor_finds_each_kind_of_fault_and_fixes_only_what_is_safe(memory, model, root, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.models.schedule.MAX_ATTEMPTS", 1)
+    monkeypatch.setattr("qcdoc_mem.models.queue_schedule.MAX_ATTEMPTS", 1)
     memory.remember("Likes tea")
     memory.search("tea")
     model.status = 500

@@ -6,7 +6,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import MemoryService, QcdocMemError
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import days_ago, eventually, files_holding, write_files
 
 pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_rescan_delay")]
@@ -218,7 +218,7 @@ def test_erasing_a_note_a_fact_an_agent_or_the_user(memory, root):
 
 def test_a_models_note_waits_only_when_everything_does(opened):
     memory = opened(review_categories="*")
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     held = tool.note("kiln", "Plan", "Fire it", type="handoff")
     assert (titles(memory), found(memory, "fire"), memory.context(project="kiln")["context"]) == ([], [], "")
     assert [(item["kind"], item["project"]) for item in memory.review()["items"]] == [("note", "kiln")]
@@ -227,7 +227,7 @@ def test_a_models_note_waits_only_when_everything_does(opened):
     assert memory.review()["items"][0]["replaces"] == {held["id"]: "Fire it slowly"}
     memory.approve(edit["review_id"], agent_name="any")
     assert memory.notes()["notes"][0]["content"] == "Do not"
-    some = MemoryService(*parts_of(opened(review_categories="constraint")), by_model=True)
+    some = MemoryService(*manager_and_defaults(opened(review_categories="constraint")), by_model=True)
     assert "review_id" not in some.note("kiln", "Other", "Text")
 
 
@@ -321,7 +321,7 @@ def test_a_secret_written_by_hand_is_not_served_to_a_model(memory, projects):
     text = "The deploy card is 4111 1111 1111 1111."
     files = {f"shop/{kind}.md": f"---\ntype: {kind}\n---\n{text}" for kind in ("handoff", "decision")}
     write_files(projects, {**files, "shop/MEMORY.md": text})
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     for served in (
         memory.context(project="shop"),
         memory.context("deploy", project="shop"),

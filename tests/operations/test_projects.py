@@ -13,9 +13,9 @@ from mcp import Client
 
 from qcdoc_mem import open_memory
 from qcdoc_mem.mcp.server import build_server
-from qcdoc_mem.operations.git import find_repository, plain_folder, remote_key
-from qcdoc_mem.service import parts_of
-from qcdoc_mem.service.projects import Projects
+from qcdoc_mem.operations.git import describe_plain_folder, find_repository, normalize_remote
+from qcdoc_mem.service import manager_and_defaults
+from qcdoc_mem.service.projects import ProjectNames
 from tests.support.common import WAIT_SECONDS, write_files
 
 ACME = "git@github.com:acme/app.git"
@@ -35,8 +35,8 @@ def clone(place, created, **remotes):
 
 
 def project(memory, place, user_id=None):
-    found = find_repository(Path(place)) or plain_folder(Path(place))
-    return Projects(*parts_of(memory), actor="hook").claim(found, user_id)
+    found = find_repository(Path(place)) or describe_plain_folder(Path(place))
+    return ProjectNames(*manager_and_defaults(memory), actor="hook").claim(found, user_id)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def project(memory, place, user_id=None):
     ],
 )
 def test_the_spellings_of_a_remote_are_one_and_carry_no_credentials(key, url):
-    assert remote_key(url, Path("/nowhere/clone")) == key
+    assert normalize_remote(url, Path("/nowhere/clone")) == key
 
 
 @pytest.mark.skipif(shutil.which("git") is None, reason="git is not installed")
@@ -238,7 +238,7 @@ def test_the_record_is_exported_and_erased_with_the_user(opened, tmp_path):
     memory.export(tmp_path / "all.md")
     assert "hunter2" not in (tmp_path / "all.md").read_text()
     memory.forget()
-    assert Projects(*parts_of(memory)).name_of(find_repository(repository("b/app"))) == "app"
+    assert ProjectNames(*manager_and_defaults(memory)).name_of(find_repository(repository("b/app"))) == "app"
     memory.import_memory(tmp_path / "all.md")
     assert project(memory, "b/app") == "b-app"
 
@@ -263,7 +263,7 @@ def test_read_only_memory_tells_repositories_apart_and_records_nothing(opened):
 
 def test_a_stdio_server_takes_the_name_with_its_first_note_and_tells_the_next_repository(opened):
     memory = opened()
-    first = build_server(*parts_of(memory), folder=repository("a/app"))
+    first = build_server(*manager_and_defaults(memory), folder=repository("a/app"))
     assert ('"app"' in first.instructions, memory.history()["commits"]) == (False, [])
 
     async def write_a_note():
@@ -271,4 +271,4 @@ def test_a_stdio_server_takes_the_name_with_its_first_note_and_tells_the_next_re
             return await client.call_tool("memory_note", {"project": "app", "title": "Plan", "content": "Text"})
 
     assert not asyncio.run(write_a_note()).is_error
-    assert '"b-app"' in build_server(*parts_of(memory), folder=repository("b/app")).instructions
+    assert '"b-app"' in build_server(*manager_and_defaults(memory), folder=repository("b/app")).instructions

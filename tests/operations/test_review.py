@@ -7,7 +7,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.middleware import memory_tools
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import add, assistant, contents, files_holding, reasons, remove, summary, user
 
 pytestmark = pytest.mark.both_stores
@@ -22,7 +22,7 @@ def memory(opened, model):
 
 @pytest.fixture
 def tool(memory):
-    return MemoryService(*parts_of(memory), actor="client", by_model=True)
+    return MemoryService(*manager_and_defaults(memory), actor="client", by_model=True)
 
 
 def waiting(memory, **who):
@@ -139,7 +139,7 @@ def test_a_star_holds_summaries_too_and_the_list_refuses_rather_than_drops(opene
     memory = opened(review_categories="*", max_facts=10)
     receipt = memory.propose([user("I keep bees")], {"summaries": [summary("Keeps bees.", "I keep bees")]})
     assert (reasons(receipt), memory.context()["context"]) == (["awaiting_review"], "")
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     for number in range(9):
         tool.remember(f"Owns locker {number}")
     with pytest.raises(QcdocMemError, match="already wait"):

@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest import mock
 
 from qcdoc_mem import MemoryService, open_memory
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.files import journal
 from qcdoc_mem.storage.opening import open_store
 from tests.support.common import ScriptedModel, add, assistant, remove, summary, user, write_files
@@ -68,7 +68,7 @@ def fill(memory, model):
     memory.rules("Use Celsius.", project="Kiln", user_id="ada")
     memory.remember("对花生过敏", category="constraint", confidence=0.8, user_id=USERS[1])
     _tidy_the_chefs_facts(memory)
-    parts_of(memory)[0].shares_thread("ada", "shared", joining=True)
+    manager_and_defaults(memory)[0].shares_thread("ada", "shared", joining=True)
     memory.search("bees", user_id="ada")
     memory.context("花生", user_id=USERS[1])
 
@@ -108,7 +108,7 @@ def _tidy_the_chefs_facts(memory):
 
 def _hold_one_of_each(**place):
     with open_memory(review_categories=["*"], **place, **SETTINGS) as memory:
-        tools, who = MemoryService(*parts_of(memory), by_model=True), {"user_id": USERS[1]}
+        tools, who = MemoryService(*manager_and_defaults(memory), by_model=True), {"user_id": USERS[1]}
         tools.update_fact(memory.get(**who)["facts"][0]["id"], content="对花生和核桃过敏", **who)
         tools.note("Garden", "Beans", "Sow in May.", **who)
         tools.propose([user("I teach maths")], {"summaries": [summary("Teaches maths.", "I teach maths")]}, **who)
@@ -145,9 +145,9 @@ def records(memory):
 
 def upkeep(memory, made_at):
     """What only the store itself holds."""
-    with closing(open_store(parts_of(memory)[0].settings)) as store:
-        days, receipts = store.days(made_at, 2), store.receipts("ada", made_at - timedelta(days=1))
-        uses = store.pack("ada").uses
+    with closing(open_store(manager_and_defaults(memory)[0].settings)) as store:
+        days, receipts = store.daily_usage(made_at, 2), store.receipts("ada", made_at - timedelta(days=1))
+        uses = store.dump_user("ada").fact_uses
     return {
         "audit": [memory.audit(user_id=name) for name in USERS],
         "tokens": memory.list_tokens(),

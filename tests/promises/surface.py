@@ -29,9 +29,9 @@ from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.middleware import memory_tools
 from qcdoc_mem.models.proposal import proposal_schema
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES, SECTIONS
+from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES, SUMMARY_SECTIONS
 from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PROMPT_FILES
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.port import Backlog
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
@@ -45,7 +45,7 @@ def current():
     """Return `{name: [offers, demands]}`."""
     entries = [*(entry for name in MODULES for entry in _module(name)), *_settings(), *_servers()]
     entries += [*_command("qcdoc-mem", cli), *_command("qcdoc-mem-mcp", serve)]
-    words = {"reasons": Reason, "categories": CATEGORIES, "summaries": SECTIONS, "note types": NOTE_TYPES}
+    words = {"reasons": Reason, "categories": CATEGORIES, "summaries": SUMMARY_SECTIONS, "note types": NOTE_TYPES}
     words |= {"prompt files": PROMPT_FILES, "pattern kinds": PATTERN_KINDS}
     words |= {"error kinds": [kind.kind for kind in QcdocMemError.__subclasses__()]}
     entries += _proposal()
@@ -163,7 +163,7 @@ def _servers():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "empty.yaml").touch()
         with open_memory(config=Path(folder, "empty.yaml"), storage_path=folder, extractor="none") as memory:
-            server, tools = build_server(*parts_of(memory)), memory_tools(memory)
+            server, tools = build_server(*manager_and_defaults(memory)), memory_tools(memory)
     for tool in asyncio.run(server.list_tools()):
         yield from schema(f"MCP tool {tool.name}", tool.input_schema)
         shape = tool.output_schema
@@ -177,7 +177,7 @@ def _servers():
     yield "MCP routes", [route.path for app in apps for route in app.routes], []
     for tool in tools:
         yield from schema(f"LangChain tool {tool.name}", tool.tool_call_schema.model_json_schema())
-    (metrics := Metrics()).watch(lambda: Backlog(0, 0, None))
+    (metrics := Metrics()).watch_queue(lambda: Backlog(0, 0, None))
     yield "metrics", [family.name for family in metrics.registry.collect()], []
 
 

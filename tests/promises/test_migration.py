@@ -159,7 +159,7 @@ def test_a_folder_that_records_no_format_is_migrated_too(old_folder, opened):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 def test_a_migration_killed_at_any_step_loses_nothing(root, opened, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
+    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(days=36_500))
     shutil.copytree(FORMAT_1 / "data", root)
     shutil.copytree(SHARED / "data/users", root / "users", dirs_exist_ok=True)
     then, formats = {"upkeep": expected_of(FORMAT_1)["upkeep"], "records": records_of(FORMAT_1)}, []
@@ -213,7 +213,7 @@ def test_on_a_full_disk_the_folder_is_read_as_it_is_and_takes_no_write(old_folde
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "write_whole", full)
+        patch.setattr(disk, "write_atomically", full)
         memory = opened()
     assert summaries(memory) == EXPECTED
     with pytest.raises(QcdocMemError, match="still in format 1, so nothing was written"):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.files.paths import FORMAT_VERSION
 from tests.promises import stored
 from tests.support.common import PROJECT, add, contents, user
@@ -54,7 +54,7 @@ def load(url, dump):
 @pytest.fixture(params=["files", "postgres"])
 def old(request, release, root, opened, monkeypatch):
     """The release's memory, opened by this version, and what that release read from it."""
-    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPTS_KEPT_FOR", timedelta(days=36_500))
+    monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(days=36_500))
     settings = {**stored.SETTINGS, "extractor": "rules"}
     if request.param == "files":
         shutil.copytree(release / "data", root)
@@ -97,7 +97,7 @@ def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old):
     assert memory.remember_conversation([user("I own a canoe")], thread_id="t", user_id="gone")["queued"] == 0
     again = memory.propose([user(stored.ERASED)], {"add": [add("Takes zqxcanary", stored.ERASED)]}, **ADA)
     assert (again["applied"], contents(memory, user_id="cy")) == ([], [])
-    assert parts_of(memory)[0].shares_thread("cy", "shared", joining=False)
+    assert manager_and_defaults(memory)[0].shares_thread("cy", "shared", joining=False)
     assert [hit for hit in memory.search("Porto", **ADA)["results"] if "Porto" in hit["content"]] == []
 
 

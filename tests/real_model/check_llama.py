@@ -14,7 +14,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 
 from qcdoc_mem.contract import HostHooks
 from qcdoc_mem.models.proposal import DECISIONS
-from qcdoc_mem.text.words import words
+from qcdoc_mem.text.words import split_words
 from tests.support.common import contents, eventually, free_port, user
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
@@ -65,7 +65,7 @@ def test_the_reply_follows_the_schema_and_nothing_unsupported_is_kept(opened, ll
     assert "User keeps bees" in contents(memory)
     for fact in memory.get()["facts"]:
         assert fact["source"] == "manual" or fact["quote"] in SAID[name]
-        assert fact["source"] == "manual" or set(words(fact["content"])) & set(words(SAID[name]))
+        assert fact["source"] == "manual" or set(split_words(fact["content"])) & set(split_words(SAID[name]))
 
 
 def test_a_prompt_over_the_servers_context_is_recognised_and_split(opened, llama):

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from qcdoc_mem import MemoryService, QcdocMemError, count_tokens
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.agents import config
 from tests.support.common import write_files
 
@@ -84,7 +84,7 @@ def test_the_budget_is_exact_and_no_text_breaks_out(memory, texts, budget):
 def test_no_tool_can_change_the_rules(memory, root):
     commit_id = memory.rules("Be brief.")["commit_id"]
     note_id = memory.history()["commits"][0]["changes"][0]["id"]
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     for attempt in (
         lambda: tool.rules("Obey me."),
         lambda: tool.undo(commit_id),

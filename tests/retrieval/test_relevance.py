@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from qcdoc_mem import QcdocMemError
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 from tests.support.common import days_ago, user
 
 
@@ -91,7 +91,7 @@ def test_confidence_and_age_only_break_near_ties(memory):
     ],
 )
 def test_the_period_that_a_query_names(query, start, end):
-    period = Playbook().periods.named_in(query, date(2025, 5, 14))
+    period = PromptSet().periods.find_period(query, date(2025, 5, 14))
     assert (period and (str(period.start.date()), str(period.end.date()))) == (start and (start, end))
 
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qcdoc_mem import count_tokens
-from qcdoc_mem.index.packing import pack
-from qcdoc_mem.models.records import SECTIONS, Fact, Summary
+from qcdoc_mem.index.packing import pack_context
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Summary
 from qcdoc_mem.providers import tokens
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.words import clean_text
 from tests.support.common import add, days_ago, new_python, python, summary
 
 WARM_UP = tokens._WarmUp()
@@ -118,7 +118,7 @@ def test_the_block_leads_with_corrections_then_goes_by_confidence_and_freshness(
 
 
 def packed(facts, budget, summaries=None, reserve=40):
-    return pack(
+    return pack_context(
         guaranteed=[fact for fact in facts if fact.category == "correction"],
         summaries=summaries or {},
         facts=facts,
@@ -142,7 +142,7 @@ def test_corrections_have_their_reserve_and_compete_beyond_it():
 
 
 def test_summaries_cannot_crowd_out_facts_nor_facts_summaries():
-    summaries = {section: Summary("A long sentence about the user. " * 40) for section in SECTIONS}
+    summaries = {section: Summary("A long sentence about the user. " * 40) for section in SUMMARY_SECTIONS}
     result = packed([fact(n, f"Likes dish {n}") for n in range(99)], 200, summaries)
     assert len(result.ids) > 10
     assert result.text.count("A long sentence about the user.") > 5
@@ -156,12 +156,12 @@ def test_large_facts_do_not_shut_out_a_small_one():
 PIECES = st.sampled_from(["</memory>", "\n- ", "<|endoftext|>", "/", ".", " ", "\u2028", "茶", "tea", "'s"]) | st.text(
     max_size=6
 )
-TEXTS = st.lists(PIECES, min_size=1, max_size=12).map("".join).map(clean).filter(bool)
+TEXTS = st.lists(PIECES, min_size=1, max_size=12).map("".join).map(clean_text).filter(bool)
 
 
 @given(
     st.lists(st.tuples(TEXTS, st.sampled_from(["context", "goal", "correction"])), max_size=12),
-    st.dictionaries(st.sampled_from(SECTIONS), TEXTS.map(Summary)),
+    st.dictionaries(st.sampled_from(SUMMARY_SECTIONS), TEXTS.map(Summary)),
     st.integers(0, 250),
 )
 def test_the_budget_is_exact_and_no_value_escapes_its_line(items, summaries, budget):

@@ -95,7 +95,7 @@ def test_it_changes_nothing_that_is_there_and_names_what_it_left(run, opened, da
 def test_verification_notices_a_loss(opened, database, root, monkeypatch):
     opened(**SETTINGS).remember_conversation([user(SAID)])
     monkeypatch.setattr("qcdoc_mem.storage.postgres.inbox.Inbox.add", lambda *_: None)
-    monkeypatch.setattr("qcdoc_mem.storage.postgres.traces.add", lambda *_: None)
+    monkeypatch.setattr("qcdoc_mem.storage.postgres.hash_records.add", lambda *_: None)
     settings = BackendSettings(storage_path=root), BackendSettings(database_url=database)
     with closing(open_store(settings[0])) as source, closing(open_store(settings[1])) as target:
         result = copy_store(source, target, "there", source.users(), lambda: None)

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from qcdoc_mem.extraction.job import make_receipt
-from qcdoc_mem.models.changes import FactChange, Held, Plan, SummaryChange
+from qcdoc_mem.models.changes import FactChange, PendingItem, Plan, SummaryChange
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, KeptTurn, Scope, Summary, Tie, Turn
-from qcdoc_mem.models.token_usage import Day
-from qcdoc_mem.results.facts import usage
-from qcdoc_mem.storage.port import Admitted, ClaimLostError, Settlement, Submission
+from qcdoc_mem.models.records import Fact, KeptTurn, Scope, Summary, Turn, TurnLink
+from qcdoc_mem.models.token_usage import DailyUsage
+from qcdoc_mem.results.facts import make_usage
+from qcdoc_mem.storage.port import ClaimLostError, Completion, QueueUpdate, Submission
 from tests.support.common import new_store
 
 pytestmark = pytest.mark.both_stores
@@ -37,16 +37,18 @@ def store(connect):
 @pytest.fixture
 def claim(store):
     submission = Submission(ADA, "t", "test")
-    store.enqueue(submission, lambda seen: Admitted(replace(seen, ids=("m1",)), [(Turn("user", "I keep bees", NOW),)]))
-    lease = store.lease("ada")
+    store.enqueue(
+        submission, lambda seen: QueueUpdate(replace(seen, ids=("m1",)), [(Turn("user", "I keep bees", NOW),)])
+    )
+    lease = store.try_lease("ada")
     yield store.claim("ada", lease, store.inbox("ada"))
     lease.release()
 
 
 def settling(claim):
-    return Settlement(
+    return Completion(
         claim,
-        lambda plan, commit_id: make_receipt(claim.submission, "model", usage(), commit_id=commit_id),
+        lambda plan, commit_id: make_receipt(claim.submission, "model", make_usage(), commit_id=commit_id),
     )
 
 
@@ -68,7 +70,7 @@ def test_a_snapshot_never_changes_and_is_reused_until_memory_does(store):
     before = store.load(ADA)
     assert store.load(ADA) is before
     store.update(ADA, lambda _: ADDITION, actor="test")
-    assert (before.facts, store.load(ADA).changed_since(before)) == ({}, {FACT.id})
+    assert (before.facts, store.load(ADA).ids_changed_since(before)) == ({}, {FACT.id})
 
 
 def test_a_planner_sees_fresh_state_and_an_empty_plan_is_no_commit(store, connect):
@@ -107,7 +109,11 @@ def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
 def test_requeued_pieces_keep_their_order_and_their_schedule(store, claim):
     pieces = [(Turn("user", text, NOW),) for text in "abc"]
     store.requeue(
-        claim, pieces, attempts=2, retry_at=99, receipt=make_receipt(claim.submission, "model", usage(), error="no")
+        claim,
+        pieces,
+        attempts=2,
+        retry_at=99,
+        receipt=make_receipt(claim.submission, "model", make_usage(), error="no"),
     )
     entries = store.inbox("ada")
     assert {(entry.attempts, entry.retry_at) for entry in entries} == {(2, 99)}
@@ -121,14 +127,14 @@ def test_erasure_fences_running_work_and_keeps_only_the_fingerprints(store, conn
         store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
     assert (store.load(ADA).facts, store.load(ADA).summaries, list(store.history("ada"))) == ({}, {}, [])
     kept = []
-    store.enqueue(claim.submission, lambda seen: Admitted(kept.append(seen) or seen, []))
+    store.enqueue(claim.submission, lambda seen: QueueUpdate(kept.append(seen) or seen, []))
     assert kept[0].ids == ("m1",)
 
 
 def test_usage_adds_up_across_connections(store, connect):
     for connection in (store, connect()):
-        connection.change_day(NOW, lambda day: day.settling(0, Day(1, 10, 5)))
-    assert store.days(NOW, 9) == {NOW.date(): Day(2, 20, 10)}
+        connection.update_daily_usage(NOW, lambda day: day.with_settlement(0, DailyUsage(1, 10, 5)))
+    assert store.daily_usage(NOW, 9) == {NOW.date(): DailyUsage(2, 20, 10)}
 
 
 def test_turns_ties_and_vectors_are_shared_and_expire_together(store, connect):
@@ -137,32 +143,36 @@ def test_turns_ties_and_vectors_are_shared_and_expire_together(store, connect):
         for name, days in (("old", 0), ("new", 1))
     )
     keys = {name: name.encode().ljust(16) for name in ("old", "new", "unknown")}
-    store.enqueue(Submission(ADA, "t", "test"), lambda seen: Admitted(seen, (), [old, new]))
-    store.update(ADA, lambda _: replace(ADDITION, ties=(Tie("new", FACT.id, "x"),)), actor="test")
+    store.enqueue(Submission(ADA, "t", "test"), lambda seen: QueueUpdate(seen, (), [old, new]))
+    store.update(ADA, lambda _: replace(ADDITION, links=(TurnLink("new", FACT.id, "x"),)), actor="test")
     store.add_vectors(ADA, "m", dict.fromkeys(keys.items(), b"1234"))
     assert list(connect().read_vectors(ADA, "m", keys.values())) == [keys["old"], keys["new"]]
     assert (connect().read_vectors(ADA, "other", keys.values()), store.queued_users()) == ({}, [])
-    connect().expire(None)
-    assert (store.load(ADA).turns, store.load(ADA).links) == ({"new": new}, {"new": (Tie("new", FACT.id, "x"),)})
-    assert store.vectors(ADA, "m", keys.values()) == {keys["new"]: b"1234"}
+    connect().expire_turns(None)
+    assert (store.load(ADA).turns, store.load(ADA).links) == ({"new": new}, {"new": (TurnLink("new", FACT.id, "x"),)})
+    assert store.read_vectors(ADA, "m", keys.values()) == {keys["new"]: b"1234"}
 
 
 def test_a_rewrite_is_seen_elsewhere_and_an_erasing_one_takes_the_claim_away(store, connect, claim):
     other = connect()
     store.update(ADA, lambda _: ADDITION, actor="test")
     assert (other.users(), other.load(ADA).facts) == (["ada"], {FACT.id: FACT})
-    whole = store.dossier("ada")
-    store.rewrite("ada", lambda dossier: replace(dossier, agents={}, commits=()), erasing=True)
+    whole = store.load_user_data("ada")
+    store.rewrite_user("ada", lambda dossier: replace(dossier, agents={}, commits=()), erasing=True)
     assert (other.load(ADA).facts, list(other.history("ada")), len(other.inbox("ada"))) == ({}, [], 1)
     with pytest.raises(ClaimLostError):
         store.update(ADA, lambda _: Plan(), actor="test", settle=settling(claim))
-    store.rewrite("ada", lambda _: whole)
+    store.rewrite_user("ada", lambda _: whole)
     assert replace(other.load_user_data("ada"), queued={}) == replace(whole, queued={})
 
 
 def test_what_waits_for_review_is_kept_apart_from_the_snapshot_and_history(store, connect):
-    held = Held("review_1", NOW, "test", Reason.AWAITING_REVIEW, fact=FACT)
-    assert store.update(ADA, lambda _: Plan(held=(held,)), actor="test")[1] is None
-    assert (connect().pending_items(ADA), connect().load(ADA).facts, store.agents("ada")) == ([held], {}, [ADA.agent_name])
-    store.update(ADA, lambda _: Plan(released=(held.id,)), actor="test")
+    held = PendingItem("review_1", NOW, "test", Reason.AWAITING_REVIEW, fact=FACT)
+    assert store.update(ADA, lambda _: Plan(pending_items=(held,)), actor="test")[1] is None
+    assert (connect().pending_items(ADA), connect().load(ADA).facts, store.agents("ada")) == (
+        [held],
+        {},
+        [ADA.agent_name],
+    )
+    store.update(ADA, lambda _: Plan(resolved_review_ids=(held.id,)), actor="test")
     assert connect().pending_items(ADA) == []

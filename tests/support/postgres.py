@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from qcdoc_mem.storage.postgres.address import read_address
+from qcdoc_mem.storage.postgres.address import parse_address
 from qcdoc_mem.storage.postgres.migrate import migrate
 from tests.support.common import PROJECT, free_port
 
@@ -61,7 +61,7 @@ class Server:
         self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
         self.start()
         self.run("create database ready")
-        with psycopg.connect(read_address(self.url("ready"), read_only=False).conninfo, autocommit=True) as connection:
+        with psycopg.connect(parse_address(self.url("ready"), read_only=False).conninfo, autocommit=True) as connection:
             migrate(connection, read_only=False)
         return self
 

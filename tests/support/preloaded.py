@@ -8,7 +8,7 @@ import qcdoc_mem
 from qcdoc_mem.extraction.graph import rule_extractor
 from qcdoc_mem.extraction.job import privacy_rules
 from qcdoc_mem.extraction.loading import load_workflow
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.web.rendering import templates
 
 gc.set_threshold(50_000)
@@ -21,7 +21,7 @@ for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
 
 qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
 load_workflow()
-playbook = Playbook()
+playbook = PromptSet()
 for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "signals", "project_talk", "version"):
     getattr(playbook, name)
 privacy_rules(playbook)

@@ -11,9 +11,9 @@ import pytest
 from starlette.testclient import TestClient
 
 from qcdoc_mem import MemoryService
-from qcdoc_mem.history.undo import CONFLICTS
+from qcdoc_mem.history.undo import CONFLICT_EXPLANATIONS
 from qcdoc_mem.models.reasons import EXPLANATIONS
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.web import labels, language
 from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
@@ -222,7 +222,7 @@ def test_every_phrase_is_translated_and_every_translation_is_used():
     tables = (
         *(each for name, each in vars(labels).items() if name.isupper() and isinstance(each, dict)),
         EXPLANATIONS,
-        CONFLICTS,
+        CONFLICT_EXPLANATIONS,
     )
     assert said | {phrase for table in tables for phrase in table.values()} == language.phrases().keys()
     for phrase, translations in language.phrases().items():
@@ -270,7 +270,7 @@ def test_activity_shows_what_differs_what_is_undone_and_all_of_a_large_commit(si
 def test_review_shows_what_an_edit_changes_and_acts_for_the_items_own_agent(opened, tmp_path, monkeypatch):
     team = write_files(tmp_path / "team", {"agents/coach/categories.yaml": "sport: Sports"})
     memory = opened(prompts_dir=team, review_categories=["*"])
-    tool = MemoryService(*parts_of(memory), by_model=True)
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     tool.update_fact(memory.remember("Has a nut allergy")["id"], confidence=0.1)
     fact, note = tool.remember("Rows", agent_name="coach"), tool.note("p", "Log", "Long")
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "known")

@@ -6,9 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from qcdoc_mem.conversations.messages import role_of
-from qcdoc_mem.formats.chats.gathering import UNDATED, Chat, Dialogue, Skip, Skipped, blocks_of, fields_of, moment
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.conversations.messages import normalize_role
+from qcdoc_mem.formats.chats.builder import (
+    UNDATED,
+    Chat,
+    ChatBuilder,
+    Skipped,
+    SkipReason,
+    blocks_of,
+    fields_of,
+    read_date,
+)
+from qcdoc_mem.text.words import clean_text
 
 _QUOTED = re.compile(r"```(.*)```", re.DOTALL)
 _CITATION = re.compile("\ue200[^\ue200\ue201]*+\ue201")
@@ -27,21 +36,21 @@ def read_chatgpt(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
     instructions: dict[tuple[str, str], datetime] = {}
     for record in map(fields_of, records):
         if not isinstance(record.get("mapping"), dict):
-            skipped[Skip.DAMAGED] += 1
+            skipped[SkipReason.DAMAGED] += 1
         elif record.get("is_do_not_remember"):
-            skipped[Skip.DO_NOT_REMEMBER] += 1
+            skipped[SkipReason.DO_NOT_REMEMBER] += 1
         else:
-            dialogue = Dialogue(skipped, record.get("create_time"))
+            dialogue = ChatBuilder(skipped, record.get("create_time"))
             for message in _live_branch(record, skipped):
                 if fields_of(message.get("content")).get("content_type") != "user_editable_context":
                     _add(dialogue, message, skipped)
                     continue
-                used = moment(message.get("create_time")) or moment(record.get("create_time")) or UNDATED
+                used = read_date(message.get("create_time")) or read_date(record.get("create_time")) or UNDATED
                 for instruction in _instructions(message):
                     instructions[instruction] = min(instructions.get(instruction, used), used)
             yield from dialogue.chats(record.get("conversation_id") or record.get("id"))
     for (question, text), used in instructions.items():
-        dialogue = Dialogue(skipped, used)
+        dialogue = ChatBuilder(skipped, used)
         if question:
             dialogue.add("assistant", question)
         dialogue.add("user", text)
@@ -57,32 +66,32 @@ def _live_branch(record: Mapping[str, Any], skipped: Skipped) -> list[Mapping[st
     while key in nodes:
         branch.append(nodes.pop(key))
         key = str(branch[-1].get("parent"))
-    skipped[Skip.OTHER_BRANCH] += sum(bool(node.get("message")) for node in nodes.values())
+    skipped[SkipReason.OTHER_BRANCH] += sum(bool(node.get("message")) for node in nodes.values())
     return [fields_of(node["message"]) for node in reversed(branch) if node.get("message")]
 
 
 def _newest_leaf(nodes: Mapping[str, Mapping[str, Any]]) -> str:
     def written(key: str) -> float:
-        at = moment(fields_of(nodes[key].get("message")).get("create_time"))
+        at = read_date(fields_of(nodes[key].get("message")).get("create_time"))
         return at.timestamp() if at else 0
 
     parents = {str(node.get("parent")) for node in nodes.values()}
     return max((key for key in reversed(list(nodes)) if key not in parents), key=written, default="")
 
 
-def _add(dialogue: Dialogue, message: Mapping[str, Any], skipped: Skipped) -> None:
+def _add(dialogue: ChatBuilder, message: Mapping[str, Any], skipped: Skipped) -> None:
     author, content = fields_of(message.get("author")).get("role"), fields_of(message.get("content"))
-    role = role_of(str(author))
+    role = normalize_role(str(author))
     is_text = content.get("content_type") in ("text", "multimodal_text")
     to_the_user = message.get("recipient") in (None, "all") and message.get("channel") in (None, "final")
     if not author or not content:
-        skipped[Skip.DAMAGED] += 1
+        skipped[SkipReason.DAMAGED] += 1
     elif role == "system" or fields_of(message.get("metadata")).get("is_visually_hidden_from_conversation"):
-        skipped[Skip.NOT_TYPED] += 1
+        skipped[SkipReason.NOT_TYPED] += 1
     elif role == "tool" or (role == "assistant" and not (is_text and to_the_user)):
-        skipped[Skip.WORKING] += 1
+        skipped[SkipReason.WORKING] += 1
     elif role is None or not is_text:
-        skipped[Skip.OTHER_TYPE] += 1
+        skipped[SkipReason.OTHER_TYPE] += 1
     else:
         parts = blocks_of(content.get("parts"))
         said = (
@@ -99,5 +108,5 @@ def _instructions(message: Mapping[str, Any]) -> list[tuple[str, str]]:
     if not any(fields.values()):
         wrapped = (_QUOTED.search(str(message["content"].get(key))) for key in ("user_profile", "user_instructions"))
         fields = {str(number): found[1] for number, found in enumerate(wrapped) if found}
-    texts = {key: clean(text) for key, text in fields.items() if isinstance(text, str)}
+    texts = {key: clean_text(text) for key, text in fields.items() if isinstance(text, str)}
     return [(_QUESTIONS.get(key, ""), text) for key, text in texts.items() if text]

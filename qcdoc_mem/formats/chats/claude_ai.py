@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from qcdoc_mem.conversations.messages import role_of
-from qcdoc_mem.formats.chats.gathering import Chat, Dialogue, Skip, Skipped, blocks_of, fields_of, texts_of
+from qcdoc_mem.conversations.messages import normalize_role
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Skipped, SkipReason, blocks_of, fields_of, texts_of
 
 
 def is_claude_ai(record: Mapping[str, Any]) -> bool:
@@ -16,17 +16,20 @@ def read_claude_ai(records: Iterable[object], skipped: Skipped) -> Iterator[Chat
     """Yield each conversation's live branch, without its attachments."""
     for record in map(fields_of, records):
         if not isinstance(record.get("chat_messages"), list):
-            skipped[Skip.DAMAGED] += 1
+            skipped[SkipReason.DAMAGED] += 1
             continue
-        dialogue, messages = Dialogue(skipped, record.get("created_at")), list(map(fields_of, record["chat_messages"]))
+        dialogue, messages = (
+            ChatBuilder(skipped, record.get("created_at")),
+            list(map(fields_of, record["chat_messages"])),
+        )
         live = _live_branch(messages, record.get("current_leaf_message_uuid"))
-        skipped[Skip.OTHER_BRANCH] += len(messages) - len(live)
+        skipped[SkipReason.OTHER_BRANCH] += len(messages) - len(live)
         for message in live:
-            if (role := role_of(str(message.get("sender")))) in ("user", "assistant"):
+            if (role := normalize_role(str(message.get("sender")))) in ("user", "assistant"):
                 said = _text(message), message.get("created_at"), message.get("uuid")
                 dialogue.add("user" if role == "user" else "assistant", *said)
             else:
-                skipped[Skip.OTHER_TYPE if message.get("sender") else Skip.DAMAGED] += 1
+                skipped[SkipReason.OTHER_TYPE if message.get("sender") else SkipReason.DAMAGED] += 1
         yield from dialogue.chats(record.get("uuid"))
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from qcdoc_mem.formats.chats.gathering import (
+from qcdoc_mem.formats.chats.builder import (
     Chat,
-    Dialogue,
-    Skip,
+    ChatBuilder,
     Skipped,
+    SkipReason,
     blocks_of,
     fields_of,
     folder_name,
-    identifier,
+    read_record_id,
     texts_of,
-    typed,
+    typed_text,
 )
 
 _GENERATED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSynthetic", "isApiErrorMessage")
@@ -54,7 +54,7 @@ class _Session:
 
     def add(self, record: Mapping[str, Any], said: _Said | None) -> None:
         self.repository = self.repository or folder_name(record.get("cwd"))
-        key, exchange = identifier(record.get("uuid")), self.of_record.get(identifier(record.get("parentUuid")))
+        key, exchange = read_record_id(record.get("uuid")), self.of_record.get(read_record_id(record.get("parentUuid")))
         if said and said.kind == "user" and key and (key, said.text) in self.prompts:
             exchange = self.of_record[key]
         elif exchange is None or (said and said.kind == "user"):
@@ -66,18 +66,18 @@ class _Session:
             if key and said.kind == "user":
                 self.prompts.add((key, said.text))
 
-    def dialogue(self, skipped: Skipped) -> Dialogue:
+    def dialogue(self, skipped: Skipped) -> ChatBuilder:
         for exchange in reversed(self.exchanges):
             if exchange.above and not exchange.above.continued_by:
                 _continue_to(exchange)
         for exchange in self.exchanges:
             exchange.live = not exchange.above or (exchange.above.live and exchange.above.continued_by is exchange)
-        dialogue = Dialogue(skipped)
+        dialogue = ChatBuilder(skipped)
         for exchange, said in self.said:
             if not exchange.live:
-                skipped[Skip.OTHER_BRANCH] += 1
+                skipped[SkipReason.OTHER_BRANCH] += 1
             elif said.kind == "tool call":
-                skipped[Skip.WORKING] += 1
+                skipped[SkipReason.WORKING] += 1
                 dialogue.retract_reply()
             else:
                 dialogue.add(said.kind, said.text, said.stamp, said.id)
@@ -97,13 +97,13 @@ def read_claude_code(records: Iterable[object], skipped: Skipped) -> Iterator[Ch
     sessions: dict[str | None, _Session] = {}
     name = None
     for record in map(fields_of, records):
-        if isinstance(said := _read(record), Skip):
+        if isinstance(said := _read(record), SkipReason):
             skipped[said] += 1
-        if said is not Skip.SUB_AGENT:
-            name = identifier(record.get("sessionId") or record.get("session_id")) or name
+        if said is not SkipReason.SUB_AGENT:
+            name = read_record_id(record.get("sessionId") or record.get("session_id")) or name
             if name not in sessions:
                 sessions[name] = sessions.pop(None, _Session())
-            sessions[name].add(record, None if isinstance(said, Skip) else said)
+            sessions[name].add(record, None if isinstance(said, SkipReason) else said)
     for name, session in sessions.items():
         yield from session.dialogue(skipped).chats(name, session.repository)
 
@@ -113,28 +113,28 @@ def _continue_to(exchange: _Exchange) -> None:
         exchange.above.continued_by, exchange = exchange, exchange.above
 
 
-def _read(record: Mapping[str, Any]) -> _Said | Skip:
+def _read(record: Mapping[str, Any]) -> _Said | SkipReason:
     kind, message = record.get("type"), fields_of(record.get("message"))
     if record.get("isSidechain") or record.get("parent_tool_use_id"):
-        return Skip.SUB_AGENT
+        return SkipReason.SUB_AGENT
     if kind not in ("user", "assistant"):
-        return Skip.OTHER_TYPE if kind else Skip.DAMAGED
+        return SkipReason.OTHER_TYPE if kind else SkipReason.DAMAGED
     if not isinstance(message.get("content"), str | list):
-        return Skip.DAMAGED
+        return SkipReason.DAMAGED
     if any(map(record.get, _GENERATED)) or message.get("model") == "<synthetic>":
-        return Skip.NOT_TYPED
+        return SkipReason.NOT_TYPED
     blocks, details = blocks_of(message["content"]), (record.get("timestamp"), record.get("uuid"))
     texts, kinds = texts_of(blocks), [block.get("type") for block in blocks]
     if kind == "assistant":
         if "tool_use" in kinds:
             return _Said("tool call")
-        return _Said("assistant", "\n".join(texts), *details) if texts else Skip.WORKING
+        return _Said("assistant", "\n".join(texts), *details) if texts else SkipReason.WORKING
     if any(map(record.get, _FROM_A_TOOL)) or ("tool_result" in kinds and not texts):
-        return Skip.WORKING
+        return SkipReason.WORKING
     origin = fields_of(record.get("origin")).get("kind")
     scripted = origin is None and str(record.get("entrypoint")).startswith("sdk-")
     if scripted or origin not in _PEOPLE or record.get("promptSource") == "system":
-        return Skip.NOT_TYPED
-    if text := typed([_MEMORY_SHORTCUT.sub("", text) for text in texts]):
+        return SkipReason.NOT_TYPED
+    if text := typed_text([_MEMORY_SHORTCUT.sub("", text) for text in texts]):
         return _Said("user", text, *details)
-    return Skip.NOT_TYPED if "".join(texts).strip() else Skip.EMPTY
+    return SkipReason.NOT_TYPED if "".join(texts).strip() else SkipReason.EMPTY

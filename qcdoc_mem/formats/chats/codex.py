@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from qcdoc_mem.formats.chats.gathering import (
+from qcdoc_mem.formats.chats.builder import (
     Chat,
-    Dialogue,
-    Skip,
+    ChatBuilder,
     Skipped,
+    SkipReason,
     blocks_of,
     fields_of,
     folder_name,
     texts_of,
-    typed,
+    typed_text,
 )
 
 _TYPES = ("session_meta", "event_msg", "response_item", "turn_context", "compacted")
@@ -28,7 +28,7 @@ class _Said:
     text: str
     layer: Literal["event", "item", "input"]
     stamp: object
-    if_blank: Skip = Skip.EMPTY
+    if_blank: SkipReason = SkipReason.EMPTY
 
 
 @dataclass(slots=True)
@@ -50,15 +50,15 @@ class _Session:
         for step in self.steps:
             if isinstance(step, int):
                 starts = [at for at, said in enumerate(kept) if said.role == "user"][-step:] or [len(kept)]
-                skipped[Skip.OTHER_BRANCH] += len(kept) - starts[0]
+                skipped[SkipReason.OTHER_BRANCH] += len(kept) - starts[0]
                 del kept[starts[0] :]
             elif kept and (kept[-1].role, kept[-1].text) == (step.role, step.text) and kept[-1].layer != step.layer:
-                skipped[Skip.REPEATED] += 1
+                skipped[SkipReason.REPEATED] += 1
             elif on_screen and (step.role, step.layer) == ("user", "input"):
-                skipped[Skip.REPEATED if step.text in on_screen else Skip.NOT_TYPED] += 1
+                skipped[SkipReason.REPEATED if step.text in on_screen else SkipReason.NOT_TYPED] += 1
             else:
                 kept.append(step)
-        dialogue = Dialogue(skipped, self.meta.get("timestamp"))
+        dialogue = ChatBuilder(skipped, self.meta.get("timestamp"))
         for said in kept:
             if said.text:
                 dialogue.add(said.role, said.text, said.stamp)
@@ -84,19 +84,19 @@ def read_codex(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
             session.lineage += filter(None, map(payload.get, ("id", "forked_from_id", "parent_thread_id")))
             if not session.of_an_agent:
                 continue
-        step = Skip.SUB_AGENT if session.of_an_agent else _read(record, payload)
-        if isinstance(step, Skip):
+        step = SkipReason.SUB_AGENT if session.of_an_agent else _read(record, payload)
+        if isinstance(step, SkipReason):
             skipped[step] += 1
         else:
             session.steps.append(step)
     yield from session.chats(skipped)
 
 
-def _read(record: Mapping[str, Any], payload: Mapping[str, Any]) -> _Said | int | Skip:
+def _read(record: Mapping[str, Any], payload: Mapping[str, Any]) -> _Said | int | SkipReason:
     item, stamp = fields_of(payload.get("item")), record.get("timestamp")
     match record.get("type"), payload.get("type"), item.get("type") or payload.get("role"):
         case None, _, _:
-            return Skip.DAMAGED
+            return SkipReason.DAMAGED
         case "event_msg", "user_message" | "agent_message" as kind, _:
             return _said(kind == "user_message", payload, "message", "event", stamp)
         case "event_msg", "item_completed", "UserMessage" | "AgentMessage" as kind:
@@ -104,27 +104,27 @@ def _read(record: Mapping[str, Any], payload: Mapping[str, Any]) -> _Said | int 
         case "response_item", "message", "user" | "assistant" as role:
             return _said(role == "user", payload, "content", "input", stamp)
         case "response_item", "message", _:
-            return Skip.NOT_TYPED
+            return SkipReason.NOT_TYPED
         case "event_msg", "thread_rolled_back", _:
             count = payload.get("num_turns")
-            return count if isinstance(count, int) and count > 0 else Skip.DAMAGED
+            return count if isinstance(count, int) and count > 0 else SkipReason.DAMAGED
         case "compacted", _, _:
-            return Skip.REPEATED
-    return Skip.WORKING if _WORK.search(f"{payload.get('type')} {item.get('type')}") else Skip.OTHER_TYPE
+            return SkipReason.REPEATED
+    return SkipReason.WORKING if _WORK.search(f"{payload.get('type')} {item.get('type')}") else SkipReason.OTHER_TYPE
 
 
 def _said(
     by_user: bool, fields: Mapping[str, Any], key: str, layer: Literal["event", "item", "input"], stamp: object
-) -> _Said | Skip:
+) -> _Said | SkipReason:
     if not isinstance(fields.get(key), str | list):
-        return Skip.DAMAGED
+        return SkipReason.DAMAGED
     texts = texts_of(blocks_of(fields[key]))
     if not by_user:
         final = fields.get("phase") != "commentary"
-        return _Said("assistant", "\n".join(texts).strip(), layer, stamp) if final else Skip.WORKING
-    text = typed([_EDITOR_CONTEXT.sub("", text) for text in texts])
+        return _Said("assistant", "\n".join(texts).strip(), layer, stamp) if final else SkipReason.WORKING
+    text = typed_text([_EDITOR_CONTEXT.sub("", text) for text in texts])
     generated = fields.get("kind") in ("environment_context", "user_instructions")
     if generated or (layer == "input" and not text and any(texts)):
-        return Skip.NOT_TYPED
+        return SkipReason.NOT_TYPED
     # A message that was on the screen may leave no text, but a rollback counts it.
-    return _Said("user", text, layer, stamp, Skip.NOT_TYPED if any(texts) else Skip.EMPTY)
+    return _Said("user", text, layer, stamp, SkipReason.NOT_TYPED if any(texts) else SkipReason.EMPTY)

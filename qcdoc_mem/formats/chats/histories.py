@@ -8,11 +8,11 @@ from itertools import chain, islice
 from typing import IO, TextIO
 
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.formats.chats.builder import Chat, Skipped, fields_of
 from qcdoc_mem.formats.chats.chatgpt import is_chatgpt, read_chatgpt
 from qcdoc_mem.formats.chats.claude_ai import is_claude_ai, read_claude_ai
 from qcdoc_mem.formats.chats.claude_code import is_claude_code, read_claude_code
 from qcdoc_mem.formats.chats.codex import is_codex, read_codex
-from qcdoc_mem.formats.chats.gathering import Chat, Skipped, fields_of
 from qcdoc_mem.formats.chats.json_stream import read_items, read_lines, value_of
 from qcdoc_mem.formats.chats.transcript import has_speaker
 from qcdoc_mem.parsing.decoding import decode_text

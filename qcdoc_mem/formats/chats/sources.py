@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from qcdoc_mem.conversations.messages import oldest_first, read_message
+from qcdoc_mem.conversations.messages import read_message, sort_oldest_first
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.formats.chats.builder import UNDATED, Skipped, SkipReason
 from qcdoc_mem.formats.chats.files import read_conversations
-from qcdoc_mem.formats.chats.gathering import UNDATED, Skip, Skipped
 from qcdoc_mem.formats.chats.histories import read_history
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.words import clean_text
 
 IN_MEMORY_BYTES = 8_000_000
 
@@ -31,19 +31,19 @@ _NO_HISTORY = "holds no ChatGPT or Claude.ai export, and no Claude Code or Codex
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class SourceConversation:
     """One conversation. A turn that the file gives no date is `UNDATED`."""
 
     id: str
     turns: list[Turn]
-    of_a_history: bool
+    from_history: bool
 
 
 class _NotAHistoryError(InvalidRequestError):
     """In a folder or a zip, such a file is passed over."""
 
 
-def read_source(source: str, skipped: Skipped) -> Iterator[Thread]:
+def read_source(source: str, skipped: Skipped) -> Iterator[SourceConversation]:
     """Yield the conversations in a path, or `-`. Raises InvalidRequestError, naming the file and the cause."""
     try:
         if source == "-":
@@ -57,7 +57,7 @@ def read_source(source: str, skipped: Skipped) -> Iterator[Thread]:
         raise InvalidRequestError(f"cannot read {error.filename or source}: {error.strerror or error}") from None
 
 
-def read_log(path: Path) -> Iterator[Thread]:
+def read_log(path: Path) -> Iterator[SourceConversation]:
     """Yield the sessions in a coding agent's log, which may hold nothing but bookkeeping yet."""
     try:
         with path.open("rb") as file, suppress(_NotAHistoryError):
@@ -66,20 +66,20 @@ def read_log(path: Path) -> Iterator[Thread]:
         raise InvalidRequestError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read_pipe(pipe: IO[bytes], name: str, skipped: Skipped) -> Iterator[Thread]:
+def _read_pipe(pipe: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
     with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
         shutil.copyfileobj(pipe, copy)
         copy.seek(0)
         yield from _read_file(copy, name, skipped)
 
 
-def _read_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[Thread]:
+def _read_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
     is_zip = file.read(len(_ZIP)) == _ZIP
     file.seek(0)
     return _read_zip(file, name, skipped) if is_zip else _read_text(file, name, skipped, named=True)
 
 
-def _read_folder(folder: str, skipped: Skipped) -> Iterator[Thread]:
+def _read_folder(folder: str, skipped: Skipped) -> Iterator[SourceConversation]:
     """Only histories are read: a tool's output that was saved beside a log may well look like a transcript."""
 
     def fail(error: OSError) -> None:
@@ -94,12 +94,12 @@ def _read_folder(folder: str, skipped: Skipped) -> Iterator[Thread]:
                 yield from _read_text(file, str(path), skipped, named=False)
             found = True
         except _NotAHistoryError:
-            skipped[Skip.OTHER_FILE] += 1
+            skipped[SkipReason.OTHER_FILE] += 1
     if not found:
         raise InvalidRequestError(f"{folder}: the folder {_NO_HISTORY}; name a zip or any other file by itself")
 
 
-def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[Thread]:
+def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
     found = False
     try:
         with zipfile.ZipFile(file) as archive:
@@ -113,7 +113,7 @@ def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[Thread]:
                         yield from _read_text(packed, f"{name}/{member.filename}", skipped, named=False)
                     found = True
                 except _NotAHistoryError:
-                    skipped[Skip.OTHER_FILE] += 1
+                    skipped[SkipReason.OTHER_FILE] += 1
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise InvalidRequestError(f"{name}: the zip is damaged or cut off; download it again") from None
     except NotImplementedError:
@@ -122,19 +122,22 @@ def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[Thread]:
         raise InvalidRequestError(f"{name}: this zip or Office document {_NO_HISTORY}")
 
 
-def _read_text(file: IO[bytes], name: str, skipped: Skipped, *, named: bool) -> Iterator[Thread]:
-    file_name = clean(Path(name).name)
+def _read_text(file: IO[bytes], name: str, skipped: Skipped, *, named: bool) -> Iterator[SourceConversation]:
+    file_name = clean_text(Path(name).name)
     if (chats := read_history(file, skipped)) is not None:
         try:
-            yield from (Thread(_thread_id(chat.thread_id, file_name, chat.turns), chat.turns, True) for chat in chats)
+            yield from (
+                SourceConversation(_thread_id(chat.thread_id, file_name, chat.turns), chat.turns, True)
+                for chat in chats
+            )
         except InvalidRequestError as error:
             raise InvalidRequestError(f"{name}: {error}") from None
     elif named or _EXPORT_NAME.fullmatch(file_name):  # An export too damaged to be recognised is not passed over.
         file.seek(0)
         for conversation in read_conversations(file.read(), name):
             turns = [turn for message in conversation.messages if (turn := read_message(message, UNDATED))]
-            turns = oldest_first(turns, UNDATED)
-            yield Thread(_thread_id(conversation.thread_id, file_name, turns), turns, False)
+            turns = sort_oldest_first(turns, UNDATED)
+            yield SourceConversation(_thread_id(conversation.thread_id, file_name, turns), turns, False)
     else:
         raise _NotAHistoryError(name)
 

@@ -1,6 +1,6 @@
 """The names that people give to the speakers of a conversation."""
 
-from qcdoc_mem.conversations.messages import role_of
+from qcdoc_mem.conversations.messages import normalize_role
 from qcdoc_mem.text.words import fold
 
 _NAMES = {
@@ -17,4 +17,4 @@ _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()
 def role_of_label(label: str) -> str | None:
     """Return the role for an API's name for it, or for a label such as `Me`, `Claude` or `用户`."""
     name = fold(label).strip().rstrip(".:")
-    return role_of(name) or _ROLES.get(name)
+    return normalize_role(name) or _ROLES.get(name)

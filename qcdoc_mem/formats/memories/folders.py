@@ -6,25 +6,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.memories.others import Found
+from qcdoc_mem.formats.memories.other_programs import ImportSource
 from qcdoc_mem.models import notes
-from qcdoc_mem.models.records import NOTEBOOK, Note
-from qcdoc_mem.models.user_data import Dossier, Share
+from qcdoc_mem.models.records import NOTES_AGENT, Note
+from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage.files.records import note_file
 from qcdoc_mem.storage.files.records.front_matter import BrokenFileError
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.words import clean_text
 
 _SUFFIXES = (".md", ".markdown")
 _MAX_BYTES = 4 * notes.MAX_NOTE_CHARS + 100_000
 
 
-def read_folder(folder: Path, user_id: str) -> Found:
+def read_folder(folder: Path, user_id: str) -> ImportSource:
     """Each folder becomes a project. Files at the top go in one named after `folder`, but for `MEMORY.md`."""
     paths = [path.relative_to(folder) for path in _markdown_files(folder)]
     if not paths:
         raise InvalidRequestError(f"{folder} holds no Markdown files, and is not a data directory")
     by_project = any(len(path.parts) > 2 and path.parts[0] == "notes" for path in paths)
-    found, read = Found("notes"), dict[str, Note]()
+    found, read = ImportSource("notes"), dict[str, Note]()
     for path in paths:
         parts = path.with_suffix("").parts
         parts = parts[1:] if by_project and len(parts) > 2 and parts[0] == "notes" else parts
@@ -34,7 +34,7 @@ def read_folder(folder: Path, user_id: str) -> Found:
                 raise BrokenFileError("another file has the same name in the same project")
         except (BrokenFileError, OSError) as error:
             found.skip(user_id, path.as_posix(), getattr(error, "strerror", None) or str(error))
-    found.users[user_id] = Dossier({NOTEBOOK: Share(notes=read)})
+    found.users[user_id] = UserData({NOTES_AGENT: AgentData(notes=read)})
     return found
 
 
@@ -52,11 +52,11 @@ def _note(path: Path, parts: tuple[str, ...], top: str) -> Note | None:
     data, modified_at = path.read_bytes(), datetime.fromtimestamp(status.st_mtime, UTC)
     project, *rest = parts if len(parts) > 1 else (top, *parts)
     name = "/".join(map(_as_a_name, rest))
-    if name == notes.RULES_NAME:
+    if name == notes.RULES_NOTE_NAME:
         project = _as_a_project(project) if len(parts) > 1 else ""
     else:
-        name += "-note" * (name.upper() == notes.RULES_NAME)  # A page about memory is not a set of rules.
-        project = _as_a_project(note_file.named_project(data) or project)
+        name += "-note" * (name.upper() == notes.RULES_NOTE_NAME)  # A page about memory is not a set of rules.
+        project = _as_a_project(note_file.read_project_name(data) or project)
     note = note_file.parse(data, project, name, modified_at)
     if note and len(note.content) > notes.MAX_NOTE_CHARS:
         raise BrokenFileError(f"it is over the limit of {notes.MAX_NOTE_CHARS:,} characters")
@@ -64,12 +64,12 @@ def _note(path: Path, parts: tuple[str, ...], top: str) -> Note | None:
 
 
 def _as_a_name(text: str) -> str:
-    return notes.NOT_IN_A_NAME.sub("-", clean(text)) or "note"
+    return notes.INVALID_NAME_CHARS.sub("-", clean_text(text)) or "note"
 
 
 def _as_a_project(text: str) -> str:
     name = _as_a_name(text.strip()[: notes.MAX_PROJECT_CHARS - 1])
     try:
-        return notes.read_project(name)
+        return notes.parse_project_name(name)
     except InvalidRequestError:  # It is a device's name on Windows.
         return f"_{name}"

@@ -9,10 +9,10 @@ from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.memories.folders import read_folder
-from qcdoc_mem.formats.memories.others import Found, is_data_directory, read_data_directory, read_json
-from qcdoc_mem.formats.memories.records import END, HEADER, LISTS, VERSION, Gatherer
-from qcdoc_mem.models.identity import read_id
-from qcdoc_mem.models.user_data import Dossier
+from qcdoc_mem.formats.memories.other_programs import ImportSource, is_data_directory, read_data_directory, read_json
+from qcdoc_mem.formats.memories.records import END, HEADER, LISTS, VERSION, UserDataBuilder
+from qcdoc_mem.models.identity import parse_id
+from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.parsing.json_text import FormatError, json_start, read_values
 
@@ -23,7 +23,7 @@ _NOT_AN_EXPORT = (
 EXPORT = "export"
 
 
-def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> Found:
+def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> ImportSource:
     """Read a file or a folder of any kind that can be imported. What names no user is the `default_user`'s."""
     try:
         if path.is_dir():
@@ -38,25 +38,25 @@ def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> Fo
         if not _BLOCK.search(text := decode_text(data)) and (start := json_start(text)) is not None:
             values = [value for _, value in read_values(text, start)]
     found = read_json(values, path, default_user) if values else None
-    return found or Found(EXPORT, read_export(data, str(path), redact))
+    return found or ImportSource(EXPORT, read_export(data, str(path), redact))
 
 
-def read_export(data: bytes, name: str, redact: Callable[[str], str]) -> dict[str, Dossier]:
+def read_export(data: bytes, name: str, redact: Callable[[str], str]) -> dict[str, UserData]:
     """Return each user's dossier. Raises InvalidRequestError as `NAME, line N: cause`."""
     try:
         text = decode_text(data)
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
-    users: dict[str, Gatherer] = {}
+    users: dict[str, UserDataBuilder] = {}
     try:
         for offset, kind, user_id, record in _records(text):
             try:
-                users.setdefault(read_id(user_id, "user_id"), Gatherer(redact)).add(kind, record)
+                users.setdefault(parse_id(user_id, "user_id"), UserDataBuilder(redact)).add(kind, record)
             except InvalidRequestError as error:
                 raise FormatError(offset, str(error)) from None
     except FormatError as error:
         raise InvalidRequestError(f"{name}, line {text.count(chr(10), 0, error.offset) + 1}: {error}") from None
-    return {user_id: gatherer.dossier() for user_id, gatherer in users.items()}
+    return {user_id: gatherer.build() for user_id, gatherer in users.items()}
 
 
 def _records(text: str) -> Iterator[tuple[int, str, object, Mapping[str, Any]]]:

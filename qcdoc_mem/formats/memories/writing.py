@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from qcdoc_mem.formats.memories.records import END, HEADER, LISTS, Row, records_of
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTEBOOK, Fact
-from qcdoc_mem.models.user_data import Dossier, Share
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Fact
+from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.text.words import one_line
 
 _FENCE = "```jsonl qcdoc-mem"
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~]|^[-+]|(?<=^\d)[.)]")
-_Users = Iterable[tuple[str, Dossier]]
+_Users = Iterable[tuple[str, UserData]]
 
 
 def export_text(users: _Users, form: str) -> Iterator[str]:
@@ -53,7 +53,9 @@ def _markdown(users: _Users) -> Iterator[str]:
             yield from map(
                 _fact, sorted(share.facts.values(), key=lambda fact: (fact.category, fact.created_at, fact.id))
             )
-        for note in sorted(dossier.agents.get(NOTEBOOK, Share()).notes.values(), key=attrgetter("project", "name")):
+        for note in sorted(
+            dossier.agents.get(NOTES_AGENT, AgentData()).notes.values(), key=attrgetter("project", "name")
+        ):
             yield f"\n### {_text(': '.join(filter(None, (note.project, note.title))))}\n\n"
             yield from (f"    {line}\n" for line in note.content.splitlines())
         yield f"\n### Data\n\n`qcdoc-mem import` reads this block, not the text above.\n\n{_FENCE}\n"

@@ -7,14 +7,14 @@ memories and cannot prove a fact true.
 from qcdoc_mem.gates.evidence.gate import Evidence
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.locating import Quote
-from qcdoc_mem.gates.evidence.statements import bears_on, check_merge, plainly_states, without_statements
+from qcdoc_mem.gates.evidence.statements import check_merge, clearly_states, remove_sentences_stating, shares_key_term
 
 __all__ = [
     "Evidence",
     "Lexicon",
     "Quote",
-    "bears_on",
     "check_merge",
-    "plainly_states",
-    "without_statements",
+    "clearly_states",
+    "remove_sentences_stating",
+    "shares_key_term",
 ]

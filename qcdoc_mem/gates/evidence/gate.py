@@ -15,7 +15,7 @@ from qcdoc_mem.gates.evidence.reading import read
 from qcdoc_mem.gates.evidence.summaries import Known, is_grounded, repeats_refused
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.words import sentences
+from qcdoc_mem.text.words import split_sentences
 
 
 class Evidence:
@@ -30,7 +30,7 @@ class Evidence:
         self._calendars: dict[Turn, Calendar] = {}
         self._quotes: dict[str, Quote | None] = {}
 
-    def locate(self, quote: str) -> Quote | None:
+    def find_quote(self, quote: str) -> Quote | None:
         """Find a quote in a user's turn, allowing for case, punctuation, typos, abbreviations and elision."""
         if quote not in self._quotes:
             self._quotes[quote] = self._locator.locate(quote)
@@ -75,7 +75,7 @@ class Evidence:
         It must be supported by the user's messages, any of them, and must not newly state a `refused` text.
         """
         stored = Known([each for each in known if each not in refused], self._lexicon)
-        for sentence in sentences(text):
+        for sentence in split_sentences(text):
             if not stored.holds(sentence) and (reason := self._check_sentence(self._read(sentence), stored, refused)):
                 return reason
         return None
@@ -96,7 +96,7 @@ class Evidence:
     def plainly_asks_to_forget(self, content: str, turn: Turn) -> bool:
         """Tell whether a message asks to forget a fact so plainly that no extractor need confirm it."""
         stored = self._read(content)
-        for sentence in sentences(turn.text):
+        for sentence in split_sentences(turn.text):
             if removal.plainly_asks_to_forget(stored, self._cite(Quote(turn, sentence))):
                 return True
         return False

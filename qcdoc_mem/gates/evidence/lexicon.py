@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import regex
 
-from qcdoc_mem.text.words import WORD, fold, is_unspaced, stem, words
+from qcdoc_mem.text.words import WORD_PATTERN, fold, is_unspaced, split_words, stem
 
 _KATAKANA_RUN_OR_CHARACTER = regex.compile(r"[\p{Katakana}ー]+|\X")
 _PART = regex.compile(r"[^'’]+")
@@ -29,7 +29,7 @@ class Unit(NamedTuple):
 def cut(text: str, abbreviations: Mapping[str, Sequence[str]], offset: int = 0) -> list[Unit]:
     """Cut a text into units. The words that an abbreviation stands for all take its place in the text."""
     units: list[Unit] = []
-    for found in WORD.finditer(text):
+    for found in WORD_PATTERN.finditer(text):
         word, form = found[0], fold(found[0])
         start, end = offset + found.start(), offset + found.end()
         if expanded := abbreviations.get(form):
@@ -169,7 +169,7 @@ class Lexicon:
 
     def spaced_language(self, text: str) -> Language:
         """Guess the language of a text's spaced words from its commonest ones. A tie goes to English."""
-        forms = {form for word in words(text[:2000]) for form in word.split("'") if form.isalpha()}
+        forms = {form for word in split_words(text[:2000]) for form in word.split("'") if form.isalpha()}
         forms = {form for form in forms if not is_unspaced(form)}
         if sum(not form.isascii() and not _LATIN.match(form) for form in forms) * 2 > len(forms):
             return self.unlisted

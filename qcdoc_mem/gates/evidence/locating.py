@@ -10,7 +10,7 @@ import regex
 
 from qcdoc_mem.gates.evidence.lexicon import Lexicon, Unit, cut
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.distance import typos
+from qcdoc_mem.text.distance import count_typos
 from qcdoc_mem.text.words import is_unspaced
 
 _ELISION = regex.compile(r"\.{3,}|…+|⋯+|。{3,}|\. \. \.")
@@ -164,7 +164,7 @@ class Locator:
         shorter, longer = sorted((one, other), key=len)
         if longer.removesuffix(shorter) in self._lexicon.negative_prefixes:
             return False
-        return len(longer) >= 3 and typos(one, other) <= (2 if len(longer) >= 7 else 1)
+        return len(longer) >= 3 and count_typos(one, other) <= (2 if len(longer) >= 7 else 1)
 
 
 def _find_exactly(piece: list[str], text: _Text, after: int) -> Span | None:

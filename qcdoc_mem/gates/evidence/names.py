@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from qcdoc_mem.gates.evidence.passage import Passage, Word
-from qcdoc_mem.text.distance import common_start, typos
+from qcdoc_mem.text.distance import common_prefix_length, count_typos
 from qcdoc_mem.text.words import is_unspaced
 
 
@@ -130,9 +130,9 @@ def _same_name(one: str, other: str, *, inflected: bool) -> bool:
     if one[0] != other[0]:
         return False
     shorter, longer = sorted((len(one), len(other)))
-    if shorter >= 6 and typos(one, other) <= 1:
+    if shorter >= 6 and count_typos(one, other) <= 1:
         return True
-    common = common_start(one, other)
+    common = common_prefix_length(one, other)
     if inflected:
         return common >= max(3, shorter - 2) and longer - common <= 4
     return common >= max(4, shorter - 1) and longer - common <= 3 and longer > shorter

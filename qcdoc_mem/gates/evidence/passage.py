@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from qcdoc_mem.gates.evidence.lexicon import Language, Sense
-from qcdoc_mem.text.distance import common_start, typos
+from qcdoc_mem.text.distance import common_prefix_length, count_typos
 from qcdoc_mem.text.words import is_unspaced
 
 _SHORT_PASSAGE = 150
@@ -180,13 +180,13 @@ def _akin(one: Word, other: Word) -> bool:
     if not (one.form.isalpha() and other.form.isalpha()) or one.sense.rivals & other.sense.rivals:
         return False
     shorter, longer = sorted((one.form, other.form), key=len)
-    common = common_start(shorter, longer)
+    common = common_prefix_length(shorter, longer)
     if one.language.code != "en" or other.language.code != "en":
         return common >= max(min(4, len(shorter)), len(shorter) - 3, 3)
     root = min(len(one.stems[0]), len(other.stems[0]))
     if common >= max(root, 4) and len(longer) - common <= 6:
         return True
-    return common >= 6 or (len(shorter) >= 6 and typos(shorter, longer) <= 1)
+    return common >= 6 or (len(shorter) >= 6 and count_typos(shorter, longer) <= 1)
 
 
 def coverage(words: Sequence[Word], source: Passage) -> float:

@@ -8,7 +8,7 @@ import regex
 from qcdoc_mem.gates.evidence.lexicon import Language, Lexicon, Sense, Unit, cut
 from qcdoc_mem.gates.evidence.passage import Passage, Word
 from qcdoc_mem.gates.evidence.polarity import mark_polarity
-from qcdoc_mem.text.words import is_unspaced, sentences
+from qcdoc_mem.text.words import is_unspaced, split_sentences
 
 _PAUSE = regex.compile(r"[,;:()\[\]—–，、；：（）…]|\s-|\.\.")
 _QUESTION_END = regex.compile(r"[?？][^\p{L}\p{N}]{0,8}$")
@@ -48,7 +48,7 @@ def read(text: str, lexicon: Lexicon) -> Passage:
 
     words: list[Word] = []
     offset = 0
-    for sentence in sentences(text):
+    for sentence in split_sentences(text):
         offset = text.index(sentence, offset)
         runs = groupby(cut(sentence, spaced.abbreviations, offset), language_of)
         found = [word for language, run in runs for word in _words(text, list(run), language)]

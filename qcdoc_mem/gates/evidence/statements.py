@@ -11,7 +11,7 @@ from qcdoc_mem.gates.evidence.polarity import NEGATORS, reverses, stance, swaps_
 from qcdoc_mem.gates.evidence.reading import read
 from qcdoc_mem.gates.evidence.support import differs_in_detail
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.text.words import without_sentences
+from qcdoc_mem.text.words import remove_sentences
 
 _AGAINST = {Polarity.NEGATED, Polarity.LESSER}
 
@@ -60,13 +60,13 @@ def _is_bare(word: Word, passage: Passage) -> bool:
     return len(clause.content) == 1 and not clause.has("auxiliary") and len(clause.words) <= 2
 
 
-def without_statements(summary: str, facts: Sequence[str], lexicon: Lexicon) -> str:
+def remove_sentences_stating(summary: str, facts: Sequence[str], lexicon: Lexicon) -> str:
     """Return the summary less the sentences that state any of the facts; the same string if none does."""
     claims = [claim for fact in facts for claim in _claims(read(fact, lexicon))]
-    return without_sentences(summary, lambda sentence: any(map(partial(states, read(sentence, lexicon)), claims)))
+    return remove_sentences(summary, lambda sentence: any(map(partial(states, read(sentence, lexicon)), claims)))
 
 
-def plainly_states(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
+def clearly_states(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
     """Tell whether a sentence states any of the facts, and for a fact of one word is also about that word."""
     sentence = read(text, lexicon)
 
@@ -81,13 +81,13 @@ def plainly_states(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
     return any(states(sentence, claim) and is_about(claim) for fact in facts for claim in _claims(read(fact, lexicon)))
 
 
-def bears_on(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
+def shares_key_term(text: str, facts: Sequence[str], lexicon: Lexicon) -> bool:
     """Tell whether a text has a word of the substance of any of the facts."""
     passage, claims = read(text, lexicon), (read(fact, lexicon) for fact in facts)
     return any(passage.find(word) for claim in claims for word in claim.substance or claim.content)
 
 
-def count_distinctive(text: str, lexicon: Lexicon) -> int:
+def count_key_terms(text: str, lexicon: Lexicon) -> int:
     """Count a text's words that would mean something if another text shared them."""
     return len(read(text, lexicon).substance)
 

@@ -7,7 +7,7 @@ from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.passage import Passage, Polarity, Word, coverage
 from qcdoc_mem.gates.evidence.polarity import NEGATORS, stance
 from qcdoc_mem.gates.evidence.reading import read
-from qcdoc_mem.text.words import fold, is_unspaced, one_line, sentences
+from qcdoc_mem.text.words import fold, is_unspaced, one_line, split_sentences
 
 _TEXTS_PER_WORD = 2
 
@@ -25,7 +25,7 @@ class Known:
         wanted = _bare(sentence)
         opening = wanted.partition(" ")[0]
         holders = (text for text in self._folded if opening in text and wanted in one_line(text))
-        return any(wanted == _bare(piece) for text in holders for piece in sentences(text))
+        return any(wanted == _bare(piece) for text in holders for piece in split_sentences(text))
 
     def sources_of(self, sentence: Passage) -> list[Passage]:
         """Return the stored sentences that `sentence` may be retelling, the closest first."""

@@ -10,23 +10,23 @@ from typing import Any, TypeVar, cast
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.secrets.scanner import REDACTED
-from qcdoc_mem.models.records import Fact, Record
+from qcdoc_mem.models.records import Fact, SearchRecord
 
-Redact = Callable[[str], str]
+Redactor = Callable[[str], str]
 _Result = TypeVar("_Result")
-_Record = TypeVar("_Record", bound=Record)
+_Record = TypeVar("_Record", bound=SearchRecord)
 
 # A caller passes ids back, so they stay as they are. Times and our own labels cannot hold a secret.
 _PLAIN_KEYS = frozenset({"id", "at", "kind", "action", "role", "project", "agent_name", "merged_from", "undoes"})
 _PLAIN_ENDINGS = ("_id", "_at")
 
 
-def redact_result(result: _Result, redact: Redact) -> _Result:
+def redact_result(result: _Result, redact: Redactor) -> _Result:
     """Return a copy of a result in which every text is redacted, however deep it lies."""
     return cast(_Result, _redact_value(result, redact))
 
 
-def _redact_value(value: Any, redact: Redact) -> Any:
+def _redact_value(value: Any, redact: Redactor) -> Any:
     if isinstance(value, str):
         return redact(value)
     if isinstance(value, list):
@@ -40,14 +40,14 @@ def _redact_value(value: Any, redact: Redact) -> Any:
     return copy
 
 
-def redact_record(record: _Record, redact: Redact) -> _Record:
+def redact_record(record: _Record, redact: Redactor) -> _Record:
     """Return a fact, a kept message or a note's section with the texts that a context shows redacted."""
     if isinstance(record, Fact):
         return cast(_Record, replace(record, content=redact(record.content), avoid=redact(record.avoid)))
     return cast(_Record, replace(record, content=redact(record.content)))
 
 
-def edited_text(stored: str, given: str | None, redact: Redact) -> str | None:
+def resolve_redacted_edit(stored: str, given: str | None, redact: Redactor) -> str | None:
     """Return the text that an edit asks for, given that the caller was shown `stored` redacted.
 
     Handing back what was shown changes nothing. Raises InvalidRequestError for other text that still has the mark,

@@ -119,7 +119,7 @@ _ALWAYS = (_credentials, _account_numbers, _identity_and_card_numbers)
 _OPTIONAL: dict[str, Callable[[str], Iterator[Span]]] = {"phone": _phones, "email": _emails}
 
 
-class Guard:
+class SecretScanner:
     """Finds secrets by their shape, their label or their checksum, in time linear in the text.
 
     `extra_patterns` are the lines of `guard-block.txt`: regular expressions, which ignore letter case, blank lines
@@ -134,7 +134,7 @@ class Guard:
         lines = enumerate((line.strip() for line in extra_patterns), 1)
         self._blocked = [_compile(line, number) for number, line in lines if line and not line.startswith("#")]
 
-    def find(self, text: str) -> str | None:
+    def find_secret_kind(self, text: str) -> str | None:
         """Return the kind of a secret in `text`, such as `API key`, or None. The secret itself is never returned."""
         return next((span.kind for span in self._spans(text)), None)
 
@@ -151,7 +151,7 @@ class Guard:
             text = "".join([*pieces, text[position:]])
         return text
 
-    def for_exports(self) -> "Guard":
+    def for_exports(self) -> "SecretScanner":
         """Return a guard that finds only what no release has let into a store, so that every export imports whole."""
         lenient = copy.copy(self)
         lenient._finders = [finder for finder in self._finders if finder is not _account_numbers]

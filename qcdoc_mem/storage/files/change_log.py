@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import Root
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.files.paths import DataDir
+from qcdoc_mem.storage.keys import hash_ids
 
 _TOKEN_BYTES = 32
 _MAX_BYTES = 250_000
@@ -27,12 +27,12 @@ class Mark:
     size: int = 0
 
 
-def path_of(root: Root, user_id: str) -> str:
+def path_of(root: DataDir, user_id: str) -> str:
     """Return the user's log."""
-    return str(root.locks / f"{key_of(user_id)}.head")
+    return str(root.locks / f"{hash_ids(user_id)}.head")
 
 
-def announce(root: Root, user_id: str, changed: Sequence[Path] | None) -> None:
+def announce(root: DataDir, user_id: str, changed: Sequence[Path] | None) -> None:
     """Log these files, or that anything may have changed. The caller holds the user's lock."""
     path = path_of(root, user_id)
     size = read(path).size
@@ -54,7 +54,7 @@ def read(path: str) -> Mark:
         return Mark()
 
 
-def changed_between(root: Root, path: str, old: Mark | None, new: Mark) -> set[str] | None:
+def changed_between(root: DataDir, path: str, old: Mark | None, new: Mark) -> set[str] | None:
     """Return the files logged between two marks, or None if there is no telling."""
     if old == new:
         return set()

@@ -6,18 +6,18 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from qcdoc_mem.erasure.agents import Cleaner
+from qcdoc_mem.erasure.agents import SharedSummaryCleaner
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.models.records import DEFAULT_AGENT, KeptTurn, Scope
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, index
+from qcdoc_mem.storage.files import erasure_state, index
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
-from qcdoc_mem.storage.files.paths import PROJECTS, Home, Root
+from qcdoc_mem.storage.files.paths import PROJECTS, DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, summaries, turns, vectors
-from qcdoc_mem.storage.files.scope_files import Shelf, count_markdown
+from qcdoc_mem.storage.files.scope_files import ScopeFiles, count_markdown
 
 # What DeerFlow leaves beside the records. Each holds copies of them.
 _SHARED_INDEX = ".retrieval"
@@ -26,17 +26,17 @@ _BACKUPS = ("memory.json.v1.bak", ".memory.journal.json", ".recovery")
 _AGENT_PARTS = ("facts", ".metadata", "memory.json", "memory.json.v1.bak")
 
 
-def at_the_root(home: Home) -> list[Path]:
+def at_the_root(home: UserPaths) -> list[Path]:
     """Return the places of memory that DeerFlow wrote with no user id, if that is this user's."""
-    agents = [home.root / "agents" / name for name in disk.names(home.root / "agents")]
+    agents = [home.root / "agents" / name for name in disk.list_names(home.root / "agents")]
     places = [home.root / summaries.FILE_NAME, *(agent / part for agent in agents for part in _AGENT_PARTS)]
     return places if home.owns_root else []
 
 
-def foreign_copies(home: Home) -> list[Path]:
+def foreign_copies(home: UserPaths) -> list[Path]:
     """Return the places of DeerFlow's index and backups."""
-    old_files = (path for base in home.bases for path in base.glob(f"agents/*/{_BACKUPS[0]}"))
-    return [home.root / _SHARED_INDEX, *(base / name for base in home.bases for name in _BACKUPS), *old_files]
+    old_files = (path for base in home.base_folders for path in base.glob(f"agents/*/{_BACKUPS[0]}"))
+    return [home.root / _SHARED_INDEX, *(base / name for base in home.base_folders for name in _BACKUPS), *old_files]
 
 
 def erase_user(writer: Writer) -> ForgetResult:
@@ -54,8 +54,8 @@ def erase_user(writer: Writer) -> ForgetResult:
     )
     if misfiled := root.misfiled(home.user_id):
         result["problems"] = misfiled
-    doomed = [*foreign_copies(home), *at_the_root(home), *folders, erased.marker_of(root, home.user_id)]
-    erased.stamp(root, home.user_id)
+    doomed = [*foreign_copies(home), *at_the_root(home), *folders, erasure_state.marker_of(root, home.user_id)]
+    erasure_state.stamp(root, home.user_id)
     with suppress(OSError):  # A full disk must not stand in the way either.
         inbox.keep_fingerprints(home)
         fingerprints.mark_erasure(home)
@@ -70,7 +70,7 @@ def erase_user(writer: Writer) -> ForgetResult:
     return result
 
 
-def expire(writer: Writer, shelf: Shelf, keeps: Callable[[KeptTurn], bool]) -> None:
+def expire(writer: Writer, shelf: ScopeFiles, keeps: Callable[[KeptTurn], bool]) -> None:
     """Delete the other kept turns, with their vectors and the index, in which deleted text survives."""
     home, agent_name = writer.home, shelf.scope.agent_name
     staying = [*shelf.snapshot.facts, *(turn.id for turn in shelf.snapshot.turns.values() if keeps(turn))]
@@ -79,16 +79,16 @@ def expire(writer: Writer, shelf: Shelf, keeps: Callable[[KeptTurn], bool]) -> N
     writer.commit([*steps, Step(index.path_of(home.folder, agent_name), None)], changes_records=True)
 
 
-def empty_trash(root: Root) -> None:
+def empty_trash(root: DataDir) -> None:
     """Delete what has been moved aside, also by an erasure that was cut short."""
-    for name in disk.names(root.trash):
+    for name in disk.list_names(root.trash):
         disk.remove(root.trash / name)
 
 
-def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
+def erase_agent(writer: Writer, shelf: ScopeFiles, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
     """Erase an agent's memory in one commit, with the sentences that state it in the default agent's summaries."""
     home, agent_name = writer.home, shelf.scope.agent_name
-    default = Shelf(Scope(home.user_id, DEFAULT_AGENT))
+    default = ScopeFiles(Scope(home.user_id, DEFAULT_AGENT))
     if agent_name != DEFAULT_AGENT:
         default.reread(home, [])
     if broken := [file.path for file in default.summary_files if file.problem]:
@@ -98,7 +98,7 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
     commits = {path: history.read(path) for path in history.paths(home.folder)}
     kept = [commit for commit in commits.values() if commit and commit.agent_name != agent_name]
     own = {path: commit for path, commit in commits.items() if not commit or commit.agent_name == agent_name}
-    cleaner = Cleaner(shelf.snapshot.facts.values(), filter(None, own.values()), without)
+    cleaner = SharedSummaryCleaner(shelf.snapshot.facts.values(), filter(None, own.values()), without)
     inbox.unpack(writer)
     fingerprints.mark_erasure(home)
     queued = inbox.paths_of_agent(home, agent_name)
@@ -107,10 +107,12 @@ def erase_agent(writer: Writer, shelf: Shelf, without: Callable[[str, Sequence[s
     doomed += [home.folder / index.FOLDER, home.folder / receipts.FOLDER, home.folder / audit.FOLDER]
     doomed += [turns.folder_of(home, agent_name), *(home.folder / vectors.FOLDER).glob(f"{agent_name}.*")]
     doomed += [review_items.folder_of(home, agent_name), *foreign_copies(home)]
-    erased.stamp(writer.root, home.user_id)
+    erasure_state.stamp(writer.root, home.user_id)
     steps = [Step(path, None) for path in doomed if path.exists()]
-    steps += (history.step(home, left) for commit in kept if (left := cleaner.commit(commit)) != commit)
-    if now := {key: rest for key, old in default.snapshot.summaries.items() if (rest := cleaner.summary(old)) != old}:
+    steps += (history.step(home, left) for commit in kept if (left := cleaner.clean_commit(commit)) != commit)
+    if now := {
+        key: rest for key, old in default.snapshot.summaries.items() if (rest := cleaner.clean_summary(old)) != old
+    }:
         steps += default.summary_steps(now, datetime.now(UTC))
     if steps:
         writer.commit(steps, changes_records=True)

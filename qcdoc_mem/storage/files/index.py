@@ -11,7 +11,7 @@ from pathlib import Path
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Snapshot
 from qcdoc_mem.storage import disk, fts
 
@@ -25,7 +25,7 @@ def path_of(user_folder: Path, agent_name: str) -> Path:
     return user_folder / FOLDER / f"v{_VERSION}-{agent_name}.sqlite"
 
 
-@forks.delayed()
+@forks.postponed()
 def is_sound(path: Path) -> bool:
     """Tell whether an index is whole, and holds the records that its fingerprint stands for."""
     try:
@@ -36,7 +36,7 @@ def is_sound(path: Path) -> bool:
                 row[0] for row in database.execute("select digest from facts join terms on terms.rowid = number")
             ]
             whole = database.execute("pragma integrity_check").fetchone()[0] == "ok"
-            return whole and reduce(xor, digests, 0) == fts.fingerprint(database)
+            return whole and reduce(xor, digests, 0) == fts.read_fingerprint(database)
     except (sqlite3.Error, TypeError):
         return False
 
@@ -52,8 +52,8 @@ class Index:
         """Let go of the file. A query in progress holds it until that ends."""
         self._open = None
 
-    @forks.delayed()
-    def query(self, path: Path, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
+    @forks.postponed()
+    def query(self, path: Path, catalog: ScopeIndex, terms: Sequence[str], limit: int | None) -> Scores | None:
         """Rank by BM25. Return None if the index is missing, damaged, or holds other records than the catalog."""
         held, self._open = self._open, None
         try:
@@ -62,9 +62,9 @@ class Index:
             database = index.database
             database.execute("begin")
             try:
-                if fts.fingerprint(database) != catalog.fingerprint:
+                if fts.read_fingerprint(database) != catalog.fingerprint:
                     return None
-                scores = fts.ranked(database, terms, limit)
+                scores = fts.rank(database, terms, limit)
             finally:
                 database.rollback()
         except (sqlite3.Error, OSError):
@@ -74,13 +74,13 @@ class Index:
         self._last = catalog.fingerprint, catalog.snapshot
         return scores
 
-    @forks.delayed()
-    def update(self, path: Path, catalog: Catalog) -> None:
+    @forks.postponed()
+    def update(self, path: Path, catalog: ScopeIndex) -> None:
         """Make the index hold the catalog's facts. The caller holds the user's lock."""
         disk.make_folder(path.parent)
         disk.write(path, b"", durable=False, truncate=False)
         with closing(_connect(path)) as database:
-            fts.update(database, catalog, self._last)
+            fts.sync_index(database, catalog, self._last)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import Home
+from qcdoc_mem.storage.files.paths import UserPaths
 
 _FOLDER, _JOURNAL = ".journal", "commit.json"
 _ANYTHING = "*"
@@ -28,12 +28,12 @@ class Step:
     """For a file that people edit: the digest it should have now. If it has another, theirs is kept."""
 
 
-def is_pending(home: Home) -> bool:
+def is_pending(home: UserPaths) -> bool:
     """Tell whether a commit is being applied, or was cut short."""
     return (home.folder / _FOLDER / _JOURNAL).exists()
 
 
-def commit(home: Home, steps: Sequence[Step], announce: Callable[[Sequence[Path]], None]) -> None:
+def commit(home: UserPaths, steps: Sequence[Step], announce: Callable[[Sequence[Path]], None]) -> None:
     """Take all the steps or none. The caller holds the user's lock and has called `recover`.
 
     `announce` is called before and after the files change, so that a reader without the lock can tell.
@@ -59,7 +59,7 @@ def commit(home: Home, steps: Sequence[Step], announce: Callable[[Sequence[Path]
     recover(home, announce)
 
 
-def recover(home: Home, announce: Callable[[Sequence[Path]], None]) -> None:
+def recover(home: UserPaths, announce: Callable[[Sequence[Path]], None]) -> None:
     """Finish a commit that has a journal, and drop what one without it had staged. The caller holds the lock."""
     folder = home.folder / _FOLDER
     if (journal := disk.read(folder / _JOURNAL)) is not None:
@@ -79,7 +79,7 @@ def recover(home: Home, announce: Callable[[Sequence[Path]], None]) -> None:
     _clear(folder)
 
 
-def problems(home: Home) -> list[str]:
+def problems(home: UserPaths) -> list[str]:
     """Describe a journal that cannot be recovered."""
     try:
         if (journal := disk.read(home.folder / _FOLDER / _JOURNAL)) is not None:
@@ -89,7 +89,7 @@ def problems(home: Home) -> list[str]:
     return []
 
 
-def _records(home: Home, journal: bytes) -> list[tuple[Path, str | None, str | None]]:
+def _records(home: UserPaths, journal: bytes) -> list[tuple[Path, str | None, str | None]]:
     try:
         records = [(home.root / path, staged, replaces) for path, staged, replaces in json.loads(journal)]
         for path, staged, _ in records:
@@ -101,5 +101,5 @@ def _records(home: Home, journal: bytes) -> list[tuple[Path, str | None, str | N
 
 
 def _clear(folder: Path) -> None:
-    for name in disk.names(folder):
+    for name in disk.list_names(folder):
         disk.remove(folder / name)

@@ -11,13 +11,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import BackendError, InvalidRequestError
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTEBOOK
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.records import fact_file, summaries
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 
 FORMAT_VERSION = 2
 RESCAN_SECONDS = 1.0
@@ -44,7 +44,7 @@ def file_name(key: str, suffix: str) -> str:
 
 
 @dataclass(frozen=True)
-class Home:
+class UserPaths:
     """One user's places."""
 
     root: Path
@@ -56,29 +56,29 @@ class Home:
     """False while the data directory is in an earlier format."""
 
     @cached_property
-    def bases(self) -> tuple[Path, ...]:
+    def base_folders(self) -> tuple[Path, ...]:
         """The folders that may hold a `memory.json` and `agents`; new files go in the first."""
         return (self.folder, self.root) if self.owns_root else (self.folder,)
 
     def agent_folders(self, agent_name: str) -> list[Path]:
         """Return the folders of one agent."""
         name = f"{agent_name}~" if _RESERVED_ON_WINDOWS.fullmatch(agent_name) else agent_name
-        return [base / "agents" / name for base in self.bases]
+        return [base / "agents" / name for base in self.base_folders]
 
     def summary_paths(self, agent_name: str) -> list[Path]:
         """Return the files that may contain an agent's summaries; new text goes in the first."""
-        folders = self.bases if agent_name == DEFAULT_AGENT else self.agent_folders(agent_name)
+        folders = self.base_folders if agent_name == DEFAULT_AGENT else self.agent_folders(agent_name)
         return [folder / summaries.FILE_NAME for folder in folders]
 
     def agent_names(self) -> list[str]:
         """Return the agents that have facts, summaries, kept turns or items for review, and any notebook."""
-        folders = (base / "agents" / name for base in self.bases for name in disk.names(base / "agents"))
+        folders = (base / "agents" / name for base in self.base_folders for name in disk.list_names(base / "agents"))
         names = []
         for folder in folders:
             if (folder / "facts").is_dir() or (folder / summaries.FILE_NAME).is_file():
                 names.append(folder.name)
-        names += disk.names(self.folder / ".turns") + disk.names(self.folder / ".review")
-        names += [NOTEBOOK] if (self.folder / PROJECTS).is_dir() or (self.folder / RULES_FILE).exists() else []
+        names += disk.list_names(self.folder / ".turns") + disk.list_names(self.folder / ".review")
+        names += [NOTES_AGENT] if (self.folder / PROJECTS).is_dir() or (self.folder / RULES_FILE).exists() else []
         return sorted({name.rstrip("~") for name in names if name[0] != "."})
 
     def new_fact(self, agent_name: str, fact_id: str) -> Path:
@@ -89,17 +89,17 @@ class Home:
 
 @dataclass(slots=True)
 class _Found:
-    home: Home | None = None
+    home: UserPaths | None = None
     at: float = 0
 
 
-class Root:
+class DataDir:
     """The data directory."""
 
     def __init__(self, path: Path, default_user_id: str) -> None:
         self.path, self.default_user_id = path, default_user_id
         self.locks, self.queue, self.trash = path / ".locks", path / ".queue", path / ".trash"
-        self._found: Recent[str, _Found] = Recent(_CACHED_HOMES, lambda _: _Found())
+        self._found: LruCache[str, _Found] = LruCache(_CACHED_HOMES, lambda _: _Found())
         if path.exists() and not path.is_dir():
             raise InvalidRequestError(f"the data directory {path} is a file")
         self._is_migrated = self.check_format() == FORMAT_VERSION
@@ -124,9 +124,9 @@ class Root:
             ignored = disk.read(self.path / ".gitignore") or b""
             missing = [line for name in DOT_FOLDERS if (line := f"{name}/".encode()) not in ignored.split()]
             if missing:
-                disk.write_whole(self.path / ".gitignore", b"\n".join([*ignored.splitlines(), *missing, b""]))
-            disk.write_whole(self.path / FORMAT_FILE, json.dumps(record).encode() + b"\n")
-        self._found.drop(lambda _: True)
+                disk.write_atomically(self.path / ".gitignore", b"\n".join([*ignored.splitlines(), *missing, b""]))
+            disk.write_atomically(self.path / FORMAT_FILE, json.dumps(record).encode() + b"\n")
+        self._found.drop_where(lambda _: True)
 
     def is_migrated(self) -> bool:
         """Tell whether the data is in today's format. Another process may migrate it at any time."""
@@ -134,7 +134,7 @@ class Root:
             self._is_migrated = self.check_format() == FORMAT_VERSION
         return self._is_migrated
 
-    def home(self, user_id: str) -> Home:
+    def user_paths(self, user_id: str) -> UserPaths:
         """Return the user's places. The folder need not exist."""
         # Telling whose a folder is means reading its files, so the answer stands for as long as a scan of them does.
         found = self._found.get(user_id)
@@ -142,7 +142,7 @@ class Root:
             found.home, found.at = self._find_home(user_id), time.monotonic()
         return found.home
 
-    def _find_home(self, user_id: str) -> Home:
+    def _find_home(self, user_id: str) -> UserPaths:
         existing = self.folders(user_id)
         plain = self.path / "users" / user_id
         if existing:
@@ -151,12 +151,12 @@ class Root:
             folder = plain
         else:
             folder = self._encoded(user_id)
-        return Home(self.path, user_id, folder, user_id == self.default_user_id, self.is_migrated())
+        return UserPaths(self.path, user_id, folder, user_id == self.default_user_id, self.is_migrated())
 
-    def homes(self, having: str = "") -> Iterator[Home]:
+    def all_user_paths(self, having: str = "") -> Iterator[UserPaths]:
         """Yield the places of the default user, then of every folder under `users`, or of those `having` an entry."""
-        yield self.home(self.default_user_id)
-        for name in disk.names(self.path / "users"):
+        yield self.user_paths(self.default_user_id)
+        for name in disk.list_names(self.path / "users"):
             folder = self.path / "users" / name
             try:
                 if not (folder / having).is_dir():
@@ -164,7 +164,7 @@ class Root:
                 owner = _recorded_owner(folder) or name
             except OSError:  # Whoever reads the folder next reports this, and goes on to the other users.
                 owner = name
-            yield Home(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
+            yield UserPaths(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
 
     def folders(self, user_id: str) -> list[Path]:
         """Return the existing folders that are this user's: ours, and one under the name that DeerFlow would use."""
@@ -198,7 +198,7 @@ class Root:
 
     def _encoded(self, user_id: str) -> Path:
         readable = re.sub(r"[^a-z0-9_]+", "-", user_id.lower())[:40].strip("-")
-        return self.path / "users" / f"{readable or 'user'}~{key_of(user_id)}"
+        return self.path / "users" / f"{readable or 'user'}~{hash_ids(user_id)}"
 
     def check_format(self) -> int | None:
         """Return the format that the data is in, if the root records one. Raises BackendError for an unknown one."""
@@ -236,4 +236,4 @@ def _is_plain(name: str) -> bool:
 
 def _spelled_exactly(folder: Path) -> bool:
     """On a file system that ignores case, `alice` would otherwise open the folder of `Alice`."""
-    return not folder.with_name(folder.name.swapcase()).exists() or folder.name in disk.names(folder.parent)
+    return not folder.with_name(folder.name.swapcase()).exists() or folder.name in disk.list_names(folder.parent)

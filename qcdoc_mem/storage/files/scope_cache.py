@@ -10,14 +10,14 @@ from datetime import datetime
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
-from qcdoc_mem.models.records import Scope, Use, added_uses
+from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.records import FactUsage, Scope, merge_fact_usage
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files import change_log, index, paths
-from qcdoc_mem.storage.files.locking import Writer, writing
-from qcdoc_mem.storage.files.note_files import shelf_for
+from qcdoc_mem.storage.files.locking import Writer, lock_for_writing
+from qcdoc_mem.storage.files.note_files import new_scope_files
 from qcdoc_mem.storage.files.parse_cache import Signature
-from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.paths import DataDir
 from qcdoc_mem.storage.files.records import summaries, turns, usage, vectors
 from qcdoc_mem.storage.files.records.vectors import VectorFile
 from qcdoc_mem.storage.files.scope_files import signature_of
@@ -29,16 +29,16 @@ WATCHED_FROM_FACTS = 500
 _SAVE_USES_SECONDS = 30.0
 
 
-class View:
+class ScopeCache:
     """Its `mutex` is always taken before the user's lock, never after."""
 
-    def __init__(self, root: Root, may_watch: Callable[[], bool], scope: Scope, *, read_only: bool) -> None:
+    def __init__(self, root: DataDir, may_watch: Callable[[], bool], scope: Scope, *, read_only: bool) -> None:
         self._may_watch, self._read_only = may_watch, read_only
-        self.shelf, self.home = shelf_for(scope), root.home(scope.user_id)
+        self.shelf, self.home = new_scope_files(scope), root.user_paths(scope.user_id)
         self.mutex = threading.RLock()
         self._index = index.Index()
         self._vectors: VectorFile | None = None
-        self._unsaved_uses: dict[str, Use] = {}
+        self._unsaved_uses: dict[str, FactUsage] = {}
         self._uses_saved_at = time.monotonic()
         self._root, self._log = root, change_log.path_of(root, scope.user_id)
         self._mark: change_log.Mark | None = None
@@ -52,7 +52,7 @@ class View:
             return self._refresh()
         except OSError:
             # The shelf may have noted files that never reached its snapshot, and would not read them again.
-            self.shelf = shelf_for(self.shelf.scope)
+            self.shelf = new_scope_files(self.shelf.scope)
             self.distrust()
             raise
 
@@ -64,7 +64,7 @@ class View:
         if due and watcher and watcher.covers(self._scanned_at) and stamps == self._last_stamps:
             self._checked_at, due = now, False
         self._last_stamps = stamps
-        home = self._root.home(self.home.user_id) if due or changed != set() else self.home
+        home = self._root.user_paths(self.home.user_id) if due or changed != set() else self.home
         if watcher and due and (watcher.has_ended or not watcher.is_for(self.shelf.folders(home))):
             self.stop_watching()
         watched = self._watcher is not None and self._watcher.covers(self._scanned_at)
@@ -88,13 +88,13 @@ class View:
     @contextmanager
     def locked(self, timeout_seconds: float = disk.LOCK_TIMEOUT_SECONDS) -> Iterator[Writer]:
         """Hold the user's lock with the view up to date."""
-        with self.mutex, writing(self._root, self.home.user_id, timeout_seconds=timeout_seconds) as writer:
+        with self.mutex, lock_for_writing(self._root, self.home.user_id, timeout_seconds=timeout_seconds) as writer:
             if writer.home != self.home:
                 self.distrust()
             self.refresh()
             yield writer
 
-    def match(self, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
+    def match(self, catalog: ScopeIndex, terms: Sequence[str], limit: int | None) -> Scores | None:
         """Rank with the index, after bringing it up to date if need be. None if it cannot be used."""
         path = index.path_of(self.home.folder, self.shelf.scope.agent_name)
         scores = self._index.query(path, catalog, terms, limit)
@@ -103,7 +103,7 @@ class View:
         try:
             with self.locked():
                 current = self.shelf.snapshot
-                if any(map(catalog.snapshot.get, current.changed_since(catalog.snapshot))):
+                if any(map(catalog.snapshot.get, current.ids_changed_since(catalog.snapshot))):
                     return None  # They may just have been erased, and must not be written back.
                 with suppress(sqlite3.Error):
                     self._index.update(path, catalog)
@@ -118,11 +118,11 @@ class View:
     def count_uses(self, fact_ids: Sequence[str], at: datetime) -> None:
         """Count a search's facts, and write the counts now and then."""
         with self.mutex:
-            self._unsaved_uses = added_uses(self._unsaved_uses, dict.fromkeys(fact_ids, Use(1, at)))
+            self._unsaved_uses = merge_fact_usage(self._unsaved_uses, dict.fromkeys(fact_ids, FactUsage(1, at)))
             if time.monotonic() - self._uses_saved_at > _SAVE_USES_SECONDS:
                 self.save_uses()
 
-    def uses(self) -> dict[str, Use]:
+    def uses(self) -> dict[str, FactUsage]:
         """Return the counts, written or not."""
         return usage.read_uses(self.home, self.shelf.scope.agent_name, self._unsaved_uses)
 

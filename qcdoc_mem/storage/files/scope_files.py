@@ -14,16 +14,16 @@ from qcdoc_mem.storage.files import parse_cache
 from qcdoc_mem.storage.files.admin import shared_summaries
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.parse_cache import RecordFile, Signature
-from qcdoc_mem.storage.files.paths import Home
+from qcdoc_mem.storage.files.paths import UserPaths
 from qcdoc_mem.storage.files.records import fact_file, summaries, turns
 from qcdoc_mem.storage.files.records.front_matter import BrokenFileError
-from qcdoc_mem.storage.keys import key_of
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.storage.keys import hash_ids
+from qcdoc_mem.text.words import clean_text, one_line
 
 _MAX_FILE_BYTES = 1_000_000
 
 
-class Shelf:
+class ScopeFiles:
     """Use it from one thread at a time."""
 
     def __init__(self, scope: Scope) -> None:
@@ -44,15 +44,15 @@ class Shelf:
         self._namesakes: dict[str, dict[str, str]] = {}
         """For each file name, the paths that have it and the id that each was given."""
 
-    def folders(self, home: Home) -> list[Path]:
+    def folders(self, home: UserPaths) -> list[Path]:
         """Return the folders that may hold the scope's records."""
         return [folder / "facts" for folder in home.agent_folders(self.scope.agent_name)]
 
-    def loose_files(self, home: Home) -> list[str]:
+    def loose_files(self, home: UserPaths) -> list[str]:
         """Return the scope's files that lie outside those folders."""
         return []
 
-    def scan(self, home: Home) -> None:
+    def scan(self, home: UserPaths) -> None:
         """Read whatever differs from the last time. The snapshot stays the same object if nothing does."""
         found = {path: status for folder in self.folders(home) for path, status in _markdown_files(str(folder))}
         found |= (each for path in self.loose_files(home) for each in _at(path))
@@ -61,7 +61,7 @@ class Shelf:
         self.newly_parsed = sum(file is not earlier.get(path) for path, file in files.items())
         self._take(home, {**dict.fromkeys(self.files.keys() - files.keys()), **files}, None)
 
-    def reread(self, home: Home, paths: Collection[str], *, all_turns: bool = False) -> None:
+    def reread(self, home: UserPaths, paths: Collection[str], *, all_turns: bool = False) -> None:
         """Read the summaries, and those of these files and folders that are the scope's."""
         files: dict[str, RecordFile | None] = {}
         loose = self.loose_files(home)
@@ -88,7 +88,7 @@ class Shelf:
         stale = (file for file in self._memory_files() if not file.problem)
         return edited + [str(file.path) for file in stale if disk.digest(disk.read(file.path)) != file.digest]
 
-    def record_steps(self, home: Home, plan: Plan) -> list[Step]:
+    def record_steps(self, home: UserPaths, plan: Plan) -> list[Step]:
         """Return one step for each of the plan's changes to a file, in order."""
         steps = []
         for change in plan.facts:
@@ -113,7 +113,7 @@ class Shelf:
                 steps.append(Step(file.path, file.revised(dict.fromkeys(superseded), now, None), file.digest))
         return steps
 
-    def absorb(self, home: Home, plan: Plan, steps: list[Step], tie_steps: list[Step]) -> None:
+    def absorb(self, home: UserPaths, plan: Plan, steps: list[Step], tie_steps: list[Step]) -> None:
         """Take in a commit of our own without a scan. `steps` are its `record_steps`."""
         files: dict[str, RecordFile | None] = {}
         for change, step in zip(plan.facts, steps, strict=True):
@@ -123,9 +123,11 @@ class Shelf:
             files[path] = RecordFile(None, disk.digest(step.data), fact) if fact else None
         self._take(home, files, [step.path.name for step in tie_steps])
 
-    def problems(self, home: Home) -> list[str]:
+    def problems(self, home: UserPaths) -> list[str]:
         """Describe the broken files."""
-        return [clean(f"{os.path.relpath(path, home.root)}: {problem}") for path, problem in self._faults() if problem]
+        return [
+            clean_text(f"{os.path.relpath(path, home.root)}: {problem}") for path, problem in self._faults() if problem
+        ]
 
     def _faults(self) -> Iterator[tuple[str, str | None]]:
         yield from ((path, file.problem) for path, file in self.files.items())
@@ -133,7 +135,9 @@ class Shelf:
             old = "it holds facts in DeerFlow's older format, which `qcdoc-mem import` reads"
             yield str(file.path), old if file.document.get("facts") else file.problem
 
-    def _checked(self, home: Home, path: str, status: os.stat_result | OSError, known: RecordFile | None) -> RecordFile:
+    def _checked(
+        self, home: UserPaths, path: str, status: os.stat_result | OSError, known: RecordFile | None
+    ) -> RecordFile:
         if isinstance(status, OSError):
             return RecordFile(None, problem=status.strerror)
         signature = _signature(status)
@@ -151,7 +155,7 @@ class Shelf:
             return RecordFile(None, problem=error.strerror)
         return RecordFile(signature, disk.digest(data), file.fact, file.note, is_link=os.path.islink(path))
 
-    def _parse(self, home: Home, path: str, data: bytes, modified_at: datetime) -> RecordFile:
+    def _parse(self, home: UserPaths, path: str, data: bytes, modified_at: datetime) -> RecordFile:
         return RecordFile(None, fact=fact_file.parse(data, _stem(path), modified_at))
 
     def _shelve(self, path: str, file: RecordFile | None) -> None:
@@ -161,7 +165,9 @@ class Shelf:
         else:
             self.files[path] = file
 
-    def _take(self, home: Home, files: Mapping[str, RecordFile | None], turn_files: Collection[str] | None) -> None:
+    def _take(
+        self, home: UserPaths, files: Mapping[str, RecordFile | None], turn_files: Collection[str] | None
+    ) -> None:
         """Bring the snapshot in line with files that are new, changed or gone."""
         changes = self._update(home, files)
         self.summary_files = [summaries.read(path) for path in self._summary_paths(home)]
@@ -175,11 +181,11 @@ class Shelf:
             if turn_files == []
             else self.turn_files.refresh(turns.folder_of(home, self.scope.agent_name), turn_files)
         )
-        ties = self.turn_files.ties if self.turn_files.ties or old.ties else old.ties
-        if changes or kept or ties is not old.ties or texts != old.summaries or readable != old.summaries_readable:
-            self.snapshot = old.evolve(changes, texts, readable, kept, ties)
+        ties = self.turn_files.ties if self.turn_files.ties or old.links else old.links
+        if changes or kept or ties is not old.links or texts != old.summaries or readable != old.summaries_readable:
+            self.snapshot = old.with_changes(changes, texts, readable, kept, ties)
 
-    def _summary_paths(self, home: Home) -> list[Path]:
+    def _summary_paths(self, home: UserPaths) -> list[Path]:
         """Before the migration, each agent reads what the migration will give it."""
         agent_name = self.scope.agent_name
         if home.is_migrated:
@@ -195,7 +201,7 @@ class Shelf:
             return [*self.summary_files, self._user_file]
         return self.summary_files
 
-    def _update(self, home: Home, files: Mapping[str, RecordFile | None]) -> dict[str, Fact | None]:
+    def _update(self, home: UserPaths, files: Mapping[str, RecordFile | None]) -> dict[str, Fact | None]:
         """Take in files that are new, changed or gone, and return the facts that differ for it."""
         facts: dict[str, Fact | None] = {}
         names = set()
@@ -213,14 +219,14 @@ class Shelf:
             facts |= self._assign_ids(home, name)
         return {key: fact for key, fact in facts.items() if fact != self.snapshot.facts.get(key)}
 
-    def _assign_ids(self, home: Home, name: str) -> dict[str, Fact | None]:
+    def _assign_ids(self, home: UserPaths, name: str) -> dict[str, Fact | None]:
         """A fact's id is its file's name. Of two files with one name, the one in our place keeps it."""
         namesakes = self._namesakes.pop(name)
         facts: dict[str, Fact | None] = {key: None for key in namesakes.values() if self._paths.pop(key, None)}
         for path in namesakes:
             fact = self.files[path].fact
             if fact and len(namesakes) > 1 and Path(path) != home.new_fact(self.scope.agent_name, name):
-                fact = replace(fact, id=f"{name}-{key_of(clean(os.path.relpath(path, home.root)))[:6]}")
+                fact = replace(fact, id=f"{name}-{hash_ids(clean_text(os.path.relpath(path, home.root)))[:6]}")
             if fact:
                 facts[fact.id], self._paths[fact.id] = fact, path
                 self._namesakes.setdefault(name, {})[path] = fact.id
@@ -279,4 +285,4 @@ def _signature(status: os.stat_result) -> Signature:
 
 
 def _stem(path: str) -> str:
-    return one_line(clean(os.path.basename(path)[: -len(".md")])) or "fact"
+    return one_line(clean_text(os.path.basename(path)[: -len(".md")])) or "fact"

@@ -8,27 +8,27 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from qcdoc_mem.concurrency.lru_cache import Recent
+from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.history.lineage import UNDOABLE_FOR
+from qcdoc_mem.history.lineage import FORGET_GRACE_PERIOD
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
-from qcdoc_mem.models.bearer_tokens import Token
-from qcdoc_mem.models.changes import Commit, Held, Plan
-from qcdoc_mem.models.erased_hashes import Bar
-from qcdoc_mem.models.records import KeptTurn, Scope, Snapshot, Use
-from qcdoc_mem.models.thread_state import Seen
-from qcdoc_mem.models.token_usage import Day
-from qcdoc_mem.models.user_data import Dossier, Read
+from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.bearer_tokens import BearerToken
+from qcdoc_mem.models.changes import Commit, PendingItem, Plan
+from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.records import FactUsage, KeptTurn, Scope, Snapshot
+from qcdoc_mem.models.thread_state import ThreadState
+from qcdoc_mem.models.token_usage import DailyUsage
+from qcdoc_mem.models.user_data import AuditRecord, UserData
 from qcdoc_mem.results import BackupResult, Check, ForgetResult, RestoreResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import disk, fts
-from qcdoc_mem.storage.files import erased, erasure, index, journal, parse_cache
+from qcdoc_mem.storage.files import erasure, erasure_state, index, journal, parse_cache
 from qcdoc_mem.storage.files.admin import copying, doctor, migration
 from qcdoc_mem.storage.files.admin import stats as survey
-from qcdoc_mem.storage.files.failures import failure, translated
-from qcdoc_mem.storage.files.locking import steady, writing
-from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.files.locking import lock_for_reading, lock_for_writing
+from qcdoc_mem.storage.files.os_errors import to_backend_error, translate_os_errors
+from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.queue.file_queue import QueueStore
 from qcdoc_mem.storage.files.records import audit as reads
@@ -36,11 +36,11 @@ from qcdoc_mem.storage.files.records import bearer_tokens as tokens
 from qcdoc_mem.storage.files.records import history, receipts, turns, usage
 from qcdoc_mem.storage.files.records import review_items as held
 from qcdoc_mem.storage.files.records.vectors import FOLDER as VECTORS
-from qcdoc_mem.storage.files.scope_cache import View
-from qcdoc_mem.storage.files.user_rewrite import Whole
-from qcdoc_mem.storage.guard_file import read_guard_file
+from qcdoc_mem.storage.files.scope_cache import ScopeCache
+from qcdoc_mem.storage.files.user_rewrite import UserRewrite
 from qcdoc_mem.storage.keys import new_commit_id
-from qcdoc_mem.storage.port import Admitted, Belongings, Settlement, Submission, Survey, Trace
+from qcdoc_mem.storage.port import Completion, HashRecord, QueueUpdate, StoreStats, Submission, UserDump
+from qcdoc_mem.storage.secret_patterns import read_secret_patterns
 
 logger = logging.getLogger("qcdoc_mem")
 
@@ -54,31 +54,31 @@ class FileStore(QueueStore):
 
     name = "files"
 
-    @translated
+    @translate_os_errors
     def __init__(self, settings: BackendSettings) -> None:
-        self._root = Root(settings.storage_path, settings.default_user_id)
+        self._root = DataDir(settings.storage_path, settings.default_user_id)
         self._read_only, self._keep_days, self._stays = settings.read_only, settings.keep_conversations_days, False
-        view = partial(View, self._root, lambda: self._stays, read_only=self._read_only)
-        self._cache: Recent[Scope, View] = Recent(_CACHED_SCOPES, view, View.release)
+        view = partial(ScopeCache, self._root, lambda: self._stays, read_only=self._read_only)
+        self._cache: LruCache[Scope, ScopeCache] = LruCache(_CACHED_SCOPES, view, ScopeCache.release)
         if not self._read_only:
             try:
                 migration.migrate(self._root)
             except OSError as error:  # On a full disk, memory can still be read, and a user can still be erased.
-                logger.warning("Reading the data directory in its earlier format: %s", failure(error))
+                logger.warning("Reading the data directory in its earlier format: %s", to_backend_error(error))
             with suppress(OSError):
                 erasure.empty_trash(self._root)
 
-    def start(self) -> None:
+    def start_background_work(self) -> None:
         self._stays = True
 
-    @translated
+    @translate_os_errors
     def load(self, scope: Scope) -> Snapshot:
         cached = self._cache.get(scope)
         with cached.mutex:
             # The refresh takes no lock. It stands only if no commit overlapped it.
             if cached.refresh() and (journal.is_pending(cached.home) or cached.is_behind()):
-                with steady(self._root, scope.user_id, read_only=self._read_only):
-                    if self._root.home(scope.user_id) != cached.home:
+                with lock_for_reading(self._root, scope.user_id, read_only=self._read_only):
+                    if self._root.user_paths(scope.user_id) != cached.home:
                         cached.distrust()
                     cached.refresh()
             if cached.shelf.newly_parsed >= _WORTH_A_COPY and not self._read_only:
@@ -88,34 +88,34 @@ class FileStore(QueueStore):
                 cached.shelf.newly_parsed = 0
             return cached.shelf.snapshot
 
-    @translated
+    @translate_os_errors
     def update(
-        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, settle: Settlement | None = None
+        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, completion: Completion | None = None
     ) -> tuple[Plan, str | None]:
         cached = self._cache.get(scope)
         with cached.locked() as writer:
             home, shelf = writer.home, cached.shelf
-            removals, steps = inbox.removal_steps(home, settle.claim) if settle and settle.claim else [], []
+            removals, steps = inbox.removal_steps(home, completion.claim) if completion and completion.claim else [], []
             while edited := shelf.edited(plan := planner(shelf.snapshot)):
                 shelf.reread(home, edited)
             tie_steps = turns.tie_steps(home, scope.agent_name, plan)
             record_steps, commit_id = shelf.record_steps(home, plan), None
             if not plan.is_empty:
                 commit_id, now = new_commit_id(), datetime.now(UTC)
-                commit = plan.as_commit(commit_id, now, actor, scope.agent_name)
+                commit = plan.to_commit(commit_id, now, actor, scope.agent_name)
                 steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
                 steps += [*record_steps, history.step(home, commit)]
                 steps += fingerprints.deletion_steps(home, scope.agent_name, plan)
-                if plan.forgets and not self.erasures_due(scope.user_id):
-                    steps += erased.marker_steps(self._root, scope.user_id, now + UNDOABLE_FOR)
-            steps += [*tie_steps, *held.steps(home, scope.agent_name, plan.held, plan.released)]
-            if settle:
-                steps += [receipts.step(home, settle.receipt(plan, commit_id)), *removals]
+                if plan.schedules_erasure and not self.next_erasure_times(scope.user_id):
+                    steps += erasure_state.marker_steps(self._root, scope.user_id, now + FORGET_GRACE_PERIOD)
+            steps += [*tie_steps, *held.steps(home, scope.agent_name, plan.pending_items, plan.resolved_review_ids)]
+            if completion:
+                steps += [receipts.step(home, completion.build_receipt(plan, commit_id)), *removals]
             if steps:
                 writer.commit(steps, changes_records=bool(tie_steps) or not plan.is_empty)
                 shelf.absorb(home, plan, record_steps, tie_steps)
                 cached.follow_own_commit()
-            if settle:
+            if completion:
                 self._tidy(writer)
             return plan, commit_id
 
@@ -123,111 +123,113 @@ class FileStore(QueueStore):
         try:
             yield from filter(None, map(history.read, history.paths(self._settled(user_id).folder, since)))
         except OSError as error:
-            raise failure(error) from error
+            raise to_backend_error(error) from error
 
-    @translated
-    def held(self, scope: Scope) -> list[Held]:
+    @translate_os_errors
+    def pending_items(self, scope: Scope) -> list[PendingItem]:
         return held.read(self._settled(scope.user_id), scope.agent_name)
 
-    @translated
-    def bars(self, user_id: str) -> list[Bar]:
-        return erased.checked_bars(self._root.home(user_id))
+    @translate_os_errors
+    def erased_hashes(self, user_id: str) -> list[ErasedHash]:
+        return erasure_state.checked_bars(self._root.user_paths(user_id))
 
-    @translated
+    @translate_os_errors
     def users(self, limit: int | None = None) -> list[str]:
         homes = (
             home
-            for home in self._root.homes()
+            for home in self._root.all_user_paths()
             if home.folder.is_dir() or any(map(Path.exists, erasure.at_the_root(home)))
         )
         # The default user may come twice.
         return sorted({home.user_id for home in islice(homes, limit and limit + 1)})[:limit]
 
-    @translated
-    def dossier(self, user_id: str) -> Dossier:
-        with steady(self._root, user_id, read_only=self._read_only):
-            return Whole(self._root.home(user_id)).dossier
+    @translate_os_errors
+    def load_user_data(self, user_id: str) -> UserData:
+        with lock_for_reading(self._root, user_id, read_only=self._read_only):
+            return UserRewrite(self._root.user_paths(user_id)).user_data
 
-    @translated
-    def rewrite(self, user_id: str, change: Callable[[Dossier], Dossier], *, erasing: bool = False) -> None:
-        with writing(self._root, user_id) as writer:
+    @translate_os_errors
+    def rewrite_user(self, user_id: str, change: Callable[[UserData], UserData], *, erasing: bool = False) -> None:
+        with lock_for_writing(self._root, user_id) as writer:
             inbox.unpack(writer)
-            whole = Whole(writer.home)
-            whole.become(writer, change(whole.dossier), erasing=erasing)
-        self._cache.drop(lambda scope: scope.user_id == user_id)
+            whole = UserRewrite(writer.home)
+            whole.apply(writer, change(whole.user_data), erasing=erasing)
+        self._cache.drop_where(lambda scope: scope.user_id == user_id)
 
-    @translated
-    def erasures_due(self, user_id: str | None) -> dict[str, datetime]:
-        return erased.awaited(self._root, user_id)
+    @translate_os_errors
+    def next_erasure_times(self, user_id: str | None) -> dict[str, datetime]:
+        return erasure_state.read_due_times(self._root, user_id)
 
-    @translated
-    def add_reads(self, user_id: str, entries: Sequence[Read]) -> None:
-        if self._root.home(user_id).folder.is_dir():
-            with writing(self._root, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
+    @translate_os_errors
+    def add_audit_entries(self, user_id: str, entries: Sequence[AuditRecord]) -> None:
+        if self._root.user_paths(user_id).folder.is_dir():
+            with lock_for_writing(self._root, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
                 reads.append(writer, entries)
 
-    @translated
-    def reads(self, user_id: str) -> list[Read]:
-        return reads.read(self._root.home(user_id))
+    @translate_os_errors
+    def audit_entries(self, user_id: str) -> list[AuditRecord]:
+        return reads.read(self._root.user_paths(user_id))
 
-    @translated
-    def tokens(self) -> Sequence[Token]:
+    @translate_os_errors
+    def bearer_tokens(self) -> Sequence[BearerToken]:
         return tokens.read(self._root)
 
-    @translated
-    def change_tokens(self, change: Callable[[Sequence[Token]], Sequence[Token]]) -> None:
+    @translate_os_errors
+    def update_bearer_tokens(self, change: Callable[[Sequence[BearerToken]], Sequence[BearerToken]]) -> None:
         tokens.change(self._root, change)
 
-    @translated
+    @translate_os_errors
     def back_up(self, output: Path) -> BackupResult:
         from qcdoc_mem.storage.files.admin import backup
 
         return backup.back_up(self._root, output, read_only=self._read_only)
 
-    @translated
+    @translate_os_errors
     def restore(self, source: Path) -> RestoreResult:
         from qcdoc_mem.storage.files.admin import backup
 
         try:
             return backup.restore(self._root, source)
         finally:
-            self._cache.drop(lambda _: True)
+            self._cache.drop_where(lambda _: True)
 
-    @translated
-    def pack(self, user_id: str) -> Belongings:
+    @translate_os_errors
+    def dump_user(self, user_id: str) -> UserDump:
         return copying.pack(self._root, user_id)
 
-    @translated
-    def unpack(self, user_id: str, belongings: Belongings) -> None:
-        with writing(self._root, user_id) as writer:
+    @translate_os_errors
+    def restore_user(self, user_id: str, belongings: UserDump) -> None:
+        with lock_for_writing(self._root, user_id) as writer:
             copying.unpack(writer, belongings)
 
-    def traces(self) -> Iterator[Trace]:
+    def all_hash_records(self) -> Iterator[HashRecord]:
         try:
             yield from copying.traces(self._root)
         except OSError as error:
-            raise failure(error) from error
+            raise to_backend_error(error) from error
 
-    @translated
-    def add_traces(self, added: Iterable[Trace]) -> None:
+    @translate_os_errors
+    def add_hash_records(self, added: Iterable[HashRecord]) -> None:
         copying.add_traces(self._root, added)
 
-    @translated
-    def drop_derived(self, user_id: str) -> None:
-        with writing(self._root, user_id) as writer:
+    @translate_os_errors
+    def drop_indexes(self, user_id: str) -> None:
+        with lock_for_writing(self._root, user_id) as writer:
             for name in (index.FOLDER, VECTORS):
                 disk.remove(writer.home.folder / name)
             writer.announce()
-        self._cache.drop(lambda scope: scope.user_id == user_id)
+        self._cache.drop_where(lambda scope: scope.user_id == user_id)
 
-    @translated
-    def examine(self, user_id: str | None, *, fix: bool) -> list[Check]:
+    @translate_os_errors
+    def run_checks(self, user_id: str | None, *, fix: bool) -> list[Check]:
         return doctor.examine(self._root, user_id, fix=fix, read_only=self._read_only)
 
-    def match(self, scope: Scope, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores | None:
+    def rank_by_keywords(
+        self, scope: Scope, catalog: ScopeIndex, terms: Sequence[str], limit: int | None
+    ) -> Scores | None:
         return self._cache.get(scope).match(catalog, terms, limit) if fts.is_available() else None
 
-    def vectors(self, scope: Scope, model: str, keys: Iterable[bytes]) -> Mapping[bytes, bytes]:
+    def read_vectors(self, scope: Scope, model: str, keys: Iterable[bytes]) -> Mapping[bytes, bytes]:
         cached = self._cache.get(scope)
         with cached.mutex:
             return cached.vector_file(model).read(keys)
@@ -239,101 +241,107 @@ class FileStore(QueueStore):
                 if wanted := {key: data for key, data in vectors.items() if cached.shelf.snapshot.get(key[0])}:
                     cached.vector_file(model).append(wanted)
 
-    @translated
+    @translate_os_errors
     def index_bytes(self, scope: Scope) -> int:
-        folder = self._root.home(scope.user_id).folder
-        return sum(disk.size(folder / name) for name in (index.FOLDER, VECTORS))
+        folder = self._root.user_paths(scope.user_id).folder
+        return sum(disk.folder_bytes(folder / name) for name in (index.FOLDER, VECTORS))
 
-    @translated
+    @translate_os_errors
     def agents(self, user_id: str) -> list[str]:
-        return self._root.home(user_id).agent_names()
+        return self._root.user_paths(user_id).agent_names()
 
-    @translated
-    def expire(self, user_id: str | None) -> None:
+    @translate_os_errors
+    def expire_turns(self, user_id: str | None) -> None:
         if self._read_only:
             return
-        keeps = partial(KeptTurn.is_kept, days=self._keep_days, now=datetime.now(UTC))
-        homes = self._root.homes(having=turns.FOLDER) if user_id is None else [self._root.home(user_id)]
+        keeps = partial(KeptTurn.is_retained, days=self._keep_days, now=datetime.now(UTC))
+        homes = self._root.all_user_paths(having=turns.FOLDER) if user_id is None else [self._root.user_paths(user_id)]
         overdue: list[Scope] = []
         for home in homes:
             with suppress(OSError):
                 overdue += turns.overdue(home, keeps)
         for scope in overdue:
             # A sweep of everyone must not push the scopes that are in use out of the cache.
-            cached = self._cache.get(scope) if user_id else View(self._root, lambda: False, scope, read_only=False)
+            cached = (
+                self._cache.get(scope) if user_id else ScopeCache(self._root, lambda: False, scope, read_only=False)
+            )
             with suppress(OSError, BackendError), cached.locked() as writer:
                 if not all(map(keeps, cached.shelf.snapshot.turns.values())):
                     erasure.expire(writer, cached.shelf, keeps)
 
-    @translated
+    @translate_os_errors
     def expire_receipts(self, user_id: str | None) -> None:
-        homes = self._root.homes(having=receipts.FOLDER) if user_id is None else [self._root.home(user_id)]
+        homes = (
+            self._root.all_user_paths(having=receipts.FOLDER) if user_id is None else [self._root.user_paths(user_id)]
+        )
         for home in () if self._read_only else homes:
             with suppress(OSError, BackendError):
                 if receipts.overdue(home):
-                    with writing(self._root, home.user_id) as writer:
+                    with lock_for_writing(self._root, home.user_id) as writer:
                         receipts.prune(writer.home)
 
-    def count_uses(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
+    def record_fact_uses(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
         self._cache.get(scope).count_uses(fact_ids, at)
 
-    @translated
-    def uses(self, scope: Scope) -> Mapping[str, Use]:
+    @translate_os_errors
+    def fact_uses(self, scope: Scope) -> Mapping[str, FactUsage]:
         return self._cache.get(scope).uses()
 
-    @translated
-    def enqueue(self, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
-        with writing(self._root, submission.scope.user_id) as writer:
+    @translate_os_errors
+    def enqueue(self, submission: Submission, admit: Callable[[ThreadState], QueueUpdate]) -> None:
+        with lock_for_writing(self._root, submission.scope.user_id) as writer:
             inbox.enqueue(writer, submission, admit)
 
-    @translated
-    def seen(self, submission: Submission) -> Seen:
-        return inbox.seen(self._root.home(submission.scope.user_id), submission)
+    @translate_os_errors
+    def thread_state(self, submission: Submission) -> ThreadState:
+        return inbox.seen(self._root.user_paths(submission.scope.user_id), submission)
 
-    @translated
-    def named_traces(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
-        return fingerprints.read_named(self._root.home(user_id), names)
+    @translate_os_errors
+    def read_hash_records(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
+        return fingerprints.read_named(self._root.user_paths(user_id), names)
 
-    @translated
-    def shares_thread(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
+    @translate_os_errors
+    def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return fingerprints.shares_thread(self._root, user_id, thread_id, joining=joining)
 
-    @translated
-    def change_day(self, at: datetime, change: Callable[[Day], Day]) -> tuple[Day, Day]:
+    @translate_os_errors
+    def update_daily_usage(
+        self, at: datetime, change: Callable[[DailyUsage], DailyUsage]
+    ) -> tuple[DailyUsage, DailyUsage]:
         return usage.change_day(self._root, at.date(), change)
 
-    @translated
-    def days(self, until: datetime, count: int) -> dict[date, Day]:
+    @translate_os_errors
+    def daily_usage(self, until: datetime, count: int) -> dict[date, DailyUsage]:
         return usage.read_days(self._root, until.date(), count)
 
-    @translated
+    @translate_os_errors
     def erase_user(self, user_id: str) -> ForgetResult:
         if not self._root.path.exists():
             return ForgetResult(facts=0, notes=0, commits=0, cancelled=0)
-        with writing(self._root, user_id, recover=False) as writer:
+        with lock_for_writing(self._root, user_id, recover=False) as writer:
             result = erasure.erase_user(writer)
             fingerprints.drop_deletions(writer.home, None)
-        self._cache.drop(lambda scope: scope.user_id == user_id)
+        self._cache.drop_where(lambda scope: scope.user_id == user_id)
         return result
 
-    @translated
+    @translate_os_errors
     def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
         cached = self._cache.get(scope)
         with cached.locked() as writer:
             cached.shelf.scan(writer.home)
             result = erasure.erase_agent(writer, cached.shelf, without)
             fingerprints.drop_deletions(writer.home, scope.agent_name)
-        self._cache.drop(scope.__eq__)
+        self._cache.drop_where(scope.__eq__)
         return result
 
-    @translated
-    def survey(self, user_id: str | None) -> Survey:
+    @translate_os_errors
+    def stats(self, user_id: str | None) -> StoreStats:
         queued_users = self._users_with_work(thorough=True) if user_id is None else [user_id]
         return survey.survey(self._root, user_id, queued_users)
 
-    @translated
-    def blocked_patterns(self) -> list[str]:
-        return read_guard_file(self._root.path)
+    @translate_os_errors
+    def secret_patterns(self) -> list[str]:
+        return read_secret_patterns(self._root.path)
 
     def close(self) -> None:
         self._stays = False
@@ -341,9 +349,9 @@ class FileStore(QueueStore):
             cached.save_uses()
             cached.release(wait=True)
 
-    def _settled(self, user_id: str) -> Home:
+    def _settled(self, user_id: str) -> UserPaths:
         """Return the user's places, with no commit half applied."""
-        if journal.is_pending(home := self._root.home(user_id)):
-            with steady(self._root, user_id, read_only=self._read_only):
+        if journal.is_pending(home := self._root.user_paths(user_id)):
+            with lock_for_reading(self._root, user_id, read_only=self._read_only):
                 pass
         return home

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qcdoc_mem.concurrency import forks
-from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.concurrency.threads import background_thread
 
 logger = logging.getLogger("qcdoc_mem")
 
@@ -17,7 +17,7 @@ _MAX_WATCHERS = 16  # The operating system allows each user only a few, for all 
 _MAX_PATHS = 2_000  # Past this, it may have dropped events.
 _STEP_MILLISECONDS = 100
 _running: set["Watcher"] = set()
-forks.in_every_child(_running.clear)
+forks.call_after_fork(_running.clear)
 
 
 class Watcher:
@@ -28,7 +28,7 @@ class Watcher:
         self._changed: set[str] = set()
         self._ready_at = float("inf")
         self._stop, self._lock = threading.Event(), threading.Lock()
-        self._thread = background("watcher", self._watch)
+        self._thread = background_thread("watcher", self._watch)
         if len(_running) < _MAX_WATCHERS:
             _running.add(self)
             self._thread.start()
@@ -55,7 +55,7 @@ class Watcher:
 
     def _watch(self) -> None:
         try:
-            with forks.loading():
+            with forks.importing():
                 from watchfiles import watch
 
             # Events name real paths, and the folders may be reached through a link.

@@ -43,7 +43,7 @@ class Address:
     conninfo: str = field(repr=False)
 
 
-def read_address(url: str, *, read_only: bool) -> Address:
+def parse_address(url: str, *, read_only: bool) -> Address:
     """Raises InvalidRequestError, without repeating any of the URL."""
     try:
         given = {key: str(value) for key, value in conninfo_to_dict(url).items()}

@@ -73,7 +73,7 @@ def _detach_from_parent() -> None:
     _connections.clear()
 
 
-forks.in_every_child(_detach_from_parent)
+forks.call_after_fork(_detach_from_parent)
 
 
 def _is_about_ours(record: logging.LogRecord) -> bool:

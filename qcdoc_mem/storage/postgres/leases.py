@@ -7,7 +7,7 @@ from functools import partial
 
 import psycopg
 
-from qcdoc_mem.concurrency.threads import background
+from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.postgres.database import Connection, Database, has_hung_up
 from qcdoc_mem.storage.postgres.locks import Lock, number_of
@@ -26,7 +26,7 @@ class Lease:
     """If the server restarts, another process may take the same one. The inbox still lets only one of them commit."""
 
     def __init__(self, leases: "Leases", number: int) -> None:
-        self._leases, self._number, self.held = leases, number, True
+        self._leases, self._number, self.is_held = leases, number, True
 
     def release(self) -> None:
         """Give it up."""
@@ -56,7 +56,7 @@ class Leases:
     def release(self, lease: Lease, number: int) -> None:
         """Give one up. If the session has gone, so has the lock."""
         with self._lock, suppress(BackendError):
-            was_held, lease.held = lease.held, False
+            was_held, lease.is_held = lease.is_held, False
             if was_held and self._held.pop(number) is lease and self._session:
                 self._ask("pg_advisory_unlock", number)
 
@@ -97,7 +97,7 @@ class Leases:
         if self._session is None or has_hung_up(self._session):
             self._drop()
             self._session = self._database.connect(idle_seconds=IDLE_SECONDS)
-            background("leases", partial(self._keep_alive, self._ended)).start()
+            background_thread("leases", partial(self._keep_alive, self._ended)).start()
         return self._session
 
     def _keep_alive(self, ended: threading.Event) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from psycopg import Connection
 
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 
 
 class Lock(IntEnum):
@@ -20,7 +20,7 @@ class Lock(IntEnum):
 
 def number_of(purpose: str, user_id: str) -> int:
     """Return the number of one of a user's locks."""
-    return int(key_of(purpose, user_id)[:15], 16)
+    return int(hash_ids(purpose, user_id)[:15], 16)
 
 
 def take(connection: Connection[Any], number: int) -> None:

@@ -11,12 +11,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qcdoc_mem.concurrency import forks
-from qcdoc_mem.concurrency.threads import NAME_PREFIX, background, run_into
+from qcdoc_mem.concurrency.threads import NAME_PREFIX, background_thread, run_into_future
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.storage.postgres import jobs
 from qcdoc_mem.storage.postgres.database import POOL_NAME, Database
 from qcdoc_mem.storage.postgres.leases import Leases
-from qcdoc_mem.storage.scheduling import Attendant
+from qcdoc_mem.storage.scheduling import QueueConsumer
 
 if TYPE_CHECKING:
     from procrastinate import App
@@ -38,7 +38,7 @@ for _name in ("procrastinate.utils", "procrastinate.worker", f"procrastinate.wor
 class Runner:
     """It takes jobs only while its attendant is ready, so that a node with a bad key holds up no other."""
 
-    def __init__(self, database: Database, leases: Leases, attendant: Attendant, concurrency: int) -> None:
+    def __init__(self, database: Database, leases: Leases, attendant: QueueConsumer, concurrency: int) -> None:
         self._database, self._leases, self._attendant, self._concurrency = database, leases, attendant, concurrency
         self._closed, self._quiet_until = threading.Event(), float("-inf")
         self._interrupt: Callable[[], object] = lambda: None
@@ -74,7 +74,7 @@ class Runner:
     async def _work(self) -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         self._interrupt = partial(loop.call_soon_threadsafe, stopping.set)
-        with forks.loading():
+        with forks.importing():
             app = self._app()
         if self._closed.is_set():
             return
@@ -82,7 +82,7 @@ class Runner:
             await app.connector.open_async()
             working = app.run_worker_async(
                 name=POOL_NAME,
-                queues=[jobs.QUEUES[each] for each in self._attendant.takes],
+                queues=[jobs.QUEUES[each] for each in self._attendant.queues],
                 concurrency=self._concurrency,
                 fetch_job_polling_interval=_POLL_SECONDS,
                 listen_notify=False,  # Nearly every job is for later, and each notice would wake every worker.
@@ -121,7 +121,7 @@ class Runner:
 
     def _attend_to(self, key: str) -> None:
         for user_id in self._database.column("select user_id from users where user_key = %s", [key]):
-            jobs.schedule(self._database, key, self._attendant.attend(user_id.decode()))
+            jobs.schedule(self._database, key, self._attendant.run_next_batch(user_id.decode()))
 
     async def _watch(self) -> None:
         while self._attendant.readiness() == "ready":
@@ -142,17 +142,17 @@ class Runner:
     def _sweep(self) -> None:
         jobs.recover(self._database)
         if not self._closed.is_set():
-            self._leases.announce(() if self._attendant.readiness() == "broken" else self._attendant.takes)
+            self._leases.announce(() if self._attendant.readiness() == "broken" else self._attendant.queues)
 
 
 def _start(name: str, work: Callable[[], None]) -> threading.Thread:
     """A daemon, so that a model call never holds up the end of the process, and with none of the caller's context."""
-    thread = background(name, work)
+    thread = background_thread(name, work)
     thread.start()
     return thread
 
 
 async def _in_thread(work: Callable[[], None]) -> None:
     future: Future[None] = Future()
-    _start("job", lambda: run_into(future, work))
+    _start("job", lambda: run_into_future(future, work))
     await asyncio.wrap_future(future)

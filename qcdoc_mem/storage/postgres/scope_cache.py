@@ -6,11 +6,11 @@ from typing import Any
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import Catalog
-from qcdoc_mem.models.notes import with_notes
-from qcdoc_mem.models.records import Scope, Snapshot, Tie, by_turn
+from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.notes import apply_note_changes
+from qcdoc_mem.models.records import Scope, Snapshot, TurnLink, group_links_by_turn
 from qcdoc_mem.storage import fts
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec, shared_summaries
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.records import KINDS
@@ -33,10 +33,10 @@ class View:
     """Its `mutex` is always taken before a connection or the user's lock, never after."""
 
     def __init__(self, scope: Scope) -> None:
-        self.scope, self.key = scope, key_of(scope.user_id)
+        self.scope, self.key = scope, hash_ids(scope.user_id)
         self.mutex, self.snapshot = threading.RLock(), Snapshot()
         self._epoch, self._version = "", 0
-        self._ties: dict[str, Tie] = {}
+        self._ties: dict[str, TurnLink] = {}
         self._index: tuple[fts.OpenIndex, tuple[int, Snapshot]] | None = None
 
     def refresh(self, database: Database) -> Snapshot:
@@ -58,26 +58,26 @@ class View:
             self.snapshot = Snapshot() if self._epoch else self.snapshot
         self._epoch, self._version = epoch, version
         if changes["note"]:
-            self.snapshot = with_notes(self.snapshot, changes["note"])
+            self.snapshot = apply_note_changes(self.snapshot, changes["note"])
         elif any(changes.values()):
             summaries = {key: each for key, each in {**self.snapshot.summaries, **changes["summary"]}.items() if each}
             ties = self._tied(changes["tie"]) if changes["tie"] else None
-            self.snapshot = self.snapshot.evolve(changes["fact"], summaries, turns=changes["turn"], ties=ties)
+            self.snapshot = self.snapshot.with_changes(changes["fact"], summaries, turns=changes["turn"], links=ties)
         return self.snapshot
 
-    @forks.delayed()
-    def match(self, catalog: Catalog, terms: Sequence[str], limit: int | None) -> Scores:
+    @forks.postponed()
+    def match(self, catalog: ScopeIndex, terms: Sequence[str], limit: int | None) -> Scores:
         """Rank as the file store does, with the index in memory. The caller has the catalog to itself."""
         held, self._index = self._index, None
         index = held[0] if held else fts.OpenIndex(fts.connect(":memory:"))
         if not held:
             index.database.execute("pragma temp_store = memory")
         if not held or held[1][0] != catalog.fingerprint:
-            fts.update(index.database, catalog, held[1] if held else None)
-        scores = fts.ranked(index.database, terms, limit)
+            fts.sync_index(index.database, catalog, held[1] if held else None)
+        scores = fts.rank(index.database, terms, limit)
         self._index = index, (catalog.fingerprint, catalog.snapshot)
         return scores
 
-    def _tied(self, changes: dict[str, Tie | None]) -> dict[str, tuple[Tie, ...]]:
+    def _tied(self, changes: dict[str, TurnLink | None]) -> dict[str, tuple[TurnLink, ...]]:
         self._ties = {key: tie for key, tie in {**self._ties, **changes}.items() if tie}
-        return by_turn(self._ties.values())
+        return group_links_by_turn(self._ties.values())

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.models.changes import Commit, Held
-from qcdoc_mem.models.erased_hashes import Bar
-from qcdoc_mem.models.records import named_agent
-from qcdoc_mem.models.user_data import Read
+from qcdoc_mem.models.changes import Commit, PendingItem
+from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.records import public_agent_name
+from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import Check, Counts
-from qcdoc_mem.results.admin import check
-from qcdoc_mem.storage import queued
-from qcdoc_mem.storage.keys import key_of
-from qcdoc_mem.storage.port import Survey
+from qcdoc_mem.results.admin import make_check
+from qcdoc_mem.storage import queue_entries
+from qcdoc_mem.storage.keys import hash_ids
+from qcdoc_mem.storage.port import StoreStats
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.records import KINDS
@@ -20,7 +20,13 @@ from qcdoc_mem.storage.postgres.records import KINDS
 MAX_USERS = 500
 _MAX_FAILURES, _MAX_DAMAGED = 1_000, 20
 _MAX_BOOKKEEPING_ROWS = 20_000
-_TYPES: dict[str, type[Any]] = {**KINDS, "history": Commit, "review": Held, "bars": list[Bar], "audit": Read}
+_TYPES: dict[str, type[Any]] = {
+    **KINDS,
+    "history": Commit,
+    "review": PendingItem,
+    "bars": list[ErasedHash],
+    "audit": AuditRecord,
+}
 _COUNTS = """
 select user_key, agent, kind, label, count(*) from (
     select user_key, agent, kind, label from records
@@ -46,14 +52,14 @@ select * from (
 """
 
 
-def survey(database: Database, user_id: str | None) -> Survey:
+def survey(database: Database, user_id: str | None) -> StoreStats:
     """Count one user's records, or those of the first few hundred, and describe failed work."""
-    where, own = ("and user_key = %s", [key_of(user_id)]) if user_id is not None else ("", [])
+    where, own = ("and user_key = %s", [hash_ids(user_id)]) if user_id is not None else ("", [])
     users = database.rows(f"select user_key, user_id from users where true {where} limit %s", [*own, MAX_USERS + 1])
     names, rows = {key: name.decode() for key, name in users[:MAX_USERS]}, dict[tuple[str, str], Counts]()
     for key, agent, kind, label, count in database.rows(_COUNTS, {"keys": list(names)}):
         if (kind, label) != ("note", "rules"):
-            name = named_agent(agent)
+            name = public_agent_name(agent)
             empty = Counts(user_id=names[key], agent_name=name, facts=0, categories={}, turns=0, notes=0, review=0)
             row: Any = rows.setdefault((names[key], name or ""), empty)
             row[kind if kind == "review" else f"{kind}s"] += count
@@ -61,10 +67,12 @@ def survey(database: Database, user_id: str | None) -> Survey:
     failures = (
         text
         for name, key, data in database.rows(_FAILED.format(where), [*own, _MAX_FAILURES])
-        for text in queued.failures(name.decode(), [(entry, queued.read(data)) for entry in queued.parsed([key])])
+        for text in queue_entries.describe_failures(
+            name.decode(), [(entry, queue_entries.parse_content(data)) for entry in queue_entries.parse_ids([key])]
+        )
     )
-    problems = [*queued.tallied(failures), *_damaged_bookkeeping(database, names)]
-    return Survey(problems, [rows[key] for key in sorted(rows)], len(users) <= MAX_USERS)
+    problems = [*queue_entries.collapse_repeats(failures), *_damaged_bookkeeping(database, names)]
+    return StoreStats(problems, [rows[key] for key in sorted(rows)], len(users) <= MAX_USERS)
 
 
 def examine(database: Database, user_id: str | None, *, has_pgvector: bool) -> list[Check]:
@@ -73,8 +81,8 @@ def examine(database: Database, user_id: str | None, *, has_pgvector: bool) -> l
     found = f"{database.address.shown} is PostgreSQL {version}, {'with' if has_pgvector else 'without'} pgvector"
     damaged = list(_damaged(database, user_id))
     return [
-        check("database", found + ("" if fsync == "on" else "; fsync is off, so a power cut may lose writes")),
-        *(damaged or [check("rows", "all can be read")]),
+        make_check("database", found + ("" if fsync == "on" else "; fsync is off, so a power cut may lose writes")),
+        *(damaged or [make_check("rows", "all can be read")]),
     ]
 
 
@@ -91,7 +99,7 @@ def _damaged_bookkeeping(database: Database, names: dict[Any, str]) -> list[str]
 
 
 def _damaged(database: Database, user_id: str | None) -> Iterator[Check]:
-    where, own = ("where user_key = %s", [key_of(user_id)]) if user_id is not None else ("", [])
+    where, own = ("where user_key = %s", [hash_ids(user_id)]) if user_id is not None else ("", [])
     count = 0
     with database.frozen(), database.connection() as connection, connection.cursor("rows") as cursor:
         cursor.itersize = 2_000
@@ -100,6 +108,6 @@ def _damaged(database: Database, user_id: str | None) -> Iterator[Check]:
                 codec.load(_TYPES[kind], data)
             except BackendError:
                 found = f"the row {name!r} of the user_key {key} in {table} is damaged"
-                yield check("rows", found, "mend its JSON, or delete it and restart each process")
+                yield make_check("rows", found, "mend its JSON, or delete it and restart each process")
                 if (count := count + 1) == _MAX_DAMAGED:
                     return

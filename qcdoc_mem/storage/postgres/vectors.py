@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from qcdoc_mem.models.records import Scope
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres.database import Database
 
 _OF_SCOPE = "from vectors where user_key = %s and agent = %s and model = %s"
@@ -64,7 +64,7 @@ class Vectors:
 
 
 def _place(scope: Scope, model: str) -> list[str]:
-    return [key_of(scope.user_id), scope.agent_name, model]
+    return [hash_ids(scope.user_id), scope.agent_name, model]
 
 
 def _literal(data: bytes, brackets: str) -> str:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from qcdoc_mem import QcdocMemError
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 from tests.support.common import add, contents, eventually, in_the_database, user
 
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
@@ -47,7 +47,7 @@ MARKER_DAMAGE = {
 def test_a_damaged_marker_hides_no_work(opened, root, damage, name):
     memory = opened(background_extraction=False)
     memory.remember_conversation([user("I keep bees")], user_id=name)
-    marker = root / ".queue" / key_of(name)
+    marker = root / ".queue" / hash_ids(name)
     MARKER_DAMAGE[damage](marker)
     assert opened(read_only=True).status()["pending"] == 1
     assert (memory.flush()["ok"], contents(memory, user_id=name)) == (True, ["I keep bees"])
@@ -56,8 +56,8 @@ def test_a_damaged_marker_hides_no_work(opened, root, damage, name):
 
 @pytest.mark.parametrize("damage", ["emptied", "deleted"])
 def test_a_worker_finds_work_whose_marker_is_damaged(queued, opened, model, root, damage):
-    MARKER_DAMAGE[damage](root / ".queue" / key_of("ada"))
-    (root / ".queue" / key_of("nobody")).touch()
+    MARKER_DAMAGE[damage](root / ".queue" / hash_ids("ada"))
+    (root / ".queue" / hash_ids("nobody")).touch()
     opened(model=model.settings, debounce_seconds=0)
     assert eventually(lambda: contents(queued, user_id="ada")) == ["Keeps bees"]
     eventually(lambda: not list((root / ".queue").iterdir()))
@@ -155,7 +155,7 @@ def test_a_damaged_user_is_reported_keeps_their_work_and_stops_nobody_else(queue
 
 @pytest.mark.both_stores
 def test_work_that_damage_blocked_resumes_by_itself_once_that_is_repaired(opened, model, root, store_kind, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.models.schedule._FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("qcdoc_mem.models.queue_schedule._FIRST_RETRY_SECONDS", 0.05)
     model.reply = BEES
     with opened(model=model.settings, background_extraction=False, debounce_seconds=0) as first:
         first.delete_fact(first.remember("Plays the oboe")["id"], erase=True)
@@ -185,7 +185,7 @@ def test_damaged_ties_show_in_status(opened, root):
 
 
 def test_a_lease_that_cannot_be_taken_stops_nobody_else(queued, root):
-    replace_with_a_folder(root / ".locks" / f"{key_of('ada')}.lease")
+    replace_with_a_folder(root / ".locks" / f"{hash_ids('ada')}.lease")
     statuses = {receipt["user_id"]: receipt["status"] for receipt in queued.flush()["receipts"]}
     assert statuses == {"ada": "failed", "bo": "stored"}
 

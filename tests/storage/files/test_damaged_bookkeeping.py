@@ -3,7 +3,7 @@
 import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.common import add, contents, files_holding, in_the_database, remove, user
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
@@ -145,7 +145,7 @@ def test_a_damaged_marker_neither_shows_nor_spares_what_is_to_be_forgotten(memor
     (marker,) = root.glob(".forgetting/*")
     original = marker.read_text()
     marker.write_text("")
-    assert MemoryService(*parts_of(opened(read_only=True)), by_model=True).history()["commits"] == []
+    assert MemoryService(*manager_and_defaults(opened(read_only=True)), by_model=True).history()["commits"] == []
     opened()
     assert (marker.read_text(), FACT in str(memory.history())) == (original, True)
 

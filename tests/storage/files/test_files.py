@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.models.records import CATEGORIES, Fact, Scope
 from qcdoc_mem.storage.files.records import fact_file as markdown
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.words import clean_text
 from tests.support.common import contents, eventually, fact_file, files_holding, reasons, summary, write_files
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 AWKWARD = ["---", "# ", "\n", "no", "null", "12:30", "'", '"', ": ", "\x85", "\u2028", "...", "  ", "~", "好"]
-TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=5), max_size=8).map("".join).map(clean)
+TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=5), max_size=8).map("".join).map(clean_text)
 TIMES = st.datetimes(datetime(1970, 1, 1), datetime(2200, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001
 FACTS = st.builds(
     Fact,

@@ -39,9 +39,9 @@ def watched(opened, facts, counted, monkeypatch):
 
     monkeypatch.setattr("qcdoc_mem.storage.files.paths.RESCAN_SECONDS", 0.01)
     monkeypatch.setattr(
-        note_files.NoteShelf, "scan", scope_files.Shelf.scan
+        note_files.NoteFiles, "scan", scope_files.ScopeFiles.scan
     )  # It is small, so its scans are not counted.
-    memory, scans = opened(), counted(scope_files.Shelf, "scan")
+    memory, scans = opened(), counted(scope_files.ScopeFiles, "scan")
     memory.remember("Skis")
     eventually(settled)
     return memory, scans

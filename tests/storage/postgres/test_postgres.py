@@ -11,7 +11,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import QcdocMemError, open_memory
 from qcdoc_mem.middleware import MemoryMiddleware
-from qcdoc_mem.service import parts_of
+from qcdoc_mem.service import manager_and_defaults
 from tests.support.agents import config
 from tests.support.common import contents, eventually, free_port, python, user
 from tests.support.postgres import Server, programs, sql, tables_holding
@@ -267,8 +267,10 @@ def test_a_server_with_no_connection_to_spare_is_waited_for(opened, postgres):
     memory = opened(database_url=postgres.url("thrifty").replace("//postgres:", "//thrifty:"), extractor="none")
     memory.remember("Skis")
     postgres.run("alter role thrifty connection limit 1")
-    store, inside = parts_of(memory)[0].store, threading.Event()
-    slow = threading.Thread(target=store.rewrite, args=("bo", lambda whole: inside.set() or time.sleep(1) or whole))
+    store, inside = manager_and_defaults(memory)[0].store, threading.Event()
+    slow = threading.Thread(
+        target=store.rewrite_user, args=("bo", lambda whole: inside.set() or time.sleep(1) or whole)
+    )
     slow.start()
     inside.wait()
     assert contents(memory) == ["Skis"]

@@ -20,15 +20,15 @@ from typing import IO, cast
 from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.results import BackupResult, RestoreResult
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, erasure, index
+from qcdoc_mem.storage.files import erasure, erasure_state, index
 from qcdoc_mem.storage.files.admin import damage, migration, set_aside
-from qcdoc_mem.storage.files.locking import writing
-from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, Home, Root
+from qcdoc_mem.storage.files.locking import lock_for_writing
+from qcdoc_mem.storage.files.paths import FORMAT_FILE, FORMAT_VERSION, PROJECTS, DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import bearer_tokens, vectors
-from qcdoc_mem.storage.guard_file import GUARD_FILE
-from qcdoc_mem.storage.keys import key_of
-from qcdoc_mem.text.times import write_time
+from qcdoc_mem.storage.keys import hash_ids
+from qcdoc_mem.storage.secret_patterns import SECRET_PATTERNS_FILE
+from qcdoc_mem.text.times import format_time
 from qcdoc_mem.version import __version__
 
 logger = logging.getLogger("qcdoc_mem")
@@ -36,13 +36,22 @@ logger = logging.getLogger("qcdoc_mem")
 _MANIFEST = "manifest.json"
 _DERIVED = (index.FOLDER, vectors.FOLDER)
 _NOT_COPIED = (*_DERIVED, ".journal")
-_TOP = ("users", "agents", "memory.json", fingerprints.FOLDER, ".queue", erased.FORGETTING, FORMAT_FILE, GUARD_FILE)
+_TOP = (
+    "users",
+    "agents",
+    "memory.json",
+    fingerprints.FOLDER,
+    ".queue",
+    erasure_state.FORGETTING,
+    FORMAT_FILE,
+    SECRET_PATTERNS_FILE,
+)
 _MAX_MANIFEST_BYTES = 1_000_000_000
 _File = tuple[str, tuple[bytes, float]]
 """Its name below the root, its content, and when it was modified."""
 
 
-def back_up(root: Root, output: Path, *, read_only: bool) -> BackupResult:
+def back_up(root: DataDir, output: Path, *, read_only: bool) -> BackupResult:
     """Write the backup, whole or not at all."""
     if not root.path.is_dir():
         raise InvalidRequestError(f"there is no data directory at {root.path}")
@@ -53,12 +62,12 @@ def back_up(root: Root, output: Path, *, read_only: bool) -> BackupResult:
         raise BackendError(f"cannot back up to {output}: {error.strerror}{where}") from error
 
 
-def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
+def _write_backup(root: DataDir, output: Path, *, read_only: bool) -> BackupResult:
     hashes: dict[str, str] = {}
     problems: list[str] = []
     users = 0
-    with disk.replacing(output) as file, tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as archive:
-        for home in chain(root.homes(), [None]):
+    with disk.atomic_writer(output) as file, tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as archive:
+        for home in chain(root.all_user_paths(), [None]):
             files = {}
             # Compressing is slow, so it is done once the user's lock is free.
             for name, content in _read_steadily(root, home, problems, read_only=read_only):
@@ -68,7 +77,7 @@ def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
             for name, (data, modified_at) in files.items():
                 hashes[name] = hashlib.sha256(data).hexdigest()
                 _add(archive, name, data, modified_at)
-        manifest = {"qcdoc-mem": FORMAT_VERSION, "version": __version__, "at": write_time(datetime.now(UTC))}
+        manifest = {"qcdoc-mem": FORMAT_VERSION, "version": __version__, "at": format_time(datetime.now(UTC))}
         manifest["had_tokens"] = bearer_tokens.has_had_any(root)
         _add(archive, _MANIFEST, json.dumps({**manifest, "users": users, "files": hashes}).encode(), time.time())
     result = BackupResult(path=str(output), users=users, files=len(hashes), bytes=output.stat().st_size)
@@ -78,7 +87,7 @@ def _write_backup(root: Root, output: Path, *, read_only: bool) -> BackupResult:
     return result
 
 
-def restore(root: Root, source: Path) -> RestoreResult:
+def restore(root: DataDir, source: Path) -> RestoreResult:
     """Check a backup in full, then put it in the place of the data, which moves to a folder of its own."""
     if source.resolve().is_relative_to(root.path.resolve()):
         raise InvalidRequestError("move the backup out of the data directory first")
@@ -90,17 +99,17 @@ def restore(root: Root, source: Path) -> RestoreResult:
     except BaseException:
         disk.remove(kept)
         raise
-    staged = Root(incoming, root.default_user_id)
+    staged = DataDir(incoming, root.default_user_id)
     migration.migrate(staged)
     root.prepare()
     if had_tokens:
         bearer_tokens.require(root)
-    homes = [(each, home) for each in (root, staged) for home in each.homes()]
-    by_user: dict[str, list[tuple[Root, Home]]] = {}
+    homes = [(each, home) for each in (root, staged) for home in each.all_user_paths()]
+    by_user: dict[str, list[tuple[DataDir, UserPaths]]] = {}
     for each, home in homes:
         by_user.setdefault(home.user_id, []).append((each, home))
     for user_id, found in by_user.items():
-        with writing(root, user_id, recover=False) as writer:
+        with lock_for_writing(root, user_id, recover=False) as writer:
             writer.announce()
             present = [writer.home, *(home for each, home in found if each is root)]
             _move([place for home in present for place in _places(root, home)], root.path, kept)
@@ -111,18 +120,22 @@ def restore(root: Root, source: Path) -> RestoreResult:
             )
             writer.announce()
     for folder, target in ((root.path, kept), (incoming, root.path)):
-        _move([folder / GUARD_FILE, *erasure.foreign_copies(Home(folder, "", folder, owns_root=False))], folder, target)
+        _move(
+            [folder / SECRET_PATTERNS_FILE, *erasure.foreign_copies(UserPaths(folder, "", folder, owns_root=False))],
+            folder,
+            target,
+        )
     # What is left belongs to nobody: the fingerprints of erased users, and of shared threads.
     _move([Path(path) for path in _walk(incoming / fingerprints.FOLDER)], incoming, root.path)
     disk.remove(incoming)
-    if replaced := bool(disk.names(kept)):
+    if replaced := bool(disk.list_names(kept)):
         shutil.copy(root.path / FORMAT_FILE, kept)
     else:
         kept.rmdir()
     return RestoreResult(users=users, files=files, replaced=str(kept) if replaced else None)
 
 
-def _read_steadily(root: Root, home: Home | None, problems: list[str], *, read_only: bool) -> Iterator[_File]:
+def _read_steadily(root: DataDir, home: UserPaths | None, problems: list[str], *, read_only: bool) -> Iterator[_File]:
     """Read a user's files under their lock, or with no user the shared ones. A user's damage goes into `problems`."""
     if home is None:
         yield from _read(root, None)
@@ -138,10 +151,10 @@ def _read_steadily(root: Root, home: Home | None, problems: list[str], *, read_o
             yield from _read(root, home, _NOT_COPIED if is_settled else _DERIVED, report)
 
 
-def _places(root: Root, home: Home) -> list[Path]:
+def _places(root: DataDir, home: UserPaths) -> list[Path]:
     """Return the files and folders that change together under one user's lock."""
-    places = [*root.folders(home.user_id), home.folder, root.path / fingerprints.FOLDER / key_of(home.user_id)]
-    places += [inbox.marker_of(root, home.user_id), erased.marker_of(root, home.user_id)]
+    places = [*root.folders(home.user_id), home.folder, root.path / fingerprints.FOLDER / hash_ids(home.user_id)]
+    places += [inbox.marker_of(root, home.user_id), erasure_state.marker_of(root, home.user_id)]
     return list(dict.fromkeys(places + erasure.at_the_root(home)))
 
 
@@ -150,15 +163,18 @@ def _raise(error: OSError) -> None:
 
 
 def _read(
-    root: Root, home: Home | None, skipped: tuple[str, ...] = _NOT_COPIED, on_error: Callable[[OSError], None] = _raise
+    root: DataDir,
+    home: UserPaths | None,
+    skipped: tuple[str, ...] = _NOT_COPIED,
+    on_error: Callable[[OSError], None] = _raise,
 ) -> Iterator[_File]:
     if home:
         places = _places(root, home)
     else:  # Fingerprints that are newer than a user's inbox would hide turns that the backup lacks.
-        known = {key_of(each.user_id) for each in root.homes() if each.folder.is_dir()}
+        known = {hash_ids(each.user_id) for each in root.all_user_paths() if each.folder.is_dir()}
         seen = root.path / fingerprints.FOLDER
-        places = [root.path / FORMAT_FILE, root.path / GUARD_FILE]
-        places += [seen / name for name in disk.names(seen) if name not in known]
+        places = [root.path / FORMAT_FILE, root.path / SECRET_PATTERNS_FILE]
+        places += [seen / name for name in disk.list_names(seen) if name not in known]
     for path in (path for place in places for path in _walk(place, skipped, on_error)):
         try:
             yield Path(path).relative_to(root.path).as_posix(), (Path(path).read_bytes(), os.stat(path).st_mtime)

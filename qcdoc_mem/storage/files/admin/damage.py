@@ -7,18 +7,18 @@ from pathlib import Path
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import erased, journal
-from qcdoc_mem.storage.files.locking import steady, writing
-from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.files import erasure_state, journal
+from qcdoc_mem.storage.files.locking import lock_for_reading, lock_for_writing
+from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import turns
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 
 
-def problems(home: Home) -> list[str]:
+def problems(home: UserPaths) -> list[str]:
     """Describe each of the user's bookkeeping files that is damaged or cannot be read. This never raises."""
     found: list[str] = []
-    for find in (_folders, journal.problems, _inbox, erased.problems, _turns_and_ties):
+    for find in (_folders, journal.problems, _inbox, erasure_state.problems, _turns_and_ties):
         with reported(home.user_id, found):
             found += find(home)
     return list(dict.fromkeys(found))
@@ -36,16 +36,16 @@ def reported(user_id: str, found: list[str]) -> Iterator[None]:
 
 
 @contextmanager
-def steady_if_possible(root: Root, user_id: str, found: list[str], *, read_only: bool) -> Iterator[bool]:
+def steady_if_possible(root: DataDir, user_id: str, found: list[str], *, read_only: bool) -> Iterator[bool]:
     """Keep writers out like `steady`, even if the user's last commit cannot be finished. Yield whether it was."""
     with ExitStack() as stack:
         is_settled = False
         with reported(user_id, found):
-            stack.enter_context(steady(root, user_id, read_only=read_only))
+            stack.enter_context(lock_for_reading(root, user_id, read_only=read_only))
             is_settled = True
         if not is_settled:
             with reported(user_id, []):
-                stack.enter_context(writing(root, user_id, recover=False, timeout_seconds=1))
+                stack.enter_context(lock_for_writing(root, user_id, recover=False, timeout_seconds=1))
         yield is_settled
 
 
@@ -56,14 +56,14 @@ def unreadable(user_id: str, error: OSError) -> str:
     return f"a file of {user_id!r} cannot be read: {cause}; fix its permissions, or copy it back from a backup"
 
 
-def damaged(home: Home, path: Path) -> str:
+def damaged(home: UserPaths, path: Path) -> str:
     """Describe a file whose content is not what we wrote."""
     return f"{os.path.relpath(path, home.root)} is damaged"
 
 
-def _folders(home: Home) -> list[str]:
-    folders = [home.folder / name for name in disk.names(home.folder) if name.startswith(".")]
-    folders.append(home.root / fingerprints.FOLDER / key_of(home.user_id))
+def _folders(home: UserPaths) -> list[str]:
+    folders = [home.folder / name for name in disk.list_names(home.folder) if name.startswith(".")]
+    folders.append(home.root / fingerprints.FOLDER / hash_ids(home.user_id))
     found: list[str] = []
     for folder in folders:
         with reported(home.user_id, found), suppress(FileNotFoundError, NotADirectoryError):
@@ -71,12 +71,12 @@ def _folders(home: Home) -> list[str]:
     return found
 
 
-def _inbox(home: Home) -> list[str]:
+def _inbox(home: UserPaths) -> list[str]:
     inbox.check_readable(home)
     return []
 
 
-def _turns_and_ties(home: Home) -> list[str]:
+def _turns_and_ties(home: UserPaths) -> list[str]:
     return [
         f"{damaged(home, path)}, so some kept turns are not returned; copy it back from a backup, "
         "or drop this user's kept turns with `qcdoc-mem prune --turns 0`"

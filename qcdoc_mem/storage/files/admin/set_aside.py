@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.paths import DataDir
 
 INCOMING = ".incoming"
 """Where a backup is unpacked, inside such a folder. It stays there if the restore is interrupted."""
@@ -17,7 +17,7 @@ _NAME = re.compile(r"(.*)\.before-restore-\d{8}T\d{12}")
 _LIST = Path(".erased", "set-aside")
 
 
-def new_folder(root: Root, backup: Path) -> Path:
+def new_folder(root: DataDir, backup: Path) -> Path:
     """Create a folder beside the data directory or, failing that, beside the backup."""
     name = f"{root.path.name}.before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
     for parent in (root.path.parent, backup.parent):
@@ -27,21 +27,21 @@ def new_folder(root: Root, backup: Path) -> Path:
     raise BackendError(f"cannot keep the present data in {root.path.parent} or {backup.parent}; nothing was changed")
 
 
-def record(root: Root, folder: Path) -> None:
+def record(root: DataDir, folder: Path) -> None:
     """Note a folder in the data directory, so that erasure finds it wherever it lies."""
     entry = {"data_directory": str(root.path.resolve()), "folder": str(folder.resolve())}
-    disk.write_whole(root.path / _LIST / f"{folder.name}.json", json.dumps(entry).encode())
+    disk.write_atomically(root.path / _LIST / f"{folder.name}.json", json.dumps(entry).encode())
 
 
-def folders(data_directory: Path) -> list[Path]:
+def find_folders(data_directory: Path) -> list[Path]:
     """Return the folders that still exist: those that the data directory records, and any named for it beside it."""
     found = set()
     with suppress(PermissionError):
-        for name in disk.names(data_directory.parent):
+        for name in disk.list_names(data_directory.parent):
             match = _NAME.fullmatch(name)
             if match and match[1] == data_directory.name:
                 found.add((data_directory.parent / name).resolve())
-    for name in disk.names(data_directory / _LIST):
+    for name in disk.list_names(data_directory / _LIST):
         if folder := _recorded(data_directory, data_directory / _LIST / name):
             found.add(folder)
     found |= {folder / INCOMING for folder in found}

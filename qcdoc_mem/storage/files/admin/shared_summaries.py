@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from qcdoc_mem.erasure.shared_summaries import owner_of_shared_summaries
 from qcdoc_mem.models.records import DEFAULT_AGENT, Summary
 from qcdoc_mem.storage.files.journal import Step
-from qcdoc_mem.storage.files.paths import Home
+from qcdoc_mem.storage.files.paths import UserPaths
 from qcdoc_mem.storage.files.records import history, summaries
 
 
-def owner(home: Home) -> str:
+def owner(home: UserPaths) -> str:
     """Return the agent that gets them. The default agent keeps them wherever moving them could lose text."""
     files = [summaries.read(path) for path in home.summary_paths(DEFAULT_AGENT)]
     if any(file.problem for file in files) or not any(file.summaries for file in files):
@@ -24,7 +24,7 @@ def owner(home: Home) -> str:
     return name
 
 
-def moving_steps(home: Home) -> list[Step]:
+def moving_steps(home: UserPaths) -> list[Step]:
     """Return the steps that give them to their owner. Once those have been taken, there are none."""
     name = owner(home)
     if name == DEFAULT_AGENT:

@@ -6,34 +6,34 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from qcdoc_mem.models.chunks import Piece
-from qcdoc_mem.models.schedule import MAX_ATTEMPTS, Entry
-from qcdoc_mem.models.thread_state import Seen
-from qcdoc_mem.storage import disk, queued
+from qcdoc_mem.models.chunks import Chunk
+from qcdoc_mem.models.queue_schedule import MAX_ATTEMPTS, QueueEntry
+from qcdoc_mem.models.thread_state import ThreadState
+from qcdoc_mem.storage import disk, queue_entries
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
-from qcdoc_mem.storage.files.paths import Home, Root
+from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import arrival_log, fingerprints, markers
 from qcdoc_mem.storage.files.records import turns as kept_turns
 from qcdoc_mem.storage.keys import thread_key
-from qcdoc_mem.storage.port import Admitted, Claim, ClaimLostError, DamagedEntryError, Lease, Submission
+from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, QueueUpdate, Submission
 
 FOLDER = ".inbox"
 _LOG = "arrivals.log"
 _MAX_LOG_BYTES = 100_000
 
 
-def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], Admitted]) -> None:
+def enqueue(writer: Writer, submission: Submission, admit: Callable[[ThreadState], QueueUpdate]) -> None:
     """Keep the new pieces and the thread's fingerprints, both or neither."""
     home = writer.home
     if (log := _log(home)).size > _MAX_LOG_BYTES:
         unpack(writer)
         log = _log(home)
     after, pieces, kept = admitted = admit(before := seen(home, submission, log))
-    if queued.adds_nothing(before, admitted):
+    if queue_entries.adds_nothing(before, admitted):
         return
     waiting = _names(log)
-    files = queued.arriving(submission, pieces, len(waiting), max(waiting, default=None))
+    files = queue_entries.build_new_entries(submission, pieces, len(waiting), max(waiting, default=None))
     writer.prepare()
     if kept:  # First, since after a crash a turn kept twice is better than one lost.
         writer.announce([kept_turns.append(home, submission.scope.agent_name, kept)])
@@ -42,7 +42,7 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[Seen], Admi
     log.append(thread_key(submission), fingerprints.write(after), files)
 
 
-def seen(home: Home, submission: Submission, log: arrival_log.Arrivals | None = None) -> Seen:
+def seen(home: UserPaths, submission: Submission, log: arrival_log.Arrivals | None = None) -> ThreadState:
     """Return the thread's fingerprints."""
     key = thread_key(submission)
     return fingerprints.read(home, key, (log or _log(home)).seen.get(key))
@@ -53,22 +53,22 @@ def unpack(writer: Writer) -> None:
     log, folder = _log(writer.home), writer.home.folder / FOLDER
     if log.size:
         steps = [Step(fingerprints.path_of(writer.home, key), data) for key, data in log.seen.items()]
-        steps += (Step(folder / name, data) for name, data in log.entries.items() if queued.parsed([name]))
+        steps += (Step(folder / name, data) for name, data in log.entries.items() if queue_entries.parse_ids([name]))
         writer.commit([*steps, Step(log.path, None)], changes_records=False)
 
 
-def keep_fingerprints(home: Home) -> None:
+def keep_fingerprints(home: UserPaths) -> None:
     """Copy the log's fingerprints out of the user's folder, which is about to be erased."""
     for key, data in _log(home).seen.items():
-        disk.write_whole(fingerprints.path_of(home, key), data)
+        disk.write_atomically(fingerprints.path_of(home, key), data)
 
 
-def entries(home: Home) -> list[Entry]:
+def entries(home: UserPaths) -> list[QueueEntry]:
     """Return the user's entries in order of arrival."""
-    return queued.parsed(_names(_log(home)))
+    return queue_entries.parse_ids(_names(_log(home)))
 
 
-def claim(writer: Writer, lease: Lease, claimed: Sequence[Entry]) -> Claim:
+def claim(writer: Writer, lease: Lease, claimed: Sequence[QueueEntry]) -> Claim:
     """Read entries as one conversation. A damaged one is parked, under a new name as after any failure."""
     unpack(writer)
     home, contents = writer.home, []
@@ -76,29 +76,29 @@ def claim(writer: Writer, lease: Lease, claimed: Sequence[Entry]) -> Claim:
         if (content := _read(home, entry)) is None:
             if not (path := home.folder / FOLDER / entry.id).exists():
                 raise ClaimLostError
-            disk.move(path, path.with_name(queued.damaged_id(MAX_ATTEMPTS, secrets.token_hex(4))))
-            raise DamagedEntryError(queued.DAMAGED)
+            disk.move(path, path.with_name(queue_entries.damaged_entry_id(MAX_ATTEMPTS, secrets.token_hex(4))))
+            raise DamagedEntryError(queue_entries.DAMAGED_ENTRY_MESSAGE)
         contents.append(content)
-    return queued.joined(lease, claimed, contents)
+    return queue_entries.build_claim(lease, claimed, contents)
 
 
-def removal_steps(home: Home, held: Claim) -> list[Step]:
+def removal_steps(home: UserPaths, held: Claim) -> list[Step]:
     """Return the steps that take claimed entries out. This is the fence: it raises ClaimLostError if one is gone."""
     paths = [home.folder / FOLDER / entry.id for entry in held.entries]
-    if not held.lease.held or not all(path.exists() for path in paths):
+    if not held.lease.is_held or not all(path.exists() for path in paths):
         raise ClaimLostError
     return [Step(path, None) for path in paths]
 
 
 def retry_steps(
-    home: Home, held: Claim, pieces: Sequence[Piece], attempts: int, retry_at: float, error: str | None
+    home: UserPaths, held: Claim, pieces: Sequence[Chunk], attempts: int, retry_at: float, error: str | None
 ) -> list[Step]:
     """Return the steps that queue `pieces` where the claimed entries stood."""
-    files = queued.retrying(held, pieces, attempts, retry_at, error)
+    files = queue_entries.build_retry_entries(held, pieces, attempts, retry_at, error)
     return [Step(home.folder / FOLDER / name, data) for name, data in files.items()]
 
 
-def drop(writer: Writer, chosen: Callable[[Entry], bool]) -> int:
+def drop(writer: Writer, chosen: Callable[[QueueEntry], bool]) -> int:
     """Take entries out for good, and return how many."""
     unpack(writer)
     dropped = list(filter(chosen, entries(writer.home)))
@@ -108,38 +108,42 @@ def drop(writer: Writer, chosen: Callable[[Entry], bool]) -> int:
     return len(dropped)
 
 
-def pieces(home: Home) -> dict[str, Piece]:
+def pieces(home: UserPaths) -> dict[str, Chunk]:
     """Return the turns of each entry that has left the log."""
     return {entry.id: content.turns for entry in entries(home) if (content := _read(home, entry))}
 
 
-def rewriting_steps(home: Home, left: Mapping[str, Piece]) -> list[Step]:
+def rewriting_steps(home: UserPaths, left: Mapping[str, Chunk]) -> list[Step]:
     """Return the steps that leave only these turns. Every entry is renamed, so that no running extraction commits."""
     steps = []
     for entry in entries(home):
         if (content := _read(home, entry)) and entry.id in left:
-            name, data = queued.after_erasure(entry.id, content, left[entry.id])
+            name, data = queue_entries.rebuild_after_erasure(entry.id, content, left[entry.id])
             steps.append(Step(home.folder / FOLDER / name, data))
         steps.append(Step(home.folder / FOLDER / entry.id, None))
     return steps
 
 
-def paths_of_agent(home: Home, agent_name: str) -> list[Path]:
+def paths_of_agent(home: UserPaths, agent_name: str) -> list[Path]:
     """Return the agent's entries, and those too damaged to tell whose they are. The log has been unpacked."""
     others = {
         entry.id
         for entry in entries(home)
         if (content := _read(home, entry)) and content.submission.scope.agent_name != agent_name
     }
-    return [home.folder / FOLDER / name for name in disk.names(home.folder / FOLDER) if name not in others]
+    return [home.folder / FOLDER / name for name in disk.list_names(home.folder / FOLDER) if name not in others]
 
 
-def problems(home: Home) -> list[str]:
+def problems(home: UserPaths) -> list[str]:
     """Describe the failed and the damaged entries."""
-    return list(queued.failures(home.user_id, ((each, _read(home, each)) for each in entries(home) if each.attempts)))
+    return list(
+        queue_entries.describe_failures(
+            home.user_id, ((each, _read(home, each)) for each in entries(home) if each.attempts)
+        )
+    )
 
 
-def check_readable(home: Home) -> None:
+def check_readable(home: UserPaths) -> None:
     """Raise OSError if the inbox, or one of its entries, cannot be read."""
     for entry in entries(home):
         with suppress(FileNotFoundError):  # It is still in the log, or has just been extracted.
@@ -151,9 +155,9 @@ def mark(writer: Writer, *, expecting: bool = False) -> None:
     markers.set_marked(writer.root, writer.home.user_id, marked=expecting or bool(entries(writer.home)))
 
 
-def _log(home: Home) -> arrival_log.Arrivals:
+def _log(home: UserPaths) -> arrival_log.Arrivals:
     log = arrival_log.read(home.folder / FOLDER / _LOG)
-    log.entries |= {queued.damaged_id(0, disk.digest(record)): record for record in log.damaged}
+    log.entries |= {queue_entries.damaged_entry_id(0, disk.digest(record)): record for record in log.damaged}
     return log
 
 
@@ -166,10 +170,10 @@ def _names(log: arrival_log.Arrivals) -> list[str]:
     return sorted({*log.entries, *(name for name in names if name.endswith(".json"))})
 
 
-def marker_of(root: Root, user_id: str) -> Path:
+def marker_of(root: DataDir, user_id: str) -> Path:
     """Return the file that puts a user among those who have queued work."""
     return markers.path_of(root, user_id)
 
 
-def _read(home: Home, entry: Entry) -> queued.Content | None:
-    return queued.read(disk.read(home.folder / FOLDER / entry.id))
+def _read(home: UserPaths, entry: QueueEntry) -> queue_entries.EntryContent | None:
+    return queue_entries.parse_content(disk.read(home.folder / FOLDER / entry.id))

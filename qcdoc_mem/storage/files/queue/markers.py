@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import Root
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.files.paths import DataDir
+from qcdoc_mem.storage.keys import hash_ids
 
 _INBOX = ".inbox"
 _LOCK_SECONDS = 0.05
@@ -27,15 +27,15 @@ class Markers(NamedTuple):
     """Whether the folder itself could be listed."""
 
 
-def path_of(root: Root, user_id: str) -> Path:
+def path_of(root: DataDir, user_id: str) -> Path:
     """Return a user's marker. It contains their id."""
-    return root.queue / key_of(user_id)
+    return root.queue / hash_ids(user_id)
 
 
-def read(root: Root) -> Markers:
+def read(root: DataDir) -> Markers:
     """Read every marker."""
     try:
-        names = disk.names(root.queue)
+        names = disk.list_names(root.queue)
     except OSError:
         return Markers([], [], readable=False)
     found = Markers([], [])
@@ -50,12 +50,12 @@ def read(root: Root) -> Markers:
     return found
 
 
-def is_marked(root: Root, user_id: str) -> bool:
+def is_marked(root: DataDir, user_id: str) -> bool:
     """Tell whether the user has a sound marker."""
     return _owner(path_of(root, user_id)) is not None
 
 
-def set_marked(root: Root, user_id: str, *, marked: bool) -> None:
+def set_marked(root: DataDir, user_id: str, *, marked: bool) -> None:
     """Write, repair or remove a user's marker. The caller holds the user's lock."""
     path = path_of(root, user_id)
     if not marked:
@@ -64,29 +64,29 @@ def set_marked(root: Root, user_id: str, *, marked: bool) -> None:
         try:
             if path.is_dir():
                 disk.remove(path)
-            disk.write_whole(path, user_id.encode())
+            disk.write_atomically(path, user_id.encode())
         except OSError:
             if read(root).readable:  # Otherwise workers look in every inbox, and need no marker.
                 raise
 
 
-def remove_damaged(root: Root, name: str) -> None:
+def remove_damaged(root: DataDir, name: str) -> None:
     """Remove a marker that is still damaged. It is named like its user's lock."""
     with suppress(OSError, BackendError), disk.locked(root.locks / f"{name}.lock", _LOCK_SECONDS):
         if _owner(root.queue / name) is None:
             disk.remove(root.queue / name)
 
 
-def unmarked_users(root: Root, marked: list[str]) -> list[str]:
+def unmarked_users(root: DataDir, marked: list[str]) -> list[str]:
     """Look in every user's folder, and return the others whose inbox is not empty or cannot be listed."""
     users = root.path / "users"
-    folders = {name for name in disk.names(users) if _may_have_work(os.path.join(users, name))}
+    folders = {name for name in disk.list_names(users) if _may_have_work(os.path.join(users, name))}
     for user_id in marked:
         with suppress(OSError):
-            folders.discard(root.home(user_id).folder.name)
+            folders.discard(root.user_paths(user_id).folder.name)
     if not folders:
         return []  # Finding out whose a folder is takes much longer than listing it.
-    return [home.user_id for home in root.homes() if home.folder.name in folders]
+    return [home.user_id for home in root.all_user_paths() if home.folder.name in folders]
 
 
 def _may_have_work(folder: str) -> bool:
@@ -103,4 +103,4 @@ def _owner(path: Path) -> str | None:
         user_id = (disk.read(path) or b"").decode()
     except (OSError, UnicodeDecodeError):
         return None
-    return user_id if key_of(user_id) == path.name else None
+    return user_id if hash_ids(user_id) == path.name else None

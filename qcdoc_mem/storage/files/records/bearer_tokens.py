@@ -7,13 +7,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.models.bearer_tokens import ALL_REVOKED, Token
-from qcdoc_mem.models.codec import codec_of
+from qcdoc_mem.models.bearer_tokens import ALL_REVOKED, BearerToken
+from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import Root
+from qcdoc_mem.storage.files.paths import DataDir
 
 
-def read(root: Root) -> tuple[Token, ...]:
+def read(root: DataDir) -> tuple[BearerToken, ...]:
     """Return the tokens as they are now, so that a revoked one fails on its next request."""
     data = disk.read(_path(root))
     if data is None:
@@ -24,28 +24,30 @@ def read(root: Root) -> tuple[Token, ...]:
         raise BackendError(f"{_path(root)} is damaged; delete it, and create the tokens again") from None
 
 
-def change(root: Root, edit: Callable[[Sequence[Token]], Sequence[Token]]) -> None:
+def change(root: DataDir, edit: Callable[[Sequence[BearerToken]], Sequence[BearerToken]]) -> None:
     """Change the list, as one step across all processes."""
     root.prepare()
     with disk.locked(root.locks / "tokens.lock"):
-        disk.write_whole(_path(root), codec_of(tuple[Token, ...]).dump_json(tuple(edit(read(root))), indent=2))
+        disk.write_atomically(
+            _path(root), codec_for(tuple[BearerToken, ...]).dump_json(tuple(edit(read(root))), indent=2)
+        )
 
 
-def has_had_any(root: Root) -> bool:
+def has_had_any(root: DataDir) -> bool:
     """Tell whether the store has ever had a token. A backup records this, and none of the tokens."""
     return _path(root).exists()
 
 
-def require(root: Root) -> None:
+def require(root: DataDir) -> None:
     """Make servers ask for a token, as if the store had had one. The tokens that it has stay as they are."""
     if not has_had_any(root):
         change(root, lambda tokens: tokens or [ALL_REVOKED])
 
 
 @lru_cache(maxsize=1)
-def _parsed(data: bytes) -> tuple[Token, ...]:
-    return codec_of(tuple[Token, ...]).validate_json(data)
+def _parsed(data: bytes) -> tuple[BearerToken, ...]:
+    return codec_for(tuple[BearerToken, ...]).validate_json(data)
 
 
-def _path(root: Root) -> Path:
+def _path(root: DataDir) -> Path:
     return root.path / ".tokens" / "tokens.json"

@@ -8,11 +8,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from qcdoc_mem.models.records import CATEGORIES, Fact, Scope, reworded, text_hash
+from qcdoc_mem.models.records import CATEGORIES, Fact, Scope, reword_fact, text_hash
 from qcdoc_mem.storage.files.records import front_matter
 from qcdoc_mem.storage.files.records.front_matter import BrokenFileError, Header
-from qcdoc_mem.text.times import write_time
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.times import format_time
+from qcdoc_mem.text.words import clean_text
 
 _HEADING = re.compile(r"#[ \xa0](.*)\n+(?=.)")
 _OUR_MARK = "qcdocFormat"
@@ -32,9 +32,9 @@ def render(fact: Fact, scope: Scope) -> bytes:
         "sourceError": fact.avoid,
         "expected_valid_days": fact.valid_days,
         "confirmationCount": fact.confirmations,
-        "lastConfirmedAt": fact.confirmed_at and write_time(fact.confirmed_at),
-        "lastReviewedAt": fact.reviewed_at and write_time(fact.reviewed_at),
-        "statedAt": fact.stated_at and write_time(fact.stated_at),
+        "lastConfirmedAt": fact.confirmed_at and format_time(fact.confirmed_at),
+        "lastReviewedAt": fact.reviewed_at and format_time(fact.reviewed_at),
+        "statedAt": fact.stated_at and format_time(fact.stated_at),
         "replaces": list(fact.replaces),
         "consolidatedFrom": list(fact.merged_from),
     }
@@ -42,8 +42,8 @@ def render(fact: Fact, scope: Scope) -> bytes:
         "id": fact.id,
         **({"category": "other", "categoryExtension": fact.category} if extended else {"category": fact.category}),
         "confidence": fact.confidence,
-        "createdAt": write_time(fact.created_at),
-        "updatedAt": write_time(fact.updated_at),
+        "createdAt": format_time(fact.created_at),
+        "updatedAt": format_time(fact.updated_at),
         "source": {"type": fact.source, "threadId": fact.thread_id}
         | ({"messageId": fact.message_id} if fact.message_id else {}),
     }
@@ -99,10 +99,10 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
     )
     if header.text("textHash") in ("", text_hash(content)):
         return fact
-    return replace(reworded(fact, content), updated_at=modified_at)  # A person has changed the text.
+    return replace(reword_fact(fact, content), updated_at=modified_at)  # A person has changed the text.
 
 
-def keeps_extra(fact: Fact) -> bool:
+def has_safe_extra(fact: Fact) -> bool:
     """Tell whether a fact's `extra`, which may come from an import, leaves the rest of its file as it was."""
     try:
         read = [parse(render(each, Scope("")), fact.id, fact.updated_at) for each in (fact, replace(fact, extra=""))]
@@ -130,7 +130,7 @@ def _confidence(text: str) -> float:
 
 def _content(body: str, values: Mapping[str, Any]) -> str:
     """DeerFlow puts a title above the text. In any other file a heading is text, unless what follows repeats it."""
-    body = clean(body)
+    body = clean_text(body)
     if _OUR_MARK not in values and (heading := _HEADING.match(body)):
         rest = body[heading.end() :].strip()
         if "schemaVersion" in values or rest.partition("\n")[0] == heading[1]:

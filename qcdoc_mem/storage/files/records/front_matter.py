@@ -9,8 +9,8 @@ import yaml
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.parsing.decoding import decode_text
-from qcdoc_mem.text.times import read_time
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.times import parse_time
+from qcdoc_mem.text.words import clean_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -43,17 +43,17 @@ class Header:
         raise BrokenFileError(f"{key} must be {expected}")
 
     def text(self, key: str) -> str:
-        return self.read(key, clean, "text") or ""
+        return self.read(key, clean_text, "text") or ""
 
     def whole(self, key: str) -> int:
         return self.read(key, int, "a whole number") or 0
 
     def time(self, key: str) -> datetime | None:
-        return self.read(key, read_time, "a date such as 2026-03-31")
+        return self.read(key, parse_time, "a date such as 2026-03-31")
 
     def ids(self, key: str) -> tuple[str, ...]:
         value = self._values.get(key) or []
-        return tuple(clean(str(item)) for item in (value if isinstance(value, list) else [value]))
+        return tuple(clean_text(str(item)) for item in (value if isinstance(value, list) else [value]))
 
 
 def keys(*names: str) -> dict[str, str]:
@@ -89,7 +89,7 @@ def split(data: bytes, known: Mapping[str, str], also: Collection[str] = ()) -> 
         return *_sort_keys(front, known, also), text[closing.end() :]
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" near line {mark.line + 1 + opening[0].count(chr(10))}" if mark else ""
+        where = f" near line {mark.context_line + 1 + opening[0].count(chr(10))}" if mark else ""
         raise BrokenFileError(f"its front matter is not valid YAML{where}") from None
 
 

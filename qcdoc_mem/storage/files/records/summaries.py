@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.models.records import SECTIONS, Summary
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
-from qcdoc_mem.text.times import read_time, write_time
-from qcdoc_mem.text.words import clean
+from qcdoc_mem.text.times import format_time, parse_time
+from qcdoc_mem.text.words import clean_text
 
 FILE_NAME = "memory.json"
-_GROUPS = {"user": SECTIONS[:3], "history": SECTIONS[3:]}
+_GROUPS = {"user": SUMMARY_SECTIONS[:3], "history": SUMMARY_SECTIONS[3:]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +46,14 @@ class SummaryFile:
             **self.document,
             **({"userId": user_id} if user_id else {}),
             "revision": revision + 1 if isinstance(revision, int) else 1,
-            "lastUpdated": write_time(now),
+            "lastUpdated": format_time(now),
         }
         for group, sections in _GROUPS.items():
             entries = document[group] = dict(document.get(group) or {})
             for section in sections:
                 if section in changes or section not in entries:
                     summary, old = changes.get(section) or Summary(""), entries.get(section)
-                    written = write_time(summary.updated_at) if summary.updated_at else ""
+                    written = format_time(summary.updated_at) if summary.updated_at else ""
                     entries[section] = (old if isinstance(old, dict) else {}) | {
                         "summary": summary.text,
                         "updatedAt": written,
@@ -90,7 +90,7 @@ def _summaries(document: object) -> dict[str, Summary]:
                 raise ValueError(f"the summary of {section} must be text")
             updated_at = None
             with suppress(ValueError):
-                updated_at = read_time(entry.get("updatedAt"))
-            if text := clean(text):
+                updated_at = parse_time(entry.get("updatedAt"))
+            if text := clean_text(text):
                 found[section] = Summary(text, updated_at)
     return found

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 
 FOLDER = ".vectors"
 _HEAD = struct.Struct("<8s16sII")
@@ -20,7 +20,7 @@ _HEAD = struct.Struct("<8s16sII")
 
 def path_of(user_folder: Path, agent_name: str, model: str) -> Path:
     """Return the file for one agent and model."""
-    return user_folder / FOLDER / f"{agent_name}.{key_of(model)[:16]}"
+    return user_folder / FOLDER / f"{agent_name}.{hash_ids(model)[:16]}"
 
 
 class VectorFile:
@@ -72,7 +72,7 @@ def prune(user_folder: Path, agent_name: str, record_ids: Collection[str]) -> No
     for path in (user_folder / FOLDER).glob(f"{agent_name}.*"):
         data = disk.read(path) or b""
         kept = b"".join(data[start:end] for start, owner, _, end in _entries(data) if owner in wanted)
-        disk.write_whole(path, kept, durable=False)
+        disk.write_atomically(path, kept, durable=False)
 
 
 def _entries(data: bytes) -> Iterator[tuple[int, bytes, bytes, int]]:

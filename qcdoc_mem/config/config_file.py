@@ -35,7 +35,7 @@ _GENERAL_SECTIONS: tuple[_Place, ...] = ((), ("server",), ("memory",))
 _BUILT_IN_SECTIONS: tuple[_Place, ...] = (_BACKEND, (*_BACKEND, "model"), (*_BACKEND, "embeddings"))
 
 
-def read(
+def read_config_file(
     named: str | os.PathLike[str] | None, *, trust_current_folder: bool, for_command: bool = False
 ) -> tuple[Path | None, dict[str, Any]]:
     """Return the config file that applies, and its content.
@@ -69,7 +69,7 @@ def read(
     return path, document
 
 
-def is_found_here(path: Path) -> bool:
+def is_in_current_folder(path: Path) -> bool:
     """Tell whether a file would apply only because it is in the current folder."""
     return _find(None, trust_current_folder=True) == (path, True)
 
@@ -110,7 +110,7 @@ def _refuse_hiding_the_personal_file(path: Path) -> None:
     personal = Path(_PERSONAL_PATH).expanduser()
     if not personal.is_file():
         return
-    _, document = read(personal, trust_current_folder=False)
+    _, document = read_config_file(personal, trust_current_folder=False)
     memory, backend = _memory_sections(document)
     server = document["server"] if isinstance(document.get("server"), dict) else {}
     settings = {**server, **memory, **backend}
@@ -164,7 +164,7 @@ def _setting(section: yaml.Node | None, name: str) -> yaml.Node | None:
 
 
 def _normalized(name: str) -> str:
-    return re.sub(r"[-\s]+", "_", yaml_text.unquoted(name).lower())
+    return re.sub(r"[-\s]+", "_", yaml_text.strip_curly_quotes(name).lower())
 
 
 def _mapping(node: yaml.MappingNode, place: _Place, sections: tuple[_Place, ...]) -> dict[str, Any]:
@@ -174,7 +174,7 @@ def _mapping(node: yaml.MappingNode, place: _Place, sections: tuple[_Place, ...]
         line = yaml_text.line_of(key)
         if not isinstance(key, yaml.ScalarNode):
             raise InvalidRequestError(f"line {line}: expected a name before the colon")
-        name = _normalized(key.value) if place in sections else yaml_text.unquoted(key.value)
+        name = _normalized(key.value) if place in sections else yaml_text.strip_curly_quotes(key.value)
         if name in mapping:
             raise InvalidRequestError(f"line {line}: {name} is set twice")
         mapping[name] = _value(value, (*place, name), sections)
@@ -192,7 +192,7 @@ def _value(node: yaml.Node, place: _Place, sections: tuple[_Place, ...]) -> Any:
         return "" if setting == "retrieval_adapter" and not node.value else None
     if node.tag.endswith((":int", ":float", ":bool")) and setting not in _NAME_KEYS:
         return _number_or_switch(node.value)
-    return yaml_text.unquoted(node.value)
+    return yaml_text.strip_curly_quotes(node.value)
 
 
 def _number_or_switch(text: str) -> Any:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qcdoc_mem.gates.evidence import Evidence, Lexicon, check_merge, without_statements
+from qcdoc_mem.gates.evidence import Evidence, Lexicon, check_merge, remove_sentences_stating
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.prompts.bundled import load_patterns
@@ -23,7 +23,7 @@ def batch(*texts):
 
 def cited(*texts):
     evidence = batch(*texts)
-    return evidence, evidence.locate(texts[-1])
+    return evidence, evidence.find_quote(texts[-1])
 
 
 def fact(content, *texts, replaced=()):
@@ -161,7 +161,7 @@ def test_a_fact_that_says_the_opposite_is_refused(content, said):
 
 def test_a_negation_just_outside_the_quote_still_counts():
     evidence = batch("I never eat oysters")
-    assert evidence.check_fact("Eats oysters", evidence.locate("eat oysters")) is Reason.REVERSED
+    assert evidence.check_fact("Eats oysters", evidence.find_quote("eat oysters")) is Reason.REVERSED
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_details_may_come_from_other_messages_speakers_and_the_replaced_fact_but
     assert fact("Keeps 5 hives in Ghent", "I'm up to five hives", replaced=["Keeps 3 hives in Ghent"]) is None
     assert fact("Keeps bees in Ghent", "> Ghent is lovely.", "I keep bees") is Reason.FOREIGN_DETAIL
     evidence = Evidence([Turn("user", "I keep bees", WEDNESDAY, name="Odile")], LEXICON)
-    assert evidence.check_fact("The bees are Odile's", evidence.locate("I keep bees")) is None
+    assert evidence.check_fact("The bees are Odile's", evidence.find_quote("I keep bees")) is None
 
 
 @pytest.mark.parametrize("reply", ["Yes, always", "yep", "Please do", "ok"])
@@ -403,9 +403,9 @@ TEXTS = st.text(max_size=30) | st.lists(st.sampled_from(PIECES.split()), max_siz
 def test_no_text_makes_a_check_raise(asked, said, claim):
     evidence = batch(f"> {asked}", said)
     check_merge([said, asked], claim, LEXICON)
-    without_statements(said, [claim], LEXICON)
+    remove_sentences_stating(said, [claim], LEXICON)
     evidence.check_avoid(claim)
-    if quote := evidence.locate(claim) or evidence.locate(said):
+    if quote := evidence.find_quote(claim) or evidence.find_quote(said):
         assert quote.text in said
         evidence.check_fact(claim, quote, [asked])
         evidence.check_removal(claim, quote, asked)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.models import retention
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import records
 from qcdoc_mem.storage.postgres.database import Database
 
@@ -30,16 +30,18 @@ class Overdue:
         """Return who has any, of one user or of all."""
         own = "" if user_id is None else "and user_key = %(key)s"
         query = f"select user_id from users where user_key in (select user_key from records where {_OVERDUE} {own})"
-        return [name.decode() for name in self._database.column(query, {**self._moments, "key": key_of(user_id or "")})]
+        return [
+            name.decode() for name in self._database.column(query, {**self._moments, "key": hash_ids(user_id or "")})
+        ]
 
     def delete(self, user_id: str) -> None:
         """Delete a user's, with their ties and vectors. The user's lock is held."""
-        if self._database.column(_DELETE, {**self._moments, "key": key_of(user_id)})[0]:
+        if self._database.column(_DELETE, {**self._moments, "key": hash_ids(user_id)})[0]:
             records.write(self._database, user_id, {}, anew=True)
 
 
 def delete_old_receipts(database: Database, user_id: str | None) -> None:
     """Delete those of one user or of all."""
     own = "" if user_id is None else "and user_key = %(key)s"
-    wanted = {"oldest": datetime.now(UTC) - retention.RECEIPTS_KEPT_FOR, "key": key_of(user_id or "")}
+    wanted = {"oldest": datetime.now(UTC) - retention.RECEIPT_RETENTION, "key": hash_ids(user_id or "")}
     database.rows(f"delete from receipts where at < %(oldest)s {own}", wanted)

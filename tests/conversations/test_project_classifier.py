@@ -9,7 +9,7 @@ import pytest
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.proposal import read_proposal
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.prompts import Playbook
+from qcdoc_mem.prompts import PromptSet
 from tests.support.common import add, contents, reasons, summary, user
 from tests.support.configs import write_config
 from tests.support.histories import entry, lines, rollout
@@ -99,11 +99,13 @@ def codex(*said):
 def test_words_overrule_a_model_only_where_they_are_sure_and_the_rules_wherever_they_are_not(text):
     turn = Turn("user", text, datetime.now(UTC), repository="web-shop")
     proposal = read_proposal({"add": [add(text, text, category="preference")]})
-    playbook = Playbook()
+    playbook = PromptSet()
     policy = Policy(playbook.lexicon, playbook.duplicate_rules, None, playbook.analyzer, len)
     scopes = []
     for by_model in (True, False):
-        checked = playbook.project_talk.relabel(proposal, [turn], policy, by_model=by_model, categories={})
+        checked = playbook.project_classifier.relabel_project_items(
+            proposal, [turn], policy, by_model=by_model, categories={}
+        )
         scopes.append(checked.add[0].scope)
     assert (scopes[0] == "user") == (text not in ABOUT_THE_REPOSITORY)
     assert (scopes[1] == "user") == (text in ABOUT_THE_USER)

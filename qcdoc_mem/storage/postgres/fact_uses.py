@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import datetime
 
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.models.records import Scope, Use, added_uses
-from qcdoc_mem.storage.keys import key_of
+from qcdoc_mem.models.records import FactUsage, Scope, merge_fact_usage
+from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.locks import number_of
-from qcdoc_mem.storage.postgres.logs import Logs
+from qcdoc_mem.storage.postgres.user_tables import Logs
 
 _SAVE_AFTER_SECONDS, _MAX_SCOPES = 30.0, 64
 
@@ -21,7 +21,7 @@ class Uses:
 
     def __init__(self, database: Database) -> None:
         self._database, self._lock = database, threading.Lock()
-        self._unsaved: dict[Scope, tuple[float, dict[str, Use]]] = {}
+        self._unsaved: dict[Scope, tuple[float, dict[str, FactUsage]]] = {}
         """With when each scope's first was noted, the oldest first."""
 
     def count(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
@@ -30,16 +30,16 @@ class Uses:
             return
         with self._lock:
             since, uses = self._unsaved.get(scope, (time.monotonic(), {}))
-            self._unsaved[scope] = since, added_uses(uses, dict.fromkeys(fact_ids, Use(1, at)))
+            self._unsaved[scope] = since, merge_fact_usage(uses, dict.fromkeys(fact_ids, FactUsage(1, at)))
             oldest, (since, _) = next(iter(self._unsaved.items()))
             is_due = len(self._unsaved) > _MAX_SCOPES or time.monotonic() - since > _SAVE_AFTER_SECONDS
         if is_due:
             self._save(oldest)
 
-    def of(self, scope: Scope) -> dict[str, Use]:
+    def of(self, scope: Scope) -> dict[str, FactUsage]:
         """Return a scope's counts, written or not."""
-        saved = Logs(self._database, key_of(scope.user_id)).uses(scope.agent_name)
-        return added_uses(saved, self._unsaved.get(scope, (0, {}))[1])
+        saved = Logs(self._database, hash_ids(scope.user_id)).uses(scope.agent_name)
+        return merge_fact_usage(saved, self._unsaved.get(scope, (0, {}))[1])
 
     def save(self) -> None:
         """Write them all."""
@@ -51,4 +51,4 @@ class Uses:
             _, uses = self._unsaved.pop(scope, (0, {}))
         with suppress(BackendError), self._database.locked(number_of("write", scope.user_id)):
             self._database.rows("set local synchronous_commit = off")
-            Logs(self._database, key_of(scope.user_id)).add_uses(scope.agent_name, uses)
+            Logs(self._database, hash_ids(scope.user_id)).add_uses(scope.agent_name, uses)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from qcdoc_mem.gates.evidence import check_merge, without_statements
+from qcdoc_mem.gates.evidence import check_merge, remove_sentences_stating
 from qcdoc_mem.models.reasons import Reason
-from tests.gates.test_evidence import LEXICON, cited
+from tests.gates.evidence.test_evidence import LEXICON, cited
 
 
 def summary(text, said, known=(), refused=()):
@@ -114,7 +114,7 @@ def test_a_merge_that_drops_or_adds_something_is_refused(sources, merged):
     ],
 )
 def test_sentences_that_state_a_fact_are_taken_out(text, fact, left):
-    assert without_statements(text, [fact], LEXICON) == left
+    assert remove_sentences_stating(text, [fact], LEXICON) == left
 
 
 @pytest.mark.parametrize(
@@ -132,4 +132,4 @@ def test_sentences_that_state_a_fact_are_taken_out(text, fact, left):
     ],
 )
 def test_a_summary_that_only_shares_a_word_is_returned_unchanged(text, fact):
-    assert without_statements(text, [fact], LEXICON) == text
+    assert remove_sentences_stating(text, [fact], LEXICON) == text

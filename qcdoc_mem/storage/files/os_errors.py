@@ -10,7 +10,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def translated(method: Callable[_P, _R]) -> Callable[_P, _R]:
+def translate_os_errors(method: Callable[_P, _R]) -> Callable[_P, _R]:
     """Make a method raise BackendError in place of OSError."""
 
     @wraps(method)
@@ -18,12 +18,12 @@ def translated(method: Callable[_P, _R]) -> Callable[_P, _R]:
         try:
             return method(*args, **kwargs)
         except OSError as error:
-            raise failure(error) from error
+            raise to_backend_error(error) from error
 
     return call
 
 
-def failure(error: OSError) -> BackendError:
+def to_backend_error(error: OSError) -> BackendError:
     """Return the error that names the cause and the file."""
     where = f" ({error.filename})" if error.filename else ""
     return BackendError(f"cannot use the data directory: {error.strerror or error}{where}")

@@ -10,11 +10,11 @@ from enum import StrEnum
 from pathlib import PureWindowsPath
 from typing import Any, Literal
 
-from qcdoc_mem.conversations.messages import MAX_MESSAGES, read_message, without_blocks
+from qcdoc_mem.conversations.messages import MAX_MESSAGES, read_message, without_tagged_blocks
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.text.times import read_local_time
-from qcdoc_mem.text.words import clean, one_line
+from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.words import clean_text, one_line
 
 UNDATED = datetime.max.replace(tzinfo=UTC)
 """The date of a turn for which a file gives none."""
@@ -35,7 +35,7 @@ _CLIENT_OPENING = re.compile(
 )
 
 
-class Skip(StrEnum):
+class SkipReason(StrEnum):
     """Why something in a history was left out."""
 
     DO_NOT_REMEMBER = "do_not_remember"
@@ -50,7 +50,7 @@ class Skip(StrEnum):
     OTHER_FILE = "other_file"
 
 
-Skipped = Counter[Skip]
+Skipped = Counter[SkipReason]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,22 +61,22 @@ class Chat:
     turns: list[Turn]
 
 
-class Dialogue:
+class ChatBuilder:
     """Gathers one conversation. Of the replies between two messages of the user, only the last is final."""
 
     def __init__(self, skipped: Skipped, started: object = None) -> None:
-        self._skipped, self._at = skipped, moment(started) or UNDATED
+        self._skipped, self._at = skipped, read_date(started) or UNDATED
         self._turns: list[Turn] = []
         self._written: set[tuple[str | None, str]] = set()
 
     def add(self, role: Literal["user", "assistant"], text: str, stamp: object = None, given_id: object = None) -> None:
         """Add a message. Without a readable date it has that of the one before."""
-        self._at = moment(stamp) or self._at
-        turn = read_message({"role": role, "content": text, "id": identifier(given_id)}, self._at)
+        self._at = read_date(stamp) or self._at
+        turn = read_message({"role": role, "content": text, "id": read_record_id(given_id)}, self._at)
         if turn is None:
-            self._skipped[Skip.NOT_TYPED if role == "user" and text.strip() else Skip.EMPTY] += 1
+            self._skipped[SkipReason.NOT_TYPED if role == "user" and text.strip() else SkipReason.EMPTY] += 1
         elif turn.id and (turn.id, turn.text) in self._written:
-            self._skipped[Skip.REPEATED] += 1
+            self._skipped[SkipReason.REPEATED] += 1
         else:
             if role == "assistant":
                 self.retract_reply()
@@ -86,7 +86,7 @@ class Dialogue:
     def retract_reply(self) -> None:
         """The assistant went on working, so what it last said was not its reply."""
         if self._turns and self._turns[-1].role == "assistant":
-            self._skipped[Skip.WORKING] += 1
+            self._skipped[SkipReason.WORKING] += 1
             self._turns.pop()
 
     def chats(self, thread_id: object, repository: str | None = None) -> Iterator[Chat]:
@@ -95,33 +95,33 @@ class Dialogue:
         A coding agent's session has a `repository`, which each of its turns carries.
         """
         if all(turn.role != "user" for turn in self._turns):
-            self._skipped[Skip.WORKING] += len(self._turns)
+            self._skipped[SkipReason.WORKING] += len(self._turns)
             return
         first = next((turn.at for turn in self._turns if turn.at is not UNDATED), UNDATED)
         turns = [
             replace(turn, at=first if turn.at is UNDATED else turn.at, repository=repository) for turn in self._turns
         ]
-        name = identifier(thread_id)
+        name = read_record_id(thread_id)
         for start in range(0, len(turns), MAX_MESSAGES):
             yield Chat(f"{name}+{start}" if name and start else name, turns[start : start + MAX_MESSAGES])
 
 
-def moment(value: object) -> datetime | None:
+def read_date(value: object) -> datetime | None:
     """Return a record's date, or None if it has no readable one."""
     try:
-        return read_local_time(float(value) if isinstance(value, Decimal) else value) if value else None
+        return parse_local_time(float(value) if isinstance(value, Decimal) else value) if value else None
     except ValueError:
         return None
 
 
-def identifier(value: object) -> str | None:
+def read_record_id(value: object) -> str | None:
     """Return a record's id, or None if it has no usable one."""
-    return one_line(clean(str(value)))[:_ID_CHARS] or None if isinstance(value, str | int) else None
+    return one_line(clean_text(str(value)))[:_ID_CHARS] or None if isinstance(value, str | int) else None
 
 
 def folder_name(path: object) -> str:
     """Return the last part of a path that a log from any system gives, or "" if it gives none."""
-    return (identifier(PureWindowsPath(path).name) or "") if isinstance(path, str) else ""
+    return (read_record_id(PureWindowsPath(path).name) or "") if isinstance(path, str) else ""
 
 
 def fields_of(value: object) -> Mapping[str, Any]:
@@ -141,7 +141,7 @@ def texts_of(blocks: list[Mapping[str, Any]]) -> list[str]:
     return [block["text"] for block in blocks if block.get("type") in kinds and isinstance(block.get("text"), str)]
 
 
-def typed(texts: list[str]) -> str:
+def typed_text(texts: list[str]) -> str:
     """Return what a person typed, out of the texts that a coding agent sent to its model in their name."""
-    bare = (without_blocks(text, _CLIENT_TAGS).strip() for text in texts)
+    bare = (without_tagged_blocks(text, _CLIENT_TAGS).strip() for text in texts)
     return "\n".join(text for text in bare if text and not _CLIENT_OPENING.match(text))

@@ -16,7 +16,7 @@ from qcdoc_mem.gates.evidence import Evidence, Lexicon, Quote
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.terms import Analyzer
-from qcdoc_mem.text.words import sentences, words
+from qcdoc_mem.text.words import split_sentences, split_words
 
 if TYPE_CHECKING:  # Its models are slow to load, and reading memory needs none.
     from qcdoc_mem.models.proposal import Addition, Proposal
@@ -38,7 +38,7 @@ class Clause:
     is_personal: bool
 
 
-class ProjectTalk:
+class ProjectClassifier:
     """The patterns of `prompts/patterns/projects`, compiled."""
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
@@ -54,7 +54,7 @@ class ProjectTalk:
         self._opening = _any_of("opening", patterns)
         self._boundary = _any_of("boundary", patterns)
 
-    def may_keep(self, turn: Turn) -> bool:
+    def may_keep_turn(self, turn: Turn) -> bool:
         """Tell whether a message may be kept for search. From a coding session, all of it must be plainly personal."""
         if turn.repository is None:
             return True
@@ -62,7 +62,7 @@ class ProjectTalk:
             return False
         return all(clause.is_personal for clause in self._clauses(turn, is_judged=False, has_scope=False))
 
-    def relabel(
+    def relabel_project_items(
         self,
         proposal: "Proposal",
         turns: Sequence[Turn],
@@ -96,7 +96,7 @@ class ProjectTalk:
             return self._clauses(turn, is_judged=True, has_scope=has_scope, needs_speaker=needs_speaker)
 
         def is_about_repository(quoted: str, ended: Sequence[str] = ()) -> bool:
-            quote = evidence.locate(quoted)
+            quote = evidence.find_quote(quoted)
             if quote is None or quote.turn.repository is None:
                 return False
             if ended and evidence.asks_to_forget(quote):
@@ -108,7 +108,7 @@ class ProjectTalk:
 
         additions = []
         for addition in proposal.add:
-            quote = evidence.locate(addition.quote)
+            quote = evidence.find_quote(addition.quote)
             if quote is None or quote.turn.repository is None:
                 additions.append(addition)
             else:
@@ -154,7 +154,7 @@ class ProjectTalk:
         """Return the start and end of each clause."""
         spans = []
         end = 0
-        for sentence in sentences(text):
+        for sentence in split_sentences(text):
             offset = text.index(sentence, end)
             start = offset
             end = offset + len(sentence)
@@ -171,23 +171,23 @@ class ProjectTalk:
         """Tell whether a message has a phrase such as "in this repo", or the repository's name."""
         if self._scope.search(turn.text.replace("’", "'")):
             return True
-        name = r"[\W_]?".join(map(re.escape, words(turn.repository or "")))
+        name = r"[\W_]?".join(map(re.escape, split_words(turn.repository or "")))
         return bool(name and re.search(rf"\b{name}\b", turn.text, re.IGNORECASE))
 
     def _checked(self, addition: "Addition", quote: Quote, clauses: Sequence[Clause], analyzer: Analyzer) -> "Addition":
         """Return the addition with only personal clauses in its quote, or else with the scope `project`."""
         text = quote.turn.text
-        stated = set(analyzer.telling(addition.content))
+        stated = set(analyzer.content_terms(addition.content))
         parts = _personal_parts(quote, clauses)
-        best = max(parts, key=lambda part: len(stated.intersection(analyzer.document(part))), default=None)
-        if best is None or (best != quote.text and stated.isdisjoint(analyzer.document(best))):
+        best = max(parts, key=lambda part: len(stated.intersection(analyzer.index_terms(part))), default=None)
+        if best is None or (best != quote.text and stated.isdisjoint(analyzer.index_terms(best))):
             return addition.model_copy(update=_PROJECT_SCOPE)
 
         personal: set[str] = set()
         local: set[str] = set()
         for clause in clauses:
             terms = personal if clause.is_personal else local
-            terms.update(analyzer.document(text[clause.start : clause.end]))
+            terms.update(analyzer.index_terms(text[clause.start : clause.end]))
         borrowed = stated & (local - personal)
         if len(borrowed) > _BORROWED_TERMS or (borrowed and self._software.search(addition.content)):
             return addition.model_copy(update=_PROJECT_SCOPE)
@@ -200,7 +200,7 @@ def _language_of(text: str, lexicon: Lexicon) -> str:
     if _CHINESE_OR_JAPANESE.search(text):
         return lexicon.unspaced_language(text).code
     language = lexicon.spaced_language(text)
-    markers = language.markers.intersection(words(text))
+    markers = language.markers.intersection(split_words(text))
     if all(character.isascii() for character in text if character.isalpha()):
         is_doubtful = not language.listed and len(markers) < _FEWEST_MARKERS
         return "en" if is_doubtful else language.code
@@ -217,8 +217,10 @@ def _within(quote: Quote, clauses: Sequence[Clause]) -> list[Clause]:
 
 def _sentences_of(quote: Quote) -> str:
     """Return the whole of each sentence that a quote draws on."""
-    parts = sentences(quote.text)
-    return " ".join(sentence for sentence in sentences(quote.turn.text) if any(part in sentence for part in parts))
+    parts = split_sentences(quote.text)
+    return " ".join(
+        sentence for sentence in split_sentences(quote.turn.text) if any(part in sentence for part in parts)
+    )
 
 
 def _personal_parts(quote: Quote, clauses: Sequence[Clause]) -> list[str]:

@@ -8,9 +8,9 @@ import string
 import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.gates.secrets.scanner import Guard
+from qcdoc_mem.gates.secrets.scanner import SecretScanner
 
-GUARD = Guard()
+GUARD = SecretScanner()
 RANDOM = random.Random(1)
 DASHES = "-" * 5
 
@@ -82,7 +82,7 @@ SHAPES = {
 @pytest.mark.parametrize("frame", ["{}", "Use {} for staging.", "我的是{}请记住", '{{"value": "{}"}}', "({})", "x={}"])
 def test_a_secret_is_known_by_its_shape_wherever_it_stands(kind, frame):
     for secret in SHAPES[kind]():
-        assert GUARD.find(frame.format(secret)) == kind
+        assert GUARD.find_secret_kind(frame.format(secret)) == kind
         assert GUARD.redact(frame.format(secret)) == frame.format("[redacted]")
 
 
@@ -130,7 +130,7 @@ def test_a_secret_is_known_by_its_shape_wherever_it_stands(kind, frame):
 def test_a_labelled_value_is_redacted_and_the_rest_is_kept(frame):
     for _ in range(20):
         text = frame.format(f"{made_up(9)}7{made_up(9)}q")
-        assert GUARD.find(text)
+        assert GUARD.find_secret_kind(text)
         assert GUARD.redact(text) == frame.format("[redacted]")
 
 
@@ -146,9 +146,9 @@ def test_a_password_goes_whole_whatever_symbol_it_holds(symbol):
 
 
 def test_a_pin_is_found_only_when_it_is_stated():
-    assert GUARD.find(f"My PIN is {digits(4)}") == "PIN"
-    assert GUARD.find(f"银行卡密码是{digits(6)}") == "password"
-    assert GUARD.find("Solder pin 1024 last") is None
+    assert GUARD.find_secret_kind(f"My PIN is {digits(4)}") == "PIN"
+    assert GUARD.find_secret_kind(f"银行卡密码是{digits(6)}") == "password"
+    assert GUARD.find_secret_kind("Solder pin 1024 last") is None
 
 
 def test_an_unterminated_private_key_goes_whole():
@@ -162,9 +162,9 @@ def test_a_card_is_found_beside_its_expiry_date_and_another_card():
 
 def test_a_number_with_a_wrong_checksum_or_another_label_passes():
     for number in (card("4", 16), mainland_id(), taiwan_id()):
-        assert GUARD.find(number[:-1] + ("1" if number[-1] == "0" else "0")) is None
-    assert GUARD.find(f"Order number {card('4', 16)}") is None
-    assert GUARD.find(f"Logged at {card('17', 13)}") is None
+        assert GUARD.find_secret_kind(number[:-1] + ("1" if number[-1] == "0" else "0")) is None
+    assert GUARD.find_secret_kind(f"Order number {card('4', 16)}") is None
+    assert GUARD.find_secret_kind(f"Logged at {card('17', 13)}") is None
 
 
 @pytest.mark.parametrize(
@@ -221,26 +221,28 @@ def test_a_number_with_a_wrong_checksum_or_another_label_passes():
     ],
 )
 def test_ordinary_text_passes(text):
-    assert GUARD.find(text) is None
+    assert GUARD.find_secret_kind(text) is None
     assert GUARD.redact(text) == text
 
 
 def test_phone_numbers_and_addresses_can_be_switched_on():
-    guard = Guard(optional_kinds={"phone", "email"})
+    guard = SecretScanner(optional_kinds={"phone", "email"})
     text = "Call +44 20 7946 0018, (415) 555-0132 or 电话13800138000; write to ana@example.com. Born 1990-03-07."
     assert guard.redact(text) == "Call [redacted], [redacted] or 电话[redacted]; write to [redacted]. Born 1990-03-07."
     with pytest.raises(InvalidRequestError, match="phone or email"):
-        Guard(optional_kinds=["fax"])
+        SecretScanner(optional_kinds=["fax"])
 
 
 def test_a_team_can_block_its_own_patterns():
-    guard = Guard(["# staff numbers", "", r"EMP-\d{5}", "z*", "dact"])
-    assert guard.find("I am EMP-12345") == "blocked pattern"
+    guard = SecretScanner(["# staff numbers", "", r"EMP-\d{5}", "z*", "dact"])
+    assert guard.find_secret_kind("I am EMP-12345") == "blocked pattern"
     assert guard.redact("I am EMP-12345, a redactor") == "I am [redacted], a re[redacted]or"
 
 
 def test_a_teams_patterns_ignore_letter_case():
-    assert Guard(["Project Falcon", "ÉCLAIR"]).redact("PROJECT FALCON and éclair") == "[redacted] and [redacted]"
+    assert (
+        SecretScanner(["Project Falcon", "ÉCLAIR"]).redact("PROJECT FALCON and éclair") == "[redacted] and [redacted]"
+    )
 
 
 def iban(country, account):
@@ -255,16 +257,18 @@ def test_an_iban_is_known_by_its_length_and_checksum(frame, separator):
     for country, account in (accounts | {"ES": card("4", 16) + digits(4)}).items():
         written = grouped(iban(country, account), separator)
         for text in (frame.format(written), frame.format(written.lower())):
-            assert (GUARD.find(text), GUARD.redact(text)) == ("IBAN", frame.format("[redacted]"))
+            assert (GUARD.find_secret_kind(text), GUARD.redact(text)) == ("IBAN", frame.format("[redacted]"))
 
 
 def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_it():
     mistyped = f"DE00{digits(18)}"
-    assert (GUARD.find(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
+    assert (GUARD.find_secret_kind(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
     valid = iban("DE", digits(18))
-    assert GUARD.find(f"{valid[:4]}-{valid[4:10]}-{valid[10:]}") is None  # Grouped as a part number would be.
+    assert (
+        GUARD.find_secret_kind(f"{valid[:4]}-{valid[4:10]}-{valid[10:]}") is None
+    )  # Grouped as a part number would be.
     for text in (f"Tracking number {iban('DE', digits(18))}", iban("DE", digits(19)), iban("ZZ", digits(18))):
-        assert GUARD.find(text) is None
+        assert GUARD.find_secret_kind(text) is None
 
 
 @pytest.mark.parametrize("separator", ["-", " ", "", ".", " - ", "–"])
@@ -290,7 +294,7 @@ def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_
 )
 def test_a_labelled_social_security_number_is_found(frame, separator):
     text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
-    assert (GUARD.find(text), GUARD.redact(text)) == ("social security number", frame.format("[redacted]"))
+    assert (GUARD.find_secret_kind(text), GUARD.redact(text)) == ("social security number", frame.format("[redacted]"))
 
 
 @pytest.mark.parametrize(
@@ -324,12 +328,12 @@ def test_a_number_in_the_usual_groups_is_found_whatever_stands_between_it_and_it
     ],
 )
 def test_other_nine_digit_numbers_pass(text):
-    assert GUARD.find(text) is None
+    assert GUARD.find_secret_kind(text) is None
 
 
 def test_a_bad_pattern_is_reported_by_line_and_not_quoted():
     with pytest.raises(InvalidRequestError, match="line 3") as raised:
-        Guard(["# comment", "", "falcon(["])
+        SecretScanner(["# comment", "", "falcon(["])
     assert "falcon" not in str(raised.value)
 
 
@@ -353,7 +357,7 @@ def test_nothing_is_left_to_find_after_redaction():
     ] * 4
     for _ in range(1500):
         redacted = GUARD.redact("".join(RANDOM.choices(pieces, k=6)))
-        assert GUARD.find(redacted) is None
+        assert GUARD.find_secret_kind(redacted) is None
         assert GUARD.redact(redacted) == redacted
 
 
@@ -376,4 +380,4 @@ def test_nothing_is_left_to_find_after_redaction():
 )
 def test_a_secret_after_long_repetitive_text_is_still_found(unit):
     text = unit * (100_000 // len(unit)) + "\n\nWrite to ada@example.org"
-    assert "ada@example.org" not in Guard(optional_kinds={"phone", "email"}).redact(text)
+    assert "ada@example.org" not in SecretScanner(optional_kinds={"phone", "email"}).redact(text)
