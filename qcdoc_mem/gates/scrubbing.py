@@ -10,6 +10,7 @@ from qcdoc_mem.gates.evidence.statements import count_key_terms
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import PendingItem
 from qcdoc_mem.models.erased_hashes import ErasureFilter, make_erased_hash, split_units
+from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.notes import is_reserved_note
 from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import Fact, Note, Summary
@@ -120,12 +121,10 @@ class Scrubber:
 
     def scrub_fact(self, fact: Fact) -> Fact:
         """Return another fact with a clean quote, mistake to avoid and front matter. Its own text stays."""
-        quote = self.scrub_text(fact.quote)
-        avoid = self.scrub_text(fact.avoid)
-        extra = fact.extra and remove_entries(fact.extra, self.reveals_facts)
-        if (quote, avoid, extra) == (fact.quote, fact.avoid, fact.extra):
-            return fact
-        return replace(fact, quote=quote, avoid=avoid, extra=extra)
+        return map_fact_texts(fact, self.scrub_text, change_yaml=self._scrub_yaml, skip=("content",))
+
+    def _scrub_yaml(self, yaml_text: str) -> str:
+        return remove_entries(yaml_text, self.reveals_facts)
 
     def scrub_summary(self, summary: Summary | None) -> Summary | None:
         """Return what is left of a summary, if anything is."""

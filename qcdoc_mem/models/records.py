@@ -1,4 +1,7 @@
-"""The things that memory holds: turns, facts, summaries, notes, and the snapshot of one scope."""
+"""The records that memory stores (turns, facts, summaries and notes), and the snapshot of one scope.
+
+Stored JSON is made straight from these dataclasses, so their field names are part of the storage format.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
-from typing import Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 DEFAULT_AGENT = "__default__"
+"""The agent name in the scope of a call that names no agent."""
 NOTES_AGENT = "@notes"
-"""Takes the place of an agent's name in the scope of a user's notes. No agent can have it."""
+"""The agent name in the scope that stores a user's notes. No real agent can have this name."""
+LOST_FACT_ID = "@lost"
+"""The fact id in a `TurnLink` that was damaged. No fact has this id, so the turn is hidden from search."""
 MAX_FACT_CHARS = 2_000
 MAX_AGE_DAYS = 36_500
-"""A greater age would be a date that Python cannot hold."""
+"""The upper limit on any age in days. A greater one would give a date that Python cannot represent."""
 CATEGORIES = (
     "preference",
     "knowledge",
@@ -35,13 +41,19 @@ SUMMARY_SECTIONS = (
     "earlierContext",
     "longTermBackground",
 )
-_TRAIL_STEPS = 8
-_R = TypeVar("_R")
+_OLDER_VERSIONS_TRACKED = 8
+_SECONDS_PER_DAY = 86_400
+_Record = TypeVar("_Record")
+
+Identifier = Annotated[str, "identifier"]
+"""A string field of `Fact` that is an id or a label, and never contains what somebody said."""
+YamlText = Annotated[str, "yaml"]
+"""A text field of `Fact` that must stay valid YAML, so erasure removes whole entries from it instead of sentences."""
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """Whose facts and summaries: one user and one agent."""
+    """One user and one agent. Every fact and summary belongs to a scope."""
 
     user_id: str
     agent_name: str = DEFAULT_AGENT
@@ -49,76 +61,87 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One message that counts: something a user wrote, or a final reply of the assistant."""
+    """A message that memory reads: something that a user wrote, or a final reply of the assistant."""
 
     role: Literal["user", "assistant"]
     text: str
     at: datetime
     id: str | None = None
-    """The caller's id for the message; never one that we made up."""
+    """The caller's id for the message. It is never one that this package made up."""
     name: str | None = None
     """The speaker's name."""
     repository: str | None = None
     """For a message from a coding agent's session, the name of the folder that it ran in, or "" if that is unknown."""
     fingerprint: str = field(default="", compare=False)
-    """The salted hash of the whole message, by which a queued turn is dropped if the user takes the message back."""
+    """The salted hash of the whole message. A queued turn is found by it if the user takes the message back."""
     private: bool = False
-    """It is all that is left of a private message: a request to remove something. No fact may be added from it."""
+    """The message was private, and only its request to remove something is left. No fact may be added from it."""
     keep_later: bool = False
-    """It arrived while the record of erased text was unreadable, so it is stored for search when it is extracted."""
+    """The turn arrived while the erased hashes were unreadable, so it is stored for search only once extracted."""
 
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """One remembered statement."""
+    """One remembered statement.
 
-    id: str
+    The annotations below are the only declaration of which fields contain text. A field of type `str`, `str | None` or
+    `tuple[str, ...]` is text, so erasure, redaction, the secret check and import all cover it through `fact_texts.py`.
+    Use `Identifier` in place of `str` to exempt a field.
+    """
+
+    id: Identifier
     content: str
-    category: str
+    category: Identifier
     confidence: float
     created_at: datetime
     """When it was said."""
     updated_at: datetime
     """When it was said or last edited."""
-    source: str = "manual"
-    """`conversation`, `manual`, `consolidation` or `handwritten`; a file may name another."""
+    source: Identifier = "manual"
+    """`conversation`, `manual`, `consolidation` (a merge) or `handwritten`. A file may name another source."""
     quote: str = ""
-    thread_id: str | None = None
-    message_id: str | None = None
+    """The user's own words that the fact was extracted from."""
+    thread_id: Identifier | None = None
+    message_id: Identifier | None = None
     avoid: str = ""
-    """The mistake that a correction corrects."""
+    """For a correction, the mistake that the assistant should not repeat."""
     valid_days: int | None = None
+    """How long the fact is expected to stay true."""
     confirmations: int = 0
+    """How often the user has said it again."""
     confirmed_at: datetime | None = None
     reviewed_at: datetime | None = None
-    replaces: tuple[str, ...] = ()
-    merged_from: tuple[str, ...] = ()
+    """When a model last checked whether it had gone stale."""
+    replaces: tuple[Identifier, ...] = ()
+    """The ids of the facts that this one replaced."""
+    merged_from: tuple[Identifier, ...] = ()
+    """The ids of the facts that were merged into this one."""
     stated_at: datetime | None = None
     """When its text was last set, if only its category or confidence has been edited since."""
     revision: int = 1
-    extra: str = ""
-    """Front matter that is not ours, as YAML text, carried through every edit. Indented lines belong to `source`."""
+    extra: YamlText = ""
+    """Front matter that this package did not write, which every edit keeps. Indented lines belong to `source`."""
 
     @property
     def as_of(self) -> datetime:
-        """The latest moment at which the user stood behind this fact."""
+        """The latest time at which the user stated or confirmed this fact."""
         return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
 
 
 def reword_fact(fact: Fact, content: str) -> Fact:
-    """Return a fact with a person's new text. It loses the quote, which was evidence for the old text."""
+    """Return a fact with a person's new text. The quote is dropped, because it was evidence for the old text."""
     source = "handwritten" if fact.source == "handwritten" else "manual"
     return replace(fact, content=content, source=source, quote="", message_id=None, stated_at=None)
 
 
 def text_hash(content: str) -> str:
-    """Return a short hash by which to notice that a fact was reworded."""
+    """Return a short hash of a text, ignoring white space. It is used to notice that a fact was reworded."""
     return hashlib.sha256(" ".join(content.split()).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True, slots=True)
 class KeptTurn:
-    """A message of a kept conversation, or one part of a long one."""
+    """A message that is stored for search, or one part of a long message."""
 
     id: str
     content: str
@@ -129,12 +152,30 @@ class KeptTurn:
     created_at: datetime
     """When it was said."""
     received_at: datetime
-    """It also gives the order within a thread."""
+    """When it was stored. This also gives the order of the turns within a thread."""
     expires_at: datetime
+    """When it expires under the retention setting that applied when it was stored."""
 
     def is_retained(self, days: float, now: datetime) -> bool:
-        """It ends by the retention that it was received under, or by a shorter one of `days`, unless that is 0."""
-        return now < self.expires_at and not (days and (now - self.received_at).total_seconds() >= days * 86_400)
+        """Tell whether the turn has neither expired nor become older than `days`. A `days` of 0 sets no limit."""
+        if now >= self.expires_at:
+            return False
+        return not days or (now - self.received_at).total_seconds() < days * _SECONDS_PER_DAY
+
+
+class TurnLink(NamedTuple):
+    """Links a kept turn to a fact that it states. If the fact is deleted or edited, the turn is hidden from search."""
+
+    turn_id: str
+    fact_id: str
+    text_hash: str
+    """The `text_hash` of the fact's content when the link was made."""
+
+
+def group_links_by_turn(links: Iterable[TurnLink]) -> dict[str, tuple[TurnLink, ...]]:
+    """Return links by turn id, which is the form of `Snapshot.links`."""
+    groups = groupby(sorted(links), attrgetter("turn_id"))
+    return {turn_id: tuple(group) for turn_id, group in groups}
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +185,7 @@ class Note:
     id: str
     project: str
     name: str
-    """Its file's path within the project, less `.md`."""
+    """The path of its file within the project, without `.md`."""
     title: str
     content: str
     type: str
@@ -153,12 +194,12 @@ class Note:
     tags: tuple[str, ...] = ()
     author: str = ""
     extra: str = ""
-    """Front matter that is not ours, as YAML text."""
+    """Front matter that this package did not write, as YAML text."""
 
 
 @dataclass(frozen=True, slots=True)
 class NoteSection:
-    """The part of a note that search matches. It is derived, and never stored."""
+    """A part of a note, which is the unit that search matches. It is derived from the note, and never stored."""
 
     id: str
     note_id: str
@@ -171,27 +212,20 @@ class NoteSection:
 
 
 SearchRecord = Fact | KeptTurn | NoteSection
-"""What search finds."""
-
-
-class TurnLink(NamedTuple):
-    """A turn states a fact, and is served only while the fact stands with this text."""
-
-    turn_id: str
-    fact_id: str
-    text_hash: str
-
-
-LOST_FACT_ID = "@lost"
-"""Takes the place of a fact's id in a tie that was damaged. No fact has it, so the turn is not served."""
+"""Anything that search can return."""
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """The text of one of the six `SECTIONS`."""
+    """The text of one of the six `SUMMARY_SECTIONS`."""
 
     text: str
     updated_at: datetime | None = None
+
+
+def summary_text(summary: Summary | None) -> str:
+    """Return a summary's text, or "" if there is no summary."""
+    return summary.text if summary else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,24 +236,44 @@ class FactUsage:
     last_at: datetime
 
 
+def merge_fact_usage(uses: Mapping[str, FactUsage], later: Mapping[str, FactUsage]) -> dict[str, FactUsage]:
+    """Add `later` usage to `uses`, and return the totals by fact id."""
+    totals = dict(uses)
+    for fact_id, usage in later.items():
+        earlier_count = uses[fact_id].count if fact_id in uses else 0
+        totals[fact_id] = FactUsage(earlier_count + usage.count, usage.last_at)
+    return totals
+
+
+class VersionChange(NamedTuple):
+    """An earlier version of a snapshot, and the ids of the records that changed between it and the next version."""
+
+    version: object
+    changed_ids: frozenset[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A scope's memory at one moment. It never changes; a store returns the same object until something else does."""
+    """A scope's records at one moment.
+
+    A snapshot is immutable, and a store returns the same object until a record changes. The scope of `NOTES_AGENT` has
+    only `notes` and `sections`.
+    """
 
     facts: Mapping[str, Fact] = field(default_factory=dict)
     summaries: Mapping[str, Summary] = field(default_factory=dict)
-    """Only the sections that have text."""
+    """By section. Sections that have no text are left out."""
     summaries_readable: bool = True
-    """False while their file is broken; they cannot be written then."""
+    """False while the file of summaries is broken. They cannot be written until it is fixed."""
     turns: Mapping[str, KeptTurn] = field(default_factory=dict)
     links: Mapping[str, tuple[TurnLink, ...]] = field(default_factory=dict)
-    """By turn."""
+    """By turn id."""
     notes: Mapping[str, Note] = field(default_factory=dict)
     sections: Mapping[str, NoteSection] = field(default_factory=dict)
-    """A notebook has these two, and nothing else."""
     version: object = field(default_factory=object)
-    recent_changes: tuple[tuple[object, frozenset[str]], ...] = ()
-    """A few earlier versions, the latest first, each with the ids of the records that changed after it."""
+    """A token that identifies this snapshot, so that later ones can refer to it without keeping its records alive."""
+    recent_changes: tuple[VersionChange, ...] = ()
+    """The last few changes that led to this snapshot, the latest first."""
 
     def __len__(self) -> int:
         return len(self.facts) + len(self.turns) + len(self.sections)
@@ -233,7 +287,7 @@ class Snapshot:
         return self.facts.get(key) or self.turns.get(key) or self.sections[key]
 
     def get(self, key: str) -> SearchRecord | None:
-        """Return the record with this id, if there is one."""
+        """Return the fact, kept turn or note section with this id, if there is one."""
         return self.facts.get(key) or self.turns.get(key) or self.sections.get(key)
 
     def with_changes(
@@ -244,56 +298,73 @@ class Snapshot:
         turns: Mapping[str, KeptTurn | None] | None = None,
         links: Mapping[str, tuple[TurnLink, ...]] | None = None,
     ) -> "Snapshot":
-        """Return the next snapshot, in which a record changed to None is gone."""
-        trail = ((self.version, frozenset([*changes, *(turns or ())])), *self.recent_changes[:_TRAIL_STEPS])
-        facts, kept = _changed(self.facts, changes), _changed(self.turns, turns or {})
+        """Return the next snapshot of an agent's scope.
+
+        `changes` and `turns` contain only the facts and turns that change, with None for one that is removed.
+        `summaries` and `links` replace the current ones whole.
+        """
+        turns = turns or {}
         return Snapshot(
-            facts, summaries, summaries_readable, kept, self.links if links is None else links, recent_changes=trail
+            facts=_apply_changes(self.facts, changes),
+            summaries=summaries,
+            summaries_readable=summaries_readable,
+            turns=_apply_changes(self.turns, turns),
+            links=self.links if links is None else links,
+            recent_changes=self._recent_changes_after([*changes, *turns]),
         )
 
     def with_notes(self, notes: Mapping[str, Note | None], sections: Mapping[str, NoteSection | None]) -> "Snapshot":
-        """Return a notebook's next snapshot."""
-        trail = ((self.version, frozenset(sections)), *self.recent_changes[:_TRAIL_STEPS])
+        """Return the next snapshot of a user's notes. A note or a section that is changed to None is removed."""
         return Snapshot(
-            notes=_changed(self.notes, notes), sections=_changed(self.sections, sections), recent_changes=trail
+            notes=_apply_changes(self.notes, notes),
+            sections=_apply_changes(self.sections, sections),
+            recent_changes=self._recent_changes_after(sections),
         )
 
     def ids_changed_since(self, earlier: "Snapshot") -> set[str]:
-        """Return the ids of the records that differ from `earlier`, without comparing if it is a recent ancestor."""
-        changed: set[str] = set()
-        for version, ids in ((self.version, frozenset[str]()), *self.recent_changes):
-            changed |= ids
-            if version is earlier.version:
-                return changed
-        keys = {record.id for snapshot in (self, earlier) for record in snapshot}
-        return {key for key in keys if (ours := self.get(key)) is not (theirs := earlier.get(key)) and ours != theirs}
+        """Return the ids of the records that differ from `earlier`.
+
+        If this snapshot was recently derived from `earlier`, the answer is known without comparing any record.
+        """
+        changed_ids: set[str] = set()
+        if self.version is earlier.version:
+            return changed_ids
+        for change in self.recent_changes:
+            changed_ids |= change.changed_ids
+            if change.version is earlier.version:
+                return changed_ids
+        return self._differing_ids(earlier)
+
+    def _recent_changes_after(self, changed_ids: Iterable[str]) -> tuple[VersionChange, ...]:
+        latest = VersionChange(self.version, frozenset(changed_ids))
+        return (latest, *self.recent_changes[:_OLDER_VERSIONS_TRACKED])
+
+    def _differing_ids(self, other: "Snapshot") -> set[str]:
+        record_ids = {record.id for record in self}
+        record_ids.update(record.id for record in other)
+        differing = set()
+        for record_id in record_ids:
+            record = self.get(record_id)
+            other_record = other.get(record_id)
+            if record is not other_record and record != other_record:
+                differing.add(record_id)
+        return differing
 
 
-def _changed(records: Mapping[str, _R], changes: Mapping[str, _R | None]) -> Mapping[str, _R]:
+def _apply_changes(records: Mapping[str, _Record], changes: Mapping[str, _Record | None]) -> Mapping[str, _Record]:
     if not changes:
         return records
-    result = dict(records)
-    for key, record in changes.items():
+    updated = dict(records)
+    for record_id, record in changes.items():
         if record is None:
-            result.pop(key, None)
+            updated.pop(record_id, None)
         else:
-            result[key] = record
-    return result
+            updated[record_id] = record
+    return updated
 
 
 def public_agent_name(agent_name: str) -> str | None:
-    """Return the name of a scope's agent, or None if it has none."""
-    return None if agent_name in (DEFAULT_AGENT, NOTES_AGENT) else agent_name
-
-
-def group_links_by_turn(ties: Iterable[TurnLink]) -> dict[str, tuple[TurnLink, ...]]:
-    """Group ties as a snapshot holds them."""
-    return {key: tuple(group) for key, group in groupby(sorted(ties), attrgetter("turn_id"))}
-
-
-def merge_fact_usage(uses: Mapping[str, FactUsage], later: Mapping[str, FactUsage]) -> dict[str, FactUsage]:
-    """Return the use of each fact, with later use added."""
-    more = {
-        key: FactUsage(use.count + (uses[key].count if key in uses else 0), use.last_at) for key, use in later.items()
-    }
-    return {**uses, **more}
+    """Return a scope's agent name as callers see it, which is None for the default agent and for the notes."""
+    if agent_name in (DEFAULT_AGENT, NOTES_AGENT):
+        return None
+    return agent_name

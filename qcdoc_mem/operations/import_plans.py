@@ -13,6 +13,7 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.history.lineage import fact_versions
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, SummaryChange
 from qcdoc_mem.models.erased_hashes import ErasureFilter
+from qcdoc_mem.models.fact_texts import fact_texts
 from qcdoc_mem.models.notes import is_rules_note, project_key
 from qcdoc_mem.models.pending_erasure import find_completed
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, Note, Summary
@@ -123,7 +124,7 @@ def _new_facts(
         duplicates.add(fact.id, fact.content)
     for key, fact in theirs.items():
         # An exported fact may have been written or edited by hand. It is redacted when it is read, here as there.
-        if not is_export and (kind := policy.find_secret(fact.content, fact.quote, fact.avoid, fact.extra)):
+        if not is_export and (kind := policy.find_secret(*fact_texts(fact))):
             tally.skipped.append((key, f"it holds a secret ({kind})"))
         elif key in ours and ours[key].content != fact.content:
             tally.skipped.append((key, "the fact with this id has other text here"))

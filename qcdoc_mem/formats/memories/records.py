@@ -13,6 +13,7 @@ from qcdoc_mem.models import notes
 from qcdoc_mem.models.changes import Commit, PendingItem
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.models.records import (
     DEFAULT_AGENT,
@@ -166,24 +167,34 @@ def _sound(value: _T, redact: Callable[[str], str]) -> _T:
         return cast(_T, tuple(_sound(item, redact) for item in value))
     if not is_dataclass(value) or isinstance(value, type):
         return value
+    value = _clean_texts(value, lambda text: redact(clean_text(text)))
     changes: dict[str, Any] = {}
-    for name, item in ((each.name, getattr(value, each.name)) for each in fields(value)):
+    for name, item in ((each.name, getattr(value, each.name)) for each in fields(cast(Any, value))):
         try:
             if isinstance(item, datetime):
                 changes[name] = parse_time(item)
-            elif name in ("content", "text", "quote", "avoid"):
-                changes[name] = redact(clean_text(item))
             elif isinstance(item, str):
                 item.encode()
             else:
                 changes[name] = _sound(item, redact)
         except ValueError:
             raise InvalidRequestError(f"{name} is out of range, or is not valid Unicode") from None
-    if isinstance(value, Fact) and not (changes["content"] and 0 <= value.confidence <= 1):
+    if isinstance(value, Fact) and not (value.content and 0 <= value.confidence <= 1):
         raise InvalidRequestError("a fact needs content, and a confidence from 0 to 1")
     if isinstance(value, Note):
         return cast(_T, _placed(replace(value, **changes)))
     return replace(value, **changes)
+
+
+def _clean_texts(record: _T, clean: Callable[[str], str]) -> _T:
+    """Return a record with `clean` applied to its own texts, but not to those of the records inside it."""
+    if isinstance(record, Fact):
+        return cast(_T, map_fact_texts(record, clean))
+    if isinstance(record, Note | KeptTurn):
+        return cast(_T, replace(record, content=clean(record.content)))
+    if isinstance(record, Summary):
+        return cast(_T, replace(record, text=clean(record.text)))
+    return record
 
 
 def _placed(note: Note) -> Note:

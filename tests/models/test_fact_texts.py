@@ -1,0 +1,96 @@
+"""Every text field of a fact is covered, including one that is added later: these tests run for each of them."""
+
+import json
+from dataclasses import dataclass, fields, make_dataclass, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+import pytest
+
+from qcdoc_mem.gates.secrets.redaction import redact_record
+from qcdoc_mem.models.codec import codec_for
+from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS, fact_texts, find_text_fields, map_fact_texts
+from qcdoc_mem.models.records import Fact, Identifier, YamlText
+from tests.support.common import contents, files_holding
+
+NOW = datetime(2025, 1, 1, tzinfo=UTC)
+FACT = Fact("fact_bees", "Keeps bees", "context", 1, NOW, NOW)
+FIELD_TYPES = {field.name: field.type for field in fields(Fact)}
+SECRET = "123-45-6789"
+
+
+def fact_with(field_name, text):
+    if FIELD_TYPES[field_name] == YamlText:
+        return replace(FACT, **{field_name: f"why: {text}\n"})
+    if FIELD_TYPES[field_name] == tuple[str, ...]:
+        return replace(FACT, **{field_name: (text,)})
+    return replace(FACT, **{field_name: text})
+
+
+def import_fact(memory, tmp_path, fact, *, as_deleted=False):
+    """Import an export that has the fact, either as a current one or only in history."""
+    row = codec_for(Fact).dump_python(fact, mode="json")
+    user_data = {"user_id": "default", "facts": [row]}
+    if as_deleted:
+        change = {"id": fact.id, "action": "delete", "before": row, "after": None}
+        commit = {"id": "commit_1", "at": row["created_at"], "actor": "sdk", "thread_id": None, "summaries": []}
+        user_data = {"user_id": "default", "commits": [{**commit, "facts": [change]}]}
+    path = tmp_path / "export.json"
+    path.write_text(json.dumps({"format": "qcdoc-mem", "version": 2, "users": [user_data]}))
+    return memory.import_memory(path)
+
+
+@pytest.mark.parametrize("annotation", [str, str | None, tuple[str, ...], YamlText])
+def test_a_new_string_field_is_text_by_default(annotation):
+    assert find_text_fields(make_dataclass("Record", [("new", annotation)])) == ("new",)
+
+
+@pytest.mark.parametrize(
+    "annotation", [Identifier, Identifier | None, tuple[Identifier, ...], datetime | None, int, Literal["a", "b"]]
+)
+def test_identifiers_and_other_values_are_not_text(annotation):
+    assert find_text_fields(make_dataclass("Record", [("new", annotation)])) == ()
+
+
+@dataclass
+class Nested:
+    text: str
+
+
+@pytest.mark.parametrize("annotation", [dict[str, str], list[str], tuple[tuple[str, ...], ...], Nested | None, "str"])
+def test_a_field_in_which_text_could_hide_is_refused(annotation):
+    with pytest.raises(TypeError, match=r"Record\.new may contain text"):
+        find_text_fields(make_dataclass("Record", [("new", annotation)]))
+
+
+def test_mapping_changes_only_text_and_returns_the_same_fact_if_nothing_changes():
+    fact = replace(FACT, quote="I keep bees", extra="why: honey\n")
+    assert fact_texts(fact) == ["Keeps bees", "I keep bees", "why: honey\n"]
+    assert map_fact_texts(fact, str.upper) == replace(fact, content="KEEPS BEES", quote="I KEEP BEES")
+    changed = map_fact_texts(fact, str.upper, change_yaml=str.title, skip=("content",))
+    assert fact_texts(changed, changed_from=fact) == ["I KEEP BEES", "Why: Honey\n"]
+    assert map_fact_texts(fact, str.strip) is fact
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("field_name", [name for name in FACT_TEXT_FIELDS if name != "content"])
+def test_erasure_reaches_each_text_field_of_another_fact(opened, root, tmp_path, field_name):
+    memory = opened()
+    import_fact(memory, tmp_path, fact_with(field_name, "Takes zqxcanary every morning"))
+    assert files_holding(root, "zqxcanary"), f"the store does not save Fact.{field_name}"
+    memory.delete_fact(memory.remember("Takes zqxcanary every morning")["id"], erase=True)
+    assert files_holding(root, "zqxcanar") == []
+    assert contents(memory) == ["Keeps bees"]
+
+
+@pytest.mark.parametrize("field_name", [name for name in FACT_TEXT_FIELDS if FIELD_TYPES[name] != YamlText])
+def test_import_redacts_each_text_field_in_history(opened, root, tmp_path, field_name):
+    result = import_fact(opened(), tmp_path, fact_with(field_name, f"SSN is {SECRET}"), as_deleted=True)
+    assert result["added"]["commits"] == 1
+    assert files_holding(root, SECRET) == []
+
+
+@pytest.mark.parametrize("field_name", [name for name in FACT_TEXT_FIELDS if name not in ("quote", "extra")])
+def test_each_text_field_that_a_context_may_show_is_redacted(field_name):
+    redacted = redact_record(fact_with(field_name, SECRET), lambda text: text.replace(SECRET, "[redacted]"))
+    assert SECRET not in repr(redacted)
