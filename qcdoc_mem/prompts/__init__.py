@@ -1,4 +1,4 @@
-"""Each agent's prompts, categories and word lists: the bundled ones, under a team's overrides."""
+"""The prompts, categories and word lists of each agent: the bundled ones, and a team's files that override them."""
 
 from qcdoc_mem.prompts.prompt_set import PromptSet
 

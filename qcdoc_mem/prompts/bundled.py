@@ -1,4 +1,4 @@
-"""The prompts and pattern files that ship with the package."""
+"""Reads the prompts and pattern files that ship with the package."""
 
 from collections.abc import Collection
 from functools import cache
@@ -7,36 +7,41 @@ from typing import Any
 
 import yaml
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE_FOLDER = Path(__file__).resolve().parents[1]
 
 
 @cache
 def prompts_folder() -> Path:
-    """Return `prompts/`: inside the package in a wheel, beside it in a checkout."""
-    packaged = _PACKAGE / "_prompts"
-    return packaged if packaged.is_dir() else _PACKAGE.parent / "prompts"
+    """Return the bundled `prompts` folder. It is inside the package in a wheel, and beside it in a checkout."""
+    packaged_folder = _PACKAGE_FOLDER / "_prompts"
+    if packaged_folder.is_dir():
+        return packaged_folder
+    return _PACKAGE_FOLDER.parent / "prompts"
 
 
 def load_patterns(kind: str, sections: Collection[str] = ()) -> dict[str, dict[str, Any]]:
-    """Read `prompts/patterns/<kind>/<language>.yaml` for each language there is.
+    """Read every `prompts/patterns/<kind>/<language>.yaml`, and return their contents by language.
 
     Every scalar is read as a string, since YAML would turn the words `no` and `on` into booleans. If `sections`
     are named, only those are parsed, which is quicker.
     """
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    files = sorted((prompts_folder() / "patterns" / kind).glob("*.yaml"))
-    return {file.stem: yaml.load(_only(file.read_text("utf-8"), sections), loader) or {} for file in files}
+    patterns = {}
+    for path in sorted((prompts_folder() / "patterns" / kind).glob("*.yaml")):
+        text = path.read_text("utf-8")
+        if sections:
+            text = _select_sections(text, sections)
+        patterns[path.stem] = yaml.load(text, loader) or {}
+    return patterns
 
 
-def _only(text: str, sections: Collection[str]) -> str:
-    """In the bundled files, a line that starts with a letter starts a section."""
-    if not sections:
-        return text
-    kept = []
+def _select_sections(text: str, sections: Collection[str]) -> str:
+    """Return only the lines of the named sections. In a bundled file, a line that starts with a letter starts one."""
+    selected_lines = []
     is_wanted = False
     for line in text.splitlines(keepends=True):
         if line[0].isalpha():
             is_wanted = line.partition(":")[0] in sections
         if is_wanted:
-            kept.append(line)
-    return "".join(kept)
+            selected_lines.append(line)
+    return "".join(selected_lines)

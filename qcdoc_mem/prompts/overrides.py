@@ -1,4 +1,7 @@
-"""Finding a team's prompt and pattern files. A file that would be ignored is an error, since it was meant to count."""
+"""Finds and reads a team's prompt and pattern files.
+
+A file that would be ignored, such as `sytem.md`, is reported as a problem, because its author expects it to be used.
+"""
 
 import difflib
 import os
@@ -14,111 +17,129 @@ from qcdoc_mem.parsing.decoding import decode_text
 
 PROMPT_FILES = ("system.md", "request.md", "hints.yaml", "guidance.md", "categories.yaml")
 PATTERN_KINDS = ("signals", "rules", "evidence", "duplicates", "search", "projects", "privacy")
-PATTERNS_FOLDER, AGENTS_FOLDER, CASES_FOLDER = "patterns", "agents", "cases"
-_PATTERN_FILE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)?\.yaml")
-_CLUTTER = re.compile(r"[.#].*|.*(?:~|\.bak|\.orig|\.swp)|readme(?:\..*)?|thumbs\.db|desktop\.ini|__macosx")
+PATTERNS_FOLDER = "patterns"
+AGENTS_FOLDER = "agents"
+CASES_FOLDER = "cases"
+
+_PATTERN_FILE_NAME = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]+)?\.yaml")  # en.yaml, pt-br.yaml
+# Hidden files, editors' backups, READMEs, and the files that Windows and macOS leave in a folder.
+_IGNORED_NAME = re.compile(r"[.#].*|.*(?:~|\.bak|\.orig|\.swp)|readme(?:\..*)?|thumbs\.db|desktop\.ini|__macosx")
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
-    """One file. Two are equal if their text is."""
+    """A prompt or pattern file and its text. Two are equal if they have the same text."""
 
     path: Path = field(compare=False)
     text: str
 
 
 Overrides = dict[str | None, dict[str, SourceFile]]
-"""By agent (None for all), then by name: `system.md`, or `rules/en.yaml`."""
+"""A team's files by agent (None for all agents), and then by name, such as `system.md` or `rules/en.yaml`."""
 
 
-def find_overrides(prompts_dir: Path | None, patterns_dir: Path | None, complain: Callable[[str], None]) -> Overrides:
-    """Read both folders. Files in `patterns_dir` win over those in the `patterns` folder of `prompts_dir`."""
-    finder = _Finder(complain)
-    for setting, folder, read in (
-        ("prompts_dir", prompts_dir, finder.prompts),
-        ("patterns_dir", patterns_dir, finder.patterns),
-    ):
-        if folder and not folder.is_dir():
-            complain(f"{folder}: there is no such folder ({setting})")
-        elif folder:
-            read(folder, None)
-    return finder.found
+def find_overrides(
+    prompts_dir: Path | None, patterns_dir: Path | None, report_problem: Callable[[str], None]
+) -> Overrides:
+    """Read both folders. A file in `patterns_dir` wins over one in the `patterns` folder of `prompts_dir`."""
+    reader = _FolderReader(report_problem)
+    if prompts_dir:
+        if prompts_dir.is_dir():
+            reader.read_prompts_folder(prompts_dir, None)
+        else:
+            report_problem(f"{prompts_dir}: there is no such folder (prompts_dir)")
+    if patterns_dir:
+        if patterns_dir.is_dir():
+            reader.read_patterns_folder(patterns_dir, None)
+        else:
+            report_problem(f"{patterns_dir}: there is no such folder (patterns_dir)")
+    return reader.overrides
+
+
+def is_prompt_folder(path: Path) -> bool:
+    """Tell whether a path is a folder with a prompt file in it. Commands use this to notice a misplaced argument."""
+    return any(os.path.isfile(path / name) for name in PROMPT_FILES)
 
 
 @contextmanager
 def naming_file_in_errors(path: Path) -> Iterator[None]:
-    """Put the file's name before an error about one of its lines."""
+    """Turn an error in reading or parsing a file into an InvalidRequestError that starts with the file's path."""
     try:
         yield
     except InvalidRequestError as error:
-        raise InvalidRequestError(f"{path}{',' if str(error).startswith('line ') else ':'} {error}") from None
+        separator = "," if str(error).startswith("line ") else ":"
+        raise InvalidRequestError(f"{path}{separator} {error}") from None
     except OSError as error:
         raise InvalidRequestError(f"{path}: {error.strerror}") from None
     except RecursionError:
         raise InvalidRequestError(f"{path}: it is nested too deeply, or refers to itself") from None
 
 
-class _Finder:
-    def __init__(self, complain: Callable[[str], None]) -> None:
-        self.found: Overrides = {None: {}}
-        self._complain = complain
+class _FolderReader:
+    """Collects the files of a team's folders in `overrides`. It reports each problem and carries on."""
 
-    def prompts(self, folder: Path, agent: str | None) -> None:
-        for name, path in self._entries(folder):
+    def __init__(self, report_problem: Callable[[str], None]) -> None:
+        self.overrides: Overrides = {None: {}}
+        self._report_problem = report_problem
+
+    def read_prompts_folder(self, folder: Path, agent: str | None) -> None:
+        for name, path in self._list_folder(folder):
             if name in PROMPT_FILES:
-                self._read(path, name, agent)
+                self._read_file(path, name, agent)
             elif name == PATTERNS_FOLDER:
-                self.patterns(path, agent)
+                self.read_patterns_folder(path, agent)
             elif name == AGENTS_FOLDER and agent is None:
-                self._agents(path, self.prompts)
+                self._read_agent_folders(path, self.read_prompts_folder)
             elif name == CASES_FOLDER and agent:
-                self._complain(f"{path}: an agent's cases go in the shared cases folder, with `agent: {agent}`")
+                self._report_problem(f"{path}: an agent's cases go in the shared cases folder, with `agent: {agent}`")
             elif name != CASES_FOLDER:
-                self._misnamed(path, [*PROMPT_FILES, PATTERNS_FOLDER, AGENTS_FOLDER, CASES_FOLDER])
+                self._report_unknown_name(path, [*PROMPT_FILES, PATTERNS_FOLDER, AGENTS_FOLDER, CASES_FOLDER])
 
-    def patterns(self, folder: Path, agent: str | None) -> None:
-        for kind, path in self._entries(folder):
-            if kind == AGENTS_FOLDER and agent is None:
-                self._agents(path, self.patterns)
-            elif kind not in PATTERN_KINDS:
-                self._misnamed(path, [*PATTERN_KINDS, AGENTS_FOLDER])
+    def read_patterns_folder(self, folder: Path, agent: str | None) -> None:
+        for name, path in self._list_folder(folder):
+            if name == AGENTS_FOLDER and agent is None:
+                self._read_agent_folders(path, self.read_patterns_folder)
+            elif name in PATTERN_KINDS:
+                self._read_pattern_files(path, name, agent)
             else:
-                for name, file in self._entries(path):
-                    if _PATTERN_FILE.fullmatch(name):
-                        self._read(file, f"{kind}/{name}", agent)
-                    else:
-                        self._complain(f"{file}: a pattern file is named after its language, as en.yaml is")
+                self._report_unknown_name(path, [*PATTERN_KINDS, AGENTS_FOLDER])
 
-    def _agents(self, folder: Path, read: Callable[[Path, str | None], None]) -> None:
-        for name, path in self._entries(folder):
-            with self._noting(path):
-                read(path, parse_agent_name(name))
+    def _read_pattern_files(self, folder: Path, kind: str, agent: str | None) -> None:
+        for name, path in self._list_folder(folder):
+            if _PATTERN_FILE_NAME.fullmatch(name):
+                self._read_file(path, f"{kind}/{name}", agent)
+            else:
+                self._report_problem(f"{path}: a pattern file must be named after its language, such as en.yaml")
 
-    def _entries(self, folder: Path) -> list[tuple[str, Path]]:
-        with self._noting(folder):
-            return [
-                (name, path) for path in sorted(folder.iterdir()) if not _CLUTTER.fullmatch(name := path.name.lower())
-            ]
-        return []
+    def _read_agent_folders(self, folder: Path, read_folder: Callable[[Path, str | None], None]) -> None:
+        for name, path in self._list_folder(folder):
+            with self._reporting_errors(path):
+                read_folder(path, parse_agent_name(name))
 
-    def _read(self, path: Path, name: str, agent: str | None) -> None:
-        with self._noting(path):
-            self.found.setdefault(agent, {})[name] = SourceFile(path, decode_text(path.read_bytes()))
+    def _list_folder(self, folder: Path) -> list[tuple[str, Path]]:
+        """Return the lower-case name and the path of everything in a folder that is not ignored."""
+        entries = []
+        with self._reporting_errors(folder):
+            for path in sorted(folder.iterdir()):
+                name = path.name.lower()
+                if not _IGNORED_NAME.fullmatch(name):
+                    entries.append((name, path))
+        return entries
 
-    def _misnamed(self, path: Path, known: Sequence[str]) -> None:
-        nearest = difflib.get_close_matches(path.name.lower(), known, n=1)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"the names are {', '.join(known)}"
-        self._complain(f"{path}: nothing of this name is read; {hint}")
+    def _read_file(self, path: Path, name: str, agent: str | None) -> None:
+        with self._reporting_errors(path):
+            source = SourceFile(path, decode_text(path.read_bytes()))
+            self.overrides.setdefault(agent, {})[name] = source
+
+    def _report_unknown_name(self, path: Path, known_names: Sequence[str]) -> None:
+        nearest = difflib.get_close_matches(path.name.lower(), known_names, n=1)
+        hint = f"did you mean {nearest[0]}?" if nearest else f"the known names are {', '.join(known_names)}"
+        self._report_problem(f"{path}: unknown file or folder name; {hint}")
 
     @contextmanager
-    def _noting(self, path: Path) -> Iterator[None]:
+    def _reporting_errors(self, path: Path) -> Iterator[None]:
         try:
             with naming_file_in_errors(path):
                 yield
         except InvalidRequestError as error:
-            self._complain(str(error))
-
-
-def is_prompt_folder(path: Path) -> bool:
-    """Tell whether a path that should name something else names one."""
-    return any(os.path.isfile(path / name) for name in PROMPT_FILES)
+            self._report_problem(str(error))

@@ -1,98 +1,102 @@
-"""The prompts, categories and word lists in force for one agent: the team's files over the bundled ones."""
+"""`PromptSet`: the prompts, categories and compiled patterns that one agent uses."""
 
 import hashlib
-import re
 from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from functools import cache, cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 from unicodedata import normalize
 
-import yaml
-
+from qcdoc_mem.conversations.patterns import Patterns as Patterns
+from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.conversations.project_classifier import ProjectClassifier
-from qcdoc_mem.conversations.signals import SIGNAL_NAMES, SignalDetector
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.conversations.signals import SignalDetector
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.index.guarantee import AllergyPatterns
 from qcdoc_mem.models.records import CATEGORIES
 from qcdoc_mem.parsing import yaml_text
-from qcdoc_mem.prompts import template
 from qcdoc_mem.prompts.bundled import load_patterns, prompts_folder
-from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PATTERNS_FOLDER, PROMPT_FILES, SourceFile, naming_file_in_errors
+from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PATTERNS_FOLDER, SourceFile
+from qcdoc_mem.prompts.prompt_files import parse_hints, read_prompt_file
 from qcdoc_mem.text.periods import PeriodParser
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.words import one_line
 
-_COMMENT = re.compile(r"(?s)<!--.*?-->")
-_UNCLOSED = re.compile(r"(?s)<!--(?:(?!-->).)*?(?:<!--|\Z)")
-_NUMBER_SIGN = re.compile(r" +#[^\s#].*")
-_CATEGORY_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
-_HINTS = (*SIGNAL_NAMES, "repository", "categories", "guidance")
-_T = TypeVar("_T")
-Patterns = Mapping[str, Mapping[str, Any]]
+if TYPE_CHECKING:  # These are imported on first use, since reading memory needs neither.
+    from qcdoc_mem.conversations.privacy import PrivacyRules
+    from qcdoc_mem.rule_extractor import RuleExtractor
+
+_VERSION_CHARS = 12
+_Compiled = TypeVar("_Compiled")
+_HashableOverrides = tuple[tuple[str, SourceFile], ...]
+"""The items of `PromptSet.overrides`, in a form that can be a cache's key."""
 
 
 class PromptSet:
-    """Nothing is read or compiled before it is used. A fault in a team's file raises InvalidRequestError."""
+    """The prompts, categories and compiled patterns of one agent: a team's files, and the bundled ones for the rest.
 
-    def __init__(self, own: Mapping[str, SourceFile] | None = None) -> None:
-        self.overrides = dict(own or {})
+    Nothing is read or compiled until it is used. An error in a team's file then raises InvalidRequestError.
+    """
+
+    def __init__(self, overrides: Mapping[str, SourceFile] | None = None) -> None:
+        self.overrides = dict(overrides or {})
+        """The team's files by name, such as `system.md` or `rules/en.yaml`."""
 
     @cached_property
     def system_prompt(self) -> str:
-        """The extractor's instructions, with the team's categories and guidance after them."""
-        return "\n\n".join(filter(None, (self._read("system.md"), self.team_instructions))) + "\n"
+        """The model's instructions, followed by the team's categories and guidance."""
+        instructions = self._read_prompt_file("system.md")
+        if self.team_instructions:
+            return f"{instructions}\n\n{self.team_instructions}\n"
+        return f"{instructions}\n"
 
     @cached_property
     def team_instructions(self) -> str:
-        """What the team has added to the instructions, or an empty string."""
-        categories = "\n".join(f"- {name}: {meaning}" for name, meaning in self._own_categories.items())
-        parts = {"categories": categories, "guidance": self.guidance}
-        return "\n\n".join(f"{self.hints[name]}\n{text}" for name, text in parts.items() if text)
+        """The team's categories and guidance, each after the line that introduces it. It may be empty."""
+        category_lines = [f"- {name}: {description}" for name, description in self._team_categories.items()]
+        paragraphs = []
+        if category_lines:
+            paragraphs.append("\n".join([self.hints["categories"], *category_lines]))
+        if self.guidance:
+            paragraphs.append("\n".join([self.hints["guidance"], self.guidance]))
+        return "\n\n".join(paragraphs)
 
     @cached_property
     def guidance(self) -> str:
-        """The team's plain instructions."""
-        return str(self._read("guidance.md")) if "guidance.md" in self.overrides else ""
+        """The text of the team's `guidance.md`, or an empty string if it has none."""
+        if "guidance.md" not in self.overrides:
+            return ""
+        return str(self._read_prompt_file("guidance.md"))
 
     @cached_property
     def request_template(self) -> str:
-        """The template of the variable part."""
-        return str(self._read("request.md"))
+        """The template of the part of the prompt that changes from call to call."""
+        return str(self._read_prompt_file("request.md"))
 
     @cached_property
     def hints(self) -> Mapping[str, str]:
-        """The line for each signal, and those that introduce the team's rules."""
-        return _hints(_bundled("hints.yaml")) | dict(self._read("hints.yaml"))
+        """The line that each signal adds to the prompt, and the lines that introduce the team's instructions."""
+        bundled_hints = parse_hints(_read_bundled_text("hints.yaml"))
+        return bundled_hints | dict(self._read_prompt_file("hints.yaml"))
 
     @cached_property
     def categories(self) -> tuple[str, ...]:
-        """The built-in categories, then the team's."""
-        return tuple(dict.fromkeys((*CATEGORIES, *self._own_categories)))
+        """The built-in categories, followed by the team's."""
+        return tuple(dict.fromkeys((*CATEGORIES, *self._team_categories)))
 
     @cached_property
     def version(self) -> str:
-        """Changes with the wording of any prompt or pattern, and not with how a file was saved."""
-        return _version(tuple(self.overrides.items()))
-
-    def _hash_of_all_texts(self) -> str:
-        bundled = (
-            path.relative_to(path.parents[1]).as_posix()
-            for path in prompts_folder().glob(f"{PATTERNS_FOLDER}/*/*.yaml")
-        )
-        patterns = sorted({*bundled, *(name for name in self.overrides if "/" in name)})
-        texts = [self.system_prompt, self.request_template, *self.hints.values(), *map(self._text, patterns)]
-        return hashlib.sha256(normalize("NFC", "\0".join(map(one_line, texts))).encode()).hexdigest()[:12]
+        """A hash of the wording of every prompt and pattern. It ignores how a file was saved, such as its encoding."""
+        return _cached_version(tuple(self.overrides.items()))
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        """What turns text into search terms."""
+        """Turns text into search terms."""
         return self.compile_patterns("search", Analyzer)
 
     @cached_property
     def periods(self) -> PeriodParser:
-        """What finds the time that a query names."""
+        """Finds the period of time that a query names."""
         return self.compile_patterns("search", PeriodParser)
 
     @cached_property
@@ -107,140 +111,118 @@ class PromptSet:
 
     @cached_property
     def allergies(self) -> AllergyPatterns:
-        """What finds allergies among stored facts."""
+        """Finds the allergies among stored facts."""
         return self.compile_patterns("rules", AllergyPatterns, AllergyPatterns.SECTIONS)
 
     @cached_property
     def signal_detector(self) -> SignalDetector:
-        """The signal and acknowledgement patterns."""
+        """Finds signals and bare acknowledgements in a batch."""
         return self.compile_patterns("signals", SignalDetector)
 
     @cached_property
     def project_classifier(self) -> ProjectClassifier:
-        """What tells talk about a repository from talk about the user."""
+        """Tells what is said about a code repository from what is said about the user."""
         return self.compile_patterns("projects", ProjectClassifier)
 
-    def compile_patterns(self, kind: str, build: Callable[[Patterns], _T], sections: tuple[str, ...] = ()) -> _T:
-        """Return one kind of patterns, built once for the whole process.
+    @property
+    def privacy_phrases(self) -> PrivacyPhrases:
+        """Finds requests for privacy in one message."""
+        return self.compile_patterns("privacy", PrivacyPhrases)
+
+    @property
+    def privacy_rules(self) -> "PrivacyRules":
+        """Everything that is needed to apply requests for privacy to a conversation."""
+        from qcdoc_mem.conversations.privacy import PrivacyRules
+
+        return PrivacyRules(self.privacy_phrases, self.analyzer, self.signal_detector.has_private_phrase)
+
+    @property
+    def rule_extractor(self) -> "RuleExtractor":
+        """The built-in extractor, with this agent's patterns and categories."""
+        return self.compile_patterns("rules", _rule_extractor_builder(self.categories))
+
+    def compile_patterns(
+        self, kind: str, build: Callable[[Patterns], _Compiled], sections: tuple[str, ...] = ()
+    ) -> _Compiled:
+        """Call `build` with one kind of patterns, and return its result, which is cached for the whole process.
 
         Name `sections` if only those are needed. A team's file that lacks one of them then gets the bundled one.
         """
-        own = tuple((name, source) for name, source in self.overrides.items() if name.startswith(f"{kind}/"))
-        built: _T = _compiled(kind, build, own, sections)
-        return built
+        team_files = tuple((name, source) for name, source in self.overrides.items() if name.startswith(f"{kind}/"))
+        compiled: _Compiled = _compile_once(kind, build, team_files, sections)
+        return compiled
 
     @cached_property
-    def _own_categories(self) -> Mapping[str, str]:
-        return dict(self._read("categories.yaml")) if "categories.yaml" in self.overrides else {}
+    def _team_categories(self) -> Mapping[str, str]:
+        """The description of each category that the team has added, by name."""
+        if "categories.yaml" not in self.overrides:
+            return {}
+        return dict(self._read_prompt_file("categories.yaml"))
 
-    def _read(self, name: str) -> Any:
-        return read_prompt_file(name, self.overrides.get(name) or SourceFile(prompts_folder() / name, _bundled(name)))
+    def _read_prompt_file(self, name: str) -> Any:
+        source = self.overrides.get(name)
+        if source is None:
+            source = SourceFile(prompts_folder() / name, _read_bundled_text(name))
+        return read_prompt_file(name, source)
 
-    def _text(self, name: str) -> str:
-        return self.overrides[name].text if name in self.overrides else _bundled(name)
+    def _compute_version(self) -> str:
+        pattern_names = {name for name in self.overrides if "/" in name}
+        for path in prompts_folder().glob(f"{PATTERNS_FOLDER}/*/*.yaml"):
+            pattern_names.add(f"{path.parent.name}/{path.name}")
+        texts = [self.system_prompt, self.request_template, *self.hints.values()]
+        for name in sorted(pattern_names):
+            if name in self.overrides:
+                texts.append(self.overrides[name].text)
+            else:
+                texts.append(_read_bundled_text(name))
+        wording = normalize("NFC", "\0".join(map(one_line, texts)))
+        return hashlib.sha256(wording.encode()).hexdigest()[:_VERSION_CHARS]
 
 
 def is_same_as_bundled(name: str, source: SourceFile) -> bool:
-    """Tell whether a team's file only repeats ours, as after `prompts eject`."""
+    """Tell whether a team's file is a copy of the bundled one, as it is after `prompts eject`."""
     try:
-        return source.text.strip() == _bundled(name).strip()
+        return source.text.strip() == _read_bundled_text(name).strip()
     except FileNotFoundError:
         return False
 
 
-def has_only_comments(name: str, source: SourceFile) -> bool:
-    """Tell whether a file of guidance or categories holds only comments."""
-    try:
-        return name in ("guidance.md", "categories.yaml") and not read_prompt_file(name, source)
-    except InvalidRequestError:
-        return False
-
-
-def read_prompt_file(name: str, source: SourceFile) -> Any:
-    """Return what one of `PROMPT_FILES` says. Raises InvalidRequestError, naming the file and line."""
-    readers = dict(zip(PROMPT_FILES, (_system, _request, _hints, _guidance, _categories), strict=True))
-    with naming_file_in_errors(source.path):
-        return readers[name](source.text)
-
-
-def _bundled(name: str) -> str:
-    folder = prompts_folder() / PATTERNS_FOLDER if name.startswith(PATTERN_KINDS) else prompts_folder()
+def _read_bundled_text(name: str) -> str:
+    """Return the text of the bundled file with a name such as `system.md` or `rules/en.yaml`."""
+    folder = prompts_folder()
+    if name.startswith(PATTERN_KINDS):
+        folder /= PATTERNS_FOLDER
     return (folder / name).read_text("utf-8")
 
 
 @lru_cache(maxsize=64)
-def _version(own: tuple[tuple[str, SourceFile], ...]) -> str:
-    """Reading every bundled file takes longer than an extraction by the rules, so it is done once for the process."""
-    return PromptSet(dict(own))._hash_of_all_texts()
+def _cached_version(overrides: _HashableOverrides) -> str:
+    """Compute a version once for the process, since reading every file takes longer than an extraction by the rules."""
+    return PromptSet(dict(overrides))._compute_version()
+
+
+@cache
+def _rule_extractor_builder(categories: tuple[str, ...]) -> Callable[[Patterns], "RuleExtractor"]:
+    """Return the same function for the same categories, because `_compile_once` has the function in its key."""
+    from qcdoc_mem.rule_extractor import RuleExtractor
+
+    return partial(RuleExtractor, categories=categories)
 
 
 @lru_cache(maxsize=64)
-def _compiled(
-    kind: str, build: Callable[[Patterns], Any], own: tuple[tuple[str, SourceFile], ...], sections: tuple[str, ...]
+def _compile_once(
+    kind: str, build: Callable[[Patterns], Any], team_files: _HashableOverrides, sections: tuple[str, ...]
 ) -> Any:
+    """Call `build` with the bundled patterns, after each of the team's files has replaced or added its language."""
     patterns = load_patterns(kind, sections)
-    for name, source in own:
+    for name, source in team_files:
         root = yaml_text.compose(source.text)
-        content = yaml_text.to_python(root) if root else {}
+        team_sections = yaml_text.to_python(root) if root else {}
         language = name.removeprefix(f"{kind}/").removesuffix(".yaml")
         if sections and language in patterns:
-            # These are kept apart from the team's sections, because they need the bundled terms.
-            lacking = {key: value for key, value in patterns[language].items() if key == "terms" or key not in content}
-            patterns[f"bundled {language}"] = lacking
-        patterns[language] = content
+            # The sections that the team left out need the bundled terms, so they count as a separate language.
+            patterns[f"bundled {language}"] = {
+                key: value for key, value in patterns[language].items() if key == "terms" or key not in team_sections
+            }
+        patterns[language] = team_sections
     return build(patterns)
-
-
-def _checked(text: str, required: tuple[str, ...], optional: tuple[str, ...]) -> str:
-    template.check_placeholders(_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text), required, optional)
-    return _guidance(text)
-
-
-def _system(text: str) -> str:
-    if not (instructions := template.fill_template(_checked(text, (), ()), {})):
-        raise InvalidRequestError("line 1: the file is empty; delete it to use the bundled instructions")
-    return instructions
-
-
-def _request(text: str) -> str:
-    return _checked(text, ("conversation", "facts", "summaries"), ("hints",))
-
-
-def _guidance(text: str) -> str:
-    if unclosed := _UNCLOSED.search(text):
-        raise InvalidRequestError(f"line {text.count(chr(10), 0, unclosed.start()) + 1}: this <!-- has no -->")
-    return _COMMENT.sub("", text).strip()
-
-
-def _hints(text: str) -> dict[str, str]:
-    hints = {}
-    for name, value, line in yaml_text.mapping_entries(
-        yaml_text.compose(text), "lines such as `goal: The user may...`"
-    ):
-        if name.lower() not in _HINTS:
-            raise InvalidRequestError(f"line {line}: there is no hint {name[:40]!r}; there are {', '.join(_HINTS)}")
-        hints[name.lower()] = _sentence(value, line)
-    return hints
-
-
-def _categories(text: str) -> dict[str, str]:
-    categories = {}
-    for name, value, line in yaml_text.mapping_entries(
-        yaml_text.compose(text), "lines such as `travel: Seats and airlines`"
-    ):
-        if not _CATEGORY_NAME.fullmatch(name):
-            raise InvalidRequestError(
-                f"line {line}: a category's name is one word of at most 40 letters, digits, - or _"
-            )
-        if not (meaning := one_line(_sentence(value, line))):
-            raise InvalidRequestError(f"line {line}: say after the colon what belongs in {name}")
-        categories[name.lower()] = meaning
-    return categories
-
-
-def _sentence(value: yaml.Node, line: int) -> str:
-    if not isinstance(value, yaml.ScalarNode):
-        raise InvalidRequestError(f"line {line}: expected text after the colon")
-    # YAML takes the rest of "tickets such as #123" for a comment.
-    rest = value.style is None and _NUMBER_SIGN.match(value.end_mark.buffer or "", value.end_mark.pointer)
-    return yaml_text.strip_curly_quotes(value.value + (rest[0].rstrip("\0") if rest else ""))

@@ -1,37 +1,62 @@
-"""Prompt templates: `$name` or `${name}` is a placeholder, `$$` is a dollar, and everything else is text."""
+"""Fills in and checks prompt templates.
+
+`$name` and `${name}` are placeholders, `$$` is a dollar sign, and everything else is text. That includes a price such
+as `$5` and a JSON key such as `"$schema":`.
+"""
 
 import difflib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from qcdoc_mem.errors import InvalidRequestError
 
-# A JSON key such as "$schema" is text, and so is a price.
-_PLACEHOLDER = re.compile(r'"\$\w+"(?=\s*:)|\$(?:(\$)|([A-Za-z_]\w*)|\{\s*([A-Za-z_]\w*)\s*\})', re.ASCII)
+_PLACEHOLDER = re.compile(
+    r'"\$\w+"(?=\s*:)'  # A JSON key is matched first, so that it is not read as a placeholder.
+    r"|\$(?:(?P<dollar>\$)|(?P<bare>[A-Za-z_]\w*)|\{\s*(?P<braced>[A-Za-z_]\w*)\s*\})",
+    re.ASCII,
+)
 
 
 def fill_template(template: str, values: Mapping[str, str]) -> str:
-    """Put each value in its place. A value is never itself read for placeholders."""
-    return _PLACEHOLDER.sub(
-        lambda found: values[name] if (name := found[2] or found[3]) else found[1] or found[0], template
-    )
+    """Replace each placeholder with its value. Placeholders inside a value are left as they are."""
+
+    def replacement(match: re.Match[str]) -> str:
+        if name := _placeholder_name(match):
+            return values[name]
+        return match["dollar"] or match[0]
+
+    return _PLACEHOLDER.sub(replacement, template)
 
 
 def check_placeholders(template: str, required: Collection[str], optional: Collection[str]) -> None:
-    """Raise InvalidRequestError, as `line N: cause`, for an unknown or missing placeholder."""
-    known, used = [*required, *optional], set()
-    for found in _PLACEHOLDER.finditer(template):
-        name = found[2] or found[3]
-        if name and name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1)
-            there = f"this file has {', '.join(f'${each}' for each in known) or 'none'}"
-            hint = f"did you mean ${nearest[0]}?" if nearest else f"{there}, and a plain dollar is written $$"
-            raise InvalidRequestError(f"line {_line(template, found.start())}: unknown placeholder ${name}; {hint}")
-        used.add(name)
-    if missing := [name for name in required if name not in used]:
-        line = _line(template, len(template.rstrip()))
-        raise InvalidRequestError(f"line {line}: the file ends without the placeholder ${missing[0]}")
+    """Raise InvalidRequestError, as `line N: cause`, if a placeholder is unknown or a required one is missing."""
+    known_names = [*required, *optional]
+    used_names = set()
+    for match in _PLACEHOLDER.finditer(template):
+        name = _placeholder_name(match)
+        if name and name not in known_names:
+            line = line_number_at(template, match.start())
+            raise InvalidRequestError(f"line {line}: unknown placeholder ${name}; {_hint_for(name, known_names)}")
+        used_names.add(name)
+    for name in required:
+        if name not in used_names:
+            last_line = line_number_at(template, len(template.rstrip()))
+            raise InvalidRequestError(f"line {last_line}: the file ends without the placeholder ${name}")
 
 
-def _line(text: str, offset: int) -> int:
+def line_number_at(text: str, offset: int) -> int:
+    """Return the number of the line that contains an offset, counting from 1."""
     return text.count("\n", 0, offset) + 1
+
+
+def _placeholder_name(match: re.Match[str]) -> str | None:
+    """Return the name in `$name` or `${name}`, or None for `$$` and for a JSON key."""
+    return match["bare"] or match["braced"]
+
+
+def _hint_for(unknown_name: str, known_names: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(unknown_name, known_names, n=1)
+    if nearest:
+        return f"did you mean ${nearest[0]}?"
+    placeholders = ", ".join(f"${name}" for name in known_names) or "none"
+    return f"this file has {placeholders}, and a plain dollar is written $$"

@@ -136,7 +136,7 @@ def test_files_read_alike_however_they_were_saved(team, encoding):
         ("categories.yaml", f"{TRAVEL}food: Such as: figs", "line 2: not valid YAML"),
         ("patterns/signals/en.yaml", "goal:\n  - fine\n  - (unclosed", "line 3: bad pattern (missing ),"),
         ("patterns/signals/en.yaml", "goal: [a]\ngoals: [b]", "line 2: unknown section 'goals'"),
-        ("patterns/signals/en.yaml", "goal: someday", "line 1: goal must hold a list"),
+        ("patterns/signals/en.yaml", "goal: someday", "line 1: goal must contain a list"),
         ("patterns/signals/english.yml", "goal: [a]", "named after its language"),
         ("patterns/rules/en.yaml", "terms:\n  a: $b\n  b: (x\ncue: $a", "line 3: bad pattern"),
         (
