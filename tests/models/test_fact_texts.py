@@ -34,7 +34,7 @@ def import_fact(memory, tmp_path, fact, *, as_deleted=False):
     if as_deleted:
         change = {"id": fact.id, "action": "delete", "before": row, "after": None}
         commit = {"id": "commit_1", "at": row["created_at"], "actor": "sdk", "thread_id": None, "summaries": []}
-        user_data = {"user_id": "default", "commits": [{**commit, "facts": [change]}]}
+        user_data = {"user_id": "default", "history": [{**commit, "facts": [change]}]}
     path = tmp_path / "export.json"
     path.write_text(json.dumps({"format": "qcdoc-mem", "version": 2, "users": [user_data]}))
     return memory.import_memory(path)
