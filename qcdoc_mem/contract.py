@@ -5,10 +5,10 @@ from typing import Any
 
 from qcdoc_mem.concurrency.forks import ForkSafeLock
 from qcdoc_mem.concurrency.threads import run_off_event_loop
+from qcdoc_mem.engine import build_manager
 from qcdoc_mem.manager import Caller, HostHooks, KeywordRanker, MemoryManager, SearchOptions
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import MemorySettings, current_defaults, read_defaults
-from qcdoc_mem.wiring import build_manager
 
 __all__ = [
     "Caller",

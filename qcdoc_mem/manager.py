@@ -201,27 +201,3 @@ class MemoryManager(ABC):
 
     def _lacks(self, operation: str) -> NoReturn:
         raise UnsupportedError(f"this memory backend does not support {operation}")
-
-
-class Adapted(MemoryManager):
-    """Gives the optional methods to a manager that has the required three without inheriting from `MemoryManager`."""
-
-    def __init__(self, manager: Any) -> None:
-        self._manager = manager
-
-    @classmethod
-    def from_config(cls, backend_config: Mapping[str, Any], hooks: HostHooks) -> Self:
-        raise UnsupportedError("an adapter is built from a manager")
-
-    def get_context(self, user_id: str | None, *, agent_name: str | None = None, thread_id: str | None = None) -> str:
-        return str(self._manager.get_context(user_id, agent_name=agent_name, thread_id=thread_id) or "")
-
-    def add(self, thread_id: str | None, messages: Sequence[Any], **names: str | None) -> object:
-        return self._manager.add(thread_id, messages, **names)
-
-    def status(self, user_id: str | None, agent_name: str | None) -> Mapping[str, Any]:
-        return {"backend": type(self._manager).__name__}
-
-    def close(self) -> None:
-        if close := getattr(self._manager, "close", None):
-            close()

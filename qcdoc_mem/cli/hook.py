@@ -16,6 +16,7 @@ import click
 
 from qcdoc_mem.cli.options import common_options, ignoring
 from qcdoc_mem.conversations.messages import split_into_submissions
+from qcdoc_mem.engine import build_manager
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.operations.git import describe_plain_folder, find_repository
@@ -23,7 +24,6 @@ from qcdoc_mem.service import MemoryService, manager_and_defaults
 from qcdoc_mem.service.projects import ProjectNames
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.text.words import one_line
-from qcdoc_mem.wiring import build_manager
 
 logger = logging.getLogger("qcdoc_mem")
 

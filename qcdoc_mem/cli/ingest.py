@@ -13,7 +13,6 @@ from qcdoc_mem.cli import render
 from qcdoc_mem.cli.session import Session, progress, require_finished, with_session
 from qcdoc_mem.console.terminal import style, unfiltered
 from qcdoc_mem.conversations.messages import Conversation
-from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.extraction.token_budget import count_request_tokens
 from qcdoc_mem.formats.chats.builder import Skipped, SkipReason
@@ -23,7 +22,7 @@ from qcdoc_mem.formats.chats.spool import ROUND_SUBMISSIONS, Spool, open_spool
 from qcdoc_mem.operations.health import RULES_ADVICE
 from qcdoc_mem.providers.model import ModelRequest
 from qcdoc_mem.results import FlushResult
-from qcdoc_mem.service import arguments, manager_and_defaults
+from qcdoc_mem.service import arguments, backend_of
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Submission
 
@@ -124,8 +123,7 @@ def _counting(label: str) -> Iterator[Callable[[int], None]]:
 
 
 def _uses_a_model(session: Session) -> bool:
-    manager, _ = manager_and_defaults(session.memory)
-    return isinstance(manager, Engine) and manager.extractor == "model"
+    return backend_of(session.memory).extractor == "model"
 
 
 def _estimate(session: Session, spool: Spool) -> CostEstimate:

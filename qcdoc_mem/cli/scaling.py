@@ -11,13 +11,12 @@ import click
 from qcdoc_mem.cli.options import common_options, refusing
 from qcdoc_mem.cli.render import count
 from qcdoc_mem.cli.session import progress
-from qcdoc_mem.engine import Engine
-from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
+from qcdoc_mem.engine import as_backend, build_manager
+from qcdoc_mem.errors import BackendError, InvalidRequestError
 from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.results import CopyResult
 from qcdoc_mem.settings import BackendSettings, read_defaults, validate_settings
 from qcdoc_mem.storage.copying import copy_between_locations
-from qcdoc_mem.wiring import build_manager
 
 
 @click.command()
@@ -46,26 +45,25 @@ def worker(
     manager = build_manager(defaults.memory, HostHooks(on_receipt=metrics.count_receipt), background=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(manager), suppress(KeyboardInterrupt):
-        if not isinstance(manager, Engine):
-            raise UnsupportedError("a worker needs the built-in memory backend")
-        manager.check_writable()
-        if manager.extractor == "none":
+        engine = as_backend(manager).require_engine("a worker needs the built-in memory backend")
+        engine.check_writable()
+        if engine.extractor == "none":
             raise InvalidRequestError("a worker would have nothing to do, because the extractor setting is `none`")
         # It would take jobs from the workers that can do them.
-        if manager.extractor == "model" and (problem := manager.extraction.model.find_config_problem()):
+        if engine.extractor == "model" and (problem := engine.extraction.model.find_config_problem()):
             raise InvalidRequestError(f"the model is misconfigured: {problem}")
-        metrics.watch_queue(manager.store.backlog)
+        metrics.watch_queue(engine.store.backlog)
         try:
             if metrics_port:
                 start_http_server(metrics_port, metrics_host, metrics.registry)
         except OSError as error:
             raise BackendError(f"cannot listen on {metrics_host}, port {metrics_port}: {error.strerror}") from None
-        manager.start()
-        extractor = manager.extraction.model.name if manager.extractor == "model" else "the built-in rules"
-        store = str(manager.store.database_address or manager.settings.storage_path)
+        engine.start()
+        extractor = engine.extraction.model.name if engine.extractor == "model" else "the built-in rules"
+        store = str(engine.store.database_address or engine.settings.storage_path)
         click.echo(f"Extracting with {extractor} from {store}", err=True)
         if as_json:
-            click.echo(json.dumps({"extractor": manager.extractor, "store": store}, ensure_ascii=False))
+            click.echo(json.dumps({"extractor": engine.extractor, "store": store}, ensure_ascii=False))
         threading.Event().wait()
 
 

@@ -12,16 +12,15 @@ import click
 
 from qcdoc_mem.cli.options import common_options
 from qcdoc_mem.console.terminal import unfiltered
-from qcdoc_mem.engine import Engine
-from qcdoc_mem.errors import BackendError, UnsupportedError
+from qcdoc_mem.engine import Engine, build_manager
+from qcdoc_mem.errors import BackendError
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.models.identity import parse_agent_name, parse_user_id
 from qcdoc_mem.models.records import public_agent_name
 from qcdoc_mem.results import FlushResult, Receipt
-from qcdoc_mem.service import MemoryService, manager_and_defaults
+from qcdoc_mem.service import MemoryService, backend_of
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.text.words import shorten
-from qcdoc_mem.wiring import build_manager
 
 _NAMES_SHOWN = 5
 _T = TypeVar("_T")
@@ -57,16 +56,14 @@ class Session:
 
     def engine(self, purpose: str) -> tuple[Engine, Caller]:
         """Return the built-in manager, for what only it can do, and whose memory is meant."""
-        manager, _ = manager_and_defaults(self.memory)
-        if not isinstance(manager, Engine):
-            raise UnsupportedError(f"{purpose} needs the built-in memory backend")
+        manager = backend_of(self.memory).require_engine(f"{purpose} needs the built-in memory backend")
         user = parse_user_id(self.user, manager.default_user_id, strict=manager.strict_user_scope)
         return manager, Caller(user, parse_agent_name(self.agent), "cli")
 
     def nothing_here(self) -> str:
         """Say whose memory is empty, and where, since it is often not the one that was meant."""
         advice = "Try `qcdoc-mem remember TEXT` or `qcdoc-mem ingest FILE`."
-        if not isinstance(manager_and_defaults(self.memory)[0], Engine):
+        if backend_of(self.memory).store is None:
             return f"Nothing is remembered yet. {advice}"
         engine, caller = self.engine("")
         store, user, agent = engine.store, caller.user_id, caller.agent_name

@@ -10,11 +10,11 @@ from contextlib import suppress
 import click
 
 from qcdoc_mem.cli.options import common_options
+from qcdoc_mem.engine import build_manager
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.models.identity import parse_agent_name, parse_id
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import read_defaults
-from qcdoc_mem.wiring import build_manager
 
 _GRACE_SECONDS = 2
 

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from mcp.server.mcpserver import Context
 
-from qcdoc_mem.engine import Engine
+from qcdoc_mem.engine import as_backend
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.mcp.gateway import TOKEN_KEY
@@ -71,6 +71,5 @@ class Access:
         return token
 
     def _refuse(self, token: BearerToken, user_id: str, tool: str, reason: str) -> NoReturn:
-        if isinstance(self._manager, Engine):
-            self._manager.audit.record(Caller(user_id, actor=token.name), tool.removeprefix("memory_"), "refused")
+        as_backend(self._manager).record_refusal(Caller(user_id, actor=token.name), tool.removeprefix("memory_"))
         raise InvalidRequestError(reason)

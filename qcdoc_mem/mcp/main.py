@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qcdoc_mem.console import command
-from qcdoc_mem.engine import Engine
+from qcdoc_mem.engine import Engine, build_manager
 from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
 from qcdoc_mem.manager import HostHooks, MemoryManager
 from qcdoc_mem.mcp.gateway import Gateway, is_loopback
@@ -22,7 +22,6 @@ from qcdoc_mem.models.bearer_tokens import BearerToken, active_tokens
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import ServerSettings, read_defaults
 from qcdoc_mem.version import __version__
-from qcdoc_mem.wiring import build_manager
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import MCPServer

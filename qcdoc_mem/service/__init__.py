@@ -1,5 +1,6 @@
 """The operations of memory, the same behind every front door: identity, validation and typed results."""
 
+from qcdoc_mem.engine import Backend
 from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.service.admin import Operations
 from qcdoc_mem.service.control import Control
@@ -17,6 +18,11 @@ class MemoryService(Everyday, Notes, Control, Operations):
     `QcdocMemError`. `actor` is the name under which this service appears in history and the audit. Set `by_model` if
     a model makes the calls: its writes then wait for any review, and it cannot see what a user asked to have forgotten.
     """
+
+
+def backend_of(service: MemoryService) -> Backend:
+    """Return the backend behind a service, for this package's other interfaces."""
+    return service._backend
 
 
 def manager_and_defaults(service: MemoryService) -> tuple[MemoryManager, Defaults]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import BackendError, InvalidRequestError
@@ -32,6 +32,9 @@ from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import ServiceBase, call_backend, read_optional_project
 from qcdoc_mem.storage import disk
 from qcdoc_mem.text.words import one_line
+
+if TYPE_CHECKING:
+    from qcdoc_mem.operations.transfer import TransferOperations
 
 FORMATS = ("json", "jsonl", "markdown")
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown"}
@@ -60,7 +63,7 @@ class Operations(ServiceBase):
         from qcdoc_mem.storage.copying import copy_between_locations
 
         engine = self._engine("copy", writes=True)
-        engine.audit.flush()
+        engine.parts.audit.flush()
         return call_backend(copy_between_locations, engine.settings, _place(source, "source"), _place(target, "target"))
 
     def export(
@@ -80,7 +83,7 @@ class Operations(ServiceBase):
         call_backend(engine.erase_due, user)
         if not isinstance(output, str | os.PathLike):
             return call_backend(
-                engine.transfer.export, partial(_write_to, output), form or "json", user, agent, self._actor
+                _transfer(engine).export, partial(_write_to, output), form or "json", user, agent, self._actor
             )
         path = _output(output, engine)
         with _naming(path), disk.atomic_writer(path) as file:
@@ -90,7 +93,7 @@ class Operations(ServiceBase):
                     file.write(text.encode(errors="replace"))
 
             form = form or _BY_SUFFIX.get(path.suffix.lower(), "json")
-            return call_backend(engine.transfer.export, write, form, user, agent, self._actor)
+            return call_backend(_transfer(engine).export, write, form, user, agent, self._actor)
 
     def import_memory(self, path: _Path, *, user_id: str | None = None) -> ImportResult:
         """Add an export, DeerFlow's or mem0's memory, or a folder of Markdown, changing nothing that is stored.
@@ -101,7 +104,7 @@ class Operations(ServiceBase):
         if source.resolve() == engine.settings.storage_path.resolve():
             raise InvalidRequestError("that is this memory's own data directory, which needs no import")
         return call_backend(
-            engine.transfer.import_path, source, self._named_user(user_id), self.default_user_id, self._actor
+            _transfer(engine).import_path, source, self._named_user(user_id), self.default_user_id, self._actor
         )
 
     def prune(
@@ -141,7 +144,7 @@ class Operations(ServiceBase):
             )
         old_notes = NoteRetention(project, retention, bool(whole_project))
         return call_backend(
-            engine.extraction.upkeep.prune,
+            engine.parts.operations.maintenance.prune,
             self._named_user(user_id),
             days,
             old_notes,
@@ -151,11 +154,13 @@ class Operations(ServiceBase):
 
     def reindex(self, *, user_id: str | None = None) -> ReindexResult:
         """Build the search indexes, and any vectors, again from the records."""
-        return call_backend(self._engine("reindex", writes=True).extraction.upkeep.reindex, self._named_user(user_id))
+        return call_backend(
+            self._engine("reindex", writes=True).parts.operations.maintenance.reindex, self._named_user(user_id)
+        )
 
     def doctor(self, *, fix: bool = False, user_id: str | None = None) -> DoctorResult:
         """Check the set-up and every file, with one small call to the model. `fix` mends permissions and indexes."""
-        health, file = self._engine("doctor", writes=bool(fix)).extraction.health, self._defaults.config_file
+        health, file = self._engine("doctor", writes=bool(fix)).parts.operations.health, self._defaults.config_file
         checks = [make_check("config", f"{file} is valid" if file else "there is no config file, so defaults apply")]
         checks += call_backend(health.run_checks, self._named_user(user_id), fix=bool(fix))
         return DoctorResult(ok=all(each["ok"] or each["fixed"] for each in checks), checks=checks)
@@ -182,6 +187,12 @@ class Operations(ServiceBase):
         """End a token, given its id or name. Every server refuses it from the next request on."""
         store = self._engine("tokens", writes=True).store
         return call_backend(auth.revoke_token, store, arguments.parse_text(token_id, "token_id", _MAX_NAME_CHARS))
+
+
+def _transfer(engine: Engine) -> "TransferOperations":
+    from qcdoc_mem.operations.transfer import TransferOperations
+
+    return TransferOperations(engine.parts.repository, engine.parts.audit)
 
 
 def _output(output: object, engine: Engine) -> Path:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import ParamSpec, Self, TypeVar
 
-from qcdoc_mem.engine import Engine
-from qcdoc_mem.errors import BackendError, QcdocMemError, UnsupportedError
-from qcdoc_mem.manager import Adapted, Caller, MemoryManager
+from qcdoc_mem.engine import Engine, as_backend
+from qcdoc_mem.errors import BackendError, QcdocMemError
+from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name, parse_id, parse_user_id
 from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.service import arguments
@@ -65,7 +65,8 @@ class ServiceBase:
     def __init__(
         self, manager: MemoryManager, defaults: Defaults | None = None, *, actor: str = "sdk", by_model: bool = False
     ) -> None:
-        self._manager = manager if isinstance(manager, MemoryManager) else Adapted(manager)
+        self._backend = as_backend(manager)
+        self._manager = self._backend.manager
         self._defaults, self._actor, self._by_model, self._audits_query = defaults or Defaults(), actor, by_model, True
         backend = self._defaults.memory.backend_config
         self._default_user = backend.get("default_user_id") or self._manager.default_user_id
@@ -99,8 +100,7 @@ class ServiceBase:
         return None if user_id is None else parse_id(user_id, "user_id")
 
     def _engine(self, job: str, *, writes: bool = False) -> Engine:
-        if not isinstance(self._manager, Engine):
-            raise UnsupportedError(f"this memory backend does not support {job}")
+        engine = self._backend.require_engine(f"this memory backend does not support {job}")
         if writes:
-            self._manager.check_writable()
-        return self._manager
+            engine.check_writable()
+        return engine

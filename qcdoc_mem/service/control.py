@@ -52,7 +52,7 @@ class Control(ServiceBase):
 
     def review(self, *, user_id: str | None = None, agent_name: str | None = None) -> ReviewResult:
         """List what waits for approval, the oldest first. No user means everyone, and no agent means all."""
-        listed = self._engine("review").extraction.review.list_items
+        listed = self._engine("review").parts.operations.review.list_items
         return ReviewResult(items=call_backend(listed, self._named_user(user_id), parse_agent_name(agent_name)))
 
     def approve(
@@ -69,9 +69,9 @@ class Control(ServiceBase):
         if category is not None:
             check_category(category := read_category(category), engine.prompt_set(caller.agent_name).categories)
         content = None if content is None else arguments.parse_text(content, "content", MAX_NOTE_CHARS)
-        engine.audit.flush()  # A query that has the item's words must be stored before they are removed.
+        engine.parts.audit.flush()  # A query that has the item's words must be stored before they are removed.
         return call_backend(
-            engine.extraction.review.approve,
+            engine.parts.operations.review.approve,
             caller,
             arguments.parse_text(review_id, "review_id", MAX_ID_CHARS),
             content,
@@ -82,8 +82,8 @@ class Control(ServiceBase):
         """Drop an item that waits, with its words in receipts and the turns that were held back for it."""
         review_id = arguments.parse_text(review_id, "review_id", MAX_ID_CHARS)
         engine = self._engine("review", writes=True)
-        engine.audit.flush()
-        call_backend(engine.extraction.review.reject, self._caller(user_id, agent_name), review_id)
+        engine.parts.audit.flush()
+        call_backend(engine.parts.operations.review.reject, self._caller(user_id, agent_name), review_id)
         return RejectResult(id=review_id)
 
     def audit(
@@ -115,5 +115,5 @@ class Control(ServiceBase):
             alike = all(wanted in (None, getattr(read, name)) for name, wanted in exact.items())
             return in_time and alike and words in fold(read.query or "")
 
-        listed, limit = self._engine("audit").audit.list_entries, arguments.parse_int(limit, "limit", 1)
+        listed, limit = self._engine("audit").parts.audit.list_entries, arguments.parse_int(limit, "limit", 1)
         return AuditResult(entries=call_backend(listed, self._named_user(user_id), accepts, limit))

@@ -5,7 +5,6 @@ from datetime import date, datetime
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name
@@ -288,6 +287,6 @@ class Everyday(ServiceBase):
     aflush = _in_thread(flush)
 
     def _shown(self, receipts: list[Receipt]) -> list[Receipt]:
-        if self._by_model and isinstance(self._manager, Engine):
-            return call_backend(self._manager.extraction.eraser.hide_forgotten_in_receipts, receipts)
+        if self._by_model:
+            return call_backend(self._backend.hide_forgotten, receipts)
         return receipts

@@ -1,6 +1,8 @@
 """The operations on project notes and standing rules."""
 
 from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
 
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.notes import MAX_NOTE_CHARS, MAX_TITLE_CHARS, parse_project_name
@@ -43,7 +45,7 @@ class Notes(ServiceBase):
             read_optional(note_id, "note_id"),
         )
         return call_backend(
-            self._engine("notes", writes=True).notebook.write_note, self._caller(user_id, agent_name), written
+            self._engine("notes", writes=True).parts.notes.write_note, self._caller(user_id, agent_name), written
         )
 
     def notes(
@@ -58,22 +60,28 @@ class Notes(ServiceBase):
         agent_name: str | None = None,
     ) -> NotesResult:
         """List the latest notes, each cut to `max_chars` (500), or return the one with `note_id` in full."""
-        return call_backend(
-            self._engine("notes").notes,
-            self._caller(user_id, agent_name),
-            read_optional_project(project),
+        parts = self._engine("notes").parts
+        caller = self._caller(user_id, agent_name)
+        project = read_optional_project(project)
+        read = partial(
+            parts.notes.list_notes,
+            caller,
+            project,
             read_type(type),
             read_optional(note_id, "note_id"),
             arguments.parse_int(limit, "limit", 0),
             None if max_chars is None else arguments.parse_int(max_chars, "max_chars", 0),
         )
+        return call_backend(parts.audit.run_and_record, caller, "notes", None, read, itemgetter("notes"), project)
 
     def delete_note(
         self, note_id: str, *, erase: bool = False, user_id: str | None = None, agent_name: str | None = None
     ) -> DeleteResult:
         """Delete a note, which can be undone. With `erase`, every version of it goes for good."""
         engine = self._engine("notes", writes=True)
-        remove = engine.erase_note if erase else engine.notebook.delete_note
+        if erase:
+            engine.parts.audit.flush()
+        remove = engine.parts.operations.eraser.erase_note if erase else engine.parts.notes.delete_note
         return call_backend(
             remove, self._caller(user_id, agent_name), arguments.parse_text(note_id, "note_id", MAX_ID_CHARS)
         )
@@ -84,7 +92,7 @@ class Notes(ServiceBase):
         """Return the user's standing rules, or a project's. `content` sets them first, and "" removes them."""
         if content is not None and not (isinstance(content, str) and not content.strip()):
             content = arguments.parse_text(content, "content", MAX_NOTE_CHARS)
-        notebook = self._engine("standing rules", writes=content is not None).notebook
+        notebook = self._engine("standing rules", writes=content is not None).parts.notes
         return call_backend(
             notebook.get_or_set_rules,
             self._caller(user_id, None),

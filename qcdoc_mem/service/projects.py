@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-from qcdoc_mem.engine import Engine
 from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.models.notes import parse_project_name, project_key
 from qcdoc_mem.operations.git import find_repository
@@ -16,15 +15,15 @@ class ProjectNames(ServiceBase):
 
     def name_of(self, repository: GitRepository, user_id: str | None = None) -> str:
         """Return the name that the repository's project has, or would get. Nothing is written."""
-        if not isinstance(self._manager, Engine):
+        if not self._backend.keeps_notes:
             return parse_project_name(repository.name)
-        return call_backend(self._manager.notebook.find_project, self._caller(user_id, None), repository)
+        return call_backend(self._engine("projects").parts.notes.find_project, self._caller(user_id, None), repository)
 
     def claim(self, repository: GitRepository, user_id: str | None = None) -> str:
         """Return the name of the repository's project, and record it so that no other repository gets it."""
-        if not isinstance(self._manager, Engine) or self._manager.settings.read_only:
+        if not self._backend.keeps_notes or self._backend.read_only:
             return self.name_of(repository, user_id)
-        return call_backend(self._manager.notebook.claim_project, self._caller(user_id, None), repository)
+        return call_backend(self._engine("projects").parts.notes.claim_project, self._caller(user_id, None), repository)
 
 
 class WorkingRepository:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from qcdoc_mem.gates.secrets.redaction import redact_record, redact_result
 from qcdoc_mem.history.lineage import fact_versions
@@ -41,7 +42,7 @@ class WebQueries(ServiceBase):
 
     def note_counts_by_project(self, user_id: str) -> dict[str, int]:
         """Return how many notes each project has, the one that was written in last first."""
-        listed = self._engine("the web page").notebook.list_notes
+        listed = self._engine("the web page").parts.notes.list_notes
         return call_backend(listed, self._caller(user_id, None), None, None, None, 0, None)["projects"]
 
     def fact_text(self, fact_id: str, user_id: str, agent_name: str | None) -> str | None:
@@ -112,13 +113,14 @@ class WebQueries(ServiceBase):
         self, query: str, max_tokens: int | None, project: str | None, user_id: str, agent_name: str | None
     ) -> ContextPreview:
         """Return what `context` would, and what it leaves out."""
+        parts = self._engine("the web page").parts
+        caller = self._caller(user_id, agent_name)
+        text = arguments.parse_text(query, "query", MAX_QUERY_CHARS) if query.strip() else None
+        project = read_optional_project(project)
+        read = partial(parts.context_builder.build_preview, caller.scope, text, max_tokens, project)
         return call_backend(
-            self._engine("the web page").preview,
-            self._caller(user_id, agent_name),
-            arguments.parse_text(query, "query", MAX_QUERY_CHARS) if query.strip() else None,
-            max_tokens,
-            read_optional_project(project),
+            parts.audit.run_and_record, caller, "context", text, read, lambda shown: shown.result["context"], project
         )
 
     def _redact(self, text: str) -> str:
-        return self._engine("the web page").redact(text)
+        return self._engine("the web page").parts.repository.redact(text)

@@ -1,0 +1,16 @@
+"""Keeps the names of private classes out of the errors that callers see."""
+
+import inspect
+
+
+def name_methods_after(public_class: type, implementation: type) -> None:
+    """Give the public class's name to the functions that implement its methods.
+
+    When a call has a wrong argument, Python names the class in which the method was written. After this, the error
+    reads "MemoryService.remember() got an unexpected keyword argument", wherever `remember` was written.
+    """
+    for name, _ in inspect.getmembers(public_class, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            method = getattr(implementation, name)
+            method.__qualname__ = f"{public_class.__name__}.{name}"
+            method.__module__ = public_class.__module__
