@@ -5,8 +5,6 @@ import pkgutil
 from importlib import import_module
 
 import qcdoc_mem
-from qcdoc_mem.extraction.graph import rule_extractor
-from qcdoc_mem.extraction.job import privacy_rules
 from qcdoc_mem.extraction.loading import load_workflow
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.web.rendering import templates
@@ -21,11 +19,21 @@ for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
 
 qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
 load_workflow()
-playbook = PromptSet()
-for name in ("analyzer", "periods", "duplicate_rules", "lexicon", "allergies", "signals", "project_talk", "version"):
-    getattr(playbook, name)
-privacy_rules(playbook)
-rule_extractor(playbook).propose([], [])
+prompt_set = PromptSet()
+COMPILED_ON_FIRST_USE = (
+    "allergies",
+    "analyzer",
+    "duplicate_rules",
+    "lexicon",
+    "periods",
+    "privacy_rules",
+    "project_classifier",
+    "signal_detector",
+    "version",
+)
+for name in COMPILED_ON_FIRST_USE:
+    getattr(prompt_set, name)
+prompt_set.rule_extractor.propose([], [])
 for name in templates().list_templates(extensions=["html"]):
     templates().get_template(name)
 gc.freeze()
