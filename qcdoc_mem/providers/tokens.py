@@ -1,12 +1,15 @@
-"""Exact token counts with the o200k vocabulary that ships in the package. Nothing is downloaded."""
+"""Exact token counts, by tiktoken with the o200k vocabulary that ships in the package. Nothing is downloaded.
+
+Loading all 200,000 tokens into tiktoken takes about a third of a second, and a command such as `qcdoc-mem context`
+counts only a few pages. For the first texts of a process, tiktoken is therefore given just the tokens that occur in
+the text. It could not have used any others, so the count is the same.
+"""
 
 import concurrent.futures.thread  # noqa: F401 - tiktoken needs it, and it cannot be imported once the main thread ends.
 import gzip
 from binascii import a2b_base64, b2a_base64
 from bisect import bisect_left
 from functools import cache
-from itertools import pairwise
-from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,82 +21,111 @@ if TYPE_CHECKING:
     from tiktoken import Encoding
 
 _VOCABULARY = Path(__file__).with_name("o200k_base.tiktoken.gz")
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_LEAD, _CONTRACTION = r"[^\r\n\p{L}\p{N}]?", r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-_PATTERN = (
-    rf"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
+"""Each line is a token in base64, a space and the token's rank. The lines are sorted."""
+_BASE64_GROUP_BYTES = 3
+
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_PREFIX = r"[^\r\n\p{L}\p{N}]?"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_WORD_PATTERN = (
+    rf"{_PREFIX}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_PREFIX}{_UPPER}+{_LOWER}*{_CONTRACTION}"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-_SAFE_CHARS, _PIECE_BYTES = 200_000, 100
-_LONG_KNOWN = regex.compile("[\n -~\xa1-\u024f‐-…、-』一-龥！-～]*")
-"""Characters that every version of Unicode, and so every regex engine, classes alike."""
+"""How o200k splits a text into words, numbers, punctuation and spaces. No token spans two of these "words"."""
+_WHOLE_TEXT_PATTERN = "(?s).+"
+_STABLE_CHARACTERS = regex.compile("[\n -~\xa1-\u024f‐-…、-』一-龥！-～]*")
+"""Characters that every version of Unicode classifies alike, so that `regex` and tiktoken find the same words."""
+
+_PARTIAL_VOCABULARY_CHARS = 12_000
+"""How much text a process counts before it loads the whole vocabulary, which is much quicker from then on."""
+_MAX_WORD_BYTES = 100
+_SAFE_CHARS = 200_000
+"""tiktoken's pattern gives up on a run of about a million similar characters. A text this short is always safe."""
+
 _loading = ForkSafeLock()
-
-
-class _WarmUp:
-    """Counts the first few pages by searching the sorted file, since building tiktoken's tables takes longer."""
-
-    def __init__(self) -> None:
-        self.chars_left = 12_000
-        self._data = b""
-        self._ranks: dict[bytes, float] = {}
-
-    def count(self, text: str) -> int | None:
-        if len(text) >= self.chars_left or not _LONG_KNOWN.fullmatch(text):
-            return None
-        pieces = [piece.encode() for piece in regex.findall(_PATTERN, text)]
-        if any(len(piece) > _PIECE_BYTES for piece in pieces):
-            return None
-        self.chars_left -= len(text)
-        self._data = self._data or b"\n" + gzip.decompress(_VOCABULARY.read_bytes())
-        return sum(map(self._tokens_in, pieces))
-
-    def end(self) -> None:
-        self.chars_left, self._data, self._ranks = 0, b"", {}
-
-    def _tokens_in(self, piece: bytes) -> int:
-        parts = [piece] if self._rank(piece) < inf else [bytes([byte]) for byte in piece]
-        while len(parts) > 1:
-            rank, at = min((self._rank(first + second), at) for at, (first, second) in enumerate(pairwise(parts)))
-            if rank == inf:
-                break
-            parts[at : at + 2] = [parts[at] + parts[at + 1]]
-        return len(parts)
-
-    def _rank(self, token: bytes) -> float:
-        if token not in self._ranks:
-            wanted = b2a_base64(token, newline=False) + b" "
-            line = self._line(bisect_left(range(len(self._data)), wanted, 1, len(self._data) - 1, key=self._line))
-            self._ranks[token] = int(line[len(wanted) :]) if line.startswith(wanted) else inf
-        return self._ranks[token]
-
-    def _line(self, offset: int) -> bytes:
-        return self._data[self._data.rfind(b"\n", 0, offset) + 1 : self._data.find(b"\n", offset)]
-
-
-_warm_up = _WarmUp()
+_partial_chars_left = _PARTIAL_VOCABULARY_CHARS
 
 
 def count_tokens(text: str) -> int:
-    """Return the number of o200k tokens in `text`. Special-token strings count as ordinary text."""
+    """Count the o200k tokens in a text. Token budgets such as `max_tokens` are measured with this function.
+
+    Args:
+        text: Any text. Special-token strings such as `<|endoftext|>` count as ordinary text.
+
+    Returns:
+        The number of tokens.
+    """
+    global _partial_chars_left
     with _loading:
-        if (count := _warm_up.count(text)) is not None:
-            return count
-        _warm_up.end()
-        encoding = _encoding()
+        if len(text) < _partial_chars_left:
+            count = _count_with_partial_vocabulary(text)
+            if count is not None:
+                _partial_chars_left -= len(text)
+                return count
+        _partial_chars_left = 0
+        encoding = _full_encoding()
+
     if len(text) < _SAFE_CHARS:
         return len(encoding.encode_ordinary(text))
     try:
-        return len(encoding.encode(text, disallowed_special=()))
-    except ValueError:  # tiktoken's pattern gives up on a run of about a million like characters.
-        pieces = (text[start : start + _SAFE_CHARS] for start in range(0, len(text), _SAFE_CHARS))
-        return sum(len(encoding.encode(piece, disallowed_special=())) for piece in pieces)
+        return len(encoding.encode(text, disallowed_special=()))  # Unlike `encode_ordinary`, it fails cleanly.
+    except ValueError:
+        count = 0
+        for start in range(0, len(text), _SAFE_CHARS):
+            count += len(encoding.encode(text[start : start + _SAFE_CHARS], disallowed_special=()))
+        return count
+
+
+def _count_with_partial_vocabulary(text: str) -> int | None:
+    """Count with only the tokens that occur in the text. Return None if the text needs the full encoding."""
+    if not text:
+        return 0
+    if not _STABLE_CHARACTERS.fullmatch(text):
+        return None
+    # The words are found here, since tiktoken would spend 3 ms on compiling the pattern for each new encoding.
+    words = regex.findall(_WORD_PATTERN, text)
+    ranks: dict[bytes, int] = {}
+    for word in words:
+        word_bytes = word.encode()
+        if len(word_bytes) > _MAX_WORD_BYTES:
+            return None
+        ranks.update(_find_tokens_in(word_bytes))
+    encoding = _build_encoding(_WHOLE_TEXT_PATTERN, ranks)
+    return sum(len(encoding.encode_ordinary(word)) for word in words)
+
+
+def _find_tokens_in(word: bytes) -> dict[bytes, int]:
+    """Return every token that occurs in a word, with its rank."""
+    lines = _vocabulary_lines()
+    ranks = {}
+    for start in range(len(word)):
+        for end in range(start + 1, len(word) + 1):
+            candidate = word[start:end]
+            encoded = b2a_base64(candidate, newline=False)
+            token, _, rank = lines[bisect_left(lines, encoded, hi=len(lines) - 1)].partition(b" ")
+            if token == encoded:
+                ranks[candidate] = int(rank)
+            elif len(candidate) % _BASE64_GROUP_BYTES == 0 and not token.startswith(encoded):
+                break  # No token starts with these bytes. Base64 only shows that at the end of a group.
+    return ranks
 
 
 @cache
-def _encoding() -> "Encoding":
+def _vocabulary_lines() -> list[bytes]:
+    return gzip.decompress(_VOCABULARY.read_bytes()).splitlines()
+
+
+@cache
+def _full_encoding() -> "Encoding":
+    _vocabulary_lines.cache_clear()  # They take 10 MB, and are not searched again.
+    fields = gzip.decompress(_VOCABULARY.read_bytes()).split()
+    tokens = map(a2b_base64, fields[::2])
+    ranks = map(int, fields[1::2])
+    return _build_encoding(_WORD_PATTERN, dict(zip(tokens, ranks, strict=True)))
+
+
+def _build_encoding(pattern: str, ranks: dict[bytes, int]) -> "Encoding":
     from tiktoken import Encoding
 
-    fields = gzip.decompress(_VOCABULARY.read_bytes()).split()
-    ranks = dict(zip(map(a2b_base64, fields[::2]), map(int, fields[1::2]), strict=True))
-    return Encoding("o200k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
+    return Encoding("o200k_base", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})

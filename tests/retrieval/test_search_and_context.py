@@ -12,11 +12,9 @@ from hypothesis import strategies as st
 from qcdoc_mem import count_tokens
 from qcdoc_mem.index.packing import pack_context
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Summary
-from qcdoc_mem.providers import tokens
 from qcdoc_mem.text.words import clean_text
 from tests.support.common import add, days_ago, new_python, python, summary
 
-WARM_UP = tokens._WarmUp()
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 FOUND_BY = {
     "用户每天早上喝乌龙茶并用Neovim写代码": ["乌龙茶", "代码", "茶", "neovim"],
@@ -181,17 +179,6 @@ def test_odd_characters_are_cleaned_and_a_huge_run_is_counted(opened, monkeypatc
     assert count_tokens(" " * 1_200_000) > 1000
 
 
-@given(
-    st.lists(
-        st.sampled_from([*"aZé9 '\n/…喝茶。！-", "'LL", "  ", "internationalisation", "<|endoftext|>"]), max_size=30
-    )
-)
-def test_the_first_counts_of_a_process_are_tiktokens_own(parts):
-    text = "".join(parts)
-    WARM_UP.chars_left = 10_000
-    assert WARM_UP.count(text) in (len(tokens._encoding().encode_ordinary(text)), *[None] * (len(text) > 100))
-
-
 def test_a_fresh_process_reads_and_saves_with_no_network_and_no_langchain(root):
     code = """
         import sys
@@ -201,8 +188,10 @@ def test_a_fresh_process_reads_and_saves_with_no_network_and_no_langchain(root):
             memory.remember("Likes tea")
             memory.remember_conversation([{"role": "user", "content": "I ski"}])
             assert memory.context("tea")["tokens"] and memory.search("tea")["results"] and memory.status()["pending"]
-        slow = {"asyncio", "langchain", "langchain_core", "langgraph", "mcp", "numpy", "tiktoken"}
+        slow = {"asyncio", "langchain", "langchain_core", "langgraph", "mcp", "numpy"}
         assert not slow & sys.modules.keys()
+        from qcdoc_mem.providers import tokens
+        assert tokens._full_encoding.cache_info().currsize == 0
     """
     assert new_python(code, root).wait(60) == 0
 
