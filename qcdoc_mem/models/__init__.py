@@ -1,1 +1,4 @@
-"""The data that memory stores and passes around: records, changes, proposals and reasons."""
+"""The data that memory stores and passes around. Nothing here reads a file, the clock or a random number.
+
+Start with `records.py` (facts, notes, summaries and turns) and `changes.py` (what a write does to them).
+"""

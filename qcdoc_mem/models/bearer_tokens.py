@@ -1,4 +1,4 @@
-"""A bearer token as it is kept: what it may reach, and only a hash of its secret."""
+"""Bearer tokens for the HTTP servers, as they are stored: what each may access, and only a hash of its secret."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,25 +8,30 @@ from datetime import UTC, datetime
 
 @dataclass(frozen=True, slots=True)
 class BearerToken:
-    """`user_id` is None for one that reaches every user."""
+    """One token that gives access to a server."""
 
     id: str
     name: str
     user_id: str | None
+    """The only user whose memory it may access, or None if it may access everyone's."""
     read_only: bool
     created_at: datetime
     sha256: str
+    """The `hash_secret` of its secret."""
 
 
 ALL_REVOKED = BearerToken("", "", None, read_only=True, created_at=datetime.fromtimestamp(0, UTC), sha256="")
-"""What a store lists once its last token is revoked, so that servers go on asking for one. No secret matches it."""
+"""A placeholder that is stored when the last token is revoked, so that servers still ask for one. It has no secret."""
 
 
 def active_tokens(tokens: Iterable[BearerToken]) -> list[BearerToken]:
-    """Return the tokens that can let a request in."""
+    """Return the tokens that can authorize a request, which are all but `ALL_REVOKED`."""
     return [token for token in tokens if token != ALL_REVOKED]
 
 
 def hash_secret(secret: str) -> str:
-    """A secret is 256 random bits, so neither a salt nor a slow hash would add anything."""
+    """Return the hash that is stored in place of a token's secret.
+
+    A secret is 256 random bits, so neither a salt nor a slow hash would add anything.
+    """
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

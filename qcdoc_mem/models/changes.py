@@ -1,4 +1,8 @@
-"""What a write does: changes to records, the plan that gathers them, and the commit that history keeps."""
+"""What a write does: the changes to records, the plan that collects them, and the commit that history keeps.
+
+A planner returns a `Plan`, the store applies it, and history keeps it as a `Commit`. Commits, their changes and
+pending items are stored, so their field names are part of the storage format.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +14,7 @@ from qcdoc_mem.models.records import Fact, Note, Snapshot, Summary, TurnLink
 
 @dataclass(frozen=True, slots=True)
 class FactChange:
-    """One fact before and after; None where it does not exist."""
+    """One fact before and after a write. `before` is None for a new fact, and `after` for one that was removed."""
 
     id: str
     action: str
@@ -21,7 +25,7 @@ class FactChange:
 
 @dataclass(frozen=True, slots=True)
 class SummaryChange:
-    """One summary section before and after; None where it has no text."""
+    """One summary section before and after a write. None means that the section has no text."""
 
     section: str
     before: Summary | None
@@ -30,7 +34,7 @@ class SummaryChange:
 
 @dataclass(frozen=True, slots=True)
 class NoteChange:
-    """One note before and after; None where it does not exist."""
+    """One note before and after a write. `before` is None for a new note, and `after` for one that was removed."""
 
     id: str
     action: str
@@ -41,95 +45,121 @@ class NoteChange:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What became of one decision: applied, or rejected with a reason."""
+    """The result of one decision: it was either applied, or rejected with a reason."""
 
     decision: str
+    """The kind of decision, such as `add` or `remove`."""
     content: str
     id: str | None = None
+    """The id of the record that the decision is about."""
     reason: Reason | None = None
+    """None if the decision was applied."""
     verdict: str | None = None
+    """For a decision about a stale fact: `keep`, `extend` or `remove`."""
     review_id: str | None = None
+    """The id of the pending item, if the decision waits for review."""
 
 
 @dataclass(frozen=True, slots=True)
 class PendingItem:
-    """A model's fact, summary or note that waits, unserved, for a person."""
+    """A fact, summary or note from a model that waits for a person's review.
+
+    It is not returned by `context` or `search` until someone approves it. One of `fact`, `summary` and `note` is set.
+    """
 
     id: str
     at: datetime
     actor: str
     reason: Reason
-    """`awaiting_review`, or why the gate was in doubt."""
+    """`awaiting_review`, or the reason for which the evidence gate rejected it."""
     thread_id: str | None = None
     fact: Fact | None = None
     edits: bool = False
-    """The fact or note is a new version of a stored one."""
+    """Whether the fact or note is a new version of a stored one."""
     section: str | None = None
+    """The section that `summary` is for."""
     summary: Summary | None = None
     note: Note | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class QuotedFact:
-    """A message in which the user stated a fact, for the first time or again."""
+    """A fact, with a message in which the user stated it, for the first time or again."""
 
     fact: Fact
     quote: str
     message: str
+    """The text of the message that contains the quote, or "" if it is not known."""
     thread_id: str | None
     message_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """Everything that one write changes, and how each decision fared."""
+    """Everything that one write changes, and the outcome of each decision in it."""
 
     facts: tuple[FactChange, ...] = ()
     summaries: tuple[SummaryChange, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
     citations: tuple[QuotedFact, ...] = ()
+    """The messages that state this plan's facts. They are looked up among the kept turns to make `links`."""
     links: tuple[TurnLink, ...] = ()
     unlinked_fact_ids: tuple[str, ...] = ()
-    """Facts that go while still true, so that their turns stay."""
+    """Facts that are removed although they are still true. Their links are dropped, so their turns stay visible."""
     pending_items: tuple[PendingItem, ...] = ()
+    """The items to add to the review queue, or to update in it."""
     resolved_review_ids: tuple[str, ...] = ()
-    """The ids of what no longer waits for review."""
+    """The ids of the items to remove from the review queue."""
     thread_id: str | None = None
     undoes: tuple[str, ...] = ()
+    """The ids of the commits that this plan undoes."""
     retired_statements: tuple[str, ...] = ()
-    """The statements that this write says are no longer true."""
+    """The texts of the facts that this write says have stopped being true."""
     notes: tuple[NoteChange, ...] = ()
     deletions: tuple[Deletion, ...] = ()
+    """Hashes to store for the facts that this plan deletes, so that an old conversation cannot add them again."""
     cancelled_deletions: tuple[Deletion, ...] = ()
-    """The records to drop, because their facts have been restored."""
+    """Stored hashes to drop, because this plan restores their facts."""
 
     @property
     def is_empty(self) -> bool:
-        """Whether no record changes."""
+        """Whether the plan changes no fact, summary or note."""
         return not (self.facts or self.summaries or self.notes)
 
     @property
     def schedules_erasure(self) -> bool:
-        """Whether a fact is to be erased in time."""
+        """Whether the plan removes a fact that the user asked to have forgotten, which must be erased later."""
         return any(change.action == "forget" for change in self.facts)
 
     def to_commit(self, commit_id: str, at: datetime, actor: str, agent_name: str) -> "Commit":
         """Return this plan's entry in history."""
-        changes = self.facts, self.summaries
-        return Commit(commit_id, at, actor, agent_name, self.thread_id, *changes, self.undoes, self.notes)
+        return Commit(
+            id=commit_id,
+            at=at,
+            actor=actor,
+            agent_name=agent_name,
+            thread_id=self.thread_id,
+            facts=self.facts,
+            summaries=self.summaries,
+            undoes=self.undoes,
+            notes=self.notes,
+        )
 
     def apply_to(self, snapshot: Snapshot) -> Snapshot:
-        """Return memory as it would be after this plan."""
-        summaries = {**snapshot.summaries, **{change.section: change.after for change in self.summaries}}
-        kept = {section: summary for section, summary in summaries.items() if summary}
-        return snapshot.with_changes(
-            {change.id: change.after for change in self.facts}, kept, snapshot.summaries_readable
-        )
+        """Return a snapshot's facts and summaries as they would be after this plan."""
+        summaries = dict(snapshot.summaries)
+        for change in self.summaries:
+            if change.after:
+                summaries[change.section] = change.after
+            else:
+                summaries.pop(change.section, None)
+        fact_changes = {change.id: change.after for change in self.facts}
+        return snapshot.with_changes(fact_changes, summaries, snapshot.summaries_readable)
 
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """One entry of a user's history."""
+    """One entry in a user's history."""
 
     id: str
     at: datetime
@@ -139,4 +169,10 @@ class Commit:
     facts: tuple[FactChange, ...]
     summaries: tuple[SummaryChange, ...]
     undoes: tuple[str, ...] = ()
+    """The ids of the commits that this one undid."""
     notes: tuple[NoteChange, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the commit changes no fact, summary or note."""
+        return not (self.facts or self.summaries or self.notes)

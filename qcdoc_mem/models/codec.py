@@ -1,4 +1,4 @@
-"""Records to and from JSON."""
+"""Converting records to and from JSON, with one cached pydantic adapter for each type."""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-_T = TypeVar("_T")
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_Record = TypeVar("_Record")
+_cached_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def codec_for(kind: type[_T]) -> TypeAdapter[_T]:
-    """Return a type's adapter. It is built on first use, since building them all would slow every start."""
-    return _adapter(kind)
+def codec_for(record_type: type[_Record]) -> TypeAdapter[_Record]:
+    """Return the adapter for a type. It is built on first use, because building them all would slow every start."""
+    return _cached_adapter(record_type)

@@ -1,6 +1,9 @@
-"""Hashes of deleted facts, which stop an old conversation from adding them again once history is long or pruned."""
+"""Hashes of deleted facts, which stop an old conversation from adding those facts again.
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+History could answer the same question, but it may be long, and it can be pruned.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,22 +12,24 @@ from qcdoc_mem.models.records import Fact, Turn, text_hash
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.words import split_sentences, split_words
 
-_QUOTE_CHARS = 200
-"""How far outside a new quote an old one that overlaps it may begin."""
+_QUOTE_MARGIN_CHARS = 200
+"""How far outside a new quote an old quote that overlaps it may begin."""
 
 
 @dataclass(frozen=True, slots=True)
 class Deletion:
-    """The hash of a deleted fact's terms, or of one sentence of its quote. The salt is the fact's id."""
+    """The stored record of a deleted fact's terms, or of one sentence of its quote."""
 
     bar: ErasedHash
+    """The hash of the terms or the sentence, salted with the fact's id."""
     at: datetime
+    """When the fact was deleted."""
     undone: bool
     """The fact was removed by an undo, so reading its conversation with `again` may add it back."""
     thread: str | None
     """A hash of the id of the thread that the fact came from."""
     message: str | None
-    """A hash of the id of the message that it came from."""
+    """A hash of the id of the message that the fact came from."""
 
 
 FindDeletions = Callable[[Collection[int]], Sequence[Deletion]]
@@ -32,68 +37,87 @@ FindDeletions = Callable[[Collection[int]], Sequence[Deletion]]
 
 
 def build_deletions(fact: Fact, at: datetime, analyzer: Analyzer, *, undone: bool) -> list[Deletion]:
-    """Return the records by which to recognise a fact later."""
-    bars = []
-    terms = analyzer.query_terms(fact.content)
-    if statement := _statement(fact.content, analyzer):
-        bars.append(make_erased_hash("statement", statement, fact.id))
+    """Return the records by which a deleted fact can be recognised later."""
+    thread_hash = _hash_id(fact.thread_id)
+    message_hash = _hash_id(fact.message_id)
+    return [Deletion(fact_hash, at, undone, thread_hash, message_hash) for fact_hash in _hash_fact(fact, analyzer)]
+
+
+def _hash_fact(fact: Fact, analyzer: Analyzer) -> Iterator[ErasedHash]:
+    """Yield a hash of the fact's terms, and hashes of the parts of its quote."""
+    if statement := _normalize_statement(fact.content, analyzer):
+        yield make_erased_hash("statement", statement, fact.id)
+    fact_terms = set(analyzer.query_terms(fact.content))
     for sentence in split_sentences(fact.quote):
-        for part in filter(split_words, sentence.split("…")):
-            if set(terms).isdisjoint(analyzer.index_terms(part)):
-                # An answer such as "Yes, always" means something else in another conversation.
-                bars.append(make_erased_hash("said_here", part, fact.id, (fact.thread_id, fact.message_id)))
-                if fact.message_id:
-                    bars.append(make_erased_hash("said_here", part, fact.id, (None, fact.message_id)))
-            else:
-                bars.append(make_erased_hash("said", part, fact.id))
-    return [Deletion(each, at, undone, _hash(fact.thread_id), _hash(fact.message_id)) for each in bars]
+        for fragment in sentence.split("…"):
+            if not split_words(fragment):
+                continue
+            if not fact_terms.isdisjoint(analyzer.index_terms(fragment)):
+                yield make_erased_hash("said", fragment, fact.id)
+                continue
+            # An answer such as "Yes, always" means something else in another conversation.
+            yield make_erased_hash("said_here", fragment, fact.id, (fact.thread_id, fact.message_id))
+            if fact.message_id:
+                yield make_erased_hash("said_here", fragment, fact.id, (None, fact.message_id))
 
 
 class DeletedFacts:
-    """The deleted facts of one scope, looked up by a text's own words so that the length of history does not matter."""
+    """Recognises the deleted facts of one scope.
 
-    def __init__(self, find: FindDeletions, analyzer: Analyzer, thread_id: str | None, *, again: bool) -> None:
-        self._find = find
+    They are looked up by the words of the text in question, so the time does not depend on how many there are.
+    """
+
+    def __init__(
+        self, find_deletions: FindDeletions, analyzer: Analyzer, thread_id: str | None, *, again: bool
+    ) -> None:
+        """`thread_id` is the thread that is being read, and `again` says that the caller asked to reread it."""
+        self._find_deletions = find_deletions
         self._analyzer = analyzer
         self._thread_id = thread_id
         self._again = again
 
     def would_restore(self, content: str, quote: str, turn: Turn) -> bool:
         """Tell whether storing `content`, on the evidence of a quote from `turn`, would bring a deleted fact back."""
-        statements = [_statement(sentence, self._analyzer) for sentence in split_sentences(content)]
-        statements.append(_statement(content, self._analyzer))
-        start = max(turn.text.find(quote), 0)
-        keys = opening_keys(turn.text[max(start - _QUOTE_CHARS, 0) : start + len(quote) + _QUOTE_CHARS])
+        statements = [_normalize_statement(sentence, self._analyzer) for sentence in split_sentences(content)]
+        statements.append(_normalize_statement(content, self._analyzer))
+        quote_start = max(turn.text.find(quote), 0)
+        quote_end = quote_start + len(quote)
+        keys = opening_keys(turn.text[max(quote_start - _QUOTE_MARGIN_CHARS, 0) : quote_end + _QUOTE_MARGIN_CHARS])
         for statement in statements:
             keys |= opening_keys(statement)
-        for deletion in self._find(keys):
+
+        for deletion in self._find_deletions(keys):
             if deletion.undone and self._again:
                 continue
-            said_before = turn.at < deletion.at
+            said_before_deletion = turn.at < deletion.at
             if deletion.bar.rule == "statement":
-                if said_before and _is_among(deletion.bar, statements):
+                if said_before_deletion and _is_hash_of_any(deletion.bar, statements):
                     return True
-            elif said_before or self._is_same_message(deletion, turn):
-                for first, last in ErasureFilter([deletion.bar], self._analyzer).find_spans(turn, self._thread_id):
-                    if first < start + len(quote) and start < last:
+            elif said_before_deletion or self._is_same_message(deletion, turn):
+                for start, end in ErasureFilter([deletion.bar], self._analyzer).find_spans(turn, self._thread_id):
+                    if start < quote_end and quote_start < end:
                         return True
         return False
 
     def _is_same_message(self, deletion: Deletion, turn: Turn) -> bool:
-        """A message with no timestamp gets a later date when its thread is forked or read again."""
-        if turn.id is not None and _hash(turn.id) == deletion.message:
+        """Tell whether the deleted fact came from this turn, or from the thread that is being reread.
+
+        The date cannot tell, because a message with no timestamp gets a later one when its thread is forked or reread.
+        """
+        if turn.id is not None and _hash_id(turn.id) == deletion.message:
             return True
-        return self._again and _hash(self._thread_id) == deletion.thread
+        return self._again and _hash_id(self._thread_id) == deletion.thread
 
 
-def _statement(content: str, analyzer: Analyzer) -> str:
-    """Return a text's terms in a fixed order, without the subject that models put in front of a fact."""
+def _normalize_statement(content: str, analyzer: Analyzer) -> str:
+    """Return a text's terms in a fixed order, without the subject "user" that models put in front of a fact."""
     return " ".join(sorted(set(analyzer.query_terms(content)) - {"user"}))
 
 
-def _is_among(known: ErasedHash, statements: Iterable[str]) -> bool:
-    return any(make_erased_hash("statement", statement, known.salt) == known for statement in statements)
+def _is_hash_of_any(statement_hash: ErasedHash, statements: Iterable[str]) -> bool:
+    salt = statement_hash.salt
+    return any(make_erased_hash("statement", statement, salt) == statement_hash for statement in statements)
 
 
-def _hash(name: str | None) -> str | None:
-    return None if name is None else text_hash(name)
+def _hash_id(identifier: str | None) -> str | None:
+    return None if identifier is None else text_hash(identifier)

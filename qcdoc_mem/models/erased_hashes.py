@@ -1,4 +1,8 @@
-"""What was erased, known only by salted hashes, so that the turns or the export that held it cannot bring it back."""
+"""Salted hashes of erased words and ids, and the filter that finds those words in new text.
+
+An erasure leaves these behind, so that resending an old conversation or importing an old export cannot bring the erased
+text back.
+"""
 
 import hashlib
 import zlib
@@ -10,118 +14,165 @@ from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.words import WORD_PATTERN, Span, fold, is_unspaced, remove_sentences
 
-_GAP = "…"
-_OPENINGS = 4_096
-_UNMISTAKABLE_FROM = 5
+_MASK = "…"
+_OPENING_KEY_COUNT = 4_096
+_UNAMBIGUOUS_LENGTH = 5
+"""A run of at least this many words counts as a match, whatever follows it."""
 _Rule = Literal["said", "said_here", "statement", "id", "matches"]
 MessageLocation = tuple[str | None, str | None]
-"""A thread and a message id."""
+"""A thread id and a message id. It must be a plain tuple, because its `repr` is part of what is hashed."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class ErasedHash:
-    """One run of erased words."""
+    """The stored hash of one run of erased words, or of an erased id."""
 
     rule: _Rule
-    """`said` is cut from any conversation, and `said_here` only at its place. A fact's own `statement` is only kept
-    out of receipts, and its `id` out of imports."""
+    """What was hashed, which decides where it is blocked.
+
+    - `said`: words that are cut from any conversation.
+    - `said_here`: words that are cut only from the message in which they were said.
+    - `statement`: a fact's own text, which is only kept out of receipts.
+    - `id`: a record's id, which is kept out of imports.
+    - `matches`: the `MatchLog` of a pending erasure. It blocks nothing itself.
+    """
     opening: int
-    """A few bits of a hash of its first two words, so that a text is not hashed at every word for every bar."""
+    """A few bits of a hash of the first two words. With it, a text need not be hashed at every word for every entry."""
     length: int
+    """The number of words."""
     salt: str
     digest: str
     pending_for: tuple[str, ...] = ()
-    """Hashes of the ids of a rejected or reworded review item. The bar has no effect until one of them is erased."""
+    """Hashes of the ids of a rejected or reworded review item. This entry has no effect until one of them is erased."""
 
 
 def split_units(text: str) -> list[Span]:
-    """Return the words of a text, and the characters of an unspaced script, each with its folded form as `kind`."""
-    found = []
+    """Split a text into the units that are hashed: words, or single characters in a script that has no spaces.
+
+    The `kind` of each span is its text, folded to ignore case and accents.
+    """
+    units = []
     for word in WORD_PATTERN.finditer(text):
         if is_unspaced(word[0]):
-            found += [Span(at, at + 1, fold(text[at])) for at in range(*word.span())]
+            for position in range(word.start(), word.end()):
+                units.append(Span(position, position + 1, fold(text[position])))
         else:
-            found.append(Span(*word.span(), fold(word[0])))
-    return found
+            units.append(Span(word.start(), word.end(), fold(word[0])))
+    return units
 
 
-def make_erased_hash(rule: _Rule, text: str, salt: str, place: MessageLocation | None = None) -> ErasedHash:
-    """Bar a run of words, or an id."""
-    words = [text] if rule == "id" else [unit.kind for unit in split_units(text)]
-    return ErasedHash(rule, _opening(words), len(words), salt, _digest(salt, words, place))
+def make_erased_hash(rule: _Rule, text: str, salt: str, location: MessageLocation | None = None) -> ErasedHash:
+    """Hash a run of words, or an id. The rule `said_here` needs the `location` of the message."""
+    words = [text] if rule == "id" else _folded_words(text)
+    return ErasedHash(rule, _opening_key(words), len(words), salt, _digest(salt, words, location))
 
 
 def opening_keys(text: str) -> set[int]:
-    """Return the `opening` of every bar that could match a part of a text."""
-    words = [unit.kind for unit in split_units(text)]
-    return {_opening(words[at : at + length]) for at in range(len(words)) for length in (1, 2)}
+    """Return every value of `ErasedHash.opening` that a hash of some part of this text could have."""
+    words = _folded_words(text)
+    keys = set()
+    for position in range(len(words)):
+        keys |= _opening_keys_at(words, position)
+    return keys
 
 
 class ErasureFilter:
-    """All of one user's."""
+    """Finds a user's erased words and ids in new input. It ignores the hashes of erasures that are still pending."""
 
-    def __init__(self, bars: Iterable[ErasedHash], analyzer: Analyzer) -> None:
+    def __init__(self, erased_hashes: Iterable[ErasedHash], analyzer: Analyzer) -> None:
         self._analyzer = analyzer
         self._by_opening: dict[int, list[ErasedHash]] = {}
-        for each in bars:
-            if not each.pending_for:
-                self._by_opening.setdefault(each.opening, []).append(each)
+        for erased_hash in erased_hashes:
+            if not erased_hash.pending_for:
+                self._by_opening.setdefault(erased_hash.opening, []).append(erased_hash)
 
     def contains_erased_words(self, text: str) -> bool:
-        """Tell whether a text holds words that may not be said anywhere."""
-        return any(self._spans(text, ("said",)))
+        """Tell whether a text contains words that are blocked in every conversation."""
+        return any(self._find_spans(text, ("said",)))
 
-    def is_erased_id(self, fact_id: str) -> bool:
-        """Tell whether a fact with this id was erased."""
-        alike = self._by_opening.get(_opening([fact_id]), ())
-        return any(each == make_erased_hash("id", fact_id, each.salt) for each in alike)
+    def is_erased_id(self, record_id: str) -> bool:
+        """Tell whether a fact or a note with this id was erased."""
+        candidates = self._by_opening.get(_opening_key([record_id]), ())
+        return any(candidate == make_erased_hash("id", record_id, candidate.salt) for candidate in candidates)
 
     def mask_turns(self, turns: Sequence[Turn], thread_id: str | None) -> Sequence[Turn]:
-        """Return the turns with a gap in the place of any barred words."""
-        return [self._cut(turn, thread_id) for turn in turns] if self._by_opening else turns
+        """Return the turns with an ellipsis in place of any erased words."""
+        if not self._by_opening:
+            return turns
+        return [self._mask_turn(turn, thread_id) for turn in turns]
 
     def remove_erased_sentences(self, text: str) -> str:
-        """Return a text less the sentences that repeat an erased fact or its quote."""
-        return remove_sentences(text, lambda sentence: any(self._spans(sentence, ("said", "statement"))))
+        """Return a text without the sentences that repeat an erased fact or its quote."""
+        return remove_sentences(text, lambda sentence: any(self._find_spans(sentence, ("said", "statement"))))
 
     def find_spans(self, turn: Turn, thread_id: str | None) -> Iterator[tuple[int, int]]:
-        """Yield the start and end of each run of barred words in a turn."""
-        places: list[MessageLocation] = [(thread_id, turn.id)]
+        """Yield the start and end of each run of erased words in a turn."""
+        locations: list[MessageLocation] = [(thread_id, turn.id)]
         if thread_id and turn.id:
-            places.append((None, turn.id))  # A forked thread has the same messages under another thread id.
-        return self._spans(turn.text, ("said", "said_here"), places)
+            locations.append((None, turn.id))  # A forked thread has the same messages under another thread id.
+        return self._find_spans(turn.text, ("said", "said_here"), locations)
 
-    def _cut(self, turn: Turn, thread_id: str | None) -> Turn:
-        pieces, done = [], 0
+    def _mask_turn(self, turn: Turn, thread_id: str | None) -> Turn:
+        parts = []
+        masked_until = 0
         for start, end in self.find_spans(turn, thread_id):
-            pieces += [turn.text[done:start], _GAP] if start >= done else []
-            done = max(done, end)
-        return replace(turn, text="".join(pieces) + turn.text[done:]) if pieces else turn
+            if start >= masked_until:
+                parts += [turn.text[masked_until:start], _MASK]
+            masked_until = max(masked_until, end)
+        if not parts:
+            return turn
+        return replace(turn, text="".join(parts) + turn.text[masked_until:])
 
-    def _spans(
-        self, text: str, rules: Sequence[_Rule], places: Sequence[MessageLocation] = ()
+    def _find_spans(
+        self, text: str, rules: Sequence[_Rule], locations: Sequence[MessageLocation] = ()
     ) -> Iterator[tuple[int, int]]:
-        found = split_units(text) if self._by_opening else []
-        words = [unit.kind for unit in found]
-        for at, word in enumerate(words):
-            openings = {_opening([word]), _opening(words[at : at + 2])}
-            for each in (each for key in openings for each in self._by_opening.get(key, ()) if each.rule in rules):
-                end, here = at + each.length, each.rule == "said_here"
-                candidates: Sequence[MessageLocation | None] = places if here else [None]
-                if all(_digest(each.salt, words[at:end], place) != each.digest for place in candidates):
+        if not self._by_opening:
+            return
+        units = split_units(text)
+        words = [unit.kind for unit in units]
+        for start in range(len(words)):
+            for candidate in self._candidates_at(words, start, rules):
+                end = start + candidate.length
+                if not _is_hash_of(candidate, words[start:end], locations):
                     continue
-                if here or each.length >= _UNMISTAKABLE_FROM or not self._runs_on(text, found[end - 1 : end + 1]):
-                    yield found[at].start, found[end - 1].end
+                is_unambiguous = candidate.rule == "said_here" or candidate.length >= _UNAMBIGUOUS_LENGTH
+                if is_unambiguous or not self._phrase_continues(text, units, end):
+                    yield units[start].start, units[end - 1].end
 
-    def _runs_on(self, text: str, pair: Sequence[Span]) -> bool:
-        """Tell whether a few words only begin something else, as "I have a dog" begins "I have a dog allergy"."""
-        joined = len(pair) == 2 and text[pair[0].end : pair[1].start] in ("", " ", "-")
-        return joined and bool(self._analyzer.content_terms(pair[1].kind))
+    def _candidates_at(self, words: Sequence[str], position: int, rules: Sequence[_Rule]) -> Iterator[ErasedHash]:
+        """Yield the hashes under one of the `rules` that could match the words from `position` on."""
+        for key in _opening_keys_at(words, position):
+            for erased_hash in self._by_opening.get(key, ()):
+                if erased_hash.rule in rules:
+                    yield erased_hash
+
+    def _phrase_continues(self, text: str, units: Sequence[Span], end: int) -> bool:
+        """Tell whether the words before `end` only start a longer phrase, like "I have a dog" before "allergy"."""
+        if end >= len(units):
+            return False
+        next_unit = units[end]
+        separator = text[units[end - 1].end : next_unit.start]
+        return separator in ("", " ", "-") and bool(self._analyzer.content_terms(next_unit.kind))
 
 
-def _opening(words: Sequence[str]) -> int:
-    return zlib.crc32(" ".join(words[:2]).encode()) % _OPENINGS
+def _is_hash_of(erased_hash: ErasedHash, words: Sequence[str], locations: Sequence[MessageLocation]) -> bool:
+    if erased_hash.rule == "said_here":
+        return any(_digest(erased_hash.salt, words, location) == erased_hash.digest for location in locations)
+    return _digest(erased_hash.salt, words, None) == erased_hash.digest
 
 
-def _digest(salt: str, words: Sequence[str], place: MessageLocation | None) -> str:
-    return hashlib.blake2b(f"{salt}\0{place!r}\0{' '.join(words)}".encode(), digest_size=12).hexdigest()
+def _folded_words(text: str) -> list[str]:
+    return [unit.kind for unit in split_units(text)]
+
+
+def _opening_keys_at(words: Sequence[str], position: int) -> set[int]:
+    """Return the key of a run that is only the word at `position`, and the key of any longer run that starts there."""
+    return {_opening_key([words[position]]), _opening_key(words[position : position + 2])}
+
+
+def _opening_key(words: Sequence[str]) -> int:
+    return zlib.crc32(" ".join(words[:2]).encode()) % _OPENING_KEY_COUNT
+
+
+def _digest(salt: str, words: Sequence[str], location: MessageLocation | None) -> str:
+    return hashlib.blake2b(f"{salt}\0{location!r}\0{' '.join(words)}".encode(), digest_size=12).hexdigest()

@@ -1,4 +1,4 @@
-"""Whose memory a call reaches."""
+"""Validating the user id, agent name and thread id that say whose memory a call is about."""
 
 import re
 from uuid import UUID
@@ -12,7 +12,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse_id(value: object, name: str) -> str:
-    """Return a user's or thread's id exactly as given: tidying it could make two ids one."""
+    """Validate the id of a user or a thread, and return it as text. `name` is the argument's name, for error messages.
+
+    The id is not trimmed or normalized, because that could make two different ids the same.
+    """
     if isinstance(value, bool) or not isinstance(value, str | int | UUID):
         raise InvalidRequestError(f"{name} must be text, not {type(value).__name__}")
     text = str(value)
@@ -26,14 +29,14 @@ def parse_id(value: object, name: str) -> str:
 
 
 def parse_user_id(user_id: object, default: str, *, strict: bool) -> str:
-    """Return the user of a call, who is `default` when none is named, unless `strict`."""
+    """Validate a call's user id. If it has none, return `default`, or raise InvalidRequestError if `strict`."""
     if user_id is None and strict:
         raise InvalidRequestError("user_id is required, because strict_user_scope is on")
     return parse_id(default if user_id is None else user_id, "user_id")
 
 
 def parse_agent_name(agent_name: object) -> str | None:
-    """Return an agent's name in lower case, or None for no agent."""
+    """Validate an agent's name, and return it in lower case. None means that the call names no agent."""
     if agent_name is None:
         return None
     if not isinstance(agent_name, str) or not _AGENT_NAME.fullmatch(agent_name):

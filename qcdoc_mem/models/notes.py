@@ -1,4 +1,4 @@
-"""Project notes and standing rules: their names, and the sections by which a note is searched."""
+"""Functions on project notes and standing rules: their names and ids, and the sections by which they are searched."""
 
 import hashlib
 import re
@@ -11,61 +11,78 @@ from qcdoc_mem.models.chunks import split_text
 from qcdoc_mem.models.records import Note, NoteSection, Snapshot
 from qcdoc_mem.text.words import split_words
 
-MAX_NOTE_CHARS, MAX_TITLE_CHARS, MAX_PROJECT_CHARS = 200_000, 200, 60
+MAX_NOTE_CHARS = 200_000
+MAX_TITLE_CHARS = 200
+MAX_PROJECT_CHARS = 60
 RULES_NOTE_NAME = "MEMORY"
+"""The name of the note that contains standing rules."""
 REPOSITORY_NOTE_NAME = "qcdoc-mem-repository"
-"""The note that says which repository a project belongs to."""
+"""The name of the note that says which git repository a project belongs to."""
 INVALID_NAME_CHARS = re.compile(r'[/\\:*?"<>|\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]|^[. ]+|[. ]+$')
-_RESERVED = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)\d)(\..*)?")
-_HEADING, _FENCE = re.compile(r" {0,3}#{1,6}[ \t]+(.*?)[ \t#]*"), re.compile(r"\s*(```|~~~)")
-_SECTION_BYTES, _SLUG_CHARS = 1_200, 50
-_NO_DATE = datetime(2000, 1, 1, tzinfo=UTC)
+"""Matches what some file system does not allow in a folder's name, including dots and spaces at either end."""
+_WINDOWS_DEVICE_NAME = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)\d)(\..*)?")
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*?)[ \t#]*")
+_CODE_FENCE = re.compile(r"\s*(```|~~~)")
+_MAX_SECTION_BYTES = 1_200
+_MAX_SLUG_CHARS = 50
+_MAX_NAME_NUMBER = 2**31
+_MAX_SHOWN_ID_CHARS = 60
+_RULES_DATE = datetime(2000, 1, 1, tzinfo=UTC)
+"""A `MEMORY.md` has no front matter to store a date in, so all standing rules have this one."""
 
 
 def parse_project_name(name: object) -> str:
-    """Return a project's name, which is also its folder's on any system. Raises InvalidRequestError."""
-    if not isinstance(name, str) or not 0 < len(name := name.strip()) <= MAX_PROJECT_CHARS:
+    """Validate a project's name, which must also work as a folder's name on any system, and return it normalized.
+
+    Raises:
+        InvalidRequestError: The name is blank or too long, or cannot be a folder's name.
+    """
+    project = name.strip() if isinstance(name, str) else ""
+    if not 0 < len(project) <= MAX_PROJECT_CHARS:
         raise InvalidRequestError(f"project must be a name of 1 to {MAX_PROJECT_CHARS} characters")
-    if INVALID_NAME_CHARS.search(name) or _RESERVED.fullmatch(name):
+    if INVALID_NAME_CHARS.search(project) or _WINDOWS_DEVICE_NAME.fullmatch(project):
         raise InvalidRequestError(
             'project must be a name, not a path: no / \\ : * ? " < > |, no dot at either end, and no device such as nul'
         )
-    return unicodedata.normalize("NFC", name)
+    return unicodedata.normalize("NFC", project)
 
 
 def project_key(project: str) -> str:
-    """Return what two spellings of one project have in common."""
+    """Return the form in which project names are compared, which ignores case and Unicode normalization."""
     return unicodedata.normalize("NFC", project).casefold()
 
 
 def make_note_id(project: str, name: str) -> str:
-    """Return a note's id. It comes from its place, so a file that a person wrote has one too."""
-    return f"note_{hashlib.sha256(project_key(f'{project}/{name}').encode()).hexdigest()[:12]}"
+    """Return a note's id. It is derived from the note's path, so a file that a person wrote has an id too."""
+    path_key = project_key(f"{project}/{name}")
+    return f"note_{hashlib.sha256(path_key.encode()).hexdigest()[:12]}"
 
 
 def candidate_file_names(title: str, at: datetime) -> Iterator[str]:
-    """Yield ever more names for a new note's file."""
-    slug = re.sub(r"[\W_]+", "-", " ".join(split_words(title)))[:_SLUG_CHARS].strip("-") or "note"
-    yield (name := f"{at:%Y-%m-%d}-{slug}")
-    yield from (f"{name}-{number}" for number in range(2, 2**31))
+    """Yield names to try for a new note's file: `2025-01-31-my-title`, then `2025-01-31-my-title-2`, and so on."""
+    slug = re.sub(r"[\W_]+", "-", " ".join(split_words(title)))[:_MAX_SLUG_CHARS].strip("-")
+    name = f"{at:%Y-%m-%d}-{slug or 'note'}"
+    yield name
+    for number in range(2, _MAX_NAME_NUMBER):
+        yield f"{name}-{number}"
 
 
 def make_rules_note(project: str, content: str) -> Note:
-    """Return standing rules, a project's or with "" the user's, as the note that history and exports hold."""
+    """Return standing rules as a note, which is their form in history and exports. The user's own have no `project`."""
     return Note(
-        make_note_id(project, RULES_NOTE_NAME),
-        project,
-        RULES_NOTE_NAME,
-        "MEMORY.md",
-        content,
-        "rules",
-        _NO_DATE,
-        _NO_DATE,
+        id=make_note_id(project, RULES_NOTE_NAME),
+        project=project,
+        name=RULES_NOTE_NAME,
+        title="MEMORY.md",
+        content=content,
+        type="rules",
+        created_at=_RULES_DATE,
+        updated_at=_RULES_DATE,
     )
 
 
 def is_rules_note(note: Note) -> bool:
-    """Tell whether a note is a `MEMORY.md`."""
+    """Tell whether a note contains standing rules, which means that its file is a `MEMORY.md`."""
     return note.name == RULES_NOTE_NAME
 
 
@@ -75,43 +92,68 @@ def is_reserved_note(note: Note) -> bool:
 
 
 def list_newest_first(notes: Iterable[Note], project: str | None = None, kind: str | None = None) -> list[Note]:
-    """Return the notes, of one project or type if given, the latest written first."""
-    key = project and project_key(project)
-    wanted = (note for note in notes if kind in (None, note.type) and not is_reserved_note(note))
-    found = [note for note in wanted if not key or project_key(note.project) == key]
-    return sorted(found, key=lambda note: (note.updated_at, note.name), reverse=True)
+    """Return the ordinary notes, the latest written first. `project` and `kind` (a note's type) filter them."""
+    listed = [note for note in notes if kind in (None, note.type) and not is_reserved_note(note)]
+    if project:
+        key = project_key(project)
+        listed = [note for note in listed if project_key(note.project) == key]
+    return sorted(listed, key=lambda note: (note.updated_at, note.name), reverse=True)
 
 
 def split_into_sections(note: Note) -> list[NoteSection]:
-    """Cut a note at its headings, and wherever a part would be long. Rules are always served, and never searched."""
-    parts = [
-        (heading, part) for heading, text in _under_headings(note.content) for part in split_text(text, _SECTION_BYTES)
-    ]
-    return [
-        NoteSection(f"{note.id}.{number}", note.id, heading, part, " ".join((note.title, *note.tags)), note.updated_at)
-        for number, (heading, part) in enumerate([] if is_reserved_note(note) else parts or [("", note.title)])
-    ]
+    """Split a note for search, at its headings and wherever a section would be too long.
+
+    A reserved note has no sections, because it is never searched. Standing rules are in every context anyway.
+    """
+    if is_reserved_note(note):
+        return []
+    labels = " ".join((note.title, *note.tags))
+    sections: list[NoteSection] = []
+
+    def add_section(heading: str, content: str) -> None:
+        sections.append(NoteSection(f"{note.id}.{len(sections)}", note.id, heading, content, labels, note.updated_at))
+
+    for heading, text in _split_at_headings(note.content):
+        for part in split_text(text, _MAX_SECTION_BYTES):
+            add_section(heading, part)
+    if not sections:
+        add_section("", note.title)
+    return sections
 
 
-def _under_headings(content: str) -> Iterator[tuple[str, str]]:
-    heading, lines, in_code = "", list[str](), False
+def _split_at_headings(content: str) -> Iterator[tuple[str, str]]:
+    """Yield each Markdown heading with the text under it. A heading with no text under it is its own text."""
+    heading = ""
+    lines: list[str] = []
+    in_code_block = False
     for line in content.split("\n"):
-        in_code ^= bool(_FENCE.match(line))
-        if not in_code and len(line) <= MAX_TITLE_CHARS and (found := _HEADING.fullmatch(line)):
+        if _CODE_FENCE.match(line):
+            in_code_block = not in_code_block
+        may_be_heading = not in_code_block and len(line) <= MAX_TITLE_CHARS
+        match = _HEADING.fullmatch(line) if may_be_heading else None
+        if match:
             yield heading, "\n".join(lines).strip() or heading
-            heading, lines = found[1], []
+            heading = match[1]
+            lines = []
         else:
             lines.append(line)
     yield heading, "\n".join(lines).strip() or heading
 
 
 def apply_note_changes(snapshot: Snapshot, changes: Mapping[str, Note | None]) -> Snapshot:
-    """Return a snapshot with notes changed or removed, and their sections with them."""
-    old = (section.id for key in changes if (note := snapshot.notes.get(key)) for section in split_into_sections(note))
-    new = {section.id: section for note in changes.values() if note for section in split_into_sections(note)}
-    return snapshot.with_notes(changes, {**dict.fromkeys(old), **new})
+    """Return a snapshot in which these notes and their sections are replaced. A note changed to None is removed."""
+    section_changes: dict[str, NoteSection | None] = {}
+    for note_id in changes:
+        if old_note := snapshot.notes.get(note_id):
+            for section in split_into_sections(old_note):
+                section_changes[section.id] = None
+    for new_note in changes.values():
+        if new_note:
+            for section in split_into_sections(new_note):
+                section_changes[section.id] = section
+    return snapshot.with_notes(changes, section_changes)
 
 
 def unknown_note_error(redacted_id: str) -> InvalidRequestError:
-    """Return the error for an id that names none of the user's notes."""
-    return InvalidRequestError(f"this user has no note with the id {redacted_id[:60]!r}")
+    """Return the error for an id that none of the user's notes has."""
+    return InvalidRequestError(f"this user has no note with the id {redacted_id[:_MAX_SHOWN_ID_CHARS]!r}")

@@ -1,4 +1,4 @@
-"""What every store bounds: receipts, and the queries in the audit."""
+"""The limits that every store puts on receipts and on the queries in the audit log."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,12 +6,20 @@ from datetime import datetime, timedelta
 
 from qcdoc_mem.models.user_data import AuditRecord
 
-MAX_RECEIPTS, RECEIPT_RETENTION = 200, timedelta(days=30)
-_NO_QUERIES_FOR = timedelta(days=1)
+MAX_RECEIPTS = 200
+RECEIPT_RETENTION = timedelta(days=30)
+_NO_QUERIES_AFTER_ERASURE = timedelta(days=1)
 
 
-def drop_queries_near_erasure(reads: Iterable[AuditRecord], erased_at: datetime | None) -> list[AuditRecord]:
-    """People make sure of an erasure by searching for its words, and another process may hold earlier queries."""
-    return [
-        replace(read, query=None) if erased_at and read.at < erased_at + _NO_QUERIES_FOR else read for read in reads
-    ]
+def drop_queries_near_erasure(records: Iterable[AuditRecord], erased_at: datetime | None) -> list[AuditRecord]:
+    """Remove the query from each new audit record that was made before an erasure, or within a day after it.
+
+    People check an erasure by searching for its words, and another process may not have written its earlier queries.
+    """
+    kept = []
+    for record in records:
+        if erased_at and record.at < erased_at + _NO_QUERIES_AFTER_ERASURE:
+            kept.append(replace(record, query=None))
+        else:
+            kept.append(record)
+    return kept

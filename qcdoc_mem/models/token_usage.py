@@ -1,56 +1,64 @@
-"""One day's use of the model, and how much of a limit the next call may have."""
+"""One day's use of the model, and the arithmetic of the daily token limit.
+
+A call reserves tokens before it starts, and settles the reservation when it ends.
+"""
 
 from dataclasses import dataclass, replace
 
-DEFAULT_REPLY_TOKENS, SHORT_REPLY_TOKENS = 4_096, 300
-_OTHER_TOKENIZERS = 1.25
+DEFAULT_REPLY_TOKENS = 4_096
+SHORT_REPLY_TOKENS = 300
+_TOKENIZER_MARGIN = 1.25
 
 
 @dataclass(frozen=True, slots=True)
 class Reservation:
-    """What one call asks for."""
+    """The tokens that one model call asks to reserve."""
 
     counted_tokens: int
+    """The size of the prompt, by this package's tokenizer."""
     reply_tokens: int
+    """The longest reply that the call would like to allow."""
     min_reply_tokens: int = SHORT_REPLY_TOKENS
+    """The call is refused if not even a reply of this length fits."""
 
     @property
     def prompt_tokens(self) -> int:
-        """With room for a provider that counts more than we do."""
-        return int(self.counted_tokens * _OTHER_TOKENIZERS)
+        """The size of the prompt, with a margin for a provider whose tokenizer counts more tokens."""
+        return int(self.counted_tokens * _TOKENIZER_MARGIN)
 
 
 @dataclass(frozen=True, slots=True)
 class DailyUsage:
-    """Calls, and the tokens that the provider reported for them."""
+    """One day's model calls, and the tokens that the provider reported for them. The field names are stored."""
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     unreported: int = 0
-    """Set aside for calls in progress, or estimated for those that reported nothing."""
+    """The tokens that are reserved for calls in progress, or estimated for calls that reported no usage."""
     refused: int = 0
-    """The least that the last call needed, if it was refused."""
+    """If the last call was refused, the fewest tokens that it needed. Otherwise 0."""
 
     @property
     def spent_tokens(self) -> int:
-        """What counts towards the limit."""
+        """The tokens that count towards the daily limit."""
         return self.input_tokens + self.output_tokens + self.unreported
 
-    def with_reservation(self, need: Reservation, limit: int) -> "DailyUsage":
-        """Set aside the prompt and as long a reply as is wanted and fits, or note that even a short one does not."""
-        least = need.prompt_tokens + min(need.reply_tokens, need.min_reply_tokens)
-        left = limit - self.spent_tokens
-        if least > left:
-            return replace(self, refused=least)
-        return replace(self, unreported=self.unreported + min(left, need.prompt_tokens + need.reply_tokens), refused=0)
+    def with_reservation(self, reservation: Reservation, limit_tokens: int) -> "DailyUsage":
+        """Reserve the prompt and as much of the reply as fits. If not even a short reply fits, record the refusal."""
+        min_tokens = reservation.prompt_tokens + min(reservation.reply_tokens, reservation.min_reply_tokens)
+        available_tokens = limit_tokens - self.spent_tokens
+        if min_tokens > available_tokens:
+            return replace(self, refused=min_tokens)
+        reserved_tokens = min(available_tokens, reservation.prompt_tokens + reservation.reply_tokens)
+        return replace(self, unreported=self.unreported + reserved_tokens, refused=0)
 
-    def with_settlement(self, held: int, spent: "DailyUsage") -> "DailyUsage":
-        """Put what a call cost in the place of what was `held` for it."""
+    def with_settlement(self, reserved_tokens: int, call_usage: "DailyUsage") -> "DailyUsage":
+        """Release the tokens that were reserved for a call, and add what it really used."""
         return DailyUsage(
-            self.calls + spent.calls,
-            self.input_tokens + spent.input_tokens,
-            self.output_tokens + spent.output_tokens,
-            max(0, self.unreported - held) + spent.unreported,
-            self.refused,
+            calls=self.calls + call_usage.calls,
+            input_tokens=self.input_tokens + call_usage.input_tokens,
+            output_tokens=self.output_tokens + call_usage.output_tokens,
+            unreported=max(0, self.unreported - reserved_tokens) + call_usage.unreported,
+            refused=self.refused,
         )
