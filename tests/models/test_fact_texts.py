@@ -16,7 +16,7 @@ from tests.support.common import contents, files_holding
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 FACT = Fact("fact_bees", "Keeps bees", "context", 1, NOW, NOW)
 FIELD_TYPES = {field.name: field.type for field in fields(Fact)}
-SECRET = "123-45-6789"
+SECRET = "zq7Xv9canary"
 
 
 def fact_with(field_name, text):
@@ -85,7 +85,7 @@ def test_erasure_reaches_each_text_field_of_another_fact(opened, root, tmp_path,
 
 @pytest.mark.parametrize("field_name", [name for name in FACT_TEXT_FIELDS if FIELD_TYPES[name] != YamlText])
 def test_import_redacts_each_text_field_in_history(opened, root, tmp_path, field_name):
-    result = import_fact(opened(), tmp_path, fact_with(field_name, f"SSN is {SECRET}"), as_deleted=True)
+    result = import_fact(opened(), tmp_path, fact_with(field_name, f"The wifi password is {SECRET}"), as_deleted=True)
     assert result["added"]["commits"] == 1
     assert files_holding(root, SECRET) == []
 
