@@ -1,165 +1,93 @@
-"""The extraction workflow, as a LangGraph graph. Importing this module is what loads LangGraph."""
+"""The extraction workflow, as a LangGraph graph of the steps in `steps.py`. Importing this module loads LangGraph.
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
-from typing import Any, Literal, TypedDict, cast
+```text
+filter_batch -> select_facts -> call_model -> parse -> check_proposal -> decide_and_commit
+```
 
+Without a model, `apply_rules` replaces the three steps in the middle. A batch that needs no extractor skips them. A
+failed call or an unusable reply ends in `keep_for_retry`, and a dry run ends in `decide_only`.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Literal, cast
+
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers import LangChainTracer
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langsmith import tracing_context
 
-from qcdoc_mem.extraction.job import DryRun, Job
-from qcdoc_mem.extraction.prompts import Prompt
-from qcdoc_mem.extraction.reply import UnusableReplyError, parse_reply
-from qcdoc_mem.models.chunks import split_in_half
-from qcdoc_mem.models.proposal import Proposal
-from qcdoc_mem.models.records import Turn
-from qcdoc_mem.prompts.prompt_set import Patterns, PromptSet
-from qcdoc_mem.providers.model import ModelError, ModelResponse, Pause
-from qcdoc_mem.results import Receipt
-from qcdoc_mem.rule_extractor import RuleExtractor
-
-_Ending = Literal["decide_and_commit", "decide_only", "keep_for_retry"]
-_TRUNCATED = "the model's reply was truncated at its token limit"
-
-
-class State(TypedDict, total=False):
-    """What the nodes hand on."""
-
-    turns: Sequence[Turn]
-    worth_reading: bool
-    prompt: Prompt
-    reply: ModelResponse
-    proposal: Proposal
-    error: str
-    too_much: bool
-    pause: Pause | None
-    receipt: Receipt
-    gates: dict[str, dict[str, int]]
-    """For tracers: how many decisions of each kind were `applied`, and how many were `rejected` for each reason."""
-
-
-def run(job: Job, callbacks: Sequence[Any], proposal: Proposal | None = None) -> State:
-    """Take one batch, with a host's `proposal` if it has one, to its receipt.
-
-    Raises ClaimLostError if it was erased meanwhile.
-    """
-    submission = job.submission
-    given = State(turns=job.turns, proposal=proposal) if proposal else State(turns=job.turns)
-    metadata = {"trace_id": submission.trace_id, "conversation": submission.thread_id}
-    # A host's LANGSMITH_TRACING must not upload transcripts that erasure cannot reach. A tracer in `callbacks` may.
-    with tracing_context(enabled=None if any(isinstance(each, LangChainTracer) for each in callbacks) else False):
-        return cast(
-            State, build_workflow().invoke(given, {"callbacks": list(callbacks), "metadata": metadata}, context=job)
-        )
+from qcdoc_mem.extraction import steps
+from qcdoc_mem.extraction.job import Job
+from qcdoc_mem.extraction.state import State
 
 
 @cache
 def build_workflow() -> CompiledStateGraph[State, Job, State, State]:
-    """Return the graph. It has no checkpointer, because a checkpoint is one more copy of the transcript."""
+    """Return the compiled graph.
+
+    It has no checkpointer, because a checkpoint is a copy of the conversation that erasure could not reach.
+    """
     graph = StateGraph(State, context_schema=Job)
-    for node in (screen, apply_rules, select_facts, ask_model, parse, decide_and_commit, decide_only, keep_for_retry):
-        graph.add_node(node.__name__, node)
-    graph.add_edge(START, "screen")
-    decide = ["decide_and_commit", "decide_only"]
-    graph.add_conditional_edges("screen", _choose_extractor, ["select_facts", "apply_rules", *decide])
-    graph.add_conditional_edges("apply_rules", _choose_ending, decide)
-    graph.add_edge("select_facts", "ask_model")
-    graph.add_conditional_edges("ask_model", lambda state: "error" in state, {True: "keep_for_retry", False: "parse"})
-    graph.add_conditional_edges("parse", _choose_ending, [*decide, "keep_for_retry"])
-    for ending in (*decide, "keep_for_retry"):
-        graph.add_edge(ending, END)
+    graph.add_node(steps.filter_batch)
+    graph.add_node(steps.apply_rules)
+    graph.add_node(steps.select_facts)
+    graph.add_node(steps.call_model)
+    graph.add_node(steps.parse)
+    graph.add_node(steps.check_proposal)
+    graph.add_node(steps.decide_and_commit)
+    graph.add_node(steps.decide_only)
+    graph.add_node(steps.keep_for_retry)
+
+    graph.add_edge(START, "filter_batch")
+    graph.add_conditional_edges("filter_batch", _after_filter_batch)
+    graph.add_edge("apply_rules", "check_proposal")
+    graph.add_edge("select_facts", "call_model")
+    graph.add_conditional_edges("call_model", _after_call_model)
+    graph.add_conditional_edges("parse", _after_parse)
+    graph.add_conditional_edges("check_proposal", _after_check_proposal)
+    graph.add_edge("decide_and_commit", END)
+    graph.add_edge("decide_only", END)
+    graph.add_edge("keep_for_retry", END)
     return graph.compile(checkpointer=False, name="qcdoc-mem extraction")
 
 
-def screen(state: State, runtime: Runtime[Job]) -> State:
-    """Spare the extractor a batch of bare acknowledgements, or one that came with its proposal."""
-    job = runtime.context
-    if "proposal" in state:
-        with job.looking():
-            return {"worth_reading": False}
-    return {"worth_reading": job.playbook.signal_detector.is_worth_extracting(state["turns"])}
+def run_workflow(job: Job, initial_state: State, callbacks: Sequence[Any]) -> Iterator[State]:
+    """Run one batch through the graph, and yield the state after each step. The last state has the receipt.
+
+    Raises ClaimLostError if the batch is erased while it runs.
+    """
+    config = RunnableConfig(
+        callbacks=list(callbacks),
+        metadata={"trace_id": job.submission.trace_id, "conversation": job.submission.thread_id},
+    )
+    # A host's LANGSMITH_TRACING must not upload conversations, which erasure could not reach. A tracer that the host
+    # has passed in `callbacks` may, and None leaves tracing as it is.
+    has_tracer = any(isinstance(callback, LangChainTracer) for callback in callbacks)
+    with tracing_context(enabled=None if has_tracer else False):
+        for state in build_workflow().stream(initial_state, config, context=job, stream_mode="values"):
+            yield cast(State, state)
 
 
-def _choose_extractor(state: State, runtime: Runtime[Job]) -> Literal["select_facts", "apply_rules"] | _Ending:
-    if not state["worth_reading"]:
-        return _choose_ending(state, runtime)
-    return "select_facts" if runtime.context.extractor == "model" else "apply_rules"
+def _after_filter_batch(
+    state: State, runtime: Runtime[Job]
+) -> Literal["select_facts", "apply_rules", "check_proposal"]:
+    if not state["needs_extractor"]:
+        return "check_proposal"
+    if runtime.context.extractor == "model":
+        return "select_facts"
+    return "apply_rules"
 
 
-def _choose_ending(state: State, runtime: Runtime[Job]) -> _Ending:
-    if "error" in state:
-        return "keep_for_retry"
-    return "decide_only" if runtime.context.rehearsal else "decide_and_commit"
+def _after_call_model(state: State) -> Literal["parse", "keep_for_retry"]:
+    return "keep_for_retry" if "failure" in state else "parse"
 
 
-def apply_rules(state: State, runtime: Runtime[Job]) -> State:
-    """Let the built-in rules propose."""
-    job = runtime.context
-    with job.looking():
-        rules = rule_extractor(job.playbook)
-    return {"proposal": rules.propose(state["turns"], job.seen.facts.values())}
+def _after_parse(state: State) -> Literal["check_proposal", "keep_for_retry"]:
+    return "keep_for_retry" if "failure" in state else "check_proposal"
 
 
-def rule_extractor(playbook: PromptSet) -> RuleExtractor:
-    """Return the built-in rules under an agent's patterns and categories."""
-    return playbook.compile_patterns("rules", _rules_for(playbook.categories))
-
-
-@cache
-def _rules_for(categories: tuple[str, ...]) -> Callable[[Patterns], RuleExtractor]:
-    return partial(RuleExtractor, categories=categories)
-
-
-def select_facts(state: State, runtime: Runtime[Job]) -> State:
-    """Choose the stored facts that the model should see, and write the prompt."""
-    return {"prompt": runtime.context.prompt()}
-
-
-def ask_model(state: State, runtime: Runtime[Job]) -> State:
-    """Make the batch's one model call. No lock of the store is held."""
-    job = runtime.context
-    # A reply that overran on one short message was a model repeating itself, which a bound in the schema stops.
-    looped = job.claim is not None and job.claim.last_error == _TRUNCATED and len(split_in_half(job.turns)) == 1
-    try:
-        reply = job.model.ask(replace(state["prompt"].request, bounded=looped))
-    except ModelError as error:
-        return {"error": str(error), "too_much": error.prompt_too_long, "pause": error.pause}
-    job.usage = reply.usage
-    return {"reply": reply}
-
-
-def parse(state: State, runtime: Runtime[Job]) -> State:
-    """Find the proposal in the reply."""
-    if state["reply"].truncated:
-        return {"error": _TRUNCATED, "too_much": True}
-    try:
-        return {"proposal": parse_reply(state["reply"].text)}
-    except UnusableReplyError as error:
-        return {"error": str(error), "too_much": error.truncated}
-
-
-def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
-    """Run the gates and commit, under one lock so that nothing changes in between."""
-    return _decided(runtime.context.commit(state.get("proposal", Proposal())))
-
-
-def decide_only(state: State, runtime: Runtime[Job]) -> State:
-    """Run the gates for a dry run."""
-    job = runtime.context
-    return _decided(job.rehearse(state.get("proposal", Proposal()), job.rehearsal or DryRun()))
-
-
-def _decided(receipt: Receipt) -> State:
-    applied = Counter(item["decision"] for item in receipt["applied"])
-    rejected = Counter(item["reason"] for item in receipt["rejected"])
-    return {"receipt": receipt, "gates": {"applied": dict(applied), "rejected": dict(rejected)}}
-
-
-def keep_for_retry(state: State, runtime: Runtime[Job]) -> State:
-    """Leave the batch in the inbox, with the cause."""
-    return {"receipt": runtime.context.fail(state["error"], too_much=state["too_much"], pause=state.get("pause"))}
+def _after_check_proposal(state: State, runtime: Runtime[Job]) -> Literal["decide_and_commit", "decide_only"]:
+    return "decide_only" if runtime.context.dry_run else "decide_and_commit"

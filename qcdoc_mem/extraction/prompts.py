@@ -1,80 +1,129 @@
-"""Filling the prompt files for one batch."""
+"""Writing the model's prompt for one batch, from the prompt files, the conversation and some stored facts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
-from qcdoc_mem.extraction.selection import SHOWN_CHARS, Shown
-from qcdoc_mem.gates.decide import MAX_SUMMARY_CHARS
+from qcdoc_mem.extraction.job import Job
+from qcdoc_mem.extraction.selection import MAX_SHOWN_CHARS, ShownFact, select_shown_facts
+from qcdoc_mem.gates.gate_list import MAX_SUMMARY_CHARS
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary, Turn
+from qcdoc_mem.manager import SearchOptions
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Snapshot, Summary, Turn
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.template import fill_template
 from qcdoc_mem.providers.model import ModelRequest
+from qcdoc_mem.retrieval.retriever import Query
 from qcdoc_mem.text.tags import escape_for_prompt
-from qcdoc_mem.text.words import one_line, shorten
+from qcdoc_mem.text.words import one_line, shorten, split_sentences
 
-_NOTHING = "(none)"
+_MAX_RELEVANT_FACTS = 50
+_MAX_CATEGORY_CHARS = 40
+_EMPTY_SECTION = "(none)"
+_WITHOUT_TAG_SYNTAX = str.maketrans("", "", '"<>')
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """An extraction call, and the fact id behind each short name in it."""
+    """The request for one extraction call."""
 
     request: ModelRequest
     aliases: Mapping[str, str]
+    """The fact id behind each short name, such as `f1`, in the request."""
 
 
-def build_prompt(
+def prepare_prompt(job: Job, turns: Sequence[Turn]) -> tuple[Prompt, Snapshot]:
+    """Search memory for the facts that bear on some turns. Return the prompt, and the snapshot that it was made of."""
+    policy = job.policy
+    query = _prepare_query(job, turns)
+    with job.open_index() as index:
+        snapshot = index.snapshot
+        hits = job.retriever.find(job.scope, index, query, _MAX_RELEVANT_FACTS, is_stored=job.dry_run_index is None)
+        relevant_facts = [snapshot.facts[hit.record.id] for hit in hits]
+        shown_facts = select_shown_facts(index, relevant_facts, datetime.now(UTC), policy)
+    return _build_prompt(turns, snapshot.summaries, shown_facts, job.prompt_set, policy), snapshot
+
+
+def _prepare_query(job: Job, turns: Sequence[Turn]) -> Query:
+    user_texts = [turn.text for turn in turns if turn.role == "user"]
+    assistant_texts = [turn.text for turn in turns if turn.role == "assistant"]
+    # Each sentence is embedded on its own, since one vector for a whole conversation would be near to nothing in it.
+    sentences = []
+    for text in user_texts:
+        sentences += split_sentences(text)
+    options = SearchOptions(kinds=frozenset({"fact"}))
+    return job.retriever.prepare_query(job.scope, "\n".join(user_texts + assistant_texts), options, parts=sentences)
+
+
+def _build_prompt(
     turns: Sequence[Turn],
     summaries: Mapping[str, Summary],
-    shown: Sequence[Shown],
-    playbook: PromptSet,
+    shown_facts: Sequence[ShownFact],
+    prompt_set: PromptSet,
     policy: Policy,
 ) -> Prompt:
-    """The system message never varies. Stored text is guarded again, since a person may have typed a secret in it."""
-
-    def stored(text: str, limit: int) -> str:
-        return escape_for_prompt(shorten(one_line(policy.redact(text)), limit))
-
-    aliases = {f"f{number}": item for number, item in enumerate(shown, 1)}
+    """Fill in the request template. The system message is the same in every call, so that providers can cache it."""
     ended_at = max(turn.at for turn in turns)
-    facts = [
-        f"{alias} [{_labels(item, ended_at)}] {stored(item.fact.content, SHOWN_CHARS)}"
-        for alias, item in aliases.items()
-    ]
-    sections = [
-        f"{name}: {stored(summaries[name].text, MAX_SUMMARY_CHARS)}" for name in SUMMARY_SECTIONS if name in summaries
-    ]
-    hints = [playbook.hints[signal] for signal in playbook.signal_detector.detect(turns)]
+    aliases = {}
+    fact_lines = []
+    for number, shown in enumerate(shown_facts, 1):
+        alias = f"f{number}"
+        aliases[alias] = shown.fact.id
+        text = _format_stored_text(shown.fact.content, MAX_SHOWN_CHARS, policy)
+        fact_lines.append(f"{alias} [{_format_labels(shown, ended_at)}] {text}")
+
+    summary_lines = []
+    for section in SUMMARY_SECTIONS:
+        if section in summaries:
+            text = _format_stored_text(summaries[section].text, MAX_SUMMARY_CHARS, policy)
+            summary_lines.append(f"{section}: {text}")
+
+    hints = [prompt_set.hints[signal] for signal in prompt_set.signal_detector.detect(turns)]
     if any(turn.repository is not None for turn in turns):
-        hints.append(playbook.hints["repository"])
+        hints.append(prompt_set.hints["repository"])
+
     values = {
-        "summaries": "\n".join(sections) or _NOTHING,
-        "facts": "\n".join(facts) or _NOTHING,
-        "conversation": _conversation(turns),
-        "hints": "\n".join(filter(None, hints)),
+        "summaries": "\n".join(summary_lines) or _EMPTY_SECTION,
+        "facts": "\n".join(fact_lines) or _EMPTY_SECTION,
+        "conversation": _format_conversation(turns),
+        "hints": "\n".join(hint for hint in hints if hint),
     }
-    question = ModelRequest(
-        playbook.system_prompt, fill_template(playbook.request_template, values).strip(), playbook.categories
-    )
-    return Prompt(question, {alias: item.fact.id for alias, item in aliases.items()})
+    request_text = fill_template(prompt_set.request_template, values).strip()
+    return Prompt(ModelRequest(prompt_set.system_prompt, request_text, prompt_set.categories), aliases)
 
 
-def _labels(item: Shown, ended_at: datetime) -> str:
-    labels = [escape_for_prompt(one_line(item.fact.category))[:40]]
-    labels += [f"due, from {item.fact.as_of:%Y-%m-%d}"] if item.due else []
-    labels += ["newer"] if item.fact.as_of > ended_at else []
-    return ", ".join(labels + (["mergeable"] if item.mergeable else []))
+def _format_stored_text(text: str, max_chars: int, policy: Policy) -> str:
+    """Return stored text as one escaped line. It is redacted again, since a person may have typed a secret in it."""
+    return escape_for_prompt(shorten(one_line(policy.redact(text)), max_chars))
 
 
-def _conversation(turns: Sequence[Turn]) -> str:
-    lines, day = [], None
+def _format_labels(shown: ShownFact, conversation_ended_at: datetime) -> str:
+    """Return what stands in brackets before a fact, such as `goal, due, from 2025-03-01`."""
+    labels = [escape_for_prompt(one_line(shown.fact.category))[:_MAX_CATEGORY_CHARS]]
+    if shown.is_due:
+        labels.append(f"due, from {shown.fact.as_of:%Y-%m-%d}")
+    if shown.fact.as_of > conversation_ended_at:
+        labels.append("newer")
+    if shown.is_mergeable:
+        labels.append("mergeable")
+    return ", ".join(labels)
+
+
+def _format_conversation(turns: Sequence[Turn]) -> str:
+    """Return the turns in `<message>` tags, with a line for the date wherever that changes."""
+    lines = []
+    current_day = None
     for turn in turns:
-        if turn.at.date() != day:
-            day = turn.at.date()
-            lines.append(f"Date: {day:%A %Y-%m-%d}")
-        name = turn.name and turn.role == "user" and turn.name.translate(str.maketrans("", "", '"<>'))
-        speaker = f'{turn.role} name="{name}"' if name else turn.role
-        lines.append(f"<message {speaker}>{escape_for_prompt(turn.text)}</message>")
+        if turn.at.date() != current_day:
+            current_day = turn.at.date()
+            lines.append(f"Date: {current_day:%A %Y-%m-%d}")
+        lines.append(f"<message {_format_speaker(turn)}>{escape_for_prompt(turn.text)}</message>")
     return "\n".join(lines)
+
+
+def _format_speaker(turn: Turn) -> str:
+    if turn.role == "user" and turn.name:
+        name = turn.name.translate(_WITHOUT_TAG_SYNTAX)
+        if name:
+            return f'user name="{name}"'
+    return turn.role

@@ -1,4 +1,4 @@
-"""Finding the proposal in whatever a model wrote around it."""
+"""Finding the JSON proposal in a model's reply, which may also have reasoning, prose, code fences and earlier tries."""
 
 import json
 import re
@@ -7,17 +7,21 @@ from typing import Any
 
 from qcdoc_mem.models.proposal import DECISIONS, Proposal, read_proposal
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_OUTSIDE = re.compile(r'(?i)\{(?=\s*(?:["}]|\Z))|<(/?)(?:think|thinking|reasoning|thought)>')
-_INSIDE = re.compile(rf'{_STRING}|[{{}}"]', re.DOTALL)
-_DECISION_KEY = re.compile(rf'"(?:{"|".join(DECISIONS)})"\s*:', re.IGNORECASE)
-_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])", re.DOTALL)
-_ESCAPE = re.compile(r'\\(?:(["\\/bfnrt]|u[0-9a-fA-F]{4})|(\'))?')
+_JSON_STRING = r'"(?:[^"\\]|\\.)*+"'
+_OBJECT_START_OR_REASONING_TAG = re.compile(
+    r'(?i)\{(?=\s*(?:["}]|\Z))|<(?P<closing>/?)(?:think|thinking|reasoning|thought)>'
+)
 _REASONING_END = re.compile(r"(?i)</(?:think|thinking|reasoning|thought)>")
+_STRING_OR_BRACE = re.compile(rf'{_JSON_STRING}|[{{}}"]', re.DOTALL)
+"""It matches a lone quotation mark only where a string never ends."""
+_STRING_OR_TRAILING_COMMA = re.compile(rf"{_JSON_STRING}|,(?=\s*[}}\]])", re.DOTALL)
+_BACKSLASH = re.compile(r'\\(?:(?P<valid>["\\/bfnrt]|u[0-9a-fA-F]{4})|(?P<apostrophe>\'))?')
+_DECISION_KEY = re.compile(rf'"(?:{"|".join(DECISIONS)})"\s*:', re.IGNORECASE)
+_EMPTY_OBJECT = re.compile(r"(?:```\w*)?\s*\{\s*\}\s*(?:```)?")
 
 
 class UnusableReplyError(Exception):
-    """A reply holds no complete proposal. The message says why, and never repeats the reply."""
+    """A reply contains no complete proposal. The message says why, and never repeats the reply."""
 
     def __init__(self, message: str, *, truncated: bool = False) -> None:
         super().__init__(message)
@@ -25,72 +29,100 @@ class UnusableReplyError(Exception):
 
 
 def parse_reply(reply: str) -> Proposal:
-    """Return the proposal that `find_proposal` finds."""
+    """Return the proposal in a reply. Raises UnusableReplyError if there is none."""
     return read_proposal(find_proposal(reply))
 
 
 def find_proposal(reply: str) -> dict[str, Any]:
-    """Return the last complete proposal outside any reasoning block.
+    """Return the JSON of the last complete proposal outside any reasoning block.
 
-    Fences, prose, trailing commas and bad escapes are tolerated. Unfinished JSON is never completed, and spoils an
-    earlier draft too: both raise UnusableReplyError.
+    Code fences, prose, trailing commas and bad escapes are tolerated. Unfinished JSON is never completed, and an
+    earlier proposal in the same reply is not used in its place: both raise UnusableReplyError.
     """
-    answer: dict[str, Any] | None = None
-    broken = False
-    for candidate in _objects(reply):
+    proposal = None
+    last_was_invalid = False
+    for candidate in _find_objects(reply):
         if candidate is None:
-            answer, broken = None, False
-        elif (found := _proposal_in(candidate)) is not None:
-            answer, broken = found, False
+            proposal = None
+            last_was_invalid = False
+        elif (parsed := _parse_candidate(candidate)) is not None:
+            proposal = parsed
+            last_was_invalid = False
         elif _DECISION_KEY.search(candidate):
-            answer, broken = None, True
-    if answer is None and re.fullmatch(r"(?:```\w*)?\s*\{\s*\}\s*(?:```)?", _REASONING_END.split(reply)[-1].strip()):
-        answer = {}
-    if answer is None:
-        raise UnusableReplyError(f"the model's reply holds {'invalid JSON' if broken else 'no JSON proposal'}")
-    return answer
+            proposal = None
+            last_was_invalid = True
+    if proposal is not None:
+        return proposal
+
+    answer = _REASONING_END.split(reply)[-1].strip()
+    if _EMPTY_OBJECT.fullmatch(answer):
+        return {}
+    if last_was_invalid:
+        raise UnusableReplyError("the model's reply holds invalid JSON")
+    raise UnusableReplyError("the model's reply holds no JSON proposal")
 
 
-def _objects(reply: str) -> Iterator[str | None]:
-    """Yield each outermost `{...}`, and None where all that came before turns out to have been reasoning."""
+def _find_objects(reply: str) -> Iterator[str | None]:
+    """Yield each outermost `{...}`. Yield None where everything before turns out to have been reasoning."""
     position = 0
-    while start := _OUTSIDE.search(reply, position):
-        position = start.end()
-        if start[0] == "{":
-            if end := _end_of_object(reply, start.start()):
+    while match := _OBJECT_START_OR_REASONING_TAG.search(reply, position):
+        position = match.end()
+        if match[0] == "{":
+            end = _find_end_of_object(reply, match.start())
+            if end is not None:
                 position = end
-                yield reply[start.start() : end]
+                yield reply[match.start() : end]
             elif not _REASONING_END.search(reply, position):
                 raise UnusableReplyError("the model's reply was truncated", truncated=True)
-        elif start[1]:  # Some chat templates put the opening tag in the prompt.
-            yield None
-        elif close := _REASONING_END.search(reply, position):
-            position = close.end()
+        elif match["closing"]:
+            yield None  # Some chat templates put the opening tag in the prompt, so only the closing tag is here.
+        elif reasoning_end := _REASONING_END.search(reply, position):
+            position = reasoning_end.end()
         else:
             raise UnusableReplyError("the model's reply was truncated in its reasoning", truncated=True)
 
 
-def _end_of_object(reply: str, start: int) -> int | None:
+def _find_end_of_object(reply: str, start: int) -> int | None:
+    """Return the position after the brace that closes the object at `start`, or None if it is never closed."""
     depth = 0
-    for token in _INSIDE.finditer(reply, start):
+    for token in _STRING_OR_BRACE.finditer(reply, start):
         if token[0] == '"':
             return None
-        depth += (token[0] == "{") - (token[0] == "}")
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}":
+            depth -= 1
         if depth == 0:
             return token.end()
     return None
 
 
-def _proposal_in(candidate: str) -> dict[str, Any] | None:
-    def mend(found: re.Match[str]) -> str:
-        return "" if found[0] == "," else _ESCAPE.sub(lambda e: e[0] if e[1] else e[2] or r"\\", found[0])
-
+def _parse_candidate(candidate: str) -> dict[str, Any] | None:
+    """Return a JSON object with its keys in lower case, or None if it is invalid or names no decision."""
     try:
-        data = json.loads(_STRING_OR_TRAILING_COMMA.sub(mend, candidate), strict=False)
+        data = json.loads(_STRING_OR_TRAILING_COMMA.sub(_repair_token, candidate), strict=False)
     except (ValueError, RecursionError):
         return None
-    for layer in (data, *(value for value in data.values() if isinstance(value, dict))):  # Or {"proposal": {...}}.
-        lowered = {key.lower(): value for key, value in layer.items()}
-        if lowered.keys() & DECISIONS.keys():
-            return lowered
+    # Some models wrap the proposal, as in {"proposal": {...}}.
+    inner_objects = [value for value in data.values() if isinstance(value, dict)]
+    for fields in [data, *inner_objects]:
+        lower_case_fields = {key.lower(): value for key, value in fields.items()}
+        if lower_case_fields.keys() & DECISIONS.keys():
+            return lower_case_fields
     return None
+
+
+def _repair_token(token: re.Match[str]) -> str:
+    """Drop a trailing comma, or repair the escapes in a string."""
+    if token[0] == ",":
+        return ""
+    return _BACKSLASH.sub(_repair_escape, token[0])
+
+
+def _repair_escape(escape: re.Match[str]) -> str:
+    """Keep a valid escape, unescape an apostrophe, and escape any other backslash."""
+    if escape["valid"]:
+        return escape[0]
+    if escape["apostrophe"]:
+        return "'"
+    return r"\\"

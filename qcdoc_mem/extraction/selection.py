@@ -1,4 +1,4 @@
-"""Which stored facts an extraction prompt shows. The amount does not grow with the store."""
+"""Choosing the stored facts that an extraction prompt shows. They fit a fixed budget, however large memory is."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -12,61 +12,99 @@ from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import shorten
 
-SHOWN_CHARS = 400
+MAX_SHOWN_CHARS = 400
+"""A longer fact is shown shortened."""
 _BUDGET_TOKENS = 850
-_DUE_TOKENS, _MERGE_TOKENS = 200, 150
-_TOKENS_AROUND_A_FACT = 12
-_MAX_CONSIDERED = 100
-_MERGE_POOL = 60
+_DUE_FACTS_TOKENS = 200
+_SIMILAR_FACTS_TOKENS = 150
+_OVERHEAD_TOKENS_PER_FACT = 12
+"""A fact's alias and labels."""
+_MAX_CANDIDATES = 100
+_MAX_MERGE_CANDIDATES = 60
+_MIN_SIMILARITY = 0.5
+"""Two facts reach this by sharing one term that no other candidate has."""
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
-    """A fact in the prompt, and what the model may do with it besides."""
+class ShownFact:
+    """A fact in the prompt, and whether the model is invited to re-adjudicate or merge it."""
 
     fact: Fact
-    due: bool
-    mergeable: bool
+    is_due: bool
+    is_mergeable: bool
 
 
-def select(
-    catalog: ScopeIndex, relevant: Sequence[Fact], now: datetime, policy: Policy, count: Callable[[str], int]
-) -> list[Shown]:
-    """Return the relevant facts first, then those that are due or open to merging, then the best of the rest."""
-    due = staleness.due_facts(catalog.ranked_facts, now, policy)
-    crowded = merging.mergeable_categories(catalog.ranked_facts, policy)
+def select_shown_facts(index: ScopeIndex, relevant: Sequence[Fact], now: datetime, policy: Policy) -> list[ShownFact]:
+    """Return the relevant facts first, then those that are due or could be merged, then the best of the rest."""
+    due = staleness.due_facts(index.ranked_facts, now, policy)
+    mergeable_categories = merging.mergeable_categories(index.ranked_facts, policy)
+    merge_candidates = (fact for fact in index.ranked_facts if _is_mergeable(fact, mergeable_categories))
+    similar = _find_similar_facts(index, list(islice(merge_candidates, _MAX_MERGE_CANDIDATES)))
 
-    def mergeable(fact: Fact) -> bool:
-        return fact.category in crowded and fact.source != "handwritten" and len(fact.content) <= SHOWN_CHARS
+    reserved_tokens = 0
+    if due:
+        reserved_tokens += _DUE_FACTS_TOKENS
+    if similar:
+        reserved_tokens += _SIMILAR_FACTS_TOKENS
+    selection = _Selection(policy.count_tokens)
+    selection.add(relevant, _BUDGET_TOKENS - reserved_tokens)
+    selection.add(due, _DUE_FACTS_TOKENS)
+    selection.add(similar, _SIMILAR_FACTS_TOKENS)
+    # A contradiction may share no word with what it contradicts, so the rest of the budget is filled too.
+    selection.add([*relevant, *index.ranked_facts[:_MAX_CANDIDATES]], _BUDGET_TOKENS - selection.used_tokens)
 
-    chosen: dict[str, Fact] = {}
-
-    def take(facts: Iterable[Fact], tokens: int) -> int:
-        left = tokens
-        for fact in islice(facts, _MAX_CONSIDERED):
-            cost = count(shorten(fact.content, SHOWN_CHARS)) + _TOKENS_AROUND_A_FACT
-            if fact.id not in chosen and cost <= left:
-                chosen[fact.id], left = fact, left - cost
-        return tokens - left
-
-    alike = _most_alike(catalog, list(islice(filter(mergeable, catalog.ranked_facts), _MERGE_POOL)))
-    room = _BUDGET_TOKENS
-    room -= take(relevant, room - (_DUE_TOKENS if due else 0) - (_MERGE_TOKENS if alike else 0))
-    room -= take(due, _DUE_TOKENS)
-    room -= take(alike, _MERGE_TOKENS)
-    # A contradiction may share no word with what it contradicts, so spare room is not left empty.
-    take([*relevant, *catalog.ranked_facts[:_MAX_CONSIDERED]], room)
     due_ids = {fact.id for fact in due}
-    return [Shown(fact, fact.id in due_ids, mergeable(fact)) for fact in chosen.values()]
+    shown_facts = []
+    for fact in selection.facts.values():
+        shown_facts.append(ShownFact(fact, fact.id in due_ids, _is_mergeable(fact, mergeable_categories)))
+    return shown_facts
 
 
-def _most_alike(catalog: ScopeIndex, facts: Sequence[Fact]) -> list[Fact]:
-    """Return the facts that share uncommon words with another of their category, the closest pairs first."""
-    terms = {fact.id: set(catalog.search_terms(fact.id)) for fact in facts}
-    holders = Counter(term for held in terms.values() for term in held)
-    pairs = []
+class _Selection:
+    """The facts that have been chosen so far, in order, and what they cost."""
+
+    def __init__(self, count_tokens: Callable[[str], int]) -> None:
+        self._count_tokens = count_tokens
+        self.facts: dict[str, Fact] = {}
+        self.used_tokens = 0
+
+    def add(self, candidates: Iterable[Fact], budget_tokens: int) -> None:
+        """Add each candidate that is new and that fits in what is left of `budget_tokens`."""
+        for fact in islice(candidates, _MAX_CANDIDATES):
+            if fact.id in self.facts:
+                continue
+            tokens = self._count_tokens(shorten(fact.content, MAX_SHOWN_CHARS)) + _OVERHEAD_TOKENS_PER_FACT
+            if tokens <= budget_tokens:
+                self.facts[fact.id] = fact
+                self.used_tokens += tokens
+                budget_tokens -= tokens
+
+
+def _is_mergeable(fact: Fact, mergeable_categories: set[str]) -> bool:
+    """Tell whether a fact may be merged. One that is shown shortened may not, since the merge would lose its end."""
+    if fact.source == "handwritten" or len(fact.content) > MAX_SHOWN_CHARS:
+        return False
+    return fact.category in mergeable_categories
+
+
+def _find_similar_facts(index: ScopeIndex, facts: Sequence[Fact]) -> list[Fact]:
+    """Return the facts that share uncommon terms with another of their category, the most similar pairs first."""
+    terms_by_id = {fact.id: set(index.search_terms(fact.id)) for fact in facts}
+    fact_counts: Counter[str] = Counter()
+    for terms in terms_by_id.values():
+        fact_counts.update(terms)
+
+    similarities = {}
     for first, second in combinations(facts, 2):
-        shared = terms[first.id] & terms[second.id] if first.category == second.category else set()
-        if (score := sum(1 / holders[term] for term in shared)) >= 0.5:
-            pairs.append((-score, first.id, second.id, first, second))
-    return [fact for *_, first, second in sorted(pairs) for fact in (first, second)]
+        if first.category != second.category:
+            continue
+        shared_terms = terms_by_id[first.id] & terms_by_id[second.id]
+        similarity = sum(1 / fact_counts[term] for term in shared_terms)
+        if similarity >= _MIN_SIMILARITY:
+            similarities[first.id, second.id] = similarity
+
+    facts_by_id = {fact.id: fact for fact in facts}
+    similar = []
+    for first_id, second_id in sorted(similarities, key=lambda pair: (-similarities[pair], pair)):
+        similar += [facts_by_id[first_id], facts_by_id[second_id]]
+    return similar

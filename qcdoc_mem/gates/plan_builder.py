@@ -1,6 +1,10 @@
-"""A write in the making: changes laid over a snapshot, with the steps that every write ends with."""
+"""Building the plan of one write.
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+Every write goes through a planner: a pure function from a `WriteContext` to a `Plan`, which the store then commits.
+A planner collects its changes in a `PlanBuilder`, whose `build` adds the steps that every write ends with.
+"""
+
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
@@ -18,12 +22,13 @@ from qcdoc_mem.models.records import Fact, FactUsage, Snapshot, Summary
 
 NEVER_STORED = 0
 """The revision, in history, of a fact that was forgotten while it waited for review."""
-_NO_LONGER_TRUE = ("delete", "remove", "forget", "replace", "expire")
+_NO_LONGER_TRUE_ACTIONS = ("delete", "remove", "forget", "replace", "expire")
+"""The actions that remove a fact because it is not true any more, unlike an eviction or a merge."""
 
 
 @dataclass(frozen=True, slots=True)
 class WriteContext:
-    """What a pure planner needs to know about the world."""
+    """Everything that a planner may know: one scope's current memory, the settings, the time and a source of ids."""
 
     snapshot: Snapshot
     duplicates: DuplicateIndex
@@ -32,80 +37,97 @@ class WriteContext:
     now: datetime
     new_id: Callable[[], str]
     load_uses: Callable[[], Mapping[str, FactUsage]]
-    """Called only when something must be evicted."""
+    """Returns how often search has returned each fact. It is called only when something must be evicted."""
     load_pending_items: Callable[[], Sequence[PendingItem]] = tuple
     load_erased_hashes: Callable[[], Sequence[ErasedHash]] = tuple
     actor: str = "sdk"
+    """Who is writing, as history will show it."""
     notes_changed_since: Callable[[date], Container[str]] = lambda _: ()
-    """The ids of the notes that were written or deleted on or after a day."""
+    """Returns the ids of the notes that were written or deleted on or after a day."""
 
 
 class PlanBuilder:
-    """Collects the changes of one write."""
+    """Collects the changes of one write, on top of the stored snapshot."""
 
-    def __init__(self, situation: WriteContext, thread_id: str | None = None) -> None:
-        self._situation, self._thread_id = situation, thread_id
+    def __init__(self, context: WriteContext, thread_id: str | None = None) -> None:
+        self._context = context
+        self._thread_id = thread_id
+        self._stored = context.snapshot
         self.review_queue = ReviewQueue(
-            situation.load_pending_items, situation.policy, situation.now, situation.actor, thread_id
+            context.load_pending_items, context.policy, context.now, context.actor, thread_id
         )
-        self._stored = situation.snapshot
-        self._facts: dict[str, FactChange] = {}
-        self._summaries: dict[str, Summary | None] = {}
-        self._added = DuplicateIndex(situation.policy.duplicate_rules)
+        self._fact_changes: dict[str, FactChange] = {}
+        self._new_summaries: dict[str, Summary | None] = {}
         self._outcomes: list[Outcome] = []
-        self._citations: list[tuple[str, Quote]] = []
-        self._refused: dict[str, Fact] = {}
+        self._quotes: list[tuple[str, Quote]] = []
+        self._refused_facts: dict[str, Fact] = {}
+        self._added_facts_index = DuplicateIndex(context.policy.duplicate_rules)
+        # Several gates ask about the same text. The answers hold until a fact changes.
+        self._known_duplicates: dict[tuple[str, ...], str | None] = {}
 
     def changes_fact(self, fact_id: str) -> bool:
-        """Tell whether this write already changes the fact."""
-        return fact_id in self._facts
+        """Tell whether this write already changes a fact."""
+        return fact_id in self._fact_changes
 
     def changes_summary(self, section: str) -> bool:
-        """Tell whether this write already sets the summary."""
-        return section in self._summaries
+        """Tell whether this write already sets a summary."""
+        return section in self._new_summaries
 
     def current_facts(self) -> list[Fact]:
-        """Return the facts as they stand after the changes so far."""
-        untouched = [fact for fact in self._stored.facts.values() if fact.id not in self._facts]
-        return untouched + [change.after for change in self._facts.values() if change.after]
+        """Return the scope's facts as they are after the changes so far."""
+        facts = [fact for fact in self._stored.facts.values() if fact.id not in self._fact_changes]
+        for change in self._fact_changes.values():
+            if change.after:
+                facts.append(change.after)
+        return facts
 
     def outdated_texts(self) -> list[str]:
-        """Return the statements that this write says are no longer true."""
-        return [
-            change.before.content
-            for change in self._facts.values()
-            if change.before
-            and (change.action in _NO_LONGER_TRUE or (change.after and change.after.content != change.before.content))
-        ]
+        """Return the text of each fact that this write rewords, or removes as no longer true."""
+        texts = []
+        for change in self._fact_changes.values():
+            if change.before is None:
+                continue
+            is_reworded = change.after is not None and change.after.content != change.before.content
+            if is_reworded or change.action in _NO_LONGER_TRUE_ACTIONS:
+                texts.append(change.before.content)
+        return texts
 
     def find_duplicate(self, content: str, ignoring: tuple[str, ...] = ()) -> str | None:
         """Return the id of a fact, stored or just added, to which `content` adds nothing."""
-        gone = {*ignoring, *(change.id for change in self._facts.values() if change.after is None)}
-        return self._situation.duplicates.find_duplicate(content, gone) or self._added.find_duplicate(content)
+        key = (content, *ignoring)
+        if key not in self._known_duplicates:
+            ignored_ids = set(ignoring)
+            for change in self._fact_changes.values():
+                if change.after is None:
+                    ignored_ids.add(change.id)
+            duplicate_id = self._context.duplicates.find_duplicate(content, ignored_ids)
+            if duplicate_id is None:
+                duplicate_id = self._added_facts_index.find_duplicate(content)
+            self._known_duplicates[key] = duplicate_id
+        return self._known_duplicates[key]
 
     def put_fact(self, fact: Fact, action: str) -> None:
-        """Add a fact, or store a new revision of one."""
+        """Add a fact, or store a new revision of one. History records the `action`."""
         before = self._stored.facts.get(fact.id)
         if before is None:
-            self._added.add(fact.id, fact.content)
-        after = replace(fact, revision=before.revision + 1) if before else fact
-        self._facts[fact.id] = FactChange(fact.id, action, before, after)
+            self._added_facts_index.add(fact.id, fact.content)
+        else:
+            fact = replace(fact, revision=before.revision + 1)
+        self._record_change(FactChange(fact.id, action, before, fact))
 
     def remove_fact(self, fact: Fact, action: str) -> None:
-        """Take a stored fact out."""
-        self._facts[fact.id] = FactChange(fact.id, action, self._stored.facts[fact.id], None)
+        """Remove a stored fact. History records the `action`."""
+        self._record_change(FactChange(fact.id, action, self._stored.facts[fact.id], None))
 
-    def forget_pending_item(self, held: PendingItem) -> None:
-        """Take a fact off the review list, and have it hidden and then erased as a stored one would be."""
-        self.review_queue.remove(held.id)
-        if held.fact:
-            self._facts[held.fact.id] = FactChange(
-                held.fact.id, "forget", replace(held.fact, revision=NEVER_STORED), None
-            )
+    def forget_pending_item(self, item: PendingItem) -> None:
+        """Take a fact out of the review queue, and have it hidden and later erased as a stored fact would be."""
+        self.review_queue.remove(item.id)
+        if item.fact:
+            self._record_change(FactChange(item.fact.id, "forget", replace(item.fact, revision=NEVER_STORED), None))
 
     def set_summary(self, section: str, summary: Summary) -> None:
-        """Replace a section; empty text clears it."""
-        self._summaries[section] = summary if summary.text else None
+        """Replace a summary section. Empty text clears it."""
+        self._new_summaries[section] = summary if summary.text else None
 
     def record_outcome(
         self,
@@ -117,113 +139,168 @@ class PlanBuilder:
         verdict: str | None = None,
         review_id: str | None = None,
     ) -> None:
-        """Record how a decision fared. With a `reason` it was rejected."""
-        shown = self._situation.policy.redact(content)
-        self._outcomes.append(Outcome(decision, shown, fact_id, reason, verdict, review_id))
+        """Record for the receipt that a decision was applied or, with a `reason`, rejected."""
+        redacted = self._context.policy.redact(content)
+        self._outcomes.append(Outcome(decision, redacted, fact_id, reason, verdict, review_id))
 
     def record_quote(self, fact_id: str, quote: Quote) -> None:
-        """Note where the user stated a fact."""
-        self._citations.append((fact_id, quote))
+        """Record where the user stated a fact, so that the kept message can be linked to it."""
+        self._quotes.append((fact_id, quote))
 
     def hide_turn(self, fact: Fact, quote: Quote) -> None:
-        """Hide from search the kept turn that states a fact which may not be stored."""
-        self._refused[fact.id] = fact
+        """Hide a kept message from search, by linking it to a fact that it states and that may not be stored."""
+        self._refused_facts[fact.id] = fact
         self.record_quote(fact.id, quote)
 
     def evict_over_capacity(self, protected: Container[str]) -> None:
-        """Evict down to the cap, but never more facts than this write adds."""
-        situation = self._situation
-        growth = sum((change.before is None) - (change.after is None) for change in self._facts.values())
-        excess = min(growth, len(self._stored.facts) + growth - situation.policy.max_facts)
+        """Evict facts until the scope is within `max_facts`, but never more facts than this write adds."""
+        growth = 0
+        for change in self._fact_changes.values():
+            if change.before is None:
+                growth += 1
+            if change.after is None:
+                growth -= 1
+        max_facts = self._context.policy.max_facts
+        excess = min(growth, len(self._stored.facts) + growth - max_facts)
         if excess <= 0:
             return
-        for fact in choose_evictions(
+        evicted = choose_evictions(
             self.current_facts(),
             excess,
-            max_facts=situation.policy.max_facts,
+            max_facts=max_facts,
             protected=protected,
-            uses=situation.load_uses(),
-            now=situation.now,
-        ):
+            uses=self._context.load_uses(),
+            now=self._context.now,
+        )
+        for fact in evicted:
             if fact.id in self._stored.facts:
                 self.remove_fact(fact, "evict")
                 self.record_outcome("evict", fact.content, fact.id)
             else:
-                del self._facts[fact.id]
+                # The fact is new in this write, so its addition is rejected after all.
+                del self._fact_changes[fact.id]
                 self._outcomes = [outcome for outcome in self._outcomes if outcome.id != fact.id]
                 self.record_outcome("add", fact.content, reason=Reason.CAPACITY)
 
     def build(self) -> Plan:
-        """Finish: take retired statements out of the summaries that were not rewritten, and return the plan."""
-        if retired := self.outdated_texts():
-            for section, summary in self._stored.summaries.items():
-                if not self.changes_summary(section):
-                    text = remove_sentences_stating(summary.text, retired, self._situation.policy.lexicon)
-                    self.set_summary(section, replace(summary, text=text))
-        self._hide_the_forgotten()
-        self._hide_the_held()
-        summaries = (
-            SummaryChange(section, before, after)
-            for section, after in self._summaries.items()
-            if (before := self._stored.summaries.get(section)) != after
-        )
-        citations = (
-            QuotedFact(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id)
-            for key, quote in self._citations
-            if (fact := self._current(key) or self._refused.get(key) or self.review_queue.find_fact(key))
-        )
+        """Take outdated, forgotten and unapproved statements out of the other records, and return the plan."""
+        outdated_texts = self.outdated_texts()
+        if outdated_texts:
+            self._remove_from_summaries(outdated_texts)
+        self._hide_forgotten_facts()
+        self._hide_unapproved_facts()
         return Plan(
-            tuple(self._facts.values()),
-            tuple(summaries),
-            tuple(self._outcomes),
-            tuple(citations),
+            facts=tuple(self._fact_changes.values()),
+            summaries=tuple(self._summary_changes()),
+            outcomes=tuple(self._outcomes),
+            citations=tuple(self._quoted_facts()),
             pending_items=tuple(self.review_queue.added.values()),
             resolved_review_ids=tuple(self.review_queue.removed_ids),
             thread_id=self._thread_id,
-            retired_statements=tuple(retired),
+            retired_statements=tuple(outdated_texts),
             deletions=tuple(self._deletions()),
-            cancelled_deletions=tuple(self._undeletions()),
+            cancelled_deletions=tuple(self._cancelled_deletions()),
         )
 
-    def _deletions(self) -> Iterator[Deletion]:
-        """Record each statement that a person took out of memory, so that an old conversation cannot add it again."""
-        situation = self._situation
-        for change in self._facts.values():
-            if change.before is None or (change.after and change.after.content == change.before.content):
-                continue
-            undone = change.action == "undo"
-            if change.action in ("delete", "edit", "forget") or (undone and change.before.source == "conversation"):
-                yield from build_deletions(change.before, situation.now, situation.policy.analyzer, undone=undone)
+    def _record_change(self, change: FactChange) -> None:
+        self._fact_changes[change.id] = change
+        self._known_duplicates.clear()
 
-    def _undeletions(self) -> Iterator[Deletion]:
-        situation = self._situation
-        for change in self._facts.values():
-            if change.action == "undo" and change.after:
-                yield from build_deletions(change.after, situation.now, situation.policy.analyzer, undone=False)
+    def _remove_from_summaries(self, texts: Sequence[str]) -> None:
+        """Remove the sentences that state `texts` from each summary that this write does not already rewrite."""
+        for section, summary in self._stored.summaries.items():
+            if not self.changes_summary(section):
+                text = remove_sentences_stating(summary.text, texts, self._context.policy.lexicon)
+                self.set_summary(section, replace(summary, text=text))
 
-    def _current(self, fact_id: str) -> Fact | None:
-        return self._facts[fact_id].after if fact_id in self._facts else self._stored.facts.get(fact_id)
-
-    def _hide_the_forgotten(self) -> None:
-        """What the user asked to have forgotten must not show through a summary, a quote or the review list."""
-        forgotten = [change.before for change in self._facts.values() if change.action == "forget" and change.before]
+    def _hide_forgotten_facts(self) -> None:
+        """Take what the user asked to have forgotten out of other facts' quotes, the summaries and the review queue."""
+        forgotten = []
+        for change in self._fact_changes.values():
+            if change.action == "forget" and change.before:
+                forgotten.append(change.before)
         if not forgotten:
             return
-        scrubber = self._scrub_quotes(forgotten, self.current_facts())
-        for section, summary in {**self._stored.summaries, **self._summaries}.items():
-            self._summaries[section] = scrubber.scrub_summary(summary)
-        for held in self.review_queue:
-            if (left := scrubber.scrub_pending_item(held)) != held:
-                self.review_queue.update(held.id, left)
+        scrubber = self._make_scrubber(forgotten)
+        self._scrub_facts(self.current_facts(), scrubber)
+        for section, summary in {**self._stored.summaries, **self._new_summaries}.items():
+            self._new_summaries[section] = scrubber.scrub_summary(summary)
+        for item in self.review_queue:
+            scrubbed = scrubber.scrub_pending_item(item)
+            if scrubbed != item:
+                self.review_queue.update(item.id, scrubbed)
 
-    def _hide_the_held(self) -> None:
-        """One sentence may be the quote both of a fact that is stored and of one that must not be served yet."""
-        if held := unapproved_facts(self.review_queue.added.values()):
-            self._scrub_quotes(held, [c.after for c in self._facts.values() if c.after and not c.before])
+    def _hide_unapproved_facts(self) -> None:
+        """Take facts that await approval out of the quotes of new facts. One sentence may be the quote of both."""
+        unapproved = unapproved_facts(self.review_queue.added.values())
+        if not unapproved:
+            return
+        new_facts = []
+        for change in self._fact_changes.values():
+            if change.after and change.before is None:
+                new_facts.append(change.after)
+        self._scrub_facts(new_facts, self._make_scrubber(unapproved))
 
-    def _scrub_quotes(self, hidden: Sequence[Fact], among: Sequence[Fact]) -> Scrubber:
-        scrubber = Scrubber(hidden, (fact.content for fact in self.current_facts()), self._situation.policy)
-        for fact in among:
-            if (clean := scrubber.scrub_fact(fact)) is not fact:
-                self.put_fact(clean, self._facts[fact.id].action if self.changes_fact(fact.id) else "edit")
-        return scrubber
+    def _make_scrubber(self, hidden: Sequence[Fact]) -> Scrubber:
+        remaining_texts = (fact.content for fact in self.current_facts())
+        return Scrubber(hidden, remaining_texts, self._context.policy)
+
+    def _scrub_facts(self, facts: Sequence[Fact], scrubber: Scrubber) -> None:
+        for fact in facts:
+            scrubbed = scrubber.scrub_fact(fact)
+            if scrubbed is fact:
+                continue
+            action = self._fact_changes[fact.id].action if self.changes_fact(fact.id) else "edit"
+            self.put_fact(scrubbed, action)
+
+    def _summary_changes(self) -> list[SummaryChange]:
+        changes = []
+        for section, after in self._new_summaries.items():
+            before = self._stored.summaries.get(section)
+            if before != after:
+                changes.append(SummaryChange(section, before, after))
+        return changes
+
+    def _quoted_facts(self) -> list[QuotedFact]:
+        quoted_facts = []
+        for fact_id, quote in self._quotes:
+            if fact := self._find_fact(fact_id):
+                quoted_facts.append(QuotedFact(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id))
+        return quoted_facts
+
+    def _find_fact(self, fact_id: str) -> Fact | None:
+        """Return a fact as this write leaves it: stored, refused, or in the review queue."""
+        if fact_id in self._fact_changes:
+            fact = self._fact_changes[fact_id].after
+        else:
+            fact = self._stored.facts.get(fact_id)
+        if fact is None:
+            fact = self._refused_facts.get(fact_id)
+        if fact is None:
+            fact = self.review_queue.find_fact(fact_id)
+        return fact
+
+    def _deletions(self) -> list[Deletion]:
+        """Return hashes of each statement that a person took out, so that an old conversation cannot add it again."""
+        deletions: list[Deletion] = []
+        for change in self._fact_changes.values():
+            if change.before is None:
+                continue
+            if change.after and change.after.content == change.before.content:
+                continue
+            if change.action in ("delete", "edit", "forget"):
+                deletions += self._build_deletions(change.before, undone=False)
+            elif change.action == "undo" and change.before.source == "conversation":
+                deletions += self._build_deletions(change.before, undone=True)
+        return deletions
+
+    def _cancelled_deletions(self) -> list[Deletion]:
+        """Return the hashes to drop, because an undo has restored their facts."""
+        deletions: list[Deletion] = []
+        for change in self._fact_changes.values():
+            if change.action == "undo" and change.after:
+                deletions += self._build_deletions(change.after, undone=False)
+        return deletions
+
+    def _build_deletions(self, fact: Fact, *, undone: bool) -> list[Deletion]:
+        return list(build_deletions(fact, self._context.now, self._context.policy.analyzer, undone=undone))

@@ -1,4 +1,4 @@
-"""Everything that the gates are configured with."""
+"""The configuration of the gates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +12,15 @@ from qcdoc_mem.text.terms import Analyzer
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """The team's numbers and the word lists, as the gates use them."""
+    """One agent's word lists and the team's settings, as the gates use them. `Repository.policy` builds it."""
 
     lexicon: Lexicon
+    """The word lists of the evidence gate."""
     duplicate_rules: DuplicateRules
     secret_scanner: SecretScanner | None
+    """None if the `guard` setting is off."""
     analyzer: Analyzer
+    """Turns text into search terms."""
     count_tokens: Callable[[str], int]
     categories: tuple[str, ...] = CATEGORIES
     min_confidence: float = 0.7
@@ -30,15 +33,20 @@ class Policy:
     review_categories: tuple[str, ...] = ()
 
     def needs_review(self, category: str | None) -> bool:
-        """Tell whether what a model writes in a category waits for a person. None stands for a summary."""
+        """Tell whether a person must approve what a model writes in a category. Pass None for a summary."""
         return "*" in self.review_categories or category in self.review_categories
 
     def find_secret(self, *texts: str) -> str | None:
-        """Return the kind of the first secret in `texts`, if the guard is on and finds one."""
-        return (
-            next(filter(None, map(self.secret_scanner.find_secret_kind, texts)), None) if self.secret_scanner else None
-        )
+        """Return the kind of the first secret in `texts`. Return None if there is none, or the scanner is off."""
+        if self.secret_scanner is None:
+            return None
+        for text in texts:
+            if kind := self.secret_scanner.find_secret_kind(text):
+                return kind
+        return None
 
     def redact(self, text: str) -> str:
-        """Return `text` without its secrets, if the guard is on."""
-        return self.secret_scanner.redact(text) if self.secret_scanner else text
+        """Return `text` with its secrets redacted, unless the scanner is off."""
+        if self.secret_scanner is None:
+            return text
+        return self.secret_scanner.redact(text)

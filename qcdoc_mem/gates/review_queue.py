@@ -1,4 +1,4 @@
-"""The list of what waits for a person's review, as one write changes it."""
+"""The review queue: the facts, summaries and notes that wait for a person to approve or reject them."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,119 +18,161 @@ MAX_AWAITING_REVIEW = 1_000
 
 
 class ReviewQueue:
-    """What the gate doubted makes way, the oldest first. What the team wants to approve never does."""
+    """One scope's review queue, with the changes that one write makes to it.
+
+    It has two kinds of item. Of those that the evidence gate rejected, it keeps the latest 50. Those that wait because
+    of `review_categories` are never dropped, so new ones are refused when there are too many.
+    """
 
     def __init__(
         self,
-        stored: Callable[[], Sequence[PendingItem]],
+        load_items: Callable[[], Sequence[PendingItem]],
         policy: Policy,
         now: datetime,
         actor: str,
         thread_id: str | None,
     ) -> None:
-        self._stored, self._policy = stored, policy
-        self._blank = PendingItem("", now, actor, Reason.AWAITING_REVIEW, thread_id)
+        self._load_items = load_items
+        self._policy = policy
+        self._template = PendingItem("", now, actor, Reason.AWAITING_REVIEW, thread_id)
         self.added: dict[str, PendingItem] = {}
+        """The items that this write adds or changes, by review id."""
         self.removed_ids: list[str] = []
 
     def __iter__(self) -> Iterator[PendingItem]:
+        """Iterate over a copy of the queue, the oldest item first, so that the caller can change it meanwhile."""
         return iter(list(self._items.values()))
 
-    def find_fact(self, key: str) -> Fact | None:
-        """Return the waiting fact that has this id, or this review id."""
-        return next((held.fact for held in self if held.fact and key in (held.id, held.fact.id)), None)
+    def find_fact(self, fact_or_review_id: str) -> Fact | None:
+        """Return the pending fact that has this fact id or review id."""
+        for item in self:
+            if item.fact and fact_or_review_id in (item.id, item.fact.id):
+                return item.fact
+        return None
 
     def add_fact(self, fact: Fact, reason: Reason = Reason.AWAITING_REVIEW, *, edits: bool = False) -> str | None:
-        """Hold a fact. Return its review id, that of one which already says the same, or None if there is no room."""
-        if not edits and (
-            twin := self._items.get(self._duplicates.find_duplicate(fact.content, {*self.removed_ids}) or "")
-        ):
-            if reason != Reason.AWAITING_REVIEW or twin.reason == reason:
-                for old in fact.replaces if twin.reason == reason else ():
-                    self.add_replaced_fact(twin.id, old)
-                return twin.id
-            self.remove(twin.id)
-        key = _id(fact.id, fact.content, fact.category, fact.confidence)
-        return self._put(replace(self._blank, id=key, reason=reason, fact=fact, edits=edits))
+        """Add a new fact, or with `edits` a new version of a stored one.
+
+        Return its review id, or that of an item which already says the same. Return None if the queue is full.
+        """
+        duplicate = None if edits else self._find_duplicate(fact)
+        if duplicate is not None:
+            if duplicate.reason == reason:
+                for replaced_id in fact.replaces:
+                    self.add_replaced_fact(duplicate.id, replaced_id)
+                return duplicate.id
+            if reason != Reason.AWAITING_REVIEW:
+                return duplicate.id
+            # The fact has now passed the evidence gate, so it takes the place of the copy that failed it.
+            self.remove(duplicate.id)
+        review_id = _make_review_id(fact.id, fact.content, fact.category, fact.confidence)
+        return self._add(replace(self._template, id=review_id, reason=reason, fact=fact, edits=edits))
 
     def add_summary(self, section: str, summary: Summary) -> str | None:
-        """Hold a section's new text."""
-        return self._put(replace(self._blank, id=_id(section, summary.text), section=section, summary=summary))
+        """Add a section's new text. Return its review id, or None if the queue is full."""
+        review_id = _make_review_id(section, summary.text)
+        return self._add(replace(self._template, id=review_id, section=section, summary=summary))
 
     def add_note(self, note: Note, *, edits: bool) -> str | None:
-        """Hold a note."""
-        key = _id(note.id, note.title, note.content, note.type, note.tags)
-        return self._put(replace(self._blank, id=key, note=note, edits=edits))
+        """Add a note. Return its review id, or None if the queue is full."""
+        review_id = _make_review_id(note.id, note.title, note.content, note.type, note.tags)
+        return self._add(replace(self._template, id=review_id, note=note, edits=edits))
 
     def add_replaced_fact(self, review_id: str, fact_id: str) -> None:
-        """Let a stored fact go when a waiting one is approved."""
-        if (held := self._items.get(review_id)) and held.fact and fact_id not in held.fact.replaces:
-            self.update(review_id, replace(held, fact=replace(held.fact, replaces=(*held.fact.replaces, fact_id))))
+        """Record that approving a pending fact should also remove the stored fact `fact_id`."""
+        item = self._items.get(review_id)
+        if item is None or item.fact is None or fact_id in item.fact.replaces:
+            return
+        fact = replace(item.fact, replaces=(*item.fact.replaces, fact_id))
+        self.update(review_id, replace(item, fact=fact))
 
-    def update(self, review_id: str, held: PendingItem | None) -> None:
-        """Change an item, or with None take it off the list."""
-        if held is None:
+    def update(self, review_id: str, item: PendingItem | None) -> None:
+        """Replace an item, or remove it if `item` is None."""
+        if item is None:
             self.remove(review_id)
         else:
-            self._items[review_id] = self.added[review_id] = held
+            self._items[review_id] = item
+            self.added[review_id] = item
 
     def remove(self, review_id: str) -> None:
-        """Take an item off the list."""
+        """Take an item out of the queue."""
         del self._items[review_id]
         self.added.pop(review_id, None)
         self.removed_ids.append(review_id)
 
     def without_unapproved_facts(self, summary: str) -> str:
-        """Return a summary less the sentences that would serve a fact before its approval."""
+        """Return a summary without the sentences that would reveal a fact before it is approved."""
         if not self._policy.review_categories:
             return summary
-        return remove_sentences_stating(
-            summary, [fact.content for fact in unapproved_facts(self)], self._policy.lexicon
-        )
+        unapproved_texts = [fact.content for fact in unapproved_facts(self)]
+        return remove_sentences_stating(summary, unapproved_texts, self._policy.lexicon)
 
-    def _put(self, held: PendingItem) -> str | None:
-        alike = [other for other in self if _in_doubt(other) == _in_doubt(held) and other.id != held.id]
-        if not _in_doubt(held) and len(alike) >= min(self._policy.max_facts, MAX_AWAITING_REVIEW):
+    def _add(self, item: PendingItem) -> str | None:
+        same_kind = [other for other in self if _is_unsupported(other) == _is_unsupported(item) and other.id != item.id]
+        if _is_unsupported(item):
+            while len(same_kind) >= MAX_UNSUPPORTED_ITEMS:
+                self.remove(same_kind.pop(0).id)
+        elif len(same_kind) >= min(self._policy.max_facts, MAX_AWAITING_REVIEW):
             return None
-        for oldest in alike[: 1 - MAX_UNSUPPORTED_ITEMS] if _in_doubt(held) else ():
-            self.remove(oldest.id)
-        if held.fact and not held.edits:
-            self._duplicates.add(held.id, held.fact.content)
-        self._items[held.id] = self.added[held.id] = held
-        return held.id
+        if item.fact and not item.edits:
+            self._duplicates.add(item.id, item.fact.content)
+        self.update(item.id, item)
+        return item.id
+
+    def _find_duplicate(self, fact: Fact) -> PendingItem | None:
+        review_id = self._duplicates.find_duplicate(fact.content, set(self.removed_ids))
+        if review_id is None:
+            return None
+        return self._items.get(review_id)
 
     @cached_property
     def _items(self) -> dict[str, PendingItem]:
-        return {held.id: held for held in self._stored()}
+        """The items by review id. Most writes never look at the queue, so it is loaded on first use."""
+        return {item.id: item for item in self._load_items()}
 
     @cached_property
     def _duplicates(self) -> DuplicateIndex:
         index = DuplicateIndex(self._policy.duplicate_rules)
-        for held in self:
-            if held.fact and not held.edits:
-                index.add(held.id, held.fact.content)
+        for item in self:
+            if item.fact and not item.edits:
+                index.add(item.id, item.fact.content)
         return index
 
 
 def unapproved_facts(items: Iterable[PendingItem]) -> list[Fact]:
-    """Return the new facts among some items that the team wants to see before anyone else does."""
-    return [held.fact for held in items if held.fact and not held.edits and not _in_doubt(held)]
+    """Return the new facts that wait because of `review_categories`. Nothing may reveal them before approval."""
+    facts = []
+    for item in items:
+        if item.fact and not item.edits and not _is_unsupported(item):
+            facts.append(item.fact)
+    return facts
 
 
-def _in_doubt(held: PendingItem) -> bool:
-    return held.reason != Reason.AWAITING_REVIEW
+def facts_replaced_by(item: PendingItem, facts: Mapping[str, Fact]) -> list[Fact]:
+    """Return the stored facts that approving an item would replace.
+
+    These are the facts that it names, and any fact that has replaced one of those while the item was waiting.
+    """
+    if item.fact is None or not item.fact.replaces:
+        return []
+    named_ids = set(item.fact.replaces)
+    replaced = []
+    for fact_id in sorted(named_ids & facts.keys()):
+        # A fact that the user has confirmed or edited since is not what the model meant to replace.
+        if facts[fact_id].as_of <= item.at:
+            replaced.append(facts[fact_id])
+    for fact in facts.values():
+        # Two facts from one message may both replace an old one, and do not replace each other.
+        if named_ids.intersection(fact.replaces) and fact.created_at != item.fact.created_at:
+            replaced.append(fact)
+    return replaced
 
 
-def _id(*parts: object) -> str:
-    """It changes with the text, so that nobody approves words that they have not seen."""
+def _is_unsupported(item: PendingItem) -> bool:
+    """Tell whether an item is in the queue because the evidence gate rejected it."""
+    return item.reason != Reason.AWAITING_REVIEW
+
+
+def _make_review_id(*parts: object) -> str:
+    """Return an id that changes with the item's text, so that nobody approves words that they have not seen."""
     return f"review_{hashlib.sha256(repr(parts).encode()).hexdigest()[:12]}"
-
-
-def facts_replaced_by(held: PendingItem, facts: Mapping[str, Fact]) -> list[Fact]:
-    """Return the stored facts that give way to a new one, with any that has taken the place of one meanwhile."""
-    named = set(held.fact.replaces if held.fact else ())
-    # One that the user has confirmed or edited since is not what the model meant to replace.
-    old = [facts[key] for key in sorted(named & facts.keys()) if facts[key].as_of <= held.at]
-    # Two facts from one message may both replace an old one, and do not replace each other.
-    rivals = (fact for fact in (facts.values() if named else ()) if named.intersection(fact.replaces))
-    return old + [fact for fact in rivals if held.fact and fact.created_at != held.fact.created_at]

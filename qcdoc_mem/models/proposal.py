@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -11,63 +11,81 @@ from qcdoc_mem.models.records import CATEGORIES, SUMMARY_SECTIONS
 from qcdoc_mem.text.words import clean_text
 
 
-def _text(value: object) -> object:
+def _clean_if_text(value: object) -> object:
     return clean_text(value) if isinstance(value, str) else value
 
 
-def _label(value: object) -> object:
+def _normalize_label(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _ids(value: object) -> object:
-    values = [value] if isinstance(value, str) else value
-    return [item for item in values if item != ""] if isinstance(values, list | tuple) else values
+def _normalize_ids(value: object) -> object:
+    """Accept one id in the place of a list, and drop the empty ids with which some models fill a list."""
+    if isinstance(value, str):
+        value = [value]
+    if isinstance(value, list | tuple):
+        return [item for item in value if item != ""]
+    return value
 
 
-def _number(value: object) -> object:
+def _boolean_as_nan(value: object) -> object:
+    """Keep a confidence of `true` from being read as 1."""
     return float("nan") if isinstance(value, bool) else value
 
 
 def _one_of(*choices: str | float) -> Any:
-    """List the choices in the schema only: a wrong label is for a gate to reject, with its own reason."""
+    """List a field's choices in the schema only. Another value is for a gate to reject, with its own reason."""
     return Field(json_schema_extra={"enum": list(choices)})
 
 
-_Text = Annotated[str, BeforeValidator(_text)]
-_Content = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
-_Label = Annotated[str, BeforeValidator(_label)]
-_Ids = Annotated[tuple[_Text, ...], BeforeValidator(_ids)]
+_Text = Annotated[str, BeforeValidator(_clean_if_text)]
+_Content = Annotated[str, Field(min_length=1), BeforeValidator(_clean_if_text)]
+_Label = Annotated[str, BeforeValidator(_normalize_label)]
+_Ids = Annotated[tuple[_Text, ...], BeforeValidator(_normalize_ids)]
 _Category = Annotated[_Label, _one_of(*CATEGORIES)]
 _Scope = Annotated[_Label, _one_of("user", "project", "thread")]
 _Authority = Annotated[_Label, _one_of("descriptive", "transactional")]
 
 
-class _Item(BaseModel):
+class _Decision(BaseModel):
+    """What the six kinds of decision have in common."""
+
+    kind: ClassVar[str]
+    """The name of its list in a proposal, and of the decision in a receipt."""
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, item: object) -> object:
-        return {key: value for key, value in item.items() if value is not None} if isinstance(item, Mapping) else item
+        if not isinstance(item, Mapping):
+            return item
+        return {key: value for key, value in item.items() if value is not None}
 
 
-class SummaryEdit(_Item):
+class SummaryEdit(_Decision):
     """New text for one summary section."""
 
+    kind = "summaries"
     section: Annotated[_Text, _one_of(*SUMMARY_SECTIONS)]
     text: _Text
     quote: _Text = ""
     scope: _Scope = ""
     authority: _Authority = ""
 
+    @property
+    def content(self) -> str:
+        """The new text, under the name that it has in an `Addition` and a `Merge`."""
+        return self.text
 
-class Addition(_Item):
-    """A new fact, which may supersede stored ones."""
 
+class Addition(_Decision):
+    """A new fact, which may replace stored ones."""
+
+    kind = "add"
     quote: _Text = ""
     content: _Content
     category: _Category = "context"
-    confidence: Annotated[float, BeforeValidator(_number), _one_of(0.5, 0.7, 0.8, 0.9, 1.0)] = 0.0
+    confidence: Annotated[float, BeforeValidator(_boolean_as_nan), _one_of(0.5, 0.7, 0.8, 0.9, 1.0)] = 0.0
     scope: _Scope = ""
     durability: Annotated[_Label, _one_of("durable", "temporary")] = ""
     authority: _Authority = ""
@@ -76,57 +94,61 @@ class Addition(_Item):
     avoid: _Text = ""
 
 
-class Reinforcement(_Item):
+class Reinforcement(_Decision):
     """The user said a stored fact again."""
 
+    kind = "reinforce"
     id: _Text
     quote: _Text = ""
 
 
-class Removal(_Item):
+class Removal(_Decision):
     """The user ended or denied a stored fact, or asked to have it forgotten."""
 
+    kind = "remove"
     id: _Text
     quote: _Text = ""
     scope: _Scope = ""
     reason: _Text = ""
 
 
-class Readjudication(_Item):
-    """What becomes of a fact that is due for review."""
+class Readjudication(_Decision):
+    """A verdict on an old fact that is due to be checked: keep, extend or remove it."""
 
+    kind = "readjudicate"
     id: _Text
     verdict: Annotated[_Label, _one_of("keep", "extend", "remove")]
     valid_days: int = 0
     reason: _Text = ""
 
 
-class Merge(_Item):
-    """One fact in place of several."""
+class Merge(_Decision):
+    """One fact in the place of several."""
 
+    kind = "merge"
     ids: _Ids
     content: _Content
     category: _Category = ""
 
 
-DECISIONS: Mapping[str, type[_Item]] = {
-    "summaries": SummaryEdit,
-    "add": Addition,
-    "reinforce": Reinforcement,
-    "remove": Removal,
-    "readjudicate": Readjudication,
-    "merge": Merge,
+ProposalItem = SummaryEdit | Addition | Reinforcement | Removal | Readjudication | Merge
+"""One decision of any kind."""
+
+DECISIONS: Mapping[str, type[ProposalItem]] = {
+    model.kind: model for model in (SummaryEdit, Addition, Reinforcement, Removal, Readjudication, Merge)
 }
-# Small models under a grammar repeat themselves until a bound stops them. Additions have none at first.
+"""The model of each kind of decision, by the name of its list."""
+
+# Small models that follow a grammar repeat themselves until a bound stops them. Additions have no bound at first. If
+# a reply overruns, the batch is tried again with the bounded schema.
 _MAX_ITEMS = {"summaries": len(SUMMARY_SECTIONS), "reinforce": 20, "remove": 10, "readjudicate": 20, "merge": 3}
-_FEW_ITEMS = {"summaries": 2, "add": 4, "reinforce": 2, "remove": 2, "readjudicate": 3, "merge": 1}
-_SHORT_FIELDS: dict[str, dict[str, int]] = {"string": {"maxLength": 300}, "array": {"maxItems": 3}}
-_ItemT = TypeVar("_ItemT", bound=_Item)
+_BOUNDED_MAX_ITEMS = {"summaries": 2, "add": 4, "reinforce": 2, "remove": 2, "readjudicate": 3, "merge": 1}
+_BOUNDED_FIELD_LIMITS: dict[str, dict[str, int]] = {"string": {"maxLength": 300}, "array": {"maxItems": 3}}
 
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """What an extractor suggests. Nothing in it is trusted."""
+    """The decisions that an extractor suggests for one batch. None of them is trusted until it passes the gates."""
 
     summaries: tuple[SummaryEdit, ...] = ()
     add: tuple[Addition, ...] = ()
@@ -137,48 +159,66 @@ class Proposal:
     malformed: tuple[tuple[str, object], ...] = ()
     """Each item that could not be read, with the name of its list."""
 
+    def items(self) -> list[ProposalItem]:
+        """Return all the decisions that could be read."""
+        return [*self.summaries, *self.add, *self.reinforce, *self.remove, *self.readjudicate, *self.merge]
+
 
 def read_proposal(data: Mapping[str, object]) -> Proposal:
-    """Validate item by item, so that a malformed item spoils no other."""
-    malformed: list[tuple[str, object]] = []
-
-    def read(decision: str, model: type[_ItemT]) -> tuple[_ItemT, ...]:
-        raw = data.get(decision) or []
+    """Read a proposal from its JSON. Each item is validated on its own, so a malformed one spoils no other."""
+    decisions: dict[str, Any] = {}
+    malformed = []
+    for kind, model in DECISIONS.items():
+        raw_items = data.get(kind) or []
+        if not isinstance(raw_items, list):
+            raw_items = [raw_items]
         items = []
-        for item in raw if isinstance(raw, list) else [raw]:
+        for raw_item in raw_items:
             try:
-                items.append(model.model_validate(item))
+                items.append(model.model_validate(raw_item))
             except ValidationError:
-                malformed.append((decision, item))
-        return tuple(items)
-
-    lists: dict[str, Any] = {decision: read(decision, model) for decision, model in DECISIONS.items()}
-    return Proposal(**lists, malformed=tuple(malformed))
+                malformed.append((kind, raw_item))
+        decisions[kind] = tuple(items)
+    return Proposal(**decisions, malformed=tuple(malformed))
 
 
 def proposal_schema(categories: Sequence[str] = CATEGORIES, *, bounded: bool = False) -> dict[str, Any]:
     """Return a JSON Schema that every provider's strict mode accepts: flat, closed, and with every field required.
 
-    A `bounded` one allows only a few short items.
+    A `bounded` schema allows only a few short items.
     """
+    max_items = _BOUNDED_MAX_ITEMS if bounded else _MAX_ITEMS
+    lists = {}
+    for kind in DECISIONS:
+        fields = {}
+        for name, pydantic_schema in _pydantic_field_schemas(kind).items():
+            fields[name] = _field_schema(name, pydantic_schema, categories, bounded=bounded)
+        list_schema: dict[str, Any] = {"type": "array", "items": _closed_object_schema(fields)}
+        if kind in max_items:
+            list_schema["maxItems"] = max_items[kind]
+        lists[kind] = list_schema
+    return _closed_object_schema(lists)
 
-    def closed(properties: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
 
-    def field(name: str, described: dict[str, Any]) -> dict[str, Any]:
-        kept = {key: described[key] for key in ("type", "enum", "items") if key in described}
-        if "enum" in kept:
-            return kept | ({"enum": list(categories)} if name == "category" else {})
-        return kept | (_SHORT_FIELDS.get(kept["type"], {}) if bounded else {})
+def _field_schema(
+    name: str, pydantic_schema: dict[str, Any], categories: Sequence[str], *, bounded: bool
+) -> dict[str, Any]:
+    """Return the keywords of a field's schema that strict modes accept."""
+    schema: dict[str, Any] = {}
+    for keyword in ("type", "enum", "items"):
+        if keyword in pydantic_schema:
+            schema[keyword] = pydantic_schema[keyword]
+    if name == "category":
+        schema["enum"] = list(categories)
+    if bounded and "enum" not in schema:
+        schema.update(_BOUNDED_FIELD_LIMITS.get(schema["type"], {}))
+    return schema
 
-    def listed(name: str) -> dict[str, Any]:
-        most = (_FEW_ITEMS if bounded else _MAX_ITEMS).get(name)
-        fields = {key: field(key, described) for key, described in _described(name).items()}
-        return {"type": "array", "items": closed(fields), **({"maxItems": most} if most else {})}
 
-    return closed({name: listed(name) for name in DECISIONS})
+def _closed_object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 @cache
-def _described(decision: str) -> dict[str, dict[str, Any]]:
-    return dict(DECISIONS[decision].model_json_schema()["properties"])
+def _pydantic_field_schemas(kind: str) -> dict[str, dict[str, Any]]:
+    return dict(DECISIONS[kind].model_json_schema()["properties"])

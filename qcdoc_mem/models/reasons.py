@@ -1,4 +1,4 @@
-"""The closed list of reasons for which a gate rejects a decision."""
+"""The reasons for which a gate can reject a decision. `docs/gates.md` lists them too."""
 
 from enum import StrEnum
 
@@ -36,6 +36,7 @@ class Reason(StrEnum):
     ERASED = "erased"
 
 
+# What the command line and the web page say for each reason.
 EXPLANATIONS = {
     Reason.MALFORMED: "a field is missing or has the wrong type",
     Reason.MISSING_LABEL: "it lacks a scope, durability or authority label",

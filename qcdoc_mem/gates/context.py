@@ -1,0 +1,159 @@
+"""What a gate is given, and what it returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from qcdoc_mem.gates import merging, staleness
+from qcdoc_mem.gates.evidence import Quote, remove_sentences_stating
+from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.transcript import Transcript
+from qcdoc_mem.models.changes import Commit
+from qcdoc_mem.models.deletions import DeletedFacts
+from qcdoc_mem.models.proposal import Addition
+from qcdoc_mem.models.reasons import Reason
+from qcdoc_mem.models.records import Fact, Snapshot, Turn
+
+MAX_QUOTE_CHARS = 1_000
+_LARGEST_UTC_OFFSET = timedelta(hours=14)
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A gate's refusal of one decision. A gate returns None to let the decision pass."""
+
+    reason: Reason
+    fact_id: str | None = None
+    """The stored fact that the decision duplicates."""
+    review_id: str | None = None
+    """The decision's id in the review queue, if a person can still approve it."""
+    in_receipt: bool = True
+    """False for a decision that is skipped because an earlier one has already done the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class ExtractionInput:
+    """What the extractor saw when it wrote its proposal."""
+
+    turns: Sequence[Turn]
+    snapshot: Snapshot
+    """The scope's memory at that time. It may have changed since."""
+    thread_id: str | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The fact id behind each short name, such as `f1`, that the prompt used."""
+    is_reread: bool = False
+    """These turns may have been extracted before, as with `ingest --again`."""
+    saw_private_text: bool = False
+    """The extractor saw private text that is not in `turns`, so the text of a rejected decision must not be stored."""
+
+    def resolve_id(self, name: str) -> str:
+        """Return the id of the fact that a decision names, by its alias or by its id."""
+        return self.aliases.get(name, name)
+
+    def replaced_ids(self, addition: Addition) -> list[str]:
+        """Return the id of each fact that an addition says it replaces, once."""
+        return list(dict.fromkeys(self.resolve_id(name) for name in addition.replaces))
+
+
+@dataclass
+class GateContext:
+    """What every gate is given beside the decision. None of it needs the user's lock."""
+
+    extraction: ExtractionInput
+    policy: Policy
+    transcript: Transcript
+
+
+@dataclass
+class LockedContext(GateContext):
+    """What a gate is given under the user's lock: memory as it is now, and what the proposal has done so far."""
+
+    write: WriteContext
+    builder: PlanBuilder
+    """The changes of the decisions that have passed so far."""
+    deleted_facts: DeletedFacts
+    recent_commits: Sequence[Commit]
+    """The scope's latest commits since the turns were written."""
+    accepted_additions: list[Addition] = field(default_factory=list)
+    rejected_additions: list[tuple[Addition, Rejection]] = field(default_factory=list)
+    protected_ids: set[str] = field(default_factory=set)
+    """The new facts that this write must not evict."""
+    removed_count: int = 0
+    expired_count: int = 0
+    merge_count: int = 0
+
+    @property
+    def stored_facts(self) -> Mapping[str, Fact]:
+        """The scope's facts by id, without this proposal's changes."""
+        return self.write.snapshot.facts
+
+    @cached_property
+    def due_ids(self) -> set[str]:
+        """The ids of the facts that are due for re-adjudication."""
+        due = staleness.due_facts(self.stored_facts.values(), self.write.now, self.policy)
+        return {fact.id for fact in due}
+
+    @cached_property
+    def mergeable_categories(self) -> set[str]:
+        """The categories in which facts may be merged."""
+        return merging.mergeable_categories(self.stored_facts.values(), self.policy)
+
+    def get_fact(self, name: str) -> Fact:
+        """Return the stored fact that a decision names, once a gate has shown that it exists."""
+        return self.stored_facts[self.extraction.resolve_id(name)]
+
+    def check_unchanged(self, fact_id: str) -> Rejection | None:
+        """Reject a decision about a fact that does not exist, or is no longer as the extractor saw it."""
+        stored = self.stored_facts.get(fact_id)
+        seen = self.extraction.snapshot.facts.get(fact_id)
+        if stored is None and seen is None:
+            return Rejection(Reason.UNKNOWN_FACT)
+        if stored != seen:
+            return Rejection(Reason.CHANGED_MEANWHILE)
+        return None
+
+    def check_available(self, fact_id: str) -> Rejection | None:
+        """Reject as `check_unchanged` does, and also if an earlier decision of this proposal changes the fact."""
+        if rejection := self.check_unchanged(fact_id):
+            return rejection
+        if self.builder.changes_fact(fact_id):
+            return Rejection(Reason.CONFLICT)
+        return None
+
+    def check_not_older(self, quote: Quote, stored_at: datetime) -> Rejection | None:
+        """Reject a decision whose quote was written before the record that it would change."""
+        written_at = quote.turn.at
+        if stored_at > self.write.now:
+            # A record that is dated in the future was given a local time with no zone.
+            written_at += _LARGEST_UTC_OFFSET
+        if written_at < stored_at:
+            return Rejection(Reason.OLDER_THAN_STORED)
+        return None
+
+    def was_deleted_since(self, text: str, quote: Quote) -> bool:
+        """Tell whether a text states a fact that someone deleted or reworded after the quote was written."""
+        if self.deleted_facts.would_restore(text, quote.text, quote.turn):
+            return True
+        # The latest commits still have their text, so they also catch a paraphrase with another quote.
+        deleted_texts = self._texts_deleted_after(quote.turn.at)
+        if not deleted_texts:
+            return False
+        return remove_sentences_stating(text, deleted_texts, self.policy.lexicon) != text
+
+    def _texts_deleted_after(self, moment: datetime) -> list[str]:
+        actions = ["delete", "edit", "forget"]
+        # People undo a conversation and have it read again in order to try another prompt on it.
+        if not self.extraction.is_reread:
+            actions.append("undo")
+        texts = []
+        for commit in self.recent_commits:
+            if commit.at <= moment:
+                continue
+            for change in commit.facts:
+                if change.before is None or change.action not in actions:
+                    continue
+                if change.after is None or change.after.content != change.before.content:
+                    texts.append(change.before.content)
+        return texts

@@ -1,0 +1,44 @@
+"""The `readjudicate` decision: keep, extend or remove an old fact that is due to be checked."""
+
+from dataclasses import replace
+
+from qcdoc_mem.gates import staleness
+from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.models.proposal import Readjudication
+from qcdoc_mem.models.reasons import Reason
+
+MAX_EXPIRIES = 10
+"""How many due facts one proposal may remove."""
+
+
+def fact_is_available(item: Readjudication, context: LockedContext) -> Rejection | None:
+    """The fact must be as the extractor saw it, and no earlier decision may have changed it."""
+    return context.check_available(context.extraction.resolve_id(item.id))
+
+
+def fact_is_due(item: Readjudication, context: LockedContext) -> Rejection | None:
+    """A verdict needs no quote, so it is accepted only for a fact that is due."""
+    if context.get_fact(item.id).id not in context.due_ids:
+        return Rejection(Reason.NOT_DUE)
+    return None
+
+
+def expiries_are_within_the_limit(item: Readjudication, context: LockedContext) -> Rejection | None:
+    """One proposal may remove only so many due facts."""
+    if item.verdict == "remove" and context.expired_count >= MAX_EXPIRIES:
+        return Rejection(Reason.TOO_MANY)
+    return None
+
+
+def apply(item: Readjudication, context: LockedContext) -> None:
+    """Remove the fact, or restart its period of validity. `extend` may also change the length of that period."""
+    fact = context.get_fact(item.id)
+    if item.verdict == "remove":
+        context.expired_count += 1
+        context.builder.remove_fact(fact, "expire")
+    else:
+        valid_days = fact.valid_days
+        if item.verdict == "extend" and item.valid_days > 0:
+            valid_days = min(item.valid_days, staleness.MAX_EXTENDED_DAYS)
+        context.builder.put_fact(replace(fact, reviewed_at=context.write.now, valid_days=valid_days), "readjudicate")
+    context.builder.record_outcome("readjudicate", fact.content, fact.id, verdict=item.verdict)

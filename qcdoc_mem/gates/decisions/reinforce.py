@@ -1,0 +1,44 @@
+"""The `reinforce` decision: count and date it when the user says a stored fact again."""
+
+from dataclasses import replace
+from datetime import UTC
+
+from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.models.proposal import Reinforcement
+from qcdoc_mem.models.reasons import Reason
+
+
+def fact_is_available(item: Reinforcement, context: LockedContext) -> Rejection | None:
+    """The fact must be as the extractor saw it, and no earlier decision may have changed it."""
+    return context.check_available(context.extraction.resolve_id(item.id))
+
+
+def quote_restates_the_fact(item: Reinforcement, context: LockedContext) -> Rejection | None:
+    """The quote must restate or confirm the fact."""
+    fact = context.get_fact(item.id)
+    quote = context.transcript.get_quote(item.quote)
+    if reason := context.transcript.evidence.check_reinforcement(fact.content, quote):
+        return Rejection(reason)
+    # The message states the fact, so it is linked to it even if a later gate rejects the reinforcement.
+    context.builder.record_quote(fact.id, quote)
+    return None
+
+
+def quote_is_not_older_than_the_fact(item: Reinforcement, context: LockedContext) -> Rejection | None:
+    """An older conversation does not confirm a newer fact."""
+    return context.check_not_older(context.transcript.get_quote(item.quote), context.get_fact(item.id).as_of)
+
+
+def conversation_is_not_reread(item: Reinforcement, context: LockedContext) -> Rejection | None:
+    """Reading a message a second time does not mean that the user said it twice."""
+    if context.extraction.is_reread:
+        return Rejection(Reason.DUPLICATE)
+    return None
+
+
+def apply(item: Reinforcement, context: LockedContext) -> None:
+    """Add one to the fact's confirmations, and date the latest by the quoted message."""
+    fact = context.get_fact(item.id)
+    said_at = context.transcript.get_quote(item.quote).turn.at.astimezone(UTC)
+    context.builder.put_fact(replace(fact, confirmations=fact.confirmations + 1, confirmed_at=said_at), "reinforce")
+    context.builder.record_outcome("reinforce", fact.content, fact.id)
