@@ -1,4 +1,9 @@
-"""How every store keeps the hashes of deleted facts: in a fixed number of named groups among a user's traces."""
+"""How both stores keep the hashes of deleted facts, which stop an old conversation from adding those facts again.
+
+An agent's deletions are spread over a fixed number of groups, and each group is one of the user's hash records. A
+deletion's group depends on its `opening`, a few bits of a hash of its first words. So checking a text reads only the
+groups that could match it, however many facts have been deleted.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 
@@ -10,44 +15,51 @@ from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.deletions import Deletion
 from qcdoc_mem.storage.keys import hash_ids
 
-_GROUPS = 256
+_GROUP_COUNT = 256
+
 ReadHashRecords = Callable[[Collection[str]], Mapping[str, str]]
-"""Returns the data of those of a user's traces that exist, by name."""
+"""`Store.read_hash_records` for one user: given some names, it returns the data of the records that exist."""
 
 
 def group_name_prefix(agent_name: str | None) -> str:
-    """Return how the names of one agent's groups begin, or those of all agents."""
-    return "deleted" if agent_name is None else f"deleted{hash_ids(agent_name)[:12]}"
+    """Return what the names of one agent's groups start with, or for None, what those of every agent start with."""
+    if agent_name is None:
+        return "deleted"
+    return f"deleted{hash_ids(agent_name)[:12]}"
 
 
-def find_deletions(read: ReadHashRecords, agent_name: str, openings: Collection[int]) -> list[Deletion]:
-    """Return an agent's deletions that have one of these openings."""
-    found = []
-    for name, data in read({_name(agent_name, opening) for opening in openings}).items():
-        found += [deletion for deletion in _parse(name, data) if deletion.bar.opening in openings]
-    return found
+def find_deletions(read_records: ReadHashRecords, agent_name: str, openings: Collection[int]) -> list[Deletion]:
+    """Return those of an agent's deletions that have one of these openings."""
+    group_names = {_group_name(agent_name, opening) for opening in openings}
+    matches = []
+    for name, data in read_records(group_names).items():
+        for deletion in _parse_group(name, data):
+            if deletion.bar.opening in openings:
+                matches.append(deletion)
+    return matches
 
 
-def changed_groups(read: ReadHashRecords, agent_name: str, plan: Plan) -> dict[str, str]:
-    """Return the new data of each group that a plan changes."""
-    mentioned = (*plan.deletions, *plan.cancelled_deletions)
-    if not mentioned:
+def changed_groups(read_records: ReadHashRecords, agent_name: str, plan: Plan) -> dict[str, str]:
+    """Return the new data of each group that the plan adds a deletion to or cancels one in, by the group's name."""
+    affected = (*plan.deletions, *plan.cancelled_deletions)
+    if not affected:
         return {}
-    stored = read({_name(agent_name, deletion.bar.opening) for deletion in mentioned})
-    outdated = {deletion.bar for deletion in mentioned}
+    group_names = {_group_name(agent_name, deletion.bar.opening) for deletion in affected}
+    outdated_hashes = {deletion.bar for deletion in affected}
     groups = {}
-    for name, data in stored.items():
-        groups[name] = [deletion for deletion in _parse(name, data) if deletion.bar not in outdated]
+    for name, data in read_records(group_names).items():
+        groups[name] = [deletion for deletion in _parse_group(name, data) if deletion.bar not in outdated_hashes]
     for deletion in plan.deletions:
-        groups.setdefault(_name(agent_name, deletion.bar.opening), []).append(deletion)
+        name = _group_name(agent_name, deletion.bar.opening)
+        groups.setdefault(name, []).append(deletion)
     return {name: codec_for(list[Deletion]).dump_json(group).decode() for name, group in groups.items()}
 
 
-def _name(agent_name: str, opening: int) -> str:
-    return f"{group_name_prefix(agent_name)}{opening % _GROUPS:02x}"
+def _group_name(agent_name: str, opening: int) -> str:
+    return f"{group_name_prefix(agent_name)}{opening % _GROUP_COUNT:02x}"
 
 
-def _parse(name: str, data: str) -> list[Deletion]:
+def _parse_group(name: str, data: str) -> list[Deletion]:
     try:
         return codec_for(list[Deletion]).validate_json(data)
     except ValidationError:

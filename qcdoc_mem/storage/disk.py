@@ -1,4 +1,8 @@
-"""Private, durable file operations, and locks that end with their process."""
+"""File operations for stored data, and locks between processes.
+
+Every file and folder that is created here is private to its owner. A `durable` write has reached the disk by the time
+it returns, so it survives a power cut. The locks are the operating system's, so they end when their process does.
+"""
 
 import hashlib
 import os
@@ -15,13 +19,22 @@ from filelock import FileLock, Timeout
 
 from qcdoc_mem.errors import BackendError
 
-_BINARY = getattr(os, "O_BINARY", 0)
 LOCK_TIMEOUT_SECONDS = 60
+_LOCK_POLL_SECONDS = 0.003
+_FILE_MODE = 0o600
+_FOLDER_MODE = 0o700
+_WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)  # Only Windows has O_BINARY.
+_WINDOWS_RENAME_RETRIES = 100
+_WINDOWS_RENAME_WAIT_SECONDS = 0.02
+_TEMPORARY_NAME_CHARS = 200
+"""How much of a file's name its temporary file's name repeats. That leaves room for a suffix within the usual 255."""
 
 
 def digest(data: bytes | None) -> str | None:
-    """Return a hash of a file's bytes, or None for no file."""
-    return None if data is None else hashlib.blake2b(data, digest_size=16).hexdigest()
+    """Return a hash of a file's bytes. None, which stands for a missing file, gives None."""
+    if data is None:
+        return None
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
 
 
 def read(path: Path | str) -> bytes | None:
@@ -34,7 +47,7 @@ def read(path: Path | str) -> bytes | None:
 
 
 def list_names(folder: Path) -> list[str]:
-    """Return a folder's entries in order, or none if there is no such folder."""
+    """Return the sorted names of a folder's entries, or an empty list if there is no such folder."""
     try:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
@@ -42,7 +55,7 @@ def list_names(folder: Path) -> list[str]:
 
 
 def folder_bytes(folder: Path) -> int:
-    """Return the bytes in a folder's own files."""
+    """Return the total size of the files that are directly in a folder."""
     total = 0
     for name in list_names(folder):
         with suppress(FileNotFoundError):
@@ -51,17 +64,20 @@ def folder_bytes(folder: Path) -> int:
 
 
 def make_folder(folder: Path) -> None:
-    """Create a folder and its missing parents, each private to the owner and durable."""
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        sync_folder(folder.parent)
+    """Create a folder and its missing parents, durably."""
+    if folder.is_dir():
+        return
+    make_folder(folder.parent)
+    folder.mkdir(mode=_FOLDER_MODE, exist_ok=True)
+    sync_folder(folder.parent)
 
 
 def write(path: Path, data: bytes, *, durable: bool = True, truncate: bool = True) -> None:
-    """Write a private file in place."""
-    flags = os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_TRUNC if truncate else 0)
-    with open(os.open(path, flags, 0o600), "wb") as file:
+    """Write a file in place, so a reader may see it half written. Without `truncate`, only its start is overwritten."""
+    flags = _WRITE_FLAGS
+    if truncate:
+        flags |= os.O_TRUNC
+    with open(os.open(path, flags, _FILE_MODE), "wb") as file:
         file.write(data)
         if durable:
             file.flush()
@@ -69,20 +85,22 @@ def write(path: Path, data: bytes, *, durable: bool = True, truncate: bool = Tru
 
 
 def append(path: Path, offset: int, data: bytes, *, durable: bool = True) -> None:
-    """Put `data` in the place of whatever follows `offset`. If that fails, none of it stays."""
-    if not offset:
+    """Cut a file off at `offset`, and append `data` there. If the write fails, no part of `data` is left behind."""
+    may_be_new = offset == 0
+    if may_be_new:
         make_folder(path.parent)
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | _BINARY, 0o600)
+    descriptor = os.open(path, _WRITE_FLAGS | os.O_APPEND, _FILE_MODE)
     try:
         if os.fstat(descriptor).st_size != offset:
             os.ftruncate(descriptor, offset)
-        rest = memoryview(data)
-        while rest:
-            rest = rest[os.write(descriptor, rest) :]
+        unwritten = memoryview(data)
+        while unwritten:
+            written_bytes = os.write(descriptor, unwritten)
+            unwritten = unwritten[written_bytes:]
         if durable:
             os.fsync(descriptor)
-        if durable and not offset:
-            sync_folder(path.parent)
+            if may_be_new:
+                sync_folder(path.parent)
     except OSError:
         with suppress(OSError):
             os.ftruncate(descriptor, offset)
@@ -92,7 +110,7 @@ def append(path: Path, offset: int, data: bytes, *, durable: bool = True) -> Non
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """Write a file so that it is never seen half written."""
+    """Write a file so that no reader ever sees it half written. Its folder is created if it is missing."""
     make_folder(path.parent)
     with atomic_writer(path, durable=durable) as file:
         file.write(data)
@@ -100,32 +118,35 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
 
 @contextmanager
 def atomic_writer(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Yield a private file that takes the place of `path` once it is complete."""
-    partial = path.with_name(f".{path.name[:200]}.{os.getpid()}-{threading.get_ident()}")
+    """Yield a temporary file that replaces `path` when the block ends. If the block fails, `path` is unchanged."""
+    temporary = path.with_name(f".{path.name[:_TEMPORARY_NAME_CHARS]}.{os.getpid()}-{threading.get_ident()}")
     try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600), "wb") as file:
+        with open(os.open(temporary, _WRITE_FLAGS | os.O_TRUNC, _FILE_MODE), "wb") as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        move(partial, path)
+        move(temporary, path)
     finally:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
 
 
 def move(source: Path, target: Path) -> None:
-    """Rename atomically. Windows refuses while a reader has the target open, so it gets a few tries."""
-    for _ in range(100 if sys.platform == "win32" else 0):
-        with suppress(PermissionError):
-            return os.replace(source, target)
-        time.sleep(0.02)
-    return os.replace(source, target)
+    """Rename atomically, replacing `target` if it exists."""
+    if sys.platform == "win32":
+        # Windows refuses while a reader has the target open, so it gets some more tries.
+        for _ in range(_WINDOWS_RENAME_RETRIES):
+            with suppress(PermissionError):
+                os.replace(source, target)
+                return
+            time.sleep(_WINDOWS_RENAME_WAIT_SECONDS)
+    os.replace(source, target)
 
 
 def remove(path: Path) -> None:
-    """Remove a file, a link or a whole folder, if it is there."""
+    """Remove a file, a link or a whole folder, if it exists."""
     while path.is_dir() and not path.is_symlink():
         with suppress(FileNotFoundError):  # Another process may be removing it too.
             shutil.rmtree(path)
@@ -133,7 +154,7 @@ def remove(path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make a folder's renames and removals durable. Windows has no way to, and no need."""
+    """Make the renames and removals in a folder durable. Windows has no way to do that, and does not need one."""
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -144,11 +165,15 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(path: Path, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
-    """Hold a lock against other threads and processes. It is not reentrant."""
+    """Hold the lock file at `path`, which keeps out other threads and processes. The lock is not reentrant.
+
+    Raises:
+        BackendError: The lock did not come free in time.
+    """
     make_folder(path.parent)
-    lock = FileLock(path, mode=0o600)
+    lock = FileLock(path, mode=_FILE_MODE)
     try:
-        lock.acquire(timeout=timeout_seconds, poll_interval=0.003)
+        lock.acquire(timeout=timeout_seconds, poll_interval=_LOCK_POLL_SECONDS)
     except Timeout:
         raise BackendError(f"another process has held {path} for {timeout_seconds} seconds") from None
     try:
@@ -158,21 +183,21 @@ def locked(path: Path, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> Iterato
 
 
 class FileLease:
-    """A lock that is tried once, and that any thread may release."""
+    """A `Lease` on a lock file. Creating one tries the lock once without waiting, so check `is_held` afterwards."""
 
     def __init__(self, path: Path) -> None:
         make_folder(path.parent)
-        self._lock = FileLock(path, mode=0o600, thread_local=False)
-        self._releasing = threading.Lock()
+        self._file_lock = FileLock(path, mode=_FILE_MODE, thread_local=False)
+        self._release_lock = threading.Lock()
         with suppress(Timeout):
-            self._lock.acquire(blocking=False)
+            self._file_lock.acquire(blocking=False)
 
     @property
     def is_held(self) -> bool:
-        """Whether it was taken and has not been released."""
-        return self._lock.is_locked
+        """Whether the lock was taken and has not been released."""
+        return self._file_lock.is_locked
 
     def release(self) -> None:
-        """Give it up."""
-        with self._releasing:
-            self._lock.release(force=True)
+        """Release the lock. Any thread may call this."""
+        with self._release_lock:
+            self._file_lock.release(force=True)

@@ -90,11 +90,11 @@ def test_facts_and_summaries_belong_to_one_user_and_one_agent(store):
 
 def test_settling_empties_the_inbox_and_keeps_the_receipt_in_one_step(store, connect, claim):
     assert (store.queued_users(), list(store.history("ada"))) == (["ada"], [])
-    _, commit_id = store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+    _, commit_id = store.update(ADA, lambda _: ADDITION, actor="test", completion=settling(claim))
     assert (connect().inbox("ada"), store.queued_users()) == ([], [])
     assert [receipt["commit_id"] for receipt in connect().receipts("ada", NOW)] == [commit_id]
     with pytest.raises(ClaimLostError):
-        store.update(ADA, lambda _: Plan(), actor="test", settle=settling(claim))
+        store.update(ADA, lambda _: Plan(), actor="test", completion=settling(claim))
 
 
 def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
@@ -102,7 +102,7 @@ def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
     claim.lease.release()
     connect().try_lease("ada").release()
     with pytest.raises(ClaimLostError):
-        store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+        store.update(ADA, lambda _: ADDITION, actor="test", completion=settling(claim))
     assert (store.load(ADA).facts, len(store.inbox("ada"))) == ({}, 1)
 
 
@@ -124,7 +124,7 @@ def test_erasure_fences_running_work_and_keeps_only_the_fingerprints(store, conn
     store.update(ADA, lambda _: ADDITION, actor="test")
     assert connect().erase_user("ada") == {"facts": 1, "notes": 0, "commits": 1, "cancelled": 1}
     with pytest.raises(ClaimLostError):
-        store.update(ADA, lambda _: ADDITION, actor="test", settle=settling(claim))
+        store.update(ADA, lambda _: ADDITION, actor="test", completion=settling(claim))
     assert (store.load(ADA).facts, store.load(ADA).summaries, list(store.history("ada"))) == ({}, {}, [])
     kept = []
     store.enqueue(claim.submission, lambda seen: QueueUpdate(kept.append(seen) or seen, []))
@@ -161,7 +161,7 @@ def test_a_rewrite_is_seen_elsewhere_and_an_erasing_one_takes_the_claim_away(sto
     store.rewrite_user("ada", lambda dossier: replace(dossier, agents={}, commits=()), erasing=True)
     assert (other.load(ADA).facts, list(other.history("ada")), len(other.inbox("ada"))) == ({}, [], 1)
     with pytest.raises(ClaimLostError):
-        store.update(ADA, lambda _: Plan(), actor="test", settle=settling(claim))
+        store.update(ADA, lambda _: Plan(), actor="test", completion=settling(claim))
     store.rewrite_user("ada", lambda _: whole)
     assert replace(other.load_user_data("ada"), queued={}) == replace(whole, queued={})
 
