@@ -1,4 +1,8 @@
-"""Kept conversations: which turns are kept, and how each is tied to the facts that rest on it."""
+"""Builds the turns that are kept for search, and links them to the facts that they state.
+
+A link has a fact's id and a hash of its text. A kept turn is returned by search only while every fact that it is linked
+to still has that text. So linking a turn to a fact that is being removed or changed hides the turn.
+"""
 
 import hashlib
 from collections import Counter
@@ -10,132 +14,199 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.review_queue import unapproved_facts
 from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.models.changes import Plan, QuotedFact
+from qcdoc_mem.models.changes import FactChange, Plan, QuotedFact
 from qcdoc_mem.models.chunks import split_text
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn, TurnLink, text_hash
 from qcdoc_mem.text.words import shorten
 
-_PART_BYTES = 1_200
-_REPLY_CHARS = 8_000
-_STAND_IN_CHARS, _STAND_IN_SHARE = 600, 2 / 3
-_STILL_TRUE = ("evict", "merge")
+_MAX_PART_BYTES = 1_200
+_MAX_REPLY_CHARS = 8_000
+_ID_HASH_CHARS = 16
+_MAX_STAND_IN_CHARS = 600
+_MIN_STAND_IN_TERM_SHARE = 2 / 3
+_QUOTE_END_CHARS = 40
+_ACTIONS_ON_TRUE_FACTS = ("evict", "merge")
 
 
 def build_kept_turns(turns: Iterable[Turn], thread_id: str | None, now: datetime, days: float) -> list[KeptTurn]:
-    """Cut turns into parts that fit a context."""
-    kept: list[KeptTurn] = []
+    """Return the records that keep some turns for `days`. A long turn is split into parts that fit a context."""
+    kept_turns: list[KeptTurn] = []
     for turn in turns:
-        for part in split_text(turn.text if turn.role == "user" else shorten(turn.text, _REPLY_CHARS), _PART_BYTES):
-            received_at = now + timedelta(microseconds=len(kept))
-            name = hashlib.sha256(f"{received_at} {thread_id} {part}".encode()).hexdigest()[:16]
-            said_at, expires_at = turn.at.astimezone(UTC), now + timedelta(days=days)
-            kept.append(
-                KeptTurn(
-                    f"turn_{name}", part, turn.role, turn.name, thread_id, turn.id, said_at, received_at, expires_at
-                )
+        text = turn.text if turn.role == "user" else shorten(turn.text, _MAX_REPLY_CHARS)
+        for part in split_text(text, _MAX_PART_BYTES):
+            received_at = now + timedelta(microseconds=len(kept_turns))  # This records the order of the turns.
+            digest = hashlib.sha256(f"{received_at} {thread_id} {part}".encode()).hexdigest()
+            kept_turn = KeptTurn(
+                id=f"turn_{digest[:_ID_HASH_CHARS]}",
+                content=part,
+                role=turn.role,
+                speaker=turn.name,
+                thread_id=thread_id,
+                message_id=turn.id,
+                created_at=turn.at.astimezone(UTC),
+                received_at=received_at,
+                expires_at=now + timedelta(days=days),
             )
-    return kept
+            kept_turns.append(kept_turn)
+    return kept_turns
 
 
-def without_already_kept(turns: Iterable[KeptTurn], held: Iterable[KeptTurn]) -> list[KeptTurn]:
-    """Leave out of a conversation that is sent again each turn that is already `held`."""
-    unmatched, rest = Counter((turn.thread_id, turn.role, turn.content) for turn in held), []
+def without_already_kept(turns: Iterable[KeptTurn], stored_turns: Iterable[KeptTurn]) -> list[KeptTurn]:
+    """Return the turns that are not stored yet. If "No" was said twice and is stored once, the second is returned."""
+    unmatched_counts = Counter((turn.thread_id, turn.role, turn.content) for turn in stored_turns)
+    new_turns = []
     for turn in turns:
-        unmatched[key := (turn.thread_id, turn.role, turn.content)] -= 1
-        rest += [turn] if unmatched[key] < 0 else []
-    return rest
+        key = (turn.thread_id, turn.role, turn.content)
+        if unmatched_counts[key] > 0:
+            unmatched_counts[key] -= 1
+        else:
+            new_turns.append(turn)
+    return new_turns
 
 
-def can_stand_in_for(turn: KeptTurn, fact: Fact, catalog: ScopeIndex) -> bool:
-    """Tell whether a turn says enough of a fact to be shown in its place, as "Yes, always" does not."""
-    said = {*catalog.search_terms(turn.id), *catalog.analyzer.index_terms(turn.speaker or "")}
-    terms = catalog.analyzer.query_terms(fact.content)
-    names = catalog.analyzer.query_terms(
-        " ".join(word for word in fact.content.split()[1:] if not word.islower()) or "."
-    )
-    covered = sum(term in said for term in terms) >= _STAND_IN_SHARE * len(terms)
-    return (
-        len(turn.content) <= _STAND_IN_CHARS and covered and said.issuperset(name for name in names if name.isascii())
-    )
+def can_stand_in_for(turn: KeptTurn, fact: Fact, index: ScopeIndex) -> bool:
+    """Tell whether a turn says enough of a fact to be shown in its place. "Yes, always" does not.
+
+    The turn must be short, and have two thirds of the fact's terms and all of its names and numbers.
+    """
+    if len(turn.content) > _MAX_STAND_IN_CHARS:
+        return False
+    turn_terms = {*index.search_terms(turn.id), *index.analyzer.index_terms(turn.speaker or "")}
+    fact_terms = index.analyzer.query_terms(fact.content)
+    shared_terms = [term for term in fact_terms if term in turn_terms]
+    if len(shared_terms) < _MIN_STAND_IN_TERM_SHARE * len(fact_terms):
+        return False
+    # The first word has a capital anyway, and case shows nothing in a script that has none.
+    names = [word for word in fact.content.split()[1:] if not word.islower()]
+    name_terms = index.analyzer.query_terms(" ".join(names) or ".")
+    return all(term in turn_terms for term in name_terms if term.isascii())
 
 
-def with_turn_links(plan: Plan, catalog: ScopeIndex, policy: Policy) -> Plan:
-    """Tie facts to the turns that were cited for them, and each that stops being true to every turn that states it."""
-    if not catalog.snapshot.turns or not (plan.facts or plan.citations or plan.pending_items):
+def with_turn_links(plan: Plan, index: ScopeIndex, policy: Policy) -> Plan:
+    """Add to a plan the links between kept turns and the facts that it changes.
+
+    A new fact is linked to the turns that it was extracted from. A fact that stops being true is linked to every turn
+    that states it, which hides them. A fact that is removed while it is still true is unlinked, so its turns stay.
+    """
+    if not index.snapshot.turns or not (plan.facts or plan.citations or plan.pending_items):
         return plan
-    ties = [_tie(key, cited.fact) for cited in plan.citations for key in _cited(cited, catalog)]
-    for merged in (change.after for change in plan.facts if change.after and not change.before):
-        ties += (_tie(key, merged) for source in merged.merged_from for key in catalog.linked_turn_ids(source))
-    back = [change.after for change in plan.facts if change.action == "undo" and change.after and not change.before]
-    for fact in (fact for fact in back if fact.quote):
-        ties += (
-            _tie(key, fact)
-            for key in _cited(QuotedFact(fact, fact.quote, "", fact.thread_id, fact.message_id), catalog)
-        )
-    for fact in unapproved_facts(plan.pending_items):
-        quoted = [tie.turn_id for tie in ties if tie.fact_id == fact.id]
-        ties += (_tie(key, fact) for key in sorted(_stating(fact, catalog, quoted)))
-    telling_the_news, restored = {tie.turn_id for tie in ties}, {fact.id for fact in back}
-    untied = []
+    restored_facts = _find_restored_facts(plan)
+    links = _link_new_facts(plan, restored_facts, index)
+    # A turn such as "I moved from Porto to Braga" states the old fact too, but must not be hidden with it.
+    turns_with_new_facts = {link.turn_id for link in links}
+    restored_ids = {fact.id for fact in restored_facts}
+    unlinked_ids = []
     for change in plan.facts:
-        if change.before is None:
+        old_fact = change.before
+        if old_fact is None:
             continue
-        if change.action in _STILL_TRUE or (not change.after and restored.intersection(change.before.merged_from)):
-            untied.append(change.id)
-        elif _is_withdrawn(change.before, change.after):
-            stating = _stating(change.before, catalog) - telling_the_news
-            if change.action == "forget":
-                stating |= _giving_away(change.before, catalog, policy)
-            if change.action == "undo" and (again := change.after):
-                stating = {key for key in stating if _tie(key, again) not in catalog.snapshot.links.get(key, ())}
-            ties += (_tie(turn_id, change.before) for turn_id in sorted(stating))
-    return replace(
-        plan,
-        links=(*plan.links, *ties),
-        unlinked_fact_ids=(*plan.unlinked_fact_ids, *filter(catalog.linked_turn_ids, untied)),
-    )
+        is_undone_merge = change.after is None and not restored_ids.isdisjoint(old_fact.merged_from)
+        if change.action in _ACTIONS_ON_TRUE_FACTS or is_undone_merge:
+            if index.linked_turn_ids(change.id):
+                unlinked_ids.append(change.id)
+        elif change.after is None or change.after.content != old_fact.content:
+            turn_ids = _find_turns_to_hide(change, old_fact, turns_with_new_facts, index, policy)
+            links += _link_turns(sorted(turn_ids), old_fact)
+    return replace(plan, links=(*plan.links, *links), unlinked_fact_ids=(*plan.unlinked_fact_ids, *unlinked_ids))
 
 
-def _tie(turn_id: str, fact: Fact) -> TurnLink:
+def _find_restored_facts(plan: Plan) -> list[Fact]:
+    """Return the removed facts that a plan brings back."""
+    return [change.after for change in plan.facts if change.action == "undo" and change.after and not change.before]
+
+
+def _link_new_facts(plan: Plan, restored_facts: Sequence[Fact], index: ScopeIndex) -> list[TurnLink]:
+    """Return the links for the facts that a plan cites, merges, restores or puts up for review."""
+    links = []
+    for citation in plan.citations:
+        links += _link_turns(_find_quoted_turns(citation, index), citation.fact)
+    for change in plan.facts:
+        if change.after and not change.before:
+            for source_id in change.after.merged_from:
+                links += _link_turns(index.linked_turn_ids(source_id), change.after)
+    for fact in restored_facts:
+        if fact.quote:
+            citation = QuotedFact(fact, fact.quote, "", fact.thread_id, fact.message_id)
+            links += _link_turns(_find_quoted_turns(citation, index), fact)
+    # A fact that waits for approval is not stored yet, so these links hide every turn that states it until it is.
+    for fact in unapproved_facts(plan.pending_items):
+        quoted_turn_ids = [link.turn_id for link in links if link.fact_id == fact.id]
+        links += _link_turns(sorted(_find_turns_stating(fact, index, quoted_turn_ids)), fact)
+    return links
+
+
+def _find_turns_to_hide(
+    change: FactChange, old_fact: Fact, turns_with_new_facts: set[str], index: ScopeIndex, policy: Policy
+) -> set[str]:
+    """Return the ids of the turns to hide because a change removes or rewords `old_fact`."""
+    turn_ids = _find_turns_stating(old_fact, index) - turns_with_new_facts
+    if change.action == "forget":
+        turn_ids |= _find_turns_revealing(old_fact, index, policy)
+    if change.action == "undo" and change.after:
+        # The undo brings back an earlier wording, and the turns that are linked to that wording return with it.
+        stored_links = index.snapshot.links
+        return {turn_id for turn_id in turn_ids if _link(turn_id, change.after) not in stored_links.get(turn_id, ())}
+    return turn_ids
+
+
+def _find_quoted_turns(citation: QuotedFact, index: ScopeIndex) -> list[str]:
+    """Return the id of the latest turn that contains a quote.
+
+    A long message is kept in parts, and the quote may span two. Then the parts with its start and its end are returned.
+    """
+    message_parts = []
+    for turn in index.thread_turns(citation.thread_id):
+        if turn.role == "user" and turn.message_id == citation.message_id:
+            message_parts.append(turn)
+
+    quote = citation.quote
+    matches = [turn for turn in message_parts if quote in turn.content]
+    wanted_count = 1
+    if not matches:
+        start = quote[:_QUOTE_END_CHARS]
+        end = quote[-_QUOTE_END_CHARS:]
+        matches = [turn for turn in message_parts if start in turn.content or end in turn.content]
+        wanted_count = 2
+    # Messages with no id cannot be told apart by it, so prefer the turns that are part of the cited message's text.
+    best_matches = [turn for turn in matches if turn.content in citation.message] or matches
+    return [turn.id for turn in best_matches[-wanted_count:]]
+
+
+def _find_turns_stating(fact: Fact, index: ScopeIndex, quoted_turn_ids: Sequence[str] = ()) -> set[str]:
+    """Return the ids of the turns that state a fact, and of the replies to them that repeat any of its terms.
+
+    A turn states a fact if it has all of the fact's terms, is already linked to it, or is among `quoted_turn_ids`.
+    """
+    fact_terms = set(index.analyzer.query_terms(fact.content))
+    turns = index.snapshot.turns
+    turn_ids = {*index.linked_turn_ids(fact.id), *quoted_turn_ids}
+    if fact_terms:
+        turn_ids.update(turn_id for turn_id in turns if fact_terms.issubset(index.search_terms(turn_id)))
+    reply_ids = set()
+    for turn_id in turn_ids:
+        if turn_id not in turns:
+            continue
+        reply = index.turn_at_offset(turn_id, 1)
+        if reply and reply.role == "assistant" and not fact_terms.isdisjoint(index.search_terms(reply.id)):
+            reply_ids.add(reply.id)
+    return turn_ids | reply_ids
+
+
+def _find_turns_revealing(fact: Fact, index: ScopeIndex, policy: Policy) -> set[str]:
+    """Return the ids of the turns from which the fact's erasure will cut something."""
+    other_contents = (other.content for other in index.snapshot.facts.values() if other.id != fact.id)
+    scrubber = Scrubber([fact], other_contents, policy)
+    turn_ids = set()
+    for turn in index.snapshot.turns.values():
+        shares_a_term = not scrubber.terms.isdisjoint(index.search_terms(turn.id))
+        if shares_a_term and scrubber.reveals_facts(turn.content):
+            turn_ids.add(turn.id)
+    return turn_ids
+
+
+def _link_turns(turn_ids: Iterable[str], fact: Fact) -> list[TurnLink]:
+    return [_link(turn_id, fact) for turn_id in turn_ids]
+
+
+def _link(turn_id: str, fact: Fact) -> TurnLink:
     return TurnLink(turn_id, fact.id, text_hash(fact.content))
-
-
-def _is_withdrawn(before: Fact, after: Fact | None) -> bool:
-    return after is None or after.content != before.content
-
-
-def _cited(cited: QuotedFact, catalog: ScopeIndex) -> list[str]:
-    """Return the latest turn that holds the quote, or the parts that hold its ends."""
-    said = [
-        turn
-        for turn in catalog.thread_turns(cited.thread_id)
-        if (turn.role, turn.message_id) == ("user", cited.message_id)
-    ]
-    for words in ([cited.quote], [cited.quote[:40], cited.quote[-40:]]):
-        if found := [turn for turn in said if any(each in turn.content for each in words)]:
-            exact = [turn for turn in found if turn.content in cited.message] or found
-            return [turn.id for turn in exact[-len(words) :]]
-    return []
-
-
-def _giving_away(fact: Fact, catalog: ScopeIndex, policy: Policy) -> set[str]:
-    """Return the turns that the fact's erasure will cut."""
-    others = (other.content for other in catalog.snapshot.facts.values() if other.id != fact.id)
-    scrubber = Scrubber([fact], others, policy)
-    turns = (
-        turn for turn in catalog.snapshot.turns.values() if not scrubber.terms.isdisjoint(catalog.search_terms(turn.id))
-    )
-    return {turn.id for turn in turns if scrubber.reveals_facts(turn.content)}
-
-
-def _stating(fact: Fact, catalog: ScopeIndex, cited: Sequence[str] = ()) -> set[str]:
-    """Return the turns that hold all of a fact's telling words, and the replies that take any of them up."""
-    terms, turns = set(catalog.analyzer.query_terms(fact.content)), catalog.snapshot.turns
-    found = {key for key in turns if terms and terms.issubset(catalog.search_terms(key))}
-    found.update(catalog.linked_turn_ids(fact.id), cited)
-    replies = (catalog.turn_at_offset(key, 1) for key in found if key in turns)
-    return found | {
-        reply.id
-        for reply in replies
-        if reply and reply.role == "assistant" and terms.intersection(catalog.search_terms(reply.id))
-    }

@@ -1,29 +1,33 @@
-"""Finding, in one message, the requests that limit what may be remembered."""
+"""Finds, within one message, the phrases and `<private>` tags that limit what may be remembered.
+
+There are two kinds of request. A request for privacy ("Don't remember this") keeps messages from the extractor. A
+request to forget ("Forget my address") has to reach the extractor, which removes the stored facts that it names.
+"""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from string import Template
-from typing import Any
 
+from qcdoc_mem.conversations.patterns import Patterns, compile_any_of
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
-# A tag that stands alone between backticks is being talked about.
-_TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)<(/?)private(?:\s[^<>]{0,200})?>")
+# A tag that stands alone between backticks is only being talked about, so it does not match.
+_PRIVATE_TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)<(?P<closing>/?)private(?:\s[^<>]{0,200})?>")
+# Text in backticks, or in double quotes that open after the start of the sentence.
 _QUOTATION = re.compile(r'(?<=\S )"[^"\n]{1,200}"|`[^`\n]{1,200}`')
 _CLAUSE_END = re.compile(r"[,:;.!?。]|\s[-–]\s|—|\s(?:but|because|since)\s|$")
 
 
 @dataclass(frozen=True, slots=True)
 class PrivacyRequest:
-    """A user's request that their message is not remembered, and what else the request covers."""
+    """A user's request that their message is not remembered. The fields say what else the request covers."""
 
     previous_message: bool = False
     next_message: bool = False
     rest_of_chat: bool = False
     whole_chat: bool = False
-    removes: bool = False
-    """It is plain enough to remove what the previous message, or the whole chat, has already left in the store."""
+    removes_stored: bool = False
+    """The request is clear enough to remove what was already stored from the previous message or the whole chat."""
     statement: str = ""
     """What the request itself states: "i have asthma" in "Don't remember that I have asthma"."""
     topic: str = ""
@@ -31,12 +35,17 @@ class PrivacyRequest:
     topic_request: str = ""
     """The words that ask for that topic to be removed, which an extractor has to read."""
 
+    @property
+    def subject(self) -> str:
+        """The statement or the topic, or an empty string if the request has neither."""
+        return self.statement or self.topic
+
 
 class PrivacyPhrases:
-    """The patterns of `prompts/patterns/privacy`, compiled."""
+    """Recognises requests for privacy and requests to forget, using the patterns in `prompts/patterns/privacy`."""
 
-    def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        self._request = _compile(patterns, "private", "rest_of_chat", "whole_chat", "statement", "topic")
+    def __init__(self, patterns: Patterns) -> None:
+        self._any_request = _compile(patterns, "private", "rest_of_chat", "whole_chat", "statement", "topic")
         self._ordinary = _compile(patterns, "ordinary")
         self._condition = _compile(patterns, "condition")
         self._own_voice = _compile(patterns, "own_voice")
@@ -54,92 +63,123 @@ class PrivacyPhrases:
         self._withdraw_named = _compile(patterns, "withdraw_named")
 
     def find_request(self, text: str) -> PrivacyRequest | None:
-        """Return what a message asks not to be remembered, or None if it asks nothing of the kind."""
+        """Return a message's request for privacy, or None if it makes none."""
         request = None
         for sentence in split_sentences(text):
-            plain = _plain(sentence)
-            if request and self._resume.search(plain):
+            normalized = _normalize(sentence)
+            if request and self._resume.search(normalized):
                 request = replace(request, rest_of_chat=False)
-            if not self._request.search(plain):
+            if not self._any_request.search(normalized):
                 continue
-            plain = self._ordinary.sub(_blanked, plain)
-            if not self._request.search(plain):
+            normalized = self._blank_out_ordinary_phrases(normalized)
+            if not self._any_request.search(normalized):
                 continue
             request = request or PrivacyRequest()
-            if not self._is_doubtful(plain):
-                request = self._with_reach(request, sentence, plain)
-        if request != PrivacyRequest():
-            return request
-        message = self._ordinary.sub(_blanked, " ".join(_plain(text).split()))
-        if self._is_doubtful(message):
-            return request
-        if found := self._previous_message.search(message):
-            return PrivacyRequest(previous_message=True, removes=bool(self._removal.search(found[0])))
-        return PrivacyRequest(next_message=bool(self._next_message.search(message)))
-
-    def _is_doubtful(self, plain: str) -> bool:
-        """Tell whether a request may be about a program or another person, or may be the user failing to recall."""
-        return bool(self._condition.search(plain)) and not self._own_voice.search(plain)
-
-    def _with_reach(self, request: PrivacyRequest, sentence: str, plain: str) -> PrivacyRequest:
-        """Add what one sentence covers beyond its own message. What it names wins over words such as "from now on"."""
-        if found := self._statement.search(plain):
-            return replace(request, statement=plain[found.end() : _clause_end(plain, found.end())])
-        if found := self._topic.search(plain):
-            end = _clause_end(plain, found.end())
-            topic_request = _original(sentence, plain, found.start(), end)
-            return replace(request, topic=plain[found.end() : end], topic_request=topic_request)
-        if found := self._whole_chat.search(plain):
-            return replace(request, rest_of_chat=True, whole_chat=True, removes=bool(self._removal.search(found[0])))
-        if self._rest_of_chat.search(plain):
-            return replace(request, rest_of_chat=True)
+            if not self._is_doubtful(normalized):
+                request = self._widen_request(request, sentence, normalized)
+        covers_only_own_message = request == PrivacyRequest()
+        if covers_only_own_message:
+            return self._widen_to_adjacent_message(text)
         return request
 
     def text_after_resuming(self, text: str) -> str | None:
-        """Return what follows the words with which a message goes back on the record, or None if it does not."""
-        end = 0
+        """Return what follows the words that put a chat back on the record, or None if a message has no such words.
+
+        For "Back on the record. I keep bees." that is "I keep bees."
+        """
+        sentence_end = 0
         for sentence in split_sentences(text):
-            end = text.index(sentence, end) + len(sentence)
-            plain = _plain(sentence)
-            if found := self._resume.search(plain):
-                rest = _original(sentence, plain, found.end(), len(plain))
-                return (rest + text[end:]).lstrip(" .!\n")
+            sentence_end = text.index(sentence, sentence_end) + len(sentence)
+            normalized = _normalize(sentence)
+            if match := self._resume.search(normalized):
+                rest_of_sentence = _as_written(sentence, normalized, match.end(), len(normalized))
+                return (rest_of_sentence + text[sentence_end:]).lstrip(" .!\n")
         return None
 
     def is_only_a_request(self, text: str) -> bool:
-        """Tell whether a message is about what may be remembered, and has nothing that could be learnt."""
+        """Tell whether a message is only about what may be remembered, so that no fact could be extracted from it."""
         if self.find_request(text) or self.text_after_resuming(text) == "":
             return True
-        return all(
-            split_words(self.find_forget_clause(sentence)) == split_words(sentence)
-            for sentence in split_sentences(text)
-        )
+        for sentence in split_sentences(text):
+            if split_words(self.find_forget_clause(sentence)) != split_words(sentence):
+                return False
+        return True
 
     def asks_to_forget(self, sentence: str) -> bool:
-        """Tell whether a sentence asks for something that is stored to be removed."""
-        return self._forget.search(_plain(sentence)) is not None
+        """Tell whether a sentence asks for something that is stored to be removed, as "Forget my job" does."""
+        return self._forget.search(_normalize(sentence)) is not None
+
+    def find_forget_requests(self, text: str) -> list[str]:
+        """Return the sentences of a message that ask for something to be forgotten."""
+        return [sentence for sentence in split_sentences(text) if self.asks_to_forget(sentence)]
 
     def find_forget_clause(self, sentence: str) -> str:
-        """Return only the clause in which a sentence asks for something to be removed. It may be empty."""
-        plain = _plain(sentence)
-        found = self._forget.search(plain)
-        if found is None:
+        """Return only the clause in which a sentence asks for something to be forgotten, or an empty string.
+
+        For "I have lupus, so forget that I have asthma" that is "so forget that I have asthma".
+        """
+        normalized = _normalize(sentence)
+        match = self._forget.search(normalized)
+        if match is None:
             return ""
-        start = max((mark.end() for mark in _CLAUSE_END.finditer(plain[: found.end()]) if mark[0]), default=0)
-        # Words before the request may be private, as in "I have lupus and forget my pills".
-        if split_words(plain[: found.start()]) and not self._forget_opening.search(plain[start:]):
+        start = _clause_start(normalized, match.end())
+        # The request must open its clause, since words before it may be private: "I have lupus and forget my pills".
+        if split_words(normalized[: match.start()]) and not self._forget_opening.search(normalized[start:]):
             return ""
-        return _original(sentence, plain, start, _clause_end(plain, found.end()))
+        return _as_written(sentence, normalized, start, _clause_end(normalized, match.end()))
 
     def withdraws_request(self, sentence: str) -> bool:
         """Tell whether a sentence takes back the request before it, as "No, keep it" does."""
-        return self._withdraw.search(_plain(sentence)) is not None
+        return self._withdraw.search(_normalize(sentence)) is not None
 
     def find_subject_to_keep(self, sentence: str) -> str:
-        """Return what a change of mind names: "the allergy" in "Actually, keep the allergy". It may be empty."""
-        plain = _plain(sentence)
-        found = self._withdraw_named.search(plain)
-        return plain[found.end() : _clause_end(plain, found.end())] if found else ""
+        """Return what a change of mind names, or an empty string: "the allergy" in "Actually, keep the allergy"."""
+        normalized = _normalize(sentence)
+        match = self._withdraw_named.search(normalized)
+        if match is None:
+            return ""
+        return _rest_of_clause(normalized, match.end())
+
+    def _blank_out_ordinary_phrases(self, normalized: str) -> str:
+        """Blank out the words that only look like a request, as in "I don't remember this song"."""
+        return self._ordinary.sub(_underscores, normalized)
+
+    def _is_doubtful(self, normalized: str) -> bool:
+        """Tell whether a request may be about a program or another person, or may be the user failing to recall.
+
+        "For guest users, don't store this conversation" is doubtful, so it covers only its own message.
+        """
+        return bool(self._condition.search(normalized)) and not self._own_voice.search(normalized)
+
+    def _widen_request(self, request: PrivacyRequest, sentence: str, normalized: str) -> PrivacyRequest:
+        """Add what one sentence covers beyond its own message. A subject wins over words such as "from now on"."""
+        if match := self._statement.search(normalized):
+            return replace(request, statement=_rest_of_clause(normalized, match.end()))
+        if match := self._topic.search(normalized):
+            end = _clause_end(normalized, match.end())
+            topic_request = _as_written(sentence, normalized, match.start(), end)
+            return replace(request, topic=normalized[match.end() : end], topic_request=topic_request)
+        if match := self._whole_chat.search(normalized):
+            return replace(request, rest_of_chat=True, whole_chat=True, removes_stored=self._asks_for_removal(match))
+        if self._rest_of_chat.search(normalized):
+            return replace(request, rest_of_chat=True)
+        return request
+
+    def _widen_to_adjacent_message(self, text: str) -> PrivacyRequest:
+        """Return the request of a message that names nothing, which may then mean the message before or after it.
+
+        "Don't remember that." means the previous message, and "Can I tell you something off the record?" the next.
+        """
+        normalized = self._blank_out_ordinary_phrases(" ".join(_normalize(text).split()))
+        if self._is_doubtful(normalized):
+            return PrivacyRequest()
+        if match := self._previous_message.search(normalized):
+            return PrivacyRequest(previous_message=True, removes_stored=self._asks_for_removal(match))
+        return PrivacyRequest(next_message=bool(self._next_message.search(normalized)))
+
+    def _asks_for_removal(self, request_match: re.Match[str]) -> bool:
+        """Tell whether a request is clear enough to remove what is stored. "Can you not remember that?" is not."""
+        return self._removal.search(request_match[0]) is not None
 
 
 def split_private_blocks(text: str) -> tuple[str, str]:
@@ -147,59 +187,83 @@ def split_private_blocks(text: str) -> tuple[str, str]:
 
     A tag that is never closed hides the rest of the text, and one that was never opened hides the start.
     """
-    public: list[str] = []
-    private: list[str] = []
+    public_parts: list[str] = []
+    private_parts: list[str] = []
     depth = 0
     position = 0
-    for tag in _TAG.finditer(text):
-        (private if depth else public).append(text[position : tag.start()])
+    for tag in _PRIVATE_TAG.finditer(text):
+        if depth:
+            private_parts.append(text[position : tag.start()])
+        else:
+            public_parts.append(text[position : tag.start()])
         position = tag.end()
-        if not tag[1]:
+        if not tag["closing"]:
             depth += 1
         elif depth:
             depth -= 1
         else:
-            private += public
-            public = []
-    if not position:
+            private_parts += public_parts
+            public_parts = []
+    if position == 0:
         return text, ""
-    (private if depth else public).append(text[position:])
+    if depth:
+        private_parts.append(text[position:])
+    else:
+        public_parts.append(text[position:])
     # A line break keeps the words on either side of a block from reading as one sentence.
-    return "\n".join(part.strip() for part in public if part.strip()), "\n".join(private)
+    public_text = "\n".join(part.strip() for part in public_parts if part.strip())
+    return public_text, "\n".join(private_parts)
 
 
 def without_private_blocks(text: str) -> str:
     """Return a text without its `<private>` blocks."""
-    return split_private_blocks(text)[0]
+    public_text, _ = split_private_blocks(text)
+    return public_text
 
 
-def _compile(patterns: Mapping[str, Mapping[str, Any]], *keys: str) -> re.Pattern[str]:
-    alternatives = []
-    for language in patterns.values():
+def _compile(patterns: Patterns, *section_names: str) -> re.Pattern[str]:
+    """Compile some sections into one pattern, with each `$name` replaced by that term of the same language."""
+    expressions = []
+    for sections in patterns.values():
         terms: dict[str, str] = {}
-        for name, pattern in language.get("terms", {}).items():
-            terms[name] = f"(?:{Template(pattern).safe_substitute(terms)})"
-        for key in keys:
-            for pattern in language.get(key, ()):
-                alternatives.append(f"(?:{Template(pattern).safe_substitute(terms)})")
-    return re.compile("|".join(alternatives) or "(?!)")
+        for name, term in sections.get("terms", {}).items():
+            terms[name] = f"(?:{Template(term).safe_substitute(terms)})"
+        for section_name in section_names:
+            for entry in sections.get(section_name, ()):
+                expressions.append(Template(entry).safe_substitute(terms))
+    return compile_any_of(expressions)
 
 
-def _plain(text: str) -> str:
-    """Fold a text and blank out what it only quotes."""
-    return _QUOTATION.sub(_blanked, fold(text))
+def _normalize(text: str) -> str:
+    """Fold a text, and blank out what it only quotes, as in: What does "off the record" mean?"""
+    return _QUOTATION.sub(_underscores, fold(text))
 
 
-def _blanked(found: re.Match[str]) -> str:
-    return "_" * len(found[0])
+def _underscores(match: re.Match[str]) -> str:
+    """Return a replacement of the same length as the match, so that no offset changes."""
+    return "_" * len(match[0])
 
 
-def _clause_end(plain: str, start: int) -> int:
-    found = _CLAUSE_END.search(plain, start)
-    return found.start() if found else len(plain)
+def _clause_start(normalized: str, offset: int) -> int:
+    """Return where the clause that reaches `offset` starts."""
+    start = 0
+    for boundary in _CLAUSE_END.finditer(normalized[:offset]):
+        if boundary[0]:  # The pattern also matches the empty string at the end.
+            start = boundary.end()
+    return start
 
 
-def _original(sentence: str, plain: str, start: int, end: int) -> str:
-    """Return part of a sentence as it was written, unless folding has moved its characters."""
-    source = sentence if len(sentence) == len(plain) else plain
+def _clause_end(normalized: str, offset: int) -> int:
+    """Return where the clause that continues at `offset` ends."""
+    boundary = _CLAUSE_END.search(normalized, offset)
+    return boundary.start() if boundary else len(normalized)
+
+
+def _rest_of_clause(normalized: str, offset: int) -> str:
+    return normalized[offset : _clause_end(normalized, offset)]
+
+
+def _as_written(sentence: str, normalized: str, start: int, end: int) -> str:
+    """Return part of a sentence as the user wrote it, or in its normalized form if folding changed the offsets."""
+    source = sentence if len(sentence) == len(normalized) else normalized
     return source[start:end].strip(" ,;:")

@@ -1,4 +1,8 @@
-"""Taking back what earlier messages did, when the user edits one, makes it private, or withdraws its request."""
+"""Plans how to take back the effects of earlier messages.
+
+That is needed when the user edits a message, makes one private afterwards, or withdraws a request to forget.
+`extraction/retracting.py` applies these plans to the store.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,31 +13,32 @@ from qcdoc_mem.gates.evidence import clearly_states
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.history.undo import plan_undo
-from qcdoc_mem.models.changes import Commit, Plan
+from qcdoc_mem.models.changes import Commit, FactChange, Plan
 from qcdoc_mem.models.privacy_state import MessageRef, term_codes
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 HistoryReader = Callable[[datetime], Iterable[Commit]]
-"""Returns the scope's commits from a moment on, the newest first."""
+"""Returns the scope's commits since a moment, the newest first."""
 
 
 @dataclass(slots=True)
 class Retraction:
-    """What one submission takes back. Applying it twice changes nothing more."""
+    """What one submission takes back. It is false if that is nothing. Applying it a second time changes nothing."""
 
     edits: list[Turn] = field(default_factory=list)
-    """The new wording of each edited message. It is marked `private` if the edit made any of it so."""
+    """The new text of each edited message. It is marked `private` if the edit made any of the message private."""
     messages: list[MessageRef] = field(default_factory=list)
-    """Earlier messages that are now private."""
+    """The earlier messages that have become private."""
     whole_thread: bool = False
+    """Everything that the thread has sent has become private."""
     statements: list[str] = field(default_factory=list)
-    """What the user asked not to be remembered, in whichever thread it was learnt."""
+    """What the user asked not to be remembered. Facts that state it are removed, whichever thread they came from."""
     subjects: list[str] = field(default_factory=list)
     """Those statements, and the topics that the user named. The thread's queued messages about them are dropped."""
     withdrawn: MessageRef | None = None
-    """A message whose request to forget no longer stands."""
+    """A message whose request to forget has been withdrawn."""
 
     @property
     def is_private(self) -> bool:
@@ -45,137 +50,181 @@ class Retraction:
 
 
 def plan_retraction(
-    situation: WriteContext, retraction: Retraction, thread_id: str | None, history: HistoryReader
+    context: WriteContext, retraction: Retraction, thread_id: str | None, read_history: HistoryReader
 ) -> Plan:
-    """Remove the facts that came from retracted words, and restore the facts that those had replaced."""
-    draft = PlanBuilder(situation, thread_id)
-    removed = []
-    for fact in situation.snapshot.facts.values():
-        if action := _action_for(fact, retraction, thread_id, situation.policy):
-            draft.remove_fact(fact, action)
-            removed.append(fact)
-    for held in draft.review_queue:
-        action = _action_for(held.fact, retraction, thread_id, situation.policy) if held.fact else None
-        if action == "forget" and not held.edits:
-            draft.forget_pending_item(held)
-        elif action or (retraction.whole_thread and held.thread_id == thread_id):
-            draft.review_queue.remove(held.id)
-    own = [fact for fact in removed if fact.thread_id == thread_id]
-    for fact in _replaced_by(own, history):
-        is_retracted = _action_for(fact, retraction, thread_id, situation.policy)
-        if not (is_retracted or fact.id in situation.snapshot.facts or draft.find_duplicate(fact.content)):
-            draft.put_fact(fact, "undo")
-    return draft.build()
+    """Plan to remove the facts and pending items that came from retracted words, and to restore what they replaced."""
+    builder = PlanBuilder(context, thread_id)
+    removed_from_thread = []
+    for fact in context.snapshot.facts.values():
+        if action := _removal_action(fact, retraction, thread_id, context.policy):
+            builder.remove_fact(fact, action)
+            if fact.thread_id == thread_id:
+                removed_from_thread.append(fact)
+
+    for item in builder.review_queue:
+        action = None
+        if item.fact:
+            action = _removal_action(item.fact, retraction, thread_id, context.policy)
+        if action == "forget" and not item.edits:
+            builder.forget_pending_item(item)
+        elif action or (retraction.whole_thread and item.thread_id == thread_id):
+            builder.review_queue.remove(item.id)
+
+    for fact in _find_replaced_facts(removed_from_thread, read_history):
+        is_retracted_too = _removal_action(fact, retraction, thread_id, context.policy) is not None
+        if is_retracted_too or fact.id in context.snapshot.facts or builder.find_duplicate(fact.content):
+            continue
+        builder.put_fact(fact, "undo")
+    return builder.build()
 
 
 def plan_restoration(
-    situation: WriteContext, request: MessageRef, thread_id: str | None, history: HistoryReader
+    context: WriteContext, request: MessageRef, thread_id: str | None, read_history: HistoryReader
 ) -> Plan:
-    """Restore what a request to forget has already removed."""
-    since = list(history(request.received_at))
-    changes = [
-        change
-        for commit in since
-        if commit.thread_id == thread_id
-        for change in commit.facts
-        if change.action == "forget" and change.before
-    ]
-    # An earlier request may have been extracted in the same batch, so prefer the facts that this one named.
-    codes = {code for each in request.forget_codes for code in each}
-    named = []
-    for change in changes:
-        terms = situation.policy.analyzer.content_terms(change.before.content if change.before else "")
-        if not term_codes(terms).isdisjoint(codes):
-            named.append(change)
-    undone = []
-    for commit in since:
-        if facts := tuple(change for change in commit.facts if change in (named or changes)):
-            undone.append(replace(commit, facts=facts))
-    return plan_undo(situation, undone, since, None) if undone else Plan()
+    """Plan to restore the facts that a request to forget removed before it was withdrawn."""
+    later_commits = list(read_history(request.received_at))
+    removals = _find_removals_for(request, later_commits, thread_id, context.policy)
+    commits_to_undo = []
+    for commit in later_commits:
+        if changes := tuple(change for change in commit.facts if change in removals):
+            commits_to_undo.append(replace(commit, facts=changes))
+    if not commits_to_undo:
+        return Plan()
+    return plan_undo(context, commits_to_undo, later_commits, None)
 
 
 def find_retracted_turn_ids(
     turns: Iterable[KeptTurn], retraction: Retraction, thread_id: str | None, policy: Policy
 ) -> set[str]:
-    """Return the ids of the kept turns that contain retracted words, and of the replies to them."""
-    found = set()
+    """Return the ids of a thread's kept turns that contain retracted words, and of the replies to them."""
+    thread_turns = [turn for turn in turns if turn.thread_id == thread_id]
+    turn_ids = set()
     is_retracted = False
-    for turn in sorted((turn for turn in turns if turn.thread_id == thread_id), key=attrgetter("received_at")):
+    for turn in sorted(thread_turns, key=attrgetter("received_at")):
         if turn.role == "user":
-            is_retracted = _is_retracted(turn, retraction, policy)
+            is_retracted = _is_turn_retracted(turn, retraction, policy)
         if is_retracted or retraction.whole_thread:
-            found.add(turn.id)
-    return found
+            turn_ids.add(turn.id)
+    return turn_ids
 
 
 def without_private_words(receipt: Receipt, retraction: Retraction, thread_id: str | None, policy: Policy) -> Receipt:
-    """Return a receipt without the text of the rejected decisions that may repeat what is now private.
+    """Return a receipt without the text of the rejected decisions that may repeat what has become private.
 
     A receipt does not say which message a decision came from, so all those of the thread lose their text.
     """
-    in_thread = receipt["thread_id"] == thread_id and retraction.is_private
+    clears_all = receipt["thread_id"] == thread_id and retraction.is_private
     rejected = []
     for decision in receipt["rejected"]:
-        is_private = in_thread or any(_states(decision["content"], each, policy) for each in retraction.statements)
-        rejected.append(decision | {"content": ""} if is_private else decision)
+        if clears_all or _states_any(decision["content"], retraction.statements, policy):
+            rejected.append(decision | {"content": ""})
+        else:
+            rejected.append(decision)
     return receipt | {"rejected": rejected}
 
 
-def _is_retracted(turn: KeptTurn, retraction: Retraction, policy: Policy) -> bool:
-    if any(edit.id == turn.message_id and not _has_sentences(edit.text, turn.content) for edit in retraction.edits):
-        return True
-    if any(message.is_source_of(turn.content, turn.message_id, turn.created_at) for message in retraction.messages):
-        return True
-    return any(_states(turn.content, statement, policy) for statement in retraction.statements)
+def _find_removals_for(
+    request: MessageRef, commits: Iterable[Commit], thread_id: str | None, policy: Policy
+) -> list[FactChange]:
+    """Return the changes by which a request to forget removed facts.
+
+    An earlier request may have been extracted in the same batch, so the facts that share a term with this one are
+    preferred. If there are none, every fact that the thread has forgotten in these commits counts.
+    """
+    request_codes: set[int] = set()
+    for codes in request.forget_codes:
+        request_codes.update(codes)
+    removals = []
+    named_removals = []
+    for commit in commits:
+        if commit.thread_id != thread_id:
+            continue
+        for change in commit.facts:
+            if change.action != "forget" or change.before is None:
+                continue
+            removals.append(change)
+            fact_codes = term_codes(policy.analyzer.content_terms(change.before.content))
+            if not fact_codes.isdisjoint(request_codes):
+                named_removals.append(change)
+    return named_removals or removals
 
 
-def _action_for(fact: Fact, retraction: Retraction, thread_id: str | None, policy: Policy) -> str | None:
-    """Return the action by which a fact is removed, or None if it stays. What is forgotten is erased in time."""
-    if any(_states(fact.content, statement, policy) for statement in retraction.statements):
+def _is_turn_retracted(turn: KeptTurn, retraction: Retraction, policy: Policy) -> bool:
+    for edit in retraction.edits:
+        if edit.id == turn.message_id and not _contains_sentences(edit.text, turn.content):
+            return True
+    for message in retraction.messages:
+        if message.is_source_of(turn.content, turn.message_id, turn.created_at):
+            return True
+    return _states_any(turn.content, retraction.statements, policy)
+
+
+def _removal_action(fact: Fact, retraction: Retraction, thread_id: str | None, policy: Policy) -> str | None:
+    """Return how a retraction removes a fact, or None if the fact stays.
+
+    A private fact gets `forget`, so that it is later erased. One that was only edited away gets `remove`.
+    """
+    if _states_any(fact.content, retraction.statements, policy):
         return "forget"
     if fact.source != "conversation" or fact.thread_id != thread_id:
         return None
     if retraction.whole_thread:
         return "forget"
-    if any(message.is_source_of(fact.quote, fact.message_id, fact.created_at) for message in retraction.messages):
-        return "forget"
+    for message in retraction.messages:
+        if message.is_source_of(fact.quote, fact.message_id, fact.created_at):
+            return "forget"
+    if fact.confirmations:  # The user has said it in another message too, so it does not depend on an edited one.
+        return None
     for edit in retraction.edits:
-        # A fact that the user has confirmed in another message no longer rests on this one.
-        if edit.id == fact.message_id and not fact.confirmations and not _still_says(edit, fact):
+        if edit.id == fact.message_id and not _edit_keeps_quote(edit, fact):
             return "forget" if edit.private else "remove"
     return None
 
 
-def _still_says(edit: Turn, fact: Fact) -> bool:
-    """If only part of a sentence is the same, the fact is removed, and the extractor decides on the new wording."""
+def _edit_keeps_quote(edit: Turn, fact: Fact) -> bool:
+    """Tell whether an edited message still says what a fact quotes from it.
+
+    The quote must be whole sentences of the new text, unless the fact has the edit's own date. If only part of a
+    sentence is the same, the fact is removed, and the extractor decides again from the new text.
+    """
     if fact.created_at == edit.at and fold(fact.quote) in fold(edit.text):
         return True
-    return _has_sentences(edit.text, fact.quote)
+    return _contains_sentences(edit.text, fact.quote)
 
 
-def _has_sentences(text: str, part: str) -> bool:
-    whole = {tuple(split_words(sentence)) for sentence in split_sentences(text)}
-    return all(tuple(split_words(sentence)) in whole for sentence in split_sentences(part))
+def _contains_sentences(text: str, excerpt: str) -> bool:
+    """Tell whether every sentence of an excerpt is also a sentence of a text, ignoring case and punctuation."""
+    text_sentences = {tuple(split_words(sentence)) for sentence in split_sentences(text)}
+    return all(tuple(split_words(sentence)) in text_sentences for sentence in split_sentences(excerpt))
 
 
-def _states(text: str, statement: str, policy: Policy) -> bool:
-    terms = set(policy.analyzer.content_terms(statement))
-    if terms.isdisjoint(policy.analyzer.index_terms(text)):
-        return False
-    return any(clearly_states(sentence, [statement], policy.lexicon) for sentence in split_sentences(text))
+def _states_any(text: str, statements: Iterable[str], policy: Policy) -> bool:
+    """Tell whether a sentence of a text states one of the statements, as "User has asthma" does "i have asthma"."""
+    for statement in statements:
+        statement_terms = set(policy.analyzer.content_terms(statement))
+        if statement_terms.isdisjoint(policy.analyzer.index_terms(text)):
+            continue
+        for sentence in split_sentences(text):
+            if clearly_states(sentence, [statement], policy.lexicon):
+                return True
+    return False
 
 
-def _replaced_by(facts: Sequence[Fact], history: HistoryReader) -> list[Fact]:
-    """Return the facts that these replaced, as they last were."""
-    wanted = {fact_id for fact in facts for fact_id in fact.replaces}
-    if not wanted:
+def _find_replaced_facts(facts: Sequence[Fact], read_history: HistoryReader) -> list[Fact]:
+    """Return the facts that these ones replaced, as they last were. One that has changed again since is left out."""
+    wanted_ids: set[str] = set()
+    for fact in facts:
+        wanted_ids.update(fact.replaces)
+    if not wanted_ids:
         return []
-    found = []
-    for commit in history(min(fact.created_at for fact in facts)):
+    replaced_facts = []
+    for commit in read_history(min(fact.created_at for fact in facts)):
         for change in commit.facts:
-            if change.id in wanted:
-                wanted.remove(change.id)
-                found += [change.before] if change.before and change.action == "replace" else []
-        if not wanted:
+            if change.id not in wanted_ids:
+                continue
+            wanted_ids.remove(change.id)
+            if change.before and change.action == "replace":
+                replaced_facts.append(change.before)
+        if not wanted_ids:
             break
-    return found
+    return replaced_facts

@@ -1,62 +1,79 @@
-"""What a batch looks like before any extractor reads it: bare acknowledgements, and signals worth a hint."""
+"""Quick checks on a batch before any extractor reads it.
+
+A batch of bare acknowledgements ("ok, thanks") is not worth a model call. A signal, such as a correction or a stated
+goal, adds a hint to the prompt.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Sequence
 
+from qcdoc_mem.conversations.patterns import Patterns, compile_any_of, section_entries
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 SIGNAL_NAMES = ("correction", "reinforcement", "preference", "identity", "goal", "decision")
-_LONGEST_ACKNOWLEDGEMENT = 80
+_MAX_ACKNOWLEDGEMENT_CHARS = 80
 
 
 class SignalDetector:
-    """The patterns of `prompts/patterns/signals`, compiled."""
+    """Finds signals and acknowledgements, using the patterns in `prompts/patterns/signals`."""
 
-    def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        def entries(key: str) -> list[str]:
-            return [entry for language in patterns.values() for entry in language.get(key, ())]
+    def __init__(self, patterns: Patterns) -> None:
+        def compile_section(name: str) -> re.Pattern[str]:
+            return compile_any_of(section_entries(patterns, name))
 
-        def any_of(key: str) -> re.Pattern[str]:
-            return re.compile("|".join(f"(?:{pattern})" for pattern in entries(key)) or "(?!)")
-
-        self._signals = {name: any_of(name) for name in SIGNAL_NAMES}
-        self._offer = any_of("offers")
-        self._standing, self._private = any_of("standing"), any_of("private")
-        self._acknowledgements = {"".join(split_words(phrase)) for phrase in entries("acknowledgements")}
+        self._signals = {name: compile_section(name) for name in SIGNAL_NAMES}
+        self._offer = compile_section("offers")
+        self._standing = compile_section("standing")
+        self._private = compile_section("private")
+        self._acknowledgements = {_letters_only(phrase) for phrase in section_entries(patterns, "acknowledgements")}
 
     def detect(self, turns: Sequence[Turn]) -> list[str]:
         """Return the names of the signals in the user's turns."""
-        said = fold("\n".join(turn.text for turn in turns if turn.role == "user"))
-        return [name for name, pattern in self._signals.items() if pattern.search(said)]
+        user_text = fold("\n".join(turn.text for turn in turns if turn.role == "user"))
+        return [name for name, pattern in self._signals.items() if pattern.search(user_text)]
 
     def has_private_phrase(self, text: str) -> bool:
-        """Tell whether a message asks for something not to be remembered."""
+        """Tell whether a message has one of a team's own phrases that ask for it not to be remembered."""
         return self._private.search(fold(text)) is not None
 
     def is_worth_extracting(self, turns: Sequence[Turn]) -> bool:
-        """Tell whether the user did more than acknowledge. A short answer to a real question is more."""
-        return any(
-            turn is not None
-            and turn.role == "user"
-            and (not self._acknowledges(turn.text) or (self._asks(before) and bool(split_words(turn.text))))
-            for before, turn in pairwise([None, *turns])
-        )
+        """Tell whether the user did more than acknowledge. "Yes" counts as more after "Are you left-handed?"."""
+        for position, turn in enumerate(turns):
+            if turn.role != "user":
+                continue
+            if not self._is_acknowledgement(turn.text):
+                return True
+            if position > 0 and self._asks_real_question(turns[position - 1]) and split_words(turn.text):
+                return True
+        return False
 
-    def _asks(self, turn: Turn | None) -> bool:
-        if turn is None or turn.role != "assistant":
-            return False
-        questions = (sentence for sentence in split_sentences(fold(turn.text)) if "?" in sentence)
-        return any(self._standing.search(question) or not self._offer.search(question) for question in questions)
+    def _asks_real_question(self, turn: Turn) -> bool:
+        """Tell whether the assistant asks something whose answer may be worth remembering.
 
-    def _acknowledges(self, text: str) -> bool:
-        if len(text) > _LONGEST_ACKNOWLEDGEMENT:
+        An offer such as "Anything else?" is not, unless it is about the future: "Would you like me to always ...?"
+        """
+        if turn.role != "assistant":
             return False
-        letters = "".join(split_words(text))
-        reached = [0]
+        for sentence in split_sentences(fold(turn.text)):
+            if "?" in sentence and (self._standing.search(sentence) or not self._offer.search(sentence)):
+                return True
+        return False
+
+    def _is_acknowledgement(self, text: str) -> bool:
+        """Tell whether a message consists only of known phrases, as "Ok, thanks a lot!" does, or has no words.
+
+        Spaces are ignored, so that this also works for languages that have none.
+        """
+        if len(text) > _MAX_ACKNOWLEDGEMENT_CHARS:
+            return False
+        letters = _letters_only(text)
+        phrase_ends = [0]  # The offsets up to which the letters can be split into known phrases.
         for end in range(1, len(letters) + 1):
-            if any(letters[start:end] in self._acknowledgements for start in reached):
-                reached.append(end)
-        return reached[-1] == len(letters)
+            if any(letters[start:end] in self._acknowledgements for start in phrase_ends):
+                phrase_ends.append(end)
+        return phrase_ends[-1] == len(letters)
+
+
+def _letters_only(text: str) -> str:
+    return "".join(split_words(text))

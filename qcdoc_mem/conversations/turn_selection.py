@@ -1,21 +1,24 @@
-"""Deciding what a submission adds: which of its turns are new, and what may be extracted or kept of them."""
+"""Chooses the turns of a submission to queue for extraction and to keep for search.
 
-from collections.abc import Callable, Collection, Sequence
+A turn is chosen if its thread has not sent it before, it is not a copy of an erased message, and the user has not
+made it private. Nothing is stored here: the result says what to store, and what to take back.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from qcdoc_mem.conversations.messages import Conversation
-from qcdoc_mem.conversations.privacy import OMITTED_REPLY, PrivacyRules, ScreeningContext, ScreeningResult, screen_turns
+from qcdoc_mem.conversations.new_turns import find_new_turns, has_own_id
+from qcdoc_mem.conversations.privacy import OMITTED_REPLY, PrivacyRules
 from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
 from qcdoc_mem.conversations.retraction import Retraction
+from qcdoc_mem.conversations.screening import ScreeningContext, ScreeningResult, screen_turns
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.models.thread_state import (
+    MAX_FINGERPRINTS,
     ThreadState,
-    find_new_turns,
-    has_own_id,
     message_fingerprint,
-    record_proposal_turns,
-    restore_earlier_date,
     turn_fingerprint,
     with_messages,
 )
@@ -23,15 +26,16 @@ from qcdoc_mem.models.thread_state import (
 
 @dataclass(frozen=True, slots=True)
 class IncomingConversation:
-    """A submission, read into turns, and what is needed to judge it."""
+    """A submitted conversation, its turns, and what is needed to choose among them."""
 
     conversation: Conversation
     turns: Sequence[Turn]
     default_at: datetime
+    """The date of the turns that came with no timestamp. They have this very object, so `is` tells them apart."""
     now: datetime
     privacy_rules: PrivacyRules
     scope_key: str
-    """Stands for the user and the agent."""
+    """Identifies the user and the agent. It is the salt of each `message_fingerprint`."""
     load_erased_messages: Callable[[], str]
     """Returns the `message_fingerprint` of every message that came before the user's latest erasure."""
     load_private_messages: Callable[[], str]
@@ -45,153 +49,247 @@ class IncomingConversation:
 
 @dataclass(frozen=True, slots=True)
 class TurnSelection:
-    """What a submission adds."""
+    """What to store for a submission, and what to take back."""
 
     thread_state: ThreadState
+    """The state to save."""
     new_turn_count: int
     """How many new turns may be used."""
     to_extract: list[Turn]
+    """The turns that an extractor may read."""
     to_keep: list[Turn]
+    """The turns that may be kept for search."""
     retraction: Retraction
     has_withheld_text: bool
-    """Something was left out as private."""
+    """Some of the text that came with a host's proposal was left out, because it is private or was erased."""
     private_messages: str = ""
     """The `message_fingerprint` of each message that has become private."""
 
 
-def select_new_turns(arrival: IncomingConversation, seen: ThreadState) -> TurnSelection:
-    """Return what is to be queued and kept of a conversation, given what its thread has `seen`."""
-    conversation = arrival.conversation
-    turns = arrival.turns
-    found = find_new_turns(
-        seen,
+def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> TurnSelection:
+    """Choose the turns to queue and to keep, given what their thread has sent before."""
+    conversation = incoming.conversation
+    turns = incoming.turns
+    new_turns = find_new_turns(
+        state,
         turns,
-        has_thread_id=arrival.has_thread_id,
+        has_thread_id=incoming.has_thread_id,
         is_editable=conversation.is_editable,
         is_checkpointed=conversation.is_checkpointed,
     )
-    unseen = found.positions
-    erased: set[int] = set()
+    new_positions = new_turns.positions
+    erased_positions: set[int] = set()
     if conversation.again:
-        wanted = list(range(len(turns)))
-        if not conversation.at and seen.dated:
-            turns = restore_earlier_date(turns, unseen, arrival.default_at, seen.dated)
+        wanted_positions = list(range(len(turns)))
+        if not conversation.at and state.dated:
+            turns = _restore_earlier_date(turns, new_positions, incoming.default_at, state.dated)
     else:
-        erased = _erased_copies(arrival, seen, turns, unseen)
-        unseen = [position for position in unseen if position not in erased]
-        wanted = unseen
-    after = with_messages(found.thread_state, arrival.scope_key, [turns[position] for position in unseen])
-    if not (wanted or erased):
-        return TurnSelection(after, 0, [], [], Retraction(), has_withheld_text=False)
-
-    # The old wording of an edited message may still be queued.
-    privacy = replace(after.privacy, withheld=(*after.privacy.withheld, *found.edited.values()))
-    after = replace(after, privacy=privacy, dated=arrival.default_at if unseen else seen.dated, erased_since=False)
-    # Erased copies are read too, since one of them may have taken the rest of the chat off the record.
-    screened = _screen(arrival, turns, _previous_user_turn(turns, min([*wanted, *erased])), unseen, after)
-    for position in erased:
-        screened.turns.pop(position, None)
-    for position in found.edited:
-        edit = screened.turns.get(position)
-        is_private = (
-            edit is None or edit.private or without_private_blocks(turns[position].text) != turns[position].text
+        erased_positions = _find_erased_copies(incoming, state, turns, new_positions)
+        new_positions = [position for position in new_positions if position not in erased_positions]
+        wanted_positions = new_positions
+    new_state = with_messages(new_turns.thread_state, incoming.scope_key, _turns_at(turns, new_positions))
+    if not wanted_positions and not erased_positions:
+        return TurnSelection(
+            new_state, new_turn_count=0, to_extract=[], to_keep=[], retraction=Retraction(), has_withheld_text=False
         )
-        screened.retraction.edits.append(replace(turns[position], text=edit.text if edit else "", private=is_private))
-    if not seen.runs:
-        screened.retraction.whole_thread = False
-    usable = [position for position in wanted if position in screened.turns]
-    # After an erasure, a question that was seen before it must not be stored again as context.
-    questions = [position - 1 for position in usable if _answers(screened, position)]
-    to_extract = [screened.turns[position] for position in sorted({*usable, *([] if seen.erased_since else questions)})]
-    return _admission(screened, usable, to_extract, withholds=False)
+
+    # The old text of an edited message may still be queued, and must not be extracted.
+    privacy = replace(new_state.privacy, withheld=(*new_state.privacy.withheld, *new_turns.edited.values()))
+    dated = incoming.default_at if new_positions else state.dated
+    new_state = replace(new_state, privacy=privacy, dated=dated, erased_since=False)
+
+    # Screening starts at the user's previous message, since a request in it may cover what follows. Erased copies are
+    # screened too, since one of them may have taken the rest of the chat off the record.
+    start = _previous_user_position(turns, min([*wanted_positions, *erased_positions]))
+    screened = _screen(incoming, turns, start, new_positions, new_state)
+    for position in erased_positions:
+        screened.turns.pop(position, None)
+    for position in new_turns.edited:
+        screened.retraction.edits.append(_describe_edit(turns[position], screened.turns.get(position)))
+    if not state.runs:
+        screened.retraction.whole_thread = False  # The thread has stored nothing yet that could be taken back.
+
+    usable_positions = [position for position in wanted_positions if position in screened.turns]
+    positions_to_extract = set(usable_positions)
+    if not state.erased_since:  # A question that was sent before an erasure must not be stored again as context.
+        positions_to_extract.update(_find_questions(screened, usable_positions))
+    to_extract = [screened.turns[position] for position in sorted(positions_to_extract)]
+    return _build_selection(screened, usable_positions, to_extract, has_withheld_text=False)
 
 
-def select_turns_for_proposal(arrival: IncomingConversation, seen: ThreadState) -> TurnSelection:
-    """Return the turns that a host's proposal may cite, and those to keep."""
-    turns = list(arrival.turns)
-    after = seen
-    if arrival.has_thread_id:
-        turns, after = record_proposal_turns(seen, turns, arrival.default_at)
-    erased = _erased_copies(arrival, seen, turns, range(len(turns)))
-    known = dict(seen.proposed)
-    queued = "".join(seen.runs) if arrival.has_thread_id else ""
-    unseen = []
+def select_turns_for_proposal(incoming: IncomingConversation, state: ThreadState) -> TurnSelection:
+    """Choose the turns that a host's proposal may cite, and those to keep. It may cite turns that were sent before."""
+    turns = list(incoming.turns)
+    new_state = state
+    queued_fingerprints = ""
+    if incoming.has_thread_id:
+        turns, new_state = _record_proposal_turns(state, turns, incoming.default_at)
+        queued_fingerprints = "".join(state.runs)
+    erased_positions = _find_erased_copies(incoming, state, turns, range(len(turns)))
+    proposed_fingerprints = dict(state.proposed)
+    new_positions = []
     for position, turn in enumerate(turns):
-        mark = turn_fingerprint(seen.salt, turn)
-        if position not in erased and mark not in known and mark not in queued:
-            unseen.append(position)
-    after = with_messages(after, arrival.scope_key, [turns[position] for position in unseen])
-    screened = _screen(arrival, turns, 0, unseen, after)
-    usable = sorted(screened.turns.keys() - erased)
-    to_extract = [screened.turns[position] for position in usable]
-    withholds = [turn.text for turn in to_extract] != [turn.text for turn in arrival.turns]
-    return _admission(screened, usable, to_extract, withholds=withholds)
+        fingerprint = turn_fingerprint(state.salt, turn)
+        is_known = fingerprint in proposed_fingerprints or fingerprint in queued_fingerprints
+        if not is_known and position not in erased_positions:
+            new_positions.append(position)
+    new_state = with_messages(new_state, incoming.scope_key, _turns_at(turns, new_positions))
+
+    screened = _screen(incoming, turns, 0, new_positions, new_state)
+    usable_positions = sorted(screened.turns.keys() - erased_positions)
+    to_extract = [screened.turns[position] for position in usable_positions]
+    has_withheld_text = [turn.text for turn in to_extract] != [turn.text for turn in incoming.turns]
+    return _build_selection(screened, usable_positions, to_extract, has_withheld_text=has_withheld_text)
 
 
-def _admission(
-    screened: ScreeningResult, usable: Sequence[int], to_extract: list[Turn], *, withholds: bool
-) -> TurnSelection:
-    to_keep = [screened.turns[position] for position in usable if position not in screened.not_to_keep]
-    count = sum(screened.turns[position].text != OMITTED_REPLY for position in usable)
-    to_extract = to_extract if count else []
-    return TurnSelection(
-        screened.thread_state, count, to_extract, to_keep, screened.retraction, withholds, screened.private_messages
-    )
+def _record_proposal_turns(
+    state: ThreadState, turns: Sequence[Turn], default_at: datetime
+) -> tuple[list[Turn], ThreadState]:
+    """Return the turns that a host's proposal may cite, and the thread's state with their dates recorded.
+
+    A host sends its whole thread every time. So a turn keeps the date that it first had, and one that came before an
+    erasure is left out.
+    """
+    first_dates = dict(state.proposed)
+    queued_fingerprints = "".join(state.runs)
+    citable_turns = []
+    for turn in turns:
+        fingerprint = turn_fingerprint(state.salt, turn)
+        if fingerprint in state.barred:
+            continue
+        if fingerprint not in first_dates:
+            if state.dated and fingerprint in queued_fingerprints:
+                first_dates[fingerprint] = state.dated
+            else:
+                first_dates[fingerprint] = turn.at
+        if turn.at is default_at:
+            citable_turns.append(replace(turn, at=first_dates[fingerprint]))
+        else:
+            citable_turns.append(turn)
+    return citable_turns, replace(state, proposed=tuple(first_dates.items())[-MAX_FINGERPRINTS:])
+
+
+def _restore_earlier_date(
+    turns: Sequence[Turn], new_positions: Sequence[int], default_at: datetime, earlier_date: datetime
+) -> list[Turn]:
+    """Give `earlier_date` to each turn that has no timestamp and was sent before."""
+    new_position_set = set(new_positions)
+    dated_turns = list(turns)
+    for position, turn in enumerate(turns):
+        if turn.at is default_at and position not in new_position_set:
+            dated_turns[position] = replace(turn, at=earlier_date)
+    return dated_turns
 
 
 def _screen(
-    arrival: IncomingConversation, turns: Sequence[Turn], start: int, unseen: Collection[int], seen: ThreadState
+    incoming: IncomingConversation,
+    turns: Sequence[Turn],
+    start: int,
+    new_positions: Collection[int],
+    state: ThreadState,
 ) -> ScreeningResult:
-    marked = [*turns[:start], *(replace(turn, fingerprint=turn_fingerprint(seen.salt, turn)) for turn in turns[start:])]
-    private_copies = _copies(arrival, arrival.load_private_messages, turns, sorted(unseen))
-    occasion = ScreeningContext(
-        arrival.privacy_rules, arrival.now, arrival.has_thread_id, arrival.scope_key, private_copies
+    """Give the turns from `start` on their fingerprints, and apply the user's requests for privacy to them."""
+    fingerprinted_turns = list(turns[:start])
+    for turn in turns[start:]:
+        fingerprinted_turns.append(replace(turn, fingerprint=turn_fingerprint(state.salt, turn)))
+    context = ScreeningContext(
+        rules=incoming.privacy_rules,
+        now=incoming.now,
+        has_thread_id=incoming.has_thread_id,
+        scope_key=incoming.scope_key,
+        private_copies=_find_copies(incoming, incoming.load_private_messages, turns, sorted(new_positions)),
     )
-    return screen_turns(marked, start, set(unseen), seen, occasion)
+    return screen_turns(fingerprinted_turns, start, set(new_positions), state, context)
 
 
-def _previous_user_turn(turns: Sequence[Turn], position: int) -> int:
-    """Return where the user last spoke before a position, since what they said then may govern what follows."""
+def _describe_edit(edited_turn: Turn, screened_turn: Turn | None) -> Turn:
+    """Return an edited message for `Retraction.edits`: only its usable text, and whether any of it is private."""
+    if screened_turn is None:
+        return replace(edited_turn, text="", private=True)
+    is_private = screened_turn.private or without_private_blocks(edited_turn.text) != edited_turn.text
+    return replace(edited_turn, text=screened_turn.text, private=is_private)
+
+
+def _find_questions(screened: ScreeningResult, positions: Iterable[int]) -> list[int]:
+    """Return the positions of the assistant's turns that the user's turns at `positions` answer."""
+    question_positions = []
+    for position in positions:
+        previous = screened.turns.get(position - 1)
+        if screened.turns[position].role == "user" and previous is not None and previous.role == "assistant":
+            question_positions.append(position - 1)
+    return question_positions
+
+
+def _build_selection(
+    screened: ScreeningResult, usable_positions: Sequence[int], to_extract: list[Turn], *, has_withheld_text: bool
+) -> TurnSelection:
+    to_keep = []
+    new_turn_count = 0
+    for position in usable_positions:
+        turn = screened.turns[position]
+        if position not in screened.not_to_keep:
+            to_keep.append(turn)
+        if turn.text != OMITTED_REPLY:
+            new_turn_count += 1
+    return TurnSelection(
+        thread_state=screened.thread_state,
+        new_turn_count=new_turn_count,
+        to_extract=to_extract if new_turn_count else [],
+        to_keep=to_keep,
+        retraction=screened.retraction,
+        has_withheld_text=has_withheld_text,
+        private_messages=screened.private_messages,
+    )
+
+
+def _find_erased_copies(
+    incoming: IncomingConversation, state: ThreadState, turns: Sequence[Turn], positions: Sequence[int]
+) -> set[int]:
+    """Return the positions of the messages that some thread sent, with the same id and text, before an erasure."""
+    if not state.erasure:
+        return set()
+    return _find_copies(incoming, incoming.load_erased_messages, turns, positions)
+
+
+def _find_copies(
+    incoming: IncomingConversation,
+    load_fingerprints: Callable[[], str],
+    turns: Sequence[Turn],
+    positions: Sequence[int],
+) -> set[int]:
+    """Return the positions of the messages whose `message_fingerprint` is among those that are loaded.
+
+    The fingerprints are loaded only if one of the messages has an id.
+    """
+    positions_with_id = [position for position in positions if turns[position].id]
+    if not positions_with_id:
+        return set()
+    known_hashes = set(load_fingerprints().split(","))
+    copies = set()
+    for position in positions_with_id:
+        if message_fingerprint(incoming.scope_key, turns[position]).rstrip(",") in known_hashes:
+            copies.add(position)
+
+    # A client may give every message the id "1". If its user repeats a request, it must be obeyed again.
+    last = _previous_user_position(turns, len(turns))
+    phrases = incoming.privacy_rules.phrases
+    if last in copies and not has_own_id(turns[last]) and phrases.is_only_a_request(turns[last].text):
+        copies.remove(last)
+
+    # A reply often has no id, and repeats the message that it answers, so it counts as part of the copy.
+    for position in positions:
+        if position - 1 in copies and turns[position].role == "assistant" and not turns[position].id:
+            copies.add(position)
+    return copies
+
+
+def _previous_user_position(turns: Sequence[Turn], position: int) -> int:
+    """Return the position of the user's last turn before a position, or 0 if there is none."""
     for earlier in reversed(range(position)):
         if turns[earlier].role == "user":
             return earlier
     return 0
 
 
-def _answers(screened: ScreeningResult, position: int) -> bool:
-    before = screened.turns.get(position - 1)
-    return screened.turns[position].role == "user" and before is not None and before.role == "assistant"
-
-
-def _erased_copies(
-    arrival: IncomingConversation, seen: ThreadState, turns: Sequence[Turn], positions: Sequence[int]
-) -> set[int]:
-    """Return the positions of messages that some thread had sent, with the same id and text, before an erasure."""
-    return _copies(arrival, arrival.load_erased_messages, turns, positions) if seen.erasure else set()
-
-
-def _copies(
-    arrival: IncomingConversation, read: Callable[[], str], turns: Sequence[Turn], positions: Sequence[int]
-) -> set[int]:
-    """Return the positions of the messages whose `message_fingerprint` is among those that `read` returns."""
-    with_ids = [position for position in positions if turns[position].id]
-    if not with_ids:
-        return set()
-    known = set(read().split(","))
-    found = set()
-    for position in with_ids:
-        if message_fingerprint(arrival.scope_key, turns[position]).rstrip(",") in known:
-            found.add(position)
-    # A client may give every message the id "1". A request that it repeats must be obeyed again.
-    last = _previous_user_turn(turns, len(turns))
-    if (
-        last in found
-        and not has_own_id(turns[last])
-        and arrival.privacy_rules.phrases.is_only_a_request(turns[last].text)
-    ):
-        found.remove(last)
-    # A reply often has no id of its own, and repeats what it answers.
-    for position in positions:
-        if position - 1 in found and turns[position].role == "assistant" and not turns[position].id:
-            found.add(position)
-    return found
+def _turns_at(turns: Sequence[Turn], positions: Iterable[int]) -> list[Turn]:
+    return [turns[position] for position in positions]
