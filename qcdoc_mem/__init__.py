@@ -1,7 +1,7 @@
 """Long-term memory for AI agents.
 
-Public are the names here, and those that `contract`, `middleware`, `service` and `settings` list in `__all__`, with the
-result types in `results`. Every other module is private.
+Start with `open_memory`, which returns a `MemoryService`. The public names are those that `docs/extending.md` lists.
+They are here and in `contract`, `middleware`, `results`, `service` and `settings`. Everything else is private.
 """
 
 from importlib import import_module
@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from qcdoc_mem.providers.tokens import count_tokens
     from qcdoc_mem.service import MemoryService
 else:
-    _HOMES = {"MemoryService": "service", "count_tokens": "providers.tokens", "open_memory": "contract"}
+    _MODULE_BY_NAME = {"MemoryService": "service", "count_tokens": "providers.tokens", "open_memory": "contract"}
 
     def __getattr__(name: str) -> object:
-        """These load on first use, so that a command decides what it imports, and how."""
-        if name not in _HOMES:
+        """Import a public name on first use, so that a command can decide what it imports, and when."""
+        if name not in _MODULE_BY_NAME:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        module = import_module(f"{__name__}.{_MODULE_BY_NAME[name]}")
+        return getattr(module, name)
 
     def __dir__() -> list[str]:
         return __all__

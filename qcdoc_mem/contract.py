@@ -1,6 +1,7 @@
-"""The public names for building a memory manager, and for writing one."""
+"""The public names for opening memory, for building a manager, and for writing a manager of your own."""
 
 import os
+from dataclasses import dataclass
 from typing import Any
 
 from qcdoc_mem.concurrency.forks import ForkSafeLock
@@ -23,17 +24,35 @@ __all__ = [
     "open_memory",
 ]
 
-_shared: tuple[MemorySettings, MemoryManager] | None = None
-_sharing = ForkSafeLock()
+
+@dataclass(frozen=True, slots=True)
+class _SharedManager:
+    """The process-wide manager, and the settings that it was built from."""
+
+    settings: MemorySettings
+    manager: MemoryManager
+
+
+_shared: _SharedManager | None = None
+_shared_lock = ForkSafeLock()
 
 
 def open_memory(
     *, config: str | os.PathLike[str] | None = None, hooks: HostHooks | None = None, **settings: Any
 ) -> MemoryService:
-    """Open memory. Keywords are backend settings, and win over the environment and the config file.
+    """Open memory, and start its background work.
 
-    `model` takes a mapping of settings or a LangChain chat model. Close the result, or use it in a `with` block.
-    Raises QcdocMemError for a setting that is wrong or unknown.
+    Args:
+        config: The config file to read. Leave it out to look for one in the usual places.
+        hooks: A model, callbacks and a receipt handler that the application lends to memory.
+        **settings: Backend settings, which override the environment and the config file. `model` takes a mapping of
+            settings or a LangChain chat model.
+
+    Returns:
+        The service. Close it when you are done, or use it in a `with` block.
+
+    Raises:
+        QcdocMemError: A setting is wrong or unknown.
     """
 
     def open_service() -> MemoryService:
@@ -44,22 +63,45 @@ def open_memory(
 
 
 def build_memory_manager(settings: MemorySettings, hooks: HostHooks | None = None) -> MemoryManager:
-    """Build and start a manager from `settings` alone; neither the config file nor the environment is merged in."""
+    """Build and start a manager from `settings` alone, without the config file or the environment's settings.
+
+    Args:
+        settings: Which manager to build, and its backend settings.
+        hooks: A model, callbacks and a receipt handler that the application lends to memory.
+
+    Returns:
+        The manager, which the caller must close.
+
+    Raises:
+        QcdocMemError: A setting is wrong or unknown.
+    """
     return build_manager(settings, hooks, background=True)
 
 
 def get_memory_manager() -> MemoryManager:
-    """Return the process-wide manager for the current configuration. If it was closed, a new one is built."""
+    """Return the manager that the whole process shares.
+
+    Returns:
+        The manager for the current configuration. A new one is built if the configuration has changed, or if the last
+        one was closed.
+
+    Raises:
+        QcdocMemError: A setting is wrong or unknown.
+    """
     global _shared
-    with _sharing:
+    with _shared_lock:
         settings = current_defaults().memory
-        if _shared is None or _shared[0] != settings or getattr(_shared[1], "closed", False):
-            _shared = settings, build_memory_manager(settings)
-        return _shared[1]
+        if _shared is None or _shared.settings != settings or getattr(_shared.manager, "closed", False):
+            _shared = _SharedManager(settings, build_memory_manager(settings))
+        return _shared.manager
 
 
 def extraction_graph() -> Any:
-    """Return the compiled LangGraph workflow, to inspect or draw: `extraction_graph().get_graph().draw_mermaid()`."""
+    """Return the extraction workflow, to inspect or to draw.
+
+    Returns:
+        The compiled LangGraph graph. `extraction_graph().get_graph().draw_mermaid()` draws it.
+    """
     from qcdoc_mem.extraction.graph import build_workflow
 
     return build_workflow()

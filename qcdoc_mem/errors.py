@@ -6,13 +6,18 @@ ErrorKind = Literal["invalid_request", "unsupported", "backend_error"]
 
 
 class QcdocMemError(Exception):
-    """Base of every error that qcdoc-mem raises. `kind` says what the caller can do about it."""
+    """The base class of every error that qcdoc-mem raises.
+
+    Attributes:
+        kind: What the caller can do about it. After `invalid_request`, fix the input or the setting. `unsupported`
+            means that the backend does not offer the operation. After `backend_error`, the same call may work later.
+    """
 
     kind: ErrorKind = "backend_error"
 
 
 class InvalidRequestError(QcdocMemError):
-    """The input or a setting is wrong; the same call will fail again."""
+    """The input or a setting is wrong, so the same call will fail again."""
 
     kind: ErrorKind = "invalid_request"
 
@@ -24,4 +29,4 @@ class UnsupportedError(QcdocMemError):
 
 
 class BackendError(QcdocMemError):
-    """The disk or the model failed; the same call may work later."""
+    """The store or the model failed. The same call may work later."""

@@ -1,4 +1,4 @@
-"""Prometheus metrics for a server or a worker. Every label is a name of ours, never a user's id or text."""
+"""Prometheus metrics for a server or a worker. Labels are fixed names, never a user's id or text."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ _BUCKETS_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 
 
 class Metrics:
-    """The counts are this process's own, and the queue is the whole store's."""
+    """The counters cover this process, and the queue's gauges cover the whole store."""
 
     content_type = CONTENT_TYPE_LATEST
 
@@ -31,43 +31,45 @@ class Metrics:
         self._tokens = self._counter("tokens", "The model's tokens, as its provider reported them.", "direction")
 
     def count_call(self, tool: str, outcome: str, seconds: float) -> None:
-        """Count a tool call."""
+        """Count a tool call. Its `outcome` is `ok` or the kind of its error."""
         self._calls.labels(tool, outcome).inc()
         self._seconds.labels(tool).observe(seconds)
 
     def count_receipt(self, receipt: Receipt) -> None:
-        """Count an extraction."""
+        """Count an extraction, with its decisions, model calls and tokens."""
         self._extractions.labels(receipt["extractor"], receipt["status"]).inc()
-        for item in (*receipt["applied"], *receipt["rejected"]):
-            self._decisions.labels(item["decision"], item.get("reason", "applied")).inc()
+        for decision in (*receipt["applied"], *receipt["rejected"]):
+            self._decisions.labels(decision["decision"], decision.get("reason", "applied")).inc()
         self._model_calls.inc(receipt["usage"]["calls"])
         self._tokens.labels("input").inc(receipt["usage"]["input_tokens"])
         self._tokens.labels("output").inc(receipt["usage"]["output_tokens"])
 
-    def watch_queue(self, backlog: Callable[[], Backlog]) -> None:
+    def watch_queue(self, read_backlog: Callable[[], Backlog]) -> None:
         """Measure the queue whenever the metrics are read."""
-        self.registry.register(_Queue(backlog))
+        self.registry.register(_QueueCollector(read_backlog))
 
     def render(self) -> bytes:
-        """Return them all, in Prometheus's text format."""
+        """Return all the metrics in Prometheus's text format."""
         return generate_latest(self.registry)
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"qcdoc_mem_{name}", meaning, labels, registry=self.registry)
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"qcdoc_mem_{name}", description, labels, registry=self.registry)
 
 
-class _Queue(Collector):
-    def __init__(self, backlog: Callable[[], Backlog]) -> None:
-        self._backlog = backlog
+class _QueueCollector(Collector):
+    """Asks the store about its queue each time the metrics are read."""
+
+    def __init__(self, read_backlog: Callable[[], Backlog]) -> None:
+        self._read_backlog = read_backlog
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
-            backlog = self._backlog()
+            backlog = self._read_backlog()
         except QcdocMemError:
             backlog = None
-        yield GaugeMetricFamily("qcdoc_mem_store_up", "Whether the store answers.", int(backlog is not None))
+        yield GaugeMetricFamily("qcdoc_mem_store_up", "Whether the store answers.", 0 if backlog is None else 1)
         if backlog:
-            age = max(0, time.time() - backlog.oldest_at) if backlog.oldest_at else 0
+            age_seconds = max(0, time.time() - backlog.oldest_at) if backlog.oldest_at else 0
             yield GaugeMetricFamily("qcdoc_mem_queue_depth", "Queued batches.", backlog.entries)
             yield GaugeMetricFamily("qcdoc_mem_queue_failed", "Those of them that have failed.", backlog.failed)
-            yield GaugeMetricFamily("qcdoc_mem_queue_age_seconds", "How long the oldest has waited.", age)
+            yield GaugeMetricFamily("qcdoc_mem_queue_age_seconds", "How long the oldest has waited.", age_seconds)

@@ -1,4 +1,4 @@
-"""Which account on this machine is at the other end of a TCP connection. Only Linux says."""
+"""Finds out which account on this machine is at the other end of a TCP connection. This works only on Linux."""
 
 import struct
 import sys
@@ -13,6 +13,7 @@ _INODE_COLUMN = 9
 _ATTEMPTS = 3  # The kernel can skip a row when other connections open or close while the table is read.
 
 Endpoint = tuple[str, int]
+"""A host and a port, as in an ASGI scope."""
 
 
 def find_client_uid(client: Endpoint, server: Endpoint) -> int | None:
@@ -20,22 +21,27 @@ def find_client_uid(client: Endpoint, server: Endpoint) -> int | None:
     rows = _possible_rows(client, server)
     for _ in range(_ATTEMPTS):
         for table, addresses in rows:
-            account = _find(table, addresses)
-            if account is not None:
-                return account
+            uid = _find_uid(table, addresses)
+            if uid is not None:
+                return uid
     return None
 
 
 def _possible_rows(client: Endpoint, server: Endpoint) -> list[tuple[Path, str]]:
     """Return each table that may list the client's socket, with the two addresses as that table writes them."""
-    client_address = _as_ipv6(client[0])
-    server_address = _as_ipv6(server[0])
+    client_host, client_port = client
+    server_host, server_port = server
+    client_address = _as_ipv6(client_host)
+    server_address = _as_ipv6(server_host)
     rows = []
     if client_address.ipv4_mapped and server_address.ipv4_mapped:
-        pair = f"{_written(client_address.ipv4_mapped, client[1])} {_written(server_address.ipv4_mapped, server[1])}"
-        rows.append((_IPV4_TABLE, pair))
+        client_text = _format_endpoint(client_address.ipv4_mapped, client_port)
+        server_text = _format_endpoint(server_address.ipv4_mapped, server_port)
+        rows.append((_IPV4_TABLE, f"{client_text} {server_text}"))
     # Some clients, such as Java's, reach an IPv4 address through an IPv6 socket.
-    rows.append((_IPV6_TABLE, f"{_written(client_address, client[1])} {_written(server_address, server[1])}"))
+    client_text = _format_endpoint(client_address, client_port)
+    server_text = _format_endpoint(server_address, server_port)
+    rows.append((_IPV6_TABLE, f"{client_text} {server_text}"))
     return rows
 
 
@@ -44,13 +50,14 @@ def _as_ipv6(host: str) -> IPv6Address:
     return address if isinstance(address, IPv6Address) else IPv6Address(f"::ffff:{address}")
 
 
-def _written(address: IPv4Address | IPv6Address, port: int) -> str:
-    """The tables give an address as 32-bit words in the machine's byte order."""
+def _format_endpoint(address: IPv4Address | IPv6Address, port: int) -> str:
+    """Write an address and a port as the tables do: in hexadecimal, as 32-bit words in the machine's byte order."""
     words = "".join(f"{word:08X}" for (word,) in struct.iter_unpack("=I", address.packed))
     return f"{words}:{port:04X}"
 
 
-def _find(table: Path, addresses: str) -> int | None:
+def _find_uid(table: Path, addresses: str) -> int | None:
+    """Return the user id in the table's row for an open socket with these addresses, if there is one."""
     try:
         with table.open(encoding="ascii") as rows:
             for row in rows:

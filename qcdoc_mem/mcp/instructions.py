@@ -2,8 +2,7 @@
 
 import json
 
-from qcdoc_mem.engine import Engine
-from qcdoc_mem.manager import MemoryManager
+from qcdoc_mem.engine import Backend
 from qcdoc_mem.models.proposal import proposal_schema
 from qcdoc_mem.prompts import PromptSet
 
@@ -54,16 +53,18 @@ The proposal follows this schema:
 """
 
 
-def instructions(manager: MemoryManager) -> str:
-    """Return the server's instructions, with the team's categories and guidance."""
-    if not isinstance(manager, Engine):
-        return _INSTRUCTIONS.format(saving=_WITH_A_MODEL)
-    ours = _INSTRUCTIONS.format(saving=_WITH_A_MODEL if manager.extractor == "model" else _WITHOUT_A_MODEL)
-    return "\n".join(filter(None, (ours, manager.prompt_set(None).team_instructions)))
+def server_instructions(backend: Backend) -> str:
+    """Return the server's instructions, followed by the team's categories and guidance if it has any."""
+    has_no_model = backend.extractor in ("rules", "none")
+    instructions = _INSTRUCTIONS.format(saving=_WITHOUT_A_MODEL if has_no_model else _WITH_A_MODEL)
+    prompt_set = backend.prompt_set(None)
+    if prompt_set and prompt_set.team_instructions:
+        return f"{instructions}\n{prompt_set.team_instructions}"
+    return instructions
 
 
-def extraction_prompt(playbook: PromptSet, agent_name: str | None) -> str:
-    """Return the extractor's instructions, for a model that will call `memory_propose`."""
-    schema = json.dumps(proposal_schema(playbook.categories), separators=(",", ":"), ensure_ascii=False)
+def extraction_prompt(prompt_set: PromptSet, agent_name: str | None) -> str:
+    """Return the extractor's instructions, for a client's model that will call `memory_propose`."""
+    schema = json.dumps(proposal_schema(prompt_set.categories), separators=(",", ":"), ensure_ascii=False)
     agent = f" (with agent_name {agent_name})" if agent_name else ""
-    return _EXTRACTION.format(agent=agent, system=playbook.system_prompt, schema=schema)
+    return _EXTRACTION.format(agent=agent, system=prompt_set.system_prompt, schema=schema)

@@ -1,4 +1,4 @@
-"""The `qcdoc-mem-mcp` command."""
+"""The `qcdoc-mem-mcp` command, which serves memory over streamable HTTP, SSE or stdio."""
 
 import logging
 import os
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qcdoc_mem.console import command
-from qcdoc_mem.engine import Engine, build_manager
-from qcdoc_mem.errors import BackendError, InvalidRequestError, UnsupportedError
-from qcdoc_mem.manager import HostHooks, MemoryManager
+from qcdoc_mem.engine import Backend, as_backend, build_manager
+from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.mcp.gateway import Gateway, is_loopback
 from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.models.bearer_tokens import BearerToken, active_tokens
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("qcdoc_mem")
 
-_MAX_BODY_BYTES = 32 * 1024 * 1024  # Well over a submission's limit, so that the answer can name that limit.
-_GRACE_SECONDS = 5
+_MAX_BODY_BYTES = 32 * 1024 * 1024  # Well over a conversation's limit, so that an error can name that limit.
+_SHUTDOWN_GRACE_SECONDS = 5
 
 
 @click.command(context_settings=command.CONTEXT_SETTINGS)
@@ -57,83 +57,106 @@ def serve(
     **flags: Any,
 ) -> None:
     """Serve memory to MCP clients. Streamable HTTP is at /mcp, and SSE at /sse."""
+    uses_stdio = transport == "stdio"
     defaults = read_defaults(
-        config, {"storage_path": data_dir, "default_user_id": user}, trust_current_folder=transport != "stdio"
+        config, {"storage_path": data_dir, "default_user_id": user}, trust_current_folder=not uses_stdio
     )
-    given = {name: value for name, value in flags.items() if value not in (None, "")}
-    settings = defaults.server.model_copy(update={**given, "allowed_hosts": defaults.server.allowed_hosts + allow_host})
-    if transport == "stdio" and flags["auth"]:
+    overrides = {name: value for name, value in flags.items() if value not in (None, "")}
+    overrides["allowed_hosts"] = defaults.server.allowed_hosts + allow_host
+    settings = defaults.server.model_copy(update=overrides)
+    if uses_stdio and flags["auth"]:
         raise InvalidRequestError("--auth is for HTTP and SSE; whoever starts a stdio server can read its files anyway")
-    if transport != "stdio":
+    if not uses_stdio:
         _check_address(settings)
     metrics = Metrics()
     manager = build_manager(defaults.memory, HostHooks(on_receipt=metrics.count_receipt), background=True)
-    from qcdoc_mem.mcp.server import build_server
+    from qcdoc_mem.mcp.server import build_server  # The MCP SDK is slow to import, so mistakes are reported first.
 
-    folder = Path() if transport == "stdio" else None
+    folder = Path() if uses_stdio else None
     server = build_server(
-        manager, defaults, behind_gateway=transport != "stdio", count_call=metrics.count_call, folder=folder
+        manager, defaults, behind_gateway=not uses_stdio, count_call=metrics.count_call, folder=folder
     )
     with MemoryService(manager, defaults) as memory, suppress(KeyboardInterrupt):
-        if transport == "stdio":
-            signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_leave, args=(memory,)).start())
+        if uses_stdio:
+            signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_close_and_exit, args=(memory,)).start())
             server.run()
         else:
-            _listen(server, transport, manager, settings, metrics)
+            _serve_http(server, transport, as_backend(manager), settings, metrics)
 
 
-def _listen(
-    server: "MCPServer[Any]", transport: str, manager: MemoryManager, settings: ServerSettings, metrics: Metrics
+def _serve_http(
+    server: "MCPServer[Any]", transport: str, backend: Backend, settings: ServerSettings, metrics: Metrics
 ) -> None:
+    """Serve streamable HTTP or SSE until the process is stopped."""
     import uvicorn
-    from mcp.server.transport_security import TransportSecuritySettings
 
-    host = settings.host
-    port = settings.port
-    if settings.auth and not isinstance(manager, Engine):
-        raise UnsupportedError("--auth needs the built-in memory backend, which keeps the tokens")
-    tokens: Callable[[], Sequence[BearerToken]] = manager.store.bearer_tokens if isinstance(manager, Engine) else tuple
-    _warn_of_access(settings, tokens)
-    # The gateway checks Host and Origin, since a list of names cannot stand for every address of this machine.
-    options: dict[str, Any] = {
-        "transport_security": TransportSecuritySettings(enable_dns_rebinding_protection=False),
-        "max_request_body_size": _MAX_BODY_BYTES,
-    }
-    if isinstance(manager, Engine):
-        metrics.watch_queue(manager.store.backlog)
-    has_database = isinstance(manager, Engine) and manager.store.database_address is not None
-    if transport == "sse":
-        app = server.sse_app(**options)
-    else:  # Servers that share a database keep no sessions, so any of them can answer any request.
-        app = server.streamable_http_app(json_response=True, stateless_http=has_database, **options)
-    names = [*settings.allowed_hosts, *(() if is_loopback(host) else (host, socket.gethostname()))]
-    gateway = Gateway(
-        app,
-        auth=settings.auth,
-        tokens=tokens,
-        has_database=has_database,
-        names=names,
-        metrics=metrics,
-        requests_per_minute=settings.requests_per_minute,
-    )
-    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    click.echo(f"Serving memory at {address}/{'sse' if transport == 'sse' else 'mcp'}", err=True)
-    # Once it has stopped, the web server raises the signal again, which by default would end us before memory closes.
+    gateway = _build_gateway(server, transport, backend, settings, metrics)
+    host_in_url = f"[{settings.host}]" if ":" in settings.host else settings.host
+    path = "sse" if transport == "sse" else "mcp"
+    click.echo(f"Serving memory at http://{host_in_url}:{settings.port}/{path}", err=True)
+    # Once it has stopped, the web server raises the signal again. By default that would end the process before memory
+    # is closed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config = uvicorn.Config(
         gateway,
-        host,
-        port,
+        settings.host,
+        settings.port,
         log_config=None,
         ws="none",
-        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_GRACE_SECONDS,
         # The account is found from the client's real address, which X-Forwarded-For would replace.
         proxy_headers=settings.auth is not None,
     )
     uvicorn.Server(config).run()
 
 
-def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[BearerToken]]) -> None:
+def _build_gateway(
+    server: "MCPServer[Any]", transport: str, backend: Backend, settings: ServerSettings, metrics: Metrics
+) -> Gateway:
+    """Return the server's ASGI application, with the gateway in front of it."""
+    from mcp.server.transport_security import TransportSecuritySettings
+
+    if settings.auth:
+        backend.require_engine("--auth needs the built-in memory backend, which keeps the tokens")
+    read_tokens: Callable[[], Sequence[BearerToken]] = _no_tokens
+    has_database = False
+    store = backend.store
+    if store is not None:
+        read_tokens = store.bearer_tokens
+        has_database = store.database_address is not None
+        metrics.watch_queue(store.backlog)
+    _warn_about_access(settings, read_tokens)
+
+    # The gateway checks Host and Origin instead of the SDK, whose list of names cannot cover all our IP addresses.
+    options: dict[str, Any] = {
+        "transport_security": TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        "max_request_body_size": _MAX_BODY_BYTES,
+    }
+    if transport == "sse":
+        app = server.sse_app(**options)
+    else:
+        # Servers that share a database keep no sessions, so that any of them can answer any request.
+        app = server.streamable_http_app(json_response=True, stateless_http=has_database, **options)
+
+    allowed_hosts = list(settings.allowed_hosts)
+    if not is_loopback(settings.host):
+        allowed_hosts += [settings.host, socket.gethostname()]
+    return Gateway(
+        app,
+        auth=settings.auth,
+        read_tokens=read_tokens,
+        has_database=has_database,
+        allowed_hosts=allowed_hosts,
+        metrics=metrics,
+        requests_per_minute=settings.requests_per_minute,
+    )
+
+
+def _no_tokens() -> Sequence[BearerToken]:
+    return ()
+
+
+def _warn_about_access(settings: ServerSettings, read_tokens: Callable[[], Sequence[BearerToken]]) -> None:
     """Warn if nobody can use the server, or if other machines can without a token."""
     if settings.auth is False:
         if not is_loopback(settings.host):
@@ -143,13 +166,13 @@ def _warn_of_access(settings: ServerSettings, tokens: Callable[[], Sequence[Bear
             )
         return
     with suppress(BackendError):  # A database may come up after its servers. Until then, requests are refused.
-        stored = tokens()
-        if (settings.auth or stored) and not active_tokens(stored):
+        stored_tokens = read_tokens()
+        if (settings.auth or stored_tokens) and not active_tokens(stored_tokens):
             logger.warning("No token is in force, so every request is refused; run `qcdoc-mem token create`.")
 
 
-def _leave(memory: MemoryService) -> None:
-    """The thread that reads standard input cannot be interrupted, so the process must end without it."""
+def _close_and_exit(memory: MemoryService) -> None:
+    """Close memory and end the process at once, because the thread that reads standard input cannot be interrupted."""
     try:
         memory.close()
     finally:
@@ -157,13 +180,16 @@ def _leave(memory: MemoryService) -> None:
 
 
 def _check_address(settings: ServerSettings) -> None:
-    host, port = settings.host, settings.port
+    """Refuse an address that is in use, or that other machines can reach while nobody has chosen about tokens."""
+    host = settings.host
+    port = settings.port
     if settings.auth is None and not is_loopback(host):
         raise InvalidRequestError(
             f"other machines can reach {host}: pass --auth to need tokens, or --no-auth to let anyone read and erase"
         )
-    try:  # The web server would report this only in its log, after we had said that we were serving.
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:  # The web server would report a failure only in its log, after we had said that we were serving.
+        socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise BackendError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
 

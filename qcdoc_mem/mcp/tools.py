@@ -1,14 +1,16 @@
-"""The MCP tools. Their docstrings are prompts: each tells a model when to call it and what comes back."""
+"""The MCP tools. To add one, write a method with `@tool` that calls the `MemoryService` method of the same name.
 
-import inspect
-from collections.abc import Callable
+The docstrings and the descriptions of the arguments are prompts: they tell a model when to call a tool and what comes
+back. Clients send null for an argument that they mean to leave out, so every optional argument accepts None.
+"""
+
 from typing import Annotated, Any
 
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import ToolAnnotations
+from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from qcdoc_mem.mcp.access import Access
+from qcdoc_mem.mcp.registration import Effect, tool
 from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES
 from qcdoc_mem.results import (
     ContextResult,
@@ -28,7 +30,8 @@ from qcdoc_mem.results import (
     UndoResult,
 )
 
-_PAGE, _LISTED = 50, 10
+_FACTS_PER_PAGE = 50
+_DEFAULT_LIST_LIMIT = 10
 _FLUSH_SECONDS = 45.0  # Clients commonly give up on a call after a minute.
 
 _User = Annotated[str | None, Field(description="Whose memory. Leave out for the default user.")]
@@ -39,7 +42,7 @@ _Messages = Annotated[
     list[dict[str, Any]], Field(description='The turns in order, word for word: [{"role": "user", "content": "..."}].')
 ]
 _Thread = Annotated[str | None, Field(description="The same id each time for one conversation.")]
-_PROPOSAL = (
+_PROPOSAL_DESCRIPTION = (
     'Any of: "add": [{"quote": the user\'s exact words, "content": one fact, "category", "confidence": 0.7 to 1, '
     '"scope": user|project|thread, "durability": durable|temporary, "authority": descriptive|transactional, '
     '"replaces": [ids]}], "remove": [{"id", "quote", "scope"}], "reinforce": [{"id", "quote"}], '
@@ -52,41 +55,13 @@ _CONFIDENCE = Field(description="From 0 to 1.")
 
 
 class Tools:
-    """Each method is the `MemoryService` method of the same name."""
+    """The tools, in the order in which clients list them."""
 
     def __init__(self, access: Access) -> None:
-        self._access, self._service = access, access.service
+        self._access = access
+        self._service = access.service_for
 
-    def add_to(self, server: MCPServer[Any]) -> None:
-        """Register every tool as `memory_<name>`."""
-        reads = {"read_only_hint": True, "destructive_hint": False, "idempotent_hint": True}
-        adds = reads | {"read_only_hint": False}
-        destroys = adds | {"destructive_hint": True}
-        tools: list[tuple[Callable[..., Any], str, dict[str, bool]]] = [
-            (self.context, "Recall the user", reads),
-            (self.search, "Search memory", reads),
-            (self.get, "List memory", reads),
-            (self.remember, "Save a fact", adds),
-            (self.remember_conversation, "Learn from a conversation", adds),
-            (self.propose, "Propose changes", destroys),
-            (self.update_fact, "Correct a fact", destroys),
-            (self.delete_fact, "Delete a fact", destroys),
-            (self.note, "Write a project note", destroys),
-            (self.notes, "Read project notes", reads),
-            (self.delete_note, "Delete a note", destroys),
-            (self.history, "Show changes", reads),
-            (self.undo, "Undo a change", destroys),
-            (self.forget, "Erase a user", destroys),
-            (self.flush, "Extract now", adds),
-            (self.status, "Memory status", reads),
-        ]
-        for method, title, hints in tools:
-            annotations = ToolAnnotations.model_validate({"title": title, "open_world_hint": False, **hints})
-            description = " ".join(inspect.cleandoc(method.__doc__ or "").split())
-            server.add_tool(
-                method, name=f"memory_{method.__name__}", title=title, description=description, annotations=annotations
-            )
-
+    @tool("Recall the user", Effect.READS)
     def context(
         self,
         ctx: Context[Any, Any],
@@ -104,6 +79,7 @@ class Tools:
             query, max_tokens=max_tokens, project=project, user_id=user_id, agent_name=agent_name
         )
 
+    @tool("Search memory", Effect.READS)
     def search(
         self,
         ctx: Context[Any, Any],
@@ -122,24 +98,27 @@ class Tools:
         """Look up a particular thing about the user or a project, or find an id. Try other words if nothing comes
         back. Returns, the best first, facts with their quotes, snippets of notes, and any kept turns: past messages,
         true as of their date, which cannot be edited."""
-        options = _given(
+        options = _without_nulls(
             limit=limit, category=category, kinds=kinds, project=project, type=type, mode=mode, since=since, until=until
         )
         return self._service(ctx).search(query, user_id=user_id, agent_name=agent_name, **options)
 
+    @tool("List memory", Effect.READS)
     def get(
         self,
         ctx: Context[Any, Any],
-        limit: Annotated[int | None, Field(description="Facts on a page.")] = _PAGE,
+        limit: Annotated[int | None, Field(description="Facts on a page.")] = _FACTS_PER_PAGE,
         offset: Annotated[int | None, Field(description="Facts to skip.")] = 0,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> GetResult:
         """Use this when the user asks what is remembered about them. Returns the six summaries, one page of facts,
         the newest first, and the total number of facts."""
-        page = _PAGE if limit is None else limit
-        return self._service(ctx).get(limit=page, offset=offset or 0, user_id=user_id, agent_name=agent_name)
+        if limit is None:
+            limit = _FACTS_PER_PAGE
+        return self._service(ctx).get(limit=limit, offset=offset or 0, user_id=user_id, agent_name=agent_name)
 
+    @tool("Save a fact", Effect.ADDS)
     def remember(
         self,
         ctx: Context[Any, Any],
@@ -154,9 +133,10 @@ class Tools:
         task details, secrets or permissions to act. If it changes a stored fact, use memory_update_fact instead.
         Returns the id; `created` is false if it was already stored, or if it has a `review_id`
         and waits for a person's approval."""
-        options = _given(category=category, confidence=confidence, at=at)
+        options = _without_nulls(category=category, confidence=confidence, at=at)
         return self._service(ctx).remember(content, user_id=user_id, agent_name=agent_name, **options)
 
+    @tool("Learn from a conversation", Effect.ADDS)
     def remember_conversation(
         self,
         ctx: Context[Any, Any],
@@ -173,11 +153,12 @@ class Tools:
             messages, thread_id=thread_id, at=at, again=bool(again), user_id=user_id, agent_name=agent_name
         )
 
+    @tool("Propose changes", Effect.DESTROYS)
     def propose(
         self,
         ctx: Context[Any, Any],
         messages: _Messages,
-        proposal: Annotated[dict[str, Any], Field(description=_PROPOSAL)],
+        proposal: Annotated[dict[str, Any], Field(description=_PROPOSAL_DESCRIPTION)],
         thread_id: _Thread = None,
         at: _At = None,
         dry_run: Annotated[bool | None, Field(description="Only say what would happen.")] = False,
@@ -197,6 +178,7 @@ class Tools:
             agent_name=agent_name,
         )
 
+    @tool("Correct a fact", Effect.DESTROYS)
     def update_fact(
         self,
         ctx: Context[Any, Any],
@@ -212,6 +194,7 @@ class Tools:
             fact_id, content=content, category=category, confidence=confidence, user_id=user_id, agent_name=agent_name
         )
 
+    @tool("Delete a fact", Effect.DESTROYS)
     def delete_fact(
         self,
         ctx: Context[Any, Any],
@@ -225,6 +208,7 @@ class Tools:
         `similar` facts that remain. Returns its id."""
         return self._service(ctx).delete_fact(fact_id, erase=bool(erase), user_id=user_id, agent_name=agent_name)
 
+    @tool("Write a project note", Effect.DESTROYS)
     def note(
         self,
         ctx: Context[Any, Any],
@@ -241,24 +225,28 @@ class Tools:
         """Record project knowledge for whoever works on it next: a decision and its reason, an approach that failed
         and why, or, before you stop, a handoff with the state of the work and the next steps. No secrets. Returns the
         note; one with a `review_id` waits for a person's approval."""
-        options = _given(type=type, tags=tags, author=author, note_id=note_id)
+        options = _without_nulls(type=type, tags=tags, author=author, note_id=note_id)
         return self._service(ctx).note(project, title, content, user_id=user_id, agent_name=agent_name, **options)
 
+    @tool("Read project notes", Effect.READS)
     def notes(
         self,
         ctx: Context[Any, Any],
         project: Annotated[str | None, Field(description="Only this project's.")] = None,
         type: Annotated[str | None, _NOTE_TYPE] = None,  # noqa: A002
         note_id: Annotated[str | None, Field(description="Read this note in full.")] = None,
-        limit: Annotated[int | None, Field(description="The most notes to list.")] = _LISTED,
+        limit: Annotated[int | None, Field(description="The most notes to list.")] = _DEFAULT_LIST_LIMIT,
         max_chars: Annotated[int | None, Field(description="Cut each to this length; 500 in a list.")] = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> NotesResult:
         """Read one note in full, or list the latest. Also returns each project's name and number of notes."""
-        options = _given(type=type, note_id=note_id, limit=_LISTED if limit is None else limit, max_chars=max_chars)
+        if limit is None:
+            limit = _DEFAULT_LIST_LIMIT
+        options = _without_nulls(type=type, note_id=note_id, limit=limit, max_chars=max_chars)
         return self._service(ctx).notes(project, user_id=user_id, agent_name=agent_name, **options)
 
+    @tool("Delete a note", Effect.DESTROYS)
     def delete_note(
         self,
         ctx: Context[Any, Any],
@@ -270,22 +258,25 @@ class Tools:
         """Delete a note that is wrong or that the user wants gone. memory_undo can bring it back. Returns its id."""
         return self._service(ctx).delete_note(note_id, erase=bool(erase), user_id=user_id, agent_name=agent_name)
 
+    @tool("Show changes", Effect.READS)
     def history(
         self,
         ctx: Context[Any, Any],
         record_id: Annotated[str | None, Field(description="Only this fact's or note's changes.")] = None,
         thread_id: Annotated[str | None, Field(description="Only what this conversation changed.")] = None,
-        limit: Annotated[int | None, Field(description="The most commits to return.")] = _LISTED,
+        limit: Annotated[int | None, Field(description="The most commits to return.")] = _DEFAULT_LIST_LIMIT,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> HistoryResult:
         """Use this when the user asks why something is remembered, or what changed. Returns commits, the newest
         first, with each record before and after. What stands only under `before` is no longer true."""
-        most = _LISTED if limit is None else limit
+        if limit is None:
+            limit = _DEFAULT_LIST_LIMIT
         return self._service(ctx).history(
-            record_id, thread_id=thread_id, limit=most, user_id=user_id, agent_name=agent_name
+            record_id, thread_id=thread_id, limit=limit, user_id=user_id, agent_name=agent_name
         )
 
+    @tool("Undo a change", Effect.DESTROYS)
     def undo(
         self,
         ctx: Context[Any, Any],
@@ -298,6 +289,7 @@ class Tools:
         and as conflicts the records that were left because they have changed since."""
         return self._service(ctx).undo(commit_id, thread_id=thread_id, user_id=user_id, agent_name=agent_name)
 
+    @tool("Erase a user", Effect.DESTROYS)
     def forget(
         self,
         ctx: Context[Any, Any],
@@ -309,6 +301,7 @@ class Tools:
         when the user plainly asks to have everything forgotten. Returns counts of what was erased."""
         return self._service(ctx).forget(confirm=bool(confirm), user_id=user_id, agent_name=agent_name)
 
+    @tool("Extract now", Effect.ADDS)
     def flush(
         self,
         ctx: Context[Any, Any],
@@ -318,17 +311,22 @@ class Tools:
     ) -> FlushResult:
         """Extract queued conversations now, when the result is needed at once or status shows failures. Returns a
         receipt for each of the user's batches: what was stored, what was rejected and why, or what failed."""
-        service, timeout = self._service(ctx), _FLUSH_SECONDS if timeout_seconds is None else timeout_seconds
-        result = service.flush(timeout_seconds=timeout, user_id=user_id, agent_name=agent_name)
-        result["receipts"] = [r for r in result["receipts"] if r["user_id"] == (user_id or service.default_user_id)]
+        if timeout_seconds is None:
+            timeout_seconds = _FLUSH_SECONDS
+        service = self._service(ctx)
+        result = service.flush(timeout_seconds=timeout_seconds, user_id=user_id, agent_name=agent_name)
+        # With no user, everyone's work runs, but the model may see only the default user's receipts.
+        own_user_id = user_id or service.default_user_id
+        result["receipts"] = [receipt for receipt in result["receipts"] if receipt["user_id"] == own_user_id]
         return result
 
+    @tool("Memory status", Effect.READS)
     def status(self, ctx: Context[Any, Any], user_id: _User = None, agent_name: _Agent = None) -> StatusResult:
         """Check this when something was not remembered. Returns which extractor runs, how much work is waiting or has
         failed, and any problems to tell the user about."""
         return self._access.status(ctx, user_id, agent_name)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    """Clients send null for an argument that they mean to leave out."""
+def _without_nulls(**options: Any) -> dict[str, Any]:
+    """Drop the arguments that are None, so that the service's defaults apply."""
     return {name: value for name, value in options.items() if value is not None}

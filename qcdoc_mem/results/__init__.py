@@ -1,4 +1,11 @@
-"""What the operations return: plain dicts that are ready for JSON. Later versions may add keys."""
+"""What the operations return: plain dicts that are ready for JSON.
+
+Times are text in ISO 8601, and later versions may add keys.
+
+If an MCP tool returns a type, that class's docstring is part of the tool's output schema, which clients may show to a
+model. The docstrings of the keys are not. A new operation can define its result type beside its own code, and list it
+here once it is meant to be public.
+"""
 
 from qcdoc_mem.results.admin import (
     BackupResult,
@@ -31,7 +38,6 @@ from qcdoc_mem.results.control import (
 )
 from qcdoc_mem.results.facts import (
     ContextResult,
-    Counts,
     Decision,
     DeleteResult,
     DiscardResult,
@@ -40,17 +46,16 @@ from qcdoc_mem.results.facts import (
     FlushResult,
     ForgetResult,
     GetResult,
-    IndexStatus,
     QueueResult,
     Receipt,
     RememberResult,
     SearchHit,
     SearchResult,
     Similar,
-    StatusResult,
     Usage,
 )
 from qcdoc_mem.results.notes import NoteResult, NotesResult, RulesResult
+from qcdoc_mem.results.status import Counts, IndexStatus, StatusResult
 
 __all__ = [
     "ApproveResult",

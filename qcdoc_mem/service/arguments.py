@@ -1,4 +1,8 @@
-"""Checking a caller's arguments. Each error names the argument and never repeats its text."""
+"""Validates a caller's arguments, and converts them to the types that the backend takes.
+
+A wrong value raises InvalidRequestError. The message names the argument and never repeats its text, which may be
+private. In each function, `name` is the argument's name for that message.
+"""
 
 import math
 import os
@@ -9,67 +13,141 @@ from pathlib import Path
 from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_id
+from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.text.times import parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line
 
-_TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
-_LARGEST_WHOLE = 2**31
 MAX_PROPOSAL_CHARS = 1_000_000
+_MAX_CATEGORY_CHARS = 100
+_LARGEST_INT = 2**31
+_TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
+"""Matches `2026-01-05 00:00`, `20260105T0000` and a long run of digits, but not the bare date `2026-01-05`."""
 
 
 def parse_text(value: object, name: str, limit: int) -> str:
-    """Return cleaned, non-blank text of at most `limit` characters."""
+    """Return cleaned text that is not blank and has at most `limit` characters."""
     if not isinstance(value, str):
         raise InvalidRequestError(f"{name} must be text, not {type(value).__name__}")
     if len(value.strip()) > limit:
         raise InvalidRequestError(f"{name} may have {limit:,} characters, not {len(value):,}")
-    if not (cleaned := clean_text(value)):
+    cleaned = clean_text(value)
+    if not cleaned:
         raise InvalidRequestError(f"{name} must not be blank")
     return cleaned
 
 
+def parse_optional_text(value: object, name: str, limit: int) -> str | None:
+    """Return None for None, and otherwise what `parse_text` returns."""
+    if value is None:
+        return None
+    return parse_text(value, name, limit)
+
+
 def parse_int(value: object, name: str, minimum: int) -> int:
-    """Return a whole number of at least `minimum`."""
+    """Return a whole number of at least `minimum`. A huge one is reduced to a size that every store can take."""
     if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
         raise InvalidRequestError(f"{name} must be a whole number of {minimum} or more")
-    return min(value, _LARGEST_WHOLE)
+    return min(value, _LARGEST_INT)
+
+
+def parse_optional_int(value: object, name: str, minimum: int) -> int | None:
+    """Return None for None, and otherwise what `parse_int` returns."""
+    if value is None:
+        return None
+    return parse_int(value, name, minimum)
 
 
 def parse_number(value: object, name: str, maximum: float = math.inf) -> float:
     """Return a number from 0 to `maximum`."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= maximum:
-        raise InvalidRequestError(
-            f"{name} must be a number {'of 0 or more' if math.isinf(maximum) else f'from 0 to {maximum}'}"
-        )
+        allowed = "of 0 or more" if math.isinf(maximum) else f"from 0 to {maximum}"
+        raise InvalidRequestError(f"{name} must be a number {allowed}")
     return float(value)
 
 
+def parse_optional_number(value: object, name: str, maximum: float = math.inf) -> float | None:
+    """Return None for None, and otherwise what `parse_number` returns."""
+    if value is None:
+        return None
+    return parse_number(value, name, maximum)
+
+
 def parse_choice(value: object, name: str, known: Sequence[str]) -> str:
-    """Return one of the `known` words, in whatever case it was given."""
-    if not isinstance(value, str) or (word := value.strip().lower()) not in known:
-        raise InvalidRequestError(f"{name} must be one of {', '.join(known)}")
-    return word
+    """Return one of the `known` words. The value may be in upper or lower case."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word in known:
+            return word
+    raise InvalidRequestError(f"{name} must be one of {', '.join(known)}")
 
 
 def parse_choices(value: object, name: str, known: Sequence[str]) -> frozenset[str] | None:
-    """Return some of the `known` words, from a list or from text with commas; None if none was given."""
-    given = value.replace(",", " ").split() if isinstance(value, str) else value
-    if given is not None and not isinstance(given, list | tuple | set | frozenset):
+    """Return some of the `known` words, from a list or from text with commas. Return None if there are none."""
+    if value is None:
+        return None
+    words = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not isinstance(words, list | tuple | set | frozenset):
         raise InvalidRequestError(f"{name} must be a list, not {type(value).__name__}")
-    return frozenset(parse_choice(each, f"each of {name}", known) for each in given or ()) or None
+    if not words:
+        return None
+    return frozenset(parse_choice(word, f"each of {name}", known) for word in words)
 
 
-def parse_labels(value: object, name: str, most: int, limit: int) -> tuple[str, ...]:
-    """Return distinct short texts, from a list or from text with commas."""
-    given = value.split(",") if isinstance(value, str) else value
-    if not isinstance(given, list | tuple) or len(given) > most:
-        raise InvalidRequestError(f"{name} must be a list of at most {most}")
-    kept = (each for each in given if not isinstance(each, str) or each.strip())
-    return tuple(dict.fromkeys(one_line(parse_text(each, f"each of {name}", limit)) for each in kept))
+def parse_labels(value: object, name: str, max_count: int, max_chars: int) -> tuple[str, ...]:
+    """Return distinct one-line texts, such as tags, from a list or from text with commas. Blank ones are skipped."""
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or len(items) > max_count:
+        raise InvalidRequestError(f"{name} must be a list of at most {max_count}")
+    labels: list[str] = []
+    for item in items:
+        if isinstance(item, str) and not item.strip():
+            continue
+        label = one_line(parse_text(item, f"each of {name}", max_chars))
+        if label not in labels:
+            labels.append(label)
+    return tuple(labels)
+
+
+def parse_category(value: object) -> str:
+    """Return a category's name in lower case. Whether it exists depends on the agent, and is checked later."""
+    return parse_text(value, "category", _MAX_CATEGORY_CHARS).lower()
+
+
+def parse_optional_name(value: object, name: str) -> str | None:
+    """Return an id or a short name, or None for None or an empty string."""
+    if value in (None, ""):
+        return None
+    return parse_text(value, name, MAX_ID_CHARS)
+
+
+def parse_thread_id(value: object) -> str | None:
+    """Return a thread's id, or None for None or an empty string."""
+    if value in (None, ""):
+        return None
+    return parse_id(value, "thread_id")
+
+
+def parse_optional_project(value: object) -> str | None:
+    """Return a project's name, or None for None or an empty string."""
+    if value in (None, ""):
+        return None
+    return parse_project_name(value)
+
+
+def parse_note_type(value: object) -> str | None:
+    """Return a note's type in lower case, or None for None or an empty string. Whether it exists is checked later."""
+    note_type = parse_optional_name(value, "type")
+    if note_type is None:
+        return None
+    return note_type.lower()
 
 
 def parse_proposal(value: object) -> dict[str, Any]:
-    """Return a proposal's lists by name. An item is not looked at: the gates reject a bad one alone."""
+    """Return a proposal's lists by name, from a mapping or from a model's reply as text.
+
+    The items in the lists are not checked here, so that the gates can reject a bad one and keep the others.
+    """
     from qcdoc_mem.extraction.reply import UnusableReplyError, find_proposal
     from qcdoc_mem.models.proposal import DECISIONS
 
@@ -78,36 +156,45 @@ def parse_proposal(value: object) -> dict[str, Any]:
             value = find_proposal(value)
         except UnusableReplyError as error:
             raise InvalidRequestError(str(error).replace("the model's reply", "the proposal's text")) from None
+    # A value that is still text was too long to parse.
     if isinstance(value, str) or len(repr(value)) > MAX_PROPOSAL_CHARS:
         raise InvalidRequestError(f"proposal may have {MAX_PROPOSAL_CHARS:,} characters")
     if not isinstance(value, Mapping):
         raise InvalidRequestError(f'proposal must be an object such as {{"add": [...]}}, not {type(value).__name__}')
     lists = {str(name).lower(): items for name, items in value.items()}
-    if unknown := [name for name in lists if name not in DECISIONS]:
-        raise InvalidRequestError(f"a proposal has no list {unknown[0][:20]!r}; it has {', '.join(DECISIONS)}")
+    for name in lists:
+        if name not in DECISIONS:
+            raise InvalidRequestError(f"a proposal has no list {name[:20]!r}; it has {', '.join(DECISIONS)}")
     return lists
 
 
 def parse_time(value: object, name: str) -> datetime | None:
-    """Return a time, or None for None."""
+    """Return a time from a datetime, a date or text, or None for None."""
+    if value is None:
+        return None
     try:
-        return None if value is None else parse_local_time(value)
+        return parse_local_time(value)
     except ValueError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
 
 
 def parse_period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
-    """Return the first and last moments that count. An `until` with no time of day means the end of that day."""
-    first, last = parse_time(since or None, "since"), parse_time(until or None, "until")
-    if last and last.time() == time() and isinstance(until, str | date) and not _TIME_OF_DAY.search(str(until)):
+    """Return the first and the last moment of a period. An `until` with no time of day means the end of that day."""
+    first = parse_time(since or None, "since")
+    last = parse_time(until or None, "until")
+    if last and last.time() == time() and _is_bare_date(until):
         last += timedelta(days=1, microseconds=-1)
     if first and last and first > last:
         raise InvalidRequestError("since must not be later than until")
     return first, last
 
 
+def _is_bare_date(value: object) -> bool:
+    return isinstance(value, str | date) and not _TIME_OF_DAY.search(str(value))
+
+
 def parse_path(value: object, name: str) -> Path:
-    """Return an absolute path."""
+    """Return an absolute path, with any `~` expanded."""
     if not isinstance(value, str | os.PathLike) or not str(value).strip() or "\0" in str(value):
         raise InvalidRequestError(f"{name} must be a file's path")
     return Path(value).expanduser().absolute()

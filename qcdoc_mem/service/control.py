@@ -1,4 +1,4 @@
-"""The operations with which a person checks memory and has the last word: history, undo, review and the audit."""
+"""The service methods with which a person checks and corrects memory: history, undo, review and the audit."""
 
 from datetime import date
 
@@ -9,14 +9,14 @@ from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.presenting import check_category
 from qcdoc_mem.results import ApproveResult, AuditResult, HistoryResult, RejectResult, ReviewResult, UndoResult
 from qcdoc_mem.service import arguments
-from qcdoc_mem.service.base import ServiceBase, call_backend, read_category, read_optional, read_thread
+from qcdoc_mem.service.base import ServiceBase, call_backend
 from qcdoc_mem.text.words import fold
 
 AUDIT_OUTCOMES = ("ok", "empty", "error", "refused")
 
 
-class Control(ServiceBase):
-    """Part of `MemoryService`."""
+class ControlMethods(ServiceBase):
+    """The part of `MemoryService` for history, undo, review and the audit."""
 
     def history(
         self,
@@ -27,13 +27,27 @@ class Control(ServiceBase):
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> HistoryResult:
-        """Return the latest commits, or those that touched one fact, note or summary section, or came of one thread."""
+        """List the latest commits.
+
+        Args:
+            record_id: Only the commits that changed this fact, note or summary section.
+            thread_id: Only the commits that came from this conversation.
+            limit: The most commits to return.
+            user_id: Whose memory to use. Leave it out for the default user.
+            agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
+
+        Returns:
+            The commits with the newest first. Each shows its records before and after the change.
+
+        Raises:
+            QcdocMemError: An argument is wrong, or the backend failed or does not offer this.
+        """
         return call_backend(
             self._manager.history,
             self._caller(user_id, agent_name),
-            read_optional(record_id, "record_id"),
-            read_thread(thread_id),
-            arguments.parse_int(limit, "limit", 1),
+            arguments.parse_optional_name(record_id, "record_id"),
+            arguments.parse_thread_id(thread_id),
+            arguments.parse_int(limit, "limit", minimum=1),
         )
 
     def undo(
@@ -44,16 +58,42 @@ class Control(ServiceBase):
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> UndoResult:
-        """Undo one commit, or all that one conversation did. A record that has changed since is kept and reported."""
-        commit_id, thread_id = read_optional(commit_id, "commit_id"), read_thread(thread_id)
+        """Undo one commit, or everything that one conversation changed. Give exactly one of the two ids.
+
+        Args:
+            commit_id: The commit to undo.
+            thread_id: The conversation to undo. Its batches that are still queued are cancelled.
+            user_id: Whose memory to use. Leave it out for the default user.
+            agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
+
+        Returns:
+            The undo's own commit. A record that has changed since is left as it is, and listed in `conflicts`.
+
+        Raises:
+            QcdocMemError: An argument is wrong, there is no such commit, or the backend failed or does not offer this.
+        """
+        commit_id = arguments.parse_optional_name(commit_id, "commit_id")
+        thread_id = arguments.parse_thread_id(thread_id)
         if (commit_id is None) == (thread_id is None):
             raise InvalidRequestError("give either a commit_id or a thread_id; history lists both")
         return call_backend(self._manager.undo, self._caller(user_id, agent_name), commit_id, thread_id)
 
     def review(self, *, user_id: str | None = None, agent_name: str | None = None) -> ReviewResult:
-        """List what waits for approval, the oldest first. No user means everyone, and no agent means all."""
-        listed = self._engine("review").parts.operations.review.list_items
-        return ReviewResult(items=call_backend(listed, self._named_user(user_id), parse_agent_name(agent_name)))
+        """List the items that are waiting for a person's approval.
+
+        Args:
+            user_id: Only this user. Leave it out for everyone.
+            agent_name: Only this agent. Leave it out for all agents.
+
+        Returns:
+            The items, with the oldest first.
+
+        Raises:
+            QcdocMemError: An argument is wrong, or the backend failed or does not offer this.
+        """
+        review = self._engine("review").parts.operations.review
+        items = call_backend(review.list_items, self._user_or_everyone(user_id), parse_agent_name(agent_name))
+        return ReviewResult(items=items)
 
     def approve(
         self,
@@ -64,26 +104,49 @@ class Control(ServiceBase):
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> ApproveResult:
-        """Store an item that waits, with your own `content` or `category` if given, and retire what it replaces."""
-        engine, caller = self._engine("review", writes=True), self._caller(user_id, agent_name)
+        """Store an item that is waiting for review, and delete the facts that it replaces.
+
+        Args:
+            review_id: The item's id, from `review`.
+            content: Your own wording, to store instead of the item's.
+            category: Your own category, to use instead of the item's.
+            user_id: Whose memory to use. Leave it out for the default user.
+            agent_name: Look for the item only under this agent. Leave it out to look under all of them.
+
+        Returns:
+            The stored record's id and its commit. For a duplicate, `created` is false and the id is the stored fact's.
+
+        Raises:
+            QcdocMemError: An argument is wrong, there is no such item, or the backend failed or does not offer this.
+        """
+        engine = self._engine("review", writes=True)
+        caller = self._caller(user_id, agent_name)
         if category is not None:
-            check_category(category := read_category(category), engine.prompt_set(caller.agent_name).categories)
-        content = None if content is None else arguments.parse_text(content, "content", MAX_NOTE_CHARS)
-        engine.parts.audit.flush()  # A query that has the item's words must be stored before they are removed.
-        return call_backend(
-            engine.parts.operations.review.approve,
-            caller,
-            arguments.parse_text(review_id, "review_id", MAX_ID_CHARS),
-            content,
-            category,
-        )
+            category = arguments.parse_category(category)
+            check_category(category, engine.categories(caller.agent_name))
+        content = arguments.parse_optional_text(content, "content", MAX_NOTE_CHARS)
+        engine.parts.audit.flush()  # A query that contains the item's words must be stored before they are removed.
+        review_id = arguments.parse_text(review_id, "review_id", MAX_ID_CHARS)
+        return call_backend(engine.parts.operations.review.approve, caller, review_id, content, category)
 
     def reject(self, review_id: str, *, user_id: str | None = None, agent_name: str | None = None) -> RejectResult:
-        """Drop an item that waits, with its words in receipts and the turns that were held back for it."""
+        """Drop an item that is waiting for review, with its words in receipts and the turns that were hidden for it.
+
+        Args:
+            review_id: The item's id, from `review`.
+            user_id: Whose memory to use. Leave it out for the default user.
+            agent_name: Look for the item only under this agent. Leave it out to look under all of them.
+
+        Returns:
+            The item's id.
+
+        Raises:
+            QcdocMemError: An argument is wrong, there is no such item, or the backend failed or does not offer this.
+        """
         review_id = arguments.parse_text(review_id, "review_id", MAX_ID_CHARS)
-        engine = self._engine("review", writes=True)
-        engine.parts.audit.flush()
-        call_backend(engine.parts.operations.review.reject, self._caller(user_id, agent_name), review_id)
+        parts = self._engine("review", writes=True).parts
+        parts.audit.flush()  # A query that contains the item's words must be stored before they are removed.
+        call_backend(parts.operations.review.reject, self._caller(user_id, agent_name), review_id)
         return RejectResult(id=review_id)
 
     def audit(
@@ -100,20 +163,54 @@ class Control(ServiceBase):
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> AuditResult:
-        """List who read memory, the latest first. `query` matches any part of one. No user means everyone."""
-        exact = {
-            "actor": read_optional(actor, "actor"),
-            "operation": (name := read_optional(operation, "operation")) and name.lower().removeprefix("memory_"),
-            "project": read_optional(project, "project"),
+        """List who read memory, and which calls a bearer token was refused.
+
+        Args:
+            actor: Only the calls of this client, token or interface.
+            operation: Only this operation, such as `search`. A tool's name, such as `memory_search`, works too.
+            project: Only the calls that named this project.
+            outcome: Only this outcome: `ok`, `empty`, `error` or `refused`.
+            query: Only the calls whose query contains this text, in upper or lower case.
+            since: Only the calls at this time or later.
+            until: Only the calls at this time or earlier. A date includes its whole day.
+            limit: The most entries to return.
+            user_id: Only this user. Leave it out for everyone.
+            agent_name: Only this agent. Leave it out for all agents.
+
+        Returns:
+            The entries, with the latest first.
+
+        Raises:
+            QcdocMemError: An argument is wrong, or the backend failed or does not offer this.
+        """
+        required_values = {
+            "actor": arguments.parse_optional_name(actor, "actor"),
+            "operation": _parse_operation(operation),
+            "project": arguments.parse_optional_name(project, "project"),
             "outcome": arguments.parse_choice(outcome, "outcome", AUDIT_OUTCOMES) if outcome else None,
             "agent_name": parse_agent_name(agent_name),
         }
-        words, (first, last) = fold(read_optional(query, "query") or ""), arguments.parse_period(since, until)
+        query_text = fold(arguments.parse_optional_name(query, "query") or "")
+        first, last = arguments.parse_period(since, until)
 
-        def accepts(read: AuditRecord) -> bool:
-            in_time = (first or read.at) <= read.at <= (last or read.at)
-            alike = all(wanted in (None, getattr(read, name)) for name, wanted in exact.items())
-            return in_time and alike and words in fold(read.query or "")
+        def matches(record: AuditRecord) -> bool:
+            if (first and record.at < first) or (last and record.at > last):
+                return False
+            for field, value in required_values.items():
+                if value is not None and getattr(record, field) != value:
+                    return False
+            return query_text in fold(record.query or "")
 
-        listed, limit = self._engine("audit").parts.audit.list_entries, arguments.parse_int(limit, "limit", 1)
-        return AuditResult(entries=call_backend(listed, self._named_user(user_id), accepts, limit))
+        audit_log = self._engine("audit").parts.audit
+        limit = arguments.parse_int(limit, "limit", minimum=1)
+        return AuditResult(
+            entries=call_backend(audit_log.list_entries, self._user_or_everyone(user_id), matches, limit)
+        )
+
+
+def _parse_operation(value: object) -> str | None:
+    """Return an operation's name as the audit records it, which is without a tool's `memory_` prefix."""
+    operation = arguments.parse_optional_name(value, "operation")
+    if operation is None:
+        return None
+    return operation.lower().removeprefix("memory_")

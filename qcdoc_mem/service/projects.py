@@ -1,4 +1,4 @@
-"""The project of the folder in which a coding agent works. None of it is public."""
+"""Names the project of the git repository in which a coding agent works. Nothing here is public."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,31 +11,33 @@ from qcdoc_mem.service.base import ServiceBase, call_backend
 
 
 class ProjectNames(ServiceBase):
-    """Another backend has no notes, so with one a project is simply its folder's name."""
+    """Gives each repository a project name. On a backend without notes, that is simply the repository's name."""
 
     def name_of(self, repository: GitRepository, user_id: str | None = None) -> str:
         """Return the name that the repository's project has, or would get. Nothing is written."""
         if not self._backend.keeps_notes:
             return parse_project_name(repository.name)
-        return call_backend(self._engine("projects").parts.notes.find_project, self._caller(user_id, None), repository)
+        notes = self._engine("notes").parts.notes
+        return call_backend(notes.find_project, self._caller(user_id, None), repository)
 
     def claim(self, repository: GitRepository, user_id: str | None = None) -> str:
-        """Return the name of the repository's project, and record it so that no other repository gets it."""
+        """Return the name of the repository's project, and record it so that no other repository gets that name."""
         if not self._backend.keeps_notes or self._backend.read_only:
             return self.name_of(repository, user_id)
-        return call_backend(self._engine("projects").parts.notes.claim_project, self._caller(user_id, None), repository)
+        notes = self._engine("notes").parts.notes
+        return call_backend(notes.claim_project, self._caller(user_id, None), repository)
 
 
 class WorkingRepository:
-    """The git repository, if any, in which a client started a stdio server. Starting one writes nothing."""
+    """The git repository, if any, in which a client started a stdio server. Starting a server writes nothing."""
 
-    def __init__(self, projects: ProjectNames, folder: Path) -> None:
-        self._projects = projects
+    def __init__(self, project_names: ProjectNames, folder: Path) -> None:
+        self._project_names = project_names
         self._repository: GitRepository | None = None
         self._project = ""
-        with suppress(QcdocMemError, OSError):  # The server still starts, and its tools report the fault.
+        with suppress(QcdocMemError, OSError):  # The server still starts, and its tools report the failure.
             if repository := find_repository(folder):
-                self._project = projects.name_of(repository)
+                self._project = project_names.name_of(repository)
                 self._repository = repository
 
     @property
@@ -45,9 +47,12 @@ class WorkingRepository:
             return ""
         return f'For the repository at {self._repository.path}, `project` is "{self._project}", not its name.\n\n'
 
-    def before_note(self, project: object, user_id: object) -> None:
-        """Record that the project is this repository's, if a note is about to be written in it."""
+    def claim_before_note(self, project: object, user_id: object) -> None:
+        """Record that the project is this repository's, if the default user is about to write a note in it.
+
+        The arguments come straight from a tool call, and have not been validated.
+        """
         if self._repository is None or not isinstance(project, str) or user_id is not None:
             return
         if project_key(project.strip()) == project_key(self._project):
-            self._projects.claim(self._repository)
+            self._project_names.claim(self._repository)

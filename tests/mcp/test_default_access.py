@@ -48,7 +48,13 @@ def metrics_status(memory, token=None, *, auth=None):
     """Ask a gateway that has just started."""
     tokens = manager_and_defaults(memory)[0].store.bearer_tokens
     gateway = Gateway(
-        Starlette(), auth=auth, tokens=tokens, has_database=False, names=(), requests_per_minute=10, metrics=Metrics()
+        Starlette(),
+        auth=auth,
+        read_tokens=tokens,
+        has_database=False,
+        allowed_hosts=(),
+        requests_per_minute=10,
+        metrics=Metrics(),
     )
     headers = {"Authorization": f"Bearer {token['token']}"} if token else {}
     return TestClient(gateway, "http://127.0.0.1", client=("127.0.0.1", 1)).get("/metrics", headers=headers).status_code
