@@ -37,16 +37,17 @@ PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 async def connected(address, token, transport="http", **options):
     headers = {"Authorization": f"Bearer {token['token']}"}
     async with httpx2.AsyncClient(headers=headers, timeout=WAIT_SECONDS) as http:
-        sse = transport == "sse"
-        link = (
-            sse_client(f"{address}/sse", headers) if sse else streamable_http_client(f"{address}/mcp", http_client=http)
-        )
-        async with Client(link, **options) as client:
+        if transport == "sse":
+            connection = sse_client(f"{address}/sse", headers)
+        else:
+            connection = streamable_http_client(f"{address}/mcp", http_client=http)
+        async with Client(connection, **options) as client:
             yield client
 
 
 def post(address, token=None, path="/mcp", **headers):
-    headers |= {"Authorization": f"Bearer {token['token']}"} if token else {}
+    if token:
+        headers["Authorization"] = f"Bearer {token['token']}"
     return httpx2.post(address + path, json=PING, headers={"Accept": "application/json, text/event-stream", **headers})
 
 
@@ -61,7 +62,8 @@ def memory(opened):
     ("transport", "mode"), [("http", "auto"), on_files("http", "legacy"), on_files("sse", "legacy")]
 )
 def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, transport, mode):
-    ada, viewer = memory.create_token(user_id="ada", name="laptop"), memory.create_token(all_users=True, read_only=True)
+    ada = memory.create_token(user_id="ada", name="laptop")
+    viewer = memory.create_token(all_users=True, read_only=True)
     for folder in root.glob("users/bobby/agents/*/facts"):
         (folder / "torn.md").write_text("---\n[")
     queue = opened(debounce_seconds=3_600)
@@ -71,11 +73,11 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
         async with connected(address, ada, transport, mode=mode) as client:
             await result_of(client, "remember", content="Plays the oboe")
             await result_of(client, "remember_conversation", messages=[user("I keep bees.")], user_id="ada")
-            seen = [await result_of(client, name) for name in ("flush", "status", "get", "history")]
-            seen.append(json.loads((await client.read_resource("qcdoc-mem://status")).contents[0].text))
-            assert (seen[0]["ok"], seen[1]["pending"], seen[2]["total"]) == (True, 0, 2)
-            assert "bobby" not in str(seen)
-            assert (str(root) in str(seen), "postgresql:" in str(seen)) == (False, False)
+            answers = [await result_of(client, name) for name in ("flush", "status", "get", "history")]
+            answers.append(json.loads((await client.read_resource("qcdoc-mem://status")).contents[0].text))
+            assert (answers[0]["ok"], answers[1]["pending"], answers[2]["total"]) == (True, 0, 2)
+            assert "bobby" not in str(answers)
+            assert (str(root) in str(answers), "postgresql:" in str(answers)) == (False, False)
             for tool in (await client.list_tools()).tools:
                 refused = await result_of(client, tool.name.removeprefix("memory_"), user_id="bobby")
                 assert (refused["kind"], "its own user" in refused["error"]) == ("invalid_request", True)
@@ -94,12 +96,13 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
 
 
 @pytest.mark.parametrize(("transport", "path"), [("http", "/mcp"), on_files("sse", "/messages/")])
-def test_every_request_needs_a_token_that_is_still_in_force(memory, root, transport, path):
+def test_every_request_needs_a_token_that_has_not_been_revoked(memory, root, transport, path):
     with serving("--data-dir", root, "--auth", "--transport", transport) as address:
         token = memory.create_token(user_id="ada")
         assert httpx2.get(f"{address}/health").json() == {"status": "ok"}
         assert httpx2.get(f"{address}/sse").status_code == 401
-        assert [post(address, each, path).status_code for each in (None, {"token": token["id"]})] == [401, 401]
+        for wrong_token in (None, {"token": token["id"]}):
+            assert post(address, wrong_token, path).status_code == 401
         assert post(address, token, path).status_code != 401
         memory.revoke_token(token["id"])
         assert post(address, token, path).headers["WWW-Authenticate"].startswith("Bearer")
@@ -112,7 +115,8 @@ def test_every_request_needs_a_token_that_is_still_in_force(memory, root, transp
 @pytest.mark.files_only
 def test_host_and_origin_are_checked_and_each_caller_has_a_rate_limit(memory, root, tmp_path):
     config = write_config(tmp_path / "server.yaml", server={"auth": True, "requests_per_minute": 8})
-    busy, calm = (memory.create_token(user_id=name) for name in ("ada", "bo"))
+    busy = memory.create_token(user_id="ada")
+    calm = memory.create_token(user_id="bo")
     with serving("--data-dir", root, "--config", config, "--allow-host", "Memory.test") as address:
         for headers, status in (
             ({"Host": "other.test"}, 421),
@@ -120,22 +124,25 @@ def test_host_and_origin_are_checked_and_each_caller_has_a_rate_limit(memory, ro
             ({"Origin": "null"}, 403),
             ({"Host": "memory.test", "Origin": "https://memory.test"}, None),
         ):
-            answer = post(address, busy, **headers).status_code
-            assert answer == status if status else answer not in (401, 403, 421)
+            actual_status = post(address, busy, **headers).status_code
+            if status:
+                assert actual_status == status
+            else:
+                assert actual_status not in (401, 403, 421)
         answers = [post(address, busy) for _ in range(20)]
         assert (answers[-1].status_code, int(answers[-1].headers["Retry-After"]) > 0) == (429, True)
         assert post(address, calm).status_code != 429
 
 
 def test_a_bind_beyond_loopback_needs_a_decision_about_tokens(root):
-    done = run_forked([BIN / "qcdoc-mem-mcp", "--host", "0.0.0.0", "--data-dir", root])
-    assert (done.returncode, "--auth" in done.stderr, "--no-auth" in done.stderr) == (2, True, True)
+    process = run_forked([BIN / "qcdoc-mem-mcp", "--host", "0.0.0.0", "--data-dir", root])
+    assert (process.returncode, "--auth" in process.stderr, "--no-auth" in process.stderr) == (2, True, True)
 
 
 def test_tokens_are_kept_only_as_hashes(run, root):
-    made = run("token", "create", "--user", "ada", "--read-only", "--name", "laptop", "--json")
-    assert files_holding(root, made["token"].lower()) == []
-    assert run("token", "list", "--json")["tokens"] == [{key: made[key] for key in made.keys() - {"token"}}]
+    token = run("token", "create", "--user", "ada", "--read-only", "--name", "laptop", "--json")
+    assert files_holding(root, token["token"].lower()) == []
+    assert run("token", "list", "--json")["tokens"] == [{key: token[key] for key in token.keys() - {"token"}}]
     assert "already called" in run("token", "create", "--all-users", "--name", "laptop", code=2)
     assert "--all-users" in run("token", "create", code=2)
     assert run("token", "revoke", "laptop") == "Revoked laptop.\n"
@@ -203,10 +210,10 @@ def test_read_only_works_on_a_folder_that_cannot_be_written(memory, root, tmp_pa
     subprocess.run(["rm", "-r", root / ".locks"], check=True)
     subprocess.run(["chmod", "-R", "a-w", root], check=True)
     # The superuser ignores permissions unless it gives up the capability.
-    bound = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    without_privilege = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
     def command(*arguments, **environment):
-        line = [*bound, BIN / "qcdoc-mem", *arguments, "--data-dir", root]
+        line = [*without_privilege, BIN / "qcdoc-mem", *arguments, "--data-dir", root]
         return subprocess.run(line, capture_output=True, text=True, env=os.environ | environment, timeout=60)
 
     try:

@@ -45,7 +45,7 @@ def status_for_another_account(address, path, *headers):
 
 
 def metrics_status(memory, token=None, *, auth=None):
-    """Ask a gateway that has just started."""
+    """Return the HTTP status with which a new gateway answers a request for the metrics."""
     tokens = manager_and_defaults(memory)[0].store.bearer_tokens
     gateway = Gateway(
         Starlette(),
@@ -79,7 +79,7 @@ def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root, stor
         assert post(address).status_code == 401
         assert "its own user" in asyncio.run(bobbys_facts(address, token))["error"]
         memory.revoke_token(token["id"])
-        assert [post(address, each).status_code for each in (None, token)] == [401, 401]
+        assert [post(address, sent_token).status_code for sent_token in (None, token)] == [401, 401]
 
 
 @pytest.mark.both_stores
@@ -87,11 +87,11 @@ def test_revoking_every_token_leaves_a_new_server_closed_unless_it_has_no_auth(o
     memory = opened()
     memory.revoke_token(memory.create_token(user_id="ada")["id"])
     assert memory.list_tokens()["tokens"] == []
-    assert [metrics_status(memory, each) for each in (None, {"token": ""})] == [401, 401]
+    assert [metrics_status(memory, sent_token) for sent_token in (None, {"token": ""})] == [401, 401]
     assert metrics_status(memory, auth=False) == 200
     token = memory.create_token(all_users=True)
     assert metrics_status(memory, token) == 200
-    assert [each.id for each in stored_tokens(memory)] == [token["id"]]
+    assert [stored.id for stored in stored_tokens(memory)] == [token["id"]]
 
 
 @on_linux
@@ -106,8 +106,8 @@ def test_another_account_needs_a_token(opened, root):
     with serving("--data-dir", root) as address:
         for path in ("/mcp", "/metrics"):
             assert status_for_another_account(address, path) == 403
-        with socket.create_connection(("127.0.0.1", httpx2.URL(address).port)) as owners:
-            forwarded = f"X-Forwarded-For: 127.0.0.1:{owners.getsockname()[1]}"
+        with socket.create_connection(("127.0.0.1", httpx2.URL(address).port)) as owners_socket:
+            forwarded = f"X-Forwarded-For: 127.0.0.1:{owners_socket.getsockname()[1]}"
             assert status_for_another_account(address, "/metrics", forwarded) == 403
         assert httpx2.get(f"{address}/metrics", headers={"X-Forwarded-For": "127.0.0.2"}).status_code == 200
         assert status_for_another_account(address, "/health") == 200
@@ -152,7 +152,7 @@ def test_a_restored_backup_needs_a_token_if_its_source_did(opened, tmp_path):
         assert stored_tokens(elsewhere) == [ALL_REVOKED]
     for name in ("before.tgz", "after.tgz"):
         memory.restore(tmp_path / name)
-        assert [each.id for each in stored_tokens(memory)] == [token["id"]]
+        assert [stored.id for stored in stored_tokens(memory)] == [token["id"]]
 
 
 @on_linux

@@ -46,7 +46,7 @@ def call(server):
 
 
 async def use_every_tool(target, **options):
-    async with Client(target, client_info=Implementation(name="notebook", version="1"), **options) as client:
+    async with Client(target, client_info=Implementation(name="editor", version="1"), **options) as client:
         saved = await result_of(client, "remember", content="Likes tea", category="preference")
         assert (await result_of(client, "remember_conversation", messages=[user("我的猫叫豆包")]))["queued"] == 1
         assert (await result_of(client, "flush"))["receipts"][0]["status"] == "stored"
@@ -54,7 +54,7 @@ async def use_every_tool(target, **options):
         assert "Likes figs" in (await result_of(client, "context"))["context"]
         assert (await result_of(client, "search", query="豆包"))["results"][0]["content"] == "我的猫叫豆包"
         assert (await result_of(client, "delete_fact", fact_id=saved["id"]))["commit_id"]
-        (deletion, *_) = (await result_of(client, "history", record_id=saved["id"]))["commits"]
+        deletion = (await result_of(client, "history", record_id=saved["id"]))["commits"][0]
         assert (await result_of(client, "undo", commit_id=deletion["id"]))["conflicts"] == []
         assert (await result_of(client, "delete_fact", fact_id=saved["id"], erase=True))["commit_id"] is None
         assert (await result_of(client, "get"))["total"] == 1
@@ -65,35 +65,31 @@ async def use_every_tool(target, **options):
 
 
 def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
-    async def listed():
+    async def list_offered():
         async with Client(server) as client:
             return (await client.list_tools()).tools, client.instructions
 
-    tools, instructions = asyncio.run(listed())
+    tools, instructions = asyncio.run(list_offered())
     assert [tool.name for tool in tools] == [f"memory_{name}" for name in TOOLS]
     for tool in tools:
         assert tool.input_schema["type"] == tool.output_schema["type"] == "object"
         assert not tool.input_schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}
         assert {"user_id", "agent_name"} <= tool.input_schema["properties"].keys()
-    hinted = {
-        hint: [t.name[7:] for t in tools if getattr(t.annotations, hint)]
-        for hint in ("read_only_hint", "destructive_hint")
-    }
-    assert list(hinted.values()) == [
-        ["context", "search", "get", "notes", "history", "status"],
-        ["propose", "update_fact", "delete_fact", "note", "delete_note", "undo", "forget"],
-    ]
+    read_only = [tool.name.removeprefix("memory_") for tool in tools if tool.annotations.read_only_hint]
+    destructive = [tool.name.removeprefix("memory_") for tool in tools if tool.annotations.destructive_hint]
+    assert read_only == ["context", "search", "get", "notes", "history", "status"]
+    assert destructive == ["propose", "update_fact", "delete_fact", "note", "delete_note", "undo", "forget"]
     assert "Call memory_context at the start" in instructions
 
 
 @pytest.mark.files_only  # On PostgreSQL the fixture names a config file, so the folder is not even searched.
-def test_stdio_serves_and_passes_over_the_current_folders_config(root, tmp_path, history):
+def test_stdio_serves_and_ignores_the_current_folders_config(root, tmp_path, history):
     Path("qcdoc-mem.config.yaml").write_text("server: {default_user_id: mallory}")
     arguments = ["--transport", "stdio", "--data-dir", str(root)]
     with (tmp_path / "log").open("w") as log:
         command = StdioServerParameters(command=str(BIN / "qcdoc-mem-mcp"), args=arguments, env=dict(os.environ))
         asyncio.run(use_every_tool(stdio_client(command, errlog=log), mode="legacy"))
-    assert {commit.actor for commit in history()} == {"notebook"}
+    assert {commit.actor for commit in history()} == {"editor"}
     assert "Passed over" in (tmp_path / "log").read_text()
 
 
@@ -108,7 +104,7 @@ def test_streamable_http_serves_old_and_new_clients(root, history, mode, store_k
             urllib.request.urlopen(request)
         refusal.value.close()
     nameless = (store_kind, mode) == ("postgres", "legacy")  # An old client gives its name once, to a session.
-    assert {commit.actor for commit in history()} == {"mcp" if nameless else "notebook"}
+    assert {commit.actor for commit in history()} == {"mcp" if nameless else "editor"}
 
 
 @pytest.mark.files_only
@@ -119,8 +115,8 @@ def test_sse_serves(root, opened):
 
 
 def test_a_port_in_use_is_one_clear_line(model):
-    done = run_forked([BIN / "qcdoc-mem-mcp", "--port", str(model.server_port)])
-    assert (done.returncode, done.stderr.count("\n"), "already in use" in done.stderr) == (1, 1, True)
+    process = run_forked([BIN / "qcdoc-mem-mcp", "--port", str(model.server_port)])
+    assert (process.returncode, process.stderr.count("\n"), "already in use" in process.stderr) == (1, 1, True)
 
 
 def test_arguments_may_arrive_as_strings_or_null(call):
@@ -166,13 +162,12 @@ def test_the_tool_pages_by_default(call, opened):
 
 
 def test_all_the_tools_together_take_at_most_4500_tokens(server):
-    async def listed():
+    async def list_offered():
         async with Client(server) as client:
             return (await client.list_tools()).tools
 
-    shown = [
-        {"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in asyncio.run(listed())
-    ]
+    tools = asyncio.run(list_offered())
+    shown = [{"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools]
     assert count_tokens(json.dumps(shown)) <= 4_500
 
 
@@ -188,14 +183,14 @@ def test_one_stdio_server_records_a_handoff_and_the_others_next_context_has_it(r
     async def use():
         async with client("first") as first, client("second") as second:
             assert (await result_of(second, "context", project="kiln"))["context"] == ""
-            given = {
+            arguments = {
                 "title": "Glaze half done",
                 "content": "Next: fire it.",
                 "type": "handoff",
                 "tags": '["glaze"]',
                 "author": None,
             }
-            note = await result_of(first, "note", project="kiln", **given)
+            note = await result_of(first, "note", project="kiln", **arguments)
             assert "by first, Glaze half done" in (await result_of(second, "context", project="kiln"))["context"]
             assert (await result_of(second, "notes", note_id=note["id"]))["notes"] == [note]
             assert (await result_of(second, "search", query="glaze", project="kiln"))["results"][0]["id"] == note["id"]
@@ -206,22 +201,24 @@ def test_one_stdio_server_records_a_handoff_and_the_others_next_context_has_it(r
 
 
 def test_each_tool_takes_its_methods_arguments_and_status_is_the_one_resource(server):
-    async def listed():
+    async def list_offered():
         async with Client(server) as client:
             return (await client.list_tools()).tools, (await client.list_resources()).resources
 
-    tools, resources = asyncio.run(listed())
+    tools, resources = asyncio.run(list_offered())
     assert [str(resource.uri) for resource in resources] == ["qcdoc-mem://status"]
     for tool in tools:
-        _, *parameters = inspect.signature(
-            getattr(MemoryService, tool.name.removeprefix("memory_"))
-        ).parameters.values()
-        assert tool.input_schema["properties"].keys() == {each.name for each in parameters}
-        assert tool.input_schema.get("required", []) == [each.name for each in parameters if each.default is each.empty]
+        method = getattr(MemoryService, tool.name.removeprefix("memory_"))
+        parameters = dict(inspect.signature(method).parameters)
+        del parameters["self"]
+        required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
+        assert tool.input_schema["properties"].keys() == parameters.keys()
+        assert tool.input_schema.get("required", []) == required
 
 
 def test_a_tool_gives_the_same_result_as_its_method(call, opened):
-    memory, who = opened(), {"user_id": "ada", "agent_name": "chef"}
+    memory = opened()
+    who = {"user_id": "ada", "agent_name": "chef"}
     memory.remember("Likes tea", **who)
     memory.note("kiln", "Plan", "Make tea", type="handoff", **who)
     for name, arguments in {
@@ -239,12 +236,17 @@ def test_what_the_backend_cannot_do_is_an_error_of_its_own_kind(call):
 
 
 @pytest.mark.files_only
-@pytest.mark.parametrize("flagged", [False, True])
-def test_the_config_file_chooses_the_port_unless_a_flag_does(root, flagged):
-    in_file, in_flag = free_port(), free_port()
-    Path("server.yaml").write_text(f"server: {{port: {in_file}}}")
-    flags = ["--config", "server.yaml", "--data-dir", root, *(["--port", str(in_flag)] if flagged else [])]
+@pytest.mark.parametrize("has_port_flag", [False, True])
+def test_the_config_file_chooses_the_port_unless_a_flag_does(root, has_port_flag):
+    port_in_file = free_port()
+    port_in_flag = free_port()
+    Path("server.yaml").write_text(f"server: {{port: {port_in_file}}}")
+    flags = ["--config", "server.yaml", "--data-dir", root]
+    expected_port = port_in_file
+    if has_port_flag:
+        flags += ["--port", str(port_in_flag)]
+        expected_port = port_in_flag
     with Forked([BIN / "qcdoc-mem-mcp", *flags], stderr=subprocess.PIPE, text=True) as process:
         announced = process.stderr.readline()
         process.kill()
-    assert announced == f"Serving memory at http://127.0.0.1:{in_flag if flagged else in_file}/mcp\n"
+    assert announced == f"Serving memory at http://127.0.0.1:{expected_port}/mcp\n"

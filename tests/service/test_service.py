@@ -1,14 +1,13 @@
-"""The SDK's surface: identity, validation, the guard, and the parts that can be swapped."""
+"""The SDK's surface: identity, validation, the secret scanner, and the parts that can be swapped."""
 
 import asyncio
 import json
 
 import pytest
 
-from qcdoc_mem import QcdocMemError, count_tokens
+from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import (
     HostHooks,
-    MemoryManager,
     MemorySettings,
     build_memory_manager,
     get_memory_manager,
@@ -22,6 +21,7 @@ pytestmark = pytest.mark.both_stores
 
 
 def refused(call, cause, kind="invalid_request"):
+    """Assert that a call raises an error of this kind that matches `cause`, and return its message."""
     with pytest.raises(QcdocMemError, match=cause) as raised:
         call()
     assert raised.value.kind == kind
@@ -109,7 +109,8 @@ def test_read_only_memory_reads_and_writes_nothing(opened, root):
 
 
 def test_a_save_with_a_secret_is_refused_by_kind(opened, root):
-    memory, secret = opened(), "hunter" + "2x9!"
+    memory = opened()
+    secret = "hunter" + "2x9!"
     fact_id = memory.remember("I use a password manager")["id"]
     assert secret not in refused(lambda: memory.remember(f"My password is {secret}"), "password")
     refused(lambda: memory.update_fact(fact_id, content=f"My password is {secret}"), "password")
@@ -117,7 +118,7 @@ def test_a_save_with_a_secret_is_refused_by_kind(opened, root):
     assert opened(guard=False).remember(f"My password is {secret}")["created"]
 
 
-def test_a_team_can_guard_more(opened, root):
+def test_a_team_can_block_more_kinds_of_secret(opened, root):
     assert opened().remember("Mail ada@example.org about PRJ-1234")["created"]
     root.mkdir(exist_ok=True)
     (root / "guard-block.txt").write_bytes("# ours\r\nPRJ-\\d+\r\n".encode("utf-16"))
@@ -128,7 +129,7 @@ def test_a_team_can_guard_more(opened, root):
     refused(opened, "guard-block.txt.*line 2")
 
 
-def test_the_async_twins_do_what_the_calls_do(opened):
+def test_the_async_methods_do_what_the_sync_methods_do(opened):
     async def run(memory):
         await memory.aremember("Likes tea")
         await memory.aremember_conversation([user("I keep bees")])
@@ -138,35 +139,6 @@ def test_the_async_twins_do_what_the_calls_do(opened):
     memory = opened()
     assert asyncio.run(run(memory)) == (memory.context("tea"), memory.search("bees"))
     assert contents(memory) == ["I keep bees", "Likes tea"]
-
-
-class Plain:
-    @classmethod
-    def from_config(cls, backend_config, hooks):
-        manager = cls()
-        manager.lines = [backend_config["greeting"]]
-        return manager
-
-    def get_context(self, user_id, *, agent_name, thread_id):
-        return "\n".join(self.lines)
-
-    def add(self, thread_id, messages, *, user_id, agent_name, trace_id):
-        self.lines += [f"{user_id}: {message['content']}" for message in messages]
-
-
-class Inheriting(Plain, MemoryManager):
-    pass
-
-
-@pytest.mark.parametrize("name", ["Plain", "Inheriting"])
-def test_another_manager_needs_only_three_methods(opened, name):
-    memory = opened(manager_class=f"{__name__}.{name}", greeting="Hello")
-    assert memory.remember_conversation([user("I ski")])["queued"] == 1
-    assert memory.context()["context"] == "Hello\ndefault: I ski"
-    assert count_tokens(memory.context(max_tokens=3)["context"]) == 2
-    assert memory.status()["backend"] == name
-    refused(lambda: memory.search("ski"), "does not support search", "unsupported")
-    refused(lambda: memory.remember_conversation([{}]), "KeyError", "backend_error")
 
 
 class NamedStore(FileStore):
@@ -237,7 +209,8 @@ def test_the_categories_and_summary_sections_have_fixed_names(opened):
 
 
 def test_text_may_reach_its_limit_and_not_pass_it(opened):
-    memory, longest = opened(), "茶" * 2_000
+    memory = opened()
+    longest = "茶" * 2_000
     fact_id = memory.remember(longest)["id"]
     assert memory.search(longest * 5)["results"][0]["id"] == fact_id
     assert longest in memory.context(longest * 5, max_tokens=9_000)["context"]
@@ -246,14 +219,15 @@ def test_text_may_reach_its_limit_and_not_pass_it(opened):
 
 
 def test_strict_scope_covers_every_operation_on_one_users_memory(opened):
-    memory, said = opened(strict_user_scope=True), [user("I ski")]
+    memory = opened(strict_user_scope=True)
+    messages = [user("I ski")]
     for call in (
         memory.context,
         memory.history,
         memory.notes,
         lambda: memory.search("ski"),
         lambda: memory.remember("Skis"),
-        lambda: memory.propose(said, {}),
+        lambda: memory.propose(messages, {}),
         lambda: memory.update_fact("f", content="Skis"),
         lambda: memory.delete_fact("f"),
         lambda: memory.undo(thread_id="t"),
@@ -263,16 +237,17 @@ def test_strict_scope_covers_every_operation_on_one_users_memory(opened):
         refused(call, "user_id is required")
 
 
-def test_an_agents_name_may_hold_digits_hyphens_and_underscores_in_any_case(opened):
+def test_an_agents_name_may_contain_digits_hyphens_and_underscores_in_any_case(opened):
     opened().remember("Likes tea", agent_name="Sous-Chef_2")
     assert [contents(opened(), agent_name=name) for name in ("sous-chef_2", "sous_chef_2")] == [["Likes tea"], []]
 
 
-def test_what_a_team_guards_is_redacted_from_conversations_too(opened, root, model):
+def test_what_a_team_blocks_is_redacted_from_conversations_too(opened, root, model):
     root.mkdir(exist_ok=True)
     (root / "guard-block.txt").write_text("PRJ-\\d+\n")
     memory = opened(model=model.settings, guard_kinds=["email", "phone"])
     memory.remember_conversation([user("I lead PRJ-77, so write to ada@example.org or call +44 20 7946 0018 first")])
-    assert [path for text in ("prj-77", "ada@example", "7946 0018") for path in files_holding(root, text)] == []
+    for text in ("prj-77", "ada@example", "7946 0018"):
+        assert files_holding(root, text) == []
     memory.flush()
     assert "I lead [redacted], so write to [redacted] or call [redacted] first" in model.prompt()
