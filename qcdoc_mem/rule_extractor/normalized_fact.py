@@ -1,156 +1,236 @@
-"""Reduce a statement or a stored fact to what is compared, and judge how two of them relate."""
+"""Reduces a statement or a stored fact to a form that can be compared, and decides how two of them relate."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from qcdoc_mem.rule_extractor.language import Language
+from qcdoc_mem.rule_extractor.language import Language, languages_of
 from qcdoc_mem.text.words import fold, is_unspaced, split_words, stem
 
-_ANY_RELATION = frozenset({"like", "use"})
+# These are terms of the `synonyms` section, to which each language reduces its own words.
+_GENERIC_VERBS = frozenset({"like", "use"})
+_COMPARISON_TERM = "over"
+
+_LOOSE_MATCH_WEIGHT = 0.75
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
-    """What a text puts in a slot."""
+class SlotValue:
+    """What a text puts in a slot, such as Porto for the user's home."""
 
     terms: frozenset[str]
     replaced: str
+    """The slot's `Slot.replaced`."""
 
 
 @dataclass(frozen=True, slots=True)
 class NormalizedFact:
-    """A text without its grammar, so that `I live in Porto` and `User lives in Porto` come out alike."""
+    """A text without its grammar, so that "I live in Porto" and "User lives in Porto" come out the same."""
 
     terms: tuple[str, ...]
+    """The stems of its words in order, without filler and negations."""
     content_terms: frozenset[str]
     """The terms that name a subject, unlike broad ones such as `use` and `like`."""
-    negative: bool
-    past: bool
+    is_negative: bool
+    is_past: bool
     people: frozenset[str]
-    """Anyone but the user whom the text is about."""
-    compound: bool
-    """It states several things, so one of them changing does not retire it."""
-    slots: Mapping[str, Value]
+    """The terms for anyone but the user whom the text is about."""
+    is_compound: bool
+    """It states several things, so a change to one of them does not remove it."""
+    slots: Mapping[str, SlotValue]
 
     @property
-    def broad(self) -> frozenset[str]:
+    def broad_terms(self) -> frozenset[str]:
+        """The terms that are too general to show that two facts are about the same thing."""
         return frozenset(self.terms) - self.content_terms
 
 
 def normalize_fact(text: str, languages: Sequence[Language]) -> NormalizedFact:
-    """Read `text` with every language whose script it uses."""
+    """Normalize a text, using every language whose script occurs in it."""
     text = text.replace("’", "'")
-    spoken = [language for language in languages if language.script.search(text)]
-    terms = _terms(text, spoken)
-    people = (found[0] for language in spoken for found in language.people.finditer(text))
+    languages = languages_of(text, languages)
+    terms = _extract_terms(text, languages)
+    broad_terms: set[str] = set()
+    people = []
+    for language in languages:
+        broad_terms.update(map(stem, language.broad))
+        for match in language.people.finditer(text):
+            people.append(match[0])
     return NormalizedFact(
         terms=terms,
-        content_terms=frozenset(terms).difference(*(map(stem, language.broad) for language in spoken)),
-        negative=any(language.negation.search(text) for language in spoken),
-        past=any(language.past.search(text) for language in spoken),
-        people=frozenset(_terms(" ".join(people), spoken)),
-        compound=any(language.compound.search(text) for language in spoken),
-        slots=_slots(text, spoken),
+        content_terms=frozenset(terms) - broad_terms,
+        is_negative=any(language.negation.search(text) for language in languages),
+        is_past=any(language.past.search(text) for language in languages),
+        people=frozenset(_extract_terms(" ".join(people), languages)),
+        is_compound=any(language.compound.search(text) for language in languages),
+        slots=_extract_slots(text, languages),
     )
 
 
-def _terms(text: str, languages: Sequence[Language], *, synonyms: bool = True) -> tuple[str, ...]:
+def restates(new: NormalizedFact, old: NormalizedFact) -> bool:
+    """Tell whether two facts say the same thing in the same order, as "I live in Porto" and "Lives in Porto" do."""
+    if not new.content_terms:
+        return False
+    return new.terms == old.terms and new.is_negative == old.is_negative and new.is_past == old.is_past
+
+
+def supersedes(new: NormalizedFact, old: NormalizedFact, *, marks_change: bool) -> bool:
+    """Tell whether a new fact means that an old one cannot be true any more.
+
+    It does so by denying it, by reversing its preference, or by giving one of its slots another value. `marks_change`
+    says whether the user said that something has changed.
+    """
+    if old.is_compound or new.people != old.people:
+        return False
+    if new.is_negative != old.is_negative:
+        return _contradicts(new, old, marks_change=marks_change)
+    if new.is_negative:
+        return False
+    if _COMPARISON_TERM in new.terms and set(new.terms) == set(old.terms):
+        new_favourite = _preferred_term(new)
+        return new_favourite is None or new_favourite != _preferred_term(old)
+    shared_slots = new.slots.keys() & old.slots.keys()
+    return any(_replaces_slot_value(new, old, slot_name, marks_change=marks_change) for slot_name in shared_slots)
+
+
+def differs_in_detail(new: NormalizedFact, old: NormalizedFact, *, marks_replacement: bool) -> bool:
+    """Tell whether two facts start alike and differ in a detail, like "I swim on Mondays" and "I swim on Fridays".
+
+    They must share half of the shorter one's content terms, unless the user said that the new one is a replacement
+    and it starts with a verb that is more specific than "like" or "use".
+    """
+    if old.is_compound or new.people != old.people or new.is_negative or old.is_negative:
+        return False
+    if new.terms[:1] != old.terms[:1]:
+        return False
+    if new.content_terms <= old.content_terms or old.content_terms <= new.content_terms:
+        return False
+    if marks_replacement and _GENERIC_VERBS.isdisjoint(new.terms[:1]):
+        return True
+    shared_terms = new.content_terms & old.content_terms
+    return 2 * len(shared_terms) >= min(len(new.content_terms), len(old.content_terms))
+
+
+def score_topic_match(
+    topic: NormalizedFact, slot_names: Iterable[str], fact: NormalizedFact, *, is_loose: bool
+) -> float:
+    """Return how fully a fact is about a topic, from 0 to 1. That is the share of the topic's terms that it has.
+
+    A topic that only names a slot, such as "where I live", fully matches every fact that fills the slot. A loose match
+    also accepts a topic that says much more than the fact. That suits a request to forget but not an ending, since
+    giving up coffee after lunch is not giving up coffee.
+    """
+    if not topic.content_terms:
+        return 1.0 if any(name in fact.slots for name in slot_names) else 0.0
+    shared_terms = [term for term in topic.content_terms if _has_content_term(fact, term)]
+    if not shared_terms:
+        return 0.0
+    share_of_topic = len(shared_terms) / len(topic.content_terms)
+    if not is_loose:
+        return share_of_topic
+    share_of_fact = min(len(shared_terms) / len(fact.content_terms), 1)
+    return max(share_of_topic, _LOOSE_MATCH_WEIGHT * share_of_fact)
+
+
+def can_end(topic: NormalizedFact, fact: NormalizedFact) -> bool:
+    """Tell whether the end of a topic could be the end of a fact.
+
+    "I no longer live in Porto" ends neither "My sister lives in Porto" nor "I work in Porto".
+    """
+    if fact.is_negative != topic.is_negative or fact.is_compound or not fact.people <= topic.people:
+        return False
+    return _agree_or_are_empty(topic.broad_terms - _GENERIC_VERBS, fact.broad_terms - _GENERIC_VERBS)
+
+
+def _extract_terms(text: str, languages: Sequence[Language], *, use_synonyms: bool = True) -> tuple[str, ...]:
+    """Return the distinct stems of a text in order. A script with no spaces gives pairs of characters instead."""
     text = fold(text)
-    for language in languages if synonyms else ():
-        for word, forms in language.synonyms.items():
-            text = forms.sub(f" {word} ", text)
+    if use_synonyms:
+        for language in languages:
+            for word, forms in language.synonyms.items():
+                text = forms.sub(f" {word} ", text)
     for language in languages:
-        text = language.filler.sub(" ", language.negation.sub(" ", text))
+        text = language.negation.sub(" ", text)
+        text = language.filler.sub(" ", text)
     terms: list[str] = []
     for word in split_words(text):
-        terms += [word[n : n + 2] for n in range(max(len(word) - 1, 1))] if is_unspaced(word) else [stem(word)]
+        if is_unspaced(word):
+            terms += _character_pairs(word)
+        else:
+            terms.append(stem(word))
     return tuple(dict.fromkeys(terms))
 
 
-def _slots(text: str, languages: Sequence[Language]) -> dict[str, Value]:
-    slots: dict[str, Value] = {}
+def _character_pairs(word: str) -> list[str]:
+    if len(word) == 1:
+        return [word]
+    return [word[start : start + 2] for start in range(len(word) - 1)]
+
+
+def _extract_slots(text: str, languages: Sequence[Language]) -> dict[str, SlotValue]:
+    """Return the value of each slot that a text fills, by the slot's name.
+
+    A slot with a `key` is one slot for each thing that the key matches, so that favourite colours and favourite bands
+    do not replace each other. The key's terms follow the name, after a space.
+    """
     for language in languages:
-        if compared := language.comparison.search(text):
-            text = text[: compared.start()]
+        if comparison := language.comparison.search(text):
+            text = text[: comparison.start()]  # What follows "rather than" is not the user's choice.
+    values: dict[str, SlotValue] = {}
     for language in languages:
         for slot in language.slots:
-            for found in slot.values(text):
-                name = " ".join((slot.name, *_terms(found.groupdict().get("key") or "", languages)))
-                terms = frozenset(
-                    _terms(found["value"], languages, synonyms=slot.replaced == "always") or split_words(found["value"])
-                )
-                slots[name] = Value(terms | slots[name].terms if name in slots else terms, slot.replaced)
-    return slots
+            for match in slot.find_values(text):
+                key_terms = _extract_terms(match.groupdict().get("key") or "", languages)
+                name = " ".join((slot.name, *key_terms))
+                terms = frozenset(_extract_terms(match["value"], languages, use_synonyms=slot.replaced == "always"))
+                if not terms:  # The value looks like filler, so its words are used as they are.
+                    terms = frozenset(split_words(match["value"]))
+                if name in values:
+                    terms |= values[name].terms
+                values[name] = SlotValue(terms, slot.replaced)
+    return values
 
 
-def restates(new: NormalizedFact, old: NormalizedFact) -> bool:
-    """Tell whether both say the same thing in the same order."""
-    return bool(new.content_terms) and (new.terms, new.negative, new.past) == (old.terms, old.negative, old.past)
+def _contradicts(new: NormalizedFact, old: NormalizedFact, *, marks_change: bool) -> bool:
+    """Of two facts of which one is negative, tell whether they are about the same: "I hate jazz" and "Likes jazz".
 
-
-def supersedes(new: NormalizedFact, old: NormalizedFact, *, changed: bool) -> bool:
-    """Tell whether `old` cannot be true any more. `changed` is the user's own word that something has changed."""
-    if old.compound or new.people != old.people:
-        return False
-    if new.negative != old.negative:
-        same = set(new.terms) == set(old.terms)
-        return bool(new.content_terms) and (same or (new.negative and changed and set(new.terms) <= set(old.terms)))
-    if new.negative:
-        return False
-    if "over" in new.terms and set(new.terms) == set(old.terms):
-        return _preferred(new).isdisjoint(_preferred(old))
-    return any(_displaces(new, old, name, changed=changed) for name in new.slots.keys() & old.slots.keys())
-
-
-def _preferred(gist: NormalizedFact) -> frozenset[str]:
-    """Return the last term before the comparison: `tab` in `I prefer tabs over spaces`."""
-    return frozenset(gist.terms[: gist.terms.index("over")][-1:])
-
-
-def _displaces(new: NormalizedFact, old: NormalizedFact, slot: str, *, changed: bool) -> bool:
-    ours, theirs = new.slots[slot], old.slots[slot]
-    if ours.terms <= theirs.terms or theirs.terms <= ours.terms:
-        return False
-    if ours.replaced != "on change":
-        return ours.replaced == "always"
-    # `Postgres at work` and `SQLite for side projects` are two facts.
-    here, there = new.content_terms - ours.terms, old.content_terms - theirs.terms
-    return changed and (not here or not there or not here.isdisjoint(there))
-
-
-def varies(new: NormalizedFact, old: NormalizedFact, *, instead: bool) -> bool:
-    """Tell whether both have one frame and differ in a detail, like `I swim on Mondays` and `I swim on Fridays`."""
-    if old.compound or new.people != old.people or new.negative or old.negative or new.terms[:1] != old.terms[:1]:
-        return False
-    shared = new.content_terms & old.content_terms
-    differ = bool(new.content_terms - shared) and bool(old.content_terms - shared)
-    if instead and _ANY_RELATION.isdisjoint(new.terms[:1]):
-        return differ
-    return differ and 2 * len(shared) >= min(len(new.content_terms), len(old.content_terms))
-
-
-def bearing(topic: NormalizedFact, slots: Iterable[str], old: NormalizedFact, *, loosely: bool) -> float:
-    """Return how fully `old` is about `topic`, or about one of the `slots` that the topic names, from 0 to 1.
-
-    `loosely` also counts a topic that says much more than `old` does. An ending may not, since giving up coffee
-    after lunch is not giving up coffee.
+    A denial that marks a change may also be shorter than the old fact: "I don't row now" and "I row on Sundays".
     """
-    found = sum(_holds(old, term) for term in topic.content_terms)
-    if not found:
-        return float(not topic.content_terms and any(slot in old.slots for slot in slots))
-    covered = min(found / len(old.content_terms), 1) if loosely else 0
-    return max(found / len(topic.content_terms), 0.75 * covered)
-
-
-def _holds(gist: NormalizedFact, term: str) -> bool:
-    if term in gist.content_terms:
-        return True
-    return is_unspaced(term) and any(term in own or (len(own) == 1 and own in term) for own in gist.content_terms)
-
-
-def can_end(topic: NormalizedFact, old: NormalizedFact) -> bool:
-    """Tell whether the end of `topic` could be the end of `old`: `I left Porto` says nothing of a sister there."""
-    if old.negative != topic.negative or old.compound or not old.people <= topic.people:
+    if not new.content_terms:
         return False
-    ours, theirs = topic.broad - _ANY_RELATION, old.broad - _ANY_RELATION
-    return not ours or not theirs or not ours.isdisjoint(theirs)
+    if new.is_negative and marks_change:
+        return set(new.terms) <= set(old.terms)
+    return set(new.terms) == set(old.terms)
+
+
+def _preferred_term(fact: NormalizedFact) -> str | None:
+    """Return the last term before the comparison: `tab` in "I prefer tabs over spaces"."""
+    position = fact.terms.index(_COMPARISON_TERM)
+    return fact.terms[position - 1] if position > 0 else None
+
+
+def _replaces_slot_value(new: NormalizedFact, old: NormalizedFact, slot_name: str, *, marks_change: bool) -> bool:
+    """Tell whether a new fact's value in a slot replaces an old one's: "I live in Braga" and "Lives in Porto"."""
+    new_value = new.slots[slot_name]
+    old_value = old.slots[slot_name]
+    if new_value.terms <= old_value.terms or old_value.terms <= new_value.terms:
+        return False
+    if new_value.replaced == "always":
+        return True
+    if new_value.replaced != "on change" or not marks_change:
+        return False
+    # The other terms must agree too, since "Postgres at work" and "SQLite for side projects" are two facts.
+    return _agree_or_are_empty(new.content_terms - new_value.terms, old.content_terms - old_value.terms)
+
+
+def _has_content_term(fact: NormalizedFact, term: str) -> bool:
+    """Tell whether a fact has a term. In a script with no spaces, one character matches a pair that contains it."""
+    if term in fact.content_terms:
+        return True
+    if not is_unspaced(term):
+        return False
+    return any(term in fact_term or (len(fact_term) == 1 and fact_term in term) for fact_term in fact.content_terms)
+
+
+def _agree_or_are_empty(first: frozenset[str], second: frozenset[str]) -> bool:
+    """Tell whether two sets of terms share one, or either is empty and so cannot disagree with the other."""
+    return not first or not second or not first.isdisjoint(second)

@@ -1,18 +1,20 @@
-"""Read what a user's sentence states: something to keep, something that has ended, or something to forget."""
+"""Reads what a user's sentence states: something to keep, something that has ended, or something to forget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
 
-from qcdoc_mem.rule_extractor.clauses import Clause, clauses
+from qcdoc_mem.rule_extractor.clauses import Clause, split_clauses
 from qcdoc_mem.rule_extractor.language import Language, Pattern, Rule
-from qcdoc_mem.rule_extractor.own_text import HIDDEN, Sentence
+from qcdoc_mem.rule_extractor.own_text import MASK, Sentence
 from qcdoc_mem.text.words import one_line
 
 _MAX_CONTENT_CHARS = 400
 _LONG_TURN_CHARS = 2_000
-_UNFIT = regex.compile(rf"{HIDDEN}|\[redacted\]|[{{}}]|\w=\S|\s=\s|_{{3}}|\[[A-Z][\w ]*\]")
+_ADDITIVE_LOOKAHEAD_CHARS = 8  # A word such as "too" or "as well" may come just after the clause.
+# Masked or redacted text, code (`{`, `a=b`), or a blank to fill in (`___`, `[Your name]`).
+_NOT_PLAIN_PROSE = regex.compile(rf"{MASK}|\[redacted\]|[{{}}]|\w=\S|\s=\s|_{{3}}|\[[A-Z][\w ]*\]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,25 +29,38 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """What one clause says. It may both end something and claim something: `I switched from tea to coffee`."""
+    """What one clause says. It may both end one fact and state another: "I switched from tea to coffee"."""
 
     sentence: Sentence
     start: int
     end: int
-    """Offsets into the turn's text."""
+    """`start` and `end` are offsets into the turn's text."""
     candidate: Candidate | None = None
     ended: str = ""
-    """The words for what no longer holds."""
-    forget: bool = False
-    """The user asks for `ended` to be forgotten, true or not."""
-    only_ending: bool = False
-    """The candidate merely words the ending, so it is worth keeping only if no stored fact is removed."""
-    changed: bool = False
-    """The user marks this as a change: `now`, `these days`."""
-    instead: bool = False
-    """The user says outright that it takes the place of something."""
-    additive: bool = False
-    """The user marks this as one more of its kind: `also`."""
+    """The words for what has stopped being true, or is to be forgotten."""
+    asks_to_forget: bool = False
+    """The user asks for `ended` to be forgotten, whether or not it is true."""
+    is_only_an_ending: bool = False
+    """The candidate only words the ending, so it is worth keeping only if no stored fact is removed."""
+    marks_change: bool = False
+    """The user says that something has changed, with words such as "now" or "these days"."""
+    marks_replacement: bool = False
+    """The user says outright that this replaces something, with words such as "instead" or "switched"."""
+    marks_addition: bool = False
+    """The user says that this is one more of its kind, with words such as "also"."""
+
+    @property
+    def quote(self) -> str:
+        """The user's exact words."""
+        return self.sentence.turn.text[self.start : self.end]
+
+
+@dataclass(frozen=True, slots=True)
+class _RuleMatch:
+    """A rule that matches a clause, and how the fact would be worded."""
+
+    rule: Rule
+    wording: str
 
 
 def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[Statement]:
@@ -55,154 +70,192 @@ def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[S
             continue
         if len(sentence.turn.text) > _LONG_TURN_CHARS and not language.cue.search(sentence.text):
             continue
-        found = _agreed(sentence, language) or _stated(sentence, language)
-        if sentence.private:
-            found = [statement for statement in found if statement.forget]
-        elif not any(statement.ended for statement in found):
-            found += list(_mentioned(sentence, language, found))
-        if found:
-            return found
+        statements = _read_agreement(sentence, language) or _read_clauses(sentence, language)
+        if sentence.is_private:
+            statements = [statement for statement in statements if statement.asks_to_forget]
+        elif not any(statement.ended for statement in statements):
+            statements += _read_mentions(sentence, language, statements)
+        if statements:
+            return statements
     return []
 
 
-def _stated(sentence: Sentence, language: Language) -> list[Statement]:
-    found: list[Statement] = []
-    before = ""
-    running: tuple[Rule, Clause] | None = None
-    for clause in clauses(sentence.text, language):
-        if (topic := _object(language.forget, clause.body)) is not None:
+def _read_agreement(sentence: Sentence, language: Language) -> list[Statement]:
+    """Read a plain yes to the assistant's offer of a standing instruction: "Shall I always use metric units?"."""
+    offer = language.offer.search(sentence.assistant_sentence)
+    if not offer or not language.agreement.fullmatch(sentence.text):
+        return []
+    match = _match_rule(Clause(start=0, end=0, setting="", body=offer["what"]), sentence, language)
+    if match is None:
+        return []
+    candidate = _build_candidate(match.rule, match.wording, sentence.text, language)
+    if candidate is None:
+        return []
+    return [Statement(sentence, sentence.start, sentence.end, candidate)]
+
+
+def _read_clauses(sentence: Sentence, language: Language) -> list[Statement]:
+    """Return the statements that a sentence's clauses make. A request to forget is the last that is read."""
+    statements: list[Statement] = []
+    previous_body = ""
+    # The rule and the start of the latest statement, for as long as further clauses may continue it.
+    open_rule: Rule | None = None
+    open_start = 0
+    for clause in split_clauses(sentence.text, language):
+        topic = _match_object(language.forget, clause.body)
+        if topic is not None:
             if not language.unreal.search(sentence.text, 0, clause.start):
                 end = sentence.start + clause.end
-                found.append(Statement(sentence, sentence.start, end, ended=topic or before, forget=True))
+                ended = topic or previous_body
+                statements.append(Statement(sentence, sentence.start, end, ended=ended, asks_to_forget=True))
             break
-        rule, wording = _matching_rule(clause, sentence, language)
-        if running and not rule and running[0].runs_on.match(clause.body):
-            first = running[1]
-            joined = Clause(first.start, clause.end, "", sentence.text[first.start : clause.end])
-            if longer := _statement(sentence, joined, running[0], joined.body, before, language):
-                found[-1] = longer
+
+        match = _match_rule(clause, sentence, language)
+        if match is None and open_rule and open_rule.runs_on.match(clause.body):
+            joined = Clause(open_start, clause.end, setting="", body=sentence.text[open_start : clause.end])
+            if longer := _read_clause(joined, _RuleMatch(open_rule, joined.body), previous_body, sentence, language):
+                statements[-1] = longer
                 continue
-        running = None
-        if statement := _statement(sentence, clause, rule, wording, before, language):
-            found.append(statement)
-            running = (rule, clause) if rule else None
-        before = clause.body
-    return found
+
+        open_rule = None
+        if statement := _read_clause(clause, match, previous_body, sentence, language):
+            statements.append(statement)
+            if match:
+                open_rule = match.rule
+                open_start = clause.start
+        previous_body = clause.body
+    return statements
 
 
-def _statement(
-    sentence: Sentence, clause: Clause, rule: Rule | None, wording: str, before: str, language: Language
+def _read_clause(
+    clause: Clause, match: _RuleMatch | None, previous_body: str, sentence: Sentence, language: Language
 ) -> Statement | None:
-    """Read one clause. An ending that names nothing (`I gave it up`) is about the clause `before`."""
+    """Return what one clause states or ends, or None if it does neither."""
     text = sentence.text
-    ended = _object(language.ended, clause.body)
-    if (not rule and ended is None) or not _is_meant(clause, text, language, rule):
+    ending_object = _match_object(language.ended, clause.body)
+    if match is None and ending_object is None:
         return None
-    wording, former = _without_former(wording, language)
-    candidate = _candidate(rule, clause.setting + wording, text, language) if rule else None
-    if ended is not None:
-        ended = language.dated.sub("", ended)
-        former = ended if language.filler.sub("", ended).strip() else before
-    if not candidate and not former:
+    if not _is_lasting_assertion(clause, match.rule if match else None, text, language):
+        return None
+
+    wording, ended = _split_off_former_value(match.wording if match else "", language)
+    candidate = None
+    if match:
+        candidate = _build_candidate(match.rule, clause.setting + wording, text, language)
+    if ending_object is not None:
+        ended = language.dated.sub("", ending_object)
+        if not language.filler.sub("", ended).strip():
+            ended = previous_body  # An ending that names nothing ("I gave it up") is about the previous clause.
+    if not candidate and not ended:
         return None
     return Statement(
         sentence,
-        sentence.start + clause.start,
-        sentence.start + clause.end,
-        candidate,
-        ended=former,
-        only_ending=ended is not None,
-        changed=bool(language.changed.search(text)),
-        instead=bool(language.instead.search(text)),
-        additive=bool(language.additive.search(text, 0, clause.end + 8)),
+        start=sentence.start + clause.start,
+        end=sentence.start + clause.end,
+        candidate=candidate,
+        ended=ended,
+        is_only_an_ending=ending_object is not None,
+        marks_change=bool(language.changed.search(text)),
+        marks_replacement=bool(language.instead.search(text)),
+        marks_addition=bool(language.additive.search(text, 0, clause.end + _ADDITIVE_LOOKAHEAD_CHARS)),
     )
 
 
-def _mentioned(sentence: Sentence, language: Language, stated: Sequence[Statement]) -> Iterator[Statement]:
-    """Yield what the sentence takes for granted, which holds even in a question: `a gift for my son Theo?`"""
+def _read_mentions(sentence: Sentence, language: Language, clause_statements: Sequence[Statement]) -> list[Statement]:
+    """Return what a sentence takes for granted, which is true even in a question: "A gift for my son Theo?"."""
     text = sentence.text
-    covered = [(statement.start, statement.end) for statement in stated]
+    mentions: list[Statement] = []
     for rule in language.mentions:
-        for found in rule.match.finditer(text):
-            start, end = sentence.start + found.start(), sentence.start + found.end()
-            if any(start < to and since < end for since, to in covered) or _is_barred(rule, sentence):
+        for match in rule.match.finditer(text):
+            start = sentence.start + match.start()
+            end = sentence.start + match.end()
+            is_already_read = any(start < other.end and other.start < end for other in (*clause_statements, *mentions))
+            if is_already_read or _has_exception(rule, sentence):
                 continue
-            if language.unreal.search(text, 0, found.end()) or language.sarcasm.search(text):
+            if language.unreal.search(text, 0, match.end()) or language.sarcasm.search(text):
                 continue
-            if candidate := _candidate(rule, found.expand(rule.say) if rule.say else found[0], "", language):
-                covered.append((start, end))
-                yield Statement(sentence, start, end, candidate)
+            wording = match.expand(rule.rewording) if rule.rewording else match[0]
+            if candidate := _build_candidate(rule, wording, "", language):
+                mentions.append(Statement(sentence, start, end, candidate))
+    return mentions
 
 
-def _object(patterns: Sequence[Pattern], body: str) -> str | None:
-    """Return what the first matching pattern captures as `what`."""
+def _match_object(patterns: Sequence[Pattern], body: str) -> str | None:
+    """Return what the first matching pattern captures as `what`, which may be empty, or None if none matches.
+
+    For "I quit smoking" that is "smoking".
+    """
     for pattern in patterns:
-        if found := pattern.match(body):
-            return " ".join(found.capturesdict().get("what", ())).strip()
+        if match := pattern.match(body):
+            return " ".join(match.capturesdict().get("what", ())).strip()
     return None
 
 
-def _matching_rule(clause: Clause, sentence: Sentence, language: Language) -> tuple[Rule | None, str]:
+def _match_rule(clause: Clause, sentence: Sentence, language: Language) -> _RuleMatch | None:
+    """Return the first `keep` rule that matches at the start of a clause, with or without the clause's setting."""
     for rule in language.keep:
-        found = rule.match.match(clause.body)
-        if not found and clause.setting and not rule.say:
-            found = rule.match.match(clause.setting + clause.body)
-        if found and not _is_barred(rule, sentence):
-            wording = found.expand(rule.say) if rule.say else clause.body
-            return rule, language.dated.sub("", wording) if rule.event else wording
-    return None, ""
+        match = rule.match.match(clause.body)
+        if not match and clause.setting and not rule.rewording:
+            match = rule.match.match(clause.setting + clause.body)
+        if not match or _has_exception(rule, sentence):
+            continue
+        wording = match.expand(rule.rewording) if rule.rewording else clause.body
+        if rule.is_event:
+            wording = language.dated.sub("", wording)
+        return _RuleMatch(rule, wording)
+    return None
 
 
-def _is_barred(rule: Rule, sentence: Sentence) -> bool:
+def _has_exception(rule: Rule, sentence: Sentence) -> bool:
+    """Tell whether a rule's `unless` or `unless_near` pattern stops it from applying to a sentence."""
     return bool(rule.unless.search(sentence.text) or rule.unless_near.search(sentence.surroundings))
 
 
-def _is_meant(clause: Clause, sentence: str, language: Language, rule: Rule | None) -> bool:
-    """Tell whether the clause is asserted, in earnest, and for longer than the task in hand."""
-    whole = clause.setting + clause.body
-    if not rule or rule.event:
-        whole = language.dated.sub("", whole)
-    is_request = rule is not None and rule.request
-    return not (
-        (not is_request and language.question.search(sentence[clause.start : clause.end + 1]))
-        or language.unreal.search(sentence, 0, clause.end)
-        or language.sarcasm.search(sentence)
-        or language.passing.search(whole)
-    )
+def _is_lasting_assertion(clause: Clause, rule: Rule | None, sentence_text: str, language: Language) -> bool:
+    """Tell whether a clause is asserted, is meant seriously, and applies beyond the present task.
+
+    "I live in Spain?", "Suppose I live in Lima", "Oh great, I just love waiting" and "I'm tired today" are not.
+    """
+    is_request = rule is not None and rule.is_request
+    with_next_character = sentence_text[clause.start : clause.end + 1]
+    if not is_request and language.question.search(with_next_character):
+        return False
+    if language.unreal.search(sentence_text, 0, clause.end) or language.sarcasm.search(sentence_text):
+        return False
+    clause_text = clause.setting + clause.body
+    if rule is None or rule.is_event:
+        clause_text = language.dated.sub("", clause_text)  # An ending or an event lasts, whenever it happened.
+    return not language.passing.search(clause_text)
 
 
-def _without_former(wording: str, language: Language) -> tuple[str, str]:
-    """Split `I live in Leeds, not York` into the part that holds and the value that does not."""
-    found = language.former.search(wording)
-    if not found:
+def _split_off_former_value(wording: str, language: Language) -> tuple[str, str]:
+    """Split "I live in Leeds, not York" into "I live in Leeds" and "York". The second is empty if there is none."""
+    match = language.former.search(wording)
+    if not match:
         return wording, ""
-    return wording[: found.start()] + wording[found.end() :], found["what"]
+    return wording[: match.start()] + wording[match.end() :], match["what"]
 
 
-def _candidate(rule: Rule, wording: str, sentence: str, language: Language) -> Candidate | None:
-    content = one_line(wording)
-    if content.count("(") > content.count(")"):
-        content = content[: content.rindex("(")].rstrip()
-    elif content.count(")") > content.count("("):
-        content = content[: content.rindex(")")]
-    if not content or len(content) > _MAX_CONTENT_CHARS or _UNFIT.search(content):
+def _build_candidate(rule: Rule, wording: str, sentence_text: str, language: Language) -> Candidate | None:
+    """Return the fact for a wording, or None if it is too long, cannot stand alone, or is a permission to act."""
+    content = _without_unbalanced_bracket(one_line(wording))
+    if not content or len(content) > _MAX_CONTENT_CHARS or _NOT_PLAIN_PROSE.search(content):
         return None
     if language.dangling.search(content) or language.permission.search(content):
         return None
     if language.health.search(content):
         category = "constraint"
-    elif language.correcting.search(sentence):
+    elif language.correcting.search(sentence_text):
         category = "correction"
     else:
         category = rule.category
     return Candidate(content[0].upper() + content[1:], category, rule.confidence, rule.valid_days)
 
 
-def _agreed(sentence: Sentence, language: Language) -> list[Statement]:
-    """Read a plain yes to the assistant's offer of a standing instruction."""
-    offer = language.offer.search(sentence.asked)
-    if not offer or not language.agreement.fullmatch(sentence.text):
-        return []
-    rule, wording = _matching_rule(Clause(0, 0, "", offer["what"]), sentence, language)
-    candidate = _candidate(rule, wording, sentence.text, language) if rule else None
-    return [Statement(sentence, sentence.start, sentence.start + len(sentence.text), candidate)] if candidate else []
+def _without_unbalanced_bracket(text: str) -> str:
+    """Cut a text at a bracket whose other half is in another clause: "I row (mostly" becomes "I row"."""
+    if text.count("(") > text.count(")"):
+        return text[: text.rindex("(")].rstrip()
+    if text.count(")") > text.count("("):
+        return text[: text.rindex(")")]
+    return text
