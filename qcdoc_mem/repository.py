@@ -1,4 +1,8 @@
-"""Reading and writing one store through each scope's catalog, for the engine and the workflow alike."""
+"""The repository: a store, together with the in-memory index of each scope that is in use.
+
+The engine's operations and the extraction workflow both read and write through it. `Repository.write` is the path by
+which a planner's changes are committed.
+"""
 
 import hashlib
 import secrets
@@ -27,10 +31,16 @@ from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Completion, Store
 
 _CACHED_SCOPES = 128
+_MAX_QUOTED_CHARS = 60
+_REDACTED_ID_HASH_CHARS = 16
+_FACT_ID_BYTES = 6
 
 
 class Repository:
-    """A scope's catalog lock is always taken before any lock of the store."""
+    """Reads and writes one store, and keeps each scope's index up to date.
+
+    To avoid deadlock, the lock of a scope's index is always taken before any lock of the store.
+    """
 
     def __init__(
         self,
@@ -39,43 +49,98 @@ class Repository:
         prompt_sets: Mapping[str | None, PromptSet],
         new_id: Callable[[Scope], str] | None = None,
     ) -> None:
-        self.store, self.settings = store, settings
-        self.prompt_sets, self._new_id = prompt_sets, new_id or _random_id
-        self._catalogs: LruCache[Scope, tuple[threading.Lock, ScopeIndex]] = LruCache(
+        _check_review_categories(settings, prompt_sets)
+        self.store = store
+        self.settings = settings
+        self.prompt_sets = prompt_sets
+        self.after_write: Callable[[Scope], object] = lambda _: None
+        """Called with the scope after each write. Semantic search sets it, to embed the new records."""
+        self._new_id = new_id or _random_fact_id
+        self._indexes: LruCache[Scope, tuple[threading.Lock, ScopeIndex]] = LruCache(
             _CACHED_SCOPES, lambda scope: (threading.Lock(), self.new_index(scope))
         )
-        self._written: LruCache[tuple[str, date], dict[str, datetime]] = LruCache(_CACHED_SCOPES, lambda _: {})
-        known = {"*", *(category for playbook in prompt_sets.values() for category in playbook.categories)}
-        if unknown := set(settings.review_categories) - known:
-            raise InvalidRequestError(
-                f"setting review_categories: there is no category {min(unknown)[:60]!r}; use {', '.join(sorted(known))}"
-            )
-        self.after_write: Callable[[Scope], object] = id
-        self._guard = SecretScanner(store.secret_patterns(), settings.guard_kinds) if settings.guard else None
+        self._note_change_times: LruCache[tuple[str, date], dict[str, datetime]] = LruCache(
+            _CACHED_SCOPES, lambda _: {}
+        )
+        self._secret_scanner: SecretScanner | None = None
+        if settings.guard:
+            self._secret_scanner = SecretScanner(store.secret_patterns(), settings.guard_kinds)
+
+    @contextmanager
+    def locked_index(self, scope: Scope) -> Iterator[ScopeIndex]:
+        """Lock a scope's index, bring it up to date with the store, and yield it."""
+        lock, index = self._indexes.get(scope)
+        with lock:
+            index.sync(self.store.load(scope))
+            yield index
+
+    def write(
+        self, scope: Scope, planner: Callable[[WriteContext], Plan], *, actor: str, settle: Completion | None = None
+    ) -> tuple[Plan, str | None]:
+        """Run a pure planner against fresh state under the user's lock, and commit its plan.
+
+        An extraction also passes its `Completion`, so that its receipt is stored and its batch leaves the queue in the
+        same commit. Returns the plan, and the commit's id if one was recorded.
+        """
+        with self.locked_index(scope) as index:
+            # Build what a write context needs before the store is locked, so that other processes do not wait for it.
+            self.build_write_context(scope, index)
+
+            def make_plan(snapshot: Snapshot) -> Plan:
+                index.sync(snapshot)
+                context = self.build_write_context(scope, index, actor)
+                return with_turn_links(planner(context), index, context.policy)
+
+            plan, commit_id = self.store.update(scope, make_plan, actor=actor, completion=settle)
+        self._update_shared_summaries(scope, plan)
+        self.after_write(scope)
+        return plan, commit_id
+
+    def build_write_context(self, scope: Scope, index: ScopeIndex, actor: str = "") -> WriteContext:
+        """Gather what a planner needs to know about a scope."""
+        return WriteContext(
+            index.snapshot,
+            index.duplicates,
+            self.policy(scope.agent_name),
+            datetime.now(UTC),
+            new_id=partial(self._new_id, scope),
+            load_uses=partial(self.store.fact_uses, scope),
+            load_pending_items=partial(self.store.pending_items, scope),
+            load_erased_hashes=partial(self.store.erased_hashes, scope.user_id),
+            actor=actor,
+            notes_changed_since=partial(self._notes_changed_since, scope.user_id),
+        )
+
+    def new_index(self, scope: Scope) -> ScopeIndex:
+        """Return an empty index that is set up for a scope's agent. It is not cached."""
+        prompt_set = self.prompt_set(scope.agent_name)
+        return ScopeIndex(
+            analyzer=prompt_set.analyzer,
+            load_duplicate_rules=lambda: prompt_set.duplicate_rules,
+            count_tokens=count_tokens,
+            guarantee=Guarantee(self.settings.guaranteed_categories, lambda: prompt_set.allergies),
+            redact=self.redact,
+        )
+
+    def invalidate(self, user_id: str) -> None:
+        """Drop everything that is cached about a user."""
+        self._indexes.drop_where(lambda scope: scope.user_id == user_id)
+        self._note_change_times.drop_where(lambda user_and_day: user_and_day[0] == user_id)
 
     def prompt_set(self, agent_name: str | None) -> PromptSet:
-        """Return the prompts and patterns in force for an agent."""
+        """Return an agent's own prompts and patterns, or the default ones if it has none."""
         return self.prompt_sets.get(agent_name) or self.prompt_sets[None]
 
-    def redact(self, text: str) -> str:
-        """Return `text` without its secrets, if the guard is on."""
-        return self._guard.redact(text) if self._guard else text
-
-    def redact_id(self, name: str) -> str:
-        """Return a thread's or message's id, or its hash if it holds a secret. A bare number is taken for an id."""
-        if name.isdecimal() or not (self._guard and self._guard.find_secret_kind(name)):
-            return name
-        return f"redacted-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-
     def policy(self, agent_name: str | None) -> Policy:
-        """Return the gates' configuration. The first call compiles word lists that reading does not need."""
-        settings, playbook = self.settings, self.prompt_set(agent_name)
+        """Return the gates' configuration for an agent. The first call compiles word lists that reads do not need."""
+        settings = self.settings
+        prompt_set = self.prompt_set(agent_name)
         return Policy(
-            lexicon=playbook.lexicon,
-            duplicate_rules=playbook.duplicate_rules,
-            categories=playbook.categories,
-            secret_scanner=self._guard,
-            analyzer=playbook.analyzer,
+            lexicon=prompt_set.lexicon,
+            duplicate_rules=prompt_set.duplicate_rules,
+            categories=prompt_set.categories,
+            secret_scanner=self._secret_scanner,
+            analyzer=prompt_set.analyzer,
             count_tokens=count_tokens,
             review_categories=settings.review_categories,
             min_confidence=settings.fact_confidence_threshold,
@@ -87,71 +152,36 @@ class Repository:
             merge_min_facts=settings.consolidation_min_facts,
         )
 
-    @contextmanager
-    def locked_index(self, scope: Scope) -> Iterator[ScopeIndex]:
-        """Give sole use of the scope's catalog, up to date."""
-        lock, catalog = self._catalogs.get(scope)
-        with lock:
-            catalog.sync(self.store.load(scope))
-            yield catalog
-
-    def write(
-        self, scope: Scope, planner: Callable[[WriteContext], Plan], *, actor: str, settle: Completion | None = None
-    ) -> tuple[Plan, str | None]:
-        """Run a pure planner against fresh state, and commit its plan."""
-        with self.locked_index(scope) as catalog:
-            self.build_write_context(
-                scope, catalog
-            )  # What it needs is built now, so that other processes do not wait for it.
-
-            def plan(snapshot: Snapshot) -> Plan:
-                catalog.sync(snapshot)
-                situation = self.build_write_context(scope, catalog, actor)
-                return with_turn_links(planner(situation), catalog, situation.policy)
-
-            outcome = self.store.update(scope, plan, actor=actor, completion=settle)
-        self._update_shared_summaries(scope, outcome[0])
-        self.after_write(scope)
-        return outcome
-
-    def build_write_context(self, scope: Scope, catalog: ScopeIndex, actor: str = "") -> WriteContext:
-        """Return what a planner needs to know."""
-        return WriteContext(
-            catalog.snapshot,
-            catalog.duplicates,
-            self.policy(scope.agent_name),
-            datetime.now(UTC),
-            new_id=partial(self._new_id, scope),
-            load_uses=partial(self.store.fact_uses, scope),
-            load_pending_items=partial(self.store.pending_items, scope),
-            load_erased_hashes=partial(self.store.erased_hashes, scope.user_id),
-            actor=actor,
-            notes_changed_since=partial(self._notes_written_on, scope.user_id),
-        )
-
     def erasure_filter(self, user_id: str) -> ErasureFilter:
-        """Return the bars against a user's erased words."""
+        """Return a filter that recognises the text that was erased from a user's memory."""
         return ErasureFilter(self.store.erased_hashes(user_id), self.prompt_set(None).analyzer)
 
-    def invalidate(self, user_id: str) -> None:
-        """Let go of what is cached about a user."""
-        self._catalogs.drop_where(lambda scope: scope.user_id == user_id)
-        self._written.drop_where(lambda key: key[0] == user_id)
+    def redact(self, text: str) -> str:
+        """Return `text` with its secrets redacted, unless the `guard` setting is off."""
+        if self._secret_scanner is None:
+            return text
+        return self._secret_scanner.redact(text)
 
-    def new_index(self, scope: Scope) -> ScopeIndex:
-        """Return an empty catalog."""
-        playbook = self.prompt_set(scope.agent_name)
-        return ScopeIndex(
-            playbook.analyzer,
-            lambda: playbook.duplicate_rules,
-            count_tokens,
-            Guarantee(self.settings.guaranteed_categories, lambda: playbook.allergies),
-            self.redact,
-        )
+    def redact_id(self, identifier: str) -> str:
+        """Return the id of a thread or a message, or a hash of it if it contains a secret.
+
+        A bare number is always taken to be an id, even if it looks like a card number.
+        """
+        if self._secret_scanner is None or identifier.isdecimal():
+            return identifier
+        if not self._secret_scanner.find_secret_kind(identifier):
+            return identifier
+        digest = hashlib.sha256(identifier.encode()).hexdigest()
+        return f"redacted-{digest[:_REDACTED_ID_HASH_CHARS]}"
 
     def _update_shared_summaries(self, scope: Scope, plan: Plan) -> None:
-        """Summaries that the migration left with no agent may state a named agent's facts."""
-        if scope.agent_name in (DEFAULT_AGENT, NOTES_AGENT) or not (plan.retired_statements or plan.undoes):
+        """Remove what a named agent's commit made untrue from the default agent's summaries.
+
+        Migration leaves old summaries with the default agent, and those may state a named agent's facts.
+        """
+        if scope.agent_name in (DEFAULT_AGENT, NOTES_AGENT):
+            return
+        if not plan.retired_statements and not plan.undoes:
             return
         lexicon = self.prompt_set(scope.agent_name).lexicon
         for summary in self.store.load(Scope(scope.user_id)).summaries.values():
@@ -159,14 +189,30 @@ class Repository:
                 self.store.rewrite_user(scope.user_id, partial(remove_retired_sentences, plan=plan, lexicon=lexicon))
                 return
 
-    def _notes_written_on(self, user_id: str, day: date) -> Container[str]:
-        """Each call reads only the history that the last one did not. The user's lock is held."""
-        written = self._written.get((user_id, day))
-        since = max(written.values(), default=datetime.combine(day, time.min, UTC))
+    def _notes_changed_since(self, user_id: str, day: date) -> Container[str]:
+        """Return the ids of the notes that were written or deleted on or after a day.
+
+        The caller must hold the user's lock. Each call reads only the history that the last one did not.
+        """
+        change_times = self._note_change_times.get((user_id, day))
+        since = max(change_times.values(), default=datetime.combine(day, time.min, UTC))
         for commit in self.store.history(user_id, since):
-            written |= {change.id: max(commit.at, written.get(change.id, since)) for change in commit.notes}
-        return written
+            for change in commit.notes:
+                change_times[change.id] = max(commit.at, change_times.get(change.id, since))
+        return change_times
 
 
-def _random_id(_: Scope) -> str:
-    return f"fact_{secrets.token_hex(6)}"
+def _check_review_categories(settings: BackendSettings, prompt_sets: Mapping[str | None, PromptSet]) -> None:
+    """Raise InvalidRequestError if `review_categories` names a category that no agent has."""
+    known = {"*"}
+    for prompt_set in prompt_sets.values():
+        known.update(prompt_set.categories)
+    unknown = set(settings.review_categories) - known
+    if unknown:
+        name = min(unknown)[:_MAX_QUOTED_CHARS]
+        choices = ", ".join(sorted(known))
+        raise InvalidRequestError(f"setting review_categories: there is no category {name!r}; use {choices}")
+
+
+def _random_fact_id(_scope: Scope) -> str:
+    return f"fact_{secrets.token_hex(_FACT_ID_BYTES)}"

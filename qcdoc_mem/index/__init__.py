@@ -1,1 +1,1 @@
-"""What is derived from a scope's records and kept in memory, so that reading is quick."""
+"""The in-memory index of a scope: data that is derived from its records, so that reading them is quick."""

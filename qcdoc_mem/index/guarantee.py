@@ -1,4 +1,8 @@
-"""Which facts have a reserve in every context, and in which order they draw on it."""
+"""Guaranteed facts: those for which every context reserves some tokens, whatever the query is.
+
+They are the facts in the `guaranteed_categories` setting, and allergies in any category. This module decides which
+facts are guaranteed, and in which order they use the reserve when it cannot fit them all.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -12,68 +16,85 @@ from qcdoc_mem.text.pattern_terms import NEVER_MATCHES, expand_terms
 
 _EARLY_MENTIONS = 3
 
-Group = Literal["filed allergy", "stated allergy", "category", "mention"]
-"""An allergy in a guaranteed category, one outside them, any other fact in them, or a fact that may be an allergy."""
+GuaranteeGroup = Literal["allergy in category", "allergy elsewhere", "other in category", "possible allergy"]
+"""Why a fact is guaranteed. "In category" means in one of the guaranteed categories."""
 
 
 class AllergyPatterns:
-    """The two sections of the rules' pattern files that find allergies. Nothing else of those files is compiled."""
+    """Finds allergies in text, with two sections of the built-in extractor's pattern files.
+
+    Each section is compiled on first use. The rest of those files is not compiled, since reading does not need it.
+    """
 
     SECTIONS = ("terms", "mentions_allergy", "states_allergy")
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        self._patterns = patterns
-
-    @cached_property
-    def _mention(self) -> regex.Pattern[str]:
-        return regex.compile(self._section("mentions_allergy"))  # Lowering each text is quicker than ignoring case.
-
-    @cached_property
-    def _statement(self) -> regex.Pattern[str]:
-        return regex.compile(self._section("states_allergy"), regex.IGNORECASE)
-
-    def _section(self, key: str) -> str:
-        parts = [
-            expand_terms(source.get(key), source.get("terms", {}), name) for name, source in self._patterns.items()
-        ]
-        return "|".join(part for part in parts if part) or NEVER_MATCHES
+        self._pattern_files = patterns
 
     def mentions_allergy(self, text: str) -> bool:
-        """Tell whether a text has a word for an allergy or an intolerance."""
-        return self._mention.search(text.lower()) is not None
+        """Tell whether a text contains a word for an allergy or an intolerance."""
+        return self._mention_pattern.search(text.lower()) is not None
 
     def states_allergy(self, text: str) -> bool:
-        """Tell whether a text says that someone has one, rather than only touching on the subject."""
-        return self._statement.search(text.replace("’", "'")) is not None
+        """Tell whether a text says that someone has an allergy. "Read an allergy leaflet" only mentions one."""
+        return self._statement_pattern.search(text.replace("’", "'")) is not None
+
+    @cached_property
+    def _mention_pattern(self) -> regex.Pattern[str]:
+        # Lowering each text is quicker than ignoring case.
+        return regex.compile(self._join_section("mentions_allergy"))
+
+    @cached_property
+    def _statement_pattern(self) -> regex.Pattern[str]:
+        return regex.compile(self._join_section("states_allergy"), regex.IGNORECASE)
+
+    def _join_section(self, section: str) -> str:
+        """Return one pattern that matches wherever this section of any file does."""
+        alternatives = []
+        for file_name, sections in self._pattern_files.items():
+            pattern = expand_terms(sections.get(section), sections.get("terms", {}), file_name)
+            if pattern:
+                alternatives.append(pattern)
+        return "|".join(alternatives) or NEVER_MATCHES
 
 
 class Guarantee:
-    """The reserve is for the facts of some categories, and for allergies however they were filed."""
+    """Decides whether a fact is guaranteed, and why."""
 
-    def __init__(self, categories: Collection[str], allergies: Callable[[], AllergyPatterns]) -> None:
-        self.categories = categories
-        self.allergies = allergies
+    def __init__(self, categories: Collection[str], load_allergy_patterns: Callable[[], AllergyPatterns]) -> None:
+        self._categories = categories
+        self._load_allergy_patterns = load_allergy_patterns
 
     def covers(self, fact: Fact) -> bool:
-        """Tell whether a fact may draw on the reserve."""
-        return fact.category in self.categories or self.allergies().mentions_allergy(fact.content)
+        """Tell whether a fact may use the reserve."""
+        return fact.category in self._categories or self._load_allergy_patterns().mentions_allergy(fact.content)
 
-    def group_of(self, fact: Fact) -> Group:
-        """Return why a covered fact draws on the reserve."""
-        if fact.category in self.categories:
-            return "filed allergy" if self.allergies().mentions_allergy(fact.content) else "category"
-        return "stated allergy" if self.allergies().states_allergy(fact.content) else "mention"
+    def classify(self, fact: Fact) -> GuaranteeGroup:
+        """Return why a covered fact may use the reserve."""
+        patterns = self._load_allergy_patterns()
+        if fact.category in self._categories:
+            if patterns.mentions_allergy(fact.content):
+                return "allergy in category"
+            return "other in category"
+        if patterns.states_allergy(fact.content):
+            return "allergy elsewhere"
+        return "possible allergy"
 
 
-def order_guaranteed_facts(facts: Iterable[Fact], group_of: Callable[[Fact], Group]) -> list[Fact]:
-    """Put allergies first, then the guaranteed categories, then mere mentions. Equals keep their order.
+def order_guaranteed_facts(facts: Iterable[Fact], classify: Callable[[Fact], GuaranteeGroup]) -> list[Fact]:
+    """Put allergies first, then the guaranteed categories, then facts that only mention an allergy.
 
-    A mention may be an allergy in words that the patterns miss, so a few follow the categories' first fact.
+    Repeated facts are dropped, and each group keeps its order. A mention may be a real allergy in words that the
+    patterns miss, so the first few mentions come right after the first fact of the guaranteed categories.
     """
-    groups: dict[Group, list[Fact]] = defaultdict(list)
-    for fact in {fact.id: fact for fact in facts}.values():
-        groups[group_of(fact)].append(fact)
-    allergies = [*groups["filed allergy"], *groups["stated allergy"]]
-    others = groups["category"]
-    mentions = groups["mention"]
-    return [*allergies, *others[:1], *mentions[:_EARLY_MENTIONS], *others[1:], *mentions[_EARLY_MENTIONS:]]
+    facts_by_id = {fact.id: fact for fact in facts}
+    groups: dict[GuaranteeGroup, list[Fact]] = defaultdict(list)
+    for fact in facts_by_id.values():
+        groups[classify(fact)].append(fact)
+
+    others = groups["other in category"]
+    mentions = groups["possible allergy"]
+    ordered = groups["allergy in category"] + groups["allergy elsewhere"]
+    ordered += others[:1] + mentions[:_EARLY_MENTIONS]
+    ordered += others[1:] + mentions[_EARLY_MENTIONS:]
+    return ordered

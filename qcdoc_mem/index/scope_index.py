@@ -1,4 +1,7 @@
-"""What is derived from a scope's records, kept in step with them so that no call repeats work for the whole store."""
+"""The index of one scope: sorted lists, search terms, context lines and other data derived from its records.
+
+The index is updated record by record as the scope changes, so that no call repeats work for the whole scope.
+"""
 
 import hashlib
 from bisect import bisect_left, insort
@@ -11,18 +14,23 @@ from typing import Any
 
 from qcdoc_mem.gates.dedup import DuplicateIndex, DuplicateRules
 from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
-from qcdoc_mem.index.guarantee import Group, Guarantee
-from qcdoc_mem.index.packing import render_line
+from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
+from qcdoc_mem.index.lines import render_line
 from qcdoc_mem.index.ranking import fact_sort_key
 from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Snapshot, Summary, text_hash
 from qcdoc_mem.text.terms import Analyzer
 
-_SPARE_COUNTS = 1_000
-_BY_ARRIVAL, _BY_DATE = attrgetter("received_at", "id"), attrgetter("created_at", "id")
+_SPARE_TOKEN_COUNTS = 1_000
+"""How many token counts are cached besides one for each record. They are for headings, summaries and notes."""
+_ALWAYS_INCREMENTAL_CHANGES = 50
+_BY_ARRIVAL = attrgetter("received_at", "id")
+_BY_DATE = attrgetter("created_at", "id")
+
+_SortKey = Callable[[Any], Any]
 
 
 def searchable_text(record: SearchRecord) -> str:
-    """Return the text by which a record is found: for a fact, also its quote and the mistake that it corrects."""
+    """Return the text by which a record is found. A fact is also found by its quote and the mistake it corrects."""
     if isinstance(record, KeptTurn):
         return record.content
     if isinstance(record, NoteSection):
@@ -32,218 +40,257 @@ def searchable_text(record: SearchRecord) -> str:
 
 
 class ScopeIndex:
-    """Each part is built on first use and then updated record by record. Use it from one thread at a time."""
+    """Data derived from a scope's current snapshot. Use it from one thread at a time.
+
+    Each part is built on first use, and `sync` keeps it up to date from then on. A part that is None is not built yet.
+    """
 
     def __init__(
         self,
         analyzer: Analyzer,
-        rules: Callable[[], DuplicateRules],
-        count: Callable[[str], int],
+        load_duplicate_rules: Callable[[], DuplicateRules],
+        count_tokens: Callable[[str], int],
         guarantee: Guarantee,
-        redact: Redactor = str,
+        redact: Redactor,
     ) -> None:
+        self.snapshot = Snapshot()
+        self.analyzer = analyzer
+        self.guarantee = guarantee
+        self._load_duplicate_rules = load_duplicate_rules
+        self._count_tokens = count_tokens
         self._redact = redact
         self._summaries: Mapping[str, Summary] | None = None
-        self.snapshot = Snapshot()
-        self.analyzer, self._rules, self._count = analyzer, rules, count
-        self.guarantee = guarantee
         self._reset()
 
     def _reset(self) -> None:
+        """Discard everything that was derived from the records."""
         self._duplicates: DuplicateIndex | None = None
-        self._ranked: list[Fact] | None = None
-        self._guaranteed: list[Fact] = []
-        self._groups: dict[str, Group] = {}
-        self._dated: list[SearchRecord] | None = None
-        self._threads: dict[str | None, list[KeptTurn]] | None = None
-        self._speakers: Counter[str] = Counter()
-        self._behind: dict[str, list[str]] | None = None
+        self._ranked_facts: list[Fact] | None = None
+        self._guaranteed_facts: list[Fact] = []  # Built together with `_ranked_facts`.
+        self._guarantee_groups: dict[str, GuaranteeGroup] = {}
+        self._records_by_date: list[SearchRecord] | None = None
+        self._turns_by_thread: dict[str | None, list[KeptTurn]] | None = None
+        self._turns_per_speaker: Counter[str] = Counter()  # Built together with `_turns_by_thread`.
+        self._turn_ids_by_fact: dict[str, list[str]] | None = None
         self._digests: dict[str, int] | None = None
-        self._fingerprint = 0
-        self._terms: dict[str, list[str]] = {}
-        self._lines: dict[str, str] = {}
-        self._counts: dict[str, int] = {}
+        self._fingerprint = 0  # Built together with `_digests`.
+        self._search_terms: dict[str, list[str]] = {}
+        self._context_lines: dict[str, str] = {}
+        self._token_counts: dict[str, int] = {}
 
     def sync(self, snapshot: Snapshot) -> None:
-        """Bring everything in line with `snapshot`."""
-        old, self.snapshot = self.snapshot, snapshot
-        if old is snapshot:
+        """Bring the index up to date with a snapshot. If most records have changed, it starts again instead."""
+        previous = self.snapshot
+        if snapshot is previous:
             return
-        if snapshot.summaries != old.summaries:
+        self.snapshot = snapshot
+        if snapshot.summaries != previous.summaries:
             self._summaries = None
-        if snapshot.links is not old.links:
-            self._behind = None
-        changed = snapshot.ids_changed_since(old)
-        if len(changed) > max(50, len(snapshot) // 2):
+        if snapshot.links is not previous.links:
+            self._turn_ids_by_fact = None
+
+        changed_ids = snapshot.ids_changed_since(previous)
+        if len(changed_ids) > max(_ALWAYS_INCREMENTAL_CHANGES, len(snapshot) // 2):
             self._reset()
             return
-        for key in changed:
-            if before := old.get(key):
-                self._drop(before)
-            if after := snapshot.get(key):
-                self._add(after)
+        for record_id in changed_ids:
+            if old_record := previous.get(record_id):
+                self._remove(old_record)
+            if new_record := snapshot.get(record_id):
+                self._add(new_record)
+
+    # Facts and summaries
 
     @property
     def summaries(self) -> Mapping[str, Summary]:
         """The summaries as a context shows them, with any secret redacted."""
         if self._summaries is None:
-            stored = self.snapshot.summaries
-            self._summaries = {name: replace(each, text=self._redact(each.text)) for name, each in stored.items()}
+            redacted = {}
+            for section, summary in self.snapshot.summaries.items():
+                redacted[section] = replace(summary, text=self._redact(summary.text))
+            self._summaries = redacted
         return self._summaries
 
     @property
     def duplicates(self) -> DuplicateIndex:
         """The facts, indexed for finding duplicates."""
         if self._duplicates is None:
-            self._duplicates = DuplicateIndex(self._rules())
+            self._duplicates = DuplicateIndex(self._load_duplicate_rules())
             for fact in self.snapshot.facts.values():
                 self._duplicates.add(fact.id, fact.content)
         return self._duplicates
 
     @property
     def ranked_facts(self) -> list[Fact]:
-        """The facts by standing, the best first."""
-        if self._ranked is None:
-            self._ranked = sorted(self.snapshot.facts.values(), key=fact_sort_key)
-            self._guaranteed = [fact for fact in self._ranked if self.guarantee.covers(fact)]
-        return self._ranked
+        """All facts, the most confident and recent first."""
+        if self._ranked_facts is None:
+            self._ranked_facts = sorted(self.snapshot.facts.values(), key=fact_sort_key)
+            self._guaranteed_facts = [fact for fact in self._ranked_facts if self.guarantee.covers(fact)]
+        return self._ranked_facts
 
     @property
     def guaranteed_facts(self) -> list[Fact]:
-        """The facts that have a reserve in the context, the best first."""
-        return self._guaranteed if self.ranked_facts else []
+        """The facts that may use a context's reserve, in the order of `ranked_facts`."""
+        if not self.ranked_facts:  # Reading that property also builds the list below.
+            return []
+        return self._guaranteed_facts
 
-    def guarantee_group(self, fact: Fact) -> Group:
-        """Return why one of the snapshot's facts draws on the reserve."""
-        if fact.id not in self._groups:
-            self._groups[fact.id] = self.guarantee.group_of(fact)
-        return self._groups[fact.id]
+    def guarantee_group(self, fact: Fact) -> GuaranteeGroup:
+        """Return why one of the snapshot's facts may use the reserve."""
+        if fact.id not in self._guarantee_groups:
+            self._guarantee_groups[fact.id] = self.guarantee.classify(fact)
+        return self._guarantee_groups[fact.id]
+
+    # Kept turns
+
+    @property
+    def speakers(self) -> Collection[str]:
+        """The names of the kept turns' speakers."""
+        self._index_turns()
+        return self._turns_per_speaker.keys()
+
+    def thread_turns(self, thread_id: str | None) -> Sequence[KeptTurn]:
+        """Return a thread's kept turns, in the order in which they arrived."""
+        return self._index_turns().get(thread_id, ())
+
+    def turns_around(self, turn: KeptTurn, max_distance: int) -> list[tuple[int, KeptTurn]]:
+        """Return the turns just before and after one, each with its offset: -1 for the one before, and so on."""
+        thread = self.thread_turns(turn.thread_id)
+        position = bisect_left(thread, _BY_ARRIVAL(turn), key=_BY_ARRIVAL)
+        first = max(0, position - max_distance)
+        neighbours = []
+        for offset, other in enumerate(thread[first : position + max_distance + 1], start=first - position):
+            if offset == 0:
+                continue
+            # With no thread, only the turns of one submission belong together, and those arrive a microsecond apart.
+            if turn.thread_id or other.received_at - turn.received_at == timedelta(microseconds=offset):
+                neighbours.append((offset, other))
+        return neighbours
+
+    def turn_at_offset(self, turn_id: str, offset: int) -> KeptTurn | None:
+        """Return the turn that comes `offset` places after another, or before it if `offset` is negative."""
+        turns_by_offset = dict(self.turns_around(self.snapshot.turns[turn_id], abs(offset)))
+        return turns_by_offset.get(offset)
+
+    def linked_turn_ids(self, fact_id: str) -> Sequence[str]:
+        """Return the ids of the kept turns that are linked to a fact."""
+        if self._turn_ids_by_fact is None:
+            self._turn_ids_by_fact = {}
+            for links in self.snapshot.links.values():
+                for link in links:
+                    self._turn_ids_by_fact.setdefault(link.fact_id, []).append(link.turn_id)
+        return self._turn_ids_by_fact.get(fact_id, ())
+
+    def has_intact_links(self, turn: KeptTurn) -> bool:
+        """Tell whether every fact that is linked to a turn is still stored, with the same text."""
+        for link in self.snapshot.links.get(turn.id, ()):
+            fact = self.snapshot.facts.get(link.fact_id)
+            if fact is None or text_hash(fact.content) != link.text_hash:
+                return False
+        return True
+
+    def _index_turns(self) -> dict[str | None, list[KeptTurn]]:
+        """Group the kept turns by thread and count their speakers, unless that is done. Return the groups."""
+        if self._turns_by_thread is None:
+            turns = self.snapshot.turns.values()
+            self._turns_by_thread = {}
+            for turn in sorted(turns, key=_BY_ARRIVAL):
+                self._turns_by_thread.setdefault(turn.thread_id, []).append(turn)
+            self._turns_per_speaker = Counter(turn.speaker for turn in turns if turn.speaker)
+        return self._turns_by_thread
+
+    # Search
 
     @property
     def digests(self) -> Mapping[str, int]:
-        """A number for each record that changes with its id and its searchable text."""
+        """A hash of each record's id and searchable text. A store's keyword index uses them to find what changed."""
         if self._digests is None:
             self._digests = {}
             for record in self.snapshot:
-                self._digests[record.id] = digest = self._digest(record)
-                self._fingerprint ^= digest
+                self._add_digest(self._digests, record)
         return self._digests
 
     @property
     def fingerprint(self) -> int:
-        """One number for all the digests."""
-        return self._fingerprint if self.digests else 0
+        """One number that combines all the digests."""
+        if not self.digests:  # Reading that property also computes the fingerprint.
+            return 0
+        return self._fingerprint
 
-    @property
-    def speakers(self) -> Collection[str]:
-        """The names on the kept turns."""
-        self.thread_turns(None)
-        return self._speakers.keys()
+    def search_terms(self, record_id: str) -> list[str]:
+        """Return the terms by which a record is found."""
+        if record_id not in self._search_terms:
+            self._search_terms[record_id] = self.analyzer.index_terms(searchable_text(self.snapshot[record_id]))
+        return self._search_terms[record_id]
 
     def records_between(self, start: datetime, end: datetime) -> Iterator[SearchRecord]:
-        """Yield the records that were said from `start` until `end`, the latest first."""
-        if self._dated is None:
-            self._dated = sorted(self.snapshot, key=_BY_DATE)
-        first, last = (bisect_left(self._dated, (moment, ""), key=_BY_DATE) for moment in (start, end))
-        return map(self._dated.__getitem__, reversed(range(first, last)))
+        """Yield the records that were created from `start` until just before `end`, the latest first."""
+        if self._records_by_date is None:
+            self._records_by_date = sorted(self.snapshot, key=_BY_DATE)
+        records = self._records_by_date
+        first = bisect_left(records, (start, ""), key=_BY_DATE)
+        stop = bisect_left(records, (end, ""), key=_BY_DATE)
+        for position in reversed(range(first, stop)):
+            yield records[position]
 
-    def thread_turns(self, thread_id: str | None) -> Sequence[KeptTurn]:
-        """Return a thread's kept turns in order."""
-        if self._threads is None:
-            self._threads = {}
-            for turn in sorted(self.snapshot.turns.values(), key=_BY_ARRIVAL):
-                self._threads.setdefault(turn.thread_id, []).append(turn)
-            self._speakers = Counter(filter(None, (turn.speaker for turn in self.snapshot.turns.values())))
-        return self._threads.get(thread_id, ())
-
-    def turns_around(self, turn: KeptTurn, reach: int) -> list[tuple[int, KeptTurn]]:
-        """Return the turns up to `reach` places before and after one, each with its distance."""
-        thread = self.thread_turns(turn.thread_id)
-        at = bisect_left(thread, _BY_ARRIVAL(turn), key=_BY_ARRIVAL)
-        near = ((other - at, thread[other]) for other in range(max(0, at - reach), min(len(thread), at + reach + 1)))
-        # With no thread, only the turns of one submission belong together, and those arrive a microsecond apart.
-        return [
-            (distance, other)
-            for distance, other in near
-            if distance and (turn.thread_id or other.received_at - turn.received_at == timedelta(microseconds=distance))
-        ]
-
-    def turn_at_offset(self, turn_id: str, distance: int) -> KeptTurn | None:
-        """Return the turn so many places after another."""
-        return dict(self.turns_around(self.snapshot.turns[turn_id], abs(distance))).get(distance)
-
-    def linked_turn_ids(self, fact_id: str) -> Sequence[str]:
-        """Return the ids of the kept turns that are tied to a fact."""
-        if self._behind is None:
-            self._behind = {}
-            for tie in (tie for ties in self.snapshot.links.values() for tie in ties):
-                self._behind.setdefault(tie.fact_id, []).append(tie.turn_id)
-        return self._behind.get(fact_id, ())
-
-    def has_intact_links(self, turn: KeptTurn) -> bool:
-        """Tell whether every fact that is tied to a turn still stands, however it might have been taken away."""
-        facts = self.snapshot.facts
-        return all(
-            tie.fact_id in facts and text_hash(facts[tie.fact_id].content) == tie.text_hash
-            for tie in self.snapshot.links.get(turn.id, ())
-        )
-
-    def search_terms(self, key: str) -> list[str]:
-        """Return a record's search terms."""
-        if key not in self._terms:
-            self._terms[key] = self.analyzer.index_terms(searchable_text(self.snapshot[key]))
-        return self._terms[key]
+    # Context
 
     def context_line(self, record: SearchRecord) -> str:
-        """Return a record as the context shows it, with any secret redacted."""
-        if record.id not in self._lines:
-            self._lines[record.id] = render_line(redact_record(record, self._redact))
-        return self._lines[record.id]
+        """Return a record as a context shows it, with any secret redacted."""
+        if record.id not in self._context_lines:
+            self._context_lines[record.id] = render_line(redact_record(record, self._redact))
+        return self._context_lines[record.id]
 
     def count_tokens(self, line: str) -> int:
-        """Return the tokens in a line of context."""
-        if line not in self._counts:
-            if len(self._counts) > len(self.snapshot) + _SPARE_COUNTS:
-                self._counts.clear()
-            self._counts[line] = self._count(line)
-        return self._counts[line]
+        """Count the tokens in a line of a context, and cache the count."""
+        if line not in self._token_counts:
+            if len(self._token_counts) > len(self.snapshot) + _SPARE_TOKEN_COUNTS:
+                self._token_counts.clear()
+            self._token_counts[line] = self._count_tokens(line)
+        return self._token_counts[line]
+
+    # Updating the parts that have been built
 
     def _add(self, record: SearchRecord) -> None:
         if isinstance(record, Fact) and self._duplicates is not None:
             self._duplicates.add(record.id, record.content)
         if isinstance(record, KeptTurn) and record.speaker:
-            self._speakers[record.speaker] += 1
-        for ordered, key in self._orders(record):
-            insort(ordered, record, key=key)
+            self._turns_per_speaker[record.speaker] += 1
+        for records, sort_key in self._sorted_lists_for(record):
+            insort(records, record, key=sort_key)
         if self._digests is not None:
-            self._digests[record.id] = digest = self._digest(record)
-            self._fingerprint ^= digest
+            self._add_digest(self._digests, record)
 
-    def _drop(self, record: SearchRecord) -> None:
+    def _remove(self, record: SearchRecord) -> None:
         if self._duplicates is not None:
             self._duplicates.discard(record.id)
         if isinstance(record, KeptTurn) and record.speaker:
-            self._speakers -= Counter([record.speaker])
-        for ordered, key in self._orders(record):
-            del ordered[bisect_left(ordered, key(record), key=key)]
+            self._turns_per_speaker -= Counter([record.speaker])  # This also drops a name whose count reaches zero.
+        for records, sort_key in self._sorted_lists_for(record):
+            del records[bisect_left(records, sort_key(record), key=sort_key)]
         if self._digests is not None:
             self._fingerprint ^= self._digests.pop(record.id)
-        self._terms.pop(record.id, None)
-        self._groups.pop(record.id, None)
-        self._counts.pop(self._lines.pop(record.id, ""), None)
+        self._search_terms.pop(record.id, None)
+        self._guarantee_groups.pop(record.id, None)
+        line = self._context_lines.pop(record.id, "")
+        self._token_counts.pop(line, None)
 
-    def _orders(self, record: SearchRecord) -> list[tuple[list[Any], Callable[[Any], Any]]]:
-        orders: list[tuple[list[Any], Callable[[Any], Any]]] = [] if self._dated is None else [(self._dated, _BY_DATE)]
-        if isinstance(record, KeptTurn):
-            return orders + (
-                [] if self._threads is None else [(self._threads.setdefault(record.thread_id, []), _BY_ARRIVAL)]
-            )
-        if isinstance(record, Fact) and self._ranked is not None:
-            orders.append((self._ranked, fact_sort_key))
+    def _sorted_lists_for(self, record: SearchRecord) -> list[tuple[list[Any], _SortKey]]:
+        """Return the sorted lists that have been built and that a record belongs in, each with its sort key."""
+        lists: list[tuple[list[Any], _SortKey]] = []
+        if self._records_by_date is not None:
+            lists.append((self._records_by_date, _BY_DATE))
+        if isinstance(record, KeptTurn) and self._turns_by_thread is not None:
+            lists.append((self._turns_by_thread.setdefault(record.thread_id, []), _BY_ARRIVAL))
+        if isinstance(record, Fact) and self._ranked_facts is not None:
+            lists.append((self._ranked_facts, fact_sort_key))
             if self.guarantee.covers(record):
-                orders.append((self._guaranteed, fact_sort_key))
-        return orders
+                lists.append((self._guaranteed_facts, fact_sort_key))
+        return lists
 
-    def _digest(self, record: SearchRecord) -> int:
+    def _add_digest(self, digests: dict[str, int], record: SearchRecord) -> None:
         data = f"{self.analyzer.version}\0{record.id}\0{searchable_text(record)}".encode()
-        return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1  # Fits a signed 64-bit column.
+        # One bit is dropped, so that the digest fits a signed 64-bit column.
+        digest = int.from_bytes(hashlib.blake2b(data, digest_size=8).digest()) >> 1
+        digests[record.id] = digest
+        self._fingerprint ^= digest

@@ -1,58 +1,39 @@
-"""What a model is told: a context, a preview of one, and an agent's recall."""
+"""Building the memory that a model is given: a context, a preview of one, or the blocks for an agent's request."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.conversations.kept_turns import can_stand_in_for
-from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.index.guarantee import order_guaranteed_facts
-from qcdoc_mem.index.packing import PackedContext, inert, pack_context
+from qcdoc_mem.index.lines import to_safe_line
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import ContextResult
-from qcdoc_mem.retrieval.project_context import LESSONS, ProjectContext, build_project_context
-from qcdoc_mem.retrieval.recall import Block, Budget, RecallResult, StoredMemory, profile_of
-from qcdoc_mem.retrieval.relevance import Hit
+from qcdoc_mem.retrieval.packing import PackedContext, pack_context
+from qcdoc_mem.retrieval.project_context import LESSON_TYPES, ProjectContext, build_project_context
+from qcdoc_mem.retrieval.recall import RecallBudget, StoredMemory, build_profile
+from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult
+from qcdoc_mem.retrieval.recall_types import RecallRequest as RecallRequest
 from qcdoc_mem.retrieval.retriever import Query, Retriever
 from qcdoc_mem.retrieval.search import Searcher
-from qcdoc_mem.retrieval.thread_memory import Outline, ThreadMemory
+from qcdoc_mem.retrieval.thread_memory import ThreadMemory
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.text.words import one_line
 
 _TOKENS_PER_SHORT_FACT = 12
-_RELEVANT_TO_A_TURN, _RELEVANT_LESSONS = 20, 15
-_NOTHING_TO_TELL = ProjectContext()
-_BY_KEYWORDS = SearchOptions(mode="keyword")
-_PINNED_THREADS, _PLAIN_CONTEXTS = 4_096, 256
-_BESIDE_ITS_FACT_CHARS = 600
-
-
-@dataclass(frozen=True, slots=True)
-class RecallRequest:
-    """What an agent asks to be told on one model call."""
-
-    query: str
-    previous_query: str
-    """The words of the user's latest message, and of the one before it."""
-    user_texts: Iterable[str]
-    """The words of every user message, the latest first."""
-    outline: Outline
-    max_tokens: int | None
-    with_facts: bool
-    keeps_turns: bool
-    """The caller sends earlier turns' blocks again."""
-    thread: Hashable
-    """Calls that share this get the same profile."""
-    anew: bool
-    """The thread starts here, whatever was sent in it before."""
-    in_sight: Callable[[KeptTurn], bool]
-    """Whether the model is being sent a turn anyway."""
+_EXTRA_MATCHES = 20
+"""A context looks for as many matches as its budget could fit if all were short, and this many more."""
+_MAX_MATCHES_PER_TURN = 20
+_MAX_MATCHING_LESSONS = 15
+_MAX_TURN_CHARS_BESIDE_FACT = 600
+_CACHED_THREADS = 4_096
+_CACHED_CONTEXTS = 256
+_KEYWORDS_ONLY = SearchOptions(mode="keyword")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,195 +42,257 @@ class ContextPreview:
 
     result: ContextResult
     budget: int
+    """The token budget that the context was packed into."""
     left_out: Sequence[Fact]
-    """In the order in which they were tried."""
+    """The facts that did not fit, in the order in which they were tried."""
     relevant: frozenset[str]
     """The ids of the records that match the query."""
     cut_summaries: Sequence[str]
+    """The sections whose summaries are cut short or missing."""
+
+
+@dataclass(frozen=True, slots=True)
+class _ContextInputs:
+    """What a context needs that is gathered before the scope's index is locked."""
+
+    budget_tokens: int
+    project_context: ProjectContext
+    query: Query | None
 
 
 class ContextBuilder:
-    """Every method may be called from any thread."""
+    """Builds contexts and an agent's memory blocks, and caches what can be reused. It may be used from any thread."""
 
-    def __init__(self, scopes: Repository, finder: Retriever, searcher: Searcher, settings: BackendSettings) -> None:
-        self._scopes, self._finder, self._searcher, self._settings = scopes, finder, searcher, settings
-        self._plain: LruCache[tuple[Scope, int], dict[object, ContextResult]] = LruCache(_PLAIN_CONTEXTS, lambda _: {})
-        self._profiles: LruCache[tuple[Scope, Budget], dict[object, Block]] = LruCache(_PLAIN_CONTEXTS, lambda _: {})
-        self._threads: LruCache[tuple[Scope, Budget, Hashable], ThreadMemory] = LruCache(
-            _PINNED_THREADS, lambda _: ThreadMemory()
+    def __init__(
+        self, repository: Repository, retriever: Retriever, searcher: Searcher, settings: BackendSettings
+    ) -> None:
+        self._repository = repository
+        self._retriever = retriever
+        self._searcher = searcher
+        self._settings = settings
+        # Each value of these two caches has at most one entry, whose key is the version of memory that it is for.
+        self._contexts_without_query: LruCache[tuple[Scope, int], dict[Hashable, ContextResult]] = LruCache(
+            _CACHED_CONTEXTS, lambda _: {}
+        )
+        self._profiles: LruCache[tuple[Scope, RecallBudget], dict[Hashable, MemoryBlock]] = LruCache(
+            _CACHED_CONTEXTS, lambda _: {}
+        )
+        self._threads: LruCache[tuple[Scope, RecallBudget, Hashable], ThreadMemory] = LruCache(
+            _CACHED_THREADS, lambda _: ThreadMemory()
         )
 
     def build_context(
         self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None = None
     ) -> ContextResult:
-        """Return one block within the budget."""
-        budget, told, query = self._prepared(scope, text, max_tokens, project)
-        with self._scopes.locked_index(scope) as catalog:
-            if query:
-                return _result(
-                    catalog, self._packed(catalog, self._relevant(scope, catalog, query, budget), budget, told)
-                )
-            plain, version = self._plain.get((scope, budget)), (catalog.snapshot.version, told)
-            if version not in plain:
-                plain.clear()
-                plain[version] = _result(catalog, self._packed(catalog, [], budget, told))
-            return plain[version].copy()
+        """Return one `<memory>` block within the budget, in which the records that match `text` come first."""
+        inputs = self._gather_inputs(scope, text, max_tokens, project)
+        with self._repository.locked_index(scope) as index:
+            if inputs.query:
+                relevant = self._find_relevant(scope, index, inputs)
+                return _to_result(index, self._pack(index, relevant, inputs))
+
+            cached = self._contexts_without_query.get((scope, inputs.budget_tokens))
+            version = (index.snapshot.version, inputs.project_context)
+            if version not in cached:
+                cached.clear()
+                cached[version] = _to_result(index, self._pack(index, [], inputs))
+            return cached[version].copy()
 
     def build_preview(
         self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None
     ) -> ContextPreview:
-        """Return what `context` would, with what it leaves out."""
-        budget, told, query = self._prepared(scope, text, max_tokens, project)
-        with self._scopes.locked_index(scope) as catalog:
-            relevant = self._relevant(scope, catalog, query, budget) if query else []
-            packed = self._packed(catalog, relevant, budget, told)
-            facts = {each.id: each for each in chain(relevant, catalog.ranked_facts) if isinstance(each, Fact)}
-            shown, summaries = set(packed.ids), catalog.summaries
+        """Return what `build_context` would, together with what it leaves out."""
+        inputs = self._gather_inputs(scope, text, max_tokens, project)
+        with self._repository.locked_index(scope) as index:
+            relevant = self._find_relevant(scope, index, inputs)
+            packed = self._pack(index, relevant, inputs)
+
+            shown_ids = set(packed.ids)
+            left_out = {}
+            for record in chain(relevant, index.ranked_facts):
+                if isinstance(record, Fact) and record.id not in shown_ids:
+                    left_out[record.id] = record
+            cut_summaries = []
+            for section in SUMMARY_SECTIONS:
+                if section in index.summaries and to_safe_line(index.summaries[section].text) not in packed.text:
+                    cut_summaries.append(section)
             return ContextPreview(
-                _result(catalog, packed),
-                budget,
-                [fact for key, fact in facts.items() if key not in shown],
-                frozenset(record.id for record in relevant),
-                [
-                    name
-                    for name in SUMMARY_SECTIONS
-                    if name in summaries and inert(one_line(summaries[name].text)) not in packed.text
-                ],
+                result=_to_result(index, packed),
+                budget=inputs.budget_tokens,
+                left_out=list(left_out.values()),
+                relevant=frozenset(record.id for record in relevant),
+                cut_summaries=cut_summaries,
             )
 
-    def recall(self, scope: Scope, wish: RecallRequest) -> RecallResult:
-        """Return the blocks for one request. They extend the thread's last request for as long as that is possible."""
-        settings = self._settings
-        budget = Budget(
-            tokens=settings.max_injection_tokens if wish.max_tokens is None else wish.max_tokens,
-            reserve_tokens=settings.guaranteed_token_budget,
-            with_facts=wish.with_facts,
-            keeps_turns=wish.keeps_turns,
+    def recall(self, scope: Scope, request: RecallRequest) -> RecallResult:
+        """Return the blocks for an agent's request. They extend the thread's last request whenever that is possible."""
+        budget = RecallBudget(
+            tokens=self._budget_tokens(request.max_tokens),
+            reserve_tokens=self._settings.guaranteed_token_budget,
+            with_facts=request.with_facts,
+            keeps_turns=request.keeps_turns,
         )
-        thread = self._threads.get((scope, budget, wish.thread))
-        if wish.anew:
-            thread.clear()
+        thread_memory = self._threads.get((scope, budget, request.thread))
+        if request.anew:
+            thread_memory.clear()
+
         query = None
         previous_query = None
-        if wish.with_facts and budget.tokens and wish.query:
-            embeds = not thread.has_block_for(wish.outline) and self._may_embed(scope, wish)
-            query = self._finder.prepare_query(scope, wish.query, SearchOptions() if embeds else _BY_KEYWORDS)
-        if wish.with_facts and budget.tokens and wish.previous_query:
-            previous_query = self._finder.prepare_query(scope, wish.previous_query, _BY_KEYWORDS)
-        rules = self._briefing(scope.user_id, None, None)
-        with self._scopes.locked_index(scope) as catalog:
+        if request.with_facts and budget.tokens:
+            if request.query:
+                should_embed = not thread_memory.has_block_for(request.outline) and self._may_embed(scope, request)
+                options = SearchOptions() if should_embed else _KEYWORDS_ONLY
+                query = self._retriever.prepare_query(scope, request.query, options)
+            if request.previous_query:
+                previous_query = self._retriever.prepare_query(scope, request.previous_query, _KEYWORDS_ONLY)
+        standing_rules = self._load_project_context(scope.user_id, project=None, text=None)
+
+        with self._repository.locked_index(scope) as index:
             memory = StoredMemory(
-                catalog,
+                index,
                 budget,
-                fresh=self._profile(scope, catalog, rules, budget),
-                may_show=partial(self._may_show, catalog, datetime.now(UTC)),
-                find_latest=partial(self._matches, scope, catalog, query, wish),
-                find_previous=partial(self._matches, scope, catalog, previous_query, wish),
+                profile=self._get_profile(scope, index, standing_rules, budget),
+                may_show=partial(self._retriever.may_show, index, datetime.now(UTC)),
+                find_latest_matches=partial(self._find_turn_matches, scope, index, query, request),
+                find_previous_matches=partial(self._find_turn_matches, scope, index, previous_query, request),
             )
-            return thread.recall(memory, wish.outline, keep_turns=wish.keeps_turns)
+            return thread_memory.recall(memory, request.outline, keep_turns=request.keeps_turns)
 
     def invalidate(self, user_id: str) -> None:
-        """Let go of a user's profiles."""
-        self._threads.drop_where(lambda key: key[0].user_id == user_id)
-        self._profiles.drop_where(lambda key: key[0].user_id == user_id)
-        self._plain.drop_where(lambda key: key[0].user_id == user_id)
+        """Drop every context, profile and thread that is cached for a user."""
+        for cache in (self._threads, self._profiles, self._contexts_without_query):
+            cache.drop_where(lambda key: key[0].user_id == user_id)  # Every key starts with a scope.
 
-    def _may_embed(self, scope: Scope, wish: RecallRequest) -> bool:
-        """A message that is off the record is not sent to an embedder, which may be someone else's service."""
-        if self._finder.semantic_search is None:
-            return False
-        phrases = self._scopes.prompt_set(scope.agent_name).compile_patterns("privacy", PrivacyPhrases)
-        for distance, text in enumerate(wish.user_texts):
-            request = phrases.find_request(text)
-            if request and (distance == 0 or request.rest_of_chat or (distance == 1 and request.next_message)):
-                return False
-            if phrases.text_after_resuming(text) is not None:
-                return True
-        return True
+    def _budget_tokens(self, max_tokens: int | None) -> int:
+        return self._settings.max_injection_tokens if max_tokens is None else max_tokens
 
-    def _profile(self, scope: Scope, catalog: ScopeIndex, rules: ProjectContext, budget: Budget) -> Block:
-        cached = self._profiles.get((scope, budget))
-        version = (catalog.snapshot.version, rules)
-        if version not in cached:
-            cached.clear()
-            cached[version] = profile_of(catalog, rules, budget)
-        return cached[version]
+    def _load_project_context(self, user_id: str, project: str | None, text: str | None) -> ProjectContext:
+        matches = []
+        if project and text:
+            options = SearchOptions(project=project, note_types=frozenset(LESSON_TYPES))
+            matches = self._searcher.search_notes(user_id, text, options, _MAX_MATCHING_LESSONS)
+        notes = self._repository.store.load(Scope(user_id, NOTES_AGENT)).notes
+        if not notes:
+            return ProjectContext()
+        return build_project_context(notes, project, matches, self._repository.redact)
 
-    def _may_show(self, catalog: ScopeIndex, now: datetime, record: SearchRecord) -> bool:
-        if not isinstance(record, KeptTurn):
-            return True
-        return record.is_retained(self._settings.keep_conversations_days, now) and catalog.has_intact_links(record)
+    # A context
 
-    def _matches(
-        self, scope: Scope, catalog: ScopeIndex, query: Query | None, wish: RecallRequest
-    ) -> list[SearchRecord]:
-        if query is None:
-            return []
-        hits = self._finder.find(scope, catalog, query, 2 * _RELEVANT_TO_A_TURN)
-        found = (hit.record for hit in hits if not hit.is_echo)
-        unseen = (record for record in found if not (isinstance(record, KeptTurn) and wish.in_sight(record)))
-        return list(islice(unseen, _RELEVANT_TO_A_TURN))
-
-    def _prepared(
+    def _gather_inputs(
         self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None
-    ) -> tuple[int, ProjectContext, Query | None]:
-        budget = self._settings.max_injection_tokens if max_tokens is None else max_tokens
-        told = self._briefing(scope.user_id, project, text) if budget else _NOTHING_TO_TELL
-        return budget, told, self._finder.prepare_query(scope, text) if text and budget else None
+    ) -> _ContextInputs:
+        budget_tokens = self._budget_tokens(max_tokens)
+        if not budget_tokens:
+            return _ContextInputs(budget_tokens, ProjectContext(), query=None)
+        project_context = self._load_project_context(scope.user_id, project, text)
+        query = self._retriever.prepare_query(scope, text) if text else None
+        return _ContextInputs(budget_tokens, project_context, query)
 
-    def _relevant(self, scope: Scope, catalog: ScopeIndex, query: Query, budget: int) -> list[SearchRecord]:
-        hits = self._finder.find(scope, catalog, query, 20 + budget // _TOKENS_PER_SHORT_FACT)
-        return list(self._to_show(catalog, hits))
+    def _find_relevant(self, scope: Scope, index: ScopeIndex, inputs: _ContextInputs) -> list[SearchRecord]:
+        """Return the records that match the query, in the order in which to pack them. Some may be listed twice.
 
-    def _briefing(self, user_id: str, project: str | None, text: str | None) -> ProjectContext:
-        options = SearchOptions(project=project, note_types=frozenset(LESSONS))
-        found = self._searcher.search_notes(user_id, text, options, _RELEVANT_LESSONS) if project and text else []
-        relevant = [(each.note, each.snippet) for each in found]
-        stored = self._scopes.store.load(Scope(user_id, NOTES_AGENT)).notes
-        return build_project_context(stored, project, relevant, self._scopes.redact) if stored else _NOTHING_TO_TELL
+        A kept turn says more than the fact that was extracted from it. It therefore comes before that fact if it can
+        replace it, and otherwise after it, if it is short.
+        """
+        if inputs.query is None:
+            return []
+        limit = _EXTRA_MATCHES + inputs.budget_tokens // _TOKENS_PER_SHORT_FACT
+        records: list[SearchRecord] = []
+        for hit in self._retriever.find(scope, index, inputs.query, limit):
+            turn = hit.source_turn
+            if turn and isinstance(hit.record, Fact) and _can_replace_fact(turn, hit.record, index):
+                records.append(turn)
+            if not hit.is_repeat:
+                records.append(hit.record)
+            if turn and len(turn.content) <= _MAX_TURN_CHARS_BESIDE_FACT:
+                records.append(turn)
+        return records
 
-    def _to_show(self, catalog: ScopeIndex, hits: Sequence[Hit]) -> Iterator[SearchRecord]:
-        """A turn says more than the fact drawn from it, and so goes first if it can stand for that fact."""
-        for record, _, twin, is_echo in hits:
-            if twin and isinstance(record, Fact) and self._stands_for(twin, record, catalog):
-                yield twin
-            if not is_echo:
-                yield record
-            if twin and len(twin.content) <= _BESIDE_ITS_FACT_CHARS:
-                yield twin
-
-    def _stands_for(self, turn: KeptTurn, fact: Fact, catalog: ScopeIndex) -> bool:
-        is_rule = fact.avoid or catalog.guarantee.covers(fact)
-        return not is_rule and can_stand_in_for(turn, fact, catalog)
-
-    def _packed(
-        self, catalog: ScopeIndex, relevant: Sequence[SearchRecord], budget: int, told: ProjectContext
-    ) -> PackedContext:
-        snapshot = catalog.snapshot
-        if not budget or not (snapshot.facts or snapshot.summaries or relevant or told):
-            return PackedContext("", 0, ())
-
-        def stood_for(record: SearchRecord) -> Iterator[str]:
-            tied = (snapshot.facts[tie.fact_id] for tie in snapshot.links.get(record.id, ()))
-            return (fact.id for fact in tied if self._stands_for(snapshot.turns[record.id], fact, catalog))
-
-        matching = [fact for fact in relevant if isinstance(fact, Fact) and catalog.guarantee.covers(fact)]
+    def _pack(self, index: ScopeIndex, relevant: Sequence[SearchRecord], inputs: _ContextInputs) -> PackedContext:
+        has_content = index.snapshot.facts or index.snapshot.summaries or relevant or inputs.project_context
+        if not inputs.budget_tokens or not has_content:
+            return PackedContext()  # This avoids loading the token counter.
+        guaranteed = [record for record in relevant if isinstance(record, Fact) and index.guarantee.covers(record)]
+        guaranteed += index.guaranteed_facts
         return pack_context(
-            guaranteed=order_guaranteed_facts(chain(matching, catalog.guaranteed_facts), catalog.guarantee_group),
-            summaries=catalog.summaries,
-            facts=chain(relevant, catalog.ranked_facts),
-            budget_tokens=budget,
+            guaranteed=order_guaranteed_facts(guaranteed, index.guarantee_group),
+            summaries=index.summaries,
+            records=chain(relevant, index.ranked_facts),
+            budget_tokens=inputs.budget_tokens,
             reserve_tokens=self._settings.guaranteed_token_budget,
-            count=catalog.count_tokens,
-            line=catalog.context_line,
-            stood_for=stood_for,
-            lead=told.lead,
-            tail=told.tail,
+            count_tokens=index.count_tokens,
+            render_record=index.context_line,
+            covered_fact_ids=partial(_covered_fact_ids, index),
+            render_header=inputs.project_context.render_header,
+            render_footer=inputs.project_context.render_footer,
         )
 
+    # An agent's request
 
-def _result(catalog: ScopeIndex, packed: PackedContext) -> ContextResult:
-    facts = catalog.snapshot.facts
-    return ContextResult(
-        context=packed.text, tokens=packed.tokens, omitted=len(facts) - sum(key in facts for key in packed.ids)
-    )
+    def _may_embed(self, scope: Scope, request: RecallRequest) -> bool:
+        """Tell whether the user's latest message may be sent to the embedder, which may be someone else's service.
+
+        It may not if it, or an earlier message, puts it off the record.
+        """
+        if self._retriever.semantic_search is None:
+            return False
+        phrases = self._repository.prompt_set(scope.agent_name).privacy_phrases
+        for messages_ago, text in enumerate(request.user_texts):
+            privacy_request = phrases.find_request(text)
+            if privacy_request:
+                if messages_ago == 0 or privacy_request.rest_of_chat:
+                    return False
+                if messages_ago == 1 and privacy_request.next_message:
+                    return False
+            if phrases.text_after_resuming(text) is not None:
+                return True  # The user went back on the record here, so earlier requests have ended.
+        return True
+
+    def _get_profile(
+        self, scope: Scope, index: ScopeIndex, standing_rules: ProjectContext, budget: RecallBudget
+    ) -> MemoryBlock:
+        """Return the profile that a new thread would get, from the cache unless memory has changed."""
+        cached = self._profiles.get((scope, budget))
+        version = (index.snapshot.version, standing_rules)
+        if version not in cached:
+            cached.clear()
+            cached[version] = build_profile(index, standing_rules, budget)
+        return cached[version]
+
+    def _find_turn_matches(
+        self, scope: Scope, index: ScopeIndex, query: Query | None, request: RecallRequest
+    ) -> list[SearchRecord]:
+        """Return the records that match a user's message, apart from kept turns that would tell the model nothing."""
+        if query is None:
+            return []
+        records = []
+        for hit in self._retriever.find(scope, index, query, 2 * _MAX_MATCHES_PER_TURN):
+            if hit.is_repeat:
+                continue
+            if isinstance(hit.record, KeptTurn) and request.is_in_request(hit.record):
+                continue
+            records.append(hit.record)
+            if len(records) == _MAX_MATCHES_PER_TURN:
+                break
+        return records
+
+
+def _can_replace_fact(turn: KeptTurn, fact: Fact, index: ScopeIndex) -> bool:
+    """Tell whether a kept turn may be shown instead of its fact. A correction or a guaranteed fact is always shown."""
+    if fact.avoid or index.guarantee.covers(fact):
+        return False
+    return can_stand_in_for(turn, fact, index)
+
+
+def _covered_fact_ids(index: ScopeIndex, record: SearchRecord) -> Iterator[str]:
+    """Yield the ids of the facts that need not be shown beside a record. Only a kept turn has any."""
+    snapshot = index.snapshot
+    for link in snapshot.links.get(record.id, ()):
+        if _can_replace_fact(snapshot.turns[record.id], snapshot.facts[link.fact_id], index):
+            yield link.fact_id
+
+
+def _to_result(index: ScopeIndex, packed: PackedContext) -> ContextResult:
+    facts = index.snapshot.facts
+    shown_fact_ids = [record_id for record_id in packed.ids if record_id in facts]
+    return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(facts) - len(shown_fact_ids))

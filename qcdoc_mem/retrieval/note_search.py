@@ -1,7 +1,7 @@
-"""From matching sections to notes with a snippet each, on a scale that facts can share."""
+"""Turning the sections that match a query into whole notes, each with a snippet and a score that facts can share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.chunks import split_text
@@ -11,11 +11,14 @@ from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.words import one_line, split_sentences
 
 _SNIPPET_BYTES = 320
-_LEAST_SHARE = 0.2
+_MIN_TERM_SHARE = 0.2
+_SECTIONS_PER_NOTE = 3
+_WIDENING_FACTOR = 10
 
 
-class FoundNote(NamedTuple):
-    """A note, by its best section."""
+@dataclass(frozen=True, slots=True)
+class NoteMatch:
+    """A note that matches a query. The heading, snippet and score are those of its best section."""
 
     note: Note
     heading: str
@@ -23,51 +26,75 @@ class FoundNote(NamedTuple):
     score: float
 
 
-def best_notes(catalog: ScopeIndex, query: str, find: Callable[[int], Sequence[Hit]], limit: int) -> list[FoundNote]:
-    """Return up to `limit` notes. `find` gives so many sections, and one long note may take them all."""
-    wanted = 3 * limit
+def find_best_notes(
+    index: ScopeIndex, query: str, find_sections: Callable[[int], Sequence[Hit]], limit: int
+) -> list[NoteMatch]:
+    """Return up to `limit` notes, the best first.
+
+    `find_sections` returns a given number of the best sections. They may all belong to one long note, so more are
+    asked for until there are enough notes.
+    """
+    section_limit = _SECTIONS_PER_NOTE * limit
     while True:
-        best: dict[str, tuple[NoteSection, float]] = {}
-        for hit in (hits := find(wanted)):
+        hits = find_sections(section_limit)
+        best_by_note: dict[str, tuple[NoteSection, float]] = {}
+        for hit in hits:
             if isinstance(hit.record, NoteSection):
-                best.setdefault(hit.record.note_id, (hit.record, hit.score))
-        if len(best) >= limit or len(hits) < wanted:
+                best_by_note.setdefault(hit.record.note_id, (hit.record, hit.score))
+        if len(best_by_note) >= limit or len(hits) < section_limit:
             break
-        wanted *= 10
-    scale, analyzer = footing(catalog, query, hits), catalog.analyzer
-    return [
-        FoundNote(
-            catalog.snapshot.notes[key],
-            section.heading,
-            _snippet(section.content, analyzer.query_terms(query), analyzer),
-            score * scale,
-        )
-        for key, (section, score) in list(best.items())[:limit]
-    ]
+        section_limit *= _WIDENING_FACTOR
+
+    scale = compute_score_scale(index, query, hits)
+    query_terms = index.analyzer.query_terms(query)
+    matches = []
+    for section, score in list(best_by_note.values())[:limit]:
+        note = index.snapshot.notes[section.note_id]
+        snippet = _build_snippet(section.content, query_terms, index.analyzer)
+        matches.append(NoteMatch(note, section.heading, snippet, score * scale))
+    return matches
 
 
-def footing(catalog: ScopeIndex, query: str, hits: Sequence[Hit]) -> float:
-    """Return the factor that makes the best hit's score the share of the query's words that it has.
+def compute_score_scale(index: ScopeIndex, query: str, hits: Sequence[Hit]) -> float:
+    """Return the factor that puts the scores of these hits on a scale that notes and facts share.
 
-    Notes and facts have separate indexes, whose own scores cannot be compared.
+    Notes and facts have separate indexes, whose own scores cannot be compared. After scaling, the best hit's score is
+    the share of the query's terms that it contains.
     """
     if not hits or hits[0].score <= 0:
         return 0
-    terms = set(catalog.analyzer.query_terms(query))
-    share = len(terms.intersection(catalog.search_terms(hits[0].record.id))) / max(1, len(terms))
-    return max(share, _LEAST_SHARE) / hits[0].score
+    best_hit = hits[0]
+    query_terms = set(index.analyzer.query_terms(query))
+    matched_terms = query_terms.intersection(index.search_terms(best_hit.record.id))
+    share = len(matched_terms) / max(1, len(query_terms))
+    return max(share, _MIN_TERM_SHARE) / best_hit.score
 
 
-def _snippet(text: str, terms: Iterable[str], analyzer: Analyzer) -> str:
-    """Return a few sentences of a section, from the one that has most of the terms."""
-    pieces = [one_line(part) for sentence in split_sentences(text) for part in split_text(sentence, _SNIPPET_BYTES)]
-    wanted = set(terms)
-    start = max(
-        range(len(pieces)), key=lambda at: len(wanted.intersection(analyzer.index_terms(pieces[at]))), default=0
-    )
+def _build_snippet(text: str, query_terms: Iterable[str], analyzer: Analyzer) -> str:
+    """Return the sentence of a text that has the most query terms, with as many of its neighbours as fit."""
+    sentences = []
+    for sentence in split_sentences(text):
+        for part in split_text(sentence, _SNIPPET_BYTES):
+            sentences.append(one_line(part))
+    wanted_terms = set(query_terms)
+
+    def count_matching_terms(position: int) -> int:
+        return len(wanted_terms.intersection(analyzer.index_terms(sentences[position])))
+
+    start = max(range(len(sentences)), key=count_matching_terms, default=0)
     end = start + 1
-    while end < len(pieces) and len(" ".join(pieces[start : end + 1]).encode()) <= _SNIPPET_BYTES:
+    while end < len(sentences) and _fits_snippet(sentences[start : end + 1]):
         end += 1
-    while start and len(" ".join(pieces[start - 1 : end]).encode()) <= _SNIPPET_BYTES:
+    while start > 0 and _fits_snippet(sentences[start - 1 : end]):
         start -= 1
-    return "… " * bool(start) + " ".join(pieces[start:end]) + " …" * (end < len(pieces))
+
+    snippet = " ".join(sentences[start:end])
+    if start > 0:
+        snippet = "… " + snippet
+    if end < len(sentences):
+        snippet += " …"
+    return snippet
+
+
+def _fits_snippet(sentences: Sequence[str]) -> bool:
+    return len(" ".join(sentences).encode()) <= _SNIPPET_BYTES

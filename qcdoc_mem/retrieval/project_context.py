@@ -1,116 +1,182 @@
-"""The parts of a context that come from the notebook: standing rules, and where a project's work stands."""
+"""The parts of a context that come from notes: standing rules, and a project's latest handoff and lessons.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+A lesson is a note of the type `decision` or `failure`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from qcdoc_mem.index.packing import inert
-from qcdoc_mem.models import notes
+from qcdoc_mem.index.lines import to_safe_line
 from qcdoc_mem.models.chunks import split_text
+from qcdoc_mem.models.notes import RULES_NOTE_NAME, list_newest_first, make_note_id
 from qcdoc_mem.models.records import Note
-from qcdoc_mem.text.words import one_line
+from qcdoc_mem.retrieval.note_search import NoteMatch
+from qcdoc_mem.retrieval.packing import TokenCounter, count_lines_tokens
+from qcdoc_mem.text.tags import escape_for_context
 
-_LINE_BYTES, _GIST_BYTES, _GIST_CHARS = 300, 320, 600
+LESSON_TYPES = ("decision", "failure")
+
+_LESSONS_HEADING = "Decisions and failures in this project:\n"
+_MAX_RECENT_LESSONS = 50
+_MAX_LINE_BYTES = 300
+_EXCERPT_BYTES = 320
+_EXCERPT_SOURCE_CHARS = 600
+"""How much of a note is redacted before its excerpt is cut from it."""
 _HANDOFF_SHARE = 0.6
-LESSONS, _MOST_LESSONS = ("decision", "failure"), 50
-_Count = Callable[[str], int]
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A decision or a failure, and the part of its text to show."""
+
+    note: Note
+    excerpt: str
 
 
 @dataclass(frozen=True, slots=True)
 class ProjectContext:
-    """Each part renders itself within some tokens. As in `pack`, its lines' counts add up."""
+    """The notes that belong in a context, already redacted. It renders them as `pack_context`'s header and footer."""
 
     rules: tuple[Note, ...] = ()
+    """The user's standing rules, and then the project's."""
     handoff: Note | None = None
-    lessons: tuple[tuple[Note, str], ...] = ()
-    """Decisions and failures, the most relevant first, each with the words to show."""
+    lessons: tuple[Lesson, ...] = ()
+    """The most relevant first."""
 
     def __bool__(self) -> bool:
         return bool(self.rules or self.handoff or self.lessons)
 
-    def lead(self, room: int, count: _Count) -> str:
-        """Render the rules. Neither file can crowd the other out."""
+    def render_header(self, max_tokens: int, count_tokens: TokenCounter) -> str:
+        """Render the standing rules. The user's rules leave up to half of the tokens for the project's."""
         text = ""
-        for at, note in enumerate(self.rules):
-            later = sum(_cost(_rules_text(other, room // 2, count), count) for other in self.rules[at + 1 :])
-            text += _rules_text(note, room - later - _cost(text, count), count)
+        for position, note in enumerate(self.rules):
+            free_tokens = max_tokens - count_lines_tokens(text, count_tokens)
+            for later_note in self.rules[position + 1 :]:
+                later_text = _render_rules(later_note, max_tokens // 2, count_tokens)
+                free_tokens -= count_lines_tokens(later_text, count_tokens)
+            text += _render_rules(note, free_tokens, count_tokens)
         return text
 
-    def tail(self, room: int, count: _Count) -> str:
-        """Render the handoff and the lessons."""
-        handoff = self._handoff_text(int(room * _HANDOFF_SHARE), count)
-        heading, lines = "Decisions and failures in this project:\n", []
-        left = room - _cost(handoff, count) - count(heading)
-        for note, words in self.lessons:
-            line = f"- {inert(one_line(f'{_label(note)}: {words}'))}\n"
-            if count(line) <= left:
-                lines.append(line)
-                left -= count(line)
-        lessons = heading + "".join(lines) if lines else ""
-        return self._handoff_text(room - _cost(lessons, count), count) + lessons
+    def render_footer(self, max_tokens: int, count_tokens: TokenCounter) -> str:
+        """Render the handoff and the lessons. The handoff gets its share, and whatever the lessons do not need."""
+        short_handoff = self._render_handoff(int(max_tokens * _HANDOFF_SHARE), count_tokens)
+        lessons = self._render_lessons(max_tokens - count_lines_tokens(short_handoff, count_tokens), count_tokens)
+        handoff = self._render_handoff(max_tokens - count_lines_tokens(lessons, count_tokens), count_tokens)
+        return handoff + lessons
 
-    def _handoff_text(self, room: int, count: _Count) -> str:
-        if (note := self.handoff) is None:
+    def _render_handoff(self, max_tokens: int, count_tokens: TokenCounter) -> str:
+        note = self.handoff
+        if note is None:
             return ""
         heading = f"Latest handoff in the project {note.project}, by {note.author or 'unknown'}, {_label(note)}:"
-        return _quoted(heading, note.content, f"cut short; the note {note.id} has the rest", room, count)
+        cut_notice = f"cut short; the note {note.id} has the rest"
+        return _render_quotation(heading, note.content, cut_notice, max_tokens, count_tokens)
+
+    def _render_lessons(self, max_tokens: int, count_tokens: TokenCounter) -> str:
+        free_tokens = max_tokens - count_tokens(_LESSONS_HEADING)
+        lines = []
+        for lesson in self.lessons:
+            text = to_safe_line(f"{_label(lesson.note)}: {lesson.excerpt}")
+            line = f"- {text}\n"
+            tokens = count_tokens(line)
+            if tokens <= free_tokens:
+                lines.append(line)
+                free_tokens -= tokens
+        if not lines:
+            return ""
+        return _LESSONS_HEADING + "".join(lines)
 
 
 def build_project_context(
-    stored: Mapping[str, Note], project: str | None, found: Sequence[tuple[Note, str]], redact: Callable[[str], str]
+    notes: Mapping[str, Note], project: str | None, matches: Sequence[NoteMatch], redact: Callable[[str], str]
 ) -> ProjectContext:
-    """Gather what a context says of the user's rules, and of one project. `found` are its notes that match a query.
+    """Choose the notes for a context, and redact them, since nothing has scanned a note that was written by hand.
 
-    A note that was written by hand has passed no guard, so it is redacted here.
+    Args:
+        notes: All of the user's notes, by id.
+        project: The project that the context is for. Without one, only the user's own rules are included.
+        matches: The project's notes that match the query, the best first.
+        redact: Removes the secrets from a text.
     """
-
-    def safe(note: Note, text: str) -> Note:
-        return replace(note, title=redact(note.title), content=redact(text))
-
-    ids = (notes.make_note_id(each, notes.RULES_NOTE_NAME) for each in ("", *([project] if project else [])))
-    rules = tuple(safe(stored[key], stored[key].content) for key in ids if key in stored)
+    rules_ids = [make_note_id("", RULES_NOTE_NAME)]
+    if project:
+        rules_ids.append(make_note_id(project, RULES_NOTE_NAME))
+    rules = tuple(_redact_note(notes[note_id], redact) for note_id in rules_ids if note_id in notes)
     if not project:
         return ProjectContext(rules)
-    recent = notes.list_newest_first(stored.values(), project)
-    lessons = {note.id: (safe(note, ""), words) for note, words in found if note.type in LESSONS}
-    for note in [note for note in recent if note.type in LESSONS and note.id not in lessons][:_MOST_LESSONS]:
-        start = safe(note, note.content[:_GIST_CHARS])
-        gist = next(split_text(start.content, _GIST_BYTES), "")
-        lessons[note.id] = start, gist + " …" * (gist != start.content)
-    handoff = next((safe(note, note.content) for note in recent if note.type == "handoff"), None)
-    return ProjectContext(rules, handoff, tuple(lessons.values()))
+
+    newest_first = list_newest_first(notes.values(), project)
+    handoff = None
+    for note in newest_first:
+        if note.type == "handoff":
+            handoff = _redact_note(note, redact)
+            break
+    return ProjectContext(rules, handoff, _choose_lessons(matches, newest_first, redact))
+
+
+def _choose_lessons(
+    matches: Sequence[NoteMatch], newest_first: Sequence[Note], redact: Callable[[str], str]
+) -> tuple[Lesson, ...]:
+    """Return the lessons that match the query, each with its snippet, and then the newest, each with its beginning."""
+    lessons = {}
+    for match in matches:
+        if match.note.type in LESSON_TYPES:
+            lessons[match.note.id] = Lesson(_redact_note(match.note, redact, max_chars=0), match.snippet)
+
+    others = [note for note in newest_first if note.type in LESSON_TYPES and note.id not in lessons]
+    for note in others[:_MAX_RECENT_LESSONS]:
+        redacted = _redact_note(note, redact, max_chars=_EXCERPT_SOURCE_CHARS)
+        excerpt = next(split_text(redacted.content, _EXCERPT_BYTES), "")
+        if excerpt != redacted.content:
+            excerpt += " …"
+        lessons[note.id] = Lesson(redacted, excerpt)
+    return tuple(lessons.values())
+
+
+def _redact_note(note: Note, redact: Callable[[str], str], *, max_chars: int | None = None) -> Note:
+    """Return a copy of a note with no secrets in its title or content. `max_chars` keeps only the content's start."""
+    return replace(note, title=redact(note.title), content=redact(note.content[:max_chars]))
 
 
 def _label(note: Note) -> str:
-    kind = "" if note.type == "handoff" else f"{note.type}, "
-    return f"{note.title} ({kind}{note.updated_at:%Y-%m-%d})"
+    """Return a note's title with its type and date, such as `Go slow (decision, 2026-03-01)`."""
+    if note.type == "handoff":
+        return f"{note.title} ({note.updated_at:%Y-%m-%d})"
+    return f"{note.title} ({note.type}, {note.updated_at:%Y-%m-%d})"
 
 
-def _rules_text(note: Note, room: int, count: _Count) -> str:
-    heading = (
-        f"The user's standing rules for the project {note.project}:" if note.project else "The user's standing rules:"
-    )
-    return _quoted(heading, note.content, "cut short; MEMORY.md has more rules than fit", room, count)
+def _render_rules(note: Note, max_tokens: int, count_tokens: TokenCounter) -> str:
+    heading = "The user's standing rules:"
+    if note.project:
+        heading = f"The user's standing rules for the project {note.project}:"
+    cut_notice = "cut short; MEMORY.md has more rules than fit"
+    return _render_quotation(heading, note.content, cut_notice, max_tokens, count_tokens)
 
 
-def _quoted(heading: str, text: str, if_cut: str, room: int, count: _Count) -> str:
-    """Every line is marked as quoted, so that none can pose as one of ours."""
-    shown, closing = [f"{inert(one_line(heading))}\n"], f"({if_cut})\n"
-    room -= count(shown[0])
-    for line in _lines(text):
-        if count(line) > room:
-            while len(shown) > 1 and room < count(closing):
-                room += count(shown.pop())
-            return "".join(shown) + closing if len(shown) > 1 else ""
-        shown.append(line)
-        room -= count(line)
-    return "".join(shown) if len(shown) > 1 else ""
+def _render_quotation(heading: str, text: str, cut_notice: str, max_tokens: int, count_tokens: TokenCounter) -> str:
+    """Render a heading and as many lines of a text as fit, or nothing if none does. A cut text ends in `cut_notice`."""
+    heading_line = f"{to_safe_line(heading)}\n"
+    free_tokens = max_tokens - count_tokens(heading_line)
+    lines: list[str] = []
+    notice_line = ""
+    for line in _quote_lines(text):
+        tokens = count_tokens(line)
+        if tokens > free_tokens:
+            notice_line = f"({cut_notice})\n"
+            while lines and free_tokens < count_tokens(notice_line):
+                free_tokens += count_tokens(lines.pop())
+            break
+        lines.append(line)
+        free_tokens -= tokens
+    if not lines:
+        return ""
+    return heading_line + "".join(lines) + notice_line
 
 
-def _lines(text: str) -> Iterable[str]:
-    for line in inert(text).splitlines():
-        parts = [line.rstrip()] if len(line.encode()) <= _LINE_BYTES else split_text(line, _LINE_BYTES)
-        yield from (f"> {part}\n" for part in parts if part)
-
-
-def _cost(text: str, count: _Count) -> int:
-    return sum(map(count, text.splitlines(keepends=True)))
+def _quote_lines(text: str) -> Iterator[str]:
+    """Yield a text's lines, with long ones split. Each starts with `>`, so that none can pose as one of our own."""
+    for line in escape_for_context(text).splitlines():
+        parts = [line.rstrip()] if len(line.encode()) <= _MAX_LINE_BYTES else split_text(line, _MAX_LINE_BYTES)
+        for part in parts:
+            if part:
+                yield f"> {part}\n"

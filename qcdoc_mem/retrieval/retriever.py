@@ -1,4 +1,4 @@
-"""Finding a scope's records for a query: keywords and vectors in, the core's one ranking out."""
+"""Finding a scope's records for a query: it matches them by keywords and by meaning, and has `relevance` rank them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,46 +13,190 @@ from typing import TYPE_CHECKING
 from qcdoc_mem.concurrency.threads import background_thread, run_into_future
 from qcdoc_mem.config.plugins import load_class
 from qcdoc_mem.errors import BackendError, UnsupportedError
-from qcdoc_mem.index.ranking import Scores, match_in_memory
+from qcdoc_mem.index.ranking import Scores, match_in_memory, sort_scores
 from qcdoc_mem.index.scope_index import ScopeIndex, searchable_text
 from qcdoc_mem.manager import KeywordRanker, SearchOptions
 from qcdoc_mem.models.notes import project_key
-from qcdoc_mem.models.records import Fact, NoteSection, Scope, SearchRecord
+from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, Scope, SearchRecord, Snapshot
 from qcdoc_mem.providers.embeddings import Embedder, EmbedderError
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import IndexStatus
 from qcdoc_mem.retrieval.expiry import ExpirySweeper
-from qcdoc_mem.retrieval.relevance import STRONG_MATCH, Hit, Matches, rank, speakers_in, terms_of
+from qcdoc_mem.retrieval.relevance import (
+    STRONG_KEYWORD_SCORE,
+    Hit,
+    Matches,
+    RecordFilter,
+    choose_query_terms,
+    find_named_speakers,
+    rank_matches,
+)
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.text.periods import Period
 
 if TYPE_CHECKING:
-    from qcdoc_mem.retrieval.semantic import SemanticSearch, Vectors
+    from qcdoc_mem.retrieval.semantic import SemanticSearch
+    from qcdoc_mem.retrieval.vector_matrix import Vectors
 
 _MAX_QUERY_TERMS = 2_000
-_MAX_PARTS = 32
-_POOL = 100
-"""How many matches are ranked, at least. They lift one another, so a late one can change the first few."""
-_ANY = SearchOptions()
+_MAX_QUERY_PARTS = 32
+_MIN_POOL_SIZE = 100
+"""The least number of matches to rank. They boost one another, so a weak one can change the order of the best."""
+_POOL_WIDENING_FACTOR = 20
+_DEFAULT_OPTIONS = SearchOptions()
+
 _AGENT_WAITS_SECONDS = 1.0
 _is_urgent: ContextVar[Callable[[], bool] | None] = ContextVar("qcdoc_mem_is_urgent", default=None)
 
 
 @contextmanager
 def limit_embedder_wait(is_urgent: Callable[[], bool] = lambda: True) -> Iterator[None]:
-    """Within this block, a search gives the embedder one second, and otherwise goes by keywords.
+    """Within this block, a search waits one second for the embedder, and then goes on with keywords alone.
 
-    It goes on waiting for as long as `is_urgent` returns False.
+    It keeps waiting for as long as `is_urgent` returns False.
     """
-    token = _is_urgent.set(is_urgent)
+    reset_token = _is_urgent.set(is_urgent)
     try:
         yield
     finally:
-        _is_urgent.reset(token)
+        _is_urgent.reset(reset_token)
 
 
-def _until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool]) -> "Vectors | None":
-    """Return what `prepare` returns, or raise what it raises, unless the wait for it becomes urgent first."""
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A query that has been embedded, if need be, and so can run while a lock is held."""
+
+    text: str
+    options: SearchOptions
+    period: Period | None
+    """The period of time that the text names."""
+    vectors: "Vectors | None"
+
+
+class Retriever:
+    """Finds records in two steps.
+
+    Call `prepare_query` with no lock held, since it may wait for the embedder. Then lock the index, and call `find`.
+    """
+
+    def __init__(self, repository: Repository, expiry: ExpirySweeper, settings: BackendSettings) -> None:
+        self._repository = repository
+        self._store = repository.store
+        self._expiry = expiry
+        self._settings = settings
+        self._custom_ranker: KeywordRanker | None = None
+        if settings.retrieval_adapter:
+            ranker_class = load_class("retrieval_adapter", settings.retrieval_adapter, "rank")
+            self._custom_ranker = ranker_class()
+        self.semantic_search: SemanticSearch | None = None
+        if settings.embeddings is not None:
+            from qcdoc_mem.retrieval import semantic  # It imports numpy, which is slow.
+
+            embedder = Embedder(settings.embeddings)
+            self.semantic_search = semantic.SemanticSearch(embedder, self._store, repository.redact)
+            repository.after_write = self.semantic_search.embed_missing_later
+
+    def prepare_query(
+        self, scope: Scope, text: str, options: SearchOptions = _DEFAULT_OPTIONS, *, parts: Sequence[str] | None = None
+    ) -> Query:
+        """Embed a query, and find the period that it names.
+
+        When `text` is a whole conversation, pass its sentences as `parts`. The longest of those are embedded one by
+        one, and no period is looked for.
+        """
+        if options.mode == "vector" and not self.semantic_search:
+            raise UnsupportedError("mode `vector` needs the embeddings setting")
+        if parts is not None:
+            longest_parts = sorted(dict.fromkeys(parts), key=len, reverse=True)[:_MAX_QUERY_PARTS]
+            return Query(text, options, period=None, vectors=self._embed_query(scope, longest_parts, options.mode))
+        vectors = self._embed_query(scope, [text], options.mode)
+        period_parser = self._repository.prompt_set(scope.agent_name).periods
+        return Query(text, options, period_parser.find_period(text, datetime.now(UTC).date()), vectors)
+
+    def find(self, scope: Scope, index: ScopeIndex, query: Query, limit: int, *, is_stored: bool = True) -> list[Hit]:
+        """Return up to `limit` hits, the best first.
+
+        Pass `is_stored=False` for an index that did not come from `Repository.locked_index`, such as a dry run's. The
+        store's keyword index is then not used.
+        """
+        snapshot = index.snapshot
+        if len(snapshot) == 0:
+            return []
+        if is_stored:
+            self._expiry.check(scope, snapshot)
+        accepts = _build_filter(snapshot, query.options, partial(self.may_show, index, datetime.now(UTC)))
+        collect_matches = partial(_collect_matches, snapshot, query.options, accepts, limit)
+        speakers = find_named_speakers(query.text, index)
+        terms = choose_query_terms(query.text, query.period, speakers, index.analyzer)[:_MAX_QUERY_TERMS]
+
+        keyword_scores: Scores = []
+        vector_scores: Scores = []
+        names_only_a_period = query.period is not None and not terms
+        if not names_only_a_period:
+            if query.options.mode != "vector":
+                match = partial(self._match_keywords, scope, index, query.text, terms, is_stored=is_stored)
+                keyword_scores = collect_matches(match)
+            if self.semantic_search and query.vectors is not None:
+                vector_scores = collect_matches(partial(self.semantic_search.find_nearest, scope, query.vectors))
+        matches = Matches(query.text, keyword_scores, vector_scores, query.period, speakers, has_terms=bool(terms))
+        return rank_matches(index, matches, accepts, limit)
+
+    def may_show(self, index: ScopeIndex, now: datetime, record: SearchRecord) -> bool:
+        """Tell whether a record may be returned. A kept turn may not, once it has expired or its fact has changed."""
+        if not isinstance(record, KeptTurn):
+            return True
+        return record.is_retained(self._settings.keep_conversations_days, now) and index.has_intact_links(record)
+
+    def index_status(self, scope: Scope) -> IndexStatus | None:
+        """Return how many records there are to search and how many have a vector, or None if they cannot be read."""
+        try:
+            self._expiry.check(scope, self._store.load(scope))
+        except BackendError:
+            return None
+        snapshot = self._store.load(scope)
+        return IndexStatus(
+            facts=len(snapshot.facts),
+            turns=len(snapshot.turns),
+            embedded=self.semantic_search.count_embedded(scope) if self.semantic_search else 0,
+            bytes=self._store.index_bytes(scope),
+        )
+
+    def _embed_query(self, scope: Scope, texts: Sequence[str], mode: str | None) -> "Vectors | None":
+        """Return the vectors of a query's texts, or None if the search has to go by keywords alone."""
+        semantic_search = self.semantic_search
+        if semantic_search is None or not texts or mode == "keyword" or len(self._store.load(scope)) == 0:
+            return None
+        is_urgent = _is_urgent.get()
+        try:
+            if mode == "vector":
+                return semantic_search.prepare(scope, texts, embed_all_records=True)
+            if is_urgent is None:
+                return semantic_search.prepare(scope, texts)
+            if is_urgent():
+                return semantic_search.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
+            return _wait_until_urgent(partial(semantic_search.prepare, scope, texts), is_urgent)
+        except EmbedderError as error:
+            if mode == "vector":
+                raise BackendError(f"the embedder cannot be used: {error}") from None
+            return None
+
+    def _match_keywords(
+        self, scope: Scope, index: ScopeIndex, text: str, terms: Sequence[str], limit: int | None, *, is_stored: bool
+    ) -> Scores:
+        """Score the records by keywords: with the team's own ranker, else the store's index, else in memory."""
+        if self._custom_ranker is not None:
+            return _match_with_custom_ranker(self._custom_ranker, text, index.snapshot)
+        if not terms:
+            return []
+        if is_stored and self._settings.retrieval_adapter != "":  # An empty string turns the store's index off.
+            scores = self._store.rank_by_keywords(scope, index, terms, limit)
+            if scores is not None:
+                return scores
+        return match_in_memory(terms, {record.id: index.search_terms(record.id) for record in index.snapshot})
+
+
+def _wait_until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool]) -> "Vectors | None":
+    """Run `prepare` on another thread and return its result or raise its error. Return None if it becomes urgent."""
     outcome: Future[Vectors] = Future()
     background_thread("query embedding", lambda: run_into_future(outcome, prepare)).start()
     while not wait([outcome], _AGENT_WAITS_SECONDS).done:
@@ -61,142 +205,62 @@ def _until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[], bool
     return outcome.result()
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
-    """A query that is ready to run under a lock."""
+def _build_filter(snapshot: Snapshot, options: SearchOptions, may_show_turn: RecordFilter) -> RecordFilter:
+    """Return a function that tells whether a record passes a search's filters."""
+    wants_facts = not options.kinds or "fact" in options.kinds
+    wants_turns = not options.category and (not options.kinds or "turn" in options.kinds)
+    project = project_key(options.project) if options.project else options.project
 
-    text: str
-    options: SearchOptions
-    period: Period | None
-    vectors: "Vectors | None"
-
-
-class Retriever:
-    """Call `query` with no lock held, since it may wait for the embedder, and `find` with a catalog in hand."""
-
-    def __init__(self, scopes: Repository, expiry: ExpirySweeper, settings: BackendSettings) -> None:
-        self._scopes, self._store, self._expiry, self._settings = scopes, scopes.store, expiry, settings
-        adapter = settings.retrieval_adapter
-        self._ranker: KeywordRanker | None = load_class("retrieval_adapter", adapter, "rank")() if adapter else None
-        self.semantic_search: SemanticSearch | None = None
-        if settings.embeddings is not None:
-            from qcdoc_mem.retrieval import semantic
-
-            self.semantic_search = semantic.SemanticSearch(Embedder(settings.embeddings), self._store, scopes.redact)
-            scopes.after_write = self.semantic_search.embed_missing_later
-
-    def prepare_query(
-        self, scope: Scope, text: str, options: SearchOptions = _ANY, *, parts: Sequence[str] | None = None
-    ) -> Query:
-        """Prepare a query. One with `parts` is a conversation: each is matched by meaning, and no date is sought."""
-        vectors, needed = None, options.mode == "vector"
-        if needed and not self.semantic_search:
-            raise UnsupportedError("mode `vector` needs the embeddings setting")
-        texts = [text] if parts is None else sorted(dict.fromkeys(parts), key=len, reverse=True)[:_MAX_PARTS]
-        if self.semantic_search and texts and options.mode != "keyword" and len(self._store.load(scope)):
-            try:
-                is_urgent = _is_urgent.get()
-                if needed or is_urgent is None:
-                    vectors = self.semantic_search.prepare(scope, texts, everything=needed)
-                elif is_urgent():
-                    vectors = self.semantic_search.prepare_within(scope, texts, _AGENT_WAITS_SECONDS)
-                else:
-                    vectors = _until_urgent(partial(self.semantic_search.prepare, scope, texts), is_urgent)
-            except EmbedderError as error:
-                if needed:
-                    raise BackendError(f"the embedder cannot be used: {error}") from None
-        periods = self._scopes.prompt_set(scope.agent_name).periods
-        return Query(
-            text, options, periods.find_period(text, datetime.now(UTC).date()) if parts is None else None, vectors
-        )
-
-    def find(self, scope: Scope, catalog: ScopeIndex, query: Query, limit: int, *, is_stored: bool = True) -> list[Hit]:
-        """Return up to `limit`, the best first. A `stored` catalog is one that `reading` gave."""
-        snapshot = catalog.snapshot
-        if not len(snapshot):
-            return []
-        if is_stored:
-            self._expiry.check(scope, snapshot)
-        accepts = self._filter(catalog, query.options)
-        pool, takes_all = max(limit, _POOL), len(snapshot) == len(snapshot.facts) and query.options == _ANY
-
-        def best(match: Callable[[int | None], Scores]) -> Scores:
-            """Filters apply before the limit, so look further if they leave too few."""
-            for count in (pool, 20 * pool, None):
-                scores = match(count)
-                if takes_all:
-                    return [hit for hit in scores if hit[0] in snapshot.facts][:pool]
-                accepted = [hit for hit in scores if (record := snapshot.get(hit[0])) and accepts(record)]
-                if count is None or len(scores) < count or len(accepted) >= max(limit, pool // 2):
-                    break
-            return accepted[:pool]
-
-        keywords, meaning = Scores(), Scores()
-        speakers = speakers_in(query.text, catalog)
-        terms = terms_of(query.text, query.period, speakers, catalog.analyzer)[:_MAX_QUERY_TERMS]
-        if terms or not query.period:
-            if query.options.mode != "vector":
-                keywords = best(partial(self._by_keywords, scope, catalog, query.text, terms, stored=is_stored))
-            if self.semantic_search and query.vectors is not None:
-                meaning = best(partial(self.semantic_search.nearest, scope, query.vectors))
-        return rank(
-            catalog, Matches(query.text, keywords, meaning, query.period, speakers, bool(terms)), accepts, limit
-        )
-
-    def index_status(self, scope: Scope) -> IndexStatus | None:
-        """Say how much there is to search, and how much of it has a vector; None if the scope cannot be read."""
-        try:
-            self._expiry.check(scope, self._store.load(scope))
-        except BackendError:
-            return None
-        snapshot, embedded = (
-            self._store.load(scope),
-            self.semantic_search.count_embedded(scope) if self.semantic_search else 0,
-        )
-        return IndexStatus(
-            facts=len(snapshot.facts),
-            turns=len(snapshot.turns),
-            embedded=embedded,
-            bytes=self._store.index_bytes(scope),
-        )
-
-    def _filter(self, catalog: ScopeIndex, options: SearchOptions) -> Callable[[SearchRecord], bool]:
-        kinds, category, since, until = options.kinds, options.category, options.since, options.until
-        facts, turns = not kinds or "fact" in kinds, not category and (not kinds or "turn" in kinds)
-        days, now = self._settings.keep_conversations_days, datetime.now(UTC)
-
-        notes, project = catalog.snapshot.notes, options.project and project_key(options.project)
-
-        def accepts(record: SearchRecord) -> bool:
-            if (since and record.created_at < since) or (until and record.created_at > until):
+    def accepts(record: SearchRecord) -> bool:
+        if options.since and record.created_at < options.since:
+            return False
+        if options.until and record.created_at > options.until:
+            return False
+        if isinstance(record, Fact):
+            return wants_facts and options.category in (None, record.category)
+        if isinstance(record, NoteSection):
+            note = snapshot.notes[record.note_id]
+            if options.note_types and note.type not in options.note_types:
                 return False
-            if isinstance(record, Fact):
-                return facts and category in (None, record.category)
-            if isinstance(record, NoteSection):
-                note = notes[record.note_id]
-                return note.type in (options.note_types or (note.type,)) and project in (
-                    None,
-                    project_key(note.project),
-                )
-            return turns and record.is_retained(days, now) and catalog.has_intact_links(record)
+            return project is None or project == project_key(note.project)
+        return wants_turns and may_show_turn(record)
 
-        return accepts
+    return accepts
 
-    def _by_keywords(
-        self, scope: Scope, catalog: ScopeIndex, text: str, terms: Sequence[str], limit: int | None, *, stored: bool
-    ) -> Scores:
-        if self._ranker is not None:
-            scores = dict(self._ranker.rank(text, {each.id: searchable_text(each) for each in catalog.snapshot}))
-            known = {key: float(score) for key, score in scores.items() if math.isfinite(score)}
-            lift = 1 - least if (least := min(known.values(), default=1)) <= 0 else 0
-            scale = STRONG_MATCH / (max(known.values(), default=1) + lift)
-            return sorted(
-                ((key, (score + lift) * scale) for key, score in known.items()), key=lambda hit: (-hit[1], hit[0])
-            )
-        if not terms:
-            return []
-        use_index = stored and self._settings.retrieval_adapter != ""
-        indexed = self._store.rank_by_keywords(scope, catalog, terms, limit) if use_index else None
-        if indexed is not None:
-            return indexed
-        return match_in_memory(terms, {each.id: catalog.search_terms(each.id) for each in catalog.snapshot})
+
+def _collect_matches(
+    snapshot: Snapshot, options: SearchOptions, accepts: RecordFilter, limit: int, match: Callable[[int | None], Scores]
+) -> Scores:
+    """Return the pool of matches to rank. `match` returns a given number of the best, or all of them for None.
+
+    Filters apply before the limit, so more matches are asked for if the filters leave too few.
+    """
+    pool_size = max(limit, _MIN_POOL_SIZE)
+    if len(snapshot) == len(snapshot.facts) and options == _DEFAULT_OPTIONS:
+        # Every record passes the filters, so this only has to skip ids that the snapshot does not have.
+        return [(fact_id, score) for fact_id, score in match(pool_size) if fact_id in snapshot.facts][:pool_size]
+
+    for match_limit in (pool_size, _POOL_WIDENING_FACTOR * pool_size, None):
+        scores = match(match_limit)
+        accepted = []
+        for record_id, score in scores:
+            record = snapshot.get(record_id)
+            if record and accepts(record):
+                accepted.append((record_id, score))
+        has_all_matches = match_limit is None or len(scores) < match_limit
+        if has_all_matches or len(accepted) >= max(limit, pool_size // 2):
+            break
+    return accepted[:pool_size]
+
+
+def _match_with_custom_ranker(ranker: KeywordRanker, text: str, snapshot: Snapshot) -> Scores:
+    """Run a team's own ranker, and make its scores positive, with the best as high as a strong BM25 match."""
+    documents = {record.id: searchable_text(record) for record in snapshot}
+    raw_scores = dict(ranker.rank(text, documents))
+    scores = {record_id: float(score) for record_id, score in raw_scores.items() if math.isfinite(score)}
+    if not scores:
+        return []
+    lowest = min(scores.values())
+    shift = 1 - lowest if lowest <= 0 else 0
+    scale = STRONG_KEYWORD_SCORE / (max(scores.values()) + shift)
+    return sort_scores((record_id, (score + shift) * scale) for record_id, score in scores.items())

@@ -1,86 +1,101 @@
-"""Listing a scope, and searching its facts, turns and notes."""
+"""The `search` and `get` operations: searching facts, kept turns and notes together, and listing a scope's facts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import cast
 
 from qcdoc_mem.gates.secrets.redaction import redact_result
+from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord
 from qcdoc_mem.presenting import check_category, to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import GetResult, SearchHit, SearchResult
-from qcdoc_mem.retrieval.note_search import FoundNote, best_notes, footing
+from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.text.times import format_time
 
+_SCORE_DECIMALS = 6
+
 
 class Searcher:
-    """Every method may be called from any thread."""
+    """Builds the results of `search` and `get`, with any secrets redacted. It may be used from any thread."""
 
-    def __init__(self, scopes: Repository, finder: Retriever) -> None:
-        self._scopes, self._finder = scopes, finder
+    def __init__(self, repository: Repository, retriever: Retriever) -> None:
+        self._repository = repository
+        self._retriever = retriever
 
     def list_facts(self, scope: Scope, limit: int | None, offset: int) -> GetResult:
         """Return the summaries and a page of facts, the newest first."""
-        snapshot = self._scopes.store.load(scope)
+        snapshot = self._repository.store.load(scope)
+        summaries = {}
+        for section in SUMMARY_SECTIONS:
+            summary = snapshot.summaries.get(section)
+            summaries[section] = "" if summary is None else summary.text
         facts = sorted(snapshot.facts.values(), key=lambda fact: (fact.created_at, fact.id), reverse=True)
-        result = GetResult(
-            summaries={
-                name: snapshot.summaries[name].text if name in snapshot.summaries else "" for name in SUMMARY_SECTIONS
-            },
-            facts=[to_fact_result(fact) for fact in facts[offset:][:limit]],
-            total=len(facts),
-        )
-        return redact_result(result, self._scopes.redact)
+        page = [to_fact_result(fact) for fact in facts[offset:][:limit]]
+        return redact_result(GetResult(summaries=summaries, facts=page, total=len(facts)), self._repository.redact)
 
     def search(self, scope: Scope, text: str, limit: int, options: SearchOptions) -> SearchResult:
-        """Return the best matches, and count the facts among them as used."""
-        only_notes = bool(options.project or options.note_types) or options.kinds == frozenset({"note"})
-        with_notes = not options.category and "note" in (options.kinds or ("note",))
-        notes = self.search_notes(scope.user_id, text, options, limit) if with_notes else []
-        if only_notes:
-            found = [(each.score, _note_hit(each)) for each in notes]
+        """Return the best matches, scaled so that the first scores 1. The facts among them are recorded as used."""
+        notes = []
+        if not options.category and (not options.kinds or "note" in options.kinds):
+            notes = self.search_notes(scope.user_id, text, options, limit)
+        if options.project or options.note_types or options.kinds == frozenset({"note"}):
+            hits = [_to_note_hit(match) for match in notes]
         else:
-            found = self._with_facts(scope, text, limit, options, notes)
-        best = (found[0][0] if found else 0) or 1
-        result = SearchResult(results=[{**hit, "score": round(score / best, 6)} for score, hit in found])
-        return redact_result(result, self._scopes.redact)
+            hits = self._search_and_merge(scope, text, limit, options, notes)
 
-    def search_notes(self, user_id: str, text: str, options: SearchOptions, limit: int) -> list[FoundNote]:
+        if hits:
+            best_score = hits[0]["score"] or 1
+            for hit in hits:
+                hit["score"] = round(hit["score"] / best_score, _SCORE_DECIMALS)
+        return redact_result(SearchResult(results=hits), self._repository.redact)
+
+    def search_notes(self, user_id: str, text: str, options: SearchOptions, limit: int) -> list[NoteMatch]:
         """Return the best notes, each with a snippet of its best section."""
         scope = Scope(user_id, NOTES_AGENT)
-        if not self._scopes.store.load(scope).sections:
+        if not self._repository.store.load(scope).sections:
             return []
-        query = self._finder.prepare_query(scope, text, options)
-        with self._scopes.locked_index(scope) as catalog:
-            found = best_notes(catalog, text, partial(self._finder.find, scope, catalog, query), limit)
-        return [each._replace(snippet=self._scopes.redact(each.snippet)) for each in found]
+        query = self._retriever.prepare_query(scope, text, options)
+        with self._repository.locked_index(scope) as index:
+            matches = find_best_notes(index, text, partial(self._retriever.find, scope, index, query), limit)
+        return [replace(match, snippet=self._repository.redact(match.snippet)) for match in matches]
 
-    def _with_facts(
-        self, scope: Scope, text: str, limit: int, options: SearchOptions, notes: Sequence[FoundNote]
-    ) -> list[tuple[float, SearchHit]]:
-        query = self._finder.prepare_query(scope, text, options)
-        with self._scopes.locked_index(scope) as catalog:
-            category, known = options.category, self._scopes.prompt_set(scope.agent_name).categories
-            if category and category not in known and all(fact.category != category for fact in catalog.ranked_facts):
-                check_category(category, known)
-            hits = self._finder.find(scope, catalog, query, limit)
-            scale = footing(catalog, text, hits) if notes else 1
-        found = [(hit.score * scale, _search_hit(hit.record)) for hit in hits]
+    def _search_and_merge(
+        self, scope: Scope, text: str, limit: int, options: SearchOptions, notes: Sequence[NoteMatch]
+    ) -> list[SearchHit]:
+        """Search a scope's facts and kept turns, and merge them by score with the notes that were found."""
+        query = self._retriever.prepare_query(scope, text, options)
+        with self._repository.locked_index(scope) as index:
+            if options.category:
+                self._check_category(scope, index, options.category)
+            record_hits = self._retriever.find(scope, index, query, limit)
+            scale = compute_score_scale(index, text, record_hits) if notes else 1
+
+        hits = [_to_record_hit(hit.record, hit.score * scale) for hit in record_hits]
         if notes:
-            found += ((each.score, _note_hit(each)) for each in notes)
-            found = sorted(found, key=lambda each: -each[0])[:limit]
+            hits += [_to_note_hit(match) for match in notes]
+            hits.sort(key=lambda hit: hit["score"], reverse=True)
+            hits = hits[:limit]
         if options.is_use:
-            used = [hit["id"] for _, hit in found if hit["kind"] == "fact"]
-            self._scopes.store.record_fact_uses(scope, used, datetime.now(UTC))
-        return found
+            fact_ids = [hit["id"] for hit in hits if hit["kind"] == "fact"]
+            self._repository.store.record_fact_uses(scope, fact_ids, datetime.now(UTC))
+        return hits
+
+    def _check_category(self, scope: Scope, index: ScopeIndex, category: str) -> None:
+        """Refuse a category that the agent does not have, unless a stored fact is in it anyway."""
+        categories = self._repository.prompt_set(scope.agent_name).categories
+        if category not in categories and all(fact.category != category for fact in index.ranked_facts):
+            check_category(category, categories)
 
 
-def _search_hit(record: SearchRecord) -> SearchHit:
+def _to_record_hit(record: SearchRecord, score: float) -> SearchHit:
+    """Return the search result for a fact or a kept turn."""
     if not isinstance(record, KeptTurn):
-        return cast(SearchHit, {**to_fact_result(cast(Fact, record)), "kind": "fact"})
+        return cast(SearchHit, {**to_fact_result(cast(Fact, record)), "kind": "fact", "score": score})
     return SearchHit(
         id=record.id,
         content=record.content,
@@ -90,11 +105,20 @@ def _search_hit(record: SearchRecord) -> SearchHit:
         thread_id=record.thread_id,
         message_id=record.message_id,
         kind="turn",
-        score=0,
+        score=score,
     )
 
 
-def _note_hit(found: FoundNote) -> SearchHit:
-    details = {key: value for key, value in to_note_result(found.note, 0).items() if key != "truncated"}
-    ours = {"content": found.snippet, "heading": found.heading or None, "thread_id": None, "message_id": None}
-    return cast(SearchHit, {**details, **ours, "kind": "note"})
+def _to_note_hit(match: NoteMatch) -> SearchHit:
+    """Return the search result for a note, whose content is only a snippet."""
+    hit = dict(to_note_result(match.note, 0))
+    hit.pop("truncated", None)
+    hit.update(
+        content=match.snippet,
+        heading=match.heading or None,
+        thread_id=None,
+        message_id=None,
+        kind="note",
+        score=match.score,
+    )
+    return cast(SearchHit, hit)

@@ -1,4 +1,8 @@
-"""Search by meaning: a matrix of vectors for each scope, filled in with no lock of the store held."""
+"""Search by meaning: embedding queries and records, and keeping each scope's vectors up to date.
+
+The embedder is called with no lock of the store held. Vectors are derived data: any that are missing are computed
+again, and if the embedder fails, search goes on with keywords alone.
+"""
 
 import atexit
 import hashlib
@@ -6,280 +10,270 @@ import logging
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate, islice
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.models.records import KeptTurn, Scope, SearchRecord, Snapshot
+from qcdoc_mem.models.records import KeptTurn, Scope, SearchRecord
 from qcdoc_mem.providers.embeddings import Embedder
+from qcdoc_mem.retrieval.vector_matrix import RemoteVector, VectorMatrix, Vectors
 from qcdoc_mem.storage.port import Store
 from qcdoc_mem.text.words import shorten
 
 logger = logging.getLogger("qcdoc_mem")
 
-Vectors = NDArray[np.float32]
-_CACHED_SCOPES, _CACHED_QUERIES = 64, 64
-_BATCH, _BATCH_CHARS = 64, 8_000
-_CLOSE_SECONDS = 3
+_CACHED_SCOPES = 64
+_CACHED_QUERIES = 64
+_MAX_BATCH_RECORDS = 64
+_MAX_BATCH_CHARS = 8_000
+_MAX_TEXT_CHARS = 2_000
+_MAX_RECORDS_WHILE_SEARCH_WAITS = 512
 _MAX_OVERDUE_CALLS = 16
-_WHILE_A_CALL_WAITS = 512
-_EMBEDDED_CHARS = 2_000
-_COMPARED, _ORDINARY_QUANTILE = 100, 0.9
-_open: "weakref.WeakSet[SemanticSearch]" = weakref.WeakSet()
+_CLOSE_TIMEOUT_SECONDS = 3
+_TEXT_HASH_BYTES = 16
+_STORED_DTYPE = "<f4"  # Little-endian 32-bit floats.
+_MIN_NORM = np.float32(1e-12)
+
+_instances: "weakref.WeakSet[SemanticSearch]" = weakref.WeakSet()
 
 
-class _Matrix:
-    """Unit vectors by record. Use it under its `lock`."""
-
-    def __init__(self) -> None:
-        self.lock, self.filling = threading.Lock(), threading.Lock()
-        self.snapshot = Snapshot()
-        self.missing: dict[str, SearchRecord] = {}
-        self.rows: dict[str, int] = {}
-        self.remote: dict[str, tuple[bytes, int]] = {}
-        """The records whose vector stays in a store that can compare it, with the hash of their text and its size."""
-        self._ids: list[str] = []
-        self._vectors: Vectors = np.zeros((0, 0), np.float32)
-
-    def follow(self, snapshot: Snapshot) -> dict[str, SearchRecord]:
-        """Drop what has gone or been reworded, and return what is newly missing."""
-        fresh = {}
-        for key in snapshot.ids_changed_since(self.snapshot):
-            before, after = self.snapshot.get(key), snapshot.get(key)
-            if not (before and after and before.content == after.content):
-                self._remove(key)
-                if after:
-                    self.missing[key] = fresh[key] = after
-        self.snapshot = snapshot
-        return fresh
-
-    def put(self, record: SearchRecord, vector: Vectors) -> None:
-        if (wanted := self.missing.get(record.id)) is None or wanted.content != record.content:
-            return
-        self.fit(len(vector))
-        if len(self._ids) == len(self._vectors):
-            spare = np.zeros((max(len(self.missing), len(self._ids) // 8, 16), len(vector)), np.float32)
-            self._vectors = np.concatenate([self._vectors, spare])
-        self.rows[record.id] = len(self._ids)
-        self._vectors[len(self._ids)] = vector
-        self._ids.append(self.missing.pop(record.id).id)
-
-    def fit(self, dimensions: int) -> None:
-        """Start again if the model behind the name now gives vectors of another size."""
-        if self._vectors.shape[1] != dimensions:
-            self._lose([key for key, (_, size) in self.remote.items() if size != dimensions])
-            self.missing |= {key: self.snapshot[key] for key in self._ids}
-            self._vectors, self._ids, self.rows = np.zeros((0, dimensions), np.float32), [], {}
-
-    def nearest(self, queries: Vectors, limit: int | None, compared: Mapping[bytes, Sequence[float]]) -> Scores:
-        self.fit(queries.shape[1])
-        self._lose([key for key, (digest, _) in self.remote.items() if digest not in compared])
-        if not (ids := [*self._ids, *self.remote] if self.remote else self._ids):
-            return []
-        by_query = np.einsum("rd,qd->qr", self._vectors[: len(self._ids)], queries)
-        if self.remote:
-            by_query = np.hstack(
-                [by_query, np.array([compared[each] for each, _ in self.remote.values()], np.float32).T]
-            )
-        if len(ids) >= _COMPARED:
-            # Models and queries differ in how alike they find unrelated texts, so a score counts from an ordinary one.
-            ordinary = int(len(ids) * _ORDINARY_QUANTILE)
-            by_query -= np.maximum(np.partition(by_query, ordinary, axis=1)[:, [ordinary]], 0)
-        similarity = by_query.max(axis=0)
-        count = min(len(similarity), limit or len(similarity))
-        best = np.argpartition(-similarity, count - 1)[:count]
-        scores = zip((ids[row] for row in best.tolist()), similarity[best].tolist(), strict=True)
-        return sorted(scores, key=lambda hit: (-hit[1], hit[0]))
-
-    def _lose(self, keys: Sequence[str]) -> None:
-        for key in keys:
-            del self.remote[key]
-            self.missing[key] = self.snapshot[key]
-
-    def _remove(self, key: str) -> None:
-        self.missing.pop(key, None)
-        self.remote.pop(key, None)
-        if (row := self.rows.pop(key, None)) is not None and (last := self._ids.pop()) != key:
-            self._vectors[row], self._ids[row], self.rows[last] = self._vectors[len(self._ids)], last, row
+@dataclass(slots=True)
+class _CachedQuery:
+    vectors: Vectors | None = None
+    """None until the embedder has answered."""
 
 
 class SemanticSearch:
-    """Vectors are derived data: whatever is missing is embedded again, and a failure only leaves keywords to rank."""
+    """Embeds records and queries, and finds the records that are nearest to a query. It may be used from any thread."""
 
     def __init__(self, embedder: Embedder, store: Store, redact: Callable[[str], str]) -> None:
-        self.embedder, self._store, self._redact = embedder, store, redact
-        self._matrices: LruCache[Scope, _Matrix] = LruCache(_CACHED_SCOPES, lambda _: _Matrix())
-        self._queries: LruCache[tuple[str, ...], list[Vectors]] = LruCache(_CACHED_QUERIES, lambda _: [])
-        self._backlog: dict[Scope, None] = {}
-        self._thread: threading.Thread | None = None
-        self._overdue: dict[threading.Thread, Scope] = {}
-        self._lock = threading.Lock()
-        self._in_background = self._closed = False
-        _open.add(self)
+        self.embedder = embedder
+        self._store = store
+        self._redact = redact
+        self._matrices: LruCache[Scope, VectorMatrix] = LruCache(_CACHED_SCOPES, lambda _: VectorMatrix())
+        self._queries: LruCache[tuple[str, ...], _CachedQuery] = LruCache(_CACHED_QUERIES, lambda _: _CachedQuery())
+        self._works_in_background = False
+        self._is_closed = False
+
+        self._lock = threading.Lock()  # It protects the next three attributes.
+        self._backlog: OrderedDict[Scope, None] = OrderedDict()
+        """The scopes that may have records to embed, the longest waiting first."""
+        self._backlog_thread: threading.Thread | None = None
+        self._overdue_calls: dict[threading.Thread, Scope] = {}
+        """The threads that `prepare_within` stopped waiting for."""
+        _instances.add(self)
 
     def start(self) -> None:
-        """Embed new records in the background from now on."""
-        self._in_background = True
+        """Embed new records in the background from this point on."""
+        self._works_in_background = True
 
     def close(self) -> None:
-        """Stop after the batch in hand."""
-        self._closed = True
-        deadline = time.monotonic() + _CLOSE_SECONDS
+        """Stop embedding after the current batch, and wait a few seconds at most for that."""
+        self._is_closed = True
+        deadline = time.monotonic() + _CLOSE_TIMEOUT_SECONDS
         with self._lock:
-            threads = [self._thread, *self._overdue]
-        for thread in filter(None, threads):
-            thread.join(max(0, deadline - time.monotonic()))
+            threads = [self._backlog_thread, *self._overdue_calls]
+        for thread in threads:
+            if thread is not None:
+                thread.join(max(0, deadline - time.monotonic()))
 
-    def prepare(self, scope: Scope, queries: Sequence[str], *, everything: bool = False) -> Vectors:
-        """Return the queries' vectors, with the scope's records embedded too, if they are few. Raises EmbedderError."""
-        known = self._queries.get(tuple(queries))
-        known += [] if known else [self._embed(queries, queries=True)]
-        matrix = self._followed(scope)
+    def invalidate(self, user_id: str) -> None:
+        """Drop a user's cached vectors, and all cached queries, since those are not kept by user."""
+        self._matrices.drop_where(lambda scope: scope.user_id == user_id)
+        self._queries.drop_where(lambda _: True)
+
+    # Searching
+
+    def prepare(self, scope: Scope, queries: Sequence[str], *, embed_all_records: bool = False) -> Vectors:
+        """Return the queries' vectors, after embedding the scope's records that lack one. Raises EmbedderError.
+
+        If many records lack one, they are left to the background thread. A process without one embeds some each time.
+        """
+        cached = self._queries.get(tuple(queries))
+        if cached.vectors is None:
+            cached.vectors = self._embed(queries, as_queries=True)
+        vectors = cached.vectors
+        matrix = self._synced_matrix(scope)
         with matrix.lock:
-            matrix.fit(known[0].shape[1])
-        if everything or len(matrix.missing) <= _WHILE_A_CALL_WAITS:
+            matrix.set_dimensions(vectors.shape[1])
+        if embed_all_records or len(matrix.missing) <= _MAX_RECORDS_WHILE_SEARCH_WAITS:
             self.embed_missing(scope)
-        elif self._in_background:
+        elif self._works_in_background:
             self.embed_missing_later(scope)
         else:
-            self.embed_missing(scope, _WHILE_A_CALL_WAITS // _BATCH)
-        return known[0]
+            self.embed_missing(scope, max_batches=_MAX_RECORDS_WHILE_SEARCH_WAITS // _MAX_BATCH_RECORDS)
+        return vectors
 
-    def prepare_within(self, scope: Scope, queries: Sequence[str], seconds: float) -> Vectors | None:
-        """Wait this long at most for `prepare`, and return the queries' vectors if they are known by then.
+    def prepare_within(self, scope: Scope, queries: Sequence[str], timeout_seconds: float) -> Vectors | None:
+        """Wait a limited time for `prepare`, and return the queries' vectors if they are known by then.
 
-        A call that runs late goes on in the background. Until it ends, the scope's searches do not wait again.
+        A call that takes longer goes on in the background. Until it ends, the scope's searches do not wait again.
         """
-        known = self._queries.get(tuple(queries))
+        cached = self._queries.get(tuple(queries))
         with self._lock:
-            self._overdue = {thread: each for thread, each in self._overdue.items() if thread.is_alive()}
-            is_busy = scope in self._overdue.values() or len(self._overdue) >= _MAX_OVERDUE_CALLS
+            for thread in list(self._overdue_calls):
+                if not thread.is_alive():
+                    del self._overdue_calls[thread]
+            is_busy = scope in self._overdue_calls.values() or len(self._overdue_calls) >= _MAX_OVERDUE_CALLS
         if not is_busy:
             thread = background_thread("query embedding", lambda: self._try_to_prepare(scope, queries))
             thread.start()
-            thread.join(seconds)
+            thread.join(timeout_seconds)
             if thread.is_alive():
                 with self._lock:
-                    self._overdue[thread] = scope
-        return known[0] if known else None
+                    self._overdue_calls[thread] = scope
+        return cached.vectors
 
-    def nearest(self, scope: Scope, queries: Vectors, limit: int | None) -> Scores:
-        """Return the records that are nearest to any of the queries."""
+    def find_nearest(self, scope: Scope, queries: Vectors, limit: int | None) -> Scores:
+        """Return the records that are nearest to any of the queries, whose vectors `prepare` returned."""
         matrix = self._matrices.get(scope)
         with matrix.lock:
-            asked = [query.tobytes() for query in queries]
-            compared = self._store.vector_similarities(scope, self.embedder.name, asked) if matrix.remote else {}
-            return matrix.nearest(queries, limit, compared)
-
-    def embed_missing(self, scope: Scope, batches: int | None = None) -> None:
-        """Embed what is missing, and keep it. Raises EmbedderError."""
-        for _ in islice(iter(int, 1), batches):
-            matrix = self._followed(scope)
-            with matrix.filling:
-                with matrix.lock:
-                    records = list(islice(matrix.missing.values(), _BATCH))
-                sizes = accumulate(min(len(record.content), _EMBEDDED_CHARS) for record in records)
-                records = records[: sum(size <= _BATCH_CHARS for size in sizes)]
-                if not records or self._closed:
-                    return
-                vectors = self._embed(list(map(_text, records)), queries=False)
-                with matrix.lock:
-                    for record, vector in zip(records, vectors, strict=True):
-                        matrix.put(record, vector)
-                made = {
-                    (record.id, _key(record)): vector.tobytes() for record, vector in zip(records, vectors, strict=True)
-                }
-                self._store.add_vectors(scope, self.embedder.name, made)
-
-    def embed_missing_later(self, scope: Scope) -> None:
-        """Have `fill` run on a thread of its own, if this process does background work."""
-        with self._lock:
-            self._backlog[scope] = None
-            while len(self._backlog) > _CACHED_SCOPES:
-                del self._backlog[next(iter(self._backlog))]
-            if self._in_background:
-                self._begin()
-
-    def catch_up(self, scopes: Sequence[Scope], timeout_seconds: float) -> None:
-        """Embed what these scopes lack, and what was left for later, waiting no longer than this."""
-        with self._lock:
-            self._backlog |= dict.fromkeys(scopes)
-            thread = self._begin()
-        if thread:
-            thread.join(min(max(timeout_seconds, 0), threading.TIMEOUT_MAX))
-
-    def count_embedded(self, scope: Scope) -> int:
-        """Count the scope's records that have a vector."""
-        matrix = self._followed(scope)
-        return len(matrix.rows) + len(matrix.remote)
-
-    def invalidate(self, user_id: str) -> None:
-        """Let go of a user's vectors, and of every remembered query."""
-        self._matrices.drop_where(lambda scope: scope.user_id == user_id)
-        self._queries.drop_where(lambda _: True)
+            remote_similarities: Mapping[bytes, Sequence[float]] = {}
+            if matrix.remote:
+                query_bytes = [query.tobytes() for query in queries]
+                remote_similarities = self._store.vector_similarities(scope, self.embedder.name, query_bytes)
+            return matrix.find_nearest(queries, limit, remote_similarities)
 
     def _try_to_prepare(self, scope: Scope, queries: Sequence[str]) -> None:
         try:
             self.prepare(scope, queries)
-        except Exception as error:  # noqa: BLE001 - keywords rank alone, and status reports a broken embedder.
+        except Exception as error:  # noqa: BLE001 - search goes on with keywords, and status reports the embedder.
             logger.debug("Could not embed a query: %s", type(error).__name__)
 
-    def _begin(self) -> threading.Thread | None:
-        if self._thread is None and self._backlog and not self._closed:
-            self._thread = background_thread("embedding", self._work)
-            self._thread.start()
-        return self._thread
+    # Embedding records
 
-    def _work(self) -> None:
+    def count_embedded(self, scope: Scope) -> int:
+        """Count the scope's records that have a vector."""
+        return self._synced_matrix(scope).count_vectors()
+
+    def embed_missing(self, scope: Scope, max_batches: int | None = None) -> None:
+        """Embed the scope's records that lack a vector, and store the vectors. Raises EmbedderError."""
+        batches = 0
+        while max_batches is None or batches < max_batches:
+            matrix = self._synced_matrix(scope)
+            with matrix.embedding_lock:
+                with matrix.lock:
+                    records = _take_batch(matrix.missing.values())
+                if not records or self._is_closed:
+                    return
+                self._embed_batch(scope, matrix, records)
+            batches += 1
+
+    def embed_missing_later(self, scope: Scope) -> None:
+        """Add a scope to the backlog. If this process works in the background, a thread then embeds its records."""
+        with self._lock:
+            self._backlog[scope] = None
+            while len(self._backlog) > _CACHED_SCOPES:
+                self._pop_backlog()
+            if self._works_in_background:
+                self._start_backlog_thread()
+
+    def catch_up(self, scopes: Sequence[Scope], timeout_seconds: float) -> None:
+        """Embed what these scopes and those in the backlog lack, and wait a limited time for that."""
+        with self._lock:
+            for scope in scopes:
+                self._backlog[scope] = None
+            self._start_backlog_thread()
+            thread = self._backlog_thread
+        if thread:
+            thread.join(min(max(timeout_seconds, 0), threading.TIMEOUT_MAX))
+
+    def _start_backlog_thread(self) -> None:
+        """Start the thread, unless it is running or has nothing to do. The caller must hold the lock."""
+        if self._backlog_thread is None and self._backlog and not self._is_closed:
+            self._backlog_thread = background_thread("embedding", self._work_through_backlog)
+            self._backlog_thread.start()
+
+    def _pop_backlog(self) -> Scope:
+        """Remove and return the scope that has waited longest. The caller must hold the lock."""
+        scope, _ = self._backlog.popitem(last=False)
+        return scope
+
+    def _work_through_backlog(self) -> None:
         while True:
             with self._lock:
-                if self._closed or not self._backlog:
-                    self._thread = None
+                if self._is_closed or not self._backlog:
+                    self._backlog_thread = None
                     return
-                scope = next(iter(self._backlog))
-                del self._backlog[scope]
+                scope = self._pop_backlog()
             try:
                 self.embed_missing(scope)
             except Exception as error:  # noqa: BLE001 - the next search tries again.
                 logger.debug("Could not embed in the background: %s", type(error).__name__)
 
-    def _followed(self, scope: Scope) -> _Matrix:
+    def _embed_batch(self, scope: Scope, matrix: VectorMatrix, records: Sequence[SearchRecord]) -> None:
+        vectors = self._embed([_text_to_embed(record) for record in records], as_queries=False)
+        with matrix.lock:
+            for record, vector in zip(records, vectors, strict=True):
+                matrix.put(record, vector)
+        vectors_to_store = {}
+        for record, vector in zip(records, vectors, strict=True):
+            vectors_to_store[record.id, _hash_text(record)] = vector.tobytes()
+        self._store.add_vectors(scope, self.embedder.name, vectors_to_store)
+
+    def _synced_matrix(self, scope: Scope) -> VectorMatrix:
+        """Return a scope's matrix, brought up to date with the records and the vectors in the store."""
         matrix = self._matrices.get(scope)
         with matrix.lock:
-            if fresh := matrix.follow(self._store.load(scope)):
-                keys = {key: _key(record) for key, record in fresh.items()}
-                remote = self._store.comparable_vectors(scope, self.embedder.name)
-                kept = self._store.read_vectors(scope, self.embedder.name, keys.values()) if remote is None else {}
-                for key, record in fresh.items():
-                    if keys[key] in kept:
-                        matrix.put(record, np.frombuffer(kept[keys[key]], "<f4"))
-                    elif remote and keys[key] in remote:
-                        matrix.remote[key] = keys[key], remote[keys[key]]
-                        del matrix.missing[key]
+            new_records = matrix.sync(self._store.load(scope))
+            if new_records:
+                self._load_stored_vectors(scope, matrix, new_records)
         return matrix
 
-    def _embed(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        safe = [shorten(self._redact(text), _EMBEDDED_CHARS) for text in texts]
-        vectors = np.nan_to_num(np.asarray(self.embedder.embed(safe, as_queries=queries), "<f4"))
-        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
-        return unit
+    def _load_stored_vectors(self, scope: Scope, matrix: VectorMatrix, records: Mapping[str, SearchRecord]) -> None:
+        """Add the vectors that the store has for these records. A store that can compare vectors keeps them itself."""
+        text_hashes = {record_id: _hash_text(record) for record_id, record in records.items()}
+        remote_dimensions = self._store.comparable_vectors(scope, self.embedder.name)
+        if remote_dimensions is not None:
+            for record_id, text_hash in text_hashes.items():
+                if text_hash in remote_dimensions:
+                    matrix.put_remote(record_id, RemoteVector(text_hash, remote_dimensions[text_hash]))
+            return
+        stored = self._store.read_vectors(scope, self.embedder.name, text_hashes.values())
+        for record_id, text_hash in text_hashes.items():
+            if text_hash in stored:
+                matrix.put(records[record_id], np.frombuffer(stored[text_hash], _STORED_DTYPE))
+
+    def _embed(self, texts: Sequence[str], *, as_queries: bool) -> Vectors:
+        """Return the unit vectors of texts. The embedder is sent no secrets, and only the start of a long text."""
+        safe_texts = [shorten(self._redact(text), _MAX_TEXT_CHARS) for text in texts]
+        embeddings = self.embedder.embed(safe_texts, as_queries=as_queries)
+        vectors = np.nan_to_num(np.asarray(embeddings, _STORED_DTYPE))
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        unit_vectors: Vectors = vectors / np.maximum(norms, _MIN_NORM)
+        return unit_vectors
 
 
 @atexit.register
 def _close_all() -> None:
-    """A thread that is still in native code as the interpreter ends aborts the process."""
-    for semantic in list(_open):
-        semantic.close()
+    """Stop all embedding at exit. A thread that is still in native code as the interpreter ends aborts the process."""
+    for semantic_search in list(_instances):
+        semantic_search.close()
 
 
-def _text(record: SearchRecord) -> str:
-    return f"{record.speaker}: {record.content}" if isinstance(record, KeptTurn) and record.speaker else record.content
+def _take_batch(records: Iterable[SearchRecord]) -> list[SearchRecord]:
+    """Return as many of the first records as fit into one call to the embedder."""
+    batch: list[SearchRecord] = []
+    total_chars = 0
+    for record in records:
+        total_chars += min(len(record.content), _MAX_TEXT_CHARS)
+        if len(batch) == _MAX_BATCH_RECORDS or total_chars > _MAX_BATCH_CHARS:
+            break
+        batch.append(record)
+    return batch
 
 
-def _key(record: SearchRecord) -> bytes:
-    return hashlib.blake2b(_text(record).encode(), digest_size=16).digest()
+def _text_to_embed(record: SearchRecord) -> str:
+    if isinstance(record, KeptTurn) and record.speaker:
+        return f"{record.speaker}: {record.content}"
+    return record.content
+
+
+def _hash_text(record: SearchRecord) -> bytes:
+    """Return the key under which a record's vector is stored."""
+    return hashlib.blake2b(_text_to_embed(record).encode(), digest_size=_TEXT_HASH_BYTES).digest()

@@ -1,123 +1,135 @@
-"""The memory that a thread's requests carry, kept in place so that each request only extends the one before it."""
+"""Keeping a thread's memory blocks in place, so that each request to the model only extends the one before it.
 
-from collections.abc import Hashable, Mapping, Sequence
+A provider can then reuse its prompt cache, and still accepts the model's earlier thinking blocks. All the blocks are
+rebuilt only when one of them has become untrue, or when the budget is too full for a new one.
+"""
+
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from qcdoc_mem.retrieval.recall import Block, RecallResult
+from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult, RequestOutline
 
-_CONVERSATIONS_PER_THREAD = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """The shape of a request, without its words."""
-
-    opening: Hashable
-    """Stands for the first message. A subagent shares its parent's thread id, but opens differently."""
-    user_messages: Mapping[int, Hashable]
-    """What stands for each user message, by position."""
-    latest: int | None
-    previous: int | None
-    """The positions of the last two messages that the user wrote."""
-    answered: bool
-    """The model has replied since the latest one, as it has in a tool loop."""
+_MAX_CONVERSATIONS_PER_THREAD = 8
 
 
-class Source(Protocol):
-    """Memory as it is now."""
+class BlockSource(Protocol):
+    """Packs blocks from a user's current memory, for one request."""
 
-    def profile(self) -> Block:
-        """Return the profile that a new thread would get."""
+    @property
+    def profile(self) -> MemoryBlock:
+        """The profile that a new thread would get."""
 
-    def is_current(self, block: Block) -> bool:
-        """Tell whether memory still says everything in the block."""
+    def is_current(self, block: MemoryBlock) -> bool:
+        """Tell whether memory still says everything that a block does."""
 
-    def addition(self, sent: Sequence[Block], dropped: Block | None) -> tuple[Block, bool]:
-        """Return the block for the latest message, and whether all that it needs fitted beside the `sent` blocks.
+    def build_turn_block(self, sent: Sequence[MemoryBlock], dropped: MemoryBlock | None) -> tuple[MemoryBlock, bool]:
+        """Pack the block for the user's latest message.
 
-        If the previous turn's block is not among those, `dropped` is that block, or an empty one if it is unknown.
+        Args:
+            sent: The other blocks of the request.
+            dropped: None if the previous message's block is among those. Otherwise that block, or an empty one if it
+                is unknown.
+
+        Returns:
+            The block, and whether everything that it needs fitted into the budget.
         """
 
 
 @dataclass(frozen=True, slots=True)
-class _Turn:
+class _TurnBlock:
+    """A block, and the user message that it follows."""
+
     position: int
-    message: Hashable
-    block: Block
+    message_hash: Hashable
+    block: MemoryBlock
 
 
 @dataclass(frozen=True, slots=True)
-class _Sent:
-    profile: Block
-    turns: tuple[_Turn, ...] = ()
+class _SentBlocks:
+    """The blocks of one request."""
+
+    profile: MemoryBlock
+    turns: tuple[_TurnBlock, ...] = ()
 
 
 class ThreadMemory:
-    """What was last sent in one thread. Losing it costs one rebuild, and so does a race between two runs."""
+    """The blocks that were last sent in one thread, for each conversation in it.
+
+    This is only a cache. Losing it costs one rebuild, and so does a race between two runs.
+    """
 
     def __init__(self) -> None:
-        self._sent: dict[Hashable, _Sent] = {}
+        self._sent_by_conversation: dict[Hashable, _SentBlocks] = {}
 
     def clear(self) -> None:
-        """Start the thread again."""
-        self._sent = {}
+        """Forget what was sent, so that the thread starts again."""
+        self._sent_by_conversation = {}
 
-    def has_block_for(self, outline: Outline) -> bool:
-        """Tell whether the latest message's block is settled, so that there is no need to search."""
-        sent = self._sent.get(outline.opening)
-        return sent is not None and _ends_at(_in_place(sent.turns, outline), outline.latest)
-
-    def recall(self, source: Source, outline: Outline, *, keep_turns: bool) -> RecallResult:
-        """Return the blocks for a request: those that were sent before, and one for a new user message.
-
-        Everything is rebuilt if part of it is no longer true, or if the budget is too full for the new block.
-        """
-        conversations = dict(self._sent)
-        sent = conversations.pop(outline.opening, None)
-        if sent is None and conversations:
-            sent = _Sent(list(conversations.values())[-1].profile)
+    def has_block_for(self, outline: RequestOutline) -> bool:
+        """Tell whether the user's latest message already has its block, so that there is no need to search."""
+        sent = self._sent_by_conversation.get(outline.first_message_hash)
         if sent is None:
-            sent = _Sent(source.profile())
-        sent = _extended(source, sent.profile, _in_place(sent.turns, outline), outline)
+            return False
+        return _ends_at(_reusable_turns(sent.turns, outline), outline.latest_position)
 
-        conversations[outline.opening] = sent if keep_turns else _Sent(sent.profile)
-        self._sent = dict(list(conversations.items())[-_CONVERSATIONS_PER_THREAD:])
-        profile = sent.profile if sent.profile.text else Block()
-        return RecallResult(profile, {turn.position: turn.block for turn in sent.turns if turn.block.text})
+    def recall(self, source: BlockSource, outline: RequestOutline, *, keep_turns: bool) -> RecallResult:
+        """Return the blocks for a request: those that were sent before, and one more for a new user message."""
+        conversations = dict(self._sent_by_conversation)  # A copy, since another run may be using the same thread.
+        sent = conversations.pop(outline.first_message_hash, None)
+        if sent is None and conversations:
+            # A new conversation in this thread, such as a subagent's, gets the profile that was used last.
+            sent = _SentBlocks(list(conversations.values())[-1].profile)
+        if sent is None:
+            sent = _SentBlocks(source.profile)
+        blocks = _extend_or_rebuild(source, sent.profile, _reusable_turns(sent.turns, outline), outline)
+
+        conversations[outline.first_message_hash] = blocks if keep_turns else _SentBlocks(blocks.profile)
+        self._sent_by_conversation = dict(list(conversations.items())[-_MAX_CONVERSATIONS_PER_THREAD:])
+
+        profile = blocks.profile if blocks.profile.text else MemoryBlock()
+        return RecallResult(profile, {turn.position: turn.block for turn in blocks.turns if turn.block.text})
 
 
-def _in_place(turns: Sequence[_Turn], outline: Outline) -> list[_Turn]:
-    """Return the turns up to the first whose message was edited or removed, or has had no reply yet."""
-    kept = []
+def _reusable_turns(turns: Sequence[_TurnBlock], outline: RequestOutline) -> list[_TurnBlock]:
+    """Return the blocks before the first whose message was edited or removed, or has had no reply yet."""
+    reusable = []
     for turn in turns:
-        if outline.user_messages.get(turn.position) != turn.message:
+        if outline.user_message_hashes.get(turn.position) != turn.message_hash:
             break
-        if turn.position == outline.latest and not outline.answered:
+        if turn.position == outline.latest_position and not outline.is_answered:
             break
-        kept.append(turn)
-    return kept
+        reusable.append(turn)
+    return reusable
 
 
-def _ends_at(turns: Sequence[_Turn], position: int | None) -> bool:
+def _ends_at(turns: Sequence[_TurnBlock], position: int | None) -> bool:
+    """Tell whether the last of the blocks follows the message at this position."""
     return bool(turns) and turns[-1].position == position
 
 
-def _extended(source: Source, profile: Block, turns: list[_Turn], outline: Outline) -> _Sent:
-    filled = [turn for turn in turns if turn.block.text]
-    blocks = [profile, *(turn.block for turn in filled)]
-    is_current = all(source.is_current(block) for block in blocks)
-    if outline.latest is None:
-        return _Sent(profile if is_current else source.profile())
-    if is_current and _ends_at(turns, outline.latest):
-        return _Sent(profile, tuple(turns))
+def _extend_or_rebuild(
+    source: BlockSource, profile: MemoryBlock, turns: list[_TurnBlock], outline: RequestOutline
+) -> _SentBlocks:
+    """Add a block for the user's latest message to those that were sent. If that is impossible, start again."""
+    turns_with_text = [turn for turn in turns if turn.block.text]
+    sent = [profile] + [turn.block for turn in turns_with_text]
+    all_current = all(source.is_current(block) for block in sent)
 
-    message = outline.user_messages[outline.latest]
-    if is_current:
-        block, is_complete = source.addition(blocks, None if _ends_at(turns, outline.previous) else Block())
-        if is_complete or blocks == [source.profile()]:
-            return _Sent(profile, (*filled, _Turn(outline.latest, message, block)))
+    position = outline.latest_position
+    if position is None:
+        return _SentBlocks(profile if all_current else source.profile)
+    if all_current and _ends_at(turns, position):
+        return _SentBlocks(profile, tuple(turns))
 
-    profile = source.profile()
-    block, _ = source.addition([profile], filled[-1].block if filled else Block())
-    return _Sent(profile, (_Turn(outline.latest, message, block),))
+    message_hash = outline.user_message_hashes[position]
+    if all_current:
+        dropped = None if _ends_at(turns, outline.previous_position) else MemoryBlock()
+        block, is_complete = source.build_turn_block(sent, dropped)
+        rebuild_would_not_help = not is_complete and sent == [source.profile]
+        if is_complete or rebuild_would_not_help:
+            return _SentBlocks(profile, (*turns_with_text, _TurnBlock(position, message_hash, block)))
+
+    dropped = turns_with_text[-1].block if turns_with_text else MemoryBlock()
+    block, _ = source.build_turn_block([source.profile], dropped)
+    return _SentBlocks(source.profile, (_TurnBlock(position, message_hash, block),))

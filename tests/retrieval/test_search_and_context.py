@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qcdoc_mem import count_tokens
-from qcdoc_mem.index.packing import pack_context
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Summary
+from qcdoc_mem.retrieval.packing import pack_context
 from qcdoc_mem.text.words import clean_text
 from tests.support.common import add, days_ago, new_python, python, summary
 
@@ -119,10 +119,10 @@ def packed(facts, budget, summaries=None, reserve=40):
     return pack_context(
         guaranteed=[fact for fact in facts if fact.category == "correction"],
         summaries=summaries or {},
-        facts=facts,
+        records=facts,
         budget_tokens=budget,
         reserve_tokens=reserve,
-        count=count_tokens,
+        count_tokens=count_tokens,
     )
 
 
