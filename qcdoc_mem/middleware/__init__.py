@@ -1,4 +1,7 @@
-"""Memory for LangChain and LangGraph: middleware, tools, graph nodes and a retriever."""
+"""Memory for LangChain and LangGraph: middleware for `create_agent`, tools, graph nodes and a retriever.
+
+All of them work through a `MemoryClient`, which finds the user of the current run and calls the service.
+"""
 
 from qcdoc_mem.middleware.agent import MemoryMiddleware
 from qcdoc_mem.middleware.nodes import MemoryState, capture_node, recall_node

@@ -1,8 +1,9 @@
-"""Replies that a provider ties to the request that produced them, and what to do when that request's memory changes.
+"""Replies that a provider binds to the request that produced them, and what to do when that request's memory changes.
 
 Claude refuses a thinking block if anything before it has changed. With `use_previous_response_id`, OpenAI goes on from
-its own copy of the earlier requests, and so from their memory. Each such reply is therefore stamped with a short hash
-of the memory that came before it. Any process can then tell which replies no longer fit the request that it builds.
+its own copy of the earlier requests, and so from their memory. Each such "bound" reply is therefore stamped with a
+short hash of the memory that came before it. Any process can then tell which replies do not fit the request that it is
+building, and remove their thinking blocks and response ids.
 """
 
 import hashlib
@@ -13,103 +14,115 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from qcdoc_mem.concurrency.forks import PerProcess
 from qcdoc_mem.concurrency.lru_cache import LruCache
-from qcdoc_mem.retrieval.recall import Block, RecallResult
+from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult
 
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
 _STAMP_BYTES = 6
-_REMEMBERED_REPLIES = 20_000
+_CACHED_REPLIES = 20_000
 
-# A client that keeps the history itself may send a reply back without its metadata.
+# A client that keeps the history itself may send a reply back without its metadata, so the stamps are cached too.
 _stamps_by_reply: PerProcess[LruCache[int, dict[str, str]]] = PerProcess(
-    lambda: LruCache(_REMEMBERED_REPLIES, lambda _: {})
+    lambda: LruCache(_CACHED_REPLIES, lambda _: {})
 )
 
 
-class ReplyStamps:
-    """The stamps for one request. `key` names them in a reply's `response_metadata`."""
+class ReplyStamper:
+    """Checks the earlier replies in one request against its memory, and stamps the new reply.
 
-    def __init__(self, key: str, recalled: RecallResult) -> None:
-        self._key = key
+    A stamp is stored in a reply's `response_metadata`, under `metadata_key`.
+    """
+
+    def __init__(self, metadata_key: str, recalled: RecallResult) -> None:
+        self._metadata_key = metadata_key
         self._recalled = recalled
 
-    def without_stale_ties(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-        """Untie the last reply that was given under other memory, and all replies before it.
+    def unbind_stale_replies(self, messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+        """Return the messages, unbinding the last reply that was given under other memory and all replies before it.
 
-        Claude accepts the loss of the oldest thinking blocks, but not a gap among them.
+        The earlier ones are included because Claude accepts the loss of the oldest thinking blocks, but not a gap.
         """
-        stamp = _next_stamp("", "profile", self._recalled.profile)
-        stale = 0
+        stamp = _extend_stamp("", "profile", self._recalled.profile)
+        stale_count = 0
         for position, message in enumerate(messages):
             if position in self._recalled.turns:
-                stamp = _next_stamp(stamp, str(position), self._recalled.turns[position])
-            elif _is_tied(message) and self._stamp_of(message) != stamp:
-                stale = position + 1
-        return [*map(_untied, messages[:stale]), *messages[stale:]]
+                stamp = _extend_stamp(stamp, str(position), self._recalled.turns[position])
+            elif _is_bound(message) and self._read_stamp(message) != stamp:
+                stale_count = position + 1
+        unbound = [_unbind(message) for message in messages[:stale_count]]
+        return unbound + list(messages[stale_count:])
 
-    def stamped(self, reply: BaseMessage) -> BaseMessage:
-        """Return the reply with its stamp, which is empty if the request had no memory. Only a tied reply needs one."""
-        if not _is_tied(reply):
+    def stamp(self, reply: BaseMessage) -> BaseMessage:
+        """Return a bound reply with its stamp, which is empty if the request had no memory. Others need no stamp."""
+        if not _is_bound(reply):
             return reply
-        stamp = _next_stamp("", "profile", self._recalled.profile)
+        stamp = _extend_stamp("", "profile", self._recalled.profile)
         for position, block in sorted(self._recalled.turns.items()):
-            stamp = _next_stamp(stamp, str(position), block)
-        _stamps_by_reply.get().get(_fingerprint(reply))[self._key] = stamp
-        return reply.model_copy(update={"response_metadata": {**reply.response_metadata, self._key: stamp}})
+            stamp = _extend_stamp(stamp, str(position), block)
+        _cached_stamps(reply)[self._metadata_key] = stamp
+        return reply.model_copy(update={"response_metadata": {**reply.response_metadata, self._metadata_key: stamp}})
 
-    def _stamp_of(self, reply: BaseMessage) -> str:
-        if self._key in reply.response_metadata:
-            return str(reply.response_metadata[self._key])
-        return _stamps_by_reply.get().get(_fingerprint(reply)).get(self._key, "")
+    def _read_stamp(self, reply: BaseMessage) -> str:
+        if self._metadata_key in reply.response_metadata:
+            return str(reply.response_metadata[self._metadata_key])
+        return _cached_stamps(reply).get(self._metadata_key, "")
 
 
-def _next_stamp(stamp: str, place: str, block: Block) -> str:
-    """The records' random ids go into the hash, so that an erased fact cannot be guessed from it."""
+def _extend_stamp(stamp: str, location: str, block: MemoryBlock) -> str:
+    """Return the stamp for the memory so far and one more block.
+
+    The records' random ids go into the hash, so that an erased fact cannot be guessed from it.
+    """
     if not block.text:
         return stamp
-    parts = "\0".join((stamp, place, block.text, *sorted(block.lines)))
-    return hashlib.blake2b(parts.encode(errors="replace"), digest_size=_STAMP_BYTES).hexdigest()
+    hash_input = "\0".join((stamp, location, block.text, *sorted(block.lines)))
+    return hashlib.blake2b(hash_input.encode(errors="replace"), digest_size=_STAMP_BYTES).hexdigest()
 
 
-def _is_tied(message: BaseMessage) -> bool:
-    return isinstance(message, AIMessage) and bool(_response_id(message) or _thinking(message))
+def _cached_stamps(reply: BaseMessage) -> dict[str, str]:
+    """Return this process's stamps for a reply, by metadata key. A reply is known by its id and its signatures."""
+    identifiers = [_response_id(reply)]
+    for block in _thinking_blocks(reply):
+        identifiers.append(str(block.get("signature") or block.get("data") or block))
+    return _stamps_by_reply.get().get(hash(tuple(identifiers)))
 
 
-def _untied(message: AnyMessage) -> AnyMessage:
-    if not _is_tied(message):
+def _is_bound(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(_response_id(message) or _thinking_blocks(message))
+
+
+def _unbind(message: AnyMessage) -> AnyMessage:
+    """Return a reply without its thinking blocks and its response id."""
+    if not _is_bound(message):
         return message
     changes: dict[str, Any] = {}
-    if _thinking(message):
+    if _thinking_blocks(message):
         changes["content"] = [block for block in message.content if not _is_thinking(block)]
     if _response_id(message):
-        changes["response_metadata"] = {key: value for key, value in message.response_metadata.items() if key != "id"}
+        metadata = dict(message.response_metadata)
+        del metadata["id"]
+        changes["response_metadata"] = metadata
     return message.model_copy(update=changes)
 
 
-def _fingerprint(reply: BaseMessage) -> int:
-    signatures = []
-    for block in _thinking(reply):
-        signatures.append(str(block.get("signature") or block.get("data") or block))
-    return hash((_response_id(reply), *signatures))
-
-
 def _response_id(message: BaseMessage) -> str:
-    """Return the id from which langchain-openai would continue, if the reply has one."""
+    """Return the id from which langchain-openai would continue, or an empty string if the reply has none."""
     response_id = str(message.response_metadata.get("id"))
     return response_id if response_id.startswith("resp_") else ""
 
 
-def _thinking(message: BaseMessage) -> list[dict[str, Any]]:
+def _thinking_blocks(message: BaseMessage) -> list[dict[str, Any]]:
     if isinstance(message.content, str):
         return []
     return [block for block in message.content if isinstance(block, dict) and _is_thinking(block)]
 
 
 def _is_thinking(block: object) -> bool:
-    """OpenAI's reasoning items have no signature, and must stay beside the output that they belong to."""
+    """Tell whether a content block is thinking that is only valid after an unchanged request."""
     if not isinstance(block, Mapping):
         return False
     if block.get("type") == "non_standard":
         return _is_thinking(block.get("value"))
     if block.get("type") == "reasoning":
+        # OpenAI's reasoning items have no signature, and must stay beside the output that they belong to.
         return "signature" in (block.get("extras") or ())
     return block.get("type") in _THINKING_TYPES

@@ -8,27 +8,41 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
 
-from qcdoc_mem.middleware.link import Link, NoUserError
+from qcdoc_mem.middleware.client import MemoryClient, NoUserError
 from qcdoc_mem.middleware.runs import UserId
-from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.service import MemoryService, arguments
-from qcdoc_mem.service.facts import MAX_QUERY_CHARS
-from qcdoc_mem.text.words import shorten
 
 
 def memory_retriever(
     memory: MemoryService | None = None, *, user_id: UserId = None, agent_name: str | None = None, limit: int = 10
 ) -> BaseRetriever:
-    """Return a retriever whose documents are the user's matching facts and turns. Its calls raise QcdocMemError."""
-    return MemoryRetriever(
-        limit=arguments.parse_int(limit, "limit", 1), link=Link(memory, user_id, agent_name, "retriever")
-    )
+    """Build a retriever that searches the memory of the current run's user.
+
+    Args:
+        memory: What `open_memory` returned. The default is the process-wide memory for the current configuration.
+        user_id: An id, or a function that finds one in the runtime. The default is as for `MemoryMiddleware`.
+        agent_name: Which agent's facts to search.
+        limit: The most documents to return for a query.
+
+    Returns:
+        A retriever with one document for each search result, the best first. The result's other keys are the
+        document's metadata. A call to the retriever raises QcdocMemError if the search fails.
+
+    Raises:
+        QcdocMemError: An argument or a setting is wrong.
+    """
+    limit = arguments.parse_int(limit, "limit", 1)
+    return MemoryRetriever(client=MemoryClient(memory, user_id, agent_name, actor="retriever"), limit=limit)
 
 
 class MemoryRetriever(BaseRetriever):
-    """LangChain does not hand a retriever its config, which names the user, so `invoke` passes it on."""
+    """The retriever that `memory_retriever` builds.
 
-    link: Link
+    The config names the user, but LangChain does not pass it to a retriever's own methods. So `invoke` and `ainvoke`
+    pass it on as `caller_config`.
+    """
+
+    client: MemoryClient
     limit: int
 
     def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:  # noqa: A002
@@ -49,15 +63,12 @@ class MemoryRetriever(BaseRetriever):
 
     def _search(self, query: str, config: RunnableConfig | None) -> list[Document]:
         try:
-            user_id = self.link.run(config).user_id
+            run = self.client.current_run(config)
         except NoUserError:
             return []
-        if isinstance(query, str) and not (query := shorten(query, MAX_QUERY_CHARS).strip()):
-            return []
-        memory = self.link.opened().unquoted
-        with limit_embedder_wait():
-            found = memory.search(query, limit=self.limit, user_id=user_id, agent_name=self.link.agent_name)
-        return [
-            Document(hit["content"], id=hit["id"], metadata={k: v for k, v in hit.items() if k != "content"})
-            for hit in found["results"]
-        ]
+        documents = []
+        for hit in self.client.memory.search_for_retriever(run, query, self.limit):
+            metadata = dict(hit)
+            del metadata["content"]
+            documents.append(Document(hit["content"], id=hit["id"], metadata=metadata))
+        return documents
