@@ -1,4 +1,9 @@
-"""What erasure leaves and awaits, none of it text: bars, the time of the last one, and who has facts to be erased."""
+"""What the store records about erasures. None of it contains the user's text.
+
+- The erased hashes, in the user's `.erased/bars.json`, keep erased words from being learnt again.
+- The time of the user's last erasure is the modification time of an empty file in `.locks`.
+- A marker in `.forgetting` says when the next of the facts that the user asked to forget is due to be erased.
+"""
 
 import json
 import os
@@ -19,116 +24,155 @@ from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.text.times import format_time, parse_time
 
-FORGETTING, STAMP = ".forgetting", ".erased"
+MARKERS_FOLDER = ".forgetting"
+ERASURE_TIME_SUFFIX = ".erased"
+_HASHES_FOLDER = ".erased"
+_HASHES_FILE_STEM = "bars"
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def bars_path(home: UserPaths) -> Path:
-    """Return the file of the user's bars."""
-    return home.folder / ".erased" / "bars.json"
+# Erased hashes
 
 
-def read_bars(home: UserPaths) -> list[ErasedHash] | None:
-    """Return the user's bars, or None if a file of them is damaged."""
-    bars = []
-    for path in _bar_files(home):
-        found = _load_bars(path)
-        if found is None:
+def read_hashes(user: UserPaths) -> list[ErasedHash] | None:
+    """Return the user's erased hashes, or None if one of their files is damaged."""
+    hashes = []
+    for path in _hash_files(user):
+        file_hashes = _read_hash_file(path)
+        if file_hashes is None:
             return None
-        bars += found
-    return bars
+        hashes += file_hashes
+    return hashes
 
 
-def checked_bars(home: UserPaths) -> list[ErasedHash]:
-    """Return the user's bars. Raises BackendError if any are lost, since erased words could then be learnt again."""
-    bars = read_bars(home)
-    if bars is None:
-        raise BackendError("; ".join(problems(home)))
-    return bars
+def require_hashes(user: UserPaths) -> list[ErasedHash]:
+    """Return the user's erased hashes. Raises BackendError if any are lost, as erased words could be learnt again."""
+    hashes = read_hashes(user)
+    if hashes is None:
+        raise BackendError("; ".join(find_problems(user)))
+    return hashes
 
 
-def problems(home: UserPaths) -> list[str]:
-    """Describe the user's damaged files of bars."""
-    return [
-        f"{os.path.relpath(path, home.root)} is damaged, so nothing is learnt or imported for this user; "
-        "copy it back from a backup, or delete it and accept that erased words may be learnt again"
-        for path in _bar_files(home)
-        if _load_bars(path) is None
-    ]
+def find_problems(user: UserPaths) -> list[str]:
+    """Describe the user's damaged files of erased hashes."""
+    problems = []
+    for path in _hash_files(user):
+        if _read_hash_file(path) is None:
+            problems.append(
+                f"{user.relative_path(path)} is damaged, so nothing is learnt or imported for this user; "
+                "copy it back from a backup, or delete it and accept that erased words may be learnt again"
+            )
+    return problems
 
 
-def bars_steps(home: UserPaths, bars: Iterable[ErasedHash]) -> list[Step]:
-    """Return the steps that keep these bars. A damaged file stays for a person to mend, and they go beside it."""
-    data = codec_for(list[ErasedHash]).dump_json(sorted(bars))
-    path = bars_path(home)
-    if read_bars(home) is None:
-        return [Step(path.with_name(f"bars-{secrets.token_hex(4)}.json"), data)]
-    return [Step(path, data), *(Step(other, None) for other in _bar_files(home) if other != path)]
+def hash_steps(user: UserPaths, hashes: Iterable[ErasedHash]) -> list[Step]:
+    """Return the steps that store these erased hashes, and no others, in one file.
+
+    If a file is damaged, it is left for a person to repair, and the hashes go into a new file beside it.
+    """
+    data = codec_for(list[ErasedHash]).dump_json(sorted(hashes))
+    folder = user.folder / _HASHES_FOLDER
+    if read_hashes(user) is None:
+        return [Step(folder / f"{_HASHES_FILE_STEM}-{secrets.token_hex(4)}.json", data)]
+    main_path = folder / f"{_HASHES_FILE_STEM}.json"
+    removals = [Step(path, None) for path in _hash_files(user) if path != main_path]
+    return [Step(main_path, data), *removals]
 
 
-def _bar_files(home: UserPaths) -> list[Path]:
-    folder = bars_path(home).parent
-    return [folder / name for name in disk.list_names(folder) if name.startswith("bars") and name.endswith(".json")]
+def _hash_files(user: UserPaths) -> list[Path]:
+    folder = user.folder / _HASHES_FOLDER
+    names = disk.list_names(folder)
+    return [folder / name for name in names if name.startswith(_HASHES_FILE_STEM) and name.endswith(".json")]
 
 
-def _load_bars(path: Path) -> list[ErasedHash] | None:
+def _read_hash_file(path: Path) -> list[ErasedHash] | None:
+    """Return the hashes in a file, or None if it is damaged. A missing file counts as empty."""
     data = disk.read(path)
+    if data is None:
+        return []
     try:
-        return [] if data is None else codec_for(list[ErasedHash]).validate_json(data)
+        return codec_for(list[ErasedHash]).validate_json(data)
     except ValidationError:
         return None
 
 
-def stamp(root: DataDir, user_id: str) -> None:
-    """Note that something of the user's is being erased now. The file is empty, so a full disk takes it too."""
+# The time of the last erasure
+
+
+def record_erasure_time(data_dir: DataDir, user_id: str) -> None:
+    """Record that something of the user's is being erased. The file is empty, so this works on a full disk too."""
     with suppress(OSError):
-        disk.write(path := _stamp_path(root, user_id), b"", durable=False)
+        path = _erasure_time_path(data_dir, hash_ids(user_id))
+        disk.write(path, b"", durable=False)
         path.touch()
 
 
-def restamp(root: DataDir, user_key: str, at: datetime) -> None:
-    """Take over another store's stamp, unless there is one."""
-    if not (path := root.locks / f"{user_key}{STAMP}").exists():
+def copy_in_erasure_time(data_dir: DataDir, user_hash: str, at: datetime) -> None:
+    """Record a time of erasure that comes from another store, unless this store already has one for the user."""
+    path = _erasure_time_path(data_dir, user_hash)
+    if not path.exists():
         disk.write_atomically(path, b"")
         os.utime(path, (at.timestamp(), at.timestamp()))
 
 
-def stamped_at(root: DataDir, user_id: str) -> datetime | None:
-    """Return when something of the user's was last erased."""
-    with suppress(OSError):
-        return datetime.fromtimestamp(_stamp_path(root, user_id).stat().st_mtime, UTC)
-    return None
+def read_erasure_time(data_dir: DataDir, user_id: str) -> datetime | None:
+    """Return when something of the user's was last erased, or None if nothing ever was."""
+    try:
+        return datetime.fromtimestamp(_erasure_time_path(data_dir, hash_ids(user_id)).stat().st_mtime, UTC)
+    except OSError:
+        return None
 
 
-def marker_of(root: DataDir, user_id: str) -> Path:
-    """Return the file that lists a user among those who have facts to be erased."""
-    return root.path / FORGETTING / f"{hash_ids(user_id)}.json"
+def _erasure_time_path(data_dir: DataDir, user_hash: str) -> Path:
+    return data_dir.locks_folder / f"{user_hash}{ERASURE_TIME_SUFFIX}"
 
 
-def marker_steps(root: DataDir, user_id: str, due: datetime | None) -> list[Step]:
-    """Return the step, if one is needed, that says when the user's next erasure is due, or that none is."""
-    data = None if due is None else json.dumps({"user_id": user_id, "due": format_time(due)}).encode()
-    return [] if disk.read(path := marker_of(root, user_id)) == data else [Step(path, data)]
+# Scheduled erasures
 
 
-def read_due_times(root: DataDir, user_id: str | None) -> dict[str, datetime]:
-    """Return when the next erasure is due, for one user or for all.
+def marker_path(data_dir: DataDir, user_id: str) -> Path:
+    """Return the path of the file that marks a user as having an erasure scheduled."""
+    return data_dir.path / MARKERS_FOLDER / f"{hash_ids(user_id)}.json"
 
-    A user whose marker is damaged is due now. That keeps what they asked to forget hidden, and rewrites the marker.
+
+def marker_steps(data_dir: DataDir, user_id: str, due: datetime | None) -> list[Step]:
+    """Return the step, if one is needed, that records when the user's next erasure is due, or that none is."""
+    data = None
+    if due is not None:
+        data = json.dumps({"user_id": user_id, "due": format_time(due)}).encode()
+    path = marker_path(data_dir, user_id)
+    if disk.read(path) == data:
+        return []
+    return [Step(path, data)]
+
+
+def read_due_times(data_dir: DataDir, user_id: str | None) -> dict[str, datetime]:
+    """Return by user id when the next erasure is due, for one user or for all.
+
+    A user whose marker is damaged counts as overdue. That keeps what they asked to forget hidden, and it causes the
+    marker to be written again.
     """
-    found = {}
-    for path in (root.path / FORGETTING).glob("*.json") if user_id is None else [marker_of(root, user_id)]:
+    paths: Iterable[Path]
+    if user_id is None:
+        paths = (data_dir.path / MARKERS_FOLDER).glob("*.json")
+    else:
+        paths = [marker_path(data_dir, user_id)]
+    due_times = {}
+    for path in paths:
         try:
             data = disk.read(path)
             if data is None:
                 continue
             marker = json.loads(data)
-            found[str(marker["user_id"])] = parse_time(marker["due"])
+            due_times[str(marker["user_id"])] = parse_time(marker["due"])
         except (OSError, ValueError, KeyError, TypeError):
-            users = [user_id] if user_id else [home.user_id for home in root.all_user_paths()]
-            found |= {user: _LONG_AGO for user in users if marker_of(root, user) == path}
-    return found
+            for owner in _find_marker_owners(data_dir, path, user_id):
+                due_times[owner] = _LONG_AGO
+    return due_times
 
 
-def _stamp_path(root: DataDir, user_id: str) -> Path:
-    return root.locks / f"{hash_ids(user_id)}{STAMP}"
+def _find_marker_owners(data_dir: DataDir, path: Path, user_id: str | None) -> list[str]:
+    """Work out from its name whose a damaged marker is."""
+    if user_id:
+        return [user_id]
+    return [user.user_id for user in data_dir.all_user_paths() if marker_path(data_dir, user.user_id) == path]

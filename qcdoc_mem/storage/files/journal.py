@@ -1,7 +1,14 @@
-"""Changing several files as one: a redo journal whose appearance is the commit.
+"""Changing several files in one atomic commit, with a redo journal.
 
-New content is first written, in full, beside the journal. So a full disk fails before the commit, and what follows
-the commit is only renames and removals, which recovery can repeat.
+A commit has three stages:
+
+1. Each file's new content is written in full into the user's `.journal` folder, and so is a list of the changes.
+   A full disk therefore fails here, before anything has changed.
+2. One rename turns that list into `commit.json`. This is the moment of the commit.
+3. The staged files are renamed into place, others are removed, and last `commit.json` is removed. After a crash, the
+   next process to take the user's lock repeats this stage. A file that a person changed in the meantime is kept.
+
+An extraction's facts, summaries, history entry, receipt and removal from the inbox are all in one such list.
 """
 
 import json
@@ -14,92 +21,128 @@ from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.paths import UserPaths
 
-_FOLDER, _JOURNAL = ".journal", "commit.json"
-_ANYTHING = "*"
+FOLDER = ".journal"
+_JOURNAL_FILE = "commit.json"
+_ANY_DIGEST = "*"
+
+Announce = Callable[[Sequence[Path]], None]
+"""Tells readers that these paths are changing."""
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Give a path new content, or remove it if `data` is None."""
+    """One change in a commit: give a path new content, or remove it if `data` is None."""
 
     path: Path
     data: bytes | None
-    replaces: str | None = _ANYTHING
-    """For a file that people edit: the digest it should have now. If it has another, theirs is kept."""
+    expected_digest: str | None = _ANY_DIGEST
+    """For a file that people edit, the digest that it should have before the change, or None if it should not exist.
 
-
-def is_pending(home: UserPaths) -> bool:
-    """Tell whether a commit is being applied, or was cut short."""
-    return (home.folder / _FOLDER / _JOURNAL).exists()
-
-
-def commit(home: UserPaths, steps: Sequence[Step], announce: Callable[[Sequence[Path]], None]) -> None:
-    """Take all the steps or none. The caller holds the user's lock and has called `recover`.
-
-    `announce` is called before and after the files change, so that a reader without the lock can tell.
+    If the file is not as expected, the step is skipped and the person's version is kept.
     """
-    folder = home.folder / _FOLDER
+
+
+@dataclass(frozen=True, slots=True)
+class _StagedStep:
+    """A step as the journal lists it. In the file, it is a JSON array of these three values."""
+
+    path: Path
+    staged_name: str | None
+    """The file in the journal's folder that has the new content, or None for a removal."""
+    expected_digest: str | None
+
+
+def is_pending(user: UserPaths) -> bool:
+    """Tell whether a commit is being applied, or was interrupted."""
+    return _journal_path(user).exists()
+
+
+def commit(user: UserPaths, steps: Sequence[Step], announce: Announce) -> None:
+    """Apply all of the steps or none. The caller holds the user's lock and has called `recover`.
+
+    `announce` is called both before and after the files change, so that a reader without the lock can tell that a
+    commit overlapped its read.
+    """
+    folder = user.folder / FOLDER
     disk.make_folder(folder)
-    token, records = secrets.token_hex(4), []
+    prefix = secrets.token_hex(4)
+    rows = []
     try:
         for number, step in enumerate(steps):
-            staged = None
+            staged_name = None
             if step.data is not None:
-                staged = f"{token}-{number}"
+                staged_name = f"{prefix}-{number}"
                 disk.make_folder(step.path.parent)
-                disk.write(folder / staged, step.data)
-            records.append([step.path.relative_to(home.root).as_posix(), staged, step.replaces])
-        disk.write(folder / token, json.dumps(records).encode())
+                disk.write(folder / staged_name, step.data)
+            rows.append([step.path.relative_to(user.root).as_posix(), staged_name, step.expected_digest])
+        disk.write(folder / prefix, json.dumps(rows).encode())
         announce([step.path for step in steps])
     except OSError:
-        _clear(folder)
+        _empty_folder(folder)
         raise
-    disk.move(folder / token, folder / _JOURNAL)
+    disk.move(folder / prefix, folder / _JOURNAL_FILE)  # This is the moment of the commit.
     disk.sync_folder(folder)
-    recover(home, announce)
+    recover(user, announce)
 
 
-def recover(home: UserPaths, announce: Callable[[Sequence[Path]], None]) -> None:
-    """Finish a commit that has a journal, and drop what one without it had staged. The caller holds the lock."""
-    folder = home.folder / _FOLDER
-    if (journal := disk.read(folder / _JOURNAL)) is not None:
-        changed, records = set(), _records(home, journal)
-        for target, staged, replaces in records:
-            untouched = replaces == _ANYTHING or disk.digest(disk.read(target)) == replaces
-            if untouched and staged is None:
-                disk.remove(target)
-            elif untouched and staged is not None and (folder / staged).exists():
-                disk.make_folder(target.parent)
-                disk.move(folder / staged, target)
-            changed.add(target.parent)
-        for parent in filter(Path.is_dir, changed):
-            disk.sync_folder(parent)
-        announce([target for target, _, _ in records])
-        (folder / _JOURNAL).unlink()
-    _clear(folder)
+def recover(user: UserPaths, announce: Announce) -> None:
+    """Finish a commit that has a journal, and delete whatever else was staged. The caller holds the user's lock."""
+    folder = user.folder / FOLDER
+    data = disk.read(folder / _JOURNAL_FILE)
+    if data is not None:
+        steps = _parse_journal(user, data)
+        for step in steps:
+            _apply(folder, step)
+        for parent in {step.path.parent for step in steps}:
+            if parent.is_dir():
+                disk.sync_folder(parent)
+        announce([step.path for step in steps])
+        (folder / _JOURNAL_FILE).unlink()
+    _empty_folder(folder)
 
 
-def problems(home: UserPaths) -> list[str]:
-    """Describe a journal that cannot be recovered."""
+def find_problems(user: UserPaths) -> list[str]:
+    """Describe the user's journal if it is too damaged to recover."""
     try:
-        if (journal := disk.read(home.folder / _FOLDER / _JOURNAL)) is not None:
-            _records(home, journal)
+        data = disk.read(_journal_path(user))
+        if data is not None:
+            _parse_journal(user, data)
     except BackendError as error:
         return [str(error)]
     return []
 
 
-def _records(home: UserPaths, journal: bytes) -> list[tuple[Path, str | None, str | None]]:
+def _apply(folder: Path, step: _StagedStep) -> None:
+    """Apply one step, unless it has already been applied or a person has changed the file."""
+    if step.expected_digest != _ANY_DIGEST and disk.digest(disk.read(step.path)) != step.expected_digest:
+        return
+    if step.staged_name is None:
+        disk.remove(step.path)
+    elif (folder / step.staged_name).exists():
+        disk.make_folder(step.path.parent)
+        disk.move(folder / step.staged_name, step.path)
+
+
+def _parse_journal(user: UserPaths, data: bytes) -> list[_StagedStep]:
+    """Return a journal's steps. Raises BackendError if it is damaged, or names a path outside the data directory."""
+    steps = []
     try:
-        records = [(home.root / path, staged, replaces) for path, staged, replaces in json.loads(journal)]
-        for path, staged, _ in records:
-            if ".." in path.relative_to(home.root).parts or (staged and Path(staged).name != staged):
+        for relative_path, staged_name, expected_digest in json.loads(data):
+            path = user.root / relative_path
+            if ".." in path.relative_to(user.root).parts:
                 raise ValueError(path)
+            if staged_name and Path(staged_name).name != staged_name:
+                raise ValueError(staged_name)
+            steps.append(_StagedStep(path, staged_name, expected_digest))
     except (ValueError, TypeError):
-        raise BackendError(f"{home.folder / _FOLDER / _JOURNAL} is damaged; delete it to drop that one write") from None
-    return records
+        raise BackendError(f"{_journal_path(user)} is damaged; delete it to drop that one write") from None
+    return steps
 
 
-def _clear(folder: Path) -> None:
+def _journal_path(user: UserPaths) -> Path:
+    return user.folder / FOLDER / _JOURNAL_FILE
+
+
+def _empty_folder(folder: Path) -> None:
     for name in disk.list_names(folder):
         disk.remove(folder / name)

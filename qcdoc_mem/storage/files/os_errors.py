@@ -1,4 +1,4 @@
-"""Raising the operating system's errors as our own."""
+"""Turning the operating system's errors into the `BackendError` that callers of a store expect."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,19 +11,26 @@ _R = TypeVar("_R")
 
 
 def translate_os_errors(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Make a method raise BackendError in place of OSError."""
+    """Decorate a method so that it raises BackendError instead of OSError. This has no effect on a generator."""
 
     @wraps(method)
-    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         try:
             return method(*args, **kwargs)
         except OSError as error:
             raise to_backend_error(error) from error
 
-    return call
+    return wrapper
 
 
 def to_backend_error(error: OSError) -> BackendError:
-    """Return the error that names the cause and the file."""
-    where = f" ({error.filename})" if error.filename else ""
-    return BackendError(f"cannot use the data directory: {error.strerror or error}{where}")
+    """Return a BackendError that names the cause and the file."""
+    return BackendError(f"cannot use the data directory: {describe_os_error(error)}")
+
+
+def describe_os_error(error: OSError) -> str:
+    """Return the cause of an error, followed by the file's name in brackets if that is known."""
+    cause = str(error.strerror or error)
+    if error.filename:
+        return f"{cause} ({error.filename})"
+    return cause

@@ -1,4 +1,7 @@
-"""A large scope's files as they were parsed, so that the next process need only check that they are unchanged."""
+"""A saved copy of a large scope's parsed files, so that the next process only has to check their `stat`.
+
+The copy is kept in `.index`, and like the index it can be deleted at any time.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,41 +12,42 @@ from pydantic import ValidationError
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.records import Fact, Note
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import index
-from qcdoc_mem.storage.files.paths import UserPaths
+from qcdoc_mem.storage.files.paths import INDEX_FOLDER, UserPaths
+from qcdoc_mem.storage.files.scanning import Signature
 from qcdoc_mem.version import __version__
-
-Signature = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
 class RecordFile:
-    """One file. With no signature it is read again."""
+    """One Markdown file as it was read: the fact or note in it, or the reason why it is broken."""
 
     signature: Signature | None
+    """The file's signature when it was read. With None, the next scan reads it again."""
     digest: str | None = None
     fact: Fact | None = None
     note: Note | None = None
     problem: str | None = None
     is_link: bool = False
+    """Whether the file is a symbolic link."""
 
 
-def read(home: UserPaths, agent_name: str) -> dict[str, RecordFile]:
-    """Return the files by path; none if there is no usable copy."""
+def read(user: UserPaths, agent_name: str) -> dict[str, RecordFile]:
+    """Return the saved files by path, or none if there is no usable copy."""
     try:
-        data = disk.read(_path(home, agent_name))
-        return codec_for(dict[str, RecordFile]).validate_json(data) if data else {}
+        data = disk.read(_cache_path(user, agent_name))
+        if not data:
+            return {}
+        return codec_for(dict[str, RecordFile]).validate_json(data)
     except (OSError, ValidationError):
         return {}
 
 
-def write(home: UserPaths, agent_name: str, files: Mapping[str, RecordFile]) -> None:
-    """Keep a copy, beside the index and as disposable. The caller holds the user's lock."""
-    sound = {path: file for path, file in files.items() if file.signature and path.isprintable()}
-    disk.write_atomically(
-        _path(home, agent_name), codec_for(dict[str, RecordFile]).dump_json(sound, exclude_defaults=True), durable=False
-    )
+def write(user: UserPaths, agent_name: str, files: Mapping[str, RecordFile]) -> None:
+    """Save the files that have a signature and a printable path. The caller holds the user's lock."""
+    reusable = {path: file for path, file in files.items() if file.signature and path.isprintable()}
+    data = codec_for(dict[str, RecordFile]).dump_json(reusable, exclude_defaults=True)
+    disk.write_atomically(_cache_path(user, agent_name), data, durable=False)
 
 
-def _path(home: UserPaths, agent_name: str) -> Path:
-    return home.folder / index.FOLDER / f"{__version__}-{agent_name}.parsed"
+def _cache_path(user: UserPaths, agent_name: str) -> Path:
+    return user.folder / INDEX_FOLDER / f"{__version__}-{agent_name}.parsed"

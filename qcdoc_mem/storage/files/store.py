@@ -1,357 +1,263 @@
-"""The file store: the port's methods, over the user's lock and a cache of each scope."""
+"""`FileStore`, the default store, and its transactional core: loading, committing, rewriting and erasing.
+
+`update` takes the user's lock, loads fresh state, runs a pure planner and commits its plan through the journal. Any
+model call happened earlier, outside the lock. `load` usually takes no lock at all, and returns a cached snapshot.
+
+The store's other methods are in three mixins: `queue/mixin.py`, `search_mixin.py` and `admin/mixin.py`.
+"""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
-from pathlib import Path
 
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.history.lineage import FORGET_GRACE_PERIOD
-from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, PendingItem, Plan
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.records import FactUsage, KeptTurn, Scope, Snapshot
-from qcdoc_mem.models.thread_state import ThreadState
-from qcdoc_mem.models.token_usage import DailyUsage
-from qcdoc_mem.models.user_data import AuditRecord, UserData
-from qcdoc_mem.results import BackupResult, Check, ForgetResult, RestoreResult
+from qcdoc_mem.models.records import KeptTurn, Scope, Snapshot
+from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage import disk, fts
-from qcdoc_mem.storage.files import erasure, erasure_state, index, journal, parse_cache
-from qcdoc_mem.storage.files.admin import copying, doctor, migration
-from qcdoc_mem.storage.files.admin import stats as survey
-from qcdoc_mem.storage.files.locking import lock_for_reading, lock_for_writing
+from qcdoc_mem.storage.files import erasure, erasure_state, journal, parse_cache
+from qcdoc_mem.storage.files.admin import migration
+from qcdoc_mem.storage.files.admin.mixin import AdminMixin
+from qcdoc_mem.storage.files.journal import Step
+from qcdoc_mem.storage.files.locking import BRIEF_WAIT_SECONDS, lock_for_reading, lock_for_writing
 from qcdoc_mem.storage.files.os_errors import to_backend_error, translate_os_errors
-from qcdoc_mem.storage.files.paths import DataDir, UserPaths
+from qcdoc_mem.storage.files.paths import TURNS_FOLDER, DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
-from qcdoc_mem.storage.files.queue.file_queue import QueueStore
-from qcdoc_mem.storage.files.records import audit as reads
-from qcdoc_mem.storage.files.records import bearer_tokens as tokens
-from qcdoc_mem.storage.files.records import history, receipts, turns, usage
-from qcdoc_mem.storage.files.records import review_items as held
-from qcdoc_mem.storage.files.records.vectors import FOLDER as VECTORS
+from qcdoc_mem.storage.files.queue.mixin import QueueMixin
+from qcdoc_mem.storage.files.records import history, receipts, review_items, turn_links, turns
 from qcdoc_mem.storage.files.scope_cache import ScopeCache
+from qcdoc_mem.storage.files.scope_files import ScopeFiles
+from qcdoc_mem.storage.files.search_mixin import SearchMixin
 from qcdoc_mem.storage.files.user_rewrite import UserRewrite
 from qcdoc_mem.storage.keys import new_commit_id
-from qcdoc_mem.storage.port import Completion, HashRecord, QueueUpdate, StoreStats, Submission, UserDump
-from qcdoc_mem.storage.secret_patterns import read_secret_patterns
+from qcdoc_mem.storage.port import Completion
 
 logger = logging.getLogger("qcdoc_mem")
 
-_CACHED_SCOPES = 256  # Each user who is read takes one for their notebook too.
-_BRIEFLY_SECONDS, _AUDIT_WAIT_SECONDS = 0.05, 0.5
-_WORTH_A_COPY = 200
+_MAX_CACHED_SCOPES = 256  # Each user who is read takes one more for their notes.
+_SAVE_PARSE_CACHE_FROM_FILES = 200
 
 
-class FileStore(QueueStore):
-    """Markdown and JSON under `storage_path`, shared safely by any number of processes on one machine."""
+class FileStore(QueueMixin, SearchMixin, AdminMixin):
+    """Markdown and JSON files under `storage_path`, which any number of processes on one machine can share safely.
+
+    `Store` documents the methods.
+    """
 
     name = "files"
 
     @translate_os_errors
     def __init__(self, settings: BackendSettings) -> None:
-        self._root = DataDir(settings.storage_path, settings.default_user_id)
-        self._read_only, self._keep_days, self._stays = settings.read_only, settings.keep_conversations_days, False
-        view = partial(ScopeCache, self._root, lambda: self._stays, read_only=self._read_only)
-        self._cache: LruCache[Scope, ScopeCache] = LruCache(_CACHED_SCOPES, view, ScopeCache.release)
-        if not self._read_only:
-            try:
-                migration.migrate(self._root)
-            except OSError as error:  # On a full disk, memory can still be read, and a user can still be erased.
-                logger.warning("Reading the data directory in its earlier format: %s", to_backend_error(error))
-            with suppress(OSError):
-                erasure.empty_trash(self._root)
+        self._data_dir = DataDir(settings.storage_path, settings.default_user_id)
+        self._read_only = settings.read_only
+        self._keep_turns_days = settings.keep_conversations_days
+        self._is_long_running = False
+        self._scope_caches = LruCache(_MAX_CACHED_SCOPES, self._new_scope_cache, ScopeCache.release)
+        if self._read_only:
+            return
+        try:
+            migration.migrate(self._data_dir)
+        except OSError as error:  # On a full disk, memory can still be read, and a user can still be erased.
+            logger.warning("Reading the data directory in its earlier format: %s", to_backend_error(error))
+        with suppress(OSError):
+            erasure.empty_trash(self._data_dir)
 
     def start_background_work(self) -> None:
-        self._stays = True
+        self._is_long_running = True
+
+    def close(self) -> None:
+        self._is_long_running = False
+        for cache in self._scope_caches.values():
+            cache.save_fact_uses()
+            cache.release(wait=True)
+
+    def _new_scope_cache(self, scope: Scope) -> ScopeCache:
+        return ScopeCache(self._data_dir, scope, may_watch=lambda: self._is_long_running, read_only=self._read_only)
+
+    # Reading
 
     @translate_os_errors
     def load(self, scope: Scope) -> Snapshot:
-        cached = self._cache.get(scope)
-        with cached.mutex:
-            # The refresh takes no lock. It stands only if no commit overlapped it.
-            if cached.refresh() and (journal.is_pending(cached.home) or cached.is_behind()):
-                with lock_for_reading(self._root, scope.user_id, read_only=self._read_only):
-                    if self._root.user_paths(scope.user_id) != cached.home:
-                        cached.distrust()
-                    cached.refresh()
-            if cached.shelf.newly_parsed >= _WORTH_A_COPY and not self._read_only:
-                with suppress(OSError, BackendError), cached.locked(_BRIEFLY_SECONDS) as writer:
-                    if cached.shelf.files:
-                        parse_cache.write(writer.home, scope.agent_name, cached.shelf.files)
-                cached.shelf.newly_parsed = 0
-            return cached.shelf.snapshot
-
-    @translate_os_errors
-    def update(
-        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, completion: Completion | None = None
-    ) -> tuple[Plan, str | None]:
-        cached = self._cache.get(scope)
-        with cached.locked() as writer:
-            home, shelf = writer.home, cached.shelf
-            removals, steps = inbox.removal_steps(home, completion.claim) if completion and completion.claim else [], []
-            while edited := shelf.edited(plan := planner(shelf.snapshot)):
-                shelf.reread(home, edited)
-            tie_steps = turns.tie_steps(home, scope.agent_name, plan)
-            record_steps, commit_id = shelf.record_steps(home, plan), None
-            if not plan.is_empty:
-                commit_id, now = new_commit_id(), datetime.now(UTC)
-                commit = plan.to_commit(commit_id, now, actor, scope.agent_name)
-                steps += shelf.summary_steps({change.section: change.after for change in plan.summaries}, now)
-                steps += [*record_steps, history.step(home, commit)]
-                steps += fingerprints.deletion_steps(home, scope.agent_name, plan)
-                if plan.schedules_erasure and not self.next_erasure_times(scope.user_id):
-                    steps += erasure_state.marker_steps(self._root, scope.user_id, now + FORGET_GRACE_PERIOD)
-            steps += [*tie_steps, *held.steps(home, scope.agent_name, plan.pending_items, plan.resolved_review_ids)]
-            if completion:
-                steps += [receipts.step(home, completion.build_receipt(plan, commit_id)), *removals]
-            if steps:
-                writer.commit(steps, changes_records=bool(tie_steps) or not plan.is_empty)
-                shelf.absorb(home, plan, record_steps, tie_steps)
-                cached.follow_own_commit()
-            if completion:
-                self._tidy(writer)
-            return plan, commit_id
+        cache = self._scope_caches.get(scope)
+        with cache.mutex:
+            # The first refresh takes no lock. If a commit overlapped it, it is repeated under the lock.
+            if cache.refresh() and (journal.is_pending(cache.user) or cache.is_behind()):
+                with lock_for_reading(self._data_dir, scope.user_id, read_only=self._read_only):
+                    if self._data_dir.user_paths(scope.user_id) != cache.user:
+                        cache.invalidate()
+                    cache.refresh()
+            if cache.files.parsed_count >= _SAVE_PARSE_CACHE_FROM_FILES and not self._read_only:
+                _save_parse_cache(cache)
+            return cache.files.snapshot
 
     def history(self, user_id: str, since: datetime | None = None) -> Iterator[Commit]:
         try:
-            yield from filter(None, map(history.read, history.paths(self._settled(user_id).folder, since)))
+            user = self._wait_for_pending_commit(user_id)
+            for path in history.commit_paths(user.folder, since):
+                commit = history.read(path)
+                if commit:
+                    yield commit
         except OSError as error:
             raise to_backend_error(error) from error
 
     @translate_os_errors
     def pending_items(self, scope: Scope) -> list[PendingItem]:
-        return held.read(self._settled(scope.user_id), scope.agent_name)
-
-    @translate_os_errors
-    def erased_hashes(self, user_id: str) -> list[ErasedHash]:
-        return erasure_state.checked_bars(self._root.user_paths(user_id))
-
-    @translate_os_errors
-    def users(self, limit: int | None = None) -> list[str]:
-        homes = (
-            home
-            for home in self._root.all_user_paths()
-            if home.folder.is_dir() or any(map(Path.exists, erasure.at_the_root(home)))
-        )
-        # The default user may come twice.
-        return sorted({home.user_id for home in islice(homes, limit and limit + 1)})[:limit]
+        user = self._wait_for_pending_commit(scope.user_id)
+        return review_items.read(user, scope.agent_name)
 
     @translate_os_errors
     def load_user_data(self, user_id: str) -> UserData:
-        with lock_for_reading(self._root, user_id, read_only=self._read_only):
-            return UserRewrite(self._root.user_paths(user_id)).user_data
+        with lock_for_reading(self._data_dir, user_id, read_only=self._read_only):
+            return UserRewrite(self._data_dir.user_paths(user_id)).user_data
 
     @translate_os_errors
-    def rewrite_user(self, user_id: str, change: Callable[[UserData], UserData], *, erasing: bool = False) -> None:
-        with lock_for_writing(self._root, user_id) as writer:
-            inbox.unpack(writer)
-            whole = UserRewrite(writer.home)
-            whole.apply(writer, change(whole.user_data), erasing=erasing)
-        self._cache.drop_where(lambda scope: scope.user_id == user_id)
-
-    @translate_os_errors
-    def next_erasure_times(self, user_id: str | None) -> dict[str, datetime]:
-        return erasure_state.read_due_times(self._root, user_id)
-
-    @translate_os_errors
-    def add_audit_entries(self, user_id: str, entries: Sequence[AuditRecord]) -> None:
-        if self._root.user_paths(user_id).folder.is_dir():
-            with lock_for_writing(self._root, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
-                reads.append(writer, entries)
-
-    @translate_os_errors
-    def audit_entries(self, user_id: str) -> list[AuditRecord]:
-        return reads.read(self._root.user_paths(user_id))
-
-    @translate_os_errors
-    def bearer_tokens(self) -> Sequence[BearerToken]:
-        return tokens.read(self._root)
-
-    @translate_os_errors
-    def update_bearer_tokens(self, change: Callable[[Sequence[BearerToken]], Sequence[BearerToken]]) -> None:
-        tokens.change(self._root, change)
-
-    @translate_os_errors
-    def back_up(self, output: Path) -> BackupResult:
-        from qcdoc_mem.storage.files.admin import backup
-
-        return backup.back_up(self._root, output, read_only=self._read_only)
-
-    @translate_os_errors
-    def restore(self, source: Path) -> RestoreResult:
-        from qcdoc_mem.storage.files.admin import backup
-
-        try:
-            return backup.restore(self._root, source)
-        finally:
-            self._cache.drop_where(lambda _: True)
-
-    @translate_os_errors
-    def dump_user(self, user_id: str) -> UserDump:
-        return copying.pack(self._root, user_id)
-
-    @translate_os_errors
-    def restore_user(self, user_id: str, belongings: UserDump) -> None:
-        with lock_for_writing(self._root, user_id) as writer:
-            copying.unpack(writer, belongings)
-
-    def all_hash_records(self) -> Iterator[HashRecord]:
-        try:
-            yield from copying.traces(self._root)
-        except OSError as error:
-            raise to_backend_error(error) from error
-
-    @translate_os_errors
-    def add_hash_records(self, added: Iterable[HashRecord]) -> None:
-        copying.add_traces(self._root, added)
-
-    @translate_os_errors
-    def drop_indexes(self, user_id: str) -> None:
-        with lock_for_writing(self._root, user_id) as writer:
-            for name in (index.FOLDER, VECTORS):
-                disk.remove(writer.home.folder / name)
-            writer.announce()
-        self._cache.drop_where(lambda scope: scope.user_id == user_id)
-
-    @translate_os_errors
-    def run_checks(self, user_id: str | None, *, fix: bool) -> list[Check]:
-        return doctor.examine(self._root, user_id, fix=fix, read_only=self._read_only)
-
-    def rank_by_keywords(
-        self, scope: Scope, catalog: ScopeIndex, terms: Sequence[str], limit: int | None
-    ) -> Scores | None:
-        return self._cache.get(scope).match(catalog, terms, limit) if fts.is_available() else None
-
-    def read_vectors(self, scope: Scope, model: str, keys: Iterable[bytes]) -> Mapping[bytes, bytes]:
-        cached = self._cache.get(scope)
-        with cached.mutex:
-            return cached.vector_file(model).read(keys)
-
-    def add_vectors(self, scope: Scope, model: str, vectors: Mapping[tuple[str, bytes], bytes]) -> None:
-        cached = self._cache.get(scope)
-        if not self._read_only:
-            with suppress(OSError, BackendError), cached.locked():
-                if wanted := {key: data for key, data in vectors.items() if cached.shelf.snapshot.get(key[0])}:
-                    cached.vector_file(model).append(wanted)
-
-    @translate_os_errors
-    def index_bytes(self, scope: Scope) -> int:
-        folder = self._root.user_paths(scope.user_id).folder
-        return sum(disk.folder_bytes(folder / name) for name in (index.FOLDER, VECTORS))
+    def users(self, limit: int | None = None) -> list[str]:
+        user_ids = []
+        for user in self._data_dir.all_user_paths():
+            if user.folder.is_dir() or any(path.exists() for path in erasure.root_memory_paths(user)):
+                user_ids.append(user.user_id)
+            # One more than the limit is read, because the default user may come twice.
+            if limit is not None and len(user_ids) > limit:
+                break
+        return sorted(set(user_ids))[:limit]
 
     @translate_os_errors
     def agents(self, user_id: str) -> list[str]:
-        return self._root.user_paths(user_id).agent_names()
+        return self._data_dir.user_paths(user_id).agent_names()
+
+    def _wait_for_pending_commit(self, user_id: str) -> UserPaths:
+        """Return the user's paths once no commit is half applied. Taking the lock waits for one, or finishes it."""
+        user = self._data_dir.user_paths(user_id)
+        if journal.is_pending(user):
+            with lock_for_reading(self._data_dir, user_id, read_only=self._read_only):
+                pass
+        return user
+
+    # Committing
+
+    @translate_os_errors
+    def update(
+        self, scope: Scope, planner: Callable[[Snapshot], Plan], *, actor: str, completion: Completion | None = None
+    ) -> tuple[Plan, str | None]:
+        cache = self._scope_caches.get(scope)
+        with cache.locked() as writer:
+            user = writer.user
+            files = cache.files
+            inbox_steps = []
+            if completion and completion.claim:
+                inbox_steps = inbox.removal_steps(user, completion.claim)  # This raises if the claim has been lost.
+
+            plan = _plan_against_current_files(user, files, planner)
+            link_steps = turn_links.plan_steps(user, scope.agent_name, plan)
+            record_steps = files.record_steps(user, plan)
+
+            steps = []
+            commit_id = None
+            if not plan.is_empty:
+                commit_id = new_commit_id()
+                commit = plan.to_commit(commit_id, datetime.now(UTC), actor, scope.agent_name)
+                steps += files.summary_steps({change.section: change.after for change in plan.summaries}, commit.at)
+                steps += record_steps
+                steps.append(history.commit_step(user, commit))
+                steps += fingerprints.deletion_steps(user, scope.agent_name, plan)
+                steps += self._schedule_erasure_steps(scope.user_id, plan, commit.at)
+            steps += link_steps
+            steps += review_items.change_steps(user, scope.agent_name, plan.pending_items, plan.resolved_review_ids)
+            if completion:
+                steps.append(receipts.receipt_step(user, completion.build_receipt(plan, commit_id)))
+                steps += inbox_steps
+
+            if steps:
+                writer.commit(steps, changes_records=bool(link_steps) or not plan.is_empty)
+                files.apply_own_commit(user, plan, record_steps, link_steps)
+                cache.skip_own_commit()
+            if completion:
+                self._clean_up_after_batch(writer)
+            return plan, commit_id
+
+    @translate_os_errors
+    def rewrite_user(self, user_id: str, change: Callable[[UserData], UserData], *, erasing: bool = False) -> None:
+        with lock_for_writing(self._data_dir, user_id) as writer:
+            inbox.unpack_log(writer)
+            rewrite = UserRewrite(writer.user)
+            rewrite.apply(writer, change(rewrite.user_data), erasing=erasing)
+        self._drop_cached_scopes(user_id)
+
+    def _schedule_erasure_steps(self, user_id: str, plan: Plan, now: datetime) -> list[Step]:
+        """Return the step that schedules the erasure of what a plan forgets, unless one is scheduled already."""
+        if not plan.schedules_erasure or self.next_erasure_times(user_id):
+            return []
+        return erasure_state.marker_steps(self._data_dir, user_id, now + FORGET_GRACE_PERIOD)
+
+    # Erasing and expiring
+
+    @translate_os_errors
+    def erased_hashes(self, user_id: str) -> list[ErasedHash]:
+        return erasure_state.require_hashes(self._data_dir.user_paths(user_id))
+
+    @translate_os_errors
+    def next_erasure_times(self, user_id: str | None) -> dict[str, datetime]:
+        return erasure_state.read_due_times(self._data_dir, user_id)
+
+    @translate_os_errors
+    def erase_user(self, user_id: str) -> ForgetResult:
+        if not self._data_dir.path.exists():
+            return ForgetResult(facts=0, notes=0, commits=0, cancelled=0)
+        # The journal is not recovered first, so that a damaged one cannot block the erasure.
+        with lock_for_writing(self._data_dir, user_id, recover=False) as writer:
+            result = erasure.erase_user(writer)
+            fingerprints.drop_deletions(writer.user, agent_name=None)
+        self._drop_cached_scopes(user_id)
+        return result
+
+    @translate_os_errors
+    def erase_agent(self, scope: Scope, remove_statements: Callable[[str, Sequence[str]], str]) -> ForgetResult:
+        cache = self._scope_caches.get(scope)
+        with cache.locked() as writer:
+            cache.files.scan(writer.user)
+            result = erasure.erase_agent(writer, cache.files, remove_statements)
+            fingerprints.drop_deletions(writer.user, scope.agent_name)
+        self._scope_caches.drop_where(lambda cached_scope: cached_scope == scope)
+        return result
 
     @translate_os_errors
     def expire_turns(self, user_id: str | None) -> None:
         if self._read_only:
             return
-        keeps = partial(KeptTurn.is_retained, days=self._keep_days, now=datetime.now(UTC))
-        homes = self._root.all_user_paths(having=turns.FOLDER) if user_id is None else [self._root.user_paths(user_id)]
-        overdue: list[Scope] = []
-        for home in homes:
+        is_retained = partial(KeptTurn.is_retained, days=self._keep_turns_days, now=datetime.now(UTC))
+        scopes: list[Scope] = []
+        for user in self._data_dir.select_user_paths(user_id, having=TURNS_FOLDER):
             with suppress(OSError):
-                overdue += turns.overdue(home, keeps)
-        for scope in overdue:
-            # A sweep of everyone must not push the scopes that are in use out of the cache.
-            cached = (
-                self._cache.get(scope) if user_id else ScopeCache(self._root, lambda: False, scope, read_only=False)
-            )
-            with suppress(OSError, BackendError), cached.locked() as writer:
-                if not all(map(keeps, cached.shelf.snapshot.turns.values())):
-                    erasure.expire(writer, cached.shelf, keeps)
+                scopes += turns.find_scopes_to_expire(user, is_retained)
+        for scope in scopes:
+            if user_id:
+                cache = self._scope_caches.get(scope)
+            else:  # A sweep over all users must not push the scopes that are in use out of the cache.
+                cache = ScopeCache(self._data_dir, scope, may_watch=lambda: False, read_only=False)
+            with suppress(OSError, BackendError), cache.locked() as writer:
+                if not all(is_retained(turn) for turn in cache.files.snapshot.turns.values()):
+                    erasure.delete_expired_turns(writer, cache.files, is_retained)
 
-    @translate_os_errors
-    def expire_receipts(self, user_id: str | None) -> None:
-        homes = (
-            self._root.all_user_paths(having=receipts.FOLDER) if user_id is None else [self._root.user_paths(user_id)]
-        )
-        for home in () if self._read_only else homes:
-            with suppress(OSError, BackendError):
-                if receipts.overdue(home):
-                    with lock_for_writing(self._root, home.user_id) as writer:
-                        receipts.prune(writer.home)
 
-    def record_fact_uses(self, scope: Scope, fact_ids: Sequence[str], at: datetime) -> None:
-        self._cache.get(scope).count_uses(fact_ids, at)
+def _plan_against_current_files(user: UserPaths, files: ScopeFiles, planner: Callable[[Snapshot], Plan]) -> Plan:
+    """Run the planner, and run it again for as long as a file that its plan touches turns out to have been edited."""
+    while True:
+        plan = planner(files.snapshot)
+        edited_paths = files.find_edited_paths(plan)
+        if not edited_paths:
+            return plan
+        files.reread(user, edited_paths)
 
-    @translate_os_errors
-    def fact_uses(self, scope: Scope) -> Mapping[str, FactUsage]:
-        return self._cache.get(scope).uses()
 
-    @translate_os_errors
-    def enqueue(self, submission: Submission, admit: Callable[[ThreadState], QueueUpdate]) -> None:
-        with lock_for_writing(self._root, submission.scope.user_id) as writer:
-            inbox.enqueue(writer, submission, admit)
-
-    @translate_os_errors
-    def thread_state(self, submission: Submission) -> ThreadState:
-        return inbox.seen(self._root.user_paths(submission.scope.user_id), submission)
-
-    @translate_os_errors
-    def read_hash_records(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
-        return fingerprints.read_named(self._root.user_paths(user_id), names)
-
-    @translate_os_errors
-    def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
-        return fingerprints.shares_thread(self._root, user_id, thread_id, joining=joining)
-
-    @translate_os_errors
-    def update_daily_usage(
-        self, at: datetime, change: Callable[[DailyUsage], DailyUsage]
-    ) -> tuple[DailyUsage, DailyUsage]:
-        return usage.change_day(self._root, at.date(), change)
-
-    @translate_os_errors
-    def daily_usage(self, until: datetime, count: int) -> dict[date, DailyUsage]:
-        return usage.read_days(self._root, until.date(), count)
-
-    @translate_os_errors
-    def erase_user(self, user_id: str) -> ForgetResult:
-        if not self._root.path.exists():
-            return ForgetResult(facts=0, notes=0, commits=0, cancelled=0)
-        with lock_for_writing(self._root, user_id, recover=False) as writer:
-            result = erasure.erase_user(writer)
-            fingerprints.drop_deletions(writer.home, None)
-        self._cache.drop_where(lambda scope: scope.user_id == user_id)
-        return result
-
-    @translate_os_errors
-    def erase_agent(self, scope: Scope, without: Callable[[str, Sequence[str]], str]) -> ForgetResult:
-        cached = self._cache.get(scope)
-        with cached.locked() as writer:
-            cached.shelf.scan(writer.home)
-            result = erasure.erase_agent(writer, cached.shelf, without)
-            fingerprints.drop_deletions(writer.home, scope.agent_name)
-        self._cache.drop_where(scope.__eq__)
-        return result
-
-    @translate_os_errors
-    def stats(self, user_id: str | None) -> StoreStats:
-        queued_users = self._users_with_work(thorough=True) if user_id is None else [user_id]
-        return survey.survey(self._root, user_id, queued_users)
-
-    @translate_os_errors
-    def secret_patterns(self) -> list[str]:
-        return read_secret_patterns(self._root.path)
-
-    def close(self) -> None:
-        self._stays = False
-        for cached in self._cache.values():
-            cached.save_uses()
-            cached.release(wait=True)
-
-    def _settled(self, user_id: str) -> UserPaths:
-        """Return the user's places, with no commit half applied."""
-        if journal.is_pending(home := self._root.user_paths(user_id)):
-            with lock_for_reading(self._root, user_id, read_only=self._read_only):
-                pass
-        return home
+def _save_parse_cache(cache: ScopeCache) -> None:
+    """Save the parsed files for the next process, unless the user's lock is busy or the write fails."""
+    with suppress(OSError, BackendError), cache.locked(BRIEF_WAIT_SECONDS) as writer:
+        if cache.files.record_files:
+            parse_cache.write(writer.user, cache.scope.agent_name, cache.files.record_files)
+    cache.files.parsed_count = 0

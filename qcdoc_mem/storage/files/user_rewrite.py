@@ -1,158 +1,278 @@
-"""One user's files as a `UserData`, and the one commit that turns them into another."""
+"""Reading all of a user's files as one `UserData`, and committing a changed version of it.
 
-import os
-from collections.abc import Iterator, Sequence
+Erasing a fact, pruning and importing are pure functions from one `UserData` to another. This module commits the
+difference between the two through the journal. An erasure also renames every inbox entry, so that a model call which
+saw the erased text cannot commit its result.
+"""
+
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.history.lineage import fact_versions, next_erasure_time
-from qcdoc_mem.models.changes import FactChange, NoteChange, Plan
-from qcdoc_mem.models.records import DEFAULT_AGENT, Scope
+from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, Plan
+from qcdoc_mem.models.records import DEFAULT_AGENT, Scope, TurnLink
 from qcdoc_mem.models.user_data import AgentData, UserData
-from qcdoc_mem.storage.files import erasure, erasure_state, index
+from qcdoc_mem.storage.files import erasure, erasure_state
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.note_files import new_scope_files
-from qcdoc_mem.storage.files.paths import PROJECTS, UserPaths
+from qcdoc_mem.storage.files.paths import INDEX_FOLDER, PROJECTS_FOLDER, UserPaths
 from qcdoc_mem.storage.files.queue import inbox
-from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, turns, vectors
+from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, turn_links, turns, vectors
 from qcdoc_mem.storage.files.scope_files import ScopeFiles
 
 
 class UserRewrite:
-    """Read afresh, with the user's lock held."""
+    """One user's data as read from disk, bypassing every cached snapshot.
 
-    def __init__(self, home: UserPaths) -> None:
-        self._home, self._shelves = home, dict[str, ScopeFiles]()
-        shares = {name: self._share(name) for name in sorted({DEFAULT_AGENT, *home.agent_names()})}
-        commits = {path: history.read(path) for path in history.paths(home.folder)}
-        self._commit_paths = {commit.id: path for path, commit in commits.items() if commit}
-        self._damaged = [path for path, commit in commits.items() if commit is None]
-        self._damaged += [
-            path for path in (home.folder / review_items.FOLDER).glob("*/*.json") if not review_items.read_file(path)
-        ]
-        self.user_data = UserData(
-            agents={name: share for name, share in shares.items() if share != AgentData()},
-            commits=tuple(filter(None, commits.values())),
-            erased_hashes=frozenset(erasure_state.read_bars(home) or ()),
-            receipts=tuple(receipts.read(home)),
-            queued=inbox.pieces(home),
-            audit_records=tuple(audit.read(home)),
-            problems=(
-                *dict.fromkeys(each for shelf in self._shelves.values() for each in shelf.problems(home)),
-                *_copies(home),
-                *erasure_state.problems(home),
-                *(
-                    f"{os.path.relpath(path, home.root)} is damaged; it only ties kept turns to facts, "
-                    "and the kept turns themselves were read"
-                    for path in turns.damaged_ties(home)
-                ),
-            ),
+    Hold the user's lock from before this is created until after `apply`.
+    """
+
+    def __init__(self, user: UserPaths) -> None:
+        self._user = user
+        self._files_by_agent: dict[str, ScopeFiles] = {}
+        self._commit_paths_by_id: dict[str, Path] = {}
+        self._damaged_paths: list[Path] = []
+        """The commits and review items that cannot be read. An erasure deletes them, as they may contain the text."""
+        self.user_data = self._read_user_data()
+
+    # Reading
+
+    def _read_user_data(self) -> UserData:
+        user = self._user
+        agents = {}
+        for agent_name in sorted({DEFAULT_AGENT, *user.agent_names()}):
+            agent_data = self._read_agent_data(agent_name)
+            if agent_data != AgentData():
+                agents[agent_name] = agent_data
+        commits = self._read_commits()
+        self._damaged_paths += review_items.find_damaged(user)
+        return UserData(
+            agents=agents,
+            commits=tuple(commits),
+            erased_hashes=frozenset(erasure_state.read_hashes(user) or ()),
+            receipts=tuple(receipts.read(user)),
+            queued=inbox.read_chunks(user),
+            audit_records=tuple(audit.read(user)),
+            problems=tuple(self._find_problems()),
         )
 
-    def apply(self, writer: Writer, new: UserData, *, erasing: bool, also: Sequence[Step] = ()) -> None:
-        """Commit the difference, with any other steps. The inbox's log has been unpacked."""
-        old, home = self.user_data, self._home
-        steps = [
-            step for name in {*self._shelves, *new.agents} for step in self._share_steps(name, new, erasing=erasing)
-        ]
-        steps += also
-        # The default agent comes last, so that its step for the user's `memory.json` stands in for the others'.
-        for name in sorted(self._shelves, key=lambda name: name == DEFAULT_AGENT):
-            steps += self._summary_steps(name, new, erasing=erasing)
-        before, after = ({commit.id: commit for commit in each.commits} for each in (old, new))
-        steps += (Step(self._commit_paths[key], None) for key in before if before[key] != after.get(key))
-        steps += (history.step(home, commit) for key, commit in after.items() if commit != before.get(key))
-        if not erasing and new.has_additions_since(old):
-            erasure_state.checked_bars(home)  # An import that cannot tell what was erased might bring it back.
-        if new.erased_hashes != old.erased_hashes:
-            steps += erasure_state.bars_steps(home, new.erased_hashes)
-        steps += audit.steps(home, new.audit_records) if erasing or new.audit_records != old.audit_records else []
-        if erasing or new.receipts != old.receipts:
-            steps += receipts.only(home, new.receipts)
-        if erasing:
-            steps += inbox.rewriting_steps(home, new.queued)
-            steps += (Step(path, None) for path in (*self._damaged, *erasure.foreign_copies(home)) if path.exists())
-            erasure_state.stamp(writer.root, home.user_id)
-        if erasing or any(share.turns != new.agents.get(name, AgentData()).turns for name, share in old.agents.items()):
-            steps += self._derived_steps(new)
-        steps += erasure_state.marker_steps(writer.root, home.user_id, next_erasure_time(new))
-        # A later step for one path stands in for an earlier one, so that recovery can repeat them.
-        if steps := list({step.path: step for step in steps}.values()):
-            writer.commit(steps, changes_records=True)
-            writer.announce()
-            inbox.mark(writer)
-        for folder in sorted((home.folder / PROJECTS).glob("*/**"), reverse=True) if erasing else ():
-            with suppress(OSError):  # An empty folder's name would outlive its erased notes.
-                folder.rmdir()
-
-    def _share(self, name: str) -> AgentData:
-        snapshot = self._shelf(name).snapshot
-        ties = frozenset(tie for ties in snapshot.links.values() for tie in ties if tie.turn_id in snapshot.turns)
+    def _read_agent_data(self, agent_name: str) -> AgentData:
+        snapshot = self._scope_files(agent_name).snapshot
+        links: set[TurnLink] = set()
+        for links_of_turn in snapshot.links.values():
+            links.update(link for link in links_of_turn if link.turn_id in snapshot.turns)
         return AgentData(
-            snapshot.facts,
-            snapshot.turns,
-            ties,
-            {item.id: item for item in review_items.read(self._home, name)},
-            snapshot.notes,
-            snapshot.summaries,
+            facts=snapshot.facts,
+            turns=snapshot.turns,
+            links=frozenset(links),
+            pending_items={item.id: item for item in review_items.read(self._user, agent_name)},
+            notes=snapshot.notes,
+            summaries=snapshot.summaries,
         )
 
-    def _shelf(self, name: str) -> ScopeFiles:
-        if name not in self._shelves:
-            self._shelves[name] = new_scope_files(Scope(self._home.user_id, name))
-            self._shelves[name].scan(self._home)
-        return self._shelves[name]
+    def _read_commits(self) -> list[Commit]:
+        commits = []
+        for path in history.commit_paths(self._user.folder):
+            commit = history.read(path)
+            if commit is None:
+                self._damaged_paths.append(path)
+            else:
+                commits.append(commit)
+                self._commit_paths_by_id[commit.id] = path
+        return commits
 
-    def _share_steps(self, name: str, new: UserData, *, erasing: bool) -> Iterator[Step]:
-        old, share, home = self.user_data.agents.get(name, AgentData()), new.agents.get(name, AgentData()), self._home
-        keys = sorted(key for key in {*old.facts, *share.facts} if old.facts.get(key) != share.facts.get(key))
-        changes = tuple(FactChange(key, "edit", old.facts.get(key), share.facts.get(key)) for key in keys)
-        keys = sorted(key for key in {*old.notes, *share.notes} if old.notes.get(key) != share.notes.get(key))
-        notes = tuple(NoteChange(key, "edit", old.notes.get(key), share.notes.get(key)) for key in keys)
-        for step in self._shelf(name).record_steps(home, Plan(changes, notes=notes)):
-            if step.replaces is None and step.path.exists():
-                raise BackendError(f"{os.path.relpath(step.path, home.root)} is broken and in the way; mend or move it")
-            yield step
-        if erasing or (old.turns, old.links) != (share.turns, share.links):
-            yield from turns.replacing_steps(turns.folder_of(home, name), share.turns.values(), share.links)
-        changed = (item for key, item in share.pending_items.items() if item != old.pending_items.get(key))
-        yield from review_items.steps(home, name, changed, old.pending_items.keys() - share.pending_items.keys())
+    def _find_problems(self) -> list[str]:
+        user = self._user
+        problems: list[str] = []
+        for files in self._files_by_agent.values():
+            problems += files.find_problems(user)
+        problems = list(dict.fromkeys(problems))  # Every agent reports a broken `memory.json` of the user's.
+        for path in _find_editor_copies(user):
+            problems.append(f"{user.relative_path(path)}: it looks like an editor's copy")
+        problems += erasure_state.find_problems(user)
+        for path in turn_links.find_damaged(user):
+            problems.append(
+                f"{user.relative_path(path)} is damaged; it only links kept turns to facts, "
+                "and the kept turns themselves were read"
+            )
+        return problems
 
-    def _summary_steps(self, name: str, new: UserData, *, erasing: bool) -> list[Step]:
-        shelf = self._shelf(name)
-        old = shelf.snapshot.summaries
-        wanted = new.agents.get(name, AgentData()).summaries
-        changes = {key: wanted.get(key) for key in {*old, *wanted} if old.get(key) != wanted.get(key)}
-        if (erasing or changes) and (broken := [file.path for file in shelf.summary_files if file.problem]):
-            raise BackendError(f"{broken[0]} is broken, so its summaries cannot be changed; mend it first")
-        # A file that DeerFlow left at the root may hold text that the user's own file hides.
-        hidden = [key for file in shelf.summary_files[1:] for key in file.summaries if file.summaries[key] != old[key]]
-        changes |= {key: wanted.get(key) for key in hidden if erasing}
-        return shelf.summary_steps(changes, datetime.now(UTC)) if changes else []
+    def _scope_files(self, agent_name: str) -> ScopeFiles:
+        if agent_name not in self._files_by_agent:
+            files = new_scope_files(Scope(self._user.user_id, agent_name))
+            self._files_by_agent[agent_name] = files
+            files.scan(self._user)
+        return self._files_by_agent[agent_name]
 
-    def _derived_steps(self, new: UserData) -> list[Step]:
-        """Deleted text survives in an index, and a vector says much about its text."""
-        folder = self._home.folder
-        texts = {(fact.id, fact.content) for fact in fact_versions(new.commits)}
-        reworded = {fact.id for fact in fact_versions(self.user_data.commits) if (fact.id, fact.content) not in texts}
-        for name in self._shelves:
-            old, share = self.user_data.agents.get(name, AgentData()), new.agents.get(name, AgentData())
-            same = (key for key, turn in share.turns.items() if old.turns.get(key) == turn)
-            sections = self._shelves[name].snapshot.sections.values()
-            intact = (each.id for each in sections if old.notes[each.note_id] == share.notes.get(each.note_id))
-            # The file also has the vectors of a fact's earlier texts, so those of one that lost a version go too.
-            facts = share.facts.keys() - reworded
-            vectors.prune(folder, name, [*facts, *same, *intact])
-        return [Step(folder / index.FOLDER, None)]
+    # Writing
+
+    def apply(self, writer: Writer, new: UserData, *, erasing: bool, extra_steps: Sequence[Step] = ()) -> None:
+        """Commit the difference between `user_data` and `new`, together with any `extra_steps`.
+
+        The caller has unpacked the inbox's log. With `erasing`, derived and damaged copies of the text are deleted too.
+        """
+        user = self._user
+        steps = []
+        for agent_name in {*self._files_by_agent, *new.agents}:
+            steps += self._agent_steps(agent_name, new, erasing=erasing)
+        steps += extra_steps
+        # The default agent comes last, so that its step for the user's `memory.json` replaces the other agents' steps.
+        for agent_name in sorted(self._files_by_agent, key=lambda name: name == DEFAULT_AGENT):
+            steps += self._summary_steps(agent_name, new, erasing=erasing)
+        steps += self._history_steps(new)
+        steps += self._bookkeeping_steps(new, erasing=erasing)
+        if erasing:
+            steps += inbox.erasure_steps(user, new.queued)
+            unsearchable_paths = self._damaged_paths + erasure.deerflow_copy_paths(user)
+            steps += [Step(path, None) for path in unsearchable_paths if path.exists()]
+            erasure_state.record_erasure_time(writer.data_dir, user.user_id)
+        if erasing or self._changes_turns(new):
+            # A vector says much about its text, and deleted text survives inside an index.
+            self._prune_vectors(new)
+            steps.append(Step(user.folder / INDEX_FOLDER, None))
+        steps += erasure_state.marker_steps(writer.data_dir, user.user_id, next_erasure_time(new))
+
+        # Only the last step for each path is kept, so that recovery can safely repeat them all.
+        steps_by_path = {step.path: step for step in steps}
+        if steps_by_path:
+            writer.commit(list(steps_by_path.values()), changes_records=True)
+            writer.announce_everything()
+            inbox.update_marker(writer)
+        if erasing:
+            _remove_empty_project_folders(user)
+
+    def _agent_steps(self, agent_name: str, new: UserData, *, erasing: bool) -> list[Step]:
+        """Return the steps for one agent's facts, notes, kept turns and review items."""
+        user = self._user
+        before = _agent_data(self.user_data, agent_name)
+        after = _agent_data(new, agent_name)
+        steps = self._scope_files(agent_name).record_steps(user, _plan_between(before, after))
+        for step in steps:
+            if step.expected_digest is None and step.path.exists():
+                raise BackendError(f"{user.relative_path(step.path)} is broken and in the way; fix or move it")
+        if erasing or before.turns != after.turns or before.links != after.links:
+            folder = turns.agent_folder(user, agent_name)
+            steps += turns.replace_all_steps(folder, after.turns.values())
+            steps += turn_links.replace_all_steps(folder, after.links)
+        changed_items = []
+        for item_id, item in after.pending_items.items():
+            if item != before.pending_items.get(item_id):
+                changed_items.append(item)
+        removed_ids = before.pending_items.keys() - after.pending_items.keys()
+        return steps + review_items.change_steps(user, agent_name, changed_items, removed_ids)
+
+    def _summary_steps(self, agent_name: str, new: UserData, *, erasing: bool) -> list[Step]:
+        files = self._scope_files(agent_name)
+        before = files.snapshot.summaries
+        after = _agent_data(new, agent_name).summaries
+        changes = {section: after.get(section) for section in _changed_keys(before, after)}
+        if not changes and not erasing:
+            return []
+        for file in files.summary_files:
+            if file.problem:
+                raise BackendError(f"{file.path} is broken, so its summaries cannot be changed; mend it first")
+        if erasing:
+            # A file that DeerFlow left at the root may contain text that the user's own file hides.
+            for file in files.summary_files[1:]:
+                for section, summary in file.summaries.items():
+                    if summary != before[section]:
+                        changes[section] = after.get(section)
+        if not changes:
+            return []
+        return files.summary_steps(changes, datetime.now(UTC))
+
+    def _history_steps(self, new: UserData) -> list[Step]:
+        before = {commit.id: commit for commit in self.user_data.commits}
+        after = {commit.id: commit for commit in new.commits}
+        steps = []
+        for commit_id, commit in before.items():
+            if commit != after.get(commit_id):
+                steps.append(Step(self._commit_paths_by_id[commit_id], None))
+        for commit_id, commit in after.items():
+            if commit != before.get(commit_id):
+                steps.append(history.commit_step(self._user, commit))
+        return steps
+
+    def _bookkeeping_steps(self, new: UserData, *, erasing: bool) -> list[Step]:
+        """Return the steps for the erased hashes, the audit and the receipts."""
+        user = self._user
+        old = self.user_data
+        if not erasing and new.has_additions_since(old):
+            erasure_state.require_hashes(user)  # An import that cannot tell what was erased might bring it back.
+        steps = []
+        if new.erased_hashes != old.erased_hashes:
+            steps += erasure_state.hash_steps(user, new.erased_hashes)
+        if erasing or new.audit_records != old.audit_records:
+            steps += audit.replace_all_steps(user, new.audit_records)
+        if erasing or new.receipts != old.receipts:
+            steps += receipts.keep_only_steps(user, new.receipts)
+        return steps
+
+    def _changes_turns(self, new: UserData) -> bool:
+        for agent_name, before in self.user_data.agents.items():
+            if before.turns != _agent_data(new, agent_name).turns:
+                return True
+        return False
+
+    def _prune_vectors(self, new: UserData) -> None:
+        """Delete the vectors of whatever the rewrite removes. This happens at once, ahead of the commit."""
+        # The files also have the vectors of a fact's earlier texts, so a fact that loses a version loses all of them.
+        remaining_versions = {(fact.id, fact.content) for fact in fact_versions(new.commits)}
+        ids_losing_a_version = set()
+        for fact in fact_versions(self.user_data.commits):
+            if (fact.id, fact.content) not in remaining_versions:
+                ids_losing_a_version.add(fact.id)
+
+        for agent_name, files in self._files_by_agent.items():
+            before = _agent_data(self.user_data, agent_name)
+            after = _agent_data(new, agent_name)
+            intact_ids = after.facts.keys() - ids_losing_a_version
+            for turn_id, turn in after.turns.items():
+                if before.turns.get(turn_id) == turn:
+                    intact_ids.add(turn_id)
+            for section in files.snapshot.sections.values():
+                if before.notes[section.note_id] == after.notes.get(section.note_id):
+                    intact_ids.add(section.id)
+            vectors.keep_only(self._user.folder, agent_name, intact_ids)
 
 
-def _copies(home: UserPaths) -> Iterator[str]:
-    """Describe what editors leave beside a file, such as `fact.md~`. It is not ours to delete."""
-    for base in home.base_folders:
-        beside_facts = (path for path in base.glob("agents/*/facts/**/*.md?*") if path.is_file())
-        beside_notes = (path for path in base.glob("projects/**/*.md?*") if path.is_file() and base == home.folder)
-        for path in (*beside_facts, *beside_notes, *base.glob("*memory.json?*")):
-            if path not in erasure.foreign_copies(home):
-                yield f"{os.path.relpath(path, home.root)}: it looks like an editor's copy"
+def _agent_data(user_data: UserData, agent_name: str) -> AgentData:
+    return user_data.agents.get(agent_name, AgentData())
+
+
+def _changed_keys(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    """Return, in order, the keys that were added, changed or removed."""
+    return sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
+
+
+def _plan_between(before: AgentData, after: AgentData) -> Plan:
+    """Return the plan that turns one set of facts and notes into another."""
+    fact_changes = []
+    for fact_id in _changed_keys(before.facts, after.facts):
+        fact_changes.append(FactChange(fact_id, "edit", before.facts.get(fact_id), after.facts.get(fact_id)))
+    note_changes = []
+    for note_id in _changed_keys(before.notes, after.notes):
+        note_changes.append(NoteChange(note_id, "edit", before.notes.get(note_id), after.notes.get(note_id)))
+    return Plan(tuple(fact_changes), notes=tuple(note_changes))
+
+
+def _find_editor_copies(user: UserPaths) -> list[Path]:
+    """Return what editors leave beside a file, such as `fact.md~`. These are reported, but are not ours to delete."""
+    paths = []
+    for base in user.base_folders:
+        paths += [path for path in base.glob("agents/*/facts/**/*.md?*") if path.is_file()]
+        if base == user.folder:
+            paths += [path for path in base.glob("projects/**/*.md?*") if path.is_file()]
+        paths += base.glob("*memory.json?*")
+    return [path for path in paths if path not in erasure.deerflow_copy_paths(user)]
+
+
+def _remove_empty_project_folders(user: UserPaths) -> None:
+    """Remove empty folders of notes, the deepest first, so that their names do not outlive the erased notes."""
+    for folder in sorted((user.folder / PROJECTS_FOLDER).glob("*/**"), reverse=True):
+        with suppress(OSError):
+            folder.rmdir()

@@ -1,13 +1,14 @@
-"""The file store's side of a copy between stores."""
+"""The file store's side of a copy between stores: reading everything out, and writing it into an empty store."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files import erasure_state
 from qcdoc_mem.storage.files.journal import Step
-from qcdoc_mem.storage.files.locking import Writer, lock_for_writing
+from qcdoc_mem.storage.files.locking import lock_for_writing
 from qcdoc_mem.storage.files.paths import DataDir
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import receipts, usage
@@ -16,50 +17,75 @@ from qcdoc_mem.storage.port import HashRecord, UserDump
 from qcdoc_mem.text.times import format_time, parse_time
 
 
-def pack(root: DataDir, user_id: str) -> UserDump:
-    """Return all that is kept about a user. The inbox's log becomes files, so that `traces` finds what was in it."""
-    with lock_for_writing(root, user_id) as writer:
-        inbox.unpack(writer)
-        home, dossier = writer.home, UserRewrite(writer.home).user_data
-        queue = {entry.id: disk.read(home.folder / inbox.FOLDER / entry.id) or b"" for entry in inbox.entries(home)}
-        uses = {name: usage.read_uses(home, name, {}) for name in dossier.agents}
-    return UserDump.normalized(replace(dossier, queued={}), queue, uses)
+def dump_user(data_dir: DataDir, user_id: str) -> UserDump:
+    """Return everything that is stored about a user.
+
+    The inbox's log is unpacked first, so that `read_all_hash_records` finds the thread states that were in it.
+    """
+    with lock_for_writing(data_dir, user_id) as writer:
+        inbox.unpack_log(writer)
+        user = writer.user
+        user_data = UserRewrite(user).user_data
+        queue = {}
+        for entry in inbox.list_entries(user):
+            queue[entry.id] = disk.read(inbox.entry_path(user, entry.id)) or b""
+        fact_uses = {agent_name: usage.read_fact_uses(user, agent_name, {}) for agent_name in user_data.agents}
+    return UserDump.normalized(replace(user_data, queued={}), queue, fact_uses)
 
 
-def unpack(writer: Writer, belongings: UserDump) -> None:
-    """Give them to a user who has nothing, in one commit."""
-    home = writer.home
-    steps = [receipts.step(home, receipt) for receipt in belongings.user_data.receipts]
-    steps += (Step(home.folder / inbox.FOLDER / key, data) for key, data in belongings.queue.items())
-    steps += (usage.uses_step(home, name, uses) for name, uses in belongings.fact_uses.items())
-    if belongings.queue:
-        writer.prepare()
-        inbox.mark(writer, expecting=True)
-    UserRewrite(home).apply(writer, belongings.user_data, erasing=False, also=steps)
+def restore_user(data_dir: DataDir, user_id: str, dump: UserDump) -> None:
+    """Store a dump, in one commit, for a user who has nothing here yet."""
+    with lock_for_writing(data_dir, user_id) as writer:
+        user = writer.user
+        steps = [receipts.receipt_step(user, receipt) for receipt in dump.user_data.receipts]
+        for entry_id, data in dump.queue.items():
+            steps.append(Step(inbox.entry_path(user, entry_id), data))
+        for agent_name, uses in dump.fact_uses.items():
+            steps.append(usage.fact_uses_step(user, agent_name, uses))
+        if dump.queue:
+            writer.prepare_for_write()
+            inbox.update_marker(writer, expecting_work=True)
+        UserRewrite(user).apply(writer, dump.user_data, erasing=False, extra_steps=steps)
 
 
-def traces(root: DataDir) -> Iterator[HashRecord]:
-    """Yield what outlives erasure."""
-    for key in disk.list_names(folder := root.path / fingerprints.FOLDER):
-        if key == fingerprints.THREADS:
-            for thread in disk.list_names(folder / key):
-                yield from (
-                    HashRecord("member", thread, member, "") for member in disk.list_names(folder / key / thread)
-                )
+def read_all_hash_records(data_dir: DataDir) -> Iterator[HashRecord]:
+    """Yield the records that outlive erasure: the contents of `.seen`, and the time of each user's last erasure."""
+    seen_folder = data_dir.path / fingerprints.FOLDER
+    for name in disk.list_names(seen_folder):
+        if name == fingerprints.THREADS_FOLDER:
+            yield from _read_thread_members(seen_folder / name)
         else:
-            for name in (name for name in disk.list_names(folder / key) if name.isalnum()):
-                if data := disk.read(folder / key / name):
-                    yield HashRecord("seen", key, name, data.decode(errors="replace").replace("\0", ""))
-    for path in root.locks.glob(f"*{erasure_state.STAMP}"):
-        yield HashRecord("erased", path.stem, "", format_time(datetime.fromtimestamp(int(path.stat().st_mtime), UTC)))
+            yield from _read_user_hashes(seen_folder / name)
+    for path in data_dir.locks_folder.glob(f"*{erasure_state.ERASURE_TIME_SUFFIX}"):
+        erased_at = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+        yield HashRecord("erased", path.stem, "", format_time(erased_at))
 
 
-def add_traces(root: DataDir, added: Iterable[HashRecord]) -> None:
-    """Keep those that are not there yet."""
-    root.prepare()
-    for kind, key, name, data in added:
-        folder = root.path / fingerprints.FOLDER / (fingerprints.THREADS if kind == "member" else "") / key
-        if kind == "erased":
-            erasure_state.restamp(root, key, parse_time(data))
-        elif not (folder / name).exists():
-            disk.write_atomically(folder / name, data.encode())
+def add_hash_records(data_dir: DataDir, records: Iterable[HashRecord]) -> None:
+    """Store those of the records that are not here yet."""
+    data_dir.prepare_for_write()
+    for record in records:
+        if record.kind == "erased":
+            erasure_state.copy_in_erasure_time(data_dir, record.key, parse_time(record.data))
+            continue
+        folder = data_dir.path / fingerprints.FOLDER
+        if record.kind == "member":
+            folder = folder / fingerprints.THREADS_FOLDER
+        path = folder / record.key / record.name
+        if not path.exists():
+            disk.write_atomically(path, record.data.encode())
+
+
+def _read_thread_members(threads_folder: Path) -> Iterator[HashRecord]:
+    for thread_hash in disk.list_names(threads_folder):
+        for member_hash in disk.list_names(threads_folder / thread_hash):
+            yield HashRecord("member", thread_hash, member_hash, "")
+
+
+def _read_user_hashes(user_folder: Path) -> Iterator[HashRecord]:
+    for name in disk.list_names(user_folder):
+        if not name.isalnum():  # It is not one of our records. It may be a temporary file.
+            continue
+        data = disk.read(user_folder / name)
+        if data:
+            yield HashRecord("seen", user_folder.name, name, data.decode(errors="replace").replace("\0", ""))

@@ -1,8 +1,8 @@
-"""Bringing a data directory up to today's format.
+"""Upgrading a data directory to the current format.
 
-`format.json` is raised first, with a note of the format that the data is still in, so that an earlier release writes
-nothing more. Then each user is migrated in one commit, and last the note is removed. Migrating a user again changes
-nothing, so a migration that was killed simply runs again.
+First the version in `format.json` is raised, with a note of the format that the data is still in, so that an earlier
+release writes nothing more. Then each user is migrated in one commit, and last the note is removed. Migrating a user
+again changes nothing, so a migration that was killed simply runs again.
 """
 
 import errno
@@ -17,41 +17,48 @@ from qcdoc_mem.storage.files.records import summaries
 
 logger = logging.getLogger("qcdoc_mem")
 
-_WAIT_FOR_ANOTHER_SECONDS = 3_600
-_ABOUT_THE_WHOLE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+_WAIT_FOR_OTHER_PROCESS_SECONDS = 3_600
+_WHOLE_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
-def migrate(root: DataDir) -> None:
-    """Migrate the directory if it needs that, or wait for the process that is doing so."""
-    if not _is_outdated(root):
+def migrate(data_dir: DataDir) -> None:
+    """Migrate the directory if it is outdated, or wait for another process that is doing so."""
+    if not _is_outdated(data_dir):
         return
-    with disk.locked(root.locks / "migration.lock", _WAIT_FOR_ANOTHER_SECONDS):
-        if not _is_outdated(root):
+    with disk.locked(data_dir.locks_folder / "migration.lock", _WAIT_FOR_OTHER_PROCESS_SECONDS):
+        if not _is_outdated(data_dir):
             return
-        root.record_format(migrating_from=1)
-        for user_id in dict.fromkeys(home.user_id for home in root.all_user_paths()):
-            _migrate_user(root, user_id)
-        root.record_format()
+        data_dir.write_format(migrating_from=1)
+        for user_id in dict.fromkeys(user.user_id for user in data_dir.all_user_paths()):
+            _migrate_user(data_dir, user_id)
+        data_dir.write_format()
 
 
-def _is_outdated(root: DataDir) -> bool:
-    version = root.check_format()
+def _is_outdated(data_dir: DataDir) -> bool:
+    version = data_dir.check_format()
     if version is not None:
         return version < FORMAT_VERSION
     # DeerFlow records no format, and lays its files out as format 1 does.
-    return (root.path / summaries.FILE_NAME).is_file() or any(root.path.glob(f"users/*/{summaries.FILE_NAME}"))
+    root = data_dir.path
+    return (root / summaries.FILE_NAME).is_file() or any(root.glob(f"users/*/{summaries.FILE_NAME}"))
 
 
-def _migrate_user(root: DataDir, user_id: str) -> None:
-    """One user's damaged files must not keep everyone else from writing. Their summaries then stay where they are."""
+def _migrate_user(data_dir: DataDir, user_id: str) -> None:
+    """Give a user's shared summaries to the agent that owns them.
+
+    If the user's files are damaged, the summaries stay where they are, so that everyone else can still write.
+    """
     try:
-        if problems := journal.problems(root.user_paths(user_id)):
-            logger.warning("One user's summaries stay with no agent: %s", problems[0])
+        problems = journal.find_problems(data_dir.user_paths(user_id))
+        if problems:
+            logger.warning("One user's summaries were not moved to their agent: %s", problems[0])
             return
-        with lock_for_writing(root, user_id) as writer:
-            if steps := shared_summaries.moving_steps(writer.home):
-                journal.commit(writer.home, steps, writer.announce)
+        with lock_for_writing(data_dir, user_id) as writer:
+            steps = shared_summaries.move_steps(writer.user)
+            if steps:
+                # `writer.commit` would refuse, because the directory is still in the earlier format.
+                journal.commit(writer.user, steps, writer.announce_paths)
     except OSError as error:
-        if error.errno in _ABOUT_THE_WHOLE_DISK:
+        if error.errno in _WHOLE_DISK_ERRORS:
             raise
-        logger.warning("One user's summaries stay with no agent: cannot use %s", error.filename)
+        logger.warning("One user's summaries were not moved to their agent: cannot use %s", error.filename)

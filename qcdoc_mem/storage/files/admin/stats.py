@@ -1,4 +1,4 @@
-"""Looking for what `status` should report: counts, broken files and failed work."""
+"""What `status` reports about the files: counts of records, broken files, and failed work."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,57 +19,66 @@ from qcdoc_mem.storage.port import StoreStats
 _MAX_FILES = 5_000
 
 
-def survey(root: DataDir, user_id: str | None, queued_users: Sequence[str]) -> StoreStats:
-    """Check one user whole. With no user, check all who have queued work, and others until enough has been read."""
-    broken: list[str] = []
+def collect_stats(data_dir: DataDir, user_id: str | None, queued_user_ids: Sequence[str]) -> StoreStats:
+    """Count and check one user's records, or with None those of as many users as can be read quickly.
+
+    The users in `queued_user_ids` are always checked for damage and for failed work, however many others there are.
+    """
+    problems: list[str] = []
     counts: list[Counts] = []
-    checked: set[Path] = set()
-    files = 0
-    complete = True
-    everyone = {
-        home.folder: home for home in (root.all_user_paths() if user_id is None else [root.user_paths(user_id)])
-    }
-    for home in everyone.values():
-        if files > _MAX_FILES:
-            complete = False
+    checked_folders: set[Path] = set()
+    files_read = 0
+    is_complete = True
+    for user in select_distinct_users(data_dir, user_id):
+        if files_read > _MAX_FILES:
+            is_complete = False
             break
-        checked.add(home.folder)
-        broken += damage.problems(home)
+        checked_folders.add(user.folder)
+        problems += damage.find_problems(user)
         rows: dict[str | None, Counts] = {}
-        with damage.reported(home.user_id, broken):
-            broken += root.misfiled(user_id or home.folder.name)
-            for shelf in shelves(home):
-                broken += shelf.problems(home)
-                files += 1 + len(shelf.files)
-                _count(home, shelf, rows)
+        with damage.collect_errors(user.user_id, problems):
+            problems += data_dir.find_owner_problems(user_id or user.folder.name)
+            for files in scan_scopes(user):
+                problems += files.find_problems(user)
+                files_read += 1 + len(files.record_files)
+                _add_counts(rows, user, files)
         counts += [row for row in rows.values() if row["facts"] or row["turns"] or row["notes"] or row["review"]]
-    failed: list[str] = []
-    for user in queued_users:
-        with damage.reported(user, broken):
-            home = root.user_paths(user)
-            if home.folder not in checked:
-                broken += damage.problems(home)
-            failed += inbox.problems(home)
-    return StoreStats([*queue_entries.collapse_repeats(failed), *dict.fromkeys(broken)], counts, complete)
+
+    failures: list[str] = []
+    for queued_user_id in queued_user_ids:
+        with damage.collect_errors(queued_user_id, problems):
+            user = data_dir.user_paths(queued_user_id)
+            if user.folder not in checked_folders:
+                problems += damage.find_problems(user)
+            failures += inbox.describe_failures(user)
+    return StoreStats([*queue_entries.collapse_repeats(failures), *dict.fromkeys(problems)], counts, is_complete)
 
 
-def shelves(home: UserPaths) -> Iterator[ScopeFiles]:
-    """Read each of the user's scopes afresh."""
-    for agent_name in sorted({DEFAULT_AGENT, *home.agent_names()}):
-        shelf = new_scope_files(Scope(home.user_id, agent_name))
-        shelf.scan(home)
-        yield shelf
+def select_distinct_users(data_dir: DataDir, user_id: str | None) -> list[UserPaths]:
+    """Return one user's paths, or with None everyone's, with each folder only once."""
+    users_by_folder = {user.folder: user for user in data_dir.select_user_paths(user_id)}
+    return list(users_by_folder.values())
 
 
-def _count(home: UserPaths, shelf: ScopeFiles, rows: dict[str | None, Counts]) -> None:
-    """Notes belong to no agent, and so are counted in that row."""
-    agent_name, snapshot = shelf.scope.agent_name, shelf.snapshot
-    name = public_agent_name(agent_name)
-    row = rows.setdefault(
-        name, Counts(user_id=home.user_id, agent_name=name, facts=0, categories={}, turns=0, notes=0, review=0)
-    )
+def scan_scopes(user: UserPaths) -> Iterator[ScopeFiles]:
+    """Read each of the user's scopes from disk, bypassing the cached snapshots."""
+    for agent_name in sorted({DEFAULT_AGENT, *user.agent_names()}):
+        files = new_scope_files(Scope(user.user_id, agent_name))
+        files.scan(user)
+        yield files
+
+
+def _add_counts(rows: dict[str | None, Counts], user: UserPaths, files: ScopeFiles) -> None:
+    """Add a scope's records to its agent's row. Notes belong to no agent, so they share the default agent's row."""
+    snapshot = files.snapshot
+    row_name = public_agent_name(files.scope.agent_name)
+    if row_name not in rows:
+        rows[row_name] = Counts(
+            user_id=user.user_id, agent_name=row_name, facts=0, categories={}, turns=0, notes=0, review=0
+        )
+    row = rows[row_name]
     row["facts"] += len(snapshot.facts)
-    row["categories"] |= Counter(fact.category for fact in snapshot.facts.values()).most_common()
+    row["categories"].update(Counter(fact.category for fact in snapshot.facts.values()).most_common())
     row["turns"] += len(snapshot.turns)
-    row["notes"] += sum(not is_reserved_note(note) for note in snapshot.notes.values())
-    row["review"] += len(list(review_items.folder_of(home, agent_name).glob("*.json")))
+    row["notes"] += sum(1 for note in snapshot.notes.values() if not is_reserved_note(note))
+    row["review"] += review_items.count(user, files.scope.agent_name)

@@ -1,4 +1,7 @@
-"""A user's read audit: two JSON Lines files, of which the older gives way when the newer is full."""
+"""The audit of who read a user's memory, in two JSON Lines files.
+
+Records are appended to the newer file. When that is full, it replaces the older one, which bounds the audit's size.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,39 +18,44 @@ from qcdoc_mem.storage.files.locking import Writer
 from qcdoc_mem.storage.files.paths import UserPaths
 
 FOLDER = ".audit"
-_OLDER, _NEWER = "earlier.jsonl", "reads.jsonl"
+_OLDER_FILE = "earlier.jsonl"
+_NEWER_FILE = "reads.jsonl"
 _MAX_BYTES = 500_000
 
 
-def append(writer: Writer, reads: Sequence[AuditRecord]) -> None:
-    """Add entries, unless the user has no folder."""
-    if not writer.home.folder.is_dir():
+def append(writer: Writer, records: Sequence[AuditRecord]) -> None:
+    """Add records to the audit. Nothing is written for a user who has no folder, as a read must not create one."""
+    user = writer.user
+    if not user.folder.is_dir():
         return
-    reads = drop_queries_near_erasure(reads, erasure_state.stamped_at(writer.root, writer.home.user_id))
-    writer.prepare()
-    path = writer.home.folder / FOLDER / _NEWER
+    records = drop_queries_near_erasure(records, erasure_state.read_erasure_time(writer.data_dir, user.user_id))
+    writer.prepare_for_write()
+    path = user.folder / FOLDER / _NEWER_FILE
     size = path.stat().st_size if path.exists() else 0
     if size >= _MAX_BYTES:
-        disk.move(path, path.with_name(_OLDER))
+        disk.move(path, path.with_name(_OLDER_FILE))
         size = 0
-    disk.append(path, size, _lines(reads), durable=False)
+    disk.append(path, size, _encode_lines(records), durable=False)
 
 
-def read(home: UserPaths) -> list[AuditRecord]:
-    """Return the entries, the oldest first."""
-    found = []
-    for name in (_OLDER, _NEWER):
-        for line in filter(None, (disk.read(home.folder / FOLDER / name) or b"").split(b"\n")):
-            with suppress(ValidationError):
-                found.append(codec_for(AuditRecord).validate_json(line))
-    return sorted(found, key=lambda entry: entry.at)
+def read(user: UserPaths) -> list[AuditRecord]:
+    """Return the records, the oldest first. Damaged lines are skipped."""
+    records = []
+    for name in (_OLDER_FILE, _NEWER_FILE):
+        data = disk.read(user.folder / FOLDER / name) or b""
+        for line in data.split(b"\n"):
+            if line:
+                with suppress(ValidationError):
+                    records.append(codec_for(AuditRecord).validate_json(line))
+    return sorted(records, key=lambda record: record.at)
 
 
-def steps(home: UserPaths, reads: Sequence[AuditRecord]) -> list[Step]:
-    """Return the steps that leave only these entries."""
-    return [Step(home.folder / FOLDER / _OLDER, _lines(reads) or None), Step(home.folder / FOLDER / _NEWER, None)]
+def replace_all_steps(user: UserPaths, records: Sequence[AuditRecord]) -> list[Step]:
+    """Return the steps that replace the whole audit with these records."""
+    folder = user.folder / FOLDER
+    return [Step(folder / _OLDER_FILE, _encode_lines(records) or None), Step(folder / _NEWER_FILE, None)]
 
 
-def _lines(reads: Iterable[AuditRecord]) -> bytes:
-    """The line break comes first, so that a line which was cut short spoils no other."""
-    return b"".join(b"\n" + codec_for(AuditRecord).dump_json(entry, exclude_defaults=True) for entry in reads)
+def _encode_lines(records: Iterable[AuditRecord]) -> bytes:
+    """Return records as JSON Lines. Each line break comes first, so that an interrupted line spoils no other."""
+    return b"".join(b"\n" + codec_for(AuditRecord).dump_json(record, exclude_defaults=True) for record in records)

@@ -1,10 +1,13 @@
-"""One fact as one Markdown file: YAML front matter, then the text."""
+"""The format of a fact's Markdown file: YAML front matter, and then the fact's text.
+
+The keys are DeerFlow's, with a few of our own. A person may write a file by hand with nothing but the text. Keys and
+comments that are not ours are kept in the fact's `extra`, and are written back unchanged.
+"""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,125 +17,180 @@ from qcdoc_mem.storage.files.records.front_matter import BrokenFileError, Header
 from qcdoc_mem.text.times import format_time
 from qcdoc_mem.text.words import clean_text
 
-_HEADING = re.compile(r"#[ \xa0](.*)\n+(?=.)")
-_OUR_MARK = "qcdocFormat"
-_KEYS = front_matter.keys(
+_HEADING = re.compile(r"#[ \xa0](.*)\n+(?=.)")  # A line such as `# Title`, with more text after it.
+_OUR_FORMAT_KEY = "qcdocFormat"  # Only the files that we wrote have this key.
+_KEYS = front_matter.make_key_table(
     "id", "category", "categoryExtension", "confidence", "createdAt", "updatedAt", "source", "quote", "sourceError",
     "expected_valid_days", "confirmationCount", "lastConfirmedAt", "lastReviewedAt", "replaces", "consolidatedFrom",
-    "statedAt", "textHash", "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_MARK,
+    "statedAt", "textHash", "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_FORMAT_KEY,
 )  # fmt: skip
 _DEERFLOW_CATEGORIES = set(CATEGORIES) - {"knowledge"}
 
 
 def render(fact: Fact, scope: Scope) -> bytes:
-    """Return the fact's file."""
-    extended = fact.category not in _DEERFLOW_CATEGORIES
+    """Return the content of a fact's file."""
+    extra_in_source, other_extra = _split_extra(fact.extra)
+    header = (
+        front_matter.to_yaml(_leading_values(fact))
+        + extra_in_source
+        + front_matter.to_yaml(_trailing_values(fact, scope))
+        + other_extra
+    )
+    return f"---\n{header}---\n\n{fact.content}\n".encode()
+
+
+def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
+    """Parse a fact's file, in which everything but the text is optional. Raises BrokenFileError."""
+    document = front_matter.parse(data, _KEYS)
+    header = Header(document.values)
+    if header.get_text("status").lower() not in ("", "active"):
+        raise BrokenFileError("its status is not `active`")
+    content = _strip_title(clean_text(document.body), document.values)
+    if not content:
+        raise BrokenFileError("it has no text")
+    source = _source_header(document.values.get("source"))
+    category = header.get_text("category").lower() or "context"
+    confidence = header.get("confidence", _parse_confidence, "a number from 0 to 1")
+    created_at = header.get_time("createdAt") or header.get_time("updatedAt") or modified_at
+    if category == "other":
+        category = header.get_text("categoryExtension").lower() or category
+    fact = Fact(
+        id=fact_id,
+        content=content,
+        category=category,
+        confidence=1.0 if confidence is None else confidence,
+        created_at=created_at,
+        updated_at=header.get_time("updatedAt") or created_at,
+        source=source.get_text("type") or "handwritten",
+        quote=header.get_text("quote"),
+        thread_id=source.get_text("threadId") or None,
+        message_id=source.get_text("messageId") or None,
+        avoid=header.get_text("sourceError"),
+        valid_days=header.get_int("expected_valid_days") or None,
+        confirmations=header.get_int("confirmationCount"),
+        confirmed_at=header.get_time("lastConfirmedAt"),
+        reviewed_at=header.get_time("lastReviewedAt"),
+        replaces=header.get_list("replaces"),
+        merged_from=header.get_list("consolidatedFrom"),
+        stated_at=header.get_time("statedAt"),
+        revision=header.get_int("revision") or 1,
+        extra=document.extra,
+    )
+    if header.get_text("textHash") in ("", text_hash(content)):
+        return fact
+    return replace(reword_fact(fact, content), updated_at=modified_at)  # A person has changed the text.
+
+
+def has_safe_extra(fact: Fact) -> bool:
+    """Tell whether a fact's `extra`, which may come from an import, can be written without changing other fields."""
+    try:
+        with_extra = _round_trip(fact)
+        without_extra = _round_trip(replace(fact, extra=""))
+    except BrokenFileError:
+        return False
+    return replace(with_extra, extra="") == without_extra
+
+
+def read_owner(path: Path) -> str | None:
+    """Return the user id that a fact's file records, or None if it records none or cannot be read."""
+    try:
+        owner = front_matter.parse(path.read_bytes(), _KEYS).values.get("user_id")
+    except (OSError, BrokenFileError):
+        return None
+    return owner if isinstance(owner, str) else None
+
+
+def _leading_values(fact: Fact) -> dict[str, Any]:
+    """Return the front matter up to and including `source`."""
+    values: dict[str, Any] = {"id": fact.id}
+    if fact.category in _DEERFLOW_CATEGORIES:
+        values["category"] = fact.category
+    else:
+        values["category"] = "other"
+        values["categoryExtension"] = fact.category
+    values["confidence"] = fact.confidence
+    values["createdAt"] = format_time(fact.created_at)
+    values["updatedAt"] = format_time(fact.updated_at)
+    values["source"] = {"type": fact.source, "threadId": fact.thread_id}
+    if fact.message_id:
+        values["source"]["messageId"] = fact.message_id
+    return values
+
+
+def _trailing_values(fact: Fact, scope: Scope) -> dict[str, Any]:
+    """Return the front matter that follows `source`. Optional values are left out if they are empty."""
     optional = {
         "quote": fact.quote,
         "sourceError": fact.avoid,
         "expected_valid_days": fact.valid_days,
         "confirmationCount": fact.confirmations,
-        "lastConfirmedAt": fact.confirmed_at and format_time(fact.confirmed_at),
-        "lastReviewedAt": fact.reviewed_at and format_time(fact.reviewed_at),
-        "statedAt": fact.stated_at and format_time(fact.stated_at),
+        "lastConfirmedAt": _format_optional_time(fact.confirmed_at),
+        "lastReviewedAt": _format_optional_time(fact.reviewed_at),
+        "statedAt": _format_optional_time(fact.stated_at),
         "replaces": list(fact.replaces),
         "consolidatedFrom": list(fact.merged_from),
     }
-    header = {
-        "id": fact.id,
-        **({"category": "other", "categoryExtension": fact.category} if extended else {"category": fact.category}),
-        "confidence": fact.confidence,
-        "createdAt": format_time(fact.created_at),
-        "updatedAt": format_time(fact.updated_at),
-        "source": {"type": fact.source, "threadId": fact.thread_id}
-        | ({"messageId": fact.message_id} if fact.message_id else {}),
-    }
-    rest = {
-        **{key: value for key, value in optional.items() if value},
+    values = {key: value for key, value in optional.items() if value}
+    return values | {
         "textHash": text_hash(fact.content),
         "revision": fact.revision,
         "status": "active",
         "user_id": scope.user_id,
         "agent_name": scope.agent_name,
         "schemaVersion": 2,
-        _OUR_MARK: 1,
+        _OUR_FORMAT_KEY: 1,
     }
-    first, second = front_matter.dump(header), front_matter.dump(rest)
-    in_source = "".join(takewhile(lambda line: line[0] in " \n", (f"{line}\n" for line in fact.extra.split("\n")[:-1])))
-    return f"---\n{first}{in_source}{second}{fact.extra[len(in_source) :]}---\n\n{fact.content}\n".encode()
 
 
-def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
-    """Read a fact's file, in which everything but the text is optional. Raises BrokenFileError."""
-    values, extra, body = front_matter.split(data, _KEYS)
-    header = Header(values)
-    if header.text("status").lower() not in ("", "active"):
-        raise BrokenFileError("its status is not `active`")
-    if not (content := _content(body, values)):
-        raise BrokenFileError("it has no text")
-    source = values.get("source")
-    origin = Header(source if isinstance(source, Mapping) else {"type": source})
-    category = header.text("category").lower() or "context"
-    confidence = header.read("confidence", _confidence, "a number from 0 to 1")
-    created_at = header.time("createdAt") or header.time("updatedAt") or modified_at
-    fact = Fact(
-        id=fact_id,
-        content=content,
-        category=(category == "other" and header.text("categoryExtension").lower()) or category,
-        confidence=1.0 if confidence is None else confidence,
-        created_at=created_at,
-        updated_at=header.time("updatedAt") or created_at,
-        source=origin.text("type") or "handwritten",
-        quote=header.text("quote"),
-        thread_id=origin.text("threadId") or None,
-        message_id=origin.text("messageId") or None,
-        avoid=header.text("sourceError"),
-        valid_days=header.whole("expected_valid_days") or None,
-        confirmations=header.whole("confirmationCount"),
-        confirmed_at=header.time("lastConfirmedAt"),
-        reviewed_at=header.time("lastReviewedAt"),
-        replaces=header.ids("replaces"),
-        merged_from=header.ids("consolidatedFrom"),
-        stated_at=header.time("statedAt"),
-        revision=header.whole("revision") or 1,
-        extra=extra,
-    )
-    if header.text("textHash") in ("", text_hash(content)):
-        return fact
-    return replace(reword_fact(fact, content), updated_at=modified_at)  # A person has changed the text.
+def _format_optional_time(moment: datetime | None) -> str | None:
+    return format_time(moment) if moment else None
 
 
-def has_safe_extra(fact: Fact) -> bool:
-    """Tell whether a fact's `extra`, which may come from an import, leaves the rest of its file as it was."""
-    try:
-        read = [parse(render(each, Scope("")), fact.id, fact.updated_at) for each in (fact, replace(fact, extra=""))]
-    except BrokenFileError:
-        return False
-    return replace(read[0], extra="") == read[1]
+def _split_extra(extra: str) -> tuple[str, str]:
+    """Split `extra` into its leading indented or empty lines, which belong under `source`, and the rest."""
+    length = 0
+    complete_lines = extra.split("\n")[:-1]
+    for line in complete_lines:
+        if line and not line.startswith(" "):
+            break
+        length += len(line) + len("\n")
+    return extra[:length], extra[length:]
 
 
-def owner_of(path: Path) -> str | None:
-    """Return the user id that a fact's file records, if it can be read and records one."""
-    try:
-        owner = front_matter.split(path.read_bytes(), _KEYS)[0].get("user_id")
-    except (OSError, BrokenFileError):
-        return None
-    return owner if isinstance(owner, str) else None
+def _source_header(source: object) -> Header:
+    """Return the values under `source`. A plain `source: manual` is short for its `type`."""
+    if isinstance(source, Mapping):
+        return Header(source)
+    return Header({"type": source})
 
 
-def _confidence(text: str) -> float:
+def _parse_confidence(text: str) -> float:
+    """Parse a number from 0 to 1, written as `0.8`, `0,8` or `80%`. Raises ValueError."""
     number = text.strip().replace(",", ".")
-    value = float(number[:-1]) / 100 if number.endswith("%") else float(number)
-    if not 0 <= value <= 1:
+    confidence = float(number.removesuffix("%"))
+    if number.endswith("%"):
+        confidence /= 100
+    if not 0 <= confidence <= 1:
         raise ValueError(text)
-    return value
+    return confidence
 
 
-def _content(body: str, values: Mapping[str, Any]) -> str:
-    """DeerFlow puts a title above the text. In any other file a heading is text, unless what follows repeats it."""
-    body = clean_text(body)
-    if _OUR_MARK not in values and (heading := _HEADING.match(body)):
-        rest = body[heading.end() :].strip()
-        if "schemaVersion" in values or rest.partition("\n")[0] == heading[1]:
-            return rest
+def _strip_title(body: str, values: Mapping[str, Any]) -> str:
+    """Remove the title that DeerFlow puts above a fact's text.
+
+    In a file from anywhere else, a heading is part of the text, unless the line after it only repeats it.
+    """
+    if _OUR_FORMAT_KEY in values:
+        return body
+    heading = _HEADING.match(body)
+    if not heading:
+        return body
+    rest = body[heading.end() :].strip()
+    first_line = rest.partition("\n")[0]
+    if "schemaVersion" in values or first_line == heading[1]:
+        return rest
     return body
+
+
+def _round_trip(fact: Fact) -> Fact:
+    return parse(render(fact, Scope("")), fact.id, fact.updated_at)

@@ -1,7 +1,13 @@
-"""YAML front matter, read by what each key means, with the keys that are not ours kept as text."""
+"""Reading and writing the YAML front matter of a fact's or a note's file.
+
+People edit these files, so reading is lenient. A key matches in any case, with or without underscores. Each value is
+converted according to its key, not according to YAML's guess. Keys and comments that are not ours are kept as text,
+so that they can be written back.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -14,24 +20,40 @@ from qcdoc_mem.text.words import clean_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-_OPENING = re.compile(r"\s*---[ \t]*\n")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
-_ODD_BREAK = re.compile("[\x85\u2028\u2029]")  # These end a line for YAML, and for nothing else here.
-_WIDE = 1_000_000  # Keeps each value on one line.
+_OPENING_LINE = re.compile(r"\s*---[ \t]*\n")
+_CLOSING_LINE = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+_START_OF_NON_EMPTY_LINE = re.compile(r"^(?=.)", re.MULTILINE)
+_UNICODE_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # These end a line for YAML, but for nothing else here.
+_LINE_WIDTH = 1_000_000  # This keeps each value on one line.
+_OUR_SOURCE_KEYS = ("type", "threadId", "messageId")
+
 _T = TypeVar("_T")
+_NodePairs = list[tuple[yaml.Node, yaml.Node]]
 
 
 class BrokenFileError(Exception):
-    """A file cannot be read as a record. The message says why, and holds none of its text."""
+    """A file cannot be read as a record. The message says why, and contains none of the file's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A Markdown file, split into its parts."""
+
+    values: dict[str, Any]
+    """The values of our keys. Every scalar is still a string, or None."""
+    extra: str
+    """The rest of the front matter, as YAML. Unknown keys from under `source` come first, and are indented."""
+    body: str
 
 
 class Header:
-    """Values are read by what their key means, since YAML's own guess turns `no` into false and `12:30` into 750."""
+    """Converts values according to their key, since YAML's own guess turns `no` into false and `12:30` into 750."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values
 
-    def read(self, key: str, convert: Callable[[str], _T], expected: str) -> _T | None:
+    def get(self, key: str, convert: Callable[[str], _T], expected: str) -> _T | None:
+        """Return a converted value, or None if it is empty. Raises BrokenFileError, saying what was `expected`."""
         value = self._values.get(key)
         if value is None or value == "":
             return None
@@ -42,91 +64,130 @@ class Header:
             pass
         raise BrokenFileError(f"{key} must be {expected}")
 
-    def text(self, key: str) -> str:
-        return self.read(key, clean_text, "text") or ""
+    def get_text(self, key: str) -> str:
+        """Return a text, which is empty if the key is missing."""
+        return self.get(key, clean_text, "text") or ""
 
-    def whole(self, key: str) -> int:
-        return self.read(key, int, "a whole number") or 0
+    def get_int(self, key: str) -> int:
+        """Return a whole number, which is 0 if the key is missing."""
+        return self.get(key, int, "a whole number") or 0
 
-    def time(self, key: str) -> datetime | None:
-        return self.read(key, parse_time, "a date such as 2026-03-31")
+    def get_time(self, key: str) -> datetime | None:
+        """Return a time, or None if the key is missing."""
+        return self.get(key, parse_time, "a date such as 2026-03-31")
 
-    def ids(self, key: str) -> tuple[str, ...]:
-        value = self._values.get(key) or []
-        return tuple(clean_text(str(item)) for item in (value if isinstance(value, list) else [value]))
-
-
-def keys(*names: str) -> dict[str, str]:
-    """Return our keys by the form in which any case, with or without underscores, matches."""
-    return {_folded(name): name for name in names}
-
-
-def dump(values: Mapping[str, Any]) -> str:
-    """Return values as YAML, in order."""
-    return str(yaml.dump(values, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=_WIDE))
+    def get_list(self, key: str) -> tuple[str, ...]:
+        """Return a list of texts. A single value counts as a list of one."""
+        items = self._values.get(key) or []
+        if not isinstance(items, list):
+            items = [items]
+        return tuple(clean_text(str(item)) for item in items)
 
 
-def decoded(data: bytes) -> str:
-    """Return a file's text. Raises BrokenFileError."""
+def make_key_table(*keys: str) -> dict[str, str]:
+    """Return the table that `parse` uses to recognise our keys, such as `{"createdat": "createdAt"}`."""
+    return {_normalize_key(key): key for key in keys}
+
+
+def to_yaml(values: Mapping[str, Any]) -> str:
+    """Return values as YAML, in the order given."""
+    return str(yaml.dump(values, Dumper=_DUMPER, sort_keys=False, allow_unicode=True, width=_LINE_WIDTH))
+
+
+def decode(data: bytes) -> str:
+    """Return a file's text. Raises BrokenFileError if it is not text."""
     try:
         return decode_text(data)
     except InvalidRequestError as error:
         raise BrokenFileError(str(error)) from None
 
 
-def split(data: bytes, known: Mapping[str, str], also: Collection[str] = ()) -> tuple[dict[str, Any], str, str]:
-    """Return the `known` keys' values, the rest of the front matter as YAML, and the body. Raises BrokenFileError.
+def parse(data: bytes, key_table: Mapping[str, str], foreign_keys: Collection[str] = ()) -> Document:
+    """Split a file into the values of our keys, the rest of its front matter, and its body. Raises BrokenFileError.
 
-    The keys in `also` are among both the values and the rest.
+    `foreign_keys` are other programs' keys that we read too. They appear both among the values and in the rest.
     """
-    text = decoded(data)
-    if not (opening := _OPENING.match(text)):
-        return {}, "", text
-    if not (closing := _CLOSING.search(text, opening.end())):
+    text = decode(data)
+    opening = _OPENING_LINE.match(text)
+    if not opening:
+        return Document(values={}, extra="", body=text)
+    closing = _CLOSING_LINE.search(text, opening.end())
+    if not closing:
         raise BrokenFileError("its front matter has no closing `---`")
-    front = text[opening.end() : closing.start()]
     try:
-        return *_sort_keys(front, known, also), text[closing.end() :]
+        values, extra = _separate_keys(text[opening.end() : closing.start()], key_table, foreign_keys)
     except (yaml.YAMLError, RecursionError) as error:
+        problem = "its front matter is not valid YAML"
         mark = getattr(error, "problem_mark", None)
-        where = f" near line {mark.context_line + 1 + opening[0].count(chr(10))}" if mark else ""
-        raise BrokenFileError(f"its front matter is not valid YAML{where}") from None
+        if mark:
+            lines_above = opening[0].count("\n")
+            problem += f" near line {lines_above + mark.line + 1}"
+        raise BrokenFileError(problem) from None
+    return Document(values, extra, body=text[closing.end() :])
 
 
-def _sort_keys(front: str, known: Mapping[str, str], also: Collection[str]) -> tuple[dict[str, Any], str]:
-    root = yaml.compose(front, _LOADER)
-    if root is not None and not isinstance(root, yaml.MappingNode):
-        raise BrokenFileError("its front matter is not a list of `key: value` lines")
-    ours, others, in_source = {}, [], []
-    for name, node in root.value if root else ():
-        if key := known.get(folded := _folded(str(name.value))):
-            ours[key] = _plain(node)
-            if key == "source" and isinstance(node, yaml.MappingNode):
-                in_source = [pair for pair in node.value if pair[0].value not in ("type", "threadId", "messageId")]
+def _separate_keys(
+    yaml_text: str, key_table: Mapping[str, str], foreign_keys: Collection[str]
+) -> tuple[dict[str, Any], str]:
+    """Return the values of the keys that we read, and everything that is not ours as YAML."""
+    values = {}
+    unknown_pairs: _NodePairs = []
+    unknown_source_pairs: _NodePairs = []
+    for key_node, value_node in _top_level_pairs(yaml_text):
+        normalized_key = _normalize_key(str(key_node.value))
+        key = key_table.get(normalized_key)
+        if key:
+            values[key] = _to_plain_value(value_node)
+            if key == "source" and isinstance(value_node, yaml.MappingNode):
+                unknown_source_pairs = _unknown_source_pairs(value_node)
         else:
-            others.append((name, node))
-            ours |= {folded: _plain(node)} if folded in also else {}
-    comments = "".join(f"{line}\n" for line in _ODD_BREAK.sub("\n", front).split("\n") if line.startswith("#"))
-    return ours, re.sub(r"(?m)^(?=.)", "  ", _serialized(in_source)) + comments + _serialized(others)
+            unknown_pairs.append((key_node, value_node))
+            if normalized_key in foreign_keys:
+                values[normalized_key] = _to_plain_value(value_node)
+    under_source = _START_OF_NON_EMPTY_LINE.sub("  ", _serialize(unknown_source_pairs))
+    return values, under_source + _comment_lines(yaml_text) + _serialize(unknown_pairs)
 
 
-def _serialized(pairs: list[tuple[yaml.Node, yaml.Node]]) -> str:
+def _top_level_pairs(yaml_text: str) -> _NodePairs:
+    root = yaml.compose(yaml_text, _LOADER)
+    if root is None:
+        return []
+    if not isinstance(root, yaml.MappingNode):
+        raise BrokenFileError("its front matter is not a list of `key: value` lines")
+    return list(root.value)
+
+
+def _unknown_source_pairs(source: yaml.MappingNode) -> _NodePairs:
+    return [(key, value) for key, value in source.value if key.value not in _OUR_SOURCE_KEYS]
+
+
+def _comment_lines(yaml_text: str) -> str:
+    lines = _UNICODE_LINE_BREAK.sub("\n", yaml_text).split("\n")
+    return "".join(f"{line}\n" for line in lines if line.startswith("#"))
+
+
+def _serialize(pairs: _NodePairs) -> str:
     if not pairs:
         return ""
     mapping = yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
-    text = str(yaml.serialize(mapping, Dumper=_DUMPER, allow_unicode=True, width=_WIDE))
-    if _ODD_BREAK.search(text):
-        text = str(yaml.serialize(mapping, Dumper=_DUMPER, width=_WIDE))
-    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+    text = str(yaml.serialize(mapping, Dumper=_DUMPER, allow_unicode=True, width=_LINE_WIDTH))
+    if _UNICODE_LINE_BREAK.search(text):  # Without `allow_unicode`, they are escaped.
+        text = str(yaml.serialize(mapping, Dumper=_DUMPER, width=_LINE_WIDTH))
+    if text.endswith("\n...\n"):  # YAML's mark for the end of a document would close the front matter.
+        return text.removesuffix("...\n")
+    return text
 
 
-def _plain(node: yaml.Node) -> Any:
+def _to_plain_value(node: yaml.Node) -> Any:
+    """Return a node as dicts, lists, strings and None, without guessing at numbers, dates or booleans."""
     if isinstance(node, yaml.MappingNode):
-        return {str(name.value): _plain(value) for name, value in node.value}
+        return {str(key.value): _to_plain_value(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item) for item in node.value]
-    return None if node.tag.endswith(":null") else node.value
+        return [_to_plain_value(item) for item in node.value]
+    if node.tag.endswith(":null"):
+        return None
+    return node.value
 
 
-def _folded(name: str) -> str:
-    return name.lower().replace("_", "")
+def _normalize_key(key: str) -> str:
+    return key.lower().replace("_", "")

@@ -1,4 +1,7 @@
-"""A user's history: one JSON file for each commit, with every record's before and after."""
+"""A user's history: one JSON file for each commit, with each changed record as it was before and after.
+
+The files are named by their time, as in `.history/2026-03/31T090000000000-<commit id>.json`, so they sort in order.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -10,26 +13,30 @@ from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files.journal import Step
-from qcdoc_mem.storage.files.paths import UserPaths, file_name
+from qcdoc_mem.storage.files.paths import UserPaths, safe_file_name
 
-_FIRST_YEAR = 2000  # An earlier one may have fewer digits, and would not sort.
-
-
-def step(home: UserPaths, commit: Commit) -> Step:
-    """Return the step that records a commit."""
-    path = home.folder / ".history" / f"{commit.at:%Y-%m}" / file_name(f"{commit.at:%dT%H%M%S%f}-{commit.id}", ".json")
-    return Step(path, codec_for(Commit).dump_json(commit))
+_FOLDER = ".history"
+_FIRST_YEAR = 2000  # An earlier year may be written with fewer digits, and would not sort with the others.
 
 
-def paths(folder: Path, since: datetime | None = None) -> Iterator[Path]:
-    """Yield the history files of a user's folder, the newest first."""
-    oldest = f"{since.astimezone(UTC):%Y-%m/%dT%H%M%S%f}" if since and since.year > _FIRST_YEAR else ""
-    for month in reversed(disk.list_names(folder / ".history")):
-        for name in reversed(disk.list_names(folder / ".history" / month)):
-            if f"{month}/{name}" < oldest:
+def commit_step(user: UserPaths, commit: Commit) -> Step:
+    """Return the step that adds a commit to the history."""
+    name = safe_file_name(f"{commit.at:%dT%H%M%S%f}-{commit.id}", ".json")
+    return Step(user.folder / _FOLDER / f"{commit.at:%Y-%m}" / name, codec_for(Commit).dump_json(commit))
+
+
+def commit_paths(user_folder: Path, since: datetime | None = None) -> Iterator[Path]:
+    """Yield the files of a user's commits, the newest first, going back no further than `since`."""
+    oldest_name = ""
+    if since and since.year > _FIRST_YEAR:
+        oldest_name = f"{since.astimezone(UTC):%Y-%m/%dT%H%M%S%f}"
+    folder = user_folder / _FOLDER
+    for month in reversed(disk.list_names(folder)):
+        for name in reversed(disk.list_names(folder / month)):
+            if f"{month}/{name}" < oldest_name:
                 return
             if name.endswith(".json"):
-                yield folder / ".history" / month / name
+                yield folder / month / name
 
 
 def read(path: Path) -> Commit | None:

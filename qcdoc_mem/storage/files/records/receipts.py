@@ -1,4 +1,7 @@
-"""A user's recent receipts. They hold rejected text, so they are few and they expire."""
+"""A user's recent receipts: one JSON file each, named by its time so that they sort in order.
+
+Receipts contain rejected text, so only a few are kept, and they expire.
+"""
 
 import json
 from collections.abc import Iterable
@@ -15,41 +18,61 @@ from qcdoc_mem.text.times import parse_time
 FOLDER = ".receipts"
 
 
-def step(home: UserPaths, receipt: Receipt) -> Step:
-    """Return the step that keeps a receipt."""
-    name = f"{_stamp(parse_time(receipt['at']))}-{receipt['id']}.json"
-    return Step(home.folder / FOLDER / name, json.dumps(receipt, ensure_ascii=False).encode())
+def receipt_step(user: UserPaths, receipt: Receipt) -> Step:
+    """Return the step that stores a receipt."""
+    name = f"{_name_prefix(parse_time(receipt['at']))}-{receipt['id']}.json"
+    return Step(user.folder / FOLDER / name, json.dumps(receipt, ensure_ascii=False).encode())
 
 
-def overdue(home: UserPaths) -> list[str]:
-    """Return the names of the receipts that are too old or too many."""
-    names, oldest = disk.list_names(home.folder / FOLDER), _stamp(datetime.now(UTC) - retention.RECEIPT_RETENTION)
-    return [name for at, name in enumerate(names) if name < oldest or at < len(names) - retention.MAX_RECEIPTS]
-
-
-def prune(home: UserPaths) -> None:
-    """Remove them. The user's lock is held."""
-    for name in overdue(home):
-        disk.remove(home.folder / FOLDER / name)
-
-
-def only(home: UserPaths, receipts: Iterable[Receipt]) -> list[Step]:
-    """Return the steps that leave these receipts, and no other or damaged one."""
-    wanted = {each.path: each for each in (step(home, receipt) for receipt in receipts)}
-    paths = (home.folder / FOLDER / name for name in disk.list_names(home.folder / FOLDER))
-    return [new for path in paths if (new := wanted.get(path, Step(path, None))).data != disk.read(path)]
-
-
-def read(home: UserPaths, since: datetime | None = None) -> list[Receipt]:
-    """Return the receipts from `since` on, the oldest first."""
-    expired = datetime.now(UTC) - retention.RECEIPT_RETENTION
-    found, oldest = [], _stamp(max(since or expired, expired))
-    for name in disk.list_names(home.folder / FOLDER):
-        if name >= oldest:
+def read(user: UserPaths, since: datetime | None = None) -> list[Receipt]:
+    """Return the receipts from `since` on, the oldest first. Expired and damaged ones are left out."""
+    start = _expiry_time()
+    if since:
+        start = max(since, start)
+    oldest_name = _name_prefix(start)
+    receipts = []
+    for name in disk.list_names(user.folder / FOLDER):
+        if name >= oldest_name:
             with suppress(ValueError):
-                found.append(json.loads(disk.read(home.folder / FOLDER / name) or b""))
-    return found
+                receipts.append(json.loads(disk.read(user.folder / FOLDER / name) or b""))
+    return receipts
 
 
-def _stamp(moment: datetime) -> str:
+def find_expired(user: UserPaths) -> list[str]:
+    """Return the file names of the receipts that are too old, or that exceed the number that is kept."""
+    names = disk.list_names(user.folder / FOLDER)
+    oldest_name = _name_prefix(_expiry_time())
+    excess_count = len(names) - retention.MAX_RECEIPTS
+    return [name for position, name in enumerate(names) if name < oldest_name or position < excess_count]
+
+
+def delete_expired(user: UserPaths) -> None:
+    """Delete the receipts that `find_expired` returns. The caller holds the user's lock."""
+    for name in find_expired(user):
+        disk.remove(user.folder / FOLDER / name)
+
+
+def keep_only_steps(user: UserPaths, receipts: Iterable[Receipt]) -> list[Step]:
+    """Return the steps that update the stored receipts that are among these, and delete every other file.
+
+    A receipt that is not stored already is not added.
+    """
+    steps_by_path = {}
+    for receipt in receipts:
+        step = receipt_step(user, receipt)
+        steps_by_path[step.path] = step
+    steps = []
+    for name in disk.list_names(user.folder / FOLDER):
+        path = user.folder / FOLDER / name
+        step = steps_by_path.get(path, Step(path, None))
+        if step.data != disk.read(path):
+            steps.append(step)
+    return steps
+
+
+def _expiry_time() -> datetime:
+    return datetime.now(UTC) - retention.RECEIPT_RETENTION
+
+
+def _name_prefix(moment: datetime) -> str:
     return f"{moment:%Y%m%dT%H%M%S%f}"

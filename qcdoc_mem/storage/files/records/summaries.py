@@ -1,6 +1,9 @@
-"""`memory.json`: one agent's six summaries, a revision, and the exact user id.
+"""The format of `memory.json`: one agent's six summaries, a revision number, and the exact user id.
 
-The file in a user's folder is the default agent's, and each named agent has one in its own folder.
+The file in a user's folder belongs to the default agent, and each named agent has one in its own folder:
+
+    {"version": "2.0", "userId": "ada", "revision": 7, "lastUpdated": "...",
+     "user": {"workContext": {"summary": "A potter.", "updatedAt": "..."}, ...}, "history": {...}}
 """
 
 import json
@@ -19,56 +22,56 @@ from qcdoc_mem.text.times import format_time, parse_time
 from qcdoc_mem.text.words import clean_text
 
 FILE_NAME = "memory.json"
-_GROUPS = {"user": SUMMARY_SECTIONS[:3], "history": SUMMARY_SECTIONS[3:]}
+_SECTIONS_BY_GROUP = {"user": SUMMARY_SECTIONS[:3], "history": SUMMARY_SECTIONS[3:]}
 
 
 @dataclass(frozen=True, slots=True)
 class SummaryFile:
-    """The file as it was read. One that is missing is empty; one that is broken has a `problem`."""
+    """A `memory.json` as it was read. A missing file is empty, and a broken one has a `problem`."""
 
     path: Path
     digest: str | None = None
     document: Mapping[str, Any] = field(default_factory=dict)
+    """The whole of the JSON, including keys that are not ours."""
     summaries: Mapping[str, Summary] = field(default_factory=dict)
+    """The sections that have any text."""
     problem: str | None = None
 
     @property
     def user_id(self) -> str | None:
-        """The id that the file records."""
-        owner = self.document.get("userId")
-        return owner if isinstance(owner, str) else None
+        """The user id that the file records, if any."""
+        user_id = self.document.get("userId")
+        return user_id if isinstance(user_id, str) else None
 
-    def revised(self, changes: Mapping[str, Summary | None], now: datetime, user_id: str | None) -> bytes:
-        """Return the next revision of the file, with whatever else it held."""
+    def render_next_revision(self, changes: Mapping[str, Summary | None], now: datetime, user_id: str | None) -> bytes:
+        """Return the file with these sections changed and its revision raised. Keys that are not ours are kept.
+
+        A change of None empties its section. With no `user_id`, the one that the file records is left as it is.
+        """
+        document = {"version": "2.0", **self.document}
+        if user_id:
+            document["userId"] = user_id
         revision = self.document.get("revision")
-        document = {
-            "version": "2.0",
-            **self.document,
-            **({"userId": user_id} if user_id else {}),
-            "revision": revision + 1 if isinstance(revision, int) else 1,
-            "lastUpdated": format_time(now),
-        }
-        for group, sections in _GROUPS.items():
-            entries = document[group] = dict(document.get(group) or {})
+        document["revision"] = revision + 1 if isinstance(revision, int) else 1
+        document["lastUpdated"] = format_time(now)
+        for group, sections in _SECTIONS_BY_GROUP.items():
+            entries = dict(document.get(group) or {})
             for section in sections:
                 if section in changes or section not in entries:
-                    summary, old = changes.get(section) or Summary(""), entries.get(section)
-                    written = format_time(summary.updated_at) if summary.updated_at else ""
-                    entries[section] = (old if isinstance(old, dict) else {}) | {
-                        "summary": summary.text,
-                        "updatedAt": written,
-                    }
+                    entries[section] = _updated_entry(entries.get(section), changes.get(section) or Summary(""))
+            document[group] = entries
         return json.dumps(document, ensure_ascii=False, indent=2).encode(errors="replace") + b"\n"
 
 
 def read(path: Path) -> SummaryFile:
-    """Read the file. This never raises for what the file holds."""
+    """Read a `memory.json`. Bad content never raises an error: it is described in the result's `problem`."""
     data = None
     try:
-        if (data := disk.read(path)) is None:
+        data = disk.read(path)
+        if data is None:
             return SummaryFile(path)
         document = json.loads(decode_text(data), strict=False)
-        return SummaryFile(path, disk.digest(data), document, _summaries(document))
+        return SummaryFile(path, disk.digest(data), document, _parse_summaries(document))
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}: not valid JSON ({error.msg})"
     except (InvalidRequestError, ValueError, RecursionError) as error:
@@ -78,19 +81,38 @@ def read(path: Path) -> SummaryFile:
     return SummaryFile(path, disk.digest(data), problem=problem)
 
 
-def _summaries(document: object) -> dict[str, Summary]:
-    if not isinstance(document, dict) or not all(isinstance(document.get(group) or {}, dict) for group in _GROUPS):
+def _updated_entry(old_entry: object, summary: Summary) -> dict[str, Any]:
+    entry = dict(old_entry) if isinstance(old_entry, dict) else {}
+    entry["summary"] = summary.text
+    entry["updatedAt"] = format_time(summary.updated_at) if summary.updated_at else ""
+    return entry
+
+
+def _parse_summaries(document: object) -> dict[str, Summary]:
+    """Return the sections that have any text. Raises ValueError if the document has the wrong shape."""
+    if not isinstance(document, dict) or not _has_valid_groups(document):
         raise ValueError("it must be an object whose `user` and `history` are objects")
-    found = {}
-    for group, sections in _GROUPS.items():
+    summaries = {}
+    for group, sections in _SECTIONS_BY_GROUP.items():
+        entries = document.get(group) or {}
         for section in sections:
-            entry = (document.get(group) or {}).get(section)
-            entry = entry if isinstance(entry, dict) else {"summary": entry}
-            if not isinstance(text := entry.get("summary") or "", str):
-                raise ValueError(f"the summary of {section} must be text")
-            updated_at = None
-            with suppress(ValueError):
-                updated_at = parse_time(entry.get("updatedAt"))
-            if text := clean_text(text):
-                found[section] = Summary(text, updated_at)
-    return found
+            summary = _parse_entry(section, entries.get(section))
+            if summary.text:
+                summaries[section] = summary
+    return summaries
+
+
+def _has_valid_groups(document: dict[str, Any]) -> bool:
+    return all(isinstance(document.get(group) or {}, dict) for group in _SECTIONS_BY_GROUP)
+
+
+def _parse_entry(section: str, entry: Any) -> Summary:
+    if not isinstance(entry, dict):  # A person may write the text alone, with no object around it.
+        entry = {"summary": entry}
+    text = entry.get("summary") or ""
+    if not isinstance(text, str):
+        raise ValueError(f"the summary of {section} must be text")
+    updated_at = None
+    with suppress(ValueError):
+        updated_at = parse_time(entry.get("updatedAt"))
+    return Summary(clean_text(text), updated_at)
