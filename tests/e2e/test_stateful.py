@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -15,104 +16,134 @@ from tests.support.common import add, fact_file, files_holding, user
 pytestmark = [pytest.mark.usefixtures("no_rescan_delay"), pytest.mark.slow]
 
 
-class Memory(RuleBasedStateMachine):
-    """The model is each fact's word by id, and for each commit the words before and after. No word is used twice."""
+@dataclass(frozen=True)
+class Change:
+    """A fact's word before and after a commit. None means that the fact did not exist."""
+
+    fact_id: str
+    before: str | None
+    after: str | None
+
+
+class MemoryMachine(RuleBasedStateMachine):
+    """Every version of a fact ends in a random word that is used only once, and the model keeps track of those."""
 
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.root = Path(self.folder.name) / "memory"
         self.memory = open_memory(storage_path=self.root, keep_conversations_days=1)
-        self.facts, self.commits, self.words, self.erased, self.said = {}, {}, {}, set(), []
+        self.facts = {}  # The word of each current fact, by its id.
+        self.commits = {}  # The `Change` that each commit made, by the commit's id.
+        self.all_words = {}  # Every word that a fact has had, by its id, until the fact is erased.
+        self.erased_words = set()
+        self.conversations = []
         self.random = random.Random(0)
 
     def teardown(self):
         self.memory.close()
         self.folder.cleanup()
 
-    def word(self):
+    def new_word(self):
         return "".join(self.random.choices("bcdfghjkmnpqrtvwxz", k=10)).capitalize()
 
-    def committed(self, changes):
-        latest = self.memory.history(limit=1)["commits"][0]["id"]
-        assert latest not in self.commits
-        self.commits[latest] = {key: (self.facts.get(key), word) for key, word in changes.items()}
-        for key, word in changes.items():
-            self.words.setdefault(key, set()).update(filter(None, (word, self.facts.pop(key, None))))
-            self.facts |= {key: word} if word else {}
+    def record_commit(self, fact_id, word):
+        """Check that the store has a new commit, and record in the model that it gave a fact this word."""
+        commit_id = self.memory.history(limit=1)["commits"][0]["id"]
+        assert commit_id not in self.commits
+        old_word = self.facts.pop(fact_id, None)
+        self.commits[commit_id] = Change(fact_id, old_word, word)
+        self.all_words.setdefault(fact_id, set()).update({old_word, word} - {None})
+        if word:
+            self.facts[fact_id] = word
 
-    def pick(self, data, among):
-        """By position, since ids are random and a run must be repeatable."""
-        return list(among)[data.draw(st.integers(0, len(among) - 1))]
+    def pick(self, data, ids):
+        """Choose an id by its position, since ids are random and a run must be repeatable."""
+        return list(ids)[data.draw(st.integers(0, len(ids) - 1))]
 
     @rule()
     def save(self):
-        word = self.word()
-        self.committed({self.memory.remember(f"I live in {word}")["id"]: word})
+        word = self.new_word()
+        self.record_commit(self.memory.remember(f"I live in {word}")["id"], word)
 
     @rule()
     def extract(self):
-        self.said.append([user(f"I have a friend called {(word := self.word())}.")])
-        text = self.said[-1][0]["content"][:-1]
-        receipt = self.memory.propose(self.said[-1], {"add": [add(text, text)]}, thread_id=word.lower()[::-1])
-        self.committed({receipt["applied"][0]["id"]: word})
+        word = self.new_word()
+        text = f"I have a friend called {word}"
+        messages = [user(f"{text}.")]
+        self.conversations.append(messages)
+        receipt = self.memory.propose(messages, {"add": [add(text, text)]}, thread_id=word.lower()[::-1])
+        self.record_commit(receipt["applied"][0]["id"], word)
 
     @rule()
     def queue(self):
-        self.said.append([user(f"I am allergic to {(word := self.word())}.")])
-        self.memory.remember_conversation(self.said[-1])
-        self.committed({self.memory.flush()["receipts"][-1]["applied"][0]["id"]: word})
+        word = self.new_word()
+        messages = [user(f"I am allergic to {word}.")]
+        self.conversations.append(messages)
+        self.memory.remember_conversation(messages)
+        receipt = self.memory.flush()["receipts"][-1]
+        self.record_commit(receipt["applied"][0]["id"], word)
 
-    @precondition(lambda self: self.erased)
+    @precondition(lambda self: self.erased_words)
     @rule()
     def send_the_erased_turns_again(self):
-        for messages in self.said:
-            if any(word in messages[0]["content"] for word in self.erased):
+        for messages in self.conversations:
+            if any(word in messages[0]["content"] for word in self.erased_words):
                 self.memory.remember_conversation(messages, thread_id="again", again=True)
         assert self.memory.flush()["ok"]
 
     @precondition(lambda self: self.facts)
     @rule(data=st.data())
     def edit(self, data):
-        key, word = self.pick(data, self.facts), self.word()
-        self.memory.update_fact(key, content=f"I work at {word}")
-        self.committed({key: word})
+        fact_id = self.pick(data, self.facts)
+        word = self.new_word()
+        self.memory.update_fact(fact_id, content=f"I work at {word}")
+        self.record_commit(fact_id, word)
 
     @precondition(lambda self: self.facts)
     @rule(data=st.data())
     def edit_by_hand(self, data):
-        key, word = self.pick(data, self.facts), self.word()
-        path = fact_file(self.root, key)
+        fact_id = self.pick(data, self.facts)
+        word = self.new_word()
+        path = fact_file(self.root, fact_id)
         path.write_text(f"{path.read_text().rpartition('---')[0]}---\nI sail to {word}\n")
-        self.facts[key] = word
+        self.facts[fact_id] = word
         # Text that was only ever written and overwritten by hand is unknown to history, and so to erasure.
-        recorded = {each for changes in self.commits.values() for each in changes.get(key, ()) if each}
-        self.words[key] = recorded | {word}
+        known_words = {word}
+        for change in self.commits.values():
+            if change.fact_id == fact_id:
+                known_words |= {change.before, change.after}
+        self.all_words[fact_id] = known_words - {None}
 
     @precondition(lambda self: self.facts)
     @rule(data=st.data())
     def delete(self, data):
-        self.memory.delete_fact(key := self.pick(data, self.facts))
-        self.committed({key: None})
+        fact_id = self.pick(data, self.facts)
+        self.memory.delete_fact(fact_id)
+        self.record_commit(fact_id, None)
 
     @precondition(lambda self: self.commits)
     @rule(data=st.data())
     def undo(self, data):
-        ((key, (before, after)),) = self.commits[commit_id := self.pick(data, self.commits)].items()
-        now, result = self.facts.get(key), self.memory.undo(commit_id)
-        clash = now not in (before, after) and bool(now or before)
-        assert [each["id"] for each in result["conflicts"]] == [key] * clash
-        assert bool(result["commit_id"]) == (now == after)
-        if now == after:
-            self.committed({key: before})
+        commit_id = self.pick(data, self.commits)
+        change = self.commits[commit_id]
+        current_word = self.facts.get(change.fact_id)
+        result = self.memory.undo(commit_id)
+        has_conflict = current_word not in (change.before, change.after)
+        assert [conflict["id"] for conflict in result["conflicts"]] == ([change.fact_id] if has_conflict else [])
+        assert bool(result["commit_id"]) == (current_word == change.after)
+        if current_word == change.after:
+            self.record_commit(change.fact_id, change.before)
 
-    @precondition(lambda self: self.words)
+    @precondition(lambda self: self.all_words)
     @rule(data=st.data())
     def erase(self, data):
-        self.memory.delete_fact(key := self.pick(data, self.words), erase=True)
-        self.erased |= self.words.pop(key)
-        self.facts.pop(key, None)
-        for commit_id in [each for each, changes in self.commits.items() if key in changes]:
+        fact_id = self.pick(data, self.all_words)
+        self.memory.delete_fact(fact_id, erase=True)
+        self.erased_words |= self.all_words.pop(fact_id)
+        self.facts.pop(fact_id, None)
+        erased_commit_ids = [commit_id for commit_id, change in self.commits.items() if change.fact_id == fact_id]
+        for commit_id in erased_commit_ids:
             del self.commits[commit_id]
             with pytest.raises(QcdocMemError, match="no commit"):
                 self.memory.undo(commit_id)
@@ -124,17 +155,18 @@ class Memory(RuleBasedStateMachine):
 
     @invariant()
     def the_store_agrees_with_the_model(self):
-        assert {
-            fact["id"]: fact["content"].split()[-1].rstrip(".") for fact in self.memory.get()["facts"]
-        } == self.facts
+        stored_words = {fact["id"]: fact["content"].split()[-1].rstrip(".") for fact in self.memory.get()["facts"]}
+        assert stored_words == self.facts
         assert [commit["id"] for commit in self.memory.history(limit=1_000)["commits"]] == list(self.commits)[::-1]
-        for key, words in self.words.items():
+        for fact_id, words in self.all_words.items():
             for word in words:
-                found = self.memory.search(word)["results"]
-                assert [hit["id"] for hit in found if hit["kind"] == "fact"] == [key] * (self.facts.get(key) == word)
-                assert not found or self.facts.get(key) == word
-        assert not [word for word in self.erased if files_holding(self.root, word.lower())]
+                hits = self.memory.search(word)["results"]
+                if self.facts.get(fact_id) == word:
+                    assert [hit["id"] for hit in hits if hit["kind"] == "fact"] == [fact_id]
+                else:
+                    assert hits == []
+        assert not [word for word in self.erased_words if files_holding(self.root, word.lower())]
 
 
-TestMemory = Memory.TestCase
+TestMemory = MemoryMachine.TestCase
 TestMemory.settings = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])

@@ -20,15 +20,18 @@ def memory(opened, root):
     return memory
 
 
-def repacked(source, target, change):
+def repack(source, target, change):
+    """Copy a backup with its files changed. A file whose data is None becomes a symbolic link."""
     with tarfile.open(source) as old:
         files = {entry.name: old.extractfile(entry).read() for entry in old}
     with tarfile.open(target, "w:gz") as new:
         for name, data in change(files).items():
             entry = tarfile.TarInfo(name)
-            entry.size, entry.type, entry.linkname = (
-                (0, tarfile.SYMTYPE, "elsewhere") if data is None else (len(data), tarfile.REGTYPE, "")
-            )
+            if data is None:
+                entry.type = tarfile.SYMTYPE
+                entry.linkname = "elsewhere"
+            else:
+                entry.size = len(data)
             new.addfile(entry, io.BytesIO(data or b""))
     return target
 
@@ -58,7 +61,7 @@ def test_a_restore_brings_everything_back_for_open_readers_and_keeps_what_it_rep
     assert (root / "guard-block.txt").exists()
 
 
-def test_a_backup_taken_among_writers_holds_only_whole_commits(memory, opened, root, tmp_path):
+def test_a_backup_taken_among_writers_contains_only_whole_commits(memory, opened, root, tmp_path):
     code = """
         import itertools, sys, qcdoc_mem
         memory = qcdoc_mem.open_memory(storage_path=sys.argv[1], max_facts=100_000)
@@ -89,34 +92,42 @@ def test_facts_in_a_linked_folder_are_backed_up(memory, opened, root, tmp_path):
     (root / "users/ada/agents/notes").mkdir()
     (root / "users/ada/agents/notes/facts").symlink_to(tmp_path / "vault")
     memory.backup(tmp_path / "b.tgz")
-    (copy := opened(storage_path=tmp_path / "copy")).restore(tmp_path / "b.tgz")
+    copy = opened(storage_path=tmp_path / "copy")
+    copy.restore(tmp_path / "b.tgz")
     assert contents(copy, user_id="ada", agent_name="notes") == ["Sails"]
 
 
-def newer(files):
-    return files | {"manifest.json": json.dumps(json.loads(files["manifest.json"]) | {"qcdoc-mem": 99}).encode()}
+def with_newer_format(files):
+    manifest = json.loads(files["manifest.json"])
+    manifest["qcdoc-mem"] = 99
+    return files | {"manifest.json": json.dumps(manifest).encode()}
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "message"),
     [
         (lambda files: files | {"users/ada/memory.json": b"{}"}, "differs from its manifest"),
-        (lambda files: {k: v for k, v in files.items() if "old.md" not in k}, "differs from its manifest"),
-        (lambda files: {k: v for k, v in files.items() if k != "manifest.json"}, "no manifest"),
+        (lambda files: {name: files[name] for name in files if "old.md" not in name}, "differs from its manifest"),
+        (lambda files: {name: files[name] for name in files if name != "manifest.json"}, "no manifest"),
         (lambda files: files | {"users/../../outside": b"x"}, "not a plain file"),
         (lambda files: files | {str(Path.cwd() / "outside"): b"x"}, "not a plain file"),
         (lambda files: files | {"users/link": None}, "not a plain file"),
         (lambda files: files | {".tokens/tokens.json": b"[]"}, "not a plain file"),
-        (newer, "newer"),
+        (with_newer_format, "newer"),
         (None, "damaged"),
     ],
 )
-def test_a_bad_backup_is_refused_before_anything_changes(memory, tmp_path, change, words):
-    memory.backup(good := tmp_path / "good.tgz")
-    (bad := tmp_path / "bad.tgz").write_bytes(good.read_bytes()[:-6])
+def test_a_bad_backup_is_refused_before_anything_changes(memory, tmp_path, change, message):
+    good = tmp_path / "good.tgz"
+    bad = tmp_path / "bad.tgz"
+    memory.backup(good)
+    if change:
+        repack(good, bad, change)
+    else:
+        bad.write_bytes(good.read_bytes()[:-6])
     before = sorted(tmp_path.rglob("*"))
-    with pytest.raises(QcdocMemError, match=words) as caught:
-        memory.restore(repacked(good, bad, change) if change else bad)
+    with pytest.raises(QcdocMemError, match=message) as caught:
+        memory.restore(bad)
     assert (caught.value.kind, sorted(tmp_path.rglob("*"))) == ("invalid_request", before)
 
 

@@ -13,7 +13,7 @@ BEES = {"add": [add("Keeps bees", "I keep bees")]}
 
 
 def failed_checks(memory):
-    return [each for each in memory.doctor()["checks"] if not each["ok"]]
+    return [check for check in memory.doctor()["checks"] if not check["ok"]]
 
 
 @pytest.fixture
@@ -63,15 +63,15 @@ def test_a_worker_finds_work_whose_marker_is_damaged(queued, opened, model, root
     eventually(lambda: not list((root / ".queue").iterdir()))
 
 
-def loop(path):
-    """No account can read a link to itself, whereas root ignores permissions."""
+def make_unreadable(path):
+    """Create a link to itself. No account can read that, whereas root would ignore permissions."""
     path.parent.mkdir(0o700, exist_ok=True)
     os.symlink(path.name, path)
 
 
 def test_an_unreadable_queue_folder_stops_nothing(queued, opened, model, root):
     shutil.rmtree(root / ".queue")
-    loop(root / ".queue")
+    make_unreadable(root / ".queue")
     queued.remember_conversation([user("I keep bees")], user_id="cy")
     assert queued.status()["pending"] == 3
     assert [receipt["status"] for receipt in queued.flush(user_id="ada")["receipts"]] == ["stored"]
@@ -109,29 +109,32 @@ def write_rubbish(path):
 
 
 USER_DAMAGE = [
-    (".inbox", loop),
+    (".inbox", make_unreadable),
     (".inbox", write_rubbish),
     (".inbox/arrivals.log", replace_with_a_folder),
-    (".journal", loop),
+    (".journal", make_unreadable),
     (".journal/commit.json", replace_with_a_folder),
     (".journal/commit.json", write_rubbish),
     (".erased/bars.json", write_rubbish),
 ]
 
 
-@pytest.fixture(params=USER_DAMAGE, ids=lambda each: f"{each[0]} {each[1].__name__}")
+@pytest.fixture(params=USER_DAMAGE, ids=[f"{name} {damage.__name__}" for name, damage in USER_DAMAGE])
 def damaged(request, queued, root, tmp_path):
-    """Damage one of ada's files, and return its path and a function that puts it back."""
+    """Damage one of ada's files, and return its name and a function that restores the original."""
     name, damage = request.param
     path = root / "users/ada" / name
     if path.exists():
-        path.rename(tmp_path / "sound")
+        path.rename(tmp_path / "original")
     damage(path)
 
     def repair():
-        path.rmdir() if os.path.isdir(path) else path.unlink()
-        if (tmp_path / "sound").exists():
-            (tmp_path / "sound").rename(path)
+        if os.path.isdir(path):
+            path.rmdir()
+        else:
+            path.unlink()
+        if (tmp_path / "original").exists():
+            (tmp_path / "original").rename(path)
 
     return name, repair
 
@@ -160,21 +163,21 @@ def test_work_that_damage_blocked_resumes_by_itself_once_that_is_repaired(opened
     with opened(model=model.settings, background_extraction=False, debounce_seconds=0) as first:
         first.delete_fact(first.remember("Plays the oboe")["id"], erase=True)
         first.remember_conversation([user("I keep bees")])
-    bars = root / "users/default/.erased/bars.json"
+    hashes_file = root / "users/default/.erased/bars.json"
     if store_kind == "files":
-        write_rubbish(bars)
+        write_rubbish(hashes_file)
     in_the_database("update bars set data = '7'")
     assert "damaged" in opened(read_only=True).status()["problems"][-1]
     memory = opened(model=model.settings, debounce_seconds=0)
     eventually(lambda: "extraction for 'default' failed" in str(memory.status()["problems"]))
     assert (memory.status()["pending"], memory.status()["failed"], model.requests) == (1, 0, [])
-    bars.unlink(missing_ok=True)
+    hashes_file.unlink(missing_ok=True)
     in_the_database("delete from bars")
     assert eventually(lambda: contents(memory)) == ["Keeps bees"]
 
 
 @pytest.mark.both_stores
-def test_damaged_ties_show_in_status(opened, root):
+def test_damaged_turn_links_show_in_status(opened, root):
     memory = opened(keep_conversations_days=30)
     memory.remember_conversation([user("I keep bees")])
     memory.flush()
@@ -210,7 +213,7 @@ def test_a_backup_keeps_what_a_damaged_journal_had_staged(queued, opened, root, 
 
 def test_a_read_that_failed_halfway_hides_no_fact_after_the_repair(opened, root):
     opened().remember("Plays the oboe")
-    loop(root / "users/default/.turns")
+    make_unreadable(root / "users/default/.turns")
     memory = opened()
     with pytest.raises(QcdocMemError, match="cannot use the data directory"):
         memory.get()

@@ -1,4 +1,4 @@
-"""The files as the truth: their format, hand edits, user folders, and DeerFlow's data directories."""
+"""The files are the source of truth: their format, hand edits, users' folders, and DeerFlow's data directories."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.models.records import CATEGORIES, Fact, Scope
-from qcdoc_mem.storage.files.records import fact_file as markdown
+from qcdoc_mem.storage.files.records.fact_file import parse, render
 from qcdoc_mem.text.words import clean_text
 from tests.support.common import contents, eventually, fact_file, files_holding, reasons, summary, write_files
 
@@ -44,13 +44,13 @@ FACTS = st.builds(
 @given(FACTS)
 @example(Fact("fact_1", "# Title\n\nTitle\n---\nid: other", "other", 1e-9, NOW, NOW))
 def test_any_fact_survives_the_markdown_round_trip(fact):
-    assert markdown.parse(markdown.render(fact, Scope("ada")), "fact_1", NOW) == fact
+    assert parse(render(fact, Scope("ada")), "fact_1", NOW) == fact
 
 
 @given(st.dictionaries(st.text("abcxyz", min_size=3), st.recursive(TEXTS | st.integers(), st.lists, max_leaves=3)))
 def test_any_unknown_keys_survive_a_rewrite(unknown):
     written = f"---\n{yaml.safe_dump(unknown | {'category': 'goal'})}---\nText".encode()
-    rewritten = markdown.render(replace(markdown.parse(written, "a", NOW), content="New"), Scope("ada")).decode()
+    rewritten = render(replace(parse(written, "a", NOW), content="New"), Scope("ada")).decode()
     assert yaml.safe_load(rewritten[4 : rewritten.rindex("\n---\n") + 1]).items() >= unknown.items()
 
 
@@ -100,11 +100,11 @@ def test_a_newer_format_is_refused(opened, root):
 def test_different_ids_never_share_a_folder_or_leave_the_root(opened, root, tmp_path):
     memory = opened()
     memory.remember("Fact of the first", user_id="a@b.c")
-    encoded = next((root / "users").iterdir()).name
-    deerflows = f"a-b-c-{hashlib.sha256(b'a@b.c').hexdigest()[:16]}"
+    our_folder_name = next((root / "users").iterdir()).name
+    deerflow_folder_name = f"a-b-c-{hashlib.sha256(b'a@b.c').hexdigest()[:16]}"
     ids = [
-        encoded,
-        deerflows,
+        our_folder_name,
+        deerflow_folder_name,
         "ada",
         "Ada",
         "ada ",
@@ -135,7 +135,8 @@ def test_hand_edits_are_seen_with_no_reload_and_a_broken_file_blocks_nothing(ope
     edited.write_text(edited.read_text().replace("tea", "cocoa"))
     text = windows.read_text().replace("status:", "# my note\nalarm: 12:30\nshare: no\nstatus:").replace("'", "")
     windows.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
-    broken.write_text(damaged := broken.read_text().replace("category:", "category: [["))
+    damaged = broken.read_text().replace("category:", "category: [[")
+    broken.write_text(damaged)
     deleted.unlink()
     (edited.parent.parent / "My note.md").write_text("# Garden\n\nGrows dahlias")
 
@@ -151,7 +152,8 @@ def test_hand_edits_are_seen_with_no_reload_and_a_broken_file_blocks_nothing(ope
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
 def test_a_hand_written_fact_may_be_saved_any_way(opened, root, encoding):
-    (folder := root / "users/default/agents/__default__/facts").mkdir(parents=True)
+    folder = root / "users/default/agents/__default__/facts"
+    folder.mkdir(parents=True)
     text = "\r\n---\r\nCategory: Goal\r\nconfidence: 80%\r\ncreated_at: 3 March 2026\r\n---\r\nOpens a café\r\n"
     (folder / "plan.MD").write_bytes(text.encode(encoding))
     (fact,) = opened().get()["facts"]
@@ -163,7 +165,8 @@ def test_a_hand_written_fact_may_be_saved_any_way(opened, root, encoding):
 def test_a_write_right_after_a_hand_edit_builds_on_it(opened, root, monkeypatch):
     monkeypatch.setattr("qcdoc_mem.storage.files.paths.RESCAN_SECONDS", 999)
     memory = opened()
-    path = fact_file(root, fact_id := memory.remember("Likes tea")["id"])
+    fact_id = memory.remember("Likes tea")["id"]
+    path = fact_file(root, fact_id)
     path.write_text(path.read_text().replace("tea", "cocoa"))
     assert memory.update_fact(fact_id, confidence=0.5)["content"] == "Likes cocoa"
     path.unlink()
@@ -171,7 +174,8 @@ def test_a_write_right_after_a_hand_edit_builds_on_it(opened, root, monkeypatch)
 
 
 def test_copies_of_a_file_are_facts_of_their_own(opened, root):
-    path = fact_file(root, fact_id := opened().remember("Likes tea")["id"])
+    fact_id = opened().remember("Likes tea")["id"]
+    path = fact_file(root, fact_id)
     (path.parent / "copy.md").write_text(path.read_text().replace("tea", "figs"))
     (path.parent.parent / path.name).write_text(path.read_text().replace("tea", "rain"))
     facts = {fact["content"]: fact["id"] for fact in opened().get()["facts"]}
@@ -180,7 +184,8 @@ def test_copies_of_a_file_are_facts_of_their_own(opened, root):
 
 def test_broken_summaries_are_reported_and_left_alone(memory, learn, root):
     memory.remember("Likes tea")
-    (path := root / "users/default/memory.json").write_text('{"user": ')
+    path = root / "users/default/memory.json"
+    path.write_text('{"user": ')
     assert memory.remember("Likes figs")["created"]
     assert reasons(learn("I keep bees", summaries=[summary("Keeps bees.", "I keep bees")])) == ["broken_file"]
     assert path.read_text() == '{"user": '
@@ -188,7 +193,8 @@ def test_broken_summaries_are_reported_and_left_alone(memory, learn, root):
 
 
 def write_as_deerflow(folder, user_id, content="Knows Lisp"):
-    (facts := folder / "agents/__default__/facts/ab").mkdir(parents=True)
+    facts = folder / "agents/__default__/facts/ab"
+    facts.mkdir(parents=True)
     header = {
         "id": "fact_1",
         "category": "other",
@@ -234,7 +240,7 @@ def test_a_folder_that_records_another_id_is_not_adopted(opened, root):
     assert files_holding(root, "lisp")
 
 
-def test_a_fact_copied_from_another_user_does_not_disown_a_folder(opened, root):
+def test_a_fact_copied_from_another_user_does_not_change_whose_the_folder_is(opened, root):
     memory = opened()
     memory.remember("Likes tea", user_id="ada")
     theirs = fact_file(root, memory.remember("Likes coffee", user_id="bo")["id"])
@@ -266,50 +272,57 @@ def test_unknown_keys_under_source_survive_an_edit(opened, root):
     path.write_text('---\nsource:\n  book: "Tea\\n\\nand more"\n  pages: [4, 5]\ntags: [a]\n---\nLikes tea\n')
     for confidence in (0.9, 0.8):
         opened().update_fact(path.stem, confidence=confidence)
-    front = yaml.safe_load(path.read_text().split("---")[1])
-    assert (front["source"]["book"], front["source"]["pages"], front["tags"]) == ("Tea\n\nand more", [4, 5], ["a"])
+    front_matter = yaml.safe_load(path.read_text().split("---")[1])
+    assert (front_matter["source"]["book"], front_matter["source"]["pages"], front_matter["tags"]) == (
+        "Tea\n\nand more",
+        [4, 5],
+        ["a"],
+    )
 
 
 @pytest.mark.parametrize(
-    ("front", "kept"),
+    ("front_matter", "kept"),
     [
         ("mood: well...", "\nmood: well...\n---\n"),
         ("mood: |\n  fine\u2028x: 1", "fine"),
         ("#\u2028mood: fine", "\n#\nmood: fine\n"),
     ],
 )
-def test_odd_front_matter_survives_an_edit(opened, root, front, kept):
-    write_files(root / "users/default/agents/__default__/facts", {"a.md": f"---\n{front}\n---\nSails"})
+def test_odd_front_matter_survives_an_edit(opened, root, front_matter, kept):
+    write_files(root / "users/default/agents/__default__/facts", {"a.md": f"---\n{front_matter}\n---\nSails"})
     opened().update_fact("a", confidence=0.5)
     assert (kept in fact_file(root, "a").read_text(), contents(opened())) == (True, ["Sails"])
 
 
 def test_deerflows_optional_keys_are_read_and_written_under_their_own_names(opened, root):
-    front = {
+    front_matter = {
         "sourceError": "bash syntax",
         "expected_valid_days": 45,
         "confirmationCount": 2,
         "lastConfirmedAt": "2026-03-01T09:00:00Z",
         "consolidatedFrom": ["fact_a", "fact_b"],
     }
-    written = f"---\n{yaml.safe_dump(front)}---\n\n# Uses fish\n\nUses fish\n"
+    written = f"---\n{yaml.safe_dump(front_matter)}---\n\n# Uses fish\n\nUses fish\n"
     write_files(root / "users/default/agents/__default__/facts", {"ab/fact_1.md": written})
     fact = opened().update_fact("fact_1", confidence=0.8)
     keys = ("avoid", "valid_days", "confirmations", "confirmed_at", "merged_from")
-    assert [fact[key] for key in keys] == list(front.values())
-    assert yaml.safe_load(fact_file(root, "fact_1").read_text().split("---")[1]).items() >= front.items()
+    assert [fact[key] for key in keys] == list(front_matter.values())
+    assert yaml.safe_load(fact_file(root, "fact_1").read_text().split("---")[1]).items() >= front_matter.items()
 
 
 @pytest.mark.parametrize("erased", ["fact", "note", "agent"])
 def test_any_erasure_deletes_deerflows_shared_index(opened, root, erased):
-    memory, who = opened(), {"user_id": "ada", "agent_name": "chef"}
-    fact, note = memory.remember("Knows Lisp", **who), memory.note("kiln", "Plan", "Fire it", **who)
+    memory = opened()
+    caller = {"user_id": "ada", "agent_name": "chef"}
+    fact = memory.remember("Knows Lisp", **caller)
+    note = memory.note("kiln", "Plan", "Fire it", **caller)
     write_files(root, {".retrieval/memory-fts5.sqlite3": "Knows Lisp"})
-    {
-        "fact": lambda: memory.delete_fact(fact["id"], erase=True, **who),
-        "note": lambda: memory.delete_note(note["id"], erase=True, **who),
-        "agent": lambda: memory.forget(**who),
-    }[erased]()
+    if erased == "fact":
+        memory.delete_fact(fact["id"], erase=True, **caller)
+    elif erased == "note":
+        memory.delete_note(note["id"], erase=True, **caller)
+    else:
+        memory.forget(**caller)
     assert not (root / ".retrieval").exists()
 
 
