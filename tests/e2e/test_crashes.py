@@ -1,6 +1,7 @@
 """Real processes: killed at every step, racing each other, and out of disk space."""
 
 import errno
+import itertools
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -18,23 +19,39 @@ MOVE = {
     "add": [add("User lives in Lisbon", "I moved to Lisbon", replaces=["f1"]), add("User keeps bees", "I keep bees")],
     "summaries": [summary("Lives in Lisbon.", "I moved to Lisbon")],
 }
-BEFORE, AFTER = (["User lives in Porto"], ""), (["User keeps bees", "User lives in Lisbon"], "Lives in Lisbon.")
+# What `state` returns before the move has been extracted, after it, and once the user has been erased.
+BEFORE = (["User lives in Porto"], "")
+AFTER = (["User keeps bees", "User lives in Lisbon"], "Lives in Lisbon.")
+EMPTY = ([], "")
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 
 
 def state(memory):
+    """Return the texts of the facts, and the summary."""
     return contents(memory), memory.get()["summaries"]["personalContext"]
+
+
+def files_with_any(folder, *words):
+    paths = []
+    for word in words:
+        paths += files_holding(folder, word)
+    return paths
 
 
 @pytest.fixture
 def memory(opened, model):
-    """Its folder is copied for each step, so it must stay as it is however long that takes."""
+    """A memory with no background work. Its folder is copied for each step, and must not change meanwhile."""
     return opened(model=model.settings, background_extraction=False)
 
 
 @pytest.fixture
 def killed_at_each_step(root, model, opened):
+    """A function that yields a memory and its folder for each step at which an action was killed.
+
+    The last pair is from a run that was not killed.
+    """
+
     def run(action):
         setup = f"memory = open_memory(storage_path=root, model={model.settings})"
         for folder in folders_after_each_kill(root, action, setup):
@@ -46,37 +63,52 @@ def killed_at_each_step(root, model, opened):
 
 
 @pytest.fixture
-def moving(memory, model):
+def queued_move(memory, model):
+    """The user has one fact, and a conversation that will replace it is queued."""
     model.reply = MOVE
     memory.remember("User lives in Porto")
     memory.remember_conversation([user(MOVED)])
 
 
-@pytest.mark.usefixtures("moving")
+@pytest.mark.usefixtures("queued_move")
 @pytest.mark.slow
 def test_an_extraction_killed_at_any_step_is_whole_or_absent_and_then_happens_once(killed_at_each_step):
-    outcomes = set()
+    pending_counts = set()
     for survivor, folder in killed_at_each_step("memory.flush()"):
-        found = state(survivor), survivor.status()["pending"]
-        assert found in [(BEFORE, 1), (AFTER, 0)]
-        outcomes.add(found[1])
+        state_after_kill = state(survivor)
+        pending_count = survivor.status()["pending"]
+        assert (state_after_kill, pending_count) in [(BEFORE, 1), (AFTER, 0)]
+        pending_counts.add(pending_count)
         assert survivor.flush()["ok"]
         assert (state(survivor), len(list(folder.glob("users/*/.history/*/*")))) == (AFTER, 2)
         assert [hit["content"] for hit in survivor.search("lives")["results"]] == ["User lives in Lisbon"]
-    assert outcomes == {0, 1}
+    assert pending_counts == {0, 1}
 
 
 def test_a_submission_killed_at_any_step_is_queued_exactly_once_when_sent_again(memory, killed_at_each_step):
     memory.remember("User lives in Porto")
+    queued_on_resending = []
     for survivor, _ in killed_at_each_step(f"memory.remember_conversation({[user(MOVED)]})"):
-        survivor.remember_conversation([user(MOVED)])
+        queued_on_resending.append(survivor.remember_conversation([user(MOVED)])["queued"])
         assert survivor.status()["pending"] == 1
+    # The earliest kill loses the submission, and the run that was not killed has stored it.
+    assert (queued_on_resending[0], queued_on_resending[-1]) == (1, 0)
 
 
-@pytest.mark.usefixtures("moving")
-def test_an_erasure_killed_at_any_step_is_whole_or_absent(killed_at_each_step):
+@pytest.mark.usefixtures("queued_move")
+def test_forgetting_a_user_killed_at_any_step_is_whole_or_absent(killed_at_each_step):
+    was_erased = []
     for survivor, folder in killed_at_each_step("memory.forget()"):
-        assert state(survivor) == BEFORE or not files_holding(folder, "porto") + files_holding(folder, "lisbon")
+        outcome = (state(survivor), survivor.status()["pending"])
+        assert outcome in [(BEFORE, 1), (EMPTY, 0)]
+        was_erased.append(outcome == (EMPTY, 0))
+        if was_erased[-1]:
+            assert files_with_any(folder, "porto", "lisbon") == []
+        else:
+            assert files_holding(folder, "porto")
+            assert files_holding(folder, "lisbon")
+    # The earliest kill erases nothing, and the run that was not killed erases everything.
+    assert (was_erased[0], was_erased[-1]) == (False, True)
 
 
 def test_recovery_keeps_an_edit_made_after_the_crash(opened, root):
@@ -89,8 +121,14 @@ def test_recovery_keeps_an_edit_made_after_the_crash(opened, root):
         open_memory(storage_path=sys.argv[1]).update_fact(sys.argv[2], content="Likes coffee")
     """
     assert python(code, root, fact_id).wait(WAIT_SECONDS) == 9
+    journal = root / "users/default/.journal/commit.json"
+    assert journal.exists()
     fact_file(root, fact_id).write_text("Likes cocoa")
-    assert contents(opened()) == ["Likes cocoa"]
+    memory = opened()
+    assert contents(memory) == ["Likes cocoa"]
+    # Recovery has run: the journal is gone, and the rest of the commit is in place.
+    assert not journal.exists()
+    assert len(memory.history()["commits"]) == 2
 
 
 def test_an_acknowledged_conversation_outlives_its_process(opened, root):
@@ -113,7 +151,7 @@ FLUSH = """
 """
 
 
-@pytest.mark.usefixtures("moving")
+@pytest.mark.usefixtures("queued_move")
 def test_a_process_killed_during_the_model_call_gives_up_its_lease(memory, model, root):
     model.gate.clear()
     with python(FLUSH, root, json.dumps(model.settings)) as child:
@@ -125,17 +163,17 @@ def test_a_process_killed_during_the_model_call_gives_up_its_lease(memory, model
     assert state(memory) == AFTER
 
 
-@pytest.mark.usefixtures("moving")
+@pytest.mark.usefixtures("queued_move")
 @pytest.mark.parametrize("status", [200, 500])
-def test_forgetting_during_another_process_s_model_call_leaves_no_byte(memory, model, root, status):
+def test_forgetting_during_the_model_call_of_another_process_leaves_no_text(memory, model, root, status):
     model.status = status
     model.gate.clear()
     with python(FLUSH, root, json.dumps(model.settings)) as child:
         assert model.called.wait(WAIT_SECONDS)
         assert memory.forget()["cancelled"] == 1
         model.gate.set()
-    assert (child.returncode, state(memory), list((root / "users").iterdir())) == (0, ([], ""), [])
-    assert [path for word in ("porto", "lisbon", "bees") for path in files_holding(root, word)] == []
+    assert (child.returncode, state(memory), list((root / "users").iterdir())) == (0, EMPTY, [])
+    assert files_with_any(root, "porto", "lisbon", "bees") == []
 
 
 def test_four_processes_write_one_user(opened, root):
@@ -151,12 +189,9 @@ def test_four_processes_write_one_user(opened, root):
     children = [python(code, root, number) for number in range(1, 5)]
     assert [child.wait(2 * WAIT_SECONDS) for child in children] == [0] * 4
     memory = opened()
-    assert (
-        len(contents(memory))
-        == len(list(root.rglob("*.md")))
-        == len(memory.search("station", limit=200)["results"])
-        == 101
-    )
+    assert len(contents(memory)) == 101
+    assert len(list(root.rglob("*.md"))) == 101
+    assert len(memory.search("station", limit=200)["results"]) == 101
     assert json.loads((root / "users/default/memory.json").read_text())["revision"] == 101
 
 
@@ -164,59 +199,64 @@ def test_threads_share_one_memory(opened):
     memory = opened()
 
     def work(number):
-        who = {"user_id": f"u{number % 2}", "agent_name": f"a{number % 3}"}
-        memory.remember(f"Visited station {number}", **who)
-        memory.remember_conversation([user("thanks")], thread_id=str(number), **who)
-        return f"station {number}\n" in memory.context("station", **who)["context"] and memory.flush()
+        caller = {"user_id": f"u{number % 2}", "agent_name": f"a{number % 3}"}
+        memory.remember(f"Visited station {number}", **caller)
+        assert memory.remember_conversation([user("thanks")], thread_id=str(number), **caller)["queued"] == 1
+        assert f"station {number}\n" in memory.context("station", **caller)["context"]
+        memory.flush()  # Other threads go on queueing, so only the last flush can be expected to leave nothing.
 
     with ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(work, range(48)))
+        list(pool.map(work, range(48)))
     assert memory.flush()["ok"]
-    assert sum(memory.get(user_id=f"u{u}", agent_name=f"a{a}")["total"] for u in range(2) for a in range(3)) == 48
+    for user_id in ("u0", "u1"):
+        for agent_name in ("a0", "a1", "a2"):
+            assert memory.get(user_id=user_id, agent_name=agent_name)["total"] == 8
 
 
-def test_an_erasure_that_is_killed_at_any_step_is_whole_or_absent(opened, killed_at_each_step):
-    said = "I take zqxcanary"
-    proposal = {"add": [add("Takes zqxcanary", said)], "summaries": [summary("Takes zqxcanary.", said)]}
+def test_erasing_a_fact_killed_at_any_step_is_whole_or_absent(opened, killed_at_each_step):
+    message = "I take zqxcanary"
+    proposal = {"add": [add("Takes zqxcanary", message)], "summaries": [summary("Takes zqxcanary.", message)]}
     with opened(keep_conversations_days=1, extractor="none") as memory:
-        fact_id = memory.propose([user(said)], proposal)["applied"][0]["id"]
+        fact_id = memory.propose([user(message)], proposal)["applied"][0]["id"]
         memory.search("takes")
     outcomes = set()
     for memory, folder in killed_at_each_step(f"memory.delete_fact({fact_id!r}, erase=True)"):
-        outcomes.add(found := (len(contents(memory)), len(memory.history()["commits"]), state(memory)[1]))
-        assert found[0] or files_holding(folder, "zqxcanar") == []
+        facts, summary_text = state(memory)
+        outcomes.add((len(facts), len(memory.history()["commits"]), summary_text))
+        assert bool(files_holding(folder, "zqxcanar")) == bool(facts)
     assert outcomes == {(1, 1, "Takes zqxcanary."), (0, 0, "")}
 
 
-@pytest.mark.usefixtures("moving")
+@pytest.mark.usefixtures("queued_move")
 @pytest.mark.parametrize("writes_left", [0, 3, 6])
 def test_a_full_disk_loses_nothing_that_was_acknowledged(memory, monkeypatch, writes_left):
-    write, room = disk.write, iter(range(writes_left))
+    write = disk.write
+    write_numbers = itertools.count()
 
-    def filling(path, data, **options):
-        if next(room, None) is None:
+    def write_until_full(path, data, **options):
+        if next(write_numbers) >= writes_left:
             write(path, data[:1] if options.get("truncate", True) else b"", **options)
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, data, **options)
 
-    def one_byte_more(descriptor, data, write=os.write):
+    def write_one_byte_and_fail(descriptor, data, write=os.write):
         write(descriptor, data[:1])
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "write", filling)
-        patch.setattr(disk, "os", SimpleNamespace(**{**vars(os), "write": one_byte_more}))
+        patch.setattr(disk, "write", write_until_full)
+        patch.setattr(disk, "os", SimpleNamespace(**{**vars(os), "write": write_one_byte_and_fail}))
         result = memory.flush()
         assert (result["pending"], "No space left" in result["receipts"][0]["error"]) == (1, True)
         assert "No space left" in memory.status()["problems"][0]
-        for refused in (
+        for operation in (
             lambda: memory.remember("User plays polo"),
             lambda: memory.remember_conversation([user("I ski")]),
             lambda: memory.undo(memory.history()["commits"][0]["id"]),
             lambda: memory.delete_fact(memory.get()["facts"][0]["id"], erase=True),
         ):
             with pytest.raises(QcdocMemError, match="No space left") as raised:
-                refused()
+                operation()
             assert raised.value.kind == "backend_error"
         assert (state(memory), len(memory.search("porto")["results"])) == (BEFORE, 1)
     assert memory.flush()["ok"]
