@@ -1,4 +1,4 @@
-"""Records as the JSON in a row."""
+"""Converting records to and from the JSON in a row's `data` column."""
 
 from typing import Any, TypeVar
 
@@ -10,15 +10,22 @@ from qcdoc_mem.models.codec import codec_for
 _T = TypeVar("_T")
 
 
-def dump(value: object, kind: Any = None) -> str:
-    """Return a record's JSON. Every field is written, so that a default may change."""
-    return codec_for(kind or type(value)).dump_json(value).decode()
+def dump(value: object, value_type: Any = None) -> str:
+    """Return a record as JSON. Give `value_type` where `type(value)` does not say enough, as for a list.
+
+    Fields that have their default value are written too, so that a later version may change a default.
+    """
+    return codec_for(value_type or type(value)).dump_json(value).decode()
 
 
-def load(kind: type[_T], data: str) -> _T:
-    """Return a record. Raises BackendError, without any of its text."""
+def load(value_type: type[_T], data: str) -> _T:
+    """Parse a record from JSON.
+
+    Raises:
+        BackendError: The JSON is not such a record. The message contains none of its text.
+    """
     try:
-        value: _T = codec_for(kind).validate_json(data)
+        value: _T = codec_for(value_type).validate_json(data)
     except ValidationError:
         raise BackendError("a row in the database is damaged; `qcdoc-mem doctor` names it") from None
     return value

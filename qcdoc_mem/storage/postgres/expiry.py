@@ -1,15 +1,17 @@
-"""Deleting the kept turns and the receipts that are past their time."""
+"""Deleting the kept turns and the receipts that have expired. Where a `user_id` is None, that means every user."""
 
 from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.models import retention
 from qcdoc_mem.storage.keys import hash_ids
-from qcdoc_mem.storage.postgres import records
 from qcdoc_mem.storage.postgres.database import Database
+from qcdoc_mem.storage.postgres.locks import write_lock_number
+from qcdoc_mem.storage.postgres.records import write_records
 
-_OVERDUE = "kind = 'turn' and (expires_at <= %(now)s or received_at <= %(oldest)s)"
-_DELETE = f"""
-with turns as (delete from records where user_key = %(key)s and {_OVERDUE} returning agent, id),
+# This matches the turns for which `KeptTurn.is_retained` is false.
+_IS_EXPIRED = "kind = 'turn' and (expires_at <= %(now)s or received_at <= %(oldest)s)"
+_DELETE_TURNS = f"""
+with turns as (delete from records where user_key = %(key)s and {_IS_EXPIRED} returning agent, id),
 ties as (
     delete from records where user_key = %(key)s and kind = 'tie'
         and (agent, case when kind = 'tie' then data ->> 0 end) in (select * from turns)
@@ -19,29 +21,27 @@ select count(*) from turns
 """
 
 
-class Overdue:
-    """The turns that `KeptTurn.is_kept` would refuse at this moment."""
-
-    def __init__(self, database: Database, days: float) -> None:
-        self._database, now = database, datetime.now(UTC)
-        self._moments = {"now": now, "oldest": now - timedelta(days=days) if days else None}
-
-    def users(self, user_id: str | None) -> list[str]:
-        """Return who has any, of one user or of all."""
-        own = "" if user_id is None else "and user_key = %(key)s"
-        query = f"select user_id from users where user_key in (select user_key from records where {_OVERDUE} {own})"
-        return [
-            name.decode() for name in self._database.column(query, {**self._moments, "key": hash_ids(user_id or "")})
-        ]
-
-    def delete(self, user_id: str) -> None:
-        """Delete a user's, with their ties and vectors. The user's lock is held."""
-        if self._database.column(_DELETE, {**self._moments, "key": hash_ids(user_id)})[0]:
-            records.write(self._database, user_id, {}, anew=True)
+def delete_expired_turns(database: Database, user_id: str | None, keep_days: float) -> None:
+    """Delete expired turns with their links and vectors, in one transaction for each user who has any."""
+    now = datetime.now(UTC)
+    cutoffs = {"now": now, "oldest": now - timedelta(days=keep_days) if keep_days else None}
+    query = (
+        "select user_id from users where user_key in "
+        f"(select user_key from records where {_IS_EXPIRED} {_user_condition(user_id)})"
+    )
+    for encoded_id in database.fetch_column(query, {**cutoffs, "key": hash_ids(user_id or "")}):
+        owner_id = encoded_id.decode()
+        with database.locked_transaction(write_lock_number(owner_id)):
+            (deleted_count,) = database.fetch_row(_DELETE_TURNS, {**cutoffs, "key": hash_ids(owner_id)})
+            if deleted_count:
+                write_records(database, owner_id, {}, new_epoch=True)
 
 
-def delete_old_receipts(database: Database, user_id: str | None) -> None:
-    """Delete those of one user or of all."""
-    own = "" if user_id is None else "and user_key = %(key)s"
-    wanted = {"oldest": datetime.now(UTC) - retention.RECEIPT_RETENTION, "key": hash_ids(user_id or "")}
-    database.rows(f"delete from receipts where at < %(oldest)s {own}", wanted)
+def delete_expired_receipts(database: Database, user_id: str | None) -> None:
+    """Delete the receipts that are older than their retention period."""
+    arguments = {"oldest": datetime.now(UTC) - retention.RECEIPT_RETENTION, "key": hash_ids(user_id or "")}
+    database.execute(f"delete from receipts where at < %(oldest)s {_user_condition(user_id)}", arguments)
+
+
+def _user_condition(user_id: str | None) -> str:
+    return "" if user_id is None else "and user_key = %(key)s"

@@ -1,4 +1,7 @@
-"""What is known of threads and erasures without any text, and so outlives erasure."""
+"""The `traces` table, which stores what is known about threads, deletions and erasures without any of their text.
+
+Its rows outlive an erasure. `HashRecord` describes their three kinds.
+"""
 
 import secrets
 from collections.abc import Collection, Iterable, Iterator
@@ -14,104 +17,131 @@ from qcdoc_mem.models.records import Scope
 from qcdoc_mem.models.thread_state import ThreadState, state_after_erasure, without_word_hashes
 from qcdoc_mem.storage import deletions
 from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, ERASURE_MARKER_NAME, hash_ids, is_thread_key, thread_key
-from qcdoc_mem.storage.port import HashRecord, Submission
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
+from qcdoc_mem.storage.protocols.admin import HashRecord
+from qcdoc_mem.storage.protocols.queue import Submission
 from qcdoc_mem.text.times import format_time, parse_time
 
-_ADD = "insert into traces values (%s, %s, %s, %s) on conflict (kind, key, name) do nothing"
-_PUT = _ADD.replace("nothing", "update set data = excluded.data")
-_PAGE = 1_000
+_INSERT_IF_MISSING = "insert into traces values (%s, %s, %s, %s) on conflict (kind, key, name) do nothing"
+_UPSERT = "insert into traces values (%s, %s, %s, %s) on conflict (kind, key, name) do update set data = excluded.data"
+_PAGE_ROWS = 1_000
 
 
-def seen(database: Database, submission: Submission) -> ThreadState:
-    """Return a thread's fingerprints. Damaged ones count as none."""
-    query = "select name, data from traces where kind = 'seen' and key = %s and name in (%s, %s)"
-    found = dict(
-        database.rows(query, [hash_ids(submission.scope.user_id), name := thread_key(submission), ERASURE_MARKER_NAME])
-    )
-    known = ThreadState(salt=secrets.token_hex(16))
-    with suppress(BackendError):
-        known = codec.load(ThreadState, found[name]) if name in found else known
-    return state_after_erasure(known, found.get(ERASURE_MARKER_NAME, ""))
-
-
-def set_seen(database: Database, submission: Submission, new: ThreadState) -> None:
-    """Keep a thread's fingerprints."""
-    database.rows(_PUT, ["seen", hash_ids(submission.scope.user_id), thread_key(submission), codec.dump(new)])
-
-
-def mark_erasure(database: Database, key: str, *, of_threads: bool) -> None:
-    """Note that something of a user's is being erased, and with `of_threads` that it is all that they sent before."""
-    database.rows(_PUT, ["erased", key, "", format_time(datetime.now(UTC).replace(microsecond=0))])
-    if of_threads and database.rows("select from traces where kind = 'seen' and key = %s limit 1", [key]):
-        database.rows(_PUT, ["seen", key, ERASURE_MARKER_NAME, secrets.token_hex(8)])
-        messages = []
-        changed = []
-        for name, data in database.rows("select name, data from traces where kind = 'seen' and key = %s", [key]):
-            if not is_thread_key(name):
-                continue
-            try:
-                known = codec.load(ThreadState, data)
-            except BackendError:
-                # It counts as no record, but may still have hashes in it.
-                database.rows("delete from traces where kind = 'seen' and key = %s and name = %s", [key, name])
-                continue
-            messages.append(known.messages)
-            if known.privacy.latest:
-                changed.append(("seen", key, name, codec.dump(without_word_hashes(known))))
-        if changed:
-            database.each(_PUT, changed)
-        if any(messages):
-            database.rows(_PUT, ["seen", key, ERASED_MESSAGES_NAME, "".join(messages)])
-
-
-def read_named(database: Database, user_id: str, names: Collection[str]) -> dict[str, str]:
-    """Return the data of those of a user's traces that exist, by name."""
+def read_by_name(database: Database, user_id: str, names: Collection[str]) -> dict[str, str]:
+    """Return the data of the user's hash records that have these names. Missing ones are left out."""
     query = "select name, data from traces where kind = 'seen' and key = %s and name = any(%s)"
-    return dict(database.rows(query, [hash_ids(user_id), list(names)]))
+    return dict(database.fetch_rows(query, [hash_ids(user_id), list(names)]))
+
+
+# Threads
+
+
+def read_thread_state(database: Database, submission: Submission) -> ThreadState:
+    """Return the state of the submission's thread. If it is missing or damaged, the thread counts as new."""
+    name = thread_key(submission)
+    query = "select name, data from traces where kind = 'seen' and key = %s and name in (%s, %s)"
+    user_key = hash_ids(submission.scope.user_id)
+    stored: dict[str, str] = dict(database.fetch_rows(query, [user_key, name, ERASURE_MARKER_NAME]))
+    state = ThreadState(salt=secrets.token_hex(16))
+    if name in stored:
+        with suppress(BackendError):
+            state = codec.load(ThreadState, stored[name])
+    return state_after_erasure(state, stored.get(ERASURE_MARKER_NAME, ""))
+
+
+def write_thread_state(database: Database, submission: Submission, state: ThreadState) -> None:
+    """Store the state of the submission's thread."""
+    user_key = hash_ids(submission.scope.user_id)
+    database.execute(_UPSERT, HashRecord("seen", user_key, thread_key(submission), codec.dump(state)))
+
+
+def is_thread_shared(database: Database, user_id: str, thread_id: str, *, joining: bool) -> bool:
+    """Tell whether any other user has joined a thread. With `joining`, also record that this user has."""
+    thread_hash = hash_ids(thread_id)
+    own_name = hash_ids(thread_id, user_id)
+    # This user's row sorts first, so two rows are enough to answer both questions.
+    query = "select name from traces where kind = 'member' and key = %s order by name = %s desc limit 2"
+    members = database.fetch_column(query, [thread_hash, own_name])
+    if joining and own_name not in members:
+        database.execute(_INSERT_IF_MISSING, HashRecord("member", thread_hash, own_name, ""))
+    return any(name != own_name for name in members)
+
+
+# Deleted facts
 
 
 def record_deletions(database: Database, scope: Scope, plan: Plan) -> None:
-    """Record the facts that a plan deletes or restores."""
-    groups = deletions.changed_groups(partial(read_named, database, scope.user_id), scope.agent_name, plan)
-    if groups:
-        database.each(_PUT, [("seen", hash_ids(scope.user_id), name, data) for name, data in groups.items()])
+    """Store the hashes of the facts that a plan deletes, and remove those of the facts that it restores."""
+    groups = deletions.changed_groups(partial(read_by_name, database, scope.user_id), scope.agent_name, plan)
+    user_key = hash_ids(scope.user_id)
+    database.execute_many(_UPSERT, [HashRecord("seen", user_key, name, data) for name, data in groups.items()])
 
 
 def drop_deletions(database: Database, user_id: str, agent_name: str | None) -> None:
-    """Remove the record of an agent's deleted facts, or of all the user's."""
-    query = "delete from traces where kind = 'seen' and key = %s and starts_with(name, %s)"
-    database.rows(query, [hash_ids(user_id), deletions.group_name_prefix(agent_name)])
+    """Remove the hashes of one agent's deleted facts, or for None, those of all the user's agents."""
+    statement = "delete from traces where kind = 'seen' and key = %s and starts_with(name, %s)"
+    database.execute(statement, [hash_ids(user_id), deletions.group_name_prefix(agent_name)])
 
 
-def erased_at(database: Database, key: str) -> datetime | None:
-    """Return when something of a user's was last erased."""
-    found = database.column("select data from traces where kind = 'erased' and key = %s", [key])
-    return parse_time(found[0]) if found else None
+# Erasures
 
 
-def shares_thread(database: Database, user_id: str, thread_id: str, *, joining: bool) -> bool:
-    """Tell whether another user has joined a thread."""
-    key, own = hash_ids(thread_id), hash_ids(thread_id, user_id)
-    query = "select name from traces where kind = 'member' and key = %s order by name = %s desc limit 2"
-    members = database.column(query, [key, own])
-    if joining and own not in members:
-        database.rows(_ADD, ["member", key, own, ""])
-    return any(name != own for name in members)
+def record_erasure_time(database: Database, user_key: str) -> None:
+    """Record that something of the user's is being erased at this moment."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    database.execute(_UPSERT, HashRecord("erased", user_key, "", format_time(now)))
 
 
-def every(database: Database) -> Iterator[HashRecord]:
-    """Yield them all, a page at a time."""
+def last_erasure_time(database: Database, user_key: str) -> datetime | None:
+    """Return when something of the user's was last erased, or None if nothing ever was."""
+    times = database.fetch_column("select data from traces where kind = 'erased' and key = %s", [user_key])
+    return parse_time(times[0]) if times else None
+
+
+def mark_threads_erased(database: Database, user_key: str) -> None:
+    """Record that everything the user has sent so far is erased, so that sending it again does not bring it back.
+
+    This writes a new erasure marker, collects the fingerprints of the user's messages into one record, and removes the
+    hashes of words from each thread's state.
+    """
+    if not database.fetch_rows("select from traces where kind = 'seen' and key = %s limit 1", [user_key]):
+        return
+    database.execute(_UPSERT, HashRecord("seen", user_key, ERASURE_MARKER_NAME, secrets.token_hex(8)))
+    message_fingerprints = []
+    cleaned_states = []
+    for name, data in database.fetch_rows("select name, data from traces where kind = 'seen' and key = %s", [user_key]):
+        if not is_thread_key(name):
+            continue
+        try:
+            state = codec.load(ThreadState, data)
+        except BackendError:
+            # A damaged state counts as none, but it may still have hashes of words in it.
+            database.execute("delete from traces where kind = 'seen' and key = %s and name = %s", [user_key, name])
+            continue
+        message_fingerprints.append(state.messages)
+        if state.privacy.latest:
+            cleaned_states.append(HashRecord("seen", user_key, name, codec.dump(without_word_hashes(state))))
+    database.execute_many(_UPSERT, cleaned_states)
+    if any(message_fingerprints):
+        database.execute(_UPSERT, HashRecord("seen", user_key, ERASED_MESSAGES_NAME, "".join(message_fingerprints)))
+
+
+# Copying
+
+
+def read_all(database: Database) -> Iterator[HashRecord]:
+    """Yield every hash record, reading a page at a time."""
     query = "select * from traces where (kind, key, name) > (%s, %s, %s) order by kind, key, name limit %s"
-    last = ("", UUID(int=0), "")
-    while rows := database.rows(query, [*last, _PAGE]):
-        yield from (HashRecord(kind, key.hex, name, data) for kind, key, name, data in rows)
-        last = rows[-1][:3]
+    last_primary_key = ("", UUID(int=0), "")
+    while rows := database.fetch_rows(query, [*last_primary_key, _PAGE_ROWS]):
+        for kind, key, name, data in rows:
+            yield HashRecord(kind, key.hex, name, data)
+            last_primary_key = (kind, key, name)
 
 
-def add(database: Database, traces: Iterable[HashRecord]) -> None:
-    """Keep those that are not there yet."""
-    rest = iter(traces)
-    while page := list(islice(rest, _PAGE)):
-        database.each(_ADD, page)
+def add_missing(database: Database, records: Iterable[HashRecord]) -> None:
+    """Store the hash records that the table does not have yet, a page at a time."""
+    remaining = iter(records)
+    while page := list(islice(remaining, _PAGE_ROWS)):
+        database.execute_many(_INSERT_IF_MISSING, page)

@@ -1,4 +1,12 @@
-"""Locks that last while a model is called. They belong to one idle session, and so end if the process dies or stops."""
+"""Leases, which let one worker at a time extract for a user, and the locks that show which workers are alive.
+
+A lease lasts through a model call, so it cannot belong to a transaction. Each process has one extra session for them,
+and a lease is an advisory lock of that session. The server ends a session that falls silent, so the leases of a process
+that has died or been stopped come free.
+
+A worker also holds a shared lock for each queue that it consumes. That is how a flush in another process knows that
+there is a worker to wait for.
+"""
 
 import threading
 from collections.abc import Collection
@@ -10,105 +18,134 @@ import psycopg
 from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.storage.postgres.database import Connection, Database, has_hung_up
-from qcdoc_mem.storage.postgres.locks import Lock, number_of
+from qcdoc_mem.storage.postgres.locks import GlobalLock, lease_lock_number
+from qcdoc_mem.storage.scheduling import MODEL_QUEUE, RULES_QUEUE, QueueKind
 
 IDLE_SECONDS = 30
-"""The server ends a session that has been silent for this long."""
-_SERVING = {False: Lock.SERVING_RULES, True: Lock.SERVING_MODEL}
-_HOLDERS = """
+"""The server ends the session once it has been silent for this long."""
+_PINGS_PER_IDLE_PERIOD = 6
+_CONSUMER_LOCKS: dict[QueueKind, GlobalLock] = {
+    RULES_QUEUE: GlobalLock.RULES_CONSUMER,
+    MODEL_QUEUE: GlobalLock.MODEL_CONSUMER,
+}
+# `pg_locks` shows a lock's number in two halves. The upper one, `classid`, is the same for every GlobalLock.
+_GLOBAL_LOCK_CLASS = GlobalLock.RULES_CONSUMER >> 32
+_SELECT_HELD_LOCKS = """
 select (classid::bigint << 32) | objid::bigint from pg_locks
 where locktype = 'advisory' and granted and classid = %s::bigint::oid and objsubid = 1
     and database = (select oid from pg_database where datname = current_database())
 """
 
 
-class Lease:
-    """If the server restarts, another process may take the same one. The inbox still lets only one of them commit."""
+class PostgresLease:
+    """A `Lease` on an advisory lock.
 
-    def __init__(self, leases: "Leases", number: int) -> None:
-        self._leases, self._number, self.is_held = leases, number, True
+    If the server restarts, another process may take the same lease. The inbox still lets only one of the two commit.
+    """
+
+    def __init__(self, session: "LeaseSession", lock_number: int) -> None:
+        self._session = session
+        self.lock_number = lock_number
+        self.is_held = True
 
     def release(self) -> None:
-        """Give it up."""
-        self._leases.release(self, self._number)
+        """Release the lease. Any thread may call this, and a second call does nothing."""
+        self._session.release(self)
 
 
-class Leases:
-    """Every method may be called from any thread."""
+class LeaseSession:
+    """This process's session for long-lived locks. It connects on first use, and may be used from any thread."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self._lock = database, threading.Lock()
-        self._session: Connection | None = None
-        self._held: dict[int, Lease] = {}
-        """A session is granted its own lock again, so threads are kept apart here."""
-        self._serving: set[bool] = set()
-        self._ended = threading.Event()
+        self._database = database
+        self._mutex = threading.Lock()
+        self._connection: Connection | None = None
+        self._disconnected = threading.Event()
+        """Set when the current connection is closed, which stops the thread that keeps it alive."""
+        self._leases: dict[int, PostgresLease] = {}
+        """By lock number. The server grants a session its own lock again, so our own threads are kept apart here."""
+        self._announced_queues: set[QueueKind] = set()
 
-    def take(self, user_id: str) -> Lease | None:
-        """Return the user's lease, or None if it is held anywhere."""
-        number = number_of("lease", user_id)
-        with self._lock:
-            if number in self._held or not self._ask("pg_try_advisory_lock", number):
+    def try_lease(self, user_id: str) -> PostgresLease | None:
+        """Take the user's lease, or return None if any thread or process holds it."""
+        lock_number = lease_lock_number(user_id)
+        with self._mutex:
+            if lock_number in self._leases or not self._call("pg_try_advisory_lock", lock_number):
                 return None
-            self._held[number] = lease = Lease(self, number)
+            lease = PostgresLease(self, lock_number)
+            self._leases[lock_number] = lease
             return lease
 
-    def release(self, lease: Lease, number: int) -> None:
-        """Give one up. If the session has gone, so has the lock."""
-        with self._lock, suppress(BackendError):
-            was_held, lease.is_held = lease.is_held, False
-            if was_held and self._held.pop(number) is lease and self._session:
-                self._ask("pg_advisory_unlock", number)
+    def release(self, lease: PostgresLease) -> None:
+        """Release a lease, unless it has been released already."""
+        with self._mutex, suppress(BackendError):
+            if not lease.is_held:
+                return
+            lease.is_held = False
+            registered = self._leases.pop(lease.lock_number)
+            if registered is lease and self._connection:  # If the connection is gone, then so is the lock.
+                self._call("pg_advisory_unlock", lease.lock_number)
 
-    def announce(self, takes: Collection[bool]) -> None:
-        """Let other processes see that this one takes such entries. Repeat it, in case the server restarts."""
-        with self._lock:
-            self._ask("abs", 0)  # A new session holds nothing.
-            for each in self._serving - {*takes}:
-                self._ask("pg_advisory_unlock_shared", _SERVING[each])
-            self._serving = {
-                each
-                for each in takes
-                if each in self._serving or self._ask("pg_try_advisory_lock_shared", _SERVING[each])
-            }
+    def announce_queues(self, queues: Collection[QueueKind]) -> None:
+        """Show other processes that this one consumes exactly these queues.
 
-    def announced(self) -> set[bool]:
-        """Return what the live processes take between them."""
-        numbers = self._database.column(_HOLDERS, [Lock.SERVING_RULES >> 32])
-        return {each for each, number in _SERVING.items() if number in numbers}
+        Call it regularly, because a restart of the server releases the locks.
+        """
+        with self._mutex:
+            self._ping()  # If this has to reconnect, it also forgets what the old session had announced.
+            for queue in self._announced_queues - set(queues):
+                self._call("pg_advisory_unlock_shared", _CONSUMER_LOCKS[queue])
+            announced = set()
+            for queue in queues:
+                if queue in self._announced_queues or self._call("pg_try_advisory_lock_shared", _CONSUMER_LOCKS[queue]):
+                    announced.add(queue)
+            self._announced_queues = announced
+
+    def consumed_queues(self) -> set[QueueKind]:
+        """Return the queues that any live process has announced."""
+        held_locks = self._database.fetch_column(_SELECT_HELD_LOCKS, [_GLOBAL_LOCK_CLASS])
+        return {queue for queue, lock in _CONSUMER_LOCKS.items() if lock in held_locks}
 
     def close(self) -> None:
-        """End the session, with every lock."""
-        with self._lock:
-            self._drop()
+        """End the session, which releases all of its locks."""
+        with self._mutex:
+            self._disconnect()
 
-    def _ask(self, function: str, number: int) -> bool:
+    def _call(self, sql_function: str, argument: int) -> bool:
+        """Call an SQL function in the session, and return its result. Any failure ends the session."""
         try:
-            ((answer,),) = self._connection().execute(f"select {function}(%s::bigint)", [int(number)])
-            return bool(answer)
+            rows = self._connect().execute(f"select {sql_function}(%s::bigint)", [int(argument)]).fetchall()
         except BackendError:
-            self._drop()
+            self._disconnect()
             raise
         except psycopg.Error as error:
-            self._drop()
-            raise self._database.failure(error) from None
+            self._disconnect()
+            raise self._database.translate_error(error) from None
+        return bool(rows[0][0])
 
-    def _connection(self) -> Connection:
-        if self._session is None or has_hung_up(self._session):
-            self._drop()
-            self._session = self._database.connect(idle_seconds=IDLE_SECONDS)
-            background_thread("leases", partial(self._keep_alive, self._ended)).start()
-        return self._session
+    def _ping(self) -> None:
+        """Send a statement that does nothing."""
+        self._call("abs", 0)
 
-    def _keep_alive(self, ended: threading.Event) -> None:
-        while not ended.wait(IDLE_SECONDS / 6):
-            with self._lock, suppress(BackendError):
-                if not ended.is_set():
-                    self._ask("abs", 0)
+    def _connect(self) -> Connection:
+        """Return the session's connection, opening a new one if there is none or the server has ended it."""
+        if self._connection is None or has_hung_up(self._connection):
+            self._disconnect()
+            self._connection = self._database.connect(idle_seconds=IDLE_SECONDS)
+            background_thread("leases", partial(self._keep_alive, self._disconnected)).start()
+        return self._connection
 
-    def _drop(self) -> None:
-        session, self._session, self._serving = self._session, None, set()
-        self._ended.set()
-        self._ended = threading.Event()
-        if session:
-            session.close()
+    def _keep_alive(self, disconnected: threading.Event) -> None:
+        while not disconnected.wait(IDLE_SECONDS / _PINGS_PER_IDLE_PERIOD):
+            with self._mutex, suppress(BackendError):
+                if not disconnected.is_set():
+                    self._ping()
+
+    def _disconnect(self) -> None:
+        connection = self._connection
+        self._connection = None
+        self._announced_queues = set()
+        self._disconnected.set()
+        self._disconnected = threading.Event()
+        if connection:
+            connection.close()

@@ -1,10 +1,14 @@
-"""Writing a user's row, and the records that snapshots are made of. The user's lock is held."""
+"""Writing to the `records` table, which has the facts, summaries, notes, kept turns and links that make up snapshots.
+
+Every write also raises the version in the user's row of `users`, and stamps the changed records with it. A deleted
+record stays as a tombstone, a row with no data. That is how `scope_cache.py` finds what has changed.
+"""
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.notes import is_reserved_note
@@ -12,13 +16,23 @@ from qcdoc_mem.models.records import Fact, KeptTurn, Note, Snapshot, Summary, Tu
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec
-from qcdoc_mem.storage.postgres.database import Database
+from qcdoc_mem.storage.postgres.database import Database, Row
 
-KINDS: dict[str, type[Any]] = {"fact": Fact, "summary": Summary, "note": Note, "turn": KeptTurn, "tie": TurnLink}
-Place = tuple[str, str, str]
-"""An agent, a kind and an id."""
-_1970 = datetime(1970, 1, 1, tzinfo=UTC)
-_TOUCH = """
+LINK_KIND = "tie"
+"""The `kind` of a row that stores a `TurnLink`."""
+RECORD_TYPES: dict[str, type[Any]] = {
+    "fact": Fact,
+    "summary": Summary,
+    "note": Note,
+    "turn": KeptTurn,
+    LINK_KIND: TurnLink,
+}
+"""The class of a row's data, by the row's `kind`."""
+RESERVED_NOTE_LABEL = "rules"
+"""The `label` of a note that `status` does not count, such as the standing rules."""
+
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_RAISE_VERSION = """
 insert into users (user_key, user_id, epoch, version, format)
 values (%(key)s, %(user_id)s, %(epoch)s, %(now)s, 2)
 on conflict (user_key) do update set
@@ -26,56 +40,111 @@ on conflict (user_key) do update set
     epoch = case when %(anew)s then excluded.epoch else users.epoch end
 returning version
 """
-_PUT = """
+_UPSERT_RECORD = """
 insert into records values (%s, %s, %s, %s, %s, %s, %s, %s, %s)
 on conflict (user_key, agent, kind, id) do update set (version, data, label, received_at, expires_at) =
     (excluded.version, excluded.data, excluded.label, excluded.received_at, excluded.expires_at)
 """
 
 
-def write(database: Database, user_id: str, changes: Mapping[Place, object], *, anew: bool = False) -> datetime:
-    """Keep records, None for one that goes, and return a moment later than the user's last, whatever the clocks say.
+class RecordKey(NamedTuple):
+    """What identifies a row among one user's records."""
 
-    With `anew` no tombstone is left, and every process reads the user's records again.
+    agent_name: str
+    kind: str
+    id: str
+
+
+def write_records(
+    database: Database, user_id: str, changes: Mapping[RecordKey, object], *, new_epoch: bool = False
+) -> datetime:
+    """Store changed records, and raise the user's version. The caller holds the user's lock.
+
+    Args:
+        database: The database to write to.
+        user_id: The records' user, whose row is created if there is none.
+        changes: The new value of each record, or None for one to delete.
+        new_epoch: Delete the user's tombstones, and make every process read all of their records again instead.
+
+    Returns:
+        The new version, as a time. It is later than that of the user's last write, whatever the machines' clocks say.
     """
-    key = hash_ids(user_id)
-    user = {"key": key, "user_id": user_id.encode(), "epoch": secrets.token_hex(8), "now": time.time_ns() // 1_000}
-    (version,) = database.column(_TOUCH, {**user, "anew": anew})
-    database.each(_PUT, [(key, *place, version, *_columns(record)) for place, record in changes.items()])
-    if anew:
-        database.rows("delete from records where user_key = %s and data is null", [key])
-    return _1970 + timedelta(microseconds=version)
+    user_key = hash_ids(user_id)
+    arguments = {
+        "key": user_key,
+        "user_id": user_id.encode(),
+        "epoch": secrets.token_hex(8),
+        "now": time.time_ns() // 1_000,
+        "anew": new_epoch,
+    }
+    (version,) = database.fetch_row(_RAISE_VERSION, arguments)
+    rows = [_build_row(user_key, key, version, record) for key, record in changes.items()]
+    database.execute_many(_UPSERT_RECORD, rows)
+    if new_epoch:
+        database.execute("delete from records where user_key = %s and data is null", [user_key])
+    return _UNIX_EPOCH + timedelta(microseconds=version)
 
 
-def of_plan(agent_name: str, plan: Plan, before: Snapshot) -> dict[Place, object]:
-    """Return what a plan changes."""
-    changes: dict[Place, object] = {(agent_name, "fact", change.id): change.after for change in plan.facts}
-    changes |= {(agent_name, "note", change.id): change.after for change in plan.notes}
-    changes |= {(agent_name, "summary", change.section): change.after for change in plan.summaries}
-    changes |= {place_of(agent_name, tie): tie for tie in plan.links}
+def changes_in_plan(agent_name: str, plan: Plan, snapshot: Snapshot) -> dict[RecordKey, object]:
+    """Return the records that a plan changes in a snapshot, in the form that `write_records` takes."""
+    changes: dict[RecordKey, object] = {}
+    for fact_change in plan.facts:
+        changes[RecordKey(agent_name, "fact", fact_change.id)] = fact_change.after
+    for note_change in plan.notes:
+        changes[RecordKey(agent_name, "note", note_change.id)] = note_change.after
+    for summary_change in plan.summaries:
+        changes[RecordKey(agent_name, "summary", summary_change.section)] = summary_change.after
+    for link in plan.links:
+        changes[_link_key(agent_name, link)] = link
     if plan.unlinked_fact_ids:
-        known = (*plan.links, *(tie for ties in before.links.values() for tie in ties))
-        changes |= {place_of(agent_name, tie): None for tie in known if tie.fact_id in plan.unlinked_fact_ids}
+        all_links = list(plan.links)
+        for links in snapshot.links.values():
+            all_links.extend(links)
+        for link in all_links:
+            if link.fact_id in plan.unlinked_fact_ids:
+                changes[_link_key(agent_name, link)] = None
     return changes
 
 
-def of_dossier(dossier: UserData) -> Iterator[tuple[Place, object]]:
-    """Yield every record."""
-    for name, share in dossier.agents.items():
-        yield from (((name, "summary", key), summary) for key, summary in share.summaries.items())
-        yield from (((name, "fact", key), fact) for key, fact in share.facts.items())
-        yield from (((name, "note", key), note) for key, note in share.notes.items())
-        yield from (((name, "turn", key), turn) for key, turn in share.turns.items())
-        yield from ((place_of(name, tie), tie) for tie in share.links)
+def changes_between(old: UserData, new: UserData) -> dict[RecordKey, object]:
+    """Return the records that differ between two versions of a user's data, in the form that `write_records` takes."""
+    before = _collect_records(old)
+    after = _collect_records(new)
+    return {key: after.get(key) for key in {*before, *after} if before.get(key) != after.get(key)}
 
 
-def place_of(agent_name: str, tie: TurnLink) -> Place:
-    """Return where a tie is kept."""
-    return agent_name, "tie", hash_ids(*tie)
+def _collect_records(user_data: UserData) -> dict[RecordKey, object]:
+    records: dict[RecordKey, object] = {}
+    for agent_name, agent_data in user_data.agents.items():
+        for section, summary in agent_data.summaries.items():
+            records[RecordKey(agent_name, "summary", section)] = summary
+        for fact_id, fact in agent_data.facts.items():
+            records[RecordKey(agent_name, "fact", fact_id)] = fact
+        for note_id, note in agent_data.notes.items():
+            records[RecordKey(agent_name, "note", note_id)] = note
+        for turn_id, turn in agent_data.turns.items():
+            records[RecordKey(agent_name, "turn", turn_id)] = turn
+        for link in agent_data.links:
+            records[_link_key(agent_name, link)] = link
+    return records
 
 
-def _columns(record: object) -> tuple[object, ...]:
-    rules = "rules" if isinstance(record, Note) and is_reserved_note(record) else None
-    label = record.category.replace("\0", "") if isinstance(record, Fact) else rules
-    times = (record.received_at, record.expires_at) if isinstance(record, KeptTurn) else (None, None)
-    return None if record is None else codec.dump(record), label, *times
+def _link_key(agent_name: str, link: TurnLink) -> RecordKey:
+    """Return a link's key. A link has no id of its own, so a hash of all its fields is used."""
+    return RecordKey(agent_name, LINK_KIND, hash_ids(*link))
+
+
+def _build_row(user_key: str, key: RecordKey, version: int, record: object) -> Row:
+    """Return a row of `records`. Its last three columns let `status` and expiry work without parsing the data."""
+    data = None if record is None else codec.dump(record)
+    label = None
+    received_at = None
+    expires_at = None
+    if isinstance(record, Fact):
+        label = record.category.replace("\0", "")  # A `text` column cannot contain a NUL.
+    elif isinstance(record, Note) and is_reserved_note(record):
+        label = RESERVED_NOTE_LABEL
+    elif isinstance(record, KeptTurn):
+        received_at = record.received_at
+        expires_at = record.expires_at
+    return user_key, key.agent_name, key.kind, key.id, version, data, label, received_at, expires_at

@@ -1,113 +1,97 @@
-"""The database's part of `status` and `doctor`."""
+"""The database's part of `status`: counting the records, and describing failed work. Its cost is limited throughout."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping
+from uuid import UUID
 
-from qcdoc_mem.errors import BackendError
-from qcdoc_mem.models.changes import Commit, PendingItem
-from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.records import public_agent_name
-from qcdoc_mem.models.user_data import AuditRecord
-from qcdoc_mem.results import Check, Counts
-from qcdoc_mem.results.admin import make_check
+from qcdoc_mem.results import Counts
 from qcdoc_mem.storage import queue_entries
 from qcdoc_mem.storage.keys import hash_ids
-from qcdoc_mem.storage.port import StoreStats
-from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
-from qcdoc_mem.storage.postgres.records import KINDS
+from qcdoc_mem.storage.postgres.doctor import is_damaged
+from qcdoc_mem.storage.postgres.records import RESERVED_NOTE_LABEL
+from qcdoc_mem.storage.protocols.admin import StoreStats
 
 MAX_USERS = 500
-_MAX_FAILURES, _MAX_DAMAGED = 1_000, 20
+_MAX_FAILED_ENTRIES = 1_000
 _MAX_BOOKKEEPING_ROWS = 20_000
-_TYPES: dict[str, type[Any]] = {
-    **KINDS,
-    "history": Commit,
-    "review": PendingItem,
-    "bars": list[ErasedHash],
-    "audit": AuditRecord,
-}
-_COUNTS = """
+
+_COUNT_RECORDS = """
 select user_key, agent, kind, label, count(*) from (
     select user_key, agent, kind, label from records
     where user_key = any(%(keys)s) and kind in ('fact', 'turn', 'note') and data is not null
     union all select user_key, agent, 'review', null from review where user_key = any(%(keys)s)
 ) held group by 1, 2, 3, 4 order by 2, 5 desc, 4
 """
-_FAILED = "select user_id, id, data from inbox join users using (user_key) where attempts > 0 {} order by id limit %s"
-_BOOKKEEPING = """
+_SELECT_FAILED_ENTRIES = (
+    "select user_id, id, data from inbox join users using (user_key) where attempts > 0 {condition} "
+    "order by id limit %s"
+)
+_SELECT_BOOKKEEPING = """
 select 'bars', user_key, data::text from bars where user_key = any(%(keys)s)
 union all select 'tie', user_key, data::text from records
 where user_key = any(%(keys)s) and kind = 'tie' and data is not null
 limit %(limit)s
 """
-_ROWS = """
-select * from (
-    select 'records', user_key, kind, id, data::text from records where data is not null
-    union all select 'history', user_key, 'history', id, data::text from history
-    union all select 'review', user_key, 'review', id, data::text from review
-    union all select 'bars', user_key, 'bars', '', data::text from bars
-    union all select 'audit', user_key, 'audit', number::text, data::text from audit
-) kept {}
-"""
 
 
-def survey(database: Database, user_id: str | None) -> StoreStats:
-    """Count one user's records, or those of the first few hundred, and describe failed work."""
-    where, own = ("and user_key = %s", [hash_ids(user_id)]) if user_id is not None else ("", [])
-    users = database.rows(f"select user_key, user_id from users where true {where} limit %s", [*own, MAX_USERS + 1])
-    names, rows = {key: name.decode() for key, name in users[:MAX_USERS]}, dict[tuple[str, str], Counts]()
-    for key, agent, kind, label, count in database.rows(_COUNTS, {"keys": list(names)}):
-        if (kind, label) != ("note", "rules"):
-            name = public_agent_name(agent)
-            empty = Counts(user_id=names[key], agent_name=name, facts=0, categories={}, turns=0, notes=0, review=0)
-            row: Any = rows.setdefault((names[key], name or ""), empty)
-            row[kind if kind == "review" else f"{kind}s"] += count
-            row["categories"] |= {label: count} if kind == "fact" else {}
-    failures = (
-        text
-        for name, key, data in database.rows(_FAILED.format(where), [*own, _MAX_FAILURES])
-        for text in queue_entries.describe_failures(
-            name.decode(), [(entry, queue_entries.parse_content(data)) for entry in queue_entries.parse_ids([key])]
-        )
-    )
-    problems = [*queue_entries.collapse_repeats(failures), *_damaged_bookkeeping(database, names)]
-    return StoreStats(problems, [rows[key] for key in sorted(rows)], len(users) <= MAX_USERS)
+def collect_stats(database: Database, user_id: str | None) -> StoreStats:
+    """Return the counts and problems of one user, or for None, of up to `MAX_USERS` users."""
+    condition = ""
+    arguments = []
+    if user_id is not None:
+        condition = "and user_key = %s"
+        arguments.append(hash_ids(user_id))
+    # One row more than the limit shows whether any user was left out.
+    query = f"select user_key, user_id from users where true {condition} limit %s"
+    users = database.fetch_rows(query, [*arguments, MAX_USERS + 1])
+    user_ids = {user_key: encoded_id.decode() for user_key, encoded_id in users[:MAX_USERS]}
+
+    counts = _count_records(database, user_ids)
+    problems = _describe_failed_entries(database, condition, arguments)
+    problems += _describe_damaged_bookkeeping(database, user_ids)
+    return StoreStats(problems, counts, is_complete=len(users) <= MAX_USERS)
 
 
-def examine(database: Database, user_id: str | None, *, has_pgvector: bool) -> list[Check]:
-    """Read every row of one user or of all."""
-    ((version, fsync),) = database.rows("select current_setting('server_version'), current_setting('fsync')")
-    found = f"{database.address.shown} is PostgreSQL {version}, {'with' if has_pgvector else 'without'} pgvector"
-    damaged = list(_damaged(database, user_id))
-    return [
-        make_check("database", found + ("" if fsync == "on" else "; fsync is off, so a power cut may lose writes")),
-        *(damaged or [make_check("rows", "all can be read")]),
-    ]
+def _count_records(database: Database, user_ids: Mapping[UUID, str]) -> list[Counts]:
+    """Return the counts of each scope, sorted by user and agent. `user_ids` has each user's id by their key."""
+    counts_by_scope: dict[tuple[str, str], Counts] = {}
+    for user_key, agent, kind, label, count in database.fetch_rows(_COUNT_RECORDS, {"keys": list(user_ids)}):
+        if kind == "note" and label == RESERVED_NOTE_LABEL:
+            continue
+        user_id = user_ids[user_key]
+        agent_name = public_agent_name(agent)
+        empty = Counts(user_id=user_id, agent_name=agent_name, facts=0, categories={}, turns=0, notes=0, review=0)
+        counts = counts_by_scope.setdefault((user_id, agent_name or ""), empty)
+        if kind == "fact":
+            counts["facts"] += count
+            counts["categories"][label] = count
+        elif kind == "turn":
+            counts["turns"] += count
+        elif kind == "note":
+            counts["notes"] += count
+        else:
+            counts["review"] += count
+    return [counts_by_scope[scope] for scope in sorted(counts_by_scope)]
 
 
-def _damaged_bookkeeping(database: Database, names: dict[Any, str]) -> list[str]:
-    """Describe the damaged rows among those that keep erased or deleted text from coming back."""
-    found = []
-    for kind, key, data in database.rows(_BOOKKEEPING, {"keys": list(names), "limit": _MAX_BOOKKEEPING_ROWS}):
-        try:
-            codec.load(_TYPES[kind], data)
-        except BackendError:
+def _describe_failed_entries(database: Database, condition: str, arguments: list[str]) -> list[str]:
+    query = _SELECT_FAILED_ENTRIES.format(condition=condition)
+    descriptions: list[str] = []
+    for encoded_id, entry_id, data in database.fetch_rows(query, [*arguments, _MAX_FAILED_ENTRIES]):
+        for entry in queue_entries.parse_ids([entry_id]):
+            content = queue_entries.parse_content(data)
+            descriptions.extend(queue_entries.describe_failures(encoded_id.decode(), [(entry, content)]))
+    return queue_entries.collapse_repeats(descriptions)
+
+
+def _describe_damaged_bookkeeping(database: Database, user_ids: Mapping[UUID, str]) -> list[str]:
+    """Describe damage to the erased hashes and the links, which keep erased or deleted text from coming back."""
+    arguments = {"keys": list(user_ids), "limit": _MAX_BOOKKEEPING_ROWS}
+    problems = []
+    for kind, user_key, data in database.fetch_rows(_SELECT_BOOKKEEPING, arguments):
+        if is_damaged(kind, data):
             table = "bars" if kind == "bars" else "records"
-            found.append(f"a row of {names[key]!r} in the table {table} is damaged; `qcdoc-mem doctor` names it")
-    return list(dict.fromkeys(found))
-
-
-def _damaged(database: Database, user_id: str | None) -> Iterator[Check]:
-    where, own = ("where user_key = %s", [hash_ids(user_id)]) if user_id is not None else ("", [])
-    count = 0
-    with database.frozen(), database.connection() as connection, connection.cursor("rows") as cursor:
-        cursor.itersize = 2_000
-        for table, key, kind, name, data in cursor.execute(_ROWS.format(where), own):
-            try:
-                codec.load(_TYPES[kind], data)
-            except BackendError:
-                found = f"the row {name!r} of the user_key {key} in {table} is damaged"
-                yield make_check("rows", found, "mend its JSON, or delete it and restart each process")
-                if (count := count + 1) == _MAX_DAMAGED:
-                    return
+            user_id = user_ids[user_key]
+            problems.append(f"a row of {user_id!r} in the table {table} is damaged; `qcdoc-mem doctor` names it")
+    return list(dict.fromkeys(problems))  # Each is reported once.
