@@ -1,1 +1,1 @@
-"""Threads, forks, deadlines and a thread-safe cache."""
+"""Tools for working with threads and forks: background threads, deadlines, time limits and a thread-safe cache."""

@@ -1,265 +1,232 @@
-"""The extraction model: building it from settings, asking it for a proposal, and reading its raw reply."""
+"""The chat model that extracts memory: building it from the settings, and asking it for a proposal.
+
+Endpoints differ in how they can be asked for structured output. So the methods are tried in order, and the first that
+the endpoint accepts is used from then on. A failed call is never retried here. That is the queue's job, because the
+queue survives a restart and counts the tries.
+"""
 
 import json
-import os
 import threading
 import time
-from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.concurrency.time_limit import TimeLimit, TimeLimitError
-from qcdoc_mem.config.plugins import missing_extra_message
 from qcdoc_mem.models.proposal import proposal_schema
-from qcdoc_mem.providers.connections import client_options, without_keep_alive
-from qcdoc_mem.providers.failures import KEY_VARIABLE, failure, misconfigured, refuses_the_format, timed_out
+from qcdoc_mem.providers import failures, wire_format
+from qcdoc_mem.providers.connections import http_client_options, without_keep_alive
+from qcdoc_mem.providers.endpoint import Endpoint
 from qcdoc_mem.providers.model import ModelRequest, ModelResponse, PreparedRequest
-from qcdoc_mem.providers.naming import METHODS, OPENAI_PROTOCOL, resolve_model_name
-from qcdoc_mem.results.facts import make_usage
-from qcdoc_mem.settings import KeyInFile, ModelSettings, OtherProvider
+from qcdoc_mem.providers.naming import KNOWN_PROVIDERS, OPENAI_PROTOCOL_PROVIDERS
+from qcdoc_mem.settings import ModelSettings
 from qcdoc_mem.text.words import one_line
 
-_SCHEMA_NAME = "memory_proposal"
-_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "incomplete")
-_USUAL_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "deepseek": "DEEPSEEK_API_KEY"}
-_DEEPSEEK_URL = "https://api.deepseek.com/v1"
-_EXTRAS = ("anthropic", "ollama")
-_ANTHROPIC_MAX_TOKENS = 8_192
 _OLLAMA_SPARE_TOKENS = 10_384
-_TIMEOUT_FIELDS = ("request_timeout", "default_request_timeout", "timeout")
+"""Ollama silently cuts a prompt that does not fit its context, so it is asked for this much room beyond a batch."""
+_TIMEOUT_ATTRIBUTES = ("request_timeout", "default_request_timeout", "timeout")
+_SHORTEST_SECRET_CHARS = 5
+"""A shorter key is a placeholder such as `none`, and redacting it would only garble a message."""
+_MAX_ERROR_CHARS = 500
 
 
 class ChatModel:
-    """Wraps `ModelSettings`, a LangChain chat model, or None. LangChain is imported by the first `ask`."""
+    """The `Model` that calls a real provider. LangChain is not imported until the first `ask`.
+
+    Args:
+        model: `ModelSettings`, the host's own LangChain chat model, or None if there is no model.
+        batch_tokens: The size of the largest batch that will be sent.
+    """
 
     def __init__(self, model: Any, batch_tokens: int) -> None:
-        self._settings = model if isinstance(model, ModelSettings) else None
-        self._hosts_model = None if self._settings else model
+        self._settings: ModelSettings | None = None
+        self._host_model: Any = None
+        if isinstance(model, ModelSettings):
+            self._settings = model
+        else:
+            self._host_model = model
+        self._endpoint = Endpoint(self._settings)
         self._client: Any = None
-        self.waiting_threads: dict[threading.Thread, float] = {}
-        """The threads that are waiting for a reply, and since when on the monotonic clock."""
-        self._provider, self._name = resolve_model_name(self._settings) if self._settings else (None, None)
-        self._methods = self._ways_to_ask()
+        """The LangChain model that is called, once it has been loaded."""
+        self._methods = self._endpoint.structured_output_methods()
+        """The methods of asking for structured output that are left to try. The first is the one in use."""
         self._time_limit = TimeLimit(_timeout_seconds(model))
+        self._ollama_context_tokens = batch_tokens + _OLLAMA_SPARE_TOKENS
         self.max_tokens = self._settings.max_tokens if self._settings else None
-        self._context_tokens = batch_tokens + _OLLAMA_SPARE_TOKENS  # Ollama silently cuts a prompt that does not fit.
+        """The configured limit on a reply's length, if there is one."""
+        self.waiting_threads: dict[threading.Thread, float] = {}
+        """The threads that are waiting for a reply, and when each began, on the monotonic clock."""
 
     @property
     def name(self) -> str | None:
-        """A name to show people."""
-        if self._settings is None:
-            return None if self._hosts_model is None else type(self._hosts_model).__name__
-        return ":".join(filter(None, (self._provider, self._name)))
+        """A name to show people, such as `openai:gpt-5-mini`, or None if there is no model."""
+        if self._settings:
+            parts = (self._endpoint.provider, self._endpoint.model_name)
+            return ":".join(part for part in parts if part)
+        if self._host_model is not None:
+            return type(self._host_model).__name__
+        return None
 
     @property
     def cache_key(self) -> str:
-        """Differs whenever the same question could get another answer."""
+        """A string that differs between two models whenever the same request could get a different reply."""
         settings = self._settings or ModelSettings()
-        return json.dumps([self.name, self._base_url(), settings.temperature, self.max_tokens, self._ways_to_ask()])
+        methods = self._endpoint.structured_output_methods()
+        return json.dumps([self.name, self._endpoint.base_url, settings.temperature, self.max_tokens, methods])
 
     def find_config_problem(self) -> str | None:
-        """Return what is wrong with the configuration, as far as can be told without loading or calling anything."""
-        settings = self._settings
-        if settings is None:
-            if self._hosts_model is None:
-                return "extractor is `model`, but none is named; set QCDOC_MEM_LLM_MODEL"
-            return None
-        if isinstance(settings, KeyInFile):
-            return f"the config file holds an api_key; remove it and set {KEY_VARIABLE} instead"
-        if not self._name:
-            return "the model has no name; set model.model or QCDOC_MEM_LLM_MODEL"
-        if settings.base_url and not settings.base_url.lower().startswith(("http://", "https://")):
-            return "the model's base_url must start with http:// or https://"
-        if self._provider in _EXTRAS and not find_spec(f"langchain_{self._provider}"):
-            return f"the provider {self._provider} {missing_extra_message(self._provider)}"
-        usual = _USUAL_KEYS.get(self._provider or "")
-        if usual and not self._key() and self._base_url() in (None, _DEEPSEEK_URL):
-            variables = usual if isinstance(settings, OtherProvider) else f"{KEY_VARIABLE} or {usual}"
-            return f"the model has no API key; set {variables}"
-        return None
+        """Return what is wrong with the configuration, as far as can be told without importing or calling anything."""
+        if self._settings is None and self._host_model is None:
+            return "extractor is `model`, but none is named; set QCDOC_MEM_LLM_MODEL"
+        return self._endpoint.find_problem()
 
-    def prepare(self, question: ModelRequest, method: str | None = None) -> PreparedRequest:
-        """Return what `ask` would send first."""
-        if not question.categories:
-            return PreparedRequest(question.system, question.request, "none", None)
+    def prepare(self, request: ModelRequest, method: str | None = None) -> PreparedRequest:
+        """Return a request as it would be sent with `method`, or by default, with the method that `ask` tries first."""
+        if not request.categories:
+            return PreparedRequest(request.system, request.request, method="none", schema=None)
         method = method or self._methods[0]
-        schema = proposal_schema(question.categories, bounded=question.bounded and method == "json_schema")
-        if method not in ("json_mode", "none"):
-            return PreparedRequest(question.system, question.request, method, schema)
-        written = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
-        system = f"{question.system}\nThe JSON object must follow this schema:\n{written}\n"
-        return PreparedRequest(system, question.request, method, None)
+        schema = proposal_schema(request.categories, bounded=request.bounded and method == "json_schema")
+        if method in ("json_mode", "none"):
+            schema_text = json.dumps(schema, separators=(",", ":"), ensure_ascii=False)
+            system = f"{request.system}\nThe JSON object must follow this schema:\n{schema_text}\n"
+            return PreparedRequest(system, request.request, method, schema=None)
+        return PreparedRequest(request.system, request.request, method, schema)
 
-    def ask(self, question: ModelRequest) -> ModelResponse:
-        """Make one call, in the first way that the endpoint accepts, and remember that way. Raises ModelError."""
-        if problem := self.find_config_problem():
-            raise misconfigured(problem)
+    def ask(self, request: ModelRequest) -> ModelResponse:
+        """Call the model, within the time limit, and return its reply.
+
+        Raises:
+            ModelError: The model is misconfigured, or the call failed or took too long.
+        """
+        problem = self.find_config_problem()
+        if problem:
+            raise failures.misconfigured_error(problem)
         if self._client is None:
-            self._load()
+            self._load_client()
         self.waiting_threads[threading.current_thread()] = time.monotonic()
         try:
-            return self._time_limit.run(lambda: self._ask_each_way(question))
+            return self._time_limit.run(lambda: self._try_each_method(request))
         except TimeLimitError as error:
-            raise timed_out(str(error)) from None
+            raise failures.timeout_error(str(error)) from None
         finally:
             del self.waiting_threads[threading.current_thread()]
 
-    def _load(self) -> None:
+    # Building the client
+
+    def _load_client(self) -> None:
         with forks.importing():
+            if self._client is not None:  # Another thread loaded it while this one waited.
+                return
             try:
-                if self._client is None:
-                    self._client = self._build() if self._settings else without_keep_alive(self._hosts_model)
+                if self._settings:
+                    self._client = self._build_client(self._settings)
+                else:
+                    self._client = without_keep_alive(self._host_model)
             except Exception as error:  # Each provider's package raises its own kinds.
-                raise misconfigured(self._describe(error)) from error
+                raise failures.misconfigured_error(self._describe_error(error)) from error
 
-    def _ask_each_way(self, question: ModelRequest) -> ModelResponse:
-        methods = self._methods if question.categories else ("none",)
-        while True:
-            try:
-                reply = _read(self._invoke(self.prepare(question, methods[0]), question.max_tokens or self.max_tokens))
-            except Exception as error:
-                message = self._describe(error)
-                if not (methods := methods[1:]) or not refuses_the_format(error, message):
-                    raise failure(error, message) from error
-            else:
-                if question.categories:
-                    self._methods = methods
-                return reply
-
-    def _ways_to_ask(self) -> tuple[str, ...]:
-        if self._settings and self._settings.structured_output != "auto":
-            return (self._settings.structured_output,)
-        provider = "deepseek" if self._host() == "api.deepseek.com" else self._provider
-        return METHODS.get(provider or "", ("none",))
-
-    def _key(self) -> str | None:
-        given = self._settings.api_key if self._settings else None
-        ours = given.get_secret_value() if given else os.environ.get(KEY_VARIABLE, "")
-        ours = "" if isinstance(self._settings, OtherProvider) else ours
-        usual = _USUAL_KEYS.get("deepseek" if self._host() == "api.deepseek.com" else self._provider or "", "")
-        return ours.strip() or os.environ.get(usual, "").strip() or None
-
-    def _base_url(self) -> str | None:
-        usual = {"openai": os.environ.get("OPENAI_BASE_URL"), "deepseek": _DEEPSEEK_URL}.get(self._provider or "")
-        return (self._settings.base_url if self._settings else None) or usual
-
-    def _host(self) -> str | None:
-        try:
-            return urlsplit(self._base_url() or "").hostname
-        except ValueError:
-            return None
-
-    def _is_compatible_server(self) -> bool:
-        """Tell whether the endpoint speaks OpenAI's protocol without being OpenAI."""
-        return self._provider in ("openai", "deepseek") and self._host() not in (None, "api.openai.com")
-
-    def _build(self) -> Any:
+    def _build_client(self, settings: ModelSettings) -> Any:
         from langchain.chat_models import init_chat_model
 
-        settings, provider = self._settings or ModelSettings(), self._provider
-        options: dict[str, Any] = {"temperature": settings.temperature, "base_url": self._base_url()}
+        endpoint = self._endpoint
+        provider = endpoint.provider
+        options: dict[str, Any] = {"temperature": settings.temperature, "base_url": endpoint.base_url}
         if provider == "ollama":
             options["client_kwargs"] = {"timeout": settings.timeout_seconds}
-        else:  # Retrying is the queue's job: it survives a restart, and counts the tries.
-            options |= {"timeout": settings.timeout_seconds, "max_retries": 0, "api_key": self._key()}
-        options |= client_options(provider)
-        if self._is_compatible_server():
-            provider, options = "openai", options | {"use_responses_api": False, "api_key": self._key() or "none"}
-        elif provider not in METHODS:
-            options["max_tokens"] = settings.max_tokens
-        given = {name: value for name, value in options.items() if value is not None}
-        return init_chat_model(self._name, model_provider=provider, **given)
+        else:
+            options |= {"timeout": settings.timeout_seconds, "max_retries": 0, "api_key": endpoint.api_key}
+        options |= http_client_options(provider)
+        if endpoint.is_compatible_server:
+            provider = "openai"
+            options["use_responses_api"] = False
+            options["api_key"] = endpoint.api_key or "none"  # OpenAI's client insists on a key.
+        elif provider not in KNOWN_PROVIDERS:
+            options["max_tokens"] = settings.max_tokens  # The known providers are given it with each call.
+        return init_chat_model(endpoint.model_name, model_provider=provider, **wire_format.without_none(options))
 
-    def _invoke(self, sent: PreparedRequest, max_tokens: int | None) -> Any:
+    # Making a call
+
+    def _try_each_method(self, request: ModelRequest) -> ModelResponse:
+        """Call with each method of asking for structured output until one is accepted, and remember that one."""
+        methods = self._methods if request.categories else ("none",)
+        max_tokens = request.max_tokens or self.max_tokens
+        while True:
+            try:
+                message = self._invoke(self.prepare(request, methods[0]), max_tokens)
+                response = wire_format.read_response(message)
+            except Exception as error:
+                description = self._describe_error(error)
+                methods = methods[1:]
+                if methods and failures.is_format_refusal(error, description):
+                    continue
+                raise failures.to_model_error(error, description) from error
+            if request.categories:
+                self._methods = methods
+            return response
+
+    def _invoke(self, request: PreparedRequest, max_tokens: int | None) -> Any:
+        """Send one request, and return LangChain's message."""
         from langchain_core.messages import HumanMessage, SystemMessage
+
+        messages = [SystemMessage(request.system), HumanMessage(request.request)]
+        options = self._call_options(request, max_tokens)
+        if request.method == "function_calling":
+            name = wire_format.SCHEMA_NAME
+            tool = {"name": name, "description": "Propose changes to memory.", "parameters": request.schema}
+            return self._client.bind_tools([tool], tool_choice=name).invoke(messages, **options)
+        if request.method == "none" or self._endpoint.provider in KNOWN_PROVIDERS:
+            return self._client.invoke(messages, **options)
+        return self._invoke_unknown_provider(request, messages)
+
+    def _invoke_unknown_provider(self, request: PreparedRequest, messages: list[Any]) -> Any:
+        """Ask for structured output in LangChain's general way, and return the message without parsing it."""
         from langchain_core.runnables import RunnableParallel
 
-        client: Any = self._client
-        messages, options = [SystemMessage(sent.system), HumanMessage(sent.request)], self._options(sent, max_tokens)
-        if sent.method == "function_calling":
-            tool = {"name": _SCHEMA_NAME, "description": "Propose changes to memory.", "parameters": sent.schema}
-            return client.bind_tools([tool], tool_choice=_SCHEMA_NAME).invoke(messages, **options)
-        if sent.method == "none" or self._provider in METHODS:
-            return client.invoke(messages, **options)
-        schema = {"title": _SCHEMA_NAME, **(sent.schema or {"type": "object"})}
-        structured = client.with_structured_output(schema, method=sent.method, include_raw=True)
-        first_step = getattr(structured, "first", None)
+        schema = {"title": wire_format.SCHEMA_NAME, **(request.schema or {"type": "object"})}
+        chain = self._client.with_structured_output(schema, method=request.method, include_raw=True)
+        first_step = getattr(chain, "first", None)
         if isinstance(first_step, RunnableParallel):
-            # It would make the request in a thread pool, which Python waits for at exit.
+            # Invoking the whole chain would make the request in a thread pool, which Python waits for at exit.
             return first_step.steps__["raw"].invoke(messages)
-        return structured.invoke(messages)["raw"]
+        return chain.invoke(messages)["raw"]
 
-    def _options(self, sent: PreparedRequest, max_tokens: int | None) -> dict[str, Any]:
-        """Each format is sent as the provider's own field, which leaves a cut-off or fenced reply readable."""
-        schema = sent.schema if sent.method == "json_schema" else None
-        if self._provider == "ollama":
+    def _call_options(self, request: PreparedRequest, max_tokens: int | None) -> dict[str, Any]:
+        provider = self._endpoint.provider
+        if provider == "ollama":
             temperature = self._settings.temperature if self._settings else None
-            given = {"num_ctx": self._context_tokens, "num_predict": max_tokens, "temperature": temperature}
-            return {"format": schema or ("json" if sent.method == "json_mode" else None), "options": _set(given)}
-        if self._provider == "anthropic":
-            output = schema and {"format": {"type": "json_schema", "schema": _without_bounds(schema)}}
-            return _set({"max_tokens": max_tokens or _ANTHROPIC_MAX_TOKENS, "output_config": output})
-        if self._provider not in OPENAI_PROTOCOL:
-            return {}
-        named = schema and {
-            "type": "json_schema",
-            "json_schema": {"name": _SCHEMA_NAME, "strict": True, "schema": schema},
-        }
-        body = {"response_format": named or ({"type": "json_object"} if sent.method == "json_mode" else None)}
-        if self._is_compatible_server():  # Such servers know only the older name for the limit.
-            return {"extra_body": _set({**body, "max_tokens": max_tokens})}
-        # Some of OpenAI's models are served only by its newer API, and LangChain has no public way to ask which.
-        if getattr(self._client, "_use_responses_api", bool)({}):
-            return _set({**body, "max_tokens": max_tokens})
-        return _set({"extra_body": _set(body), "max_tokens": max_tokens})
+            return wire_format.ollama_options(
+                request, max_tokens, context_tokens=self._ollama_context_tokens, temperature=temperature
+            )
+        if provider == "anthropic":
+            return wire_format.anthropic_options(request, max_tokens)
+        if provider in OPENAI_PROTOCOL_PROVIDERS:
+            return wire_format.openai_options(
+                request, max_tokens, client=self._client, is_compatible_server=self._endpoint.is_compatible_server
+            )
+        return {}
 
-    def _describe(self, error: Exception) -> str:
-        message = one_line(f"{type(error).__name__}: {error}")
-        for secret in filter(None, (self._key(), urlsplit(self._base_url() or "").password)):
-            message = message.replace(secret, "[redacted]") if len(secret) > 4 else message
-        return message[:500]
+    def _describe_error(self, error: Exception) -> str:
+        """Describe an exception in one short line, without the API key or a password from the base URL."""
+        description = one_line(f"{type(error).__name__}: {error}")
+        for secret in (self._endpoint.api_key, urlsplit(self._endpoint.base_url or "").password):
+            if secret and len(secret) >= _SHORTEST_SECRET_CHARS:
+                description = description.replace(secret, "[redacted]")
+        return description[:_MAX_ERROR_CHARS]
 
 
 def _timeout_seconds(model: Any) -> float:
-    """Return how long a whole call may take. A host's model gets its own timeout for each of its tries."""
+    """Return how long a whole call may take. A host's model is allowed its own timeout for each of its own tries."""
     if isinstance(model, ModelSettings):
         return model.timeout_seconds
-    candidates = [getattr(model, name, None) for name in _TIMEOUT_FIELDS]
+    timeouts = [getattr(model, name, None) for name in _TIMEOUT_ATTRIBUTES]
     client_kwargs = getattr(model, "client_kwargs", None)
     if isinstance(client_kwargs, dict):
-        candidates.append(client_kwargs.get("timeout"))
+        timeouts.append(client_kwargs.get("timeout"))
+    tries = 1
     retries = getattr(model, "max_retries", None)
-    tries = 1 + retries if isinstance(retries, int) and retries > 0 else 1
-    for seconds in candidates:
+    if isinstance(retries, int) and retries > 0:
+        tries += retries
+    for seconds in timeouts:
         if isinstance(seconds, int | float) and seconds > 0:
             return seconds * tries
     return ModelSettings().timeout_seconds
-
-
-def _set(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _without_bounds(schema: Any) -> Any:
-    """Anthropic's grammar refuses a schema that limits a length."""
-    if not isinstance(schema, dict):
-        return schema
-    return {key: _without_bounds(value) for key, value in schema.items() if key not in ("maxItems", "maxLength")}
-
-
-def _read(message: Any) -> ModelResponse:
-    if isinstance(message, str):
-        return ModelResponse(message, False, make_usage(1))
-    details = message.response_metadata
-    ends = (
-        str(details.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
-    )
-    calls = [json.dumps(call["args"]) for call in getattr(message, "tool_calls", ())]
-    calls += [call["args"] or "" for call in getattr(message, "invalid_tool_calls", ())]
-    counted = getattr(message, "usage_metadata", None) or {}
-    return ModelResponse(
-        text=calls[-1] if calls else str(message.text),
-        truncated=any(end in _CUT_OFF for end in ends),
-        usage=make_usage(1, counted.get("input_tokens", 0), counted.get("output_tokens", 0)),
-    )

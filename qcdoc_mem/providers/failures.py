@@ -1,84 +1,141 @@
-"""Telling from a provider's exception what should happen next. Each provider's package raises its own kinds."""
+"""Turning a provider's exception into a `ModelError`, which tells the queue what to do next.
+
+Each provider's package raises its own classes. So an exception is judged by its HTTP status, the name of its class and
+the words in its message. Where a function takes a `description`, that is the exception's message without any API key.
+"""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 
 from qcdoc_mem.concurrency.deadline import Deadline
+from qcdoc_mem.providers.endpoint import KEY_VARIABLE
 from qcdoc_mem.providers.model import ModelError, Pause
 
-KEY_VARIABLE = "QCDOC_MEM_LLM_API_KEY"
 _SETUP_PAUSE_SECONDS = 3_600
 _LONGEST_RETRY_AFTER_SECONDS = 3_600
-_TOO_LONG = (
+_TOO_LONG_PHRASES = (
     "context length", "context size", "context window", "context_length", "context limit", "prompt is too long",
     "request too large", "too many tokens",
 )  # fmt: skip
-_OUT_OF_CREDIT = ("insufficient_quota", "exceeded your current quota", "insufficient balance", "credit balance")
-_ABOUT_THE_FORMAT = ("format", "schema", "json", "tool", "function", "grammar", "structured", "output_config")
+_NO_CREDIT_PHRASES = ("insufficient_quota", "exceeded your current quota", "insufficient balance", "credit balance")
+_FORMAT_PHRASES = ("format", "schema", "json", "tool", "function", "grammar", "structured", "output_config")
+_FORMAT_REFUSAL_STATUSES = (
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.NOT_FOUND,
+    HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+    HTTPStatus.NOT_IMPLEMENTED,
+)
 
 
-def misconfigured(problem: str) -> ModelError:
-    """Return the error for a model that cannot be used as it is set up."""
-    return _until_mended(f"the model is misconfigured: {problem}")
+def misconfigured_error(problem: str) -> ModelError:
+    """Return the error for a model that cannot be used as it is configured."""
+    return _setup_error(f"the model is misconfigured: {problem}")
 
 
-def timed_out(detail: str) -> ModelError:
+def timeout_error(detail: str) -> ModelError:
     """Return the error for a call that took too long."""
     message = f"the model call timed out; model.timeout_seconds sets how long it may take ({detail})"
     return ModelError(message, billable=True)
 
 
-def refuses_the_format(error: Exception, message: str) -> bool:
-    """Tell whether an endpoint turned down the way in which structured output was asked for."""
-    about_it = any(word in message.lower() for word in _ABOUT_THE_FORMAT)
-    return _status(error) in (400, 404, 415, 422, 501) and about_it and not _is_too_long(error, message)
+def is_format_refusal(error: Exception, description: str) -> bool:
+    """Tell whether the endpoint refused the method of asking for structured output, so that another may work."""
+    return (
+        _http_status(error) in _FORMAT_REFUSAL_STATUSES
+        and _mentions_any(description, _FORMAT_PHRASES)
+        and not _is_prompt_too_long(error, description)
+    )
 
 
-def failure(error: Exception, message: str) -> ModelError:
-    """Return the error for a failed call. `message` describes `error` without any key."""
-    status, kind = _status(error), type(error).__name__
-    if status == 401 or (status == 403 and "moderation" not in message.lower()):
-        return _until_mended(f"the provider refused the API key; check {KEY_VARIABLE} ({message})")
-    if status == 402 or (any(words in message.lower() for words in _OUT_OF_CREDIT) and not _retry_after_seconds(error)):
-        return _until_mended(f"the provider's account is out of credit ({message})")
-    if status == 404:
-        return _until_mended(
-            f"the provider has no such model or address; check the model's name and base_url ({message})"
+def to_model_error(error: Exception, description: str) -> ModelError:
+    """Return the error for a call that failed with the provider's exception `error`."""
+    status = _http_status(error)
+    class_name = type(error).__name__
+    if _is_key_refused(error, description):
+        return _setup_error(f"the provider refused the API key; check {KEY_VARIABLE} ({description})")
+    if _is_out_of_credit(error, description):
+        return _setup_error(f"the provider's account is out of credit ({description})")
+    if status == HTTPStatus.NOT_FOUND:
+        return _setup_error(
+            f"the provider has no such model or address; check the model's name and base_url ({description})"
         )
-    if _is_too_long(error, message):
-        return ModelError(f"the prompt is too long for the model ({message})", prompt_too_long=True)
-    if "Timeout" in kind and status is None:
-        return timed_out(kind)
-    reason, seconds = f"the model call failed: {message}", _retry_after_seconds(error)
-    # Other users' batches are held up too, and a provider's message may repeat this one's words.
-    pause = seconds and Pause("rate", Deadline(seconds), f"the provider asked for a pause of {seconds:.0f} seconds")
-    return ModelError(reason, billable=status >= 500 if status else "Connect" not in kind, pause=pause or None)
+    if _is_prompt_too_long(error, description):
+        return ModelError(f"the prompt is too long for the model ({description})", prompt_too_long=True)
+    if "Timeout" in class_name and status is None:
+        return timeout_error(class_name)
+
+    pause = None
+    seconds = _retry_after_seconds(error)
+    if seconds:
+        # The pause delays other users' batches too, and the provider's message may repeat this user's words.
+        pause = Pause("rate", Deadline(seconds), f"the provider asked for a pause of {seconds:.0f} seconds")
+    return ModelError(f"the model call failed: {description}", billable=_may_be_billed(error), pause=pause)
 
 
-def _until_mended(reason: str) -> ModelError:
-    return ModelError(reason, pause=Pause("setup", Deadline(_SETUP_PAUSE_SECONDS), reason.partition(" (")[0]))
+def _setup_error(message: str) -> ModelError:
+    """Return the error for a fault that lasts until someone fixes it, and so pauses all calls for a long time."""
+    reason = message.partition(" (")[0]  # This leaves out the provider's own words.
+    return ModelError(message, pause=Pause("setup", Deadline(_SETUP_PAUSE_SECONDS), reason))
 
 
-def _status(error: Exception) -> int | None:
+def _is_key_refused(error: Exception, description: str) -> bool:
+    status = _http_status(error)
+    if status == HTTPStatus.FORBIDDEN:
+        return "moderation" not in description.lower()  # A moderation filter refuses one text, and not the key.
+    return status == HTTPStatus.UNAUTHORIZED
+
+
+def _is_out_of_credit(error: Exception, description: str) -> bool:
+    if _http_status(error) == HTTPStatus.PAYMENT_REQUIRED:
+        return True
+    # A quota that comes with a time to retry is only a rate limit.
+    return _mentions_any(description, _NO_CREDIT_PHRASES) and not _retry_after_seconds(error)
+
+
+def _is_prompt_too_long(error: Exception, description: str) -> bool:
+    return (
+        type(error).__name__.endswith("ContextOverflowError")
+        or _http_status(error) == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+        or _mentions_any(description, _TOO_LONG_PHRASES)
+    )
+
+
+def _may_be_billed(error: Exception) -> bool:
+    """Tell whether the provider may have worked on the call. It has not if it refused it, or was never reached."""
+    status = _http_status(error)
+    if status is None:
+        return "Connect" not in type(error).__name__
+    return status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+def _http_status(error: Exception) -> int | None:
     status = getattr(error, "status_code", None)
     return status if isinstance(status, int) and status > 0 else None
 
 
-def _is_too_long(error: Exception, message: str) -> bool:
-    named = type(error).__name__.endswith("ContextOverflowError")
-    return named or _status(error) == 413 or any(words in message.lower() for words in _TOO_LONG)
+def _mentions_any(description: str, phrases: Iterable[str]) -> bool:
+    lowered = description.lower()
+    return any(phrase in lowered for phrase in phrases)
 
 
 def _retry_after_seconds(error: Exception) -> float:
-    headers = getattr(getattr(error, "response", None), "headers", None) or {}
-    readings: tuple[Callable[[], float], ...] = (
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
-    )
-    for read in readings:
-        with suppress(KeyError, ValueError, TypeError):
-            return min(max(0.0, read()), _LONGEST_RETRY_AFTER_SECONDS)
+    """Return how long the provider asked us to wait, up to an hour, or zero if it did not ask."""
+    response = getattr(error, "response", None)
+    headers = getattr(response, "headers", None) or {}
+    return min(max(0.0, _parse_retry_after(headers)), _LONGEST_RETRY_AFTER_SECONDS)
+
+
+def _parse_retry_after(headers: Mapping[str, str]) -> float:
+    """Return the wait in seconds from the first usable header. It may be in milliseconds, in seconds, or a date."""
+    unusable = (KeyError, ValueError, TypeError)
+    with suppress(*unusable):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(*unusable):
+        return float(headers["retry-after"])
+    with suppress(*unusable):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return 0

@@ -1,46 +1,69 @@
-"""The providers that are known by name, and which provider and model a name means."""
+"""The providers that we know by name, and working out which provider and model a name such as `gpt-5-mini` means."""
 
 from qcdoc_mem.settings import ModelSettings, OtherProvider
 
-OPENAI_PROTOCOL = ("openai", "azure_openai", "deepseek")
-_OPENAI_METHODS = ("json_schema", "json_mode", "function_calling", "none")
-METHODS = {
-    "openai": _OPENAI_METHODS,
-    "azure_openai": _OPENAI_METHODS,
-    "deepseek": _OPENAI_METHODS[1:],
+OPENAI_PROTOCOL_PROVIDERS = ("openai", "azure_openai", "deepseek")
+STRUCTURED_OUTPUT_METHODS = {
+    "openai": ("json_schema", "json_mode", "function_calling", "none"),
+    "azure_openai": ("json_schema", "json_mode", "function_calling", "none"),
+    "deepseek": ("json_mode", "function_calling", "none"),
     "anthropic": ("function_calling", "json_schema", "none"),
     "ollama": ("json_schema", "json_mode", "none"),
 }
-"""The ways to ask each provider for structure, in the order in which they are tried."""
+"""The methods of asking each provider for structured output, in the order in which they are tried."""
+KNOWN_PROVIDERS = frozenset(STRUCTURED_OUTPUT_METHODS)
+"""The providers whose requests we format ourselves. LangChain formats those of any other."""
+
+_OPENAI_MODEL_PREFIXES = ("gpt-", "o1", "o3", "o4")
+_PROVIDER_NEUTRAL_SETTINGS = {"temperature", "timeout_seconds", "max_tokens"}
 
 
 def resolve_model_name(settings: ModelSettings) -> tuple[str | None, str | None]:
-    """A `base_url` alone means an OpenAI-compatible server. Whatever else is unsaid, LangChain infers."""
+    """Return the provider that the settings mean, and the model's name without any provider in front of it.
+
+    For example, `ollama:qwen3:8b` gives `("ollama", "qwen3:8b")`, and `claude-haiku-4-5` gives the provider
+    `anthropic`. A `base_url` with no provider means an OpenAI-compatible server. If nothing shows which provider is
+    meant, it is None, and LangChain infers it.
+    """
     name = settings.model
-    prefix, _, rest = (name or "").partition(":")
     if settings.provider:
         return settings.provider.replace("-", "_"), name
-    if rest and prefix in METHODS:
+    prefix, _, rest = (name or "").partition(":")
+    if rest and prefix in KNOWN_PROVIDERS:
         return prefix, rest
-    if not settings.base_url and prefix.startswith("deepseek-"):
-        return "deepseek", name
-    if settings.base_url or prefix.startswith(("gpt-", "o1", "o3", "o4")):
+    if settings.base_url:
         return "openai", name
-    return ("anthropic" if prefix.startswith("claude") else None), name
+    if prefix.startswith("deepseek-"):
+        return "deepseek", name
+    if prefix.startswith(_OPENAI_MODEL_PREFIXES):
+        return "openai", name
+    if prefix.startswith("claude"):
+        return "anthropic", name
+    return None, name
 
 
 def override_model(configured: ModelSettings | None, name: str) -> ModelSettings:
-    """A bare name stays at a configured endpoint or provider. Another provider has its own endpoint and key."""
-    wanted = ModelSettings(model=name)
-    if configured is None or not configured.model:
-        return configured.model_copy(update={"model": name}) if configured else wanted
-    (provider, bare), (current, current_name) = resolve_model_name(wanted), resolve_model_name(configured)
-    named = bool(configured.provider) or current_name != configured.model
-    if bare == name:
-        stays = named or bool(configured.base_url) or provider in (None, current)
+    """Return the settings for using the model `name` instead of the configured one.
+
+    A model at the configured provider keeps the configured endpoint and key. Another provider's model gets that
+    provider's own, so that a key is never sent to a provider that it was not meant for.
+    """
+    requested = ModelSettings(model=name)
+    if configured is None:
+        return requested
+    if not configured.model:
+        return configured.model_copy(update={"model": name})
+
+    provider, bare_name = resolve_model_name(requested)
+    configured_provider, configured_bare_name = resolve_model_name(configured)
+    configuration_names_provider = bool(configured.provider) or configured_bare_name != configured.model
+    if bare_name == name:
+        # The name has no provider in front, so any provider is only a guess. A configured provider or endpoint wins.
+        stays = configuration_names_provider or bool(configured.base_url) or provider in (None, configured_provider)
     else:
-        stays = provider == current and (named or not configured.base_url)
+        # A `base_url` alone also resolves to `openai`, but `openai:gpt-5` then means OpenAI itself.
+        stays = provider == configured_provider and (configuration_names_provider or not configured.base_url)
     if stays:
-        return configured.model_copy(update={"model": bare, "provider": current})
-    shared = configured.model_dump(include={"temperature", "timeout_seconds", "max_tokens"})
-    return OtherProvider(provider=provider, model=bare, **shared)
+        return configured.model_copy(update={"model": bare_name, "provider": configured_provider})
+    neutral_settings = configured.model_dump(include=_PROVIDER_NEUTRAL_SETTINGS)
+    return OtherProvider(provider=provider, model=bare_name, **neutral_settings)
