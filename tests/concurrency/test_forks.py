@@ -11,27 +11,28 @@ from tests.support.common import WAIT_SECONDS, add, contents, new_python, python
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
 ]
-CAPTURED = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+CAPTURE_OUTPUT = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 PRELUDE = """
     import os, signal, sys, threading, time, warnings
     from qcdoc_mem import open_memory
-    from qcdoc_mem.storage.files import scope_cache as view
+    from qcdoc_mem.storage.files import scope_cache
 
     warnings.filterwarnings("ignore", "This process", DeprecationWarning)
-    view.WATCHED_FROM_FACTS = 1
+    scope_cache.WATCHED_FROM_FACTS = 1
     memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0)
 
-    def tell(name):
+    def submit_conversation(name):
         memory.remember_conversation([{"role": "user", "content": "I keep bees"}], user_id=name)
 
-    def wait_until_learnt(name):
+    def wait_until_extracted(name):
         while not memory.search("bees", user_id=name)["results"]:
             time.sleep(0.02)
 
     def fork():
-        if child := os.fork():
-            return child
-        signal.alarm(50)
+        child_pid = os.fork()
+        if child_pid == 0:
+            signal.alarm(50)  # A child that hangs must not outlive the test.
+        return child_pid
 """
 
 
@@ -43,36 +44,39 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
             memory.remember(f"Owns stamp {time.time_ns()}", user_id="busy")
             memory.search("stamp", user_id="busy")
 
-    tell("parent")
+    submit_conversation("parent")
     while "langgraph" not in sys.modules:
         time.sleep(0.01)
     done = threading.Event()
-    writer = threading.Thread(target=keep_writing, daemon=True)  # Or a failure below would never end.
+    writer = threading.Thread(target=keep_writing, daemon=True)  # Otherwise a failure below would hang.
     for number in range(3):
-        if not (child := fork()):
+        child_pid = fork()
+        if child_pid == 0:
             memory.remember(f"Met child {number}", user_id="busy")
-            tell(f"child{number}")
+            submit_conversation(f"child{number}")
             assert memory.flush(user_id=f"child{number}")["ok"]
             if number == 1:
                 memory.close()
             sys.exit()
-        assert os.waitpid(child, 0)[1] == 0
+        assert os.waitpid(child_pid, 0)[1] == 0
         if number == 0:
             writer.start()
             time.sleep(0.2)
-    if not (child := fork()):
+    child_pid = fork()
+    if child_pid == 0:
         memory.close()
         os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0
+    assert os.waitpid(child_pid, 0)[1] == 0
     done.set()
     writer.join()
-    tell("afterwards")
-    wait_until_learnt("afterwards")
+    submit_conversation("afterwards")
+    wait_until_extracted("afterwards")
     assert len(memory.search("child", user_id="busy")["results"]) == 3
     assert memory.doctor()["ok"]
     """
-    with new_python(PRELUDE + script, root, **CAPTURED) as process:
-        assert (process.communicate(timeout=2 * WAIT_SECONDS), process.returncode) == (("", ""), 0)
+    with new_python(PRELUDE + script, root, **CAPTURE_OUTPUT) as process:
+        assert process.communicate(timeout=2 * WAIT_SECONDS) == ("", "")
+        assert process.returncode == 0
     memory = opened(read_only=True)
     for name in ("parent", "child0", "child1", "child2", "afterwards"):
         assert contents(memory, user_id=name) == ["I keep bees"]
@@ -82,23 +86,23 @@ def test_children_work_whatever_the_parent_was_doing_and_leave_it_unharmed(opene
 @pytest.mark.usefixtures("with_model")
 def test_a_child_extracts_in_the_background_and_takes_over_from_a_parent_that_dies_in_a_call(model, root):
     script = """
-    tell("parent")
+    submit_conversation("parent")
     input()
     if fork():
         os.kill(os.getpid(), signal.SIGKILL)
-    tell("child")
-    wait_until_learnt("child")
-    wait_until_learnt("parent")
-    print("learnt")
+    submit_conversation("child")
+    wait_until_extracted("child")
+    wait_until_extracted("parent")
+    print("extracted")
     """
     model.reply = {"add": [add("Keeps bees", "I keep bees")]}
     model.gate.clear()
-    with python(PRELUDE + script, root, stdin=subprocess.PIPE, **CAPTURED) as process:
+    with python(PRELUDE + script, root, stdin=subprocess.PIPE, **CAPTURE_OUTPUT) as process:
         assert model.called.wait(WAIT_SECONDS)
         print(file=process.stdin, flush=True)
         process.wait(WAIT_SECONDS)
         model.gate.set()
-        assert process.communicate(timeout=WAIT_SECONDS) == ("learnt\n", "")
+        assert process.communicate(timeout=WAIT_SECONDS) == ("extracted\n", "")
     assert {headers["Connection"] for headers in model.headers} == {"close"}
 
 
@@ -110,7 +114,8 @@ def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind
 
     def slow_hook(receipt):
         if os.getpid() == parent:
-            with getattr(PromptSet.system, "lock", threading.Lock()):  # Python 3.11 holds it to compute the property.
+            # Python 3.11 holds this lock while it computes the property.
+            with getattr(PromptSet.system_prompt, "lock", threading.Lock()):
                 entered.set()
                 threading.Event().wait()
 
@@ -119,18 +124,20 @@ def test_a_fork_does_not_wait_for_a_hosts_hook_and_the_child_is_not_stuck_behind
     entered = threading.Event()
     memory.close()
     memory = open_memory(storage_path=sys.argv[1], debounce_seconds=0, hooks=HostHooks(on_receipt=slow_hook))
-    tell("parent")
+    submit_conversation("parent")
     entered.wait()
-    if not (child := fork()):
-        os._exit(0 if PromptSet().system else 1)
-    assert os.waitpid(child, 0)[1] == 0
+    child_pid = fork()
+    if child_pid == 0:
+        os._exit(0 if PromptSet().system_prompt else 1)
+    assert os.waitpid(child_pid, 0)[1] == 0
     """
-    with python(PRELUDE + script, root, **CAPTURED) as process:
-        assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)
+    with python(PRELUDE + script, root, **CAPTURE_OUTPUT) as process:
+        assert process.communicate(timeout=WAIT_SECONDS) == ("", "")
+        assert process.returncode == 0
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("step", ["update", "ranked"])
+@pytest.mark.parametrize("step", ["sync_index", "rank"])
 def test_a_fork_waits_until_no_thread_is_using_the_search_index(root, step):
     """SQLite has process-wide locks. A child that inherits one that is held hangs on its first search."""
     script = """
@@ -149,18 +156,20 @@ def test_a_fork_waits_until_no_thread_is_using_the_search_index(root, step):
     memory.remember("Keeps bees")
     real_step = getattr(fts, sys.argv[2])
     setattr(fts, sys.argv[2], slow_step)
-    searcher = threading.Thread(target=memory.search, args=["bees"])
-    searcher.start()
+    search_thread = threading.Thread(target=memory.search, args=["bees"])
+    search_thread.start()
     entered.wait()
-    if not (child := fork()):
+    child_pid = fork()
+    if child_pid == 0:
         setattr(fts, sys.argv[2], real_step)
         os._exit(0 if finished.is_set() and memory.search("bees")["results"] else 1)
     forked.set()
-    assert os.waitpid(child, 0)[1] == 0
-    searcher.join()
+    assert os.waitpid(child_pid, 0)[1] == 0
+    search_thread.join()
     """
-    with python(PRELUDE + script, root, step, **CAPTURED) as process:
-        assert (process.communicate(timeout=WAIT_SECONDS), process.returncode) == (("", ""), 0)
+    with python(PRELUDE + script, root, step, **CAPTURE_OUTPUT) as process:
+        assert process.communicate(timeout=WAIT_SECONDS) == ("", "")
+        assert process.returncode == 0
 
 
 def test_a_search_leaves_no_open_index_to_the_garbage_collector(opened):

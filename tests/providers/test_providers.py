@@ -21,6 +21,7 @@ BEES = {"add": [add("User keeps bees", "I keep bees")]}
 
 @pytest.fixture
 def connect(opened, monkeypatch):
+    """A function that starts a provider's mock endpoint, and returns it with a memory that call_times it."""
     with ExitStack() as stack:
 
         def connect(provider, model=None, **settings):
@@ -31,8 +32,8 @@ def connect(opened, monkeypatch):
         yield connect
 
 
-def extract(memory, *texts, **who):
-    memory.remember_conversation(list(map(user, texts or ["I keep bees"])), again=True, **who)
+def extract(memory, *texts, **scope):
+    memory.remember_conversation([user(text) for text in texts or ["I keep bees"]], again=True, **scope)
     return memory.flush()
 
 
@@ -40,9 +41,13 @@ def extract(memory, *texts, **who):
 def test_each_provider_accepts_the_request_and_its_reply_is_read(connect, provider):
     endpoint, memory = connect(provider, {"max_tokens": 777, "temperature": 0.25})
     (receipt,) = extract(memory)["receipts"]
-    assert (receipt["error"], contents(memory), receipt["usage"]["total_tokens"]) == (None, ["User keeps bees"], 110)
-    (sent,) = map(json.dumps, endpoint.requests)
-    assert ("readjudicate" in sent, ": 777" in sent, provider is OpenAI or ": 0.25" in sent) == (True, True, True)
+    assert receipt["error"] is None
+    assert contents(memory) == ["User keeps bees"]
+    assert receipt["usage"]["total_tokens"] == 110
+    (request,) = map(json.dumps, endpoint.requests)
+    assert "readjudicate" in request
+    assert ": 777" in request
+    assert provider is OpenAI or ": 0.25" in request
 
 
 @pytest.mark.parametrize(
@@ -53,11 +58,12 @@ def test_each_provider_accepts_the_request_and_its_reply_is_read(connect, provid
         (Ollama, {}, {"takes_schemas": False}),
     ],
 )
-def test_a_refused_method_is_given_up_once_and_for_all(connect, provider, model, change):
+def test_a_refused_method_is_not_tried_again(connect, provider, model, change):
     endpoint, memory = connect(provider, model)
     vars(endpoint).update(change)
     assert [extract(memory)["ok"] for _ in range(3)] == [True] * 3
-    assert (contents(memory), len(endpoint.requests)) == (["User keeps bees"], 4)
+    assert contents(memory) == ["User keeps bees"]
+    assert len(endpoint.requests) == 4
 
 
 def test_an_endpoint_that_refuses_every_method_gets_the_schema_in_the_prompt(memory, model):
@@ -69,17 +75,17 @@ def test_an_endpoint_that_refuses_every_method_gets_the_schema_in_the_prompt(mem
     assert '"additionalProperties"' in model.requests[-1]["messages"][0]["content"]
 
 
-def test_a_method_is_not_given_up_for_another_fault_or_against_the_settings(connect, memory, model):
+def test_a_method_is_kept_after_an_unrelated_error_or_if_the_settings_name_it(connect, memory, model):
     memory.remember_conversation([user("I keep bees")])
-    for message, calls in [("Bad JSON in the request", 4), ("Bad temperature", 1)]:
-        model.reply, before = (400, message), len(model.requests)
+    for message, call_count in [("Bad JSON in the request", 4), ("Bad temperature", 1)]:
+        model.reply = (400, message)
+        before = len(model.requests)
         memory.flush()
-        assert (len(model.requests) - before, model.requests[before]["response_format"]["type"]) == (
-            calls,
-            "json_schema",
-        )
+        assert len(model.requests) - before == call_count
+        assert model.requests[before]["response_format"]["type"] == "json_schema"
     endpoint, memory = connect(DeepSeek, {"structured_output": "json_schema"})
-    assert ("unavailable" in memory.flush()["receipts"][0]["error"], len(endpoint.requests)) == (True, 1)
+    assert "unavailable" in memory.flush()["receipts"][0]["error"]
+    assert len(endpoint.requests) == 1
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -87,14 +93,16 @@ def test_a_prompt_that_overflows_the_context_is_split(connect, provider):
     endpoint, memory = connect(provider)
     endpoint.fits = 1
     assert extract(memory, "I row", "I keep bees")["ok"]
-    assert (contents(memory), len(endpoint.requests)) == (["User keeps bees"], 3)
+    assert contents(memory) == ["User keeps bees"]
+    assert len(endpoint.requests) == 3
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_reply_that_was_cut_off_is_not_applied(connect, provider):
     endpoint, memory = connect(provider)
     endpoint.finish_reason = "length"
-    assert ("truncated" in extract(memory)["receipts"][0]["error"], contents(memory)) == (True, [])
+    assert "truncated" in extract(memory)["receipts"][0]["error"]
+    assert contents(memory) == []
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -102,7 +110,8 @@ def test_a_call_that_times_out_is_kept_and_names_the_setting(connect, provider):
     endpoint, memory = connect(provider, {"timeout_seconds": 0.5})
     endpoint.gate.clear()
     result = extract(memory)
-    assert (result["pending"], "timeout_seconds" in result["receipts"][0]["error"]) == (1, True)
+    assert result["pending"] == 1
+    assert "timeout_seconds" in result["receipts"][0]["error"]
 
 
 @pytest.mark.parametrize(
@@ -118,10 +127,12 @@ def test_a_bad_key_is_tried_once_for_each_flush_however_much_is_waiting(connect,
     for name in "abc":
         memory.remember_conversation([user("I keep bees")], user_id=name)
     result = memory.flush()
-    assert (len(endpoint.requests), [cause in receipt["error"] for receipt in result["receipts"]]) == (1, [True] * 3)
+    assert len(endpoint.requests) == 1
+    assert [cause in receipt["error"] for receipt in result["receipts"]] == [True] * 3
     assert cause in memory.status()["problems"][0]
     store = FileStore(BackendSettings(storage_path=root))
-    assert max(entry.retry_at or 0 for name in "abc" for entry in store.inbox(name)) > time.time() + 1_800
+    entries = store.inbox("a") + store.inbox("b") + store.inbox("c")
+    assert max(entry.retry_at or 0 for entry in entries) > time.time() + 1_800
     endpoint.fault = None
     assert memory.flush()["ok"]
 
@@ -129,11 +140,13 @@ def test_a_bad_key_is_tried_once_for_each_flush_however_much_is_waiting(connect,
 @pytest.mark.parametrize("provider", [OpenAI, Anthropic, DeepSeek, LlamaCpp])
 def test_no_call_is_made_before_retry_after_has_passed(connect, provider):
     endpoint, memory = connect(provider)
-    endpoint.fault, endpoint.reply_headers = "rate", {"Retry-After": "600"}
+    endpoint.fault = "rate"
+    endpoint.reply_headers = {"Retry-After": "600"}
     assert not extract(memory)["ok"]
     endpoint.fault = None
     result = extract(memory, user_id="other")
-    assert (result["pending"], len(endpoint.requests)) == (2, 1)
+    assert result["pending"] == 2
+    assert len(endpoint.requests) == 1
     assert "pause of 600 seconds" in result["receipts"][0]["error"]
 
 
@@ -141,15 +154,21 @@ def test_no_call_is_made_before_retry_after_has_passed(connect, provider):
 @pytest.mark.parametrize("header", ["seconds", "milliseconds", "date"])
 @pytest.mark.slow
 def test_work_goes_on_once_retry_after_has_passed(opened, model, header, flushing):
-    def limited(request):
-        calls.append(time.time())
-        until.append(int(time.time()) + 2 if header == "date" else time.time() + 1)
-        values = {"seconds": "1", "milliseconds": "1000", "date": formatdate(until[0], usegmt=True)}
+    def rate_limit_the_first_call(request):
+        call_times.append(time.time())
+        retry_times.append(int(time.time()) + 2 if header == "date" else time.time() + 1)
+        values = {"seconds": "1", "milliseconds": "1000", "date": formatdate(retry_times[0], usegmt=True)}
         model.reply_headers = {"retry-after-ms" if header == "milliseconds" else "Retry-After": values[header]}
-        return (429, "Slow down") if len(calls) == 1 else BEES
+        return (429, "Slow down") if len(call_times) == 1 else BEES
 
-    model.reply, calls, until = limited, [], []
+    call_times = []
+    retry_times = []
+    model.reply = rate_limit_the_first_call
     memory = opened(model=model.settings)
     extract(memory)
-    assert memory.flush()["ok"] if flushing else eventually(lambda: contents(memory))
-    assert (len(calls), calls[1] >= until[0]) == (2, True)
+    if flushing:
+        assert memory.flush()["ok"]
+    else:
+        assert eventually(lambda: contents(memory))
+    assert len(call_times) == 2
+    assert call_times[1] >= retry_times[0]

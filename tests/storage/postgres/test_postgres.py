@@ -26,11 +26,12 @@ FACTS = [
 ]
 
 
-def found(memory, query, **options):
+def search_scores(memory, query, **options):
     return [(hit["content"], round(hit["score"], 3)) for hit in memory.search(query, **options)["results"]]
 
 
-def succeeds(call):
+def result_or_none(call):
+    """Return what `call` returns, or None if it raises one of our errors."""
     with suppress(QcdocMemError):
         return call()
     return None
@@ -46,12 +47,12 @@ def test_several_processes_set_up_one_new_database_at_once(postgres):
         open_memory(database_url=sys.argv[1], extractor="none").remember(f"Owns stamp {sys.argv[2]}")
     """
     with postgres.database("template0") as url:
-        racers = [python(code, url, number, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for number in range(4)]
-        assert all(racer.stdout.readline() for racer in racers)
-        for racer in racers:
-            racer.stdin.close()
-            racer.stdout.close()
-        assert [racer.wait(60) for racer in racers] == [0] * 4
+        processes = [python(code, url, number, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for number in range(4)]
+        assert all(process.stdout.readline() for process in processes)
+        for process in processes:
+            process.stdin.close()
+            process.stdout.close()
+        assert [process.wait(60) for process in processes] == [0] * 4
         assert sql(url, "select count(*) from records") == [(4,)]
         assert sql(url, "select count(*) from pg_tables where schemaname = 'public'") == [(0,)]
 
@@ -62,7 +63,7 @@ def test_a_later_migration_is_applied_once_and_an_unknown_one_is_refused(
     request.addfinalizer(lambda: sql(database, "drop table if exists more; delete from migrations where name ~ 'more'"))
     opened().remember("Skis")
     with monkeypatch.context() as patch:
-        patch.setattr("qcdoc_mem.storage.postgres.migrate._OURS", tmp_path)
+        patch.setattr("qcdoc_mem.storage.postgres.migrate._MIGRATIONS_FOLDER", tmp_path)
         for (name,) in sql(database, "select name from migrations where name !~ '^procrastinate'"):
             (tmp_path / name).write_text("never run again")
         (tmp_path / "999_more.sql").write_text("create table more (); select 1 / 0")
@@ -80,33 +81,37 @@ def test_a_role_that_only_owns_its_database_is_enough(postgres, opened):
     postgres.run("create database modest owner modest")
     memory = opened(database_url=postgres.url("modest").replace("//postgres:", "//modest:"))
     memory.remember_conversation([user("I live in Porto.")])
-    assert (memory.flush()["ok"], contents(memory)) == (True, ["I live in Porto"])
+    assert memory.flush()["ok"] is True
+    assert contents(memory) == ["I live in Porto"]
     assert "without pgvector" in str(memory.doctor())
 
 
 def test_read_only_reads_and_neither_writes_nor_sets_anything_up(postgres, opened, database):
     opened().remember("Skis")
     with opened(read_only=True) as reader:
-        assert all(
-            [found(reader, "ski"), reader.history()["commits"], reader.doctor()["ok"], reader.status()["counts"]]
-        )
+        assert search_scores(reader, "ski")
+        assert reader.history()["commits"]
+        assert reader.doctor()["ok"]
+        assert reader.status()["counts"]
     assert sql(database, "select from audit union all select from uses") == []
     with postgres.database("template0") as url, pytest.raises(QcdocMemError, match="holds no memory"):
         opened(database_url=url, read_only=True).get()
 
 
 def test_keyword_search_ranks_as_the_file_store_does(opened):
-    stores = opened(), opened(database_url="")
-    for memory in stores:
+    on_postgres = opened()
+    on_files = opened(database_url="")
+    for memory in (on_postgres, on_files):
         for text in FACTS:
             memory.remember(text, at="2025-01-01")
-    assert [memory.status()["backend"] for memory in stores] == ["postgres", "files"]
+    assert on_postgres.status()["backend"] == "postgres"
+    assert on_files.status()["backend"] == "files"
     for query in ("keeping bees", "bakery bread", "绿茶", "run"):
-        assert found(stores[0], query) == found(stores[1], query) != []
+        assert search_scores(on_postgres, query) == search_scores(on_files, query) != []
 
 
 @pytest.mark.parametrize("pgvector", [True, False])
-def test_another_process_searches_the_kept_vectors_with_or_without_pgvector(
+def test_another_process_searches_the_stored_vectors_with_or_without_pgvector(
     opened, database, monkeypatch, request, pgvector
 ):
     if pgvector and not sql(database, "select from pg_extension where extname = 'vector'"):
@@ -117,24 +122,33 @@ def test_another_process_searches_the_kept_vectors_with_or_without_pgvector(
     first = opened(embeddings=DeterministicFakeEmbedding(size=24))
     for text in FACTS:
         first.remember(text)
-    expected = found(first, "Bakes rye bread", mode="vector")
+    expected = search_scores(first, "Bakes rye bread", mode="vector")
     first.close()
-    embedded, real = [], DeterministicFakeEmbedding.embed_documents
-    monkeypatch.setattr(
-        DeterministicFakeEmbedding, "embed_documents", lambda self, texts: embedded.extend(texts) or real(self, texts)
-    )
+    embedded = []
+    embed_documents = DeterministicFakeEmbedding.embed_documents
+
+    def record_and_embed(self, texts):
+        embedded.extend(texts)
+        return embed_documents(self, texts)
+
+    monkeypatch.setattr(DeterministicFakeEmbedding, "embed_documents", record_and_embed)
     if pgvector:
-        monkeypatch.delattr("qcdoc_mem.storage.postgres.vectors.Vectors.read")
+        monkeypatch.delattr("qcdoc_mem.storage.postgres.vectors.VectorTable.read")
     second = opened(embeddings=DeterministicFakeEmbedding(size=24))
-    assert (found(second, "Bakes rye bread", mode="vector"), expected[0][0], embedded) == (expected, FACTS[1], [])
-    assert found(opened(embeddings=DeterministicFakeEmbedding(size=8)), FACTS[0], mode="vector")[0][0] == FACTS[0]
+    assert search_scores(second, "Bakes rye bread", mode="vector") == expected
+    assert expected[0][0] == FACTS[1]
+    assert embedded == []
+    assert (
+        search_scores(opened(embeddings=DeterministicFakeEmbedding(size=8)), FACTS[0], mode="vector")[0][0] == FACTS[0]
+    )
     assert sorted(embedded) == sorted(FACTS)
     second.search("gone", mode="vector")
-    assert found(second, "Bakes rye bread", mode="vector") == expected
+    assert search_scores(second, "Bakes rye bread", mode="vector") == expected
 
 
 def test_any_user_id_works_and_many_threads_share_a_small_pool(opened):
-    memory, names = opened(database_pool_size=2), ["a\0b", "'; drop table users; --", "%s", "é" * 512]
+    memory = opened(database_pool_size=2)
+    names = ["a\0b", "'; drop table users; --", "%s", "é" * 512]
 
     def work(name):
         for number in range(10):
@@ -146,7 +160,7 @@ def test_any_user_id_works_and_many_threads_share_a_small_pool(opened):
         thread.start()
     for thread in threads:
         thread.join()
-    counts = {each["user_id"]: (each["facts"], each["notes"]) for each in memory.status()["counts"]}
+    counts = {row["user_id"]: (row["facts"], row["notes"]) for row in memory.status()["counts"]}
     assert counts == dict.fromkeys(names, (10, 10))
 
 
@@ -155,7 +169,8 @@ def test_a_forked_process_uses_connections_of_its_own(root):
         import os
         from qcdoc_mem import open_memory
         memory = open_memory(extractor="none")
-        memory.remember("Skis"), memory.remember("Rows")
+        memory.remember("Skis")
+        memory.remember("Rows")
         child = os.fork()
         for number in range(30):
             memory.remember(f"Owns stamp {number}", user_id=str(bool(child)))
@@ -182,19 +197,22 @@ def test_no_error_or_log_shows_the_password(caplog, url, kind):
     caplog.set_level(logging.DEBUG)
     with pytest.raises(QcdocMemError) as caught, open_memory(database_url=url.format(port=free_port())) as memory:
         memory.status()
-    assert (caught.value.kind, "hunter2pw" in f"{caught.value}{caplog.text}") == (kind, False)
+    assert caught.value.kind == kind
+    assert "hunter2pw" not in f"{caught.value}{caplog.text}"
 
 
 def test_the_commands_name_the_database_and_point_to_pg_dump(run, database, tmp_path):
     run("remember", "Skis")
-    shown = run("status") + run("doctor") + str(run("status", "--json"))
-    assert (database.replace(":hunter2pw", "") in shown, "hunter2pw" in shown) == (True, False)
+    output = run("status") + run("doctor") + str(run("status", "--json"))
+    assert database.replace(":hunter2pw", "") in output
+    assert "hunter2pw" not in output
     assert "pg_dump" in run("backup", "--output", tmp_path / "all.tgz", code=1)
     assert "1 history entry" in run("prune", "--history", "0")
-    assert ("Skis" in run("export"), run("history", "--json")["commits"]) == (True, [])
+    assert "Skis" in run("export")
+    assert run("history", "--json")["commits"] == []
 
 
-def test_a_dump_of_the_schema_restores_whole(postgres, opened, database):
+def test_a_dump_of_the_schema_restores_everything(postgres, opened, database):
     memory = opened(debounce_seconds=3_600)
     memory.remember("Skis")
     memory.remember_conversation([user("I live in Porto.")])
@@ -202,7 +220,8 @@ def test_a_dump_of_the_schema_restores_whole(postgres, opened, database):
     with postgres.database("template0") as url:
         subprocess.run([programs() / "pg_restore", "--exit-on-error", "--dbname", url], input=dump, check=True)
         with opened(database_url=url) as restored:
-            assert (restored.flush()["ok"], sorted(contents(restored))) == (True, ["I live in Porto", "Skis"])
+            assert restored.flush()["ok"] is True
+            assert sorted(contents(restored)) == ["I live in Porto", "Skis"]
 
 
 def test_an_evaluation_leaves_the_database_alone(run, database, tmp_path):
@@ -214,14 +233,16 @@ def test_an_evaluation_leaves_the_database_alone(run, database, tmp_path):
 
 
 def test_a_damaged_row_is_named_and_cannot_stop_an_erasure(opened, database):
-    key = opened().remember("Takes zqxcanary")["id"]
+    fact_id = opened().remember("Takes zqxcanary")["id"]
     sql(database, """update records set data = '{"content": "zqxcanary"}'""")
     memory = opened()
     with pytest.raises(QcdocMemError, match="doctor") as caught:
         memory.get()
-    (fault,) = (each["detail"] for each in memory.doctor()["checks"] if not each["ok"])
-    assert (key in fault, "zqxcanary" in fault + str(caught.value)) == (True, False)
-    assert (memory.forget()["facts"], tables_holding(database, "zqxcanary")) == (1, [])
+    (fault,) = (check["detail"] for check in memory.doctor()["checks"] if not check["ok"])
+    assert fact_id in fault
+    assert "zqxcanary" not in fault + str(caught.value)
+    assert memory.forget()["facts"] == 1
+    assert tables_holding(database, "zqxcanary") == []
 
 
 def test_a_damaged_entry_is_parked_and_blocks_nothing(opened, database):
@@ -229,11 +250,13 @@ def test_a_damaged_entry_is_parked_and_blocks_nothing(opened, database):
     memory.remember_conversation([user("I live in Porto.")], thread_id="one")
     sql(database, "update inbox set data = '{'")
     memory.remember_conversation([user("I keep bees.")], thread_id="two")
-    assert (memory.flush()["pending"], contents(memory)) == (1, ["I keep bees"])
-    assert ("damaged" in memory.status()["problems"][0], memory.discard_parked()["discarded"]) == (True, 1)
+    assert memory.flush()["pending"] == 1
+    assert contents(memory) == ["I keep bees"]
+    assert "damaged" in memory.status()["problems"][0]
+    assert memory.discard_parked()["discarded"] == 1
 
 
-def test_while_the_database_is_away_calls_fail_and_an_agent_goes_on(opened, build, llm):
+def test_while_the_database_is_down_calls_fail_and_an_agent_goes_on(opened, build, llm):
     with Server() as server, server.database() as url, opened(database_url=url, debounce_seconds=0) as memory:
         memory.remember("Skis")
         agent = build(MemoryMiddleware(memory))
@@ -245,7 +268,7 @@ def test_while_the_database_is_away_calls_fail_and_an_agent_goes_on(opened, buil
         agent.invoke({"messages": "I keep bees."}, config())
         assert [message.content for message in llm.requests[0]] == ["Be kind.", "I keep bees."]
         server.start()
-        assert eventually(lambda: succeeds(lambda: contents(memory))) == ["Skis"]
+        assert eventually(lambda: result_or_none(lambda: contents(memory))) == ["Skis"]
         memory.remember_conversation([user("I live in Porto.")])
         eventually(lambda: "I live in Porto" in contents(memory))
 
@@ -258,7 +281,7 @@ def test_a_frozen_database_is_an_error_and_not_a_wait(opened, postgres):
         for call in (lambda: memory.remember("Rows"), memory.context):
             with pytest.raises(QcdocMemError, match="timeout"):
                 call()
-    assert eventually(lambda: succeeds(lambda: contents(memory))) == ["Skis"]
+    assert eventually(lambda: result_or_none(lambda: contents(memory))) == ["Skis"]
 
 
 def test_a_server_with_no_connection_to_spare_is_waited_for(opened, postgres):
@@ -267,17 +290,22 @@ def test_a_server_with_no_connection_to_spare_is_waited_for(opened, postgres):
     memory = opened(database_url=postgres.url("thrifty").replace("//postgres:", "//thrifty:"), extractor="none")
     memory.remember("Skis")
     postgres.run("alter role thrifty connection limit 1")
-    store, inside = manager_and_defaults(memory)[0].store, threading.Event()
-    slow = threading.Thread(
-        target=store.rewrite_user, args=("bo", lambda whole: inside.set() or time.sleep(1) or whole)
-    )
+    store = manager_and_defaults(memory)[0].store
+    connection_taken = threading.Event()
+
+    def keep_the_connection_busy(user_data):
+        connection_taken.set()
+        time.sleep(1)
+        return user_data
+
+    slow = threading.Thread(target=store.rewrite_user, args=("bo", keep_the_connection_busy))
     slow.start()
-    inside.wait()
+    connection_taken.wait()
     assert contents(memory) == ["Skis"]
     slow.join()
 
 
-def test_counts_of_use_are_kept_for_more_users_than_are_cached(opened, database):
+def test_use_counts_are_kept_for_more_users_than_are_cached(opened, database):
     with opened(extractor="none") as memory:
         for name in map(str, range(300)):
             memory.remember("Skis", user_id=name)

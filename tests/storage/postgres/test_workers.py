@@ -12,7 +12,7 @@ import pytest
 from mcp import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.stress import cluster as stress
+from tests.stress import cluster
 from tests.support.common import (
     BIN,
     WAIT_SECONDS,
@@ -30,8 +30,8 @@ from tests.support.postgres import sql, tables_holding
 from tests.support.processes import Forked
 
 pytestmark = pytest.mark.slow
-SAID = "I keep bees"
-cluster = pytest.mark.usefixtures("on_postgres")
+MESSAGE = "I keep bees"
+on_postgres = pytest.mark.usefixtures("on_postgres")
 
 
 @pytest.fixture
@@ -50,40 +50,50 @@ def worker(tmp_path, root, with_model):
         yield start
 
 
-def samples(text):
-    families = text_string_to_metric_families(text)
-    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+def parse_metrics(text):
+    """Return the value of each sample, by a tuple of its name and its labels' values."""
+    values = {}
+    for family in text_string_to_metric_families(text):
+        for sample in family.samples:
+            values[sample.name, *sample.labels.values()] = sample.value
+    return values
 
 
-def is_served(memory):
-    return not any("no worker" in each for each in memory.status()["problems"])
+def has_worker(memory):
+    return not any("no worker" in problem for problem in memory.status()["problems"])
 
 
-@cluster
-def test_a_job_holds_no_text_or_id_and_a_busy_thread_is_one_job_and_one_call(opened, model, database):
+@on_postgres
+def test_a_job_contains_no_text_or_id_and_a_busy_thread_is_one_job_and_one_call(opened, model, database):
     memory = opened(model=model.settings, background_extraction=False, debounce_seconds=0)
-    for text in (SAID, "I keep goats", "I keep hens"):
+    for text in (MESSAGE, "I keep goats", "I keep hens"):
         memory.remember_conversation([user(text)], thread_id="t", user_id="zqxada")
-    assert (len(sql(database, "select from procrastinate_jobs")), is_served(memory), model.requests) == (1, False, [])
-    assert (tables_holding(database, "bees"), tables_holding(database, "zqxada")) == (["inbox"], ["inbox", "users"])
+    assert len(sql(database, "select from procrastinate_jobs")) == 1
+    assert has_worker(memory) is False
+    assert model.requests == []
+    assert tables_holding(database, "bees") == ["inbox"]
+    assert tables_holding(database, "zqxada") == ["inbox", "users"]
     opened(model=model.settings, debounce_seconds=0)
     eventually(lambda: not sql(database, "select from procrastinate_jobs union all select from inbox"))
-    assert (len(model.requests), "hens" in model.prompt(), SAID in model.prompt()) == (1, True, True)
+    assert len(model.requests) == 1
+    assert "hens" in model.prompt()
+    assert MESSAGE in model.prompt()
 
 
-@cluster
+@on_postgres
 def test_a_flush_extracts_by_itself_when_there_is_no_worker(opened):
     memory = opened(background_extraction=False)
     memory.remember_conversation([user("I live in Porto.")])
-    assert (memory.flush()["ok"], contents(memory)) == (True, ["I live in Porto"])
+    assert memory.flush()["ok"] is True
+    assert contents(memory) == ["I live in Porto"]
 
 
-@cluster
+@on_postgres
 @pytest.mark.parametrize("settings", [{"background_extraction": False}, {}, {"extractor": "none"}])
 def test_a_flush_on_a_node_with_no_model_has_a_worker_run_the_batch_at_once(opened, model, settings):
-    model.reply = {"add": [add("Keeps bees", SAID)]}
+    model.reply = {"add": [add("Keeps bees", MESSAGE)]}
     queueing = opened(model=model.settings, background_extraction=False, debounce_seconds=3_600)
-    queueing.remember_conversation([user(SAID)])
+    queueing.remember_conversation([user(MESSAGE)])
     node = opened(**settings)
     assert node.flush()["pending"] == 1
     opened(model=model.settings, debounce_seconds=3_600)
@@ -91,42 +101,46 @@ def test_a_flush_on_a_node_with_no_model_has_a_worker_run_the_batch_at_once(open
     eventually(lambda: not observer.status()["problems"])  # `node` may be a worker too, but one without a model.
     queueing.remember_conversation([user("I row")], thread_id="later")
     result = node.flush()
-    assert (result["ok"], result["receipts"][-1]["extractor"], contents(node)) == (True, "model", ["Keeps bees"])
+    assert result["ok"] is True
+    assert result["receipts"][-1]["extractor"] == "model"
+    assert contents(node) == ["Keeps bees"]
 
 
-@cluster
+@on_postgres
 def test_a_workers_failure_and_its_token_limit_reach_the_flush(opened, model):
     node = opened(model=model.settings, background_extraction=False, debounce_seconds=3_600, daily_token_limit=10)
-    node.remember_conversation([user(SAID)])
+    node.remember_conversation([user(MESSAGE)])
     model.status = 500
     with opened(model=model.settings, debounce_seconds=3_600):
-        eventually(lambda: is_served(node))
+        eventually(lambda: has_worker(node))
         result = node.flush()
-        assert (result["pending"], "scripted failure" in result["receipts"][-1]["error"]) == (1, True)
+        assert result["pending"] == 1
+        assert "scripted failure" in result["receipts"][-1]["error"]
     opened(model=model.settings, debounce_seconds=3_600, daily_token_limit=10)
-    eventually(lambda: is_served(node))
+    eventually(lambda: has_worker(node))
     assert node.flush()["receipts"][-1]["status"] == "waiting"
 
 
-@cluster
+@on_postgres
 def test_a_failed_batch_is_retried_before_its_thread_goes_on(opened, model, monkeypatch):
-    monkeypatch.setattr("qcdoc_mem.extraction.job.retry_delay_seconds", lambda _: 2)
+    monkeypatch.setattr("qcdoc_mem.extraction.retry.retry_delay_seconds", lambda _: 2)
     replies = iter([(500, "overloaded"), {}, {}])
     model.reply = lambda _: next(replies)
-    memory, _ = (opened(model=model.settings, debounce_seconds=0) for _ in range(2))
-    memory.remember_conversation([user(SAID)], thread_id="t")
+    memory = opened(model=model.settings, debounce_seconds=0)
+    opened(model=model.settings, debounce_seconds=0)  # A second worker must not take the later message either.
+    memory.remember_conversation([user(MESSAGE)], thread_id="t")
     assert model.called.wait(WAIT_SECONDS)
     memory.remember_conversation([user("I keep goats")], thread_id="t")
     eventually(lambda: not memory.status()["pending"])
-    assert ["goats" in model.prompt(at) for at in range(len(model.requests))] == [False, False, True]
+    assert ["goats" in model.prompt(number) for number in range(len(model.requests))] == [False, False, True]
 
 
-@cluster
+@on_postgres
 def test_another_worker_finishes_what_a_killed_one_began(opened, model, worker, database):
-    model.reply = {"add": [add("Keeps bees", SAID)]}
+    model.reply = {"add": [add("Keeps bees", MESSAGE)]}
     model.gate.clear()
     node = opened(background_extraction=False, debounce_seconds=0)
-    node.remember_conversation([user(SAID)])
+    node.remember_conversation([user(MESSAGE)])
     first = worker()
     assert model.called.wait(WAIT_SECONDS)
     assert sql(database, "select from pg_stat_activity where state = 'idle in transaction' and query ~ 'inbox'") == []
@@ -138,23 +152,27 @@ def test_another_worker_finishes_what_a_killed_one_began(opened, model, worker, 
     sql(database, "update procrastinate_workers set last_heartbeat = now() - interval '1 hour'")
     eventually(lambda: not sql(database, "select from procrastinate_jobs"))
     second.terminate()
-    assert (second.wait(WAIT_SECONDS), len(node.history()["commits"])) == (0, 1)
+    assert second.wait(WAIT_SECONDS) == 0
+    assert len(node.history()["commits"]) == 1
 
 
 @pytest.mark.both_stores
 def test_a_worker_counts_extractions_gates_and_tokens(opened, model, worker):
-    model.reply = {"add": [add("Keeps bees", SAID), add("Owns a yacht", "I own a yacht")]}
-    opened(background_extraction=False, debounce_seconds=0).remember_conversation([user(SAID)], user_id="zqxada")
-    worker("--metrics-port", str(port := free_port()))
-    text = eventually(
-        lambda: (text := httpx2.get(f"http://127.0.0.1:{port}/metrics").text) and "stored" in text and text
-    )
-    values = samples(text)
-    assert (values["qcdoc_mem_extractions_total", "model", "stored"], values["qcdoc_mem_queue_depth",]) == (1, 0)
-    assert (values["qcdoc_mem_tokens_total", "input"], values["qcdoc_mem_decisions_total", "add", "applied"]) == (
-        100,
-        1,
-    )
+    model.reply = {"add": [add("Keeps bees", MESSAGE), add("Owns a yacht", "I own a yacht")]}
+    opened(background_extraction=False, debounce_seconds=0).remember_conversation([user(MESSAGE)], user_id="zqxada")
+    port = free_port()
+    worker("--metrics-port", str(port))
+
+    def metrics_after_a_commit():
+        text = httpx2.get(f"http://127.0.0.1:{port}/metrics").text
+        return text if "stored" in text else None
+
+    text = eventually(metrics_after_a_commit)
+    values = parse_metrics(text)
+    assert values["qcdoc_mem_extractions_total", "model", "stored"] == 1
+    assert values["qcdoc_mem_queue_depth",] == 0
+    assert values["qcdoc_mem_tokens_total", "input"] == 100
+    assert values["qcdoc_mem_decisions_total", "add", "applied"] == 1
     assert sum(value for (name, *_), value in values.items() if name == "qcdoc_mem_decisions_total") == 2
     assert not any(word in text for word in ("bees", "yacht", "zqxada"))
 
@@ -163,26 +181,25 @@ def test_a_worker_counts_extractions_gates_and_tokens(opened, model, worker):
 def test_a_server_counts_calls_and_shows_its_metrics_only_to_a_token_for_everyone(opened, root):
     async def use(address):
         async with Client(f"{address}/mcp") as client:
-            await result_of(client, "remember_conversation", messages=[user(SAID)])
+            await result_of(client, "remember_conversation", messages=[user(MESSAGE)])
             await result_of(client, "remember", content=" ")
             await result_of(client, "zqxtool")
 
     with serving("--data-dir", root) as address:
         asyncio.run(use(address))
-        values = samples(text := httpx2.get(f"{address}/metrics").text)
+        text = httpx2.get(f"{address}/metrics").text
+    values = parse_metrics(text)
     assert values["qcdoc_mem_calls_total", "invalid_request", "memory_remember"] == 1
     assert values["qcdoc_mem_call_seconds_count", "memory_remember_conversation"] == 1
-    assert (values["qcdoc_mem_queue_depth",], values["qcdoc_mem_queue_age_seconds",] > 0, "zqx" in text) == (
-        1,
-        True,
-        False,
-    )
-    tokens = ["", *(opened().create_token(**each)["token"] for each in ({"user_id": "ada"}, {"all_users": True}))]
+    assert values["qcdoc_mem_queue_depth",] == 1
+    assert values["qcdoc_mem_queue_age_seconds",] > 0
+    assert "zqx" not in text
+    adas_token = opened().create_token(user_id="ada")["token"]
+    token_for_everyone = opened().create_token(all_users=True)["token"]
+    authorizations = ["Bearer", f"Bearer {adas_token}", f"Bearer {token_for_everyone}"]
     with serving("--data-dir", root, "--auth") as address:
-        answers = [
-            httpx2.get(f"{address}/metrics", headers={"Authorization": f"Bearer {each}".strip()}) for each in tokens
-        ]
-    assert [answer.status_code for answer in answers] == [401, 403, 200]
+        responses = [httpx2.get(f"{address}/metrics", headers={"Authorization": header}) for header in authorizations]
+    assert [response.status_code for response in responses] == [401, 403, 200]
 
 
 @pytest.mark.parametrize(
@@ -196,26 +213,26 @@ def test_a_worker_that_could_do_nothing_does_not_start(run, monkeypatch, variabl
 
 @pytest.mark.usefixtures("postgres")
 def test_a_cluster_loses_and_repeats_nothing_through_kills_and_a_database_crash(tmp_path):
-    report = stress.run(tmp_path, 1, random.Random(0))
+    report = cluster.run(tmp_path, 1, random.Random(0))
     assert {name: fault for name, fault in report["faults"].items() if fault} == {}
 
 
-@cluster
+@on_postgres
 def test_a_node_whose_key_is_refused_leaves_the_jobs_to_others(opened, model, database):
     model.reply = lambda request: (401, "bad key") if request["model"] == "refused" else {}
     node = opened(model=model.settings, background_extraction=False, debounce_seconds=0)
-    node.remember_conversation([user(SAID)])
+    node.remember_conversation([user(MESSAGE)])
     opened(model={**model.settings, "model": "refused"}, debounce_seconds=0)
-    eventually(lambda: node.status()["failed"] and not is_served(node))
+    eventually(lambda: node.status()["failed"] and not has_worker(node))
     for name in "abcdef":
-        node.remember_conversation([user(SAID)], user_id=name)
+        node.remember_conversation([user(MESSAGE)], user_id=name)
     assert sql(database, "select from procrastinate_workers") == []
     opened(model=model.settings, debounce_seconds=0)
     eventually(lambda: node.status()["pending"] <= 1)
     assert [request["model"] for request in model.requests].count("refused") == 1
 
 
-@cluster
+@on_postgres
 def test_a_stopped_worker_loses_its_user_and_cannot_commit_later(opened, model, database):
     code = """
         import sys
@@ -224,11 +241,11 @@ def test_a_stopped_worker_loses_its_user_and_cannot_commit_later(opened, model, 
         leases.IDLE_SECONDS = 2
         open_memory(background_extraction=False).flush()
     """
-    model.reply = {"add": [add("Keeps bees", SAID)]}
+    model.reply = {"add": [add("Keeps bees", MESSAGE)]}
     model.gate.clear()
-    opened(background_extraction=False, debounce_seconds=0).remember_conversation([user(SAID)])
-    named = {f"QCDOC_MEM_LLM_{key.upper()}": value for key, value in model.settings.items()}
-    with python(code, env={**os.environ, **named}) as first:
+    opened(background_extraction=False, debounce_seconds=0).remember_conversation([user(MESSAGE)])
+    model_variables = {f"QCDOC_MEM_LLM_{key.upper()}": value for key, value in model.settings.items()}
+    with python(code, env={**os.environ, **model_variables}) as first:
         assert model.called.wait(WAIT_SECONDS)
         first.send_signal(signal.SIGSTOP)
         try:
@@ -240,13 +257,13 @@ def test_a_stopped_worker_loses_its_user_and_cannot_commit_later(opened, model, 
     assert sql(database, "select count(*) from receipts") == [(1,)]
 
 
-@cluster
+@on_postgres
 def test_a_failure_in_the_store_is_shown_on_every_node(opened, model, database):
     node = opened(model=model.settings, background_extraction=False)
     node.remember("Skis", agent_name="coach")
-    node.remember_conversation([user(SAID)], agent_name="coach")
+    node.remember_conversation([user(MESSAGE)], agent_name="coach")
     sql(database, "update records set data = '{}'")
     opened(model=model.settings)
-    eventually(lambda: is_served(node))
+    eventually(lambda: has_worker(node))
     assert "damaged" in node.flush()["receipts"][-1]["error"]
     assert "damaged" in node.status()["problems"][0]
