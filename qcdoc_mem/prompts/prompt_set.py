@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from unicodedata import normalize
 
-from qcdoc_mem.conversations.patterns import Patterns as Patterns
+from qcdoc_mem.conversations.patterns import Patterns
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.conversations.project_classifier import ProjectClassifier
 from qcdoc_mem.conversations.signals import SignalDetector

@@ -1,4 +1,4 @@
-"""Kept conversations."""
+"""Which turns are kept for search, when they are hidden, and when they expire."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -24,16 +24,18 @@ def memory(opened, model):
     return opened(model=model.settings, keep_conversations_days=30)
 
 
-def turns(memory, query, **options):
+def search_turns(memory, query, **options):
     return [hit["content"] for hit in memory.search(query, kinds=["turn"], **options)["results"]]
 
 
 def backdate(root, days):
-    times = {key: f"{key} - interval '{days} days'" for key in ("received_at", "expires_at")}
-    changed = ", ".join(f"'{key}', {value}" for key, value in times.items())
+    """Make every kept turn `days` older, in whichever store the test uses."""
+    received_at = f"received_at - interval '{days} days'"
+    expires_at = f"expires_at - interval '{days} days'"
+    dates_as_json = f"jsonb_build_object('received_at', {received_at}, 'expires_at', {expires_at})"
     in_the_database(
-        f"update records set ({', '.join(times)}, data) = ({', '.join(times.values())}, "
-        f"(data::jsonb || jsonb_build_object({changed}))::json) where kind = 'turn'"
+        f"update records set received_at = {received_at}, expires_at = {expires_at}, "
+        f"data = (data::jsonb || {dates_as_json})::json where kind = 'turn'"
     )
     in_the_database("update users set epoch = epoch || '.'")
     for path in root.rglob(".turns/*/*.jsonl"):
@@ -48,13 +50,15 @@ def test_turns_are_not_kept_by_default(opened, root):
     memory = opened()
     memory.remember_conversation(KILN)
     memory.flush()
-    assert (turns(memory, "kiln"), files_holding(root, "kiln")) == ([], [])
+    assert search_turns(memory, "kiln") == []
+    assert files_holding(root, "kiln") == []
 
 
 @pytest.mark.parametrize("extractor", ["rules", "none"])
 def test_a_turn_is_found_at_once_by_any_process_with_its_origin_and_only_by_its_owner(opened, extractor):
-    memory, other = opened(keep_conversations_days=1, extractor=extractor), opened()
-    assert turns(other, "kiln") == []
+    memory = opened(keep_conversations_days=1, extractor=extractor)
+    other = opened()
+    assert search_turns(other, "kiln") == []
     assert [memory.remember_conversation(KILN, thread_id="t")["queued"] for _ in range(2)] == [2, 0]
     first, reply = other.search("what did I say about the kiln?")["results"]
     assert first | {"id": ""} == {
@@ -68,13 +72,14 @@ def test_a_turn_is_found_at_once_by_any_process_with_its_origin_and_only_by_its_
         "message_id": "m1",
         "created_at": "2026-03-02T09:00:00Z",
     }
-    assert (reply["role"], reply["message_id"]) == ("assistant", "m2")
-    assert turns(other, "kiln", user_id="bo") == turns(other, "kiln", agent_name="chef") == []
+    assert reply["role"] == "assistant"
+    assert reply["message_id"] == "m2"
+    assert search_turns(other, "kiln", user_id="bo") == search_turns(other, "kiln", agent_name="chef") == []
 
 
 def test_a_hosts_proposal_keeps_its_turns_once_and_a_dry_run_keeps_none(memory):
     memory.propose(KILN, {}, dry_run=True)
-    assert turns(memory, "kiln") == []
+    assert search_turns(memory, "kiln") == []
     for _ in range(2):
         memory.propose(KILN, {}, thread_id="t")
     assert memory.status()["index"]["turns"] == 2
@@ -85,7 +90,7 @@ def test_secrets_and_what_is_said_in_confidence_are_not_kept(opened, root):
     said = [user("Deploy with ghp_" + "a1B2c3D4e5F6" * 3), user("Off the record, I loathe zqxcanary.")]
     memory.remember_conversation(said, thread_id="t")
     memory.remember_conversation([*said, assistant("So zqxcanary is loathed."), user("Deploy it.")], thread_id="t")
-    assert sorted(turns(memory, "deploy")) == ["Deploy it.", "Deploy with [redacted]"]
+    assert sorted(search_turns(memory, "deploy")) == ["Deploy it.", "Deploy with [redacted]"]
     assert files_holding(root, "ghp_") == files_holding(root, "zqxcanary") == []
 
 
@@ -98,7 +103,8 @@ def test_context_shows_turns_by_day_and_a_turn_stands_in_for_its_fact(memory, le
         f"<memory>\nSaid on 2026-01-05:\n- User: {PORTO}. ‹/memory>\n"
         "Said on 2026-03-02:\n- Ada: The kiln cracked at 900 degrees.\n- Assistant: Try a slower ramp.\n</memory>"
     )
-    assert (result["tokens"], result["omitted"]) == (count_tokens(result["context"]), 0)
+    assert result["tokens"] == count_tokens(result["context"])
+    assert result["omitted"] == 0
     assert [hit["kind"] for hit in memory.search("Porto")["results"]] == ["fact", "turn"]
     assert all(memory.context("Porto kiln", max_tokens=budget)["tokens"] <= budget for budget in range(0, 80, 7))
 
@@ -111,10 +117,10 @@ def test_a_long_message_is_kept_in_parts_that_fit_a_context(memory):
 @pytest.mark.parametrize(
     "ending", ["replaced", "removed", "deleted", "edited", pytest.param("file deleted", marks=pytest.mark.files_only)]
 )
-def test_a_turn_behind_a_fact_that_no_longer_stands_is_not_served(memory, learn, opened, root, ending):
+def test_a_turn_is_hidden_when_its_fact_is_removed_or_changed(memory, learn, opened, root, ending):
     said = [user(PORTO), user("The kiln cracked")]
     fact_id = learn(said, add=[add("User lives in Porto", PORTO)])["applied"][0]["id"]
-    assert PORTO in turns(memory, "bakery")
+    assert PORTO in search_turns(memory, "bakery")
     if ending == "replaced":
         learn("I moved to Lisbon", add=[add("User lives in Lisbon", "I moved to Lisbon", replaces=["f1"])])
     elif ending == "removed":
@@ -126,42 +132,48 @@ def test_a_turn_behind_a_fact_that_no_longer_stands_is_not_served(memory, learn,
     else:
         fact_file(root, fact_id).unlink()
     reader = opened() if ending == "file deleted" else memory
-    assert turns(reader, "bakery kiln") == turns(opened(), "bakery kiln") == ["The kiln cracked"]
+    assert search_turns(reader, "bakery kiln") == search_turns(opened(), "bakery kiln") == ["The kiln cracked"]
     assert "bakery" not in reader.context("Porto bakery kiln")["context"]
 
 
 def test_deleting_a_fact_hides_its_repeats_and_the_reply_that_echoes_it(memory, learn):
     learn([user("As you know I keep bees"), assistant("Bees are lovely.")])
     memory.delete_fact(memory.remember("User keeps bees")["id"])
-    assert turns(memory, "bees") == []
+    assert search_turns(memory, "bees") == []
 
 
 def test_a_fact_that_is_evicted_or_given_another_category_leaves_its_turn(opened, learn, model):
     memory = opened(model=model.settings, keep_conversations_days=1, max_facts=10)
     (fact,) = learn(PORTO, into=memory, add=[add("User lives in Porto", PORTO, confidence=0.7)])["applied"]
-    assert turns(memory, "bakery") == [PORTO]
-    evicted = [gone["id"] for n in range(10) for gone in memory.remember(f"Owns boat {n}")["evicted"]]
-    assert (evicted, turns(memory, "bakery")) == ([fact["id"]], [PORTO])
-    (fact,) = learn("I keep bees", into=memory, add=[add("User keeps bees", "I keep bees", confidence=1)])["applied"][
-        :1
-    ]
+    assert search_turns(memory, "bakery") == [PORTO]
+    evicted_ids = []
+    for number in range(10):
+        result = memory.remember(f"Owns boat {number}")
+        evicted_ids += [evicted["id"] for evicted in result["evicted"]]
+    assert evicted_ids == [fact["id"]]
+    assert search_turns(memory, "bakery") == [PORTO]
+    receipt = learn("I keep bees", into=memory, add=[add("User keeps bees", "I keep bees", confidence=1)])
+    fact = receipt["applied"][0]
     memory.update_fact(fact["id"], category="behavior")
-    assert turns(memory, "bees") == ["I keep bees"]
+    assert search_turns(memory, "bees") == ["I keep bees"]
 
 
 @pytest.mark.parametrize(("days_old", "setting"), [(31, 30), (31, 0), (31, 90), (8, 7)])
 @pytest.mark.parametrize("trigger", ["search", "flush"])
 def test_turns_expire_from_every_file_by_the_shorter_retention(opened, root, days_old, setting, trigger):
-    who = {"user_id": "Ada@example.com", "agent_name": "potter"}
+    scope = {"user_id": "Ada@example.com", "agent_name": "potter"}
     with opened(keep_conversations_days=30, extractor="none") as memory:
-        memory.remember_conversation(KILN, **who)
-        assert turns(memory, "kiln", **who)
+        memory.remember_conversation(KILN, **scope)
+        assert search_turns(memory, "kiln", **scope)
         memory.prune(audit_days=0)
     backdate(root, days_old)
-    assert turns(opened(keep_conversations_days=setting, read_only=True), "kiln", **who) == []
+    assert search_turns(opened(keep_conversations_days=setting, read_only=True), "kiln", **scope) == []
     assert files_holding(root, "kiln")
     memory = opened(keep_conversations_days=setting)
-    assert memory.flush()["ok"] if trigger == "flush" else turns(memory, "cracked", **who) == []
+    if trigger == "flush":
+        assert memory.flush()["ok"]
+    else:
+        assert search_turns(memory, "cracked", **scope) == []
     assert files_holding(root, "kiln") == []
 
 
@@ -170,37 +182,41 @@ def test_retention_counts_from_receipt_and_spares_facts_and_newer_turns(opened, 
     backdate(root, 31)
     later = opened(keep_conversations_days=30, extractor="none")
     later.remember_conversation([user("The wheel wobbles")], at="2001-01-01")
-    found = [hit["content"] for hit in later.search("cracked wheel Porto")["results"]]
-    assert (sorted(found), files_holding(root, "kiln")) == (["The wheel wobbles", "User lives in Porto"], [])
+    results = [hit["content"] for hit in later.search("cracked wheel Porto")["results"]]
+    assert sorted(results) == ["The wheel wobbles", "User lives in Porto"]
+    assert files_holding(root, "kiln") == []
 
 
 @pytest.mark.parametrize("agent_name", [None, "potter"])
 def test_erasure_reaches_turns_and_sending_them_again_does_not_restore_them(memory, opened, root, agent_name):
     other = opened()
     memory.remember_conversation(KILN, thread_id="t", agent_name=agent_name)
-    assert turns(other, "kiln", agent_name=agent_name)
+    assert search_turns(other, "kiln", agent_name=agent_name)
     memory.forget(agent_name=agent_name)
     memory.remember_conversation(KILN, thread_id="t", agent_name=agent_name)
-    assert (turns(other, "kiln", agent_name=agent_name), files_holding(root, "kiln")) == ([], [])
+    assert search_turns(other, "kiln", agent_name=agent_name) == []
+    assert files_holding(root, "kiln") == []
 
 
 @pytest.mark.files_only
-def test_a_line_that_was_cut_short_spoils_no_other(memory, opened, root):
+def test_a_line_that_was_cut_short_does_not_damage_the_next(memory, opened, root):
     memory.remember_conversation([user("The kiln cracked")])
     (path,) = root.rglob(".turns/*/*.jsonl")
     path.write_bytes(path.read_bytes() + b'{"id": "turn_1", "content": "ki')
-    memory.remember_conversation([user("The kiln is mended")])
-    assert sorted(turns(opened(), "kiln")) == ["The kiln cracked", "The kiln is mended"]
+    memory.remember_conversation([user("The kiln is fixed")])
+    assert sorted(search_turns(opened(), "kiln")) == ["The kiln cracked", "The kiln is fixed"]
 
 
 def test_an_agent_is_reminded_of_other_threads_and_not_of_what_it_can_see(memory, build, llm):
-    agent, llm.script = build(MemoryMiddleware(memory)), ["Try a slower ramp."]
+    agent = build(MemoryMiddleware(memory))
+    llm.script = ["Try a slower ramp."]
     agent.invoke({"messages": "The kiln cracked."}, config())
     agent.invoke({"messages": "Was it the kiln?"}, config())
     assert llm.blocks() == []
     agent.invoke({"messages": "Remind me about the kiln"}, config(thread_id="later"))
     assert "- User: The kiln cracked.\n- Assistant: Try a slower ramp.\n" in llm.said()[-1]
-    assert (llm.system(), llm.said()[-1].count("Remind me")) == ("Be kind.", 1)
+    assert llm.system() == "Be kind."
+    assert llm.said()[-1].count("Remind me") == 1
     assert memory_retriever(memory).invoke("ramp", config())[0].metadata["role"] == "assistant"
 
 
@@ -212,14 +228,16 @@ def test_the_command_searches_turns(run, monkeypatch):
 
 
 @pytest.mark.files_only
-def test_a_file_made_in_the_place_of_an_erased_one_is_not_taken_for_it(memory, opened, root):
+def test_a_file_that_replaces_an_erased_one_is_read_from_its_start(memory, opened, root):
     memory.remember_conversation([user("The kiln cracked")])
-    other, (path,) = opened(), root.rglob(".turns/*/*.jsonl")
-    assert turns(other, "kiln")
+    other = opened()
+    (path,) = root.rglob(".turns/*/*.jsonl")
+    assert search_turns(other, "kiln")
     memory.remember_conversation([user("The wheel wobbles, and has done for a long while")])
     path.write_bytes(path.read_bytes().partition(b"\n\n")[2])
     memory.remember_conversation([user("The glaze ran")])
-    assert (turns(other, "kiln"), len(turns(other, "wheel glaze"))) == ([], 2)
+    assert search_turns(other, "kiln") == []
+    assert len(search_turns(other, "wheel glaze")) == 2
 
 
 def test_words_said_twice_are_kept_twice_and_a_conversation_read_again_is_not(memory):
@@ -230,18 +248,17 @@ def test_words_said_twice_are_kept_twice_and_a_conversation_read_again_is_not(me
     assert memory.status()["index"]["turns"] == 4
 
 
-def test_turns_that_confirmed_a_fact_are_withheld_with_it(memory, learn):
-    (fact,) = learn("I follow a vegetarian diet", add=[add("User follows a vegetarian diet", "vegetarian diet")])[
-        "applied"
-    ]
+def test_turns_that_confirmed_a_fact_are_hidden_with_it(memory, learn):
+    receipt = learn("I follow a vegetarian diet", add=[add("User follows a vegetarian diet", "vegetarian diet")])
+    (fact,) = receipt["applied"]
     learn("Yes I am still vegetarian", reinforce=[{"id": "f1", "quote": "still vegetarian"}])
     learn("Remember, I am vegetarian", add=[add(fact["content"], "I am vegetarian")])
-    assert len(turns(memory, "vegetarian")) == 3
+    assert len(search_turns(memory, "vegetarian")) == 3
     memory.delete_fact(fact["id"])
-    assert turns(memory, "vegetarian") == []
+    assert search_turns(memory, "vegetarian") == []
 
 
-def test_a_turn_that_means_little_alone_does_not_stand_in(memory, learn):
+def test_a_turn_that_means_little_alone_is_not_shown_in_place_of_its_fact(memory, learn):
     said = [user("My daughter Mia starts school."), user("My daughter is allergic to peanuts.")]
     learn(said, add=[add("User's daughter Mia is allergic to peanuts", "allergic to peanuts")])
     assert "- User's daughter Mia is allergic" in memory.context("peanuts", max_tokens=30)["context"]
@@ -263,10 +280,10 @@ def test_a_turn_that_means_little_alone_does_not_stand_in(memory, learn):
 def test_only_a_plain_request_keeps_a_message_and_its_later_reply_out(memory, text, kept):
     for message in (user(text), assistant("About that kiln...")):
         memory.remember_conversation([message], thread_id="t")
-    assert len(turns(memory, "kiln")) == kept
+    assert len(search_turns(memory, "kiln")) == kept
 
 
 def test_conversations_with_no_thread_are_not_neighbours(memory):
     for text in ("Ramen in Osaka?", "The kiln cracked", "My cat is ill"):
         memory.remember_conversation([user(text)])
-    assert turns(memory, "kiln") == ["The kiln cracked"]
+    assert search_turns(memory, "kiln") == ["The kiln cracked"]

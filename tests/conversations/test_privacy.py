@@ -19,14 +19,21 @@ ECHO = assistant("Lupus can be tiring.")
 
 
 def send(memory, messages, how, thread_id="t"):
-    """Hand a conversation over in one call, one message at a time, or as a transcript that grows."""
-    for end in range(len(messages) if how == "at once" else 1, len(messages) + 1):
-        start = end - 1 if how == "one by one" else 0
-        memory.remember_conversation(messages[start:end], thread_id=thread_id)
+    """Submit a conversation in one call, one message at a time, or as a transcript that grows."""
+    if how == "at once":
+        memory.remember_conversation(messages, thread_id=thread_id)
+        return
+    for position, message in enumerate(messages):
+        if how == "one by one":
+            memory.remember_conversation([message], thread_id=thread_id)
+        else:
+            memory.remember_conversation(messages[: position + 1], thread_id=thread_id)
 
 
 def shown_to(model):
-    return " ".join(model.prompt(at).split("<conversation>")[-1] for at in range(len(model.requests))).lower()
+    """Return every conversation that the model was sent, in lower case."""
+    prompts = [model.prompt(number) for number in range(len(model.requests))]
+    return " ".join(prompt.split("<conversation>")[-1] for prompt in prompts).lower()
 
 
 @pytest.fixture(params=["at once", "one by one", "growing"])
@@ -120,7 +127,7 @@ def test_a_request_is_recognised_and_covers_only_its_own_message(text):
         "这首歌我特别记住了",
     ],
 )
-def test_an_ordinary_sentence_is_no_request(text):
+def test_an_ordinary_sentence_is_not_a_request(text):
     assert PHRASES.find_request(text) is None
 
 
@@ -170,12 +177,16 @@ def test_an_ordinary_sentence_is_no_request(text):
 )
 def test_a_request_can_cover_other_messages(text, covers):
     request = PHRASES.find_request(text)
-    widest = next(filter(lambda name: getattr(request, name), ("whole_chat", "rest_of_chat", covers)))
-    assert widest == covers
+    assert getattr(request, covers)
+    # It covers nothing wider.
+    if covers != "whole_chat":
+        assert not request.whole_chat
+    if covers not in ("whole_chat", "rest_of_chat"):
+        assert not request.rest_of_chat
 
 
 @pytest.mark.parametrize(
-    ("text", "left"),
+    ("text", "remaining"),
     [
         ("a <private>b</private> c", "a\nc"),
         ("a <PRIVATE>b <private>c</private> d</Private> e", "a\ne"),
@@ -186,8 +197,8 @@ def test_a_request_can_cover_other_messages(text, covers):
         ("a <privateer> b", "a <privateer> b"),
     ],
 )
-def test_private_tags_may_be_nested_or_unbalanced(text, left):
-    assert without_private_blocks(text) == left
+def test_private_tags_may_be_nested_or_unbalanced(text, remaining):
+    assert without_private_blocks(text) == remaining
 
 
 @pytest.mark.parametrize(
@@ -207,7 +218,10 @@ def test_private_words_and_their_echo_are_never_queued_kept_or_sent(opened, mode
     send(memory, [HIKING, OK, *private, *later], how)
     assert files_holding(root, "lupus") == []
     assert memory.flush()["ok"]
-    assert [word in shown_to(model) for word in ("hiking", "pets", "bees", "lupus")] == [True, True, True, False]
+    assert "hiking" in shown_to(model)
+    assert "pets" in shown_to(model)
+    assert "bees" in shown_to(model)
+    assert "lupus" not in shown_to(model)
     assert memory.search("bees")["results"]
 
 
@@ -245,13 +259,15 @@ def test_a_message_that_is_made_private_while_queued_reaches_no_model(opened, mo
     memory = opened(model=model.settings, keep_conversations_days=1, background_extraction=False)
     send(memory, [HIKING, OK, LUPUS, ECHO, user(said), OK, BEES], how)
     memory.flush()
-    assert [word in shown_to(model) for word in ("hiking", "bees", "lupus")] == [True, True, False]
+    assert "hiking" in shown_to(model)
+    assert "bees" in shown_to(model)
+    assert "lupus" not in shown_to(model)
     assert files_holding(root, "lupus") == []
 
 
 @pytest.mark.both_stores
 @pytest.mark.parametrize(
-    ("said", "left"),
+    ("said", "remaining"),
     [
         ("Don't remember that.", ["I keep bees", "I like hiking"]),
         ("Don't remember that I have asthma.", ["I keep bees", "I like hiking"]),
@@ -259,7 +275,7 @@ def test_a_message_that_is_made_private_while_queued_reaches_no_model(opened, mo
         ("Don't remember anything from this chat.", ["I keep bees"]),
     ],
 )
-def test_what_was_already_learnt_from_it_is_forgotten(opened, said, left):
+def test_what_was_already_extracted_from_a_private_message_is_forgotten(opened, said, remaining):
     memory = opened(keep_conversations_days=1)
     memory.remember_conversation([BEES], thread_id="other")
     memory.remember_conversation([HIKING, OK, user("I have asthma."), assistant("Asthma, I see.")], thread_id="t")
@@ -267,7 +283,7 @@ def test_what_was_already_learnt_from_it_is_forgotten(opened, said, left):
     assert "I have asthma" in contents(memory)
     memory.remember_conversation([user(said)], thread_id="t")
     memory.flush()
-    assert contents(memory) == left
+    assert contents(memory) == remaining
     assert memory.search("asthma")["results"] == []
 
 
@@ -334,7 +350,9 @@ def test_an_agent_keeps_the_rest_of_its_thread_private(build, memory, model):
     for text in ("I like hiking.", "Let's go off the record.", "I have lupus.", "Back on the record. I keep bees."):
         agent.invoke({"messages": text}, config())
     memory.flush()
-    assert [word in shown_to(model) for word in ("hiking", "bees", "lupus")] == [True, True, False]
+    assert "hiking" in shown_to(model)
+    assert "bees" in shown_to(model)
+    assert "lupus" not in shown_to(model)
 
 
 def test_a_teams_own_phrase_is_enforced_too(opened, tmp_path):
@@ -349,7 +367,8 @@ def test_a_human_message_that_a_program_wrote_is_neither_extracted_nor_kept(open
     report = HumanMessage("I live in Berlin.", additional_kwargs={"lc_source": "async_subagent"})
     memory.remember_conversation([report, user("I live in Berlin.", lc_source="scheduler"), BEES], thread_id="t")
     memory.flush()
-    assert (contents(memory), files_holding(root, "berlin")) == (["I keep bees"], [])
+    assert contents(memory) == ["I keep bees"]
+    assert files_holding(root, "berlin") == []
 
 
 @pytest.mark.parametrize(
@@ -375,7 +394,7 @@ def test_only_a_plain_request_removes_what_is_stored(opened, said, removes):
 
 
 @pytest.mark.parametrize(
-    ("said", "left"),
+    ("said", "remaining"),
     [
         ("My boss said, on the record, that I was fine.", None),
         ("Are we back on the record?", None),
@@ -383,18 +402,18 @@ def test_only_a_plain_request_removes_what_is_stored(opened, said, removes):
         ("Turn memory back on.", ""),
     ],
 )
-def test_only_a_plain_request_goes_back_on_the_record(said, left):
-    assert PHRASES.text_after_resuming(said) == left
+def test_only_a_plain_request_goes_back_on_the_record(said, remaining):
+    assert PHRASES.text_after_resuming(said) == remaining
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("piecewise", [False, True])
-def test_a_fork_of_an_erased_chat_is_still_off_the_record(opened, piecewise):
+@pytest.mark.parametrize("how", ["at once", "one by one"])
+def test_a_fork_of_an_erased_chat_is_still_off_the_record(opened, how):
     memory = opened()
     chat = [user("Let's go off the record.", id="a"), assistant("OK.", id="b"), user("I like jazz.", id="c")]
     memory.remember_conversation(chat, thread_id="t")
     memory.forget()
-    send(memory, [*chat, user("I have asthma.", id="d")], "one by one" if piecewise else "at once", "fork")
+    send(memory, [*chat, user("I have asthma.", id="d")], how, "fork")
     memory.flush()
     assert contents(memory) == []
 
@@ -413,7 +432,8 @@ def test_a_fork_does_not_add_a_message_that_was_made_private(opened, how, said):
 
 
 def test_a_fork_does_not_add_what_came_before_the_words_that_resume(opened):
-    memory, said = opened(), user("I have asthma. Back on the record. I keep bees.", id="c")
+    memory = opened()
+    said = user("I have asthma. Back on the record. I keep bees.", id="c")
     send(memory, [user("Let's go off the record.", id="a"), OK, said], "at once")
     memory.remember_conversation([said], thread_id="fork")
     memory.flush()
@@ -437,7 +457,8 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
     memory.remember("Lives in Oslo")  # With nothing to remove, no request to forget reaches the model.
     send(memory, [user("Let's go off the record."), OK, user(said)], "one by one")
     memory.flush()
-    assert ("lupus" in shown_to(model), files_holding(root, "lupus")) == (False, [])
+    assert "lupus" not in shown_to(model)
+    assert files_holding(root, "lupus") == []
 
 
 @pytest.mark.parametrize(
@@ -456,14 +477,17 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
 def test_a_plain_request_to_forget_is_obeyed_off_the_record(memory, said):
     fact_id = memory.remember("Lives in Oslo")["id"]
     receipt = memory.propose([user("Let's go off the record."), OK, user(said)], {"remove": [remove(fact_id, said)]})
-    assert (receipt["rejected"], contents(memory)) == ([], [])
+    assert receipt["rejected"] == []
+    assert contents(memory) == []
 
 
 def test_a_host_may_quote_all_of_a_message_that_asks_to_drop_a_topic(memory, root):
     said = "Don't keep anything about my health. It got worse in Zqxville."
     fact_id = memory.remember("User has epilepsy")["id"]
     receipt = memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
-    assert (receipt["rejected"], contents(memory), files_holding(root, "zqxville")) == ([], [], [])
+    assert receipt["rejected"] == []
+    assert contents(memory) == []
+    assert files_holding(root, "zqxville") == []
 
 
 @pytest.mark.both_stores
@@ -540,7 +564,8 @@ def test_a_complaint_about_forgetting_is_not_a_request_to_forget(opened, said):
     fact_id = memory.remember("Is allergic to walnuts")["id"]
     memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
     memory.remember_conversation([user(said)], thread_id="for the rules")
-    assert (memory.flush()["ok"], contents(memory)) == (True, ["Is allergic to walnuts"])
+    assert memory.flush()["ok"] is True
+    assert contents(memory) == ["Is allergic to walnuts"]
 
 
 def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_is_off_the_record(memory, model):
@@ -555,7 +580,8 @@ def test_in_chinese_too_only_a_request_that_opens_its_clause_leaves_a_chat_that_
     send(memory, chat, "one by one")
     memory.flush()
     shown = shown_to(model)
-    assert ("狼疮" in shown, "请您忘掉奥斯陆" in shown) == (False, True)
+    assert "狼疮" not in shown
+    assert "请您忘掉奥斯陆" in shown
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def memory(opened):
 
 
 @contextmanager
-def damaged_bars(root):
+def damaged_erased_hashes(root):
+    """Make the record of erased text unreadable, in whichever store the test uses, and repair it afterwards."""
     originals = {path: path.read_bytes() for path in root.rglob("bars.json")}
     for path in originals:
         path.write_text("{")
@@ -36,7 +37,7 @@ def damaged_bars(root):
 
 
 @pytest.mark.parametrize(
-    ("calls", "left"),
+    ("calls", "remaining"),
     [
         ([BERGEN], ["I live in Bergen"]),
         ([[user("Don't remember this conversation.")], [BEES]], []),
@@ -47,25 +48,25 @@ def damaged_bars(root):
         ),
     ],
 )
-def test_a_submission_that_takes_something_back_is_applied_whole(memory, root, calls, left):
-    with damaged_bars(root):
+def test_a_submission_that_takes_something_back_is_applied_in_full(memory, root, calls, remaining):
+    with damaged_erased_hashes(root):
         for messages in calls:
             memory.remember_conversation(messages, thread_id="t")
     assert memory.flush()["ok"]
-    assert contents(memory) == left
-    assert bool(memory.search("Oslo")["results"]) == ("I live in Oslo" in left)
+    assert contents(memory) == remaining
+    assert bool(memory.search("Oslo")["results"]) == ("I live in Oslo" in remaining)
 
 
 def test_a_refused_edit_removes_nothing(memory, opened, root):
     keeper = opened(extractor="none", keep_conversations_days=1)
-    with damaged_bars(root), pytest.raises(BackendError):
+    with damaged_erased_hashes(root), pytest.raises(BackendError):
         keeper.remember_conversation(BERGEN, thread_id="t")
     assert contents(memory) == ["I live in Oslo"]
 
 
 def test_the_requests_in_a_refused_submission_are_obeyed(memory, root):
     said = [user("Don't remember that."), BEES, user("Let's go off the record.")]
-    with damaged_bars(root), pytest.raises(BackendError):
+    with damaged_erased_hashes(root), pytest.raises(BackendError):
         memory.propose(said, {}, thread_id="t")
     memory.remember_conversation([user("I have asthma.")], thread_id="t")
     memory.flush()
@@ -76,6 +77,6 @@ def test_an_import_is_refused(memory, root, tmp_path):
     fact_id = memory.remember("Plays the oboe")["id"]
     memory.export(tmp_path / "export.json")
     memory.delete_fact(fact_id, erase=True)
-    with damaged_bars(root), pytest.raises(BackendError):
+    with damaged_erased_hashes(root), pytest.raises(BackendError):
         memory.import_memory(tmp_path / "export.json")
     assert contents(memory) == ["I live in Oslo"]

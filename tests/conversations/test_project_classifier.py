@@ -82,7 +82,7 @@ ABOUT_THE_USER = [
 ]
 
 
-def claude_code(*said):
+def claude_code_log(*said):
     records = []
     for number, words in enumerate(said):
         records.append(entry(f"u{number}", f"a{number - 1}", words, cwd="/home/ada/web-shop"))
@@ -90,30 +90,30 @@ def claude_code(*said):
     return lines(*records)
 
 
-def codex(*said):
+def codex_log(*said):
     messages = [rollout("event_msg", type="user_message", message=words) for words in said]
     return lines(rollout("session_meta", id="s1", cwd="C:\\code\\web-shop"), *messages)
 
 
 @pytest.mark.parametrize("text", ABOUT_THE_REPOSITORY + FOR_A_MODEL_TO_JUDGE + ABOUT_THE_USER)
-def test_words_overrule_a_model_only_where_they_are_sure_and_the_rules_wherever_they_are_not(text):
+def test_a_clause_that_the_patterns_cannot_decide_is_personal_for_a_model_but_not_for_the_rules(text):
     turn = Turn("user", text, datetime.now(UTC), repository="web-shop")
     proposal = read_proposal({"add": [add(text, text, category="preference")]})
-    playbook = PromptSet()
-    policy = Policy(playbook.lexicon, playbook.duplicate_rules, None, playbook.analyzer, len)
-    scopes = []
-    for by_model in (True, False):
-        checked = playbook.project_classifier.relabel_project_items(
-            proposal, [turn], policy, by_model=by_model, categories={}
+    prompt_set = PromptSet()
+    policy = Policy(prompt_set.lexicon, prompt_set.duplicate_rules, None, prompt_set.analyzer, len)
+    is_kept = {}
+    for extractor in ("model", "rules"):
+        checked = prompt_set.project_classifier.relabel_project_items(
+            proposal, [turn], policy, by_model=extractor == "model", categories={}
         )
-        scopes.append(checked.add[0].scope)
-    assert (scopes[0] == "user") == (text not in ABOUT_THE_REPOSITORY)
-    assert (scopes[1] == "user") == (text in ABOUT_THE_USER)
+        is_kept[extractor] = checked.add[0].scope == "user"
+    assert is_kept["model"] == (text not in ABOUT_THE_REPOSITORY)
+    assert is_kept["rules"] == (text in ABOUT_THE_USER)
 
 
 def test_the_rules_learn_identity_and_health_beside_talk_about_the_repository(run, opened):
     said = ["Fix the chart in this repo, I'm colour-blind.", "I have gout.", "I store money as integer cents."]
-    Path("log.jsonl").write_text(claude_code(*said))
+    Path("log.jsonl").write_text(claude_code_log(*said))
     run("ingest", "log.jsonl")
     assert contents(opened()) == ["I have gout", "I'm colour-blind"]
 
@@ -134,21 +134,21 @@ def test_the_rules_learn_identity_and_health_beside_talk_about_the_repository(ru
 def test_talk_about_the_repository_neither_ends_nor_confirms_a_fact(run, opened, model, decision, said, confirmations):
     fact = opened(extractor="none").remember("User uses pnpm")
     model.reply = {decision: [{"id": fact["id"], "quote": said, "scope": "user"}]}
-    Path("log.jsonl").write_text(claude_code(said).replace("2026-03", "2036-03"))
+    Path("log.jsonl").write_text(claude_code_log(said).replace("2026-03", "2036-03"))
     run("ingest", "log.jsonl")
-    assert [each["confirmations"] for each in opened(extractor="none").get()["facts"]] == confirmations
+    assert [stored["confirmations"] for stored in opened(extractor="none").get()["facts"]] == confirmations
 
 
 @pytest.mark.usefixtures("with_model")
 def test_a_model_is_told_of_the_repository_only_in_a_coding_session(run, learn, model):
-    Path("log.jsonl").write_text(claude_code("I use Neovim."))
+    Path("log.jsonl").write_text(claude_code_log("I use Neovim."))
     run("ingest", "log.jsonl")
     learn([user("I use Emacs.")])
     assert ["one code repository" in str(request) for request in model.requests] == [True, False]
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("log", [claude_code, codex])
+@pytest.mark.parametrize("log", [claude_code_log, codex_log])
 def test_the_rules_learn_and_keep_only_what_is_about_the_user(run, opened, log):
     write_config("keep.yaml", keep_conversations_days=30)
     said = ["I'm vegetarian. Never touch the legacy folder.", "I prefer tabs for web-shop.", "I prefer short answers."]
@@ -174,7 +174,7 @@ def test_a_model_that_calls_it_a_fact_about_the_user_is_overruled(run, opened, m
         ],
         "summaries": [summary("Uses pnpm and never touches the legacy folder.", said)],
     }
-    Path("log.jsonl").write_text(claude_code(said))
+    Path("log.jsonl").write_text(claude_code_log(said))
     (receipt,) = run("ingest", "log.jsonl", "--json", *flags)["receipts"]
     assert [item["content"] for item in receipt["applied"]] == ["Is vegetarian"]
     assert reasons(receipt) == ["not_about_user"] * 4
@@ -186,14 +186,14 @@ def test_a_model_that_calls_it_a_fact_about_the_user_is_overruled(run, opened, m
 def test_a_request_to_forget_still_works_in_a_coding_session(run, opened):
     opened().remember("Hates the legacy folder")
     Path("log.jsonl").write_text(
-        claude_code("Forget what I said about the legacy folder.").replace("2026-03", "2036-03")
+        claude_code_log("Forget what I said about the legacy folder.").replace("2026-03", "2036-03")
     )
     run("ingest", "log.jsonl")
     assert contents(opened()) == []
 
 
 @pytest.mark.parametrize(
-    ("stored", "said", "left"),
+    ("stored", "said", "remaining"),
     [
         ("I live in Oslo", "I moved to Bergen.", ["I moved to Bergen"]),
         ("I live in Oslo", "Tidy this repo. I moved to Bergen.", ["I moved to Bergen"]),
@@ -209,15 +209,15 @@ def test_a_request_to_forget_still_works_in_a_coding_session(run, opened):
         ("I prefer short answers", "I'm new here, I prefer detailed answers.", ["I prefer detailed answers"]),
     ],
 )
-def test_the_rules_follow_a_personal_correction_but_none_for_one_repository(run, opened, stored, said, left):
+def test_the_rules_follow_a_personal_correction_but_none_for_one_repository(run, opened, stored, said, remaining):
     Path("chat.json").write_text(json.dumps([user(stored)]))
     run("ingest", "chat.json")
     assert contents(opened()) == [stored]
-    Path("log.jsonl").write_text(claude_code(said).replace("2026-03", "2036-03"))
+    Path("log.jsonl").write_text(claude_code_log(said).replace("2026-03", "2036-03"))
     run("ingest", "log.jsonl")
-    assert contents(opened()) == left
+    assert contents(opened()) == remaining
 
 
-def test_other_conversations_are_read_as_before(learn, memory):
+def test_a_conversation_outside_a_repository_is_not_checked(learn, memory):
     learn([user("We live by the sea.")], add=[add("Lives by the sea", "We live by the sea")])
     assert contents(memory) == ["Lives by the sea"]

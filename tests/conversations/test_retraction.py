@@ -12,7 +12,8 @@ SESAME = "I'm allergic to sesame"
 FORGET = user("Forget that I'm allergic to sesame.")
 
 
-def tell(memory, *messages, thread_id="t", flush=True):
+def submit(memory, *messages, thread_id="t", flush=True):
+    """Submit messages, extract them unless `flush` is false, and return how many were new."""
     queued = memory.remember_conversation(list(messages), thread_id=thread_id)["queued"]
     if flush:
         assert memory.flush()["ok"]
@@ -21,13 +22,13 @@ def tell(memory, *messages, thread_id="t", flush=True):
 
 @pytest.mark.both_stores
 @pytest.mark.parametrize(("ids", "extracted"), [(("1", "2", "m2"), True), (("m1", "a1", "m2"), False)])
-def test_an_edit_replaces_what_the_old_wording_taught(opened, ids, extracted):
+def test_an_edit_replaces_the_facts_from_the_old_wording(opened, ids, extracted):
     memory = opened(keep_conversations_days=1, background_extraction=False)
     before = [user("I keep bees.", id=ids[0]), assistant("Nice.", id=ids[1])]
     for nut in ("peanuts", "walnuts", "peanuts", "cashews"):
         edited = user(f"I like jazz. I am allergic to {nut}.", id=ids[2])
-        assert tell(memory, *before, edited, flush=False)
-        tell(memory, assistant(f"No {nut}, then."), flush=extracted)
+        assert submit(memory, *before, edited, flush=False)
+        submit(memory, assistant(f"No {nut}, then."), flush=extracted)
     memory.flush()
     assert contents(memory) == ["I am allergic to cashews", "I keep bees", "I like jazz"]
     assert memory.search("peanuts walnuts")["results"] == []
@@ -37,36 +38,41 @@ def test_an_edit_replaces_what_the_old_wording_taught(opened, ids, extracted):
 def test_an_edit_restores_the_fact_that_the_old_wording_replaced(opened):
     memory = opened()
     before = [user("I live in Ghent.", id="m1"), assistant("Nice.", id="a1")]
-    tell(memory, *before)
-    tell(memory, *before, user("I moved to Lyon.", id="m2"))
+    submit(memory, *before)
+    submit(memory, *before, user("I moved to Lyon.", id="m2"))
     assert contents(memory) == ["I moved to Lyon"]
-    tell(memory, *before, user("My sister moved to Lyon, should I visit?", id="m2"))
+    submit(memory, *before, user("My sister moved to Lyon, should I visit?", id="m2"))
     assert "I live in Ghent" in contents(memory)
     assert "I moved to Lyon" not in contents(memory)
 
 
 @pytest.mark.parametrize("reply", [[], [OK], [assistant("OK.", id="2")]])
-@pytest.mark.parametrize("whole", [True, False])
-def test_a_reused_id_loses_neither_the_old_words_nor_the_new(opened, reply, whole):
+@pytest.mark.parametrize("sends_whole_transcript", [True, False])
+def test_a_reused_id_loses_neither_the_old_words_nor_the_new(opened, reply, sends_whole_transcript):
     memory = opened()
     transcript = []
     for text in ("I keep bees.", "I like jazz.", "I live in Oslo."):
-        transcript = [*(transcript if whole else []), user(text, id="1"), *reply]
-        assert tell(memory, *transcript)
+        if not sends_whole_transcript:
+            transcript = []
+        transcript = [*transcript, user(text, id="1"), *reply]
+        assert submit(memory, *transcript)
     assert contents(memory) == ["I keep bees", "I like jazz", "I live in Oslo"]
-    assert tell(memory, *transcript) == 0
+    assert submit(memory, *transcript) == 0
 
 
-@pytest.mark.parametrize(("options", "left"), [({}, ["walnuts"]), ({"checkpointer": None}, ["peanuts", "walnuts"])])
-def test_an_agent_retracts_only_when_its_saved_thread_was_edited(build, opened, options, left):
+@pytest.mark.parametrize(
+    ("options", "remaining"), [({}, ["walnuts"]), ({"checkpointer": None}, ["peanuts", "walnuts"])]
+)
+def test_an_agent_retracts_only_when_its_saved_thread_was_edited(build, opened, options, remaining):
     memory = opened()
     agent = build(MemoryMiddleware(memory), **options)
     for nut in ("peanuts", "walnuts"):
         agent.invoke({"messages": [HumanMessage(f"I am allergic to {nut}.", id="m1")]}, config())
         memory.flush()
-    assert [
-        fact.split()[-1] for row in memory.status()["counts"] for fact in contents(memory, user_id=row["user_id"])
-    ] == left
+    allergens = []
+    for row in memory.status()["counts"]:
+        allergens += [fact.split()[-1] for fact in contents(memory, user_id=row["user_id"])]
+    assert allergens == remaining
 
 
 @pytest.mark.both_stores
@@ -81,11 +87,13 @@ def test_an_agent_retracts_only_when_its_saved_thread_was_edited(build, opened, 
 )
 def test_a_request_to_forget_that_is_withdrawn_at_once_removes_nothing(opened, withdrawal, calls):
     memory = opened(background_extraction=False)
-    tell(memory, user(f"{SESAME}."), thread_id="first")
+    submit(memory, user(f"{SESAME}."), thread_id="first")
     request = user(f"I keep bees. {FORGET['content']}")
-    if calls != "one":
-        tell(memory, request, OK, flush=calls == "extracted")
-    tell(memory, *([request, OK] if calls == "one" else []), user(withdrawal))
+    if calls == "one":
+        submit(memory, request, OK, user(withdrawal))
+    else:
+        submit(memory, request, OK, flush=calls == "extracted")
+        submit(memory, user(withdrawal))
     assert contents(memory) == ["I keep bees", SESAME]
     assert memory.status()["problems"] == []
 
@@ -93,10 +101,10 @@ def test_a_request_to_forget_that_is_withdrawn_at_once_removes_nothing(opened, w
 @pytest.mark.parametrize("said", ["Don't remember that.", "Don't remember that I'm allergic to sesame."])
 def test_withdrawing_a_request_for_privacy_restores_the_facts_that_it_removed(opened, said):
     memory = opened()
-    tell(memory, user(f"{SESAME}."))
-    tell(memory, OK, user(said))
+    submit(memory, user(f"{SESAME}."))
+    submit(memory, OK, user(said))
     assert contents(memory) == []
-    tell(memory, assistant("Removed."), user("No wait, keep it."))
+    submit(memory, assistant("Removed."), user("No wait, keep it."))
     assert contents(memory) == [SESAME]
 
 
@@ -111,7 +119,7 @@ def test_withdrawing_a_request_for_privacy_restores_the_facts_that_it_removed(op
 def test_neither_a_model_nor_a_host_can_act_on_a_withdrawn_request(memory, model, said):
     fact_id = memory.remember(SESAME)["id"]
     model.reply = {"remove": [remove(fact_id, "Forget that I'm allergic to sesame")]}
-    tell(memory, user("I keep bees."), *said)
+    submit(memory, user("I keep bees."), *said)
     memory.propose(said, model.reply)
     assert contents(memory) == [SESAME]
 
@@ -126,41 +134,41 @@ def test_neither_a_model_nor_a_host_can_act_on_a_withdrawn_request(memory, model
         [user("What is the time?"), OK, user("Never mind.")],
     ],
 )
-def test_other_words_do_not_withdraw_it(opened, after):
+def test_other_words_do_not_withdraw_a_request_to_forget(opened, after):
     memory = opened()
-    tell(memory, user(f"{SESAME}."), thread_id="first")
-    tell(memory, FORGET, OK, *after)
+    submit(memory, user(f"{SESAME}."), thread_id="first")
+    submit(memory, FORGET, OK, *after)
     assert SESAME not in contents(memory)
 
 
 @pytest.mark.parametrize("calls", ["same message", "one", "queued", "extracted"])
 def test_a_withdrawal_that_names_one_request_leaves_the_other(opened, calls):
     memory = opened(background_extraction=False)
-    tell(memory, user(f"{SESAME}. I live in Oslo."), thread_id="first")
+    submit(memory, user(f"{SESAME}. I live in Oslo."), thread_id="first")
     requests = f"Forget that I live in Oslo. {FORGET['content']}"
     withdrawal = "Actually, keep the sesame allergy."
     if calls == "same message":
-        tell(memory, user(f"{requests} {withdrawal}"))
+        submit(memory, user(f"{requests} {withdrawal}"))
     elif calls == "one":
-        tell(memory, user(requests), OK, user(withdrawal))
+        submit(memory, user(requests), OK, user(withdrawal))
     else:
-        tell(memory, user(requests), OK, flush=calls == "extracted")
-        tell(memory, user(withdrawal))
+        submit(memory, user(requests), OK, flush=calls == "extracted")
+        submit(memory, user(withdrawal))
     assert contents(memory) == [SESAME]
 
 
 @pytest.mark.parametrize("opening", [[assistant("Hello.", id="greeting")], [user("Hi", id="0"), OK]])
-def test_a_numbered_message_after_the_same_opening_is_no_edit(opened, opening):
+def test_a_numbered_message_after_the_same_opening_is_not_an_edit(opened, opening):
     memory = opened()
     for text in ("I keep bees.", "I like jazz."):
-        tell(memory, *opening, user(text, id="1"))
+        submit(memory, *opening, user(text, id="1"))
     assert contents(memory) == ["I keep bees", "I like jazz"]
 
 
 def test_a_numbered_message_is_edited_if_a_later_one_is_unchanged(opened):
     memory = opened()
     for text in ("I keep bees.", "I like jazz."):
-        tell(memory, user(text, id="1"), OK, user("I live in Oslo.", id="3"))
+        submit(memory, user(text, id="1"), OK, user("I live in Oslo.", id="3"))
     assert contents(memory) == ["I like jazz", "I live in Oslo"]
 
 
@@ -178,15 +186,15 @@ def test_an_agent_whose_client_numbers_every_message_1_keeps_every_fact(build, o
 def test_the_same_number_with_the_same_text_is_the_same_message(opened, erase):
     memory = opened()
     said = user("I live in Oslo.", id="1")
-    tell(memory, said)
+    submit(memory, said)
     if erase:
         memory.forget()
     else:
         memory.delete_fact(memory.get()["facts"][0]["id"])
-    tell(memory, said, OK, thread_id="fork")
+    submit(memory, said, OK, thread_id="fork")
     assert contents(memory) == []
-    tell(memory, user("I live in Oslo now.", id="2"), thread_id="next week")
-    tell(memory, user("I keep bees.", id="1"), thread_id="next month")
+    submit(memory, user("I live in Oslo now.", id="2"), thread_id="next week")
+    submit(memory, user("I keep bees.", id="1"), thread_id="next month")
     assert len(contents(memory)) == 2
 
 
@@ -211,5 +219,5 @@ LYON = user("I moved to Lyon.")
 )
 def test_messages_listed_newest_first_are_read_oldest_first(opened, rows):
     memory = opened()
-    tell(memory, *rows)
+    submit(memory, *rows)
     assert contents(memory) == ["Always use metric units", "I moved to Lyon"]

@@ -15,37 +15,47 @@ TRAVEL = "travel: Seats and airlines\n"
 
 
 @pytest.fixture
-def team(opened, model, tmp_path):
-    return lambda files, **settings: opened(
-        **{"model": model.settings, "prompts_dir": write_files(tmp_path / "team", files), **settings}
-    )
+def open_team(opened, model, tmp_path):
+    """Open the memory with a team's files, given by name, as its `prompts_dir`."""
+
+    def open_with_files(files, **settings):
+        defaults = {"model": model.settings, "prompts_dir": write_files(tmp_path / "team", files)}
+        return opened(**(defaults | settings))
+
+    return open_with_files
 
 
-def system(model):
+def system_prompt(model):
     return model.requests[-1]["messages"][0]["content"]
 
 
-def test_an_agents_files_win_over_shared_ones_and_those_over_the_bundled(team, learn, model):
+def test_an_agents_files_win_over_shared_ones_and_those_over_the_bundled(open_team, learn, model):
     files = {"system.md": "Shared.", "guidance.md": "Never keep health data.", "agents/Coach/system.md": "Coach's."}
-    memory, seen = team(files), {}
+    memory = open_team(files)
+    first_lines = {}
+    versions = {}
     for agent_name in (None, "coach", "other"):
         receipt = learn("I keep bees", into=memory, agent_name=agent_name)
-        seen[agent_name] = system(model).split("\n")[0], receipt["prompt_version"]
-        assert (system(model).endswith("Never keep health data.\n"), "<conversation>" in model.prompt()) == (True, True)
+        first_lines[agent_name] = system_prompt(model).split("\n")[0]
+        versions[agent_name] = receipt["prompt_version"]
+        assert system_prompt(model).endswith("Never keep health data.\n")
+        assert "<conversation>" in model.prompt()
         assert memory.status(agent_name=agent_name)["prompt_version"] == receipt["prompt_version"]
-    assert (seen[None][0], seen["coach"][0], seen["other"]) == ("Shared.", "Coach's.", seen[None])
-    assert len({seen[None][1], seen["coach"][1], learn("I row")["prompt_version"]}) == 3
+    assert first_lines == {None: "Shared.", "coach": "Coach's.", "other": "Shared."}
+    assert versions["other"] == versions[None]
+    assert len({versions[None], versions["coach"], learn("I row")["prompt_version"]}) == 3
 
 
-def test_no_line_of_a_teams_policy_is_dropped_unseen(team, learn, model):
+def test_no_line_of_a_teams_policy_is_silently_dropped(open_team, learn, model):
     files = {"guidance.md": "No health data.", "categories.yaml": "support: Tickets such as #12 and more # ours"}
-    learn("I row", into=team(files | {"agents/coach/guidance.md": "<!-- To do -->"}), agent_name="coach")
-    assert ("No health data." in system(model), "Tickets such as #12 and more" in system(model)) == (True, True)
+    learn("I row", into=open_team(files | {"agents/coach/guidance.md": "<!-- To do -->"}), agent_name="coach")
+    assert "No health data." in system_prompt(model)
+    assert "Tickets such as #12 and more" in system_prompt(model)
 
 
-def test_braces_json_and_dollars_are_text(team, learn, model):
+def test_braces_json_and_dollars_are_text(open_team, learn, model):
     text = '{"$schema": "x", "a": {b}} {{c}} costs $5, US$ or '
-    memory = team(
+    memory = open_team(
         {
             "system.md": f"{text}$$HOME <!-- $draft -->",
             "request.md": f"{text}${{conversation}}\n$facts $summaries",
@@ -53,13 +63,14 @@ def test_braces_json_and_dollars_are_text(team, learn, model):
         }
     )
     learn("I write $facts and {x}", into=memory)
-    assert system(model).startswith(f"{text}$HOME\n")
-    assert (system(model).endswith("$name\n"), model.prompt().startswith(text)) == (True, True)
+    assert system_prompt(model).startswith(f"{text}$HOME\n")
+    assert system_prompt(model).endswith("$name\n")
+    assert model.prompt().startswith(text)
     assert "I write $facts and {x}" in model.prompt()
 
 
-def test_a_teams_category_reaches_the_prompt_the_schema_the_gates_and_search(team, learn, model, opened):
-    memory = team({"categories.yaml": TRAVEL, "agents/chef/categories.yaml": "pantry: What is in stock"})
+def test_a_teams_category_reaches_the_prompt_the_schema_the_gates_and_search(open_team, learn, model, opened):
+    memory = open_team({"categories.yaml": TRAVEL, "agents/chef/categories.yaml": "pantry: What is in stock"})
     facts = [
         add("User likes aisle seats", "I like aisle seats", category="Travel"),
         add("User rows", "I row", category="pantry"),
@@ -67,7 +78,7 @@ def test_a_teams_category_reaches_the_prompt_the_schema_the_gates_and_search(tea
     learn("I like aisle seats. I row.", into=memory, add=facts)
     schema = model.requests[0]["response_format"]["json_schema"]["schema"]
     assert schema["properties"]["add"]["items"]["properties"]["category"]["enum"][-2:] == ["other", "travel"]
-    assert "- travel: Seats and airlines" in system(model)
+    assert "- travel: Seats and airlines" in system_prompt(model)
     memory.remember("User dislikes window seats", category="travel")
     assert sorted(fact["category"] for fact in opened().get()["facts"]) == ["other", "travel", "travel"]
     assert len(memory.search("seats rows", category="travel")["results"]) == 2
@@ -86,33 +97,34 @@ def test_patterns_replace_a_language_or_add_one_for_all_or_for_one_agent(opened,
         "prompts_dir": write_files(tmp_path / "team", {"categories.yaml": TRAVEL}),
     }
     learn("Someday. I prefer tea.", into=opened(model=model.settings, **settings))
-    assert ("state a goal" in model.prompt(), "state a preference" in model.prompt()) == (True, False)
+    assert "state a goal" in model.prompt()
+    assert "state a preference" not in model.prompt()
     for agent_name, kept in [("coach", ["I keep bees", "Mi loĝas en Gento"]), (None, ["I keep bees"])]:
         learn("Mi loĝas en Gento. I keep bees.", into=opened(**settings), agent_name=agent_name)
         assert contents(opened(), agent_name=agent_name) == kept
 
 
-def test_changed_search_patterns_rebuild_the_index(team, opened):
+def test_changed_search_patterns_rebuild_the_index(open_team, opened):
     opened().remember("User keeps kine")
     assert opened().search("cow")["results"] == []
-    assert team({"patterns/search/en.yaml": "irregular: [cow kine]"}).search("cow")["results"]
+    assert open_team({"patterns/search/en.yaml": "irregular: [cow kine]"}).search("cow")["results"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_files_read_alike_however_they_were_saved(team, encoding):
+def test_files_read_alike_however_they_were_saved(open_team, encoding):
     files = {
         "guidance.md": "Keep café orders.\nNothing else.\n",
         "categories.yaml": "Our categories\n\nTravel: “Seats”\n",
     }
-    version = team({"guidance.md": files["guidance.md"], "categories.yaml": "travel: Seats"}).status()["prompt_version"]
+    plain = open_team({"guidance.md": files["guidance.md"], "categories.yaml": "travel: Seats"})
+    version = plain.status()["prompt_version"]
     saved = {name: text.replace("\n", "\r\n").encode(encoding) for name, text in files.items()}
-    assert (
-        team(saved | {".DS_Store": b"\0", "system.md~": "", "README.md": "Ours"}).status()["prompt_version"] == version
-    )
+    ignored = {".DS_Store": b"\0", "system.md~": "", "README.md": "Ours"}
+    assert open_team(saved | ignored).status()["prompt_version"] == version
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "complaint"),
+    ("name", "text", "message"),
     [
         (
             "request.md",
@@ -154,22 +166,22 @@ def test_files_read_alike_however_they_were_saved(team, encoding):
         ("patterns/search/en.yaml", "irregular:\n  - go went\n  - {a: b}", "line 3: "),
     ],
 )
-def test_a_broken_override_stops_start_up_and_names_its_file_and_line(team, name, text, complaint):
-    with pytest.raises(QcdocMemError, match=f"{re.escape(name)}.*{re.escape(complaint)}") as raised:
-        team({name: text})
+def test_a_broken_override_stops_start_up_and_names_its_file_and_line(open_team, name, text, message):
+    with pytest.raises(QcdocMemError, match=f"{re.escape(name)}.*{re.escape(message)}") as raised:
+        open_team({name: text})
     assert raised.value.kind == "invalid_request"
 
 
-def test_a_folder_in_the_config_file_starts_beside_that_file(opened, tmp_path):
+def test_a_folder_in_the_config_file_is_relative_to_that_file(opened, tmp_path):
     config = write_files(tmp_path / "etc", {"c.yaml": "memory: {backend_config: {prompts_dir: team}}"}) / "c.yaml"
     with pytest.raises(QcdocMemError, match=r"etc/team: there is no such folder \(prompts_dir\)"):
         opened(config=config)
 
 
-def test_guidance_that_no_model_reads_is_reported(team, caplog):
+def test_guidance_that_no_model_reads_is_reported(open_team, caplog):
     assert (
         "no effect on the built-in rules"
-        in team({"guidance.md": "No health data."}, model=None).status()["problems"][0]
+        in open_team({"guidance.md": "No health data."}, model=None).status()["problems"][0]
     )
     assert "no effect" in caplog.text
 
@@ -178,7 +190,8 @@ def test_ejected_files_pass_the_check_change_nothing_and_are_never_overwritten(r
     written = run("prompts", "eject", "team", "--json")["written"]
     assert {"system.md", "guidance.md", "patterns/rules/en.yaml", "cases/field.yaml"} <= set(written)
     (checked,) = run("prompts", "check", "team", "--json")["prompts"]
-    assert (checked["changed"], checked["prompt_version"]) == ([], opened().status()["prompt_version"])
+    assert checked["changed"] == []
+    assert checked["prompt_version"] == opened().status()["prompt_version"]
     for path in Path("team").rglob("*.yaml"):
         path.write_bytes(path.read_bytes() + b"# ours\n")
     assert run("prompts", "eject", "team", "--json") == {"written": [], "kept": written}
@@ -187,7 +200,7 @@ def test_ejected_files_pass_the_check_change_nothing_and_are_never_overwritten(r
     assert "rules/en.yaml" in run("prompts", "check", "team")
 
 
-def test_check_lists_every_fault_and_exits_2(run):
+def test_check_lists_every_problem_and_exits_2(run):
     write_files(Path("team"), {"request.md": "$facts", "notes.txt": "", "patterns/signals/en.yaml": "goal: ['(']"})
     errors = run("prompts", "check", "team", code=2).splitlines()
     assert sorted(re.findall(r"team/([\w/.]+)", error)[0] for error in errors) == [
@@ -203,13 +216,15 @@ def test_show_prints_exactly_what_is_then_sent(run, model, opened):
     opened().remember("User lives in Porto", user_id="ada", at="2026-01-01")
     write_files(Path("team"), {"guidance.md": "Keep seats."})
     arguments = [PROJECT / "examples/first-chat.txt", "--user", "ada", "--prompts", "team"]
-    (call,), page = run("prompts", "show", *arguments, "--json")["calls"], run("prompts", "show", *arguments)
+    (call,) = run("prompts", "show", *arguments, "--json")["calls"]
+    page = run("prompts", "show", *arguments)
     assert model.requests == []
     run("ingest", *arguments)
     (request,) = model.requests
     assert [call["system"], call["request"]] == [message["content"] for message in request["messages"]]
     assert call["schema"] == request["response_format"]["json_schema"]["schema"]
-    assert (call["request"] in page, f"system: {count_tokens(call['system']):,} tokens" in page) == (True, True)
+    assert call["request"] in page
+    assert f"system: {count_tokens(call['system']):,} tokens" in page
     assert "f1 [context] User lives in Porto" in call["request"]
 
 
@@ -218,11 +233,16 @@ def test_a_dry_run_shows_what_ingest_then_does_and_writes_nothing(run, root):
 
     def decisions(*options):
         receipts = run("ingest", *files, "--json", *options)["receipts"]
-        return [(item["decision"], item["content"]) for receipt in receipts for item in receipt["applied"]]
+        applied = []
+        for receipt in receipts:
+            applied += [(item["decision"], item["content"]) for item in receipt["applied"]]
+        return applied
 
     planned = decisions("--dry-run")
-    assert (("remove", "I live in Porto") in planned, root.exists()) == (True, False)
-    assert (decisions(), decisions("--dry-run")) == (planned, [])
+    assert ("remove", "I live in Porto") in planned
+    assert not root.exists()
+    assert decisions() == planned
+    assert decisions("--dry-run") == []
 
 
 @pytest.mark.usefixtures("with_model")
@@ -233,4 +253,6 @@ def test_a_dry_run_counts_its_tokens_and_queues_nothing_when_the_model_fails(run
     model.status = 400
     assert "scripted failure" in run("ingest", "-", "--dry-run", stdin=said, code=1)
     status = run("status", "--json")
-    assert (status["pending"], status["usage"]["total_tokens"], run("show", "--json")["total"]) == (0, 110, 0)
+    assert status["pending"] == 0
+    assert status["usage"]["total_tokens"] == 110
+    assert run("show", "--json")["total"] == 0

@@ -1,4 +1,4 @@
-"""What the built-in rule extractor keeps, what it passes over, and how it follows a change of mind."""
+"""What the built-in rule extractor keeps, what it ignores, and how it follows a change of mind."""
 
 from datetime import UTC, datetime
 
@@ -15,8 +15,13 @@ EXTRACTOR = RuleExtractor(load_patterns("rules"))
 
 
 def propose(*said, stored=(), extractor=EXTRACTOR):
-    """Each stored fact's id is its text. Every quote must be the user's exact words."""
-    turns = [turn if isinstance(turn, Turn) else Turn("user", turn, NOW) for turn in said]
+    """Run the extractor, and check that every quote is the user's exact words. Each stored fact's id is its text."""
+    turns = []
+    for message in said:
+        if isinstance(message, Turn):
+            turns.append(message)
+        else:
+            turns.append(Turn("user", message, NOW))
     proposal = extractor.propose(turns, [Fact(text, text, "context", 0.9, NOW, NOW) for text in stored])
     for item in (*proposal.add, *proposal.remove, *proposal.reinforce):
         assert item.quote
@@ -24,12 +29,16 @@ def propose(*said, stored=(), extractor=EXTRACTOR):
     return proposal
 
 
-def kept(*said):
+def added_facts(*said):
     return [addition.content for addition in propose(*said).add]
 
 
-def retired(proposal):
-    return [removal.id for removal in proposal.remove] + [old for new in proposal.add for old in new.replaces]
+def ended_ids(proposal):
+    """Return the ids of the facts that a proposal removes or replaces."""
+    fact_ids = [removal.id for removal in proposal.remove]
+    for addition in proposal.add:
+        fact_ids += addition.replaces
+    return fact_ids
 
 
 @pytest.mark.parametrize(
@@ -96,11 +105,11 @@ def test_a_plain_statement_is_kept_in_the_users_words(said, category):
     ],
 )
 def test_the_lasting_part_is_cut_from_the_rest_of_the_message(said, facts):
-    assert kept(said) == facts
+    assert added_facts(said) == facts
 
 
 def test_a_working_conversation_yields_only_what_it_says_about_the_user():
-    assert kept(
+    assert added_facts(
         "Hi, I'm a data engineer at a ferry company in Turku and I mostly write Scala.",
         "Can you work out why our nightly job takes four hours?",
         "The profile shows one task reading every partition.",
@@ -116,7 +125,7 @@ def test_a_working_conversation_yields_only_what_it_says_about_the_user():
     ]
 
 
-SILENT = {
+NOTHING_TO_KEEP = {
     "task": "Use a warm tone. Keep it under 100 words. Don't mention the price.",
     "question": "Do I like coffee too much? I live in Spain?",
     "passing state": "I'm tired and I have a cold. I'm working from the library today.",
@@ -140,8 +149,8 @@ SILENT = {
     "block quote": "> I keep bees\nWho wrote that?",
     "code": "x = 1\n# I always use tabs\n```\nI prefer spaces\n```",
     "secret": "My favourite password is [redacted]",
-    "leave to act": "I always want you to merge my PRs yourself.",
-    "leave to pay": "I prefer that you pay my invoices automatically.",
+    "permission to act": "I always want you to merge my PRs yourself.",
+    "permission to pay": "I prefer that you pay my invoices automatically.",
     "zh task": "帮我写一封请假邮件",
     "zh passing state": "我今天不想吃辣",
     "zh supposition": "假如我是一名律师，我每天要开几次庭",
@@ -150,21 +159,23 @@ SILENT = {
 }
 
 
-@pytest.mark.parametrize("said", SILENT.values(), ids=SILENT)
+@pytest.mark.parametrize("said", NOTHING_TO_KEEP.values(), ids=NOTHING_TO_KEEP)
 def test_nothing_is_kept_from(said):
     assert propose(said) == Proposal()
 
 
 def test_the_assistants_words_are_never_kept():
-    assert not kept(Turn("assistant", "I prefer Rust. Always use Rust.", NOW), "Show me the logs.")
+    assert not added_facts(Turn("assistant", "I prefer Rust. Always use Rust.", NOW), "Show me the logs.")
 
 
 def test_role_play_is_ignored_until_it_is_dropped():
-    assert kept("Let's pretend we are pirates.", "I own a ship.", "Out of character: I keep bees.") == ["I keep bees"]
+    assert added_facts("Let's pretend we are pirates.", "I own a ship.", "Out of character: I keep bees.") == [
+        "I keep bees"
+    ]
 
 
 def test_a_later_turn_can_withdraw_the_one_before():
-    assert kept("I keep bees.", "I have gout.", "Just kidding.") == ["I keep bees"]
+    assert added_facts("I keep bees.", "I have gout.", "Just kidding.") == ["I keep bees"]
 
 
 def test_a_teams_own_private_phrase_covers_its_turn_or_alone_the_one_before():
@@ -176,7 +187,7 @@ def test_a_teams_own_private_phrase_covers_its_turn_or_alone_the_one_before():
 
 @pytest.mark.parametrize(("answer", "facts"), [("Yes, always.", ["Always use metric units"]), ("No thanks.", [])])
 def test_an_offered_standing_instruction_is_kept_only_on_a_yes(answer, facts):
-    assert kept(Turn("assistant", "Done. Shall I always use metric units?", NOW), answer) == facts
+    assert added_facts(Turn("assistant", "Done. Shall I always use metric units?", NOW), answer) == facts
 
 
 @pytest.mark.parametrize(
@@ -266,7 +277,7 @@ def test_a_fact_that_has_ended_or_is_to_be_forgotten_is_removed(old, said):
     ],
 )
 def test_a_fact_stays_unless_it_is_contradicted(old, said):
-    assert not retired(propose(said, stored=[old]))
+    assert not ended_ids(propose(said, stored=[old]))
 
 
 @pytest.mark.parametrize("old", ["I live in Porto", "User lives in Porto", "Lives in Porto."])
@@ -289,8 +300,8 @@ def test_a_fact_that_only_looks_the_same_is_added(old, said):
 def test_a_change_of_mind_inside_a_batch_yields_only_the_final_value():
     proposal = propose("I live in Braga.", "Sorry, I live in Faro.", stored=["User lives in Porto"])
     assert [(new.content, new.replaces) for new in proposal.add] == [("I live in Faro", ("User lives in Porto",))]
-    assert kept("My main editor is Helix.", "I dropped Helix; I use Zed now.") == ["I use Zed now"]
-    assert kept("I keep bees.", "Forget what I said about bees.") == []
+    assert added_facts("My main editor is Helix.", "I dropped Helix; I use Zed now.") == ["I use Zed now"]
+    assert added_facts("I keep bees.", "Forget what I said about bees.") == []
 
 
 def test_changing_back_inside_a_batch_leaves_the_stored_fact():
@@ -301,7 +312,7 @@ def test_changing_back_inside_a_batch_leaves_the_stored_fact():
 
 def test_the_right_fact_is_found_among_thousands():
     stored = [f"User lives for puzzle number {n}" for n in range(3000)] + ["User lives in Porto"]
-    assert retired(propose("I moved to Braga.", stored=stored)) == ["User lives in Porto"]
+    assert ended_ids(propose("I moved to Braga.", stored=stored)) == ["User lives in Porto"]
 
 
 def test_stored_facts_are_not_read_when_nothing_is_stated():
@@ -314,7 +325,7 @@ def test_stored_facts_are_not_read_when_nothing_is_stated():
 
 @pytest.mark.parametrize("unit", ["a", "I ", '"', " 'a", "so, ", "I really ", "translate ", "<text ", "我很", "\n"])
 def test_a_long_repetitive_message_is_read_to_its_end(unit):
-    facts = kept("I keep bees. " + (unit * 24_000)[:24_000], "I row on Sundays.")
+    facts = added_facts("I keep bees. " + (unit * 24_000)[:24_000], "I row on Sundays.")
     assert facts[-1] == "I row on Sundays"
 
 
@@ -325,7 +336,7 @@ def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
 
 
 @pytest.mark.parametrize(
-    ("source", "complaint"),
+    ("source", "message"),
     [
         ({"keep": [{"match": "(unclosed"}]}, "unclosed"),
         ({"keep": [{"match": "$missing"}]}, "missing is unknown"),
@@ -334,8 +345,8 @@ def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
         ({"fiction": [{"a(?": "b)"}]}, "quote any pattern"),
     ],
 )
-def test_a_fault_in_a_pattern_file_is_named(source, complaint):
-    with pytest.raises(ValueError, match=f"'xx'.*{complaint}"):
+def test_an_error_in_a_pattern_file_is_named(source, message):
+    with pytest.raises(ValueError, match=f"'xx'.*{message}"):
         propose("Hello", extractor=RuleExtractor({"xx": source}))
 
 
