@@ -1,12 +1,12 @@
-"""Records, and their categories, as callers see them."""
+"""Converting stored records into the results that callers get."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.bearer_tokens import BearerToken
-from qcdoc_mem.models.changes import Commit, PendingItem
-from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, Summary, public_agent_name
+from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, PendingItem, SummaryChange
+from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, public_agent_name, summary_text
 from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import (
     AuditEntry,
@@ -21,10 +21,10 @@ from qcdoc_mem.results import (
 from qcdoc_mem.text.times import format_time
 
 
-def check_category(category: str, known: Sequence[str]) -> None:
-    """Raise InvalidRequestError, listing the categories, for an unknown one."""
-    if category not in known:
-        raise InvalidRequestError(f"unknown category; use one of {', '.join(known)}")
+def check_category(category: str, known_categories: Sequence[str]) -> None:
+    """Raise InvalidRequestError if a category is unknown. The message lists the known ones."""
+    if category not in known_categories:
+        raise InvalidRequestError(f"unknown category; use one of {', '.join(known_categories)}")
 
 
 def to_fact_result(fact: Fact) -> FactResult:
@@ -50,7 +50,7 @@ def to_fact_result(fact: Fact) -> FactResult:
 
 
 def to_note_result(note: Note, max_chars: int | None = None) -> NoteResult:
-    """Return a note, or its beginning."""
+    """Return a note as callers see it, with at most `max_chars` of its content."""
     return NoteResult(
         id=note.id,
         project=note.project,
@@ -66,87 +66,103 @@ def to_note_result(note: Note, max_chars: int | None = None) -> NoteResult:
 
 
 def to_commit_result(commit: Commit) -> CommitResult:
-    """Return an entry of history."""
-    facts = (
-        Change(
-            id=c.id,
-            kind="fact",
-            action=c.action,
-            before=to_fact_result(c.before) if c.before else None,
-            after=to_fact_result(c.after) if c.after else None,
-        )
-        for c in commit.facts
-    )
-    summaries = (
-        Change(id=c.section, kind="summary", action="edit", before=_summary(c.before), after=_summary(c.after))
-        for c in commit.summaries
-    )
-    notes = (
-        Change(
-            id=c.id,
-            kind="note",
-            action=c.action,
-            before=to_note_result(c.before) if c.before else None,
-            after=to_note_result(c.after) if c.after else None,
-        )
-        for c in commit.notes
-    )
+    """Return an entry of history as callers see it, with all its changes in one list."""
+    changes = [_to_fact_change(change) for change in commit.facts]
+    changes += [_to_summary_change(change) for change in commit.summaries]
+    changes += [_to_note_change(change) for change in commit.notes]
     return CommitResult(
         id=commit.id,
         at=format_time(commit.at),
         actor=commit.actor,
         thread_id=commit.thread_id,
         undoes=list(commit.undoes),
-        changes=[*facts, *summaries, *notes],
+        changes=changes,
     )
 
 
-def to_review_item(held: PendingItem, scope: Scope, snapshot: Snapshot) -> ReviewItem:
-    """Return what waits, beside the stored texts that would give way to it."""
-    fact, facts = held.fact, snapshot.facts
-    old: Mapping[str, str] = {name: each.text for name, each in snapshot.summaries.items() if name == held.section}
-    if fact:
-        edited = [facts[fact.id]] if fact.id in facts else []
-        old = {each.id: each.content for each in (edited if held.edits else facts_replaced_by(held, facts))}
-    elif held.note and held.edits and held.note.id in snapshot.notes:
-        old = {held.note.id: snapshot.notes[held.note.id].content}
-    record = fact or held.note
-    return ReviewItem(
-        id=held.id,
-        kind="note" if held.note else "summary" if fact is None else "edit" if held.edits else "fact",
+def _to_fact_change(change: FactChange) -> Change:
+    before = to_fact_result(change.before) if change.before else None
+    after = to_fact_result(change.after) if change.after else None
+    return Change(id=change.id, kind="fact", action=change.action, before=before, after=after)
+
+
+def _to_summary_change(change: SummaryChange) -> Change:
+    before = SummaryResult(content=change.before.text) if change.before else None
+    after = SummaryResult(content=change.after.text) if change.after else None
+    return Change(id=change.section, kind="summary", action="edit", before=before, after=after)
+
+
+def _to_note_change(change: NoteChange) -> Change:
+    before = to_note_result(change.before) if change.before else None
+    after = to_note_result(change.after) if change.after else None
+    return Change(id=change.id, kind="note", action=change.action, before=before, after=after)
+
+
+def to_review_item(item: PendingItem, scope: Scope, snapshot: Snapshot) -> ReviewItem:
+    """Return a pending item as callers see it, along with the stored texts that approving it would replace."""
+    result = ReviewItem(
+        id=item.id,
+        kind="summary",
         user_id=scope.user_id,
         agent_name=public_agent_name(scope.agent_name),
-        at=format_time(held.at),
-        actor=held.actor,
-        reason=held.reason.value,
-        thread_id=held.thread_id,
-        content=record.content if record else held.summary.text if held.summary else "",
-        category=fact.category if fact else None,
-        confidence=fact.confidence if fact else None,
-        before=to_fact_result(facts[fact.id]) if fact and held.edits and fact.id in facts else None,
-        quote=(fact.quote or None) if fact else None,
-        project=held.note.project if held.note else None,
-        title=held.note.title if held.note else None,
-        replaces=dict(old),
+        at=format_time(item.at),
+        actor=item.actor,
+        reason=item.reason.value,
+        thread_id=item.thread_id,
+        content=summary_text(item.summary),
+        category=None,
+        confidence=None,
+        before=None,
+        quote=None,
+        project=None,
+        title=None,
+        replaces=_find_replaced_texts(item, snapshot),
     )
+    if item.fact:
+        result["kind"] = "edit" if item.edits else "fact"
+        result["content"] = item.fact.content
+        result["category"] = item.fact.category
+        result["confidence"] = item.fact.confidence
+        result["quote"] = item.fact.quote or None
+        if item.edits and item.fact.id in snapshot.facts:
+            result["before"] = to_fact_result(snapshot.facts[item.fact.id])
+    elif item.note:
+        result["kind"] = "note"
+        result["content"] = item.note.content
+        result["project"] = item.note.project
+        result["title"] = item.note.title
+    return result
 
 
-def to_audit_entry(read: AuditRecord, user_id: str) -> AuditEntry:
-    """Return an entry of the audit."""
+def _find_replaced_texts(item: PendingItem, snapshot: Snapshot) -> dict[str, str]:
+    """Return the stored texts that a pending item would replace, by record id or summary section."""
+    if item.fact and not item.edits:
+        return {fact.id: fact.content for fact in facts_replaced_by(item, snapshot.facts)}
+    if item.fact and item.fact.id in snapshot.facts:
+        return {item.fact.id: snapshot.facts[item.fact.id].content}
+    if item.note and item.edits and item.note.id in snapshot.notes:
+        return {item.note.id: snapshot.notes[item.note.id].content}
+    if item.section and item.section in snapshot.summaries:
+        return {item.section: snapshot.summaries[item.section].text}
+    return {}
+
+
+def to_audit_entry(record: AuditRecord, user_id: str) -> AuditEntry:
+    """Return an audit record as callers see it."""
     return AuditEntry(
-        at=format_time(read.at),
-        actor=read.actor,
+        at=format_time(record.at),
+        actor=record.actor,
         user_id=user_id,
-        agent_name=read.agent_name,
-        operation=read.operation,
-        project=read.project,
-        outcome=read.outcome,
-        query=read.query,
+        agent_name=record.agent_name,
+        operation=record.operation,
+        project=record.project,
+        outcome=record.outcome,
+        query=record.query,
     )
 
 
 def to_token_result(token: BearerToken) -> TokenResult:
-    """Return a token without its hash."""
+    """Return a bearer token as callers see it, without the hash of its secret."""
     return TokenResult(
         id=token.id,
         name=token.name,
@@ -154,7 +170,3 @@ def to_token_result(token: BearerToken) -> TokenResult:
         read_only=token.read_only,
         created_at=format_time(token.created_at),
     )
-
-
-def _summary(summary: Summary | None) -> SummaryResult | None:
-    return SummaryResult(content=summary.text) if summary else None

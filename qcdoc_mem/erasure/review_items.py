@@ -1,96 +1,108 @@
-"""Removing the wording of a review item that was rejected or reworded.
+"""Removing the wording of a review item that a person rejected or reworded.
 
-The model's words go at once, with the sentences that were held back for them. A turn that is still served stays, since
-it is what the user really said. A later erasure could not find that without the words, so it is worked out now and
-kept as pending bars.
+The model's words are removed at once, along with the sentences of kept turns that were hidden while the item was
+pending. A turn that search still returns stays, because it is what the user really said. A later erasure of the item
+could not find that turn without the words, so the erasure is worked out now and stored as pending hashes.
 """
 
 from dataclasses import replace
 
 from qcdoc_mem.erasure.facts import FactErasure
-from qcdoc_mem.erasure.review_traces import quoted_sentences, wording_of
+from qcdoc_mem.erasure.review_traces import find_quoted_sentences, item_as_fact
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.review_queue import unapproved_facts
 from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.models.changes import PendingItem
 from qcdoc_mem.models.pending_erasure import mark_pending
 from qcdoc_mem.models.records import Fact, KeptTurn, text_hash
-from qcdoc_mem.models.user_data import AgentData, UserData
+from qcdoc_mem.models.user_data import AgentData, AuditRecord, UserData
 from qcdoc_mem.results import Decision, Receipt
 from qcdoc_mem.text.words import remove_sentences
 
 
-def dismissed(
-    dossier: UserData, agent_name: str, held: PendingItem, stored_id: str | None, policy: Policy, salt: str
+def remove_item_wording(
+    user_data: UserData, agent_name: str, item: PendingItem, stored_id: str | None, policy: Policy, salt: str
 ) -> UserData:
-    """Return the dossier without the wording of an item. `stored_id` is the record with a person's words."""
-    share = dossier.agents.get(agent_name, AgentData())
-    wording = wording_of(held)
-    ids = [held.id, wording.id]
-    if held.fact and stored_id:
-        ids.append(stored_id)
-    erasure = _erasure_while_waiting(dossier, agent_name, held, policy)
-    bars = mark_pending(erasure.rehearsed(salt), agent_name, ids)
+    """Return a user's data without the wording of an item that has just left the review queue.
 
-    scrubber = Scrubber([wording], (fact.content for fact in share.facts.values()), policy)
-    if unapproved_facts([held]):
-        share = _without_held_back(share, wording, scrubber)
+    `stored_id` is the id of the record that was stored in a person's words, or None if the item was rejected.
+    """
+    wording = item_as_fact(item)
+    trigger_ids = [item.id, wording.id]
+    if item.fact and stored_id:
+        trigger_ids.append(stored_id)
+    erasure = _build_erasure_as_if_pending(user_data, agent_name, item, policy)
+    pending_hashes = mark_pending(erasure.dry_run(salt), agent_name, trigger_ids)
+
+    agent_data = user_data.agent(agent_name)
+    scrubber = Scrubber([wording], (fact.content for fact in agent_data.facts.values()), policy)
+    if unapproved_facts([item]):
+        agent_data = _scrub_hidden_turns(agent_data, wording, scrubber)
+        agent_data = _scrub_other_pending_facts(agent_data, scrubber)
     return replace(
-        dossier,
-        agents={**dossier.agents, agent_name: share},
-        receipts=tuple(_cleaned(receipt, held.id, share, scrubber) for receipt in dossier.receipts),
-        audit_records=tuple(
-            replace(read, query=scrubber.scrub_strictly(read.query or "") or None) for read in dossier.audit_records
-        ),
-        erased_hashes=dossier.erased_hashes | bars,
+        user_data.with_agent(agent_name, agent_data),
+        receipts=tuple(_scrub_receipt(receipt, item.id, agent_data, scrubber) for receipt in user_data.receipts),
+        audit_records=tuple(_scrub_audit_record(record, scrubber) for record in user_data.audit_records),
+        erased_hashes=user_data.erased_hashes | pending_hashes,
     )
 
 
-def _erasure_while_waiting(dossier: UserData, agent_name: str, held: PendingItem, policy: Policy) -> FactErasure:
-    """Return the erasure of the item as if it were still on the list. It spares a stored fact with the same id."""
-    share = dossier.agents.get(agent_name, AgentData())
-    key = held.id
-    if held.fact and not held.edits and held.fact.id not in share.facts:
-        key = held.fact.id
-    share = replace(share, pending_items={**share.pending_items, held.id: held})
-    return FactErasure(replace(dossier, agents={**dossier.agents, agent_name: share}), agent_name, [key], policy)
+def _build_erasure_as_if_pending(
+    user_data: UserData, agent_name: str, item: PendingItem, policy: Policy
+) -> FactErasure:
+    """Return the erasure of the item as if it were still in the queue. It spares a stored fact with the same id."""
+    agent_data = user_data.agent(agent_name)
+    erased_id = item.id
+    if item.fact and not item.edits and item.fact.id not in agent_data.facts:
+        erased_id = item.fact.id
+    agent_data = replace(agent_data, pending_items={**agent_data.pending_items, item.id: item})
+    return FactErasure(user_data.with_agent(agent_name, agent_data), agent_name, [erased_id], policy)
 
 
-def _without_held_back(share: AgentData, fact: Fact, scrubber: Scrubber) -> AgentData:
-    """Cut a fact's sentences from the turns that were held back for it, and let the rest of them be served."""
-    wording = (fact.id, text_hash(fact.content))
-    holding_back = {tie for tie in share.links if (tie.fact_id, tie.text_hash) == wording}
-    quoted = {sentence for _, sentence in quoted_sentences([fact], share.turns.values())}
-    turns = dict(share.turns)
-    for tie in holding_back:
-        turn = turns.pop(tie.turn_id)
-        rest = _rest_of(turn, quoted, scrubber)
-        # A turn that loses nothing says it across several sentences, so it goes whole.
-        if rest and rest != turn.content:
-            turns[turn.id] = replace(turn, content=rest)
-    ties = frozenset(tie for tie in share.links - holding_back if tie.turn_id in turns)
-    # One sentence may be the quote of several items, and approving another would serve it.
-    waiting = dict(share.pending_items)
-    for key, other in share.pending_items.items():
-        if other.fact and not other.edits:
-            waiting[key] = replace(other, fact=scrubber.scrub_fact(other.fact))
-    return replace(share, turns=turns, links=ties, pending_items=waiting)
+def _scrub_hidden_turns(agent_data: AgentData, fact: Fact, scrubber: Scrubber) -> AgentData:
+    """Cut a fact's sentences from the turns that were hidden while it was pending, and let search return the rest."""
+    content_hash = text_hash(fact.content)
+    hiding_links = {link for link in agent_data.links if link.fact_id == fact.id and link.text_hash == content_hash}
+    quoted_sentences = {source.sentence for source in find_quoted_sentences([fact], agent_data.turns.values())}
+    turns = dict(agent_data.turns)
+    for link in hiding_links:
+        turn = turns.pop(link.turn_id)
+        content = _scrub_turn(turn, quoted_sentences, scrubber)
+        # A turn that loses nothing must state the fact across several sentences, so it is removed whole.
+        if content and content != turn.content:
+            turns[turn.id] = replace(turn, content=content)
+    links = frozenset(link for link in agent_data.links - hiding_links if link.turn_id in turns)
+    return replace(agent_data, turns=turns, links=links)
 
 
-def _rest_of(turn: KeptTurn, quoted: set[str], scrubber: Scrubber) -> str:
+def _scrub_turn(turn: KeptTurn, quoted_sentences: set[str], scrubber: Scrubber) -> str:
     if turn.role == "assistant":
         return scrubber.scrub_strictly(turn.content)
-    return remove_sentences(scrubber.scrub_text(turn.content), quoted.__contains__)
+    return remove_sentences(scrubber.scrub_text(turn.content), lambda sentence: sentence in quoted_sentences)
 
 
-def _cleaned(receipt: Receipt, review_id: str, share: AgentData, scrubber: Scrubber) -> Receipt:
-    def cleaned(decision: Decision) -> Decision:
+def _scrub_other_pending_facts(agent_data: AgentData, scrubber: Scrubber) -> AgentData:
+    """Scrub the other new facts in the queue. They may quote the same sentence, and approving one would reveal it."""
+    pending_items = dict(agent_data.pending_items)
+    for review_id, item in agent_data.pending_items.items():
+        if item.fact and not item.edits:
+            pending_items[review_id] = replace(item, fact=scrubber.scrub_fact(item.fact))
+    return replace(agent_data, pending_items=pending_items)
+
+
+def _scrub_receipt(receipt: Receipt, review_id: str, agent_data: AgentData, scrubber: Scrubber) -> Receipt:
+    def scrub_decision(decision: Decision) -> Decision:
         if decision.get("review_id") == review_id:
             return {**decision, "content": ""}
-        if decision.get("id") in share.facts:
+        if decision.get("id") in agent_data.facts:
             return decision
         return {**decision, "content": scrubber.scrub_text(decision["content"])}
 
-    applied = [cleaned(decision) for decision in receipt["applied"]]
-    rejected = [cleaned(decision) for decision in receipt["rejected"]]
+    applied = [scrub_decision(decision) for decision in receipt["applied"]]
+    rejected = [scrub_decision(decision) for decision in receipt["rejected"]]
     return {**receipt, "applied": applied, "rejected": rejected}
+
+
+def _scrub_audit_record(record: AuditRecord, scrubber: Scrubber) -> AuditRecord:
+    query = scrubber.scrub_strictly(record.query or "")
+    return replace(record, query=query or None)

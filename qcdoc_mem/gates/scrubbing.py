@@ -1,4 +1,8 @@
-"""Finding and removing the sentences that give certain facts away."""
+"""Finding and removing the sentences that reveal certain facts.
+
+Erasure uses this on everything that a user has stored. The plan builder uses it to hide a fact that the user asked to
+have forgotten, or that waits for review, from other records.
+"""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -17,182 +21,265 @@ from qcdoc_mem.models.records import Fact, Note, Summary
 from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import is_unspaced, remove_sentences, split_sentences, split_words
 
-_RARE_CHARS, _RARE_TOKENS = 6, 3
-_OTHER_TERMS = 2  # Room for a subject, such as the user's name.
-_NO_TITLE = "Untitled"
+_RARE_WORD_MIN_CHARS = 6
+_RARE_WORD_MIN_TOKENS = 3
+_MAX_EXTRA_TERMS = 2
+"""A sentence that only states a fact may have this many other terms, for a subject such as the user's name."""
+# A text can reveal something from two words on, or from three characters of a script that has no spaces.
+_WORD_WEIGHT = 3
+_UNSPACED_CHAR_WEIGHT = 2
+_MIN_REVEALING_WEIGHT = 6
+_FALLBACK_TITLE = "Untitled"
 _USER_AS_SUBJECT = re.compile(r"^(?:the )?user ")
-_DATE_IN_A_NAME = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_IN_FILE_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Scrubber:
-    """A sentence goes if it states a fact, or holds its quote, one of its rare words, or all of several telling ones.
+    """Removes the sentences that reveal some facts.
 
-    What goes is gone for good, so one everyday word in common is not enough.
+    A sentence reveals a fact if it states the fact, or contains its quote, one of its rare words, or all of its terms
+    when there are several. Removal is permanent, so one common word that they share is not enough.
     """
 
     def __init__(
         self,
         facts: Sequence[Fact],
-        staying: Iterable[str],
+        remaining_texts: Iterable[str],
         policy: Policy,
-        also: Container[str] = (),
-        matches: MatchLog | None = None,
+        extra_sentences: Container[str] = (),
+        match_log: MatchLog | None = None,
     ) -> None:
-        """A rare word does not count if one of the `staying` texts has it too. The sentences in `also` go as well.
+        """Prepare to scrub the facts.
 
-        `matches` records what goes, and adds what pending erasures found.
+        Args:
+            facts: The facts to remove from other text.
+            remaining_texts: The texts of the facts that stay. A rare word does not count if one of these has it too.
+            policy: Supplies the word lists and the tokenizer.
+            extra_sentences: Sentences to remove whatever their words.
+            match_log: Records what matches, and adds what pending erasures matched earlier.
         """
-        self._analyzer, self._lexicon, self._also = policy.analyzer, policy.lexicon, also
-        self._matches = MatchLog() if matches is None else matches
+        self._analyzer = policy.analyzer
+        self._lexicon = policy.lexicon
+        self._extra_sentences = extra_sentences
+        self._match_log = MatchLog() if match_log is None else match_log
         self._statements = sorted({fact.content for fact in facts})
-        self._telling = [set(self._analyzer.query_terms(text)) for text in self._statements]
-        self.terms = set[str]().union(*self._telling)
-        """A text with none of these does not give the facts away."""
-        quotes = {piece for fact in facts for piece in quote_fragments(fact) if self.is_revealing_anywhere(piece)}
-        self._quotes = ErasureFilter((make_erased_hash("said", piece, "") for piece in quotes), self._analyzer)
-        rare = {word for text in self._statements for word in split_words(text) if _is_rare(word, policy)}
-        self._staying_terms: set[str] = set()
-        if rare or self._matches.has_pending:
-            self._staying_terms.update(term for text in staying for term in self._analyzer.index_terms(text))
-        self._rare = set(self._analyzer.index_terms(" ".join(rare))) - self._staying_terms
-        self._matches.record("term", self.terms)
-        self._matches.record("rare", self._rare)
-        self._gives_away = cache(self._judge)
+        self._terms_by_statement = [set(self._analyzer.query_terms(text)) for text in self._statements]
+        self.terms: set[str] = set()
+        """The search terms of all the facts. A text that has none of them does not reveal the facts."""
+        for statement_terms in self._terms_by_statement:
+            self.terms |= statement_terms
+        self._quote_filter = self._build_quote_filter(facts)
+
+        rare_words = _find_rare_words(self._statements, policy)
+        self._remaining_terms: set[str] = set()
+        if rare_words or self._match_log.has_pending:
+            for text in remaining_texts:
+                self._remaining_terms.update(self._analyzer.index_terms(text))
+        self._rare_terms = set(self._analyzer.index_terms(" ".join(rare_words))) - self._remaining_terms
+
+        self._match_log.record("term", self.terms)
+        self._match_log.record("rare", self._rare_terms)
+        self._sentence_reveals_facts = cache(self._check_sentence_reveals_facts)
 
     def scrub_text(self, text: str) -> str:
-        """Return a text less those sentences; the same string if there are none."""
-        return remove_sentences(text, self._gives_away)
+        """Return a text without the sentences that reveal the facts, or the same string if there are none."""
+        return remove_sentences(text, self._sentence_reveals_facts)
 
     def scrub_strictly(self, text: str) -> str:
-        """Like `text`, for what the assistant said next to such a sentence, where one telling word is enough."""
-        return remove_sentences(text, self._has_a_term)
+        """Return a text without any sentence that has even one of the facts' terms.
 
-    def reveals_facts(self, text: str) -> bool:
-        """Tell whether any sentence would go."""
-        return any(map(self._gives_away, split_sentences(text)))
-
-    def states_facts(self, text: str) -> bool:
-        """Tell whether another record says the same, which takes more than sharing its words."""
-        return any(self._judge(sentence, loosely=False) for sentence in split_sentences(text))
-
-    def scrub_pending_item(self, held: PendingItem) -> PendingItem | None:
-        """Return what is left of an item that waits for review, if anything is."""
-        if held.note:
-            return replace(held, note=self.scrub_note(held.note))
-        if held.fact:
-            return None if self.states_facts(held.fact.content) else replace(held, fact=self.scrub_fact(held.fact))
-        return replace(held, summary=left) if (left := self.scrub_summary(held.summary)) else None
-
-    def scrub_note(self, note: Note) -> Note:
-        """Return a note less the sentences, tags, keys and title that state a fact. A person's rules stay whole."""
-        if is_reserved_note(note):
-            return note
-        left = replace(
-            note,
-            title=remove_sentences(note.title, self.title_reveals_facts) or _NO_TITLE,
-            content=remove_sentences(note.content, self.only_states_facts),
-            tags=tuple(tag for tag in note.tags if not self.only_states_facts(tag)),
-            extra=remove_entries(note.extra, self._announces),
-        )
-        return note if left == note else left
-
-    def file_name_reveals_facts(self, note: Note) -> bool:
-        """Tell whether a note's file name states a fact, or has words of a title that does."""
-        name = " ".join(split_words(_DATE_IN_A_NAME.sub(" ", note.name)))
-        if not self._has_a_term(name):
-            return False
-        return self.title_reveals_facts(name) or any(map(self.title_reveals_facts, split_sentences(note.title)))
-
-    def title_reveals_facts(self, title: str) -> bool:
-        """Tell whether a note's title states a fact. Titles are short, so they share everyday words by chance."""
-        if not self._announces(title):
-            return False
-        terms = self._analyzer.index_terms(title)
-        is_unmistakable = any(map(self._is_rare_term, terms)) or any(
-            self._is_title_for(terms, statement) or _has_wording_of(title, statement) for statement in self._statements
-        )
-        return self._matches.record_and_check("title", title, is_unmistakable)
-
-    def only_states_facts(self, sentence: str) -> bool:
-        """Tell whether a sentence states a fact and next to nothing else. A note shares words with facts by chance."""
-        terms = set(self._analyzer.query_terms(sentence)) if self.states_facts(sentence) else set()
-        found = any(each and each <= terms and len(terms - each) <= _OTHER_TERMS for each in self._telling)
-        return self._matches.record_and_check("restates", sentence, found)
+        This is for text that probably refers to a fact, such as the assistant's reply to it, or a search query.
+        """
+        return remove_sentences(text, self._has_any_term)
 
     def scrub_fact(self, fact: Fact) -> Fact:
-        """Return another fact with a clean quote, mistake to avoid and front matter. Its own text stays."""
+        """Scrub every text field of another fact except its content. Return the same object if nothing changes."""
         return map_fact_texts(fact, self.scrub_text, change_yaml=self._scrub_yaml, skip=("content",))
+
+    def scrub_summary(self, summary: Summary | None) -> Summary | None:
+        """Return what is left of a summary, or None if nothing is."""
+        if summary is None:
+            return None
+        text = self.scrub_text(summary.text)
+        return replace(summary, text=text) if text else None
+
+    def scrub_note(self, note: Note) -> Note:
+        """Return a note without the title, sentences, tags and front matter that state a fact.
+
+        Standing rules and the other reserved notes are left as they are.
+        """
+        if is_reserved_note(note):
+            return note
+        scrubbed = replace(
+            note,
+            title=remove_sentences(note.title, self.title_reveals_facts) or _FALLBACK_TITLE,
+            content=remove_sentences(note.content, self.only_states_facts),
+            tags=tuple(tag for tag in note.tags if not self.only_states_facts(tag)),
+            extra=remove_entries(note.extra, self._label_states_facts),
+        )
+        return note if scrubbed == note else scrubbed
+
+    def scrub_pending_item(self, item: PendingItem) -> PendingItem | None:
+        """Return what is left of an item that waits for review, or None if nothing is."""
+        if item.note:
+            return replace(item, note=self.scrub_note(item.note))
+        if item.fact:
+            if self.states_facts(item.fact.content):
+                return None
+            return replace(item, fact=self.scrub_fact(item.fact))
+        summary = self.scrub_summary(item.summary)
+        return replace(item, summary=summary) if summary else None
+
+    def reveals_facts(self, text: str) -> bool:
+        """Tell whether `scrub_text` would remove anything from a text."""
+        return any(self._sentence_reveals_facts(sentence) for sentence in split_sentences(text))
+
+    def states_facts(self, text: str) -> bool:
+        """Tell whether a text says the same as one of the facts. Unlike in `reveals_facts`, a quote is not enough."""
+        for sentence in split_sentences(text):
+            if self._match_log.record_and_check("states", sentence, self._matches(sentence, loosely=False)):
+                return True
+        return False
+
+    def only_states_facts(self, sentence: str) -> bool:
+        """Tell whether a sentence states a fact and almost nothing else.
+
+        This is the test for the text of a note, which often shares words with a fact by chance.
+        """
+        matches = self.states_facts(sentence) and self._has_few_other_terms(sentence)
+        return self._match_log.record_and_check("restates", sentence, matches)
+
+    def title_reveals_facts(self, title: str) -> bool:
+        """Tell whether a note's title unmistakably states a fact. A title is short, so a chance match is likely."""
+        if not self._label_states_facts(title):
+            return False
+        return self._match_log.record_and_check("title", title, self._is_unmistakable_title(title))
+
+    def file_name_reveals_facts(self, note: Note) -> bool:
+        """Tell whether a note's file name states a fact, or has some of its terms while the title states it."""
+        name = " ".join(split_words(_DATE_IN_FILE_NAME.sub(" ", note.name)))
+        if not self._has_any_term(name):
+            return False
+        if self.title_reveals_facts(name):
+            return True
+        return any(self.title_reveals_facts(sentence) for sentence in split_sentences(note.title))
+
+    def is_revealing_anywhere(self, text: str) -> bool:
+        """Tell whether some words would reveal a fact in any conversation, which "Yes, always" would not."""
+        weight = 0
+        for unit in split_units(text):
+            weight += _UNSPACED_CHAR_WEIGHT if is_unspaced(unit.kind) else _WORD_WEIGHT
+        return weight >= _MIN_REVEALING_WEIGHT and shares_key_term(text, self._statements, self._lexicon)
+
+    def _build_quote_filter(self, facts: Sequence[Fact]) -> ErasureFilter:
+        """Return a filter that finds the revealing parts of the facts' quotes in other text."""
+        fragments: set[str] = set()
+        for fact in facts:
+            fragments.update(filter(self.is_revealing_anywhere, quote_fragments(fact)))
+        return ErasureFilter([make_erased_hash("said", fragment, "") for fragment in fragments], self._analyzer)
 
     def _scrub_yaml(self, yaml_text: str) -> str:
         return remove_entries(yaml_text, self.reveals_facts)
 
-    def scrub_summary(self, summary: Summary | None) -> Summary | None:
-        """Return what is left of a summary, if anything is."""
-        text = summary and self.scrub_text(summary.text)
-        return replace(summary, text=text) if summary and text else None
+    def _check_sentence_reveals_facts(self, sentence: str) -> bool:
+        return self._match_log.record_and_check("holds", sentence, self._matches(sentence, loosely=True))
 
-    def is_revealing_anywhere(self, text: str) -> bool:
-        """Tell whether some words would give a fact away wherever they were said, as "Yes, always" would not."""
-        size = sum(2 if is_unspaced(unit.kind) else 3 for unit in split_units(text))
-        return size >= 6 and shares_key_term(text, self._statements, self._lexicon)
-
-    def _announces(self, label: str) -> bool:
-        """Tell whether a title or the like states a fact, even among other things. Naming its topic is not enough."""
-        if self.only_states_facts(label):
-            return True
-        if len(self._analyzer.query_terms(label)) < 2 or not self.reveals_facts(label):
-            return False
-        return self._matches.record_and_check(
-            "announces", label, clearly_states(label, self._statements, self._lexicon)
-        )
-
-    def _is_title_for(self, title_terms: Sequence[str], statement: str) -> bool:
-        """A fact with one distinctive word, such as "uses Python", must be the whole title apart from a subject."""
-        if count_key_terms(statement, self._lexicon) > 1:
-            return len(set(self._analyzer.query_terms(statement)).intersection(title_terms)) > 1
-        terms = [term for term in self._analyzer.index_terms(statement) if term != "user"]
-        own = [term for term in title_terms if term != "user"]
-        return terms in (own, own[1:])
-
-    def _has_a_term(self, text: str) -> bool:
-        terms = self._analyzer.index_terms(text)
-        return any(term in self.terms or self._matches.matched_earlier("term", term) for term in terms)
-
-    def _is_rare_term(self, term: str) -> bool:
-        return term in self._rare or (self._matches.matched_earlier("rare", term) and term not in self._staying_terms)
-
-    def _judge(self, sentence: str, *, loosely: bool = True) -> bool:
-        return self._matches.record_and_check(
-            "holds" if loosely else "states", sentence, self._gives_away_now(sentence, loosely)
-        )
-
-    def _gives_away_now(self, sentence: str, loosely: bool) -> bool:
-        if sentence in self._statements or sentence in self._also:
+    def _matches(self, sentence: str, *, loosely: bool) -> bool:
+        """Tell whether a sentence states a fact or has a rare word of it. `loosely`, its terms or quote do too."""
+        if sentence in self._statements or sentence in self._extra_sentences:
             return True
         terms = set(self._analyzer.index_terms(sentence))
-        if self._matches.has_pending and any(map(self._is_rare_term, terms)):
+        if self._match_log.has_pending and any(self._is_rare_term(term) for term in terms):
             return True
         if terms.isdisjoint(self.terms):
             return False
-        return (
-            not terms.isdisjoint(self._rare)
-            or (loosely and any(len(each) > 1 and each <= terms for each in self._telling))
-            or (loosely and self._quotes.contains_erased_words(sentence))
-            or clearly_states(sentence, self._statements, self._lexicon)
-        )
+        if not terms.isdisjoint(self._rare_terms):
+            return True
+        if loosely and (self._covers_a_statement(terms) or self._quote_filter.contains_erased_words(sentence)):
+            return True
+        return clearly_states(sentence, self._statements, self._lexicon)
+
+    def _covers_a_statement(self, terms: set[str]) -> bool:
+        """Tell whether the terms include all those of a fact that has more than one."""
+        return any(len(fact_terms) > 1 and fact_terms <= terms for fact_terms in self._terms_by_statement)
+
+    def _has_few_other_terms(self, sentence: str) -> bool:
+        """Tell whether a sentence has all the terms of a fact, and hardly any others."""
+        terms = set(self._analyzer.query_terms(sentence))
+        for fact_terms in self._terms_by_statement:
+            if fact_terms and fact_terms <= terms and len(terms - fact_terms) <= _MAX_EXTRA_TERMS:
+                return True
+        return False
+
+    def _label_states_facts(self, label: str) -> bool:
+        """Tell whether a title or a front matter entry states a fact, even among other things.
+
+        Naming the fact's topic is not enough.
+        """
+        if self.only_states_facts(label):
+            return True
+        is_single_term = len(self._analyzer.query_terms(label)) <= 1
+        if is_single_term or not self.reveals_facts(label):
+            return False
+        matches = clearly_states(label, self._statements, self._lexicon)
+        return self._match_log.record_and_check("announces", label, matches)
+
+    def _is_unmistakable_title(self, title: str) -> bool:
+        terms = self._analyzer.index_terms(title)
+        if any(self._is_rare_term(term) for term in terms):
+            return True
+        for statement in self._statements:
+            if self._title_has_terms_of(terms, statement) or _title_has_wording_of(title, statement):
+                return True
+        return False
+
+    def _title_has_terms_of(self, title_terms: Sequence[str], statement: str) -> bool:
+        """Tell whether a title has two of a fact's terms.
+
+        A fact with only one key term, such as "uses Python", must instead be the whole title, apart from a subject.
+        """
+        if count_key_terms(statement, self._lexicon) > 1:
+            return len(set(self._analyzer.query_terms(statement)).intersection(title_terms)) > 1
+        fact_terms = [term for term in self._analyzer.index_terms(statement) if term != "user"]
+        title_terms = [term for term in title_terms if term != "user"]
+        terms_after_subject = title_terms[1:]
+        return fact_terms in (title_terms, terms_after_subject)
+
+    def _has_any_term(self, text: str) -> bool:
+        terms = self._analyzer.index_terms(text)
+        return any(term in self.terms or self._match_log.matched_earlier("term", term) for term in terms)
+
+    def _is_rare_term(self, term: str) -> bool:
+        if term in self._rare_terms:
+            return True
+        return self._match_log.matched_earlier("rare", term) and term not in self._remaining_terms
 
 
 def quote_fragments(fact: Fact) -> Iterator[str]:
-    """Yield the runs of words in a fact's quote, which may have been shortened or joined from several."""
-    return (piece for sentence in split_sentences(fact.quote) for piece in sentence.split("…") if split_units(piece))
+    """Yield the unbroken runs of words in a fact's quote, which may have been shortened or joined from several."""
+    for sentence in split_sentences(fact.quote):
+        for fragment in sentence.split("…"):
+            if split_units(fragment):
+                yield fragment
 
 
-def _has_wording_of(title: str, statement: str) -> bool:
-    """Tell whether a title has a fact's very words after "User". "Use Python 3.12" does not have "uses Python"."""
+def _title_has_wording_of(title: str, statement: str) -> bool:
+    """Tell whether a title has a fact's exact words after "User". "Use Python 3.12" does not have "uses Python"."""
     wording = _USER_AS_SUBJECT.sub("", " ".join(split_words(statement)))
-    return " " in wording and f" {wording} " in f" {' '.join(split_words(title))} "
+    title_wording = " ".join(split_words(title))
+    has_several_words = " " in wording
+    return has_several_words and f" {wording} " in f" {title_wording} "
 
 
-def _is_rare(word: str, policy: Policy) -> bool:
-    """The tokenizer stands in for a frequency list. It cuts up the everyday words of other scripts too."""
-    return word.isascii() and len(word) >= _RARE_CHARS and policy.count_tokens(f" {word}") >= _RARE_TOKENS
+def _find_rare_words(statements: Iterable[str], policy: Policy) -> set[str]:
+    """Return the long words that the tokenizer cuts into many tokens, which stands in for a frequency list.
+
+    Only ASCII words count, because the tokenizer also cuts up the common words of other scripts.
+    """
+    rare_words = set()
+    for statement in statements:
+        for word in split_words(statement):
+            is_candidate = word.isascii() and len(word) >= _RARE_WORD_MIN_CHARS
+            if is_candidate and policy.count_tokens(f" {word}") >= _RARE_WORD_MIN_TOKENS:
+                rare_words.add(word)
+    return rare_words

@@ -1,63 +1,94 @@
-"""What a user's history says of their facts: every version, what came of each, and which wait to be erased."""
+"""What a user's history says about their facts: every version, which fact came from which, and which await erasure."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from qcdoc_mem.gates.evidence.statements import share_a_single_valued_topic, share_a_verb
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import Commit
-from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.user_data import AgentData, UserData
+from qcdoc_mem.models.records import Fact, Note
+from qcdoc_mem.models.user_data import UserData
 
 FORGET_GRACE_PERIOD = timedelta(days=7)
-"""How long a fact that the user asked to have forgotten stays in history."""
+"""How long a fact that the user asked to have forgotten stays in history, where a person can undo its removal."""
 
 
 def fact_versions(commits: Iterable[Commit]) -> Iterator[Fact]:
-    """Yield each fact as it stood before and after each change."""
-    return (fact for commit in commits for change in commit.facts for fact in (change.before, change.after) if fact)
+    """Yield each fact as it was before and after each change."""
+    for commit in commits:
+        for change in commit.facts:
+            if change.before:
+                yield change.before
+            if change.after:
+                yield change.after
+
+
+def note_versions(commits: Iterable[Commit]) -> Iterator[Note]:
+    """Yield each note as it was after and before each change. If the newest commit is first, so is the newest note."""
+    for commit in commits:
+        for change in commit.notes:
+            if change.after:
+                yield change.after
+            if change.before:
+                yield change.before
 
 
 class Lineage:
-    """Which facts came of which."""
+    """A graph of which facts came from which. By default, a fact's parents are the facts that it was merged from."""
 
-    def __init__(self, facts: Iterable[Fact], parents_of: Callable[[Fact], Sequence[str]]) -> None:
+    def __init__(
+        self, facts: Iterable[Fact], parents_of: Callable[[Fact], Sequence[str]] = attrgetter("merged_from")
+    ) -> None:
         self._parents: dict[str, set[str]] = {}
         self._children: dict[str, set[str]] = {}
         for fact in facts:
-            for parent in parents_of(fact):
-                self._parents.setdefault(fact.id, set()).add(parent)
-                self._children.setdefault(parent, set()).add(fact.id)
+            for parent_id in parents_of(fact):
+                self._parents.setdefault(fact.id, set()).add(parent_id)
+                self._children.setdefault(parent_id, set()).add(fact.id)
 
     def ancestors(self, ids: Iterable[str]) -> set[str]:
-        """Return what these came of, however long ago."""
-        return _reach(ids, self._parents)
+        """Return the ids of the facts that these came from, directly or indirectly."""
+        return _find_reachable(ids, self._parents)
 
     def descendants(self, ids: Iterable[str]) -> set[str]:
-        """Return what came of these, however indirectly."""
-        return _reach(ids, self._children)
+        """Return the ids of the facts that came from these, directly or indirectly."""
+        return _find_reachable(ids, self._children)
 
 
-def predecessors(
-    ids: Iterable[str], commits: Sequence[Commit], standing: Mapping[str, Fact], policy: Policy
+def find_predecessors(
+    ids: Iterable[str], commits: Sequence[Commit], current_facts: Mapping[str, Fact], policy: Policy
 ) -> set[str]:
-    """Return the facts that these replaced or were merged from, however long ago, and that live on in no other."""
-    steps: dict[str, set[str]] = {}
+    """Return the ids of the facts that these replaced or were merged from, directly or indirectly.
+
+    The search stops at a fact that is still current, either itself or as part of another merged fact.
+    """
+    ids = set(ids)
+    merges = Lineage([*current_facts.values(), *fact_versions(commits)])
+    current_ids = current_facts.keys() | merges.ancestors(current_facts.keys() - ids)
+    predecessors = _find_direct_predecessors(commits, policy)
+    edges = {fact_id: earlier_ids - current_ids for fact_id, earlier_ids in predecessors.items()}
+    return _find_reachable(ids, edges)
+
+
+def _find_direct_predecessors(commits: Sequence[Commit], policy: Policy) -> dict[str, set[str]]:
+    """Return, for each fact that a commit added, the ids of the facts that it replaced or was merged from."""
+    predecessors: dict[str, set[str]] = {}
     for commit in commits:
-        gone = [change.before for change in commit.facts if change.before and change.action in ("replace", "remove")]
+        removed = [change.before for change in commit.facts if change.before and change.action in ("replace", "remove")]
         for change in commit.facts:
             if change.after and not change.before:
-                earlier = steps.setdefault(change.id, set())
-                earlier.update(change.after.merged_from)
-                earlier.update(old.id for old in gone if _takes_the_place_of(change.after, old, commit, policy))
-    ids = set(ids)
-    known = [*standing.values(), *fact_versions(commits)]
-    alive = standing.keys() | Lineage(known, lambda fact: fact.merged_from).ancestors(standing.keys() - ids)
-    return _reach(ids, {key: earlier - alive for key, earlier in steps.items()})
+                earlier_ids = predecessors.setdefault(change.id, set())
+                earlier_ids.update(change.after.merged_from)
+                earlier_ids.update(old.id for old in removed if _is_replacement(change.after, old, commit, policy))
+    return predecessors
 
 
-def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) -> bool:
-    """Models often write a replacement as a removal beside an addition, and then only their words pair the two."""
+def _is_replacement(new: Fact, old: Fact, commit: Commit, policy: Policy) -> bool:
+    """Tell whether a fact that a commit added took the place of one that it removed.
+
+    Models often write a replacement as a removal and a separate addition. Then only their words can pair the two.
+    """
     if old.id in new.replaces:
         return True
     if not any(change.id == old.id and change.action == "remove" for change in commit.facts):
@@ -76,40 +107,50 @@ def _takes_the_place_of(new: Fact, old: Fact, commit: Commit, policy: Policy) ->
     return only_the_last_word_differs or share_a_single_valued_topic(new.content, old.content, policy.lexicon)
 
 
-def forgotten(commits: Iterable[Commit], standing: Container[str]) -> dict[str, datetime]:
-    """Return, from one agent's commits, when each fact that the user asked to have forgotten is to be erased."""
-    due: dict[str, datetime] = {}
-    settled = set()
+def find_scheduled_erasures(user_data: UserData) -> dict[str, dict[str, datetime]]:
+    """Return when each fact that the user asked to have forgotten is to be erased, by agent name and then fact id."""
+    agent_names = set()
+    for commit in user_data.commits:
+        if any(change.action == "forget" for change in commit.facts):
+            agent_names.add(commit.agent_name)
+    scheduled = {}
+    for agent_name in sorted(agent_names):
+        due_times = _find_due_times(user_data.commits_by(agent_name), user_data.agent(agent_name).facts)
+        if due_times:
+            scheduled[agent_name] = due_times
+    return scheduled
+
+
+def _find_due_times(commits: Iterable[Commit], current_ids: Container[str]) -> dict[str, datetime]:
+    """Return the erasure time of each forgotten fact of one agent. Only the latest removal of a fact counts."""
+    due_times: dict[str, datetime] = {}
+    removed_ids = set()
     for commit in commits:
         for change in commit.facts:
-            if change.after is None and change.action != "undo" and change.id not in settled:
-                settled.add(change.id)
-                if change.action == "forget" and change.id not in standing:
-                    due[change.id] = commit.at + FORGET_GRACE_PERIOD
-    return due
+            is_removal = change.after is None and change.action != "undo"
+            if not is_removal or change.id in removed_ids:
+                continue
+            removed_ids.add(change.id)
+            if change.action == "forget" and change.id not in current_ids:
+                due_times[change.id] = commit.at + FORGET_GRACE_PERIOD
+    return due_times
 
 
-def all_forgotten(dossier: UserData) -> dict[str, dict[str, datetime]]:
-    """Return `forgotten` for each agent that has any."""
-    agents = {commit.agent_name for commit in dossier.commits if any(c.action == "forget" for c in commit.facts)}
-    found = {
-        agent: forgotten(
-            (commit for commit in dossier.commits if commit.agent_name == agent),
-            dossier.agents.get(agent, AgentData()).facts,
-        )
-        for agent in sorted(agents)
-    }
-    return {agent: due for agent, due in found.items() if due}
+def next_erasure_time(user_data: UserData) -> datetime | None:
+    """Return when the first of a user's forgotten facts is to be erased, or None if there are none."""
+    times: list[datetime] = []
+    for due_times in find_scheduled_erasures(user_data).values():
+        times.extend(due_times.values())
+    return min(times, default=None)
 
 
-def next_erasure_time(dossier: UserData) -> datetime | None:
-    """Return when the first of the forgotten facts is to be erased."""
-    return min((at for waiting in all_forgotten(dossier).values() for at in waiting.values()), default=None)
-
-
-def _reach(ids: Iterable[str], steps: dict[str, set[str]]) -> set[str]:
-    found: set[str] = set()
-    edge = set(ids)
-    while edge := {other for key in edge for other in steps.get(key, ())} - found:
-        found |= edge
-    return found
+def _find_reachable(start_ids: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
+    """Return the ids that can be reached from `start_ids` by following one or more edges."""
+    reached: set[str] = set()
+    to_visit = list(start_ids)
+    while to_visit:
+        for neighbour in edges.get(to_visit.pop(), ()):
+            if neighbour not in reached:
+                reached.add(neighbour)
+                to_visit.append(neighbour)
+    return reached

@@ -1,6 +1,6 @@
-"""Undoing commits: each record goes back to what it was, unless it has changed since."""
+"""Planning an undo: each record goes back to what it was before the commits, unless it has changed since."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.gates.evidence import remove_sentences_stating
@@ -8,145 +8,228 @@ from qcdoc_mem.gates.plan_builder import NEVER_STORED, PlanBuilder, WriteContext
 from qcdoc_mem.history.lineage import Lineage, fact_versions
 from qcdoc_mem.models.changes import Commit, NoteChange, Plan
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Snapshot, Summary, TurnLink, text_hash
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Snapshot, Summary, TurnLink, summary_text, text_hash
 
 CONFLICT_EXPLANATIONS = {
     Reason.CHANGED_MEANWHILE: "it has changed since, and is kept as it is",
-    Reason.CONFLICT: "a fact that replaced it, or that it was merged into, still stands",
+    Reason.CONFLICT: "a fact that replaced it, or that it was merged into, is still stored",
     Reason.DUPLICATE: "another fact now says the same",
-    Reason.BROKEN_FILE: "the file that holds the summaries is broken",
+    Reason.BROKEN_FILE: "the file that contains the summaries is broken",
 }
+_FactTargets = dict[str, Fact | None]
+"""By id, the version that each fact is to go back to, or None if it is to be removed."""
 
 
-def plan_undo(
-    situation: WriteContext, undone: Sequence[Commit], since: Sequence[Commit], thread_id: str | None
-) -> Plan:
-    """Undo commits, given the newest first, and drop what their thread left for review. Each outcome is a conflict.
+def plan_undo(context: WriteContext, undone: Sequence[Commit], since: Sequence[Commit], thread_id: str | None) -> Plan:
+    """Plan the undo of some commits. Each outcome of the plan is a conflict: a record that could not be put back.
 
-    `since` is the scope's history from the oldest of them on.
+    Args:
+        context: The scope's current state.
+        undone: The commits to undo, the newest first.
+        since: The scope's history from the oldest of those commits on.
+        thread_id: Given when a whole thread is undone. Its review items are dropped, and its kept turns are hidden.
     """
-    stored, draft = situation.snapshot.facts, PlanBuilder(situation)
-    wanted = _facts_as_they_were(stored, undone, since, draft)
-    for key, fact in wanted.items():
-        if fact is None and key in stored:
-            draft.remove_fact(stored[key], "undo")
-    reworded = [key for key, fact in wanted.items() if key in stored and not _same(fact, stored[key])]
-    for key, fact in wanted.items():
-        if fact is None or fact == stored.get(key):
-            continue
-        twin = draft.find_duplicate(fact.content, ignoring=(key, *reworded))
-        if twin in stored and (key not in stored or stored[key].content != fact.content):
-            draft.record_outcome("undo", fact.content, key, Reason.DUPLICATE)
-        elif fact.revision == NEVER_STORED:
-            draft.review_queue.add_fact(replace(fact, revision=1))
-        else:
-            draft.put_fact(fact, "undo")
-    _restore_summaries(situation, undone, since, draft)
-    for held in draft.review_queue if thread_id else ():
-        if held.thread_id == thread_id:
-            draft.review_queue.remove(held.id)
-    notes = tuple(_notes_as_they_were(situation.snapshot.notes, undone, draft))
-    plan = replace(draft.build(), notes=notes, undoes=tuple(commit.id for commit in undone))
+    snapshot = context.snapshot
+    builder = PlanBuilder(context)
+    targets = _find_fact_targets(snapshot.facts, undone, since, builder)
+    _restore_facts(snapshot.facts, targets, builder)
+    _restore_summaries(context, undone, since, builder)
     if thread_id:
-        return replace(plan, links=_hiding_ties(situation.snapshot, thread_id))
-    # Undoing the undo of a thread shows its kept turns again.
-    threads = {fact.thread_id for fact in fact_versions(commit for commit in undone if commit.undoes) if fact.thread_id}
-    return replace(plan, unlinked_fact_ids=tuple(undone_thread_marker(thread) for thread in sorted(threads)))
+        for item in builder.review_queue:
+            if item.thread_id == thread_id:
+                builder.review_queue.remove(item.id)
+    note_changes = _restore_notes(snapshot.notes, undone, builder)
+
+    plan = replace(builder.build(), notes=note_changes, undoes=tuple(commit.id for commit in undone))
+    if thread_id:
+        return replace(plan, links=_links_to_hide_thread(snapshot, thread_id))
+    return replace(plan, unlinked_fact_ids=_markers_to_unlink(undone))
 
 
 def undone_thread_marker(thread_id: str) -> str:
-    """Return the id to which an undone thread's kept turns are tied. No fact has it, so they are hidden from search."""
+    """Return the fact id that an undone thread's kept turns are linked to. No fact has it, so search hides them."""
     return f"undone-{text_hash(thread_id)}"
 
 
-def _hiding_ties(snapshot: Snapshot, thread_id: str) -> tuple[TurnLink, ...]:
+def _links_to_hide_thread(snapshot: Snapshot, thread_id: str) -> tuple[TurnLink, ...]:
     marker = undone_thread_marker(thread_id)
-    ties = (TurnLink(turn.id, marker, "") for turn in snapshot.turns.values() if turn.thread_id == thread_id)
-    return tuple(tie for tie in ties if tie not in snapshot.links.get(tie.turn_id, ()))
+    links = []
+    for turn in snapshot.turns.values():
+        if turn.thread_id == thread_id:
+            link = TurnLink(turn.id, marker, "")
+            if link not in snapshot.links.get(turn.id, ()):
+                links.append(link)
+    return tuple(links)
 
 
-def _facts_as_they_were(
-    stored: Mapping[str, Fact], undone: Sequence[Commit], since: Sequence[Commit], draft: PlanBuilder
-) -> dict[str, Fact | None]:
-    wanted: dict[str, Fact | None] = {}
+def _markers_to_unlink(undone: Sequence[Commit]) -> tuple[str, ...]:
+    """Return the markers of the threads whose own undo is being undone, so that their kept turns show again."""
+    undos = [commit for commit in undone if commit.undoes]
+    thread_ids = {fact.thread_id for fact in fact_versions(undos) if fact.thread_id}
+    return tuple(undone_thread_marker(thread_id) for thread_id in sorted(thread_ids))
+
+
+def _find_fact_targets(
+    stored: Mapping[str, Fact], undone: Sequence[Commit], since: Sequence[Commit], builder: PlanBuilder
+) -> _FactTargets:
+    """Work out which version each fact goes back to, and record a conflict for each that cannot go back."""
+    targets: _FactTargets = {}
     conflicts: dict[str, Fact] = {}
-    for change in (change for commit in undone for change in commit.facts):
-        now = wanted[change.id] if change.id in wanted else stored.get(change.id)
-        if _same(now, change.after):
-            wanted[change.id] = change.before
-        elif now and not _same(now, change.before):
-            conflicts[change.id] = now
-        elif not now and change.before:
-            conflicts[change.id] = change.before
-    for key, fact in conflicts.items():
-        draft.record_outcome("undo", fact.content, key, Reason.CHANGED_MEANWHILE)
+    for commit in undone:
+        for change in commit.facts:
+            current = targets.get(change.id, stored.get(change.id))
+            if _is_same_fact(current, change.after):
+                targets[change.id] = change.before
+            elif current and not _is_same_fact(current, change.before):
+                conflicts[change.id] = current
+            elif not current and change.before:
+                conflicts[change.id] = change.before
+    for fact_id, fact in conflicts.items():
+        builder.record_outcome("undo", fact.content, fact_id, Reason.CHANGED_MEANWHILE)
+
     # An old value must not come back beside the new one, and a fact that was merged since has not really gone.
-    lineage = Lineage([*fact_versions(since), *stored.values()], lambda fact: (*fact.replaces, *fact.merged_from))
-    unmerged = Lineage(stored.values(), lambda fact: fact.merged_from)
-    for key, fact in {fact.id: fact for fact in fact_versions(undone) if fact.id not in stored}.items():
-        heirs = (lineage if wanted.get(key) else unmerged).descendants([key])
-        if key not in conflicts and any(wanted.get(heir, stored.get(heir)) for heir in heirs):
-            wanted[key] = None
-            draft.record_outcome("undo", fact.content, key, Reason.CONFLICT)
-    return wanted
+    replacements_and_merges = Lineage([*fact_versions(since), *stored.values()], _replaced_and_merged_ids)
+    stored_merges = Lineage(stored.values())
+    absent_facts = {fact.id: fact for fact in fact_versions(undone) if fact.id not in stored}
+    for fact_id, fact in absent_facts.items():
+        if fact_id in conflicts:
+            continue
+        lineage = replacements_and_merges if targets.get(fact_id) else stored_merges
+        successor_ids = lineage.descendants([fact_id])
+        if any(targets.get(successor_id, stored.get(successor_id)) for successor_id in successor_ids):
+            targets[fact_id] = None
+            builder.record_outcome("undo", fact.content, fact_id, Reason.CONFLICT)
+    return targets
 
 
-def _notes_as_they_were(
-    stored: Mapping[str, Note], undone: Sequence[Commit], draft: PlanBuilder
-) -> Iterator[NoteChange]:
-    """Notes have no thread, so this is one commit's."""
+def _replaced_and_merged_ids(fact: Fact) -> tuple[str, ...]:
+    return fact.replaces + fact.merged_from
 
-    def state(note: Note | None) -> object:
-        return note and (note.title, note.content, note.type, note.tags, note.extra)
 
-    for change in (change for commit in undone for change in commit.notes):
-        now = stored.get(change.id)
-        if state(now) == state(change.after):
-            yield NoteChange(change.id, "undo", now, change.before)
-        elif state(now) != state(change.before) and (note := now or change.before):
-            draft.record_outcome("undo", note.title, note.id, Reason.CHANGED_MEANWHILE)
+def _restore_facts(stored: Mapping[str, Fact], targets: _FactTargets, builder: PlanBuilder) -> None:
+    """Put each fact back to its target version, unless that would duplicate another stored fact."""
+    changing_ids = []
+    for fact_id, target in targets.items():
+        if fact_id not in stored:
+            continue
+        if target is None:
+            builder.remove_fact(stored[fact_id], "undo")
+        if not _is_same_fact(target, stored[fact_id]):
+            changing_ids.append(fact_id)
+
+    for fact_id, target in targets.items():
+        current = stored.get(fact_id)
+        if target is None or target == current:
+            continue
+        duplicate_id = builder.find_duplicate(target.content, (fact_id, *changing_ids))
+        has_new_text = current is None or current.content != target.content
+        if duplicate_id in stored and has_new_text:
+            builder.record_outcome("undo", target.content, fact_id, Reason.DUPLICATE)
+        elif target.revision == NEVER_STORED:
+            builder.review_queue.add_fact(replace(target, revision=1))
+        else:
+            builder.put_fact(target, "undo")
+
+
+def _restore_notes(
+    stored: Mapping[str, Note], undone: Sequence[Commit], builder: PlanBuilder
+) -> tuple[NoteChange, ...]:
+    """Return the changes that put notes back. Notes have no thread, so only one commit of them is undone at a time."""
+    restored = []
+    for commit in undone:
+        for change in commit.notes:
+            current = stored.get(change.id)
+            note = current or change.before
+            if _is_same_note(current, change.after):
+                restored.append(NoteChange(change.id, "undo", current, change.before))
+            elif note and not _is_same_note(current, change.before):
+                builder.record_outcome("undo", note.title, note.id, Reason.CHANGED_MEANWHILE)
+    return tuple(restored)
 
 
 def _restore_summaries(
-    situation: WriteContext, undone: Sequence[Commit], since: Sequence[Commit], draft: PlanBuilder
+    context: WriteContext, undone: Sequence[Commit], since: Sequence[Commit], builder: PlanBuilder
 ) -> None:
-    snapshot, lexicon = situation.snapshot, situation.policy.lexicon
-    standing = {fact.content for fact in draft.current_facts()}
-    changes = [change for commit in since for change in commit.facts if change.action not in ("merge", "evict")]
-    back = {source for fact in snapshot.facts.values() if draft.changes_fact(fact.id) for source in fact.merged_from}
-    withdrawn = {change.before.content for change in changes if change.before} | {
-        fact.content
-        for fact in fact_versions(undone)
-        if draft.changes_fact(fact.id) and not back.intersection(fact.merged_from)
-    }
+    """Put each summary back, but without the sentences that state a fact which is gone after the undo."""
+    snapshot = context.snapshot
+    outdated_texts = _find_outdated_texts(snapshot, undone, since, builder)
     for section in SUMMARY_SECTIONS:
-        now = wanted = snapshot.summaries.get(section)
-        conflict = False
-        for change in (change for commit in undone for change in commit.summaries if change.section == section):
-            if _text(wanted) == _text(change.after):
-                wanted = change.before
-            else:
-                conflict |= _text(wanted) != _text(change.before)
-        if wanted != now and not snapshot.summaries_readable:
-            draft.record_outcome("undo", "", section, Reason.BROKEN_FILE)
+        current = snapshot.summaries.get(section)
+        target, has_conflict = _rewind_summary(section, current, undone)
+        if target != current and not snapshot.summaries_readable:
+            builder.record_outcome("undo", "", section, Reason.BROKEN_FILE)
             continue
-        if conflict and _text(now):
-            draft.record_outcome("undo", _text(now), section, Reason.CHANGED_MEANWHILE)
-        text = remove_sentences_stating(_text(wanted), sorted(withdrawn - standing), lexicon)
-        draft.set_summary(section, replace(wanted or Summary(""), text=text))
+        if has_conflict and summary_text(current):
+            builder.record_outcome("undo", summary_text(current), section, Reason.CHANGED_MEANWHILE)
+        text = remove_sentences_stating(summary_text(target), outdated_texts, context.policy.lexicon)
+        builder.set_summary(section, replace(target or Summary(""), text=text))
 
 
-def _same(one: Fact | None, other: Fact | None) -> bool:
-    """The revision never goes back, and a quote may have lost words to another fact's erasure."""
-    return _state(one) == _state(other)
+def _rewind_summary(section: str, summary: Summary | None, undone: Sequence[Commit]) -> tuple[Summary | None, bool]:
+    """Return a summary as it was before the commits, and whether a later edit kept one of them from being undone."""
+    has_conflict = False
+    for commit in undone:
+        for change in commit.summaries:
+            if change.section != section:
+                continue
+            if summary_text(summary) == summary_text(change.after):
+                summary = change.before
+            elif summary_text(summary) != summary_text(change.before):
+                has_conflict = True
+    return summary, has_conflict
 
 
-def _state(fact: Fact | None) -> object:
-    return fact and (
-        (fact.content, fact.category, fact.confidence, fact.extra),
-        (fact.confirmations, fact.confirmed_at, fact.reviewed_at, fact.valid_days),
+def _find_outdated_texts(
+    snapshot: Snapshot, undone: Sequence[Commit], since: Sequence[Commit], builder: PlanBuilder
+) -> list[str]:
+    """Return the texts of facts that were changed or removed, by this undo or since the commits, and do not come back.
+
+    A merge or an eviction does not make a fact untrue, and neither does the undo of a merge.
+    """
+    outdated = set()
+    for commit in since:
+        for change in commit.facts:
+            if change.before and change.action not in ("merge", "evict"):
+                outdated.add(change.before.content)
+    unmerged_ids: set[str] = set()
+    for fact in snapshot.facts.values():
+        if builder.changes_fact(fact.id):
+            unmerged_ids.update(fact.merged_from)
+    for fact in fact_versions(undone):
+        if builder.changes_fact(fact.id) and unmerged_ids.isdisjoint(fact.merged_from):
+            outdated.add(fact.content)
+    current_texts = {fact.content for fact in builder.current_facts()}
+    return sorted(outdated - current_texts)
+
+
+def _is_same_fact(first: Fact | None, second: Fact | None) -> bool:
+    """Tell whether two versions of a fact are the same, as far as an undo is concerned.
+
+    The revision is ignored because it never goes back, and the quote because another fact's erasure may shorten it.
+    """
+    if first is None or second is None:
+        return first is second
+    return _fact_state(first) == _fact_state(second)
+
+
+def _fact_state(fact: Fact) -> tuple[object, ...]:
+    return (
+        fact.content,
+        fact.category,
+        fact.confidence,
+        fact.extra,
+        fact.confirmations,
+        fact.confirmed_at,
+        fact.reviewed_at,
+        fact.valid_days,
     )
 
 
-def _text(summary: Summary | None) -> str:
-    return summary.text if summary else ""
+def _is_same_note(first: Note | None, second: Note | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return _note_state(first) == _note_state(second)
+
+
+def _note_state(note: Note) -> tuple[object, ...]:
+    return (note.title, note.content, note.type, note.tags, note.extra)

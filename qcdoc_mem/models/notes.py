@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.chunks import split_text
+from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.records import Note, NoteSection, Snapshot
 from qcdoc_mem.text.words import split_words
 
@@ -26,7 +27,6 @@ _CODE_FENCE = re.compile(r"\s*(```|~~~)")
 _MAX_SECTION_BYTES = 1_200
 _MAX_SLUG_CHARS = 50
 _MAX_NAME_NUMBER = 2**31
-_MAX_SHOWN_ID_CHARS = 60
 _RULES_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 """A `MEMORY.md` has no front matter to store a date in, so all standing rules have this one."""
 
@@ -156,4 +156,4 @@ def apply_note_changes(snapshot: Snapshot, changes: Mapping[str, Note | None]) -
 
 def unknown_note_error(redacted_id: str) -> InvalidRequestError:
     """Return the error for an id that none of the user's notes has."""
-    return InvalidRequestError(f"this user has no note with the id {redacted_id[:_MAX_SHOWN_ID_CHARS]!r}")
+    return InvalidRequestError(f"this user has no note with the id {redacted_id[:MAX_SHOWN_ID_CHARS]!r}")

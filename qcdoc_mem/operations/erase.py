@@ -1,250 +1,313 @@
-"""Erasing a fact, a note, an agent or a user, and hiding from models the facts that wait to be erased."""
+"""Erasing a fact, a note, an agent or a user, and hiding from models the facts that wait to be erased.
+
+This module does the reading and writing. The `erasure` package decides what is removed, and describes the whole path.
+"""
 
 import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
 from qcdoc_mem.erasure.facts import FactErasure
-from qcdoc_mem.erasure.notes import without_note
+from qcdoc_mem.erasure.notes import apply_note_erasure
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import remove_sentences_stating
+from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.redaction import redact_result
-from qcdoc_mem.history.lineage import all_forgotten
+from qcdoc_mem.history.lineage import find_scheduled_erasures
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.notes import is_rules_note, unknown_note_error
 from qcdoc_mem.models.pending_erasure import find_pending
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, Snapshot, public_agent_name
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.operations.set_aside import SetAsideFolders
 from qcdoc_mem.repository import Repository
-from qcdoc_mem.results import (
-    DeleteResult,
-    ForgetResult,
-    Receipt,
-    Similar,
-)
+from qcdoc_mem.results import DeleteResult, ForgetResult, Receipt, Similar
 from qcdoc_mem.storage.port import Store
 
-_CAVEAT = (
-    "Erasure goes by words, so the same thing said in other words may remain. It does not reach backups, exports, "
+_SALT_BYTES = 8
+_FACT_CAVEAT = (
+    "Erasure matches words, so the same thing said in other words may remain. It does not reach backups, exports, "
     "version control, or what a model's provider or a client was already sent."
 )
-_NOTE_CAVEAT = "Whatever else says the same stays, as do backups, exports and version control."
+_NOTE_CAVEAT = "Other records that say the same are not erased, and neither are backups, exports or version control."
+
+
+@dataclass(slots=True)
+class _FactRequest:
+    """A request to erase one fact, with what has been learnt about the fact from folders that were set aside."""
+
+    user_id: str
+    agent_name: str
+    fact_id: str
+    policy: Policy
+    versions: list[Fact] = field(default_factory=list)
+    pending_hashes: set[ErasedHash] = field(default_factory=set)
+
+    def build_erasure(self, user_data: UserData, extra_versions: Sequence[Fact] = ()) -> FactErasure:
+        """Return the erasure of the fact from one store's data. The id of a review item stands for its new fact."""
+        fact_id = self.fact_id
+        item = user_data.agent(self.agent_name).pending_items.get(fact_id)
+        if item and item.fact and not item.edits:
+            fact_id = item.fact.id
+        ids = {fact_id} | {fact.id for fact in extra_versions}
+        user_data = _with_hashes(user_data, self.pending_hashes)
+        return FactErasure(user_data, self.agent_name, ids, self.policy, extra_versions=extra_versions)
 
 
 class Eraser:
-    """Every method may be called from any thread."""
+    """Runs erasures, in the store and in any folders that a restore has set aside. It is thread-safe."""
 
-    def __init__(self, scopes: Repository, invalidate: Callable[[str], None]) -> None:
-        """`let_go` drops what this process has cached about a user."""
-        self._scopes, self._store, self._let_go = scopes, scopes.store, invalidate
-        self._set_aside = SetAsideFolders(scopes.settings)
+    def __init__(self, repository: Repository, invalidate: Callable[[str], None]) -> None:
+        """`invalidate` drops what this process has cached about a user."""
+        self._repository = repository
+        self._store = repository.store
+        self._invalidate = invalidate
+        self._set_aside = SetAsideFolders(repository.settings)
 
     def erase_fact(self, caller: Caller, fact_id: str) -> DeleteResult:
-        """Erase a fact that stands, waits for review, was rejected there, or is only in history."""
+        """Erase a fact that is stored, waits for review, was rejected in review, or is only in history."""
         agent_name = caller.scope.agent_name
-        policy = self._scopes.policy(agent_name)
-        result = DeleteResult(id=fact_id, commit_id=None, caveat=_CAVEAT)
-
-        pending: set[ErasedHash] = set()
-
-        def erasure_of(dossier: UserData, also: Sequence[Fact] = ()) -> FactErasure:
-            held = dossier.agents.get(agent_name, AgentData()).pending_items.get(fact_id)
-            key = held.fact.id if held and held.fact and not held.edits else fact_id
-            dossier = replace(dossier, erased_hashes=dossier.erased_hashes | pending)
-            return FactErasure(dossier, agent_name, {key, *(fact.id for fact in also)}, policy, also=also)
-
-        versions: list[Fact] = []
-        problems = []
+        request = _FactRequest(caller.user_id, agent_name, fact_id, self._repository.policy(agent_name))
+        set_aside_problems = []
         if self._set_aside.list_folders():
-            # These go first: once the fact is erased here, nothing is left to tell which words to look for there.
-            here = self._store.load_user_data(caller.user_id)
-            standing = here.agents.get(agent_name, AgentData()).facts
-            versions += erasure_of(here).versions
-            ids = {fact_id, *(fact.id for fact in versions)}
-            pending |= find_pending(here.erased_hashes, agent_name, ids)
+            # These come first: once the fact is erased from the store, nothing says which words to look for in them.
+            set_aside_problems = self._erase_request_from_set_aside(request)
+        result = DeleteResult(id=fact_id, commit_id=None, caveat=_FACT_CAVEAT)
 
-            def add_versions(store: Store) -> list[str]:
-                there = store.load_user_data(caller.user_id)
-                pending.update(find_pending(there.erased_hashes, agent_name, ids))
-                found = erasure_of(there).versions
-                # What the fact had replaced there may stand again here.
-                versions.extend(fact for fact in found if fact.id == fact_id or fact.id not in standing)
-                return []
-
-            self._set_aside.run_in_each(add_versions)
-            if versions or pending:
-                here = replace(here, erased_hashes=here.erased_hashes | pending)
-                problems = self._erase_set_aside(caller.user_id, agent_name, [fact_id], versions, here)
-
-        def change(dossier: UserData) -> UserData:
-            erasure = erasure_of(dossier, versions)
-            if not erasure.ids:
-                shown = self._scopes.redact(fact_id)[:60]
+        def erase(user_data: UserData) -> UserData:
+            erasure = request.build_erasure(user_data, request.versions)
+            if not erasure.targets.ids:
+                shown_id = self._repository.redact(fact_id)[:MAX_SHOWN_ID_CHARS]
                 raise InvalidRequestError(
-                    f"this user and agent have no fact with the id {shown!r}, nor one in history; if that was pruned, "
-                    "save the text again and erase the new fact"
+                    f"this user and agent have no fact with the id {shown_id!r}, not even in history; if history was "
+                    "pruned, save the text again and erase the new fact"
                 )
-            result["erased"], result["restored"] = sorted(erasure.ids), erasure.restored
-            result["shortened_notes"] = erasure.shortened_notes
-            result["similar"] = [
-                Similar(id=key, agent_name=public_agent_name(name), content=text)
-                for name, key, text in erasure.similar()
-            ]
-            result["problems"] = [*_unread_files(dossier), *problems]
-            result["problems"] += (
-                f"{fact.id} was an edited merge of it, and went too; save again what else it said: {fact.content}"
-                for fact in erasure.edited_merges
-            )
-            return erasure.applied(secrets.token_hex(8))
+            _fill_result(result, erasure, [*_describe_unread_files(user_data), *set_aside_problems])
+            return erasure.apply(new_salt())
 
-        self._store.rewrite_user(caller.user_id, change, erasing=True)
-        self._let_go(caller.user_id)
-        return redact_result(result, self._scopes.redact)
+        self._store.rewrite_user(caller.user_id, erase, erasing=True)
+        self._invalidate(caller.user_id)
+        return redact_result(result, self._repository.redact)
 
     def erase_note(self, caller: Caller, note_id: str) -> DeleteResult:
-        """Erase a note that stands, waits for review, or is only in history."""
-        analyzer = self._scopes.prompt_set(None).analyzer
-        erased_from = []
+        """Erase a note that is stored, waits for review, or is only in history."""
+        analyzer = self._repository.prompt_set(None).analyzer
+        was_found = False
 
-        def change(dossier: UserData) -> UserData:
-            known = [dossier.agents.get(NOTES_AGENT, AgentData()).notes.get(note_id)]
-            known += (c.before for commit in dossier.commits for c in commit.notes if c.id == note_id)
-            if caller.by_model and any(note and is_rules_note(note) for note in known):
-                raise InvalidRequestError("only a person changes standing rules")
-            return without_note(dossier, note_id, analyzer, secrets.token_hex(8)) or dossier
+        def erase(user_data: UserData) -> UserData:
+            if caller.by_model and _is_id_of_rules(user_data, note_id):
+                raise InvalidRequestError("only a person can change standing rules")
+            return apply_note_erasure(user_data, note_id, analyzer, new_salt()) or user_data
 
-        def erase(store: Store) -> list[str]:
-            dossier = store.load_user_data(caller.user_id)
-            if change(dossier) is dossier:
+        def erase_from(store: Store) -> list[str]:
+            nonlocal was_found
+            user_data = store.load_user_data(caller.user_id)
+            if erase(user_data) is user_data:
                 return []
-            store.rewrite_user(caller.user_id, change, erasing=True)
-            erased_from.append(store)
-            return _unread_files(dossier)
+            store.rewrite_user(caller.user_id, erase, erasing=True)
+            was_found = True
+            return _describe_unread_files(user_data)
 
-        problems = erase(self._store)
-        self._let_go(caller.user_id)
-        problems += self._set_aside.run_in_each(erase)
-        if not erased_from:
-            raise unknown_note_error(self._scopes.redact(note_id))
+        problems = erase_from(self._store)
+        self._invalidate(caller.user_id)
+        problems += self._set_aside.run_in_each(erase_from)
+        if not was_found:
+            raise unknown_note_error(self._repository.redact(note_id))
         return DeleteResult(id=note_id, commit_id=None, erased=[note_id], caveat=_NOTE_CAVEAT, problems=problems)
 
     def forget(self, caller: Caller) -> ForgetResult:
-        """Erase a user, or one agent's share of them."""
-        lexicon = self._scopes.prompt_set(caller.agent_name).lexicon if caller.agent_name else None
-
-        def erase(store: Store) -> ForgetResult:
-            if lexicon is None:
-                return store.erase_user(caller.user_id)
-            return store.erase_agent(caller.scope, lambda text, facts: remove_sentences_stating(text, facts, lexicon))
-
-        result = erase(self._store)
-        self._let_go(caller.user_id)
-        if problems := self._set_aside.run_in_each(lambda store: erase(store).get("problems", [])):
+        """Erase a whole user, or only one agent's memory of them if the caller names an agent."""
+        result = self._forget_in(self._store, caller)
+        self._invalidate(caller.user_id)
+        problems = self._set_aside.run_in_each(lambda store: self._forget_in(store, caller).get("problems", []))
+        if problems:
             result["problems"] = [*result.get("problems", []), *problems]
         return result
 
     def erase_due_facts(self, user_id: str | None) -> list[str]:
-        """Erase the facts that were forgotten long enough ago, for one user or all. Describe each failure."""
-        failures = self._erase_due(self._store, user_id)
+        """Erase the forgotten facts whose grace period is over, for one user or all. Return a message per failure."""
+        failures = self._erase_due_facts_in(self._store, user_id)
         if user_id is None and self._set_aside.has_erasures_due():
-            failures += self._set_aside.run_in_each(lambda store: self._erase_due(store, None))
+            failures += self._set_aside.run_in_each(lambda store: self._erase_due_facts_in(store, None))
         return failures
 
     def hide_forgotten_in_receipts(self, receipts: Sequence[Receipt]) -> list[Receipt]:
-        """Return receipts without what their users have asked to have forgotten."""
-        shown = list(receipts)
-        for user in filter(self._store.next_erasure_times, {receipt["user_id"] for receipt in receipts}):
-            dossier = self._store.load_user_data(user)
-            for agent_name, due_at in all_forgotten(dossier).items():
-                erasure = self._erasure(dossier, agent_name, due_at)
-                shown = [erasure.receipt(each) if each["user_id"] == user else each for each in shown]
-        return shown
+        """Return receipts without the text of the facts that their users have asked to have forgotten."""
+        scrubbed = list(receipts)
+        for user_id in {receipt["user_id"] for receipt in receipts}:
+            if not self._store.next_erasure_times(user_id):
+                continue
+            user_data = self._store.load_user_data(user_id)
+            for agent_name, due_times in find_scheduled_erasures(user_data).items():
+                erasure = self._build_forget_erasure(user_data, agent_name, due_times.keys())
+                for position, receipt in enumerate(scrubbed):
+                    if receipt["user_id"] == user_id:
+                        scrubbed[position] = erasure.scrub_receipt(receipt)
+        return scrubbed
 
     def visible_commits(self, caller: Caller, snapshot: Snapshot) -> Iterator[Commit]:
-        """Return the user's history. To a model, what the user asked to have forgotten is erased already."""
+        """Return the user's history. A model sees it as if every forgotten fact had already been erased."""
         commits = self._store.history(caller.user_id)
         if not (caller.by_model and self._store.next_erasure_times(caller.user_id)):
             return commits
-        outline = UserData({caller.scope.agent_name: AgentData(snapshot.facts)}, commits=tuple(commits))
-        return iter(self._without_the_forgotten(outline, None).commits)
+        facts_and_history = UserData({caller.scope.agent_name: AgentData(snapshot.facts)}, commits=tuple(commits))
+        return iter(self._without_forgotten_facts(facts_and_history, due_by=None).commits)
 
-    def _erase_due(self, store: Store, user_id: str | None) -> list[str]:
+    def _forget_in(self, store: Store, caller: Caller) -> ForgetResult:
+        if not caller.agent_name:
+            return store.erase_user(caller.user_id)
+        lexicon = self._repository.prompt_set(caller.agent_name).lexicon
+        return store.erase_agent(
+            caller.scope, lambda text, statements: remove_sentences_stating(text, statements, lexicon)
+        )
+
+    def _erase_due_facts_in(self, store: Store, user_id: str | None) -> list[str]:
         failures = []
         now = datetime.now(UTC)
-        for user, due in store.next_erasure_times(user_id).items():
-            if due > now:
+        for user, due_at in store.next_erasure_times(user_id).items():
+            if due_at > now:
                 continue
             try:
-                dossier = store.load_user_data(user)
-                due_ids = _due_ids(dossier, now)
+                user_data = store.load_user_data(user)
+                due_ids = _find_forgotten_ids(user_data, due_by=now)
                 if store is self._store and self._set_aside.list_folders():
                     for agent_name, ids in due_ids.items():
-                        versions = self._erasure(dossier, agent_name, ids).versions
+                        versions = self._build_forget_erasure(user_data, agent_name, ids).targets.versions
                         if versions:
-                            failures += self._erase_set_aside(user, agent_name, [], versions, dossier)
-                # With nothing due, the rewrite only corrects the time of the next erasure.
-                store.rewrite_user(user, partial(self._without_the_forgotten, now=now), erasing=bool(due_ids))
-                self._let_go(user)
+                            failures += self._erase_from_set_aside(user, agent_name, [], versions, user_data)
+                # If nothing is due after all, the rewrite only corrects the stored time of the next erasure.
+                store.rewrite_user(user, partial(self._without_forgotten_facts, due_by=now), erasing=bool(due_ids))
+                self._invalidate(user)
             except QcdocMemError as error:
                 failures.append(f"a fact that {user!r} asked to have forgotten could not be erased: {error}")
         return failures
 
-    def _erase_set_aside(
-        self, user_id: str, agent_name: str, ids: Collection[str], versions: Sequence[Fact], here: UserData
+    def _without_forgotten_facts(self, user_data: UserData, due_by: datetime | None) -> UserData:
+        for agent_name, ids in _find_forgotten_ids(user_data, due_by).items():
+            user_data = self._build_forget_erasure(user_data, agent_name, ids).apply(new_salt())
+        return user_data
+
+    def _build_forget_erasure(self, user_data: UserData, agent_name: str, ids: Collection[str]) -> FactErasure:
+        """Return the erasure of forgotten facts. It spares whatever the user has said again since."""
+        return FactErasure(user_data, agent_name, ids, self._repository.policy(agent_name), spare_restated=True)
+
+    def _erase_request_from_set_aside(self, request: _FactRequest) -> list[str]:
+        """Collect a fact's versions from the store and every set-aside folder, and then erase it from those folders."""
+        main_data = self._store.load_user_data(request.user_id)
+        stored_facts = main_data.agent(request.agent_name).facts
+        request.versions += request.build_erasure(main_data).targets.versions
+        ids = {request.fact_id} | {fact.id for fact in request.versions}
+        request.pending_hashes |= find_pending(main_data.erased_hashes, request.agent_name, ids)
+
+        def collect_versions(store: Store) -> list[str]:
+            folder_data = store.load_user_data(request.user_id)
+            request.pending_hashes |= find_pending(folder_data.erased_hashes, request.agent_name, ids)
+            for fact in request.build_erasure(folder_data).targets.versions:
+                # What the fact had replaced in that folder may be a current fact in the store.
+                if fact.id == request.fact_id or fact.id not in stored_facts:
+                    request.versions.append(fact)
+            return []
+
+        self._set_aside.run_in_each(collect_versions)
+        if not (request.versions or request.pending_hashes):
+            return []
+        main_data = _with_hashes(main_data, request.pending_hashes)
+        return self._erase_from_set_aside(
+            request.user_id, request.agent_name, [request.fact_id], request.versions, main_data
+        )
+
+    def _erase_from_set_aside(
+        self, user_id: str, agent_name: str, ids: Collection[str], versions: Sequence[Fact], main_data: UserData
     ) -> list[str]:
-        """Erase facts from the folders that were set aside, where the same text may have another id."""
-        policy = self._scopes.policy(agent_name)
-        texts = DuplicateIndex(policy.duplicate_rules)
+        """Erase facts from every set-aside folder, where the same text may have another id. Return the problems.
+
+        `main_data` is the user's data in the store that is in use.
+        """
+        policy = self._repository.policy(agent_name)
+        erased_texts = DuplicateIndex(policy.duplicate_rules)
         for number, fact in enumerate(versions):
-            texts.add(str(number), fact.content)
-        known_here = {key for share in here.agents.values() for key in (*share.facts, *share.notes)}
-        known_ids = {*ids, *(fact.id for fact in versions)}
-        pending = find_pending(here.erased_hashes, agent_name, known_ids)
+            erased_texts.add(str(number), fact.content)
+        main_ids: set[str] = set()
+        for agent_data in main_data.agents.values():
+            main_ids.update(agent_data.facts, agent_data.notes)
+        erased_ids = set(ids) | {fact.id for fact in versions}
+        pending_hashes = find_pending(main_data.erased_hashes, agent_name, erased_ids)
 
-        def erase(store: Store) -> list[str]:
-            problems = []
+        def erase_from(store: Store) -> list[str]:
+            problems: list[str] = []
 
-            def change(dossier: UserData) -> UserData:
-                facts = dossier.agents.get(agent_name, AgentData()).facts.values()
-                twins = [fact for fact in facts if fact.id not in known_here and texts.find_duplicate(fact.content)]
-                dossier = replace(dossier, erased_hashes=dossier.erased_hashes | pending)
-                erasure = FactErasure(
-                    dossier, agent_name, known_ids | {fact.id for fact in twins}, policy, also=versions
-                )
-                problems.extend(_unread_files(dossier))
-                only_there = {key for _, key, _ in erasure.similar()} - known_here
-                problems.extend(f"{key} stays, and may say the same" for key in sorted(only_there))
-                return erasure.applied(secrets.token_hex(8))
+            def erase(user_data: UserData) -> UserData:
+                folder_ids = set(erased_ids)
+                for fact in user_data.agent(agent_name).facts.values():
+                    if fact.id not in main_ids and erased_texts.find_duplicate(fact.content):
+                        folder_ids.add(fact.id)
+                user_data = _with_hashes(user_data, pending_hashes)
+                erasure = FactErasure(user_data, agent_name, folder_ids, policy, extra_versions=versions)
+                problems.extend(_describe_unread_files(user_data))
+                similar_ids = {similar.record_id for similar in erasure.find_similar()} - main_ids
+                problems.extend(f"{record_id} stays, and may say the same" for record_id in sorted(similar_ids))
+                return erasure.apply(new_salt())
 
             if store.load_user_data(user_id) != UserData():
-                store.rewrite_user(user_id, change, erasing=True)
+                store.rewrite_user(user_id, erase, erasing=True)
             return problems
 
-        return self._set_aside.run_in_each(erase)
-
-    def _without_the_forgotten(self, dossier: UserData, now: datetime | None) -> UserData:
-        for agent_name, ids in _due_ids(dossier, now).items():
-            dossier = self._erasure(dossier, agent_name, ids).applied(secrets.token_hex(8))
-        return dossier
-
-    def _erasure(self, dossier: UserData, agent_name: str, ids: Collection[str]) -> FactErasure:
-        return FactErasure(dossier, agent_name, ids, self._scopes.policy(agent_name), sparing=True)
+        return self._set_aside.run_in_each(erase_from)
 
 
-def _due_ids(dossier: UserData, now: datetime | None) -> dict[str, list[str]]:
-    """Return, by agent, the forgotten facts whose time has come, or with no `now` all of them."""
-    found = {}
-    for agent_name, due_at in all_forgotten(dossier).items():
-        if ids := [key for key, at in due_at.items() if now is None or at <= now]:
-            found[agent_name] = ids
-    return found
+def new_salt() -> str:
+    """Return a random salt for the hashes that one erasure leaves."""
+    return secrets.token_hex(_SALT_BYTES)
 
 
-def _unread_files(dossier: UserData) -> list[str]:
-    return [f"a file could not be read: {problem}" for problem in dossier.problems]
+def _fill_result(result: DeleteResult, erasure: FactErasure, problems: Sequence[str]) -> None:
+    """Describe an erasure in its result: what it removes, what it restores, and what a person should look at."""
+    result["erased"] = sorted(erasure.targets.ids)
+    result["restored"] = sorted(erasure.targets.restored)
+    result["shortened_notes"] = erasure.find_shortened_notes()
+    result["similar"] = [
+        Similar(id=similar.record_id, agent_name=public_agent_name(similar.agent_name), content=similar.text)
+        for similar in erasure.find_similar()
+    ]
+    result["problems"] = list(problems)
+    for fact in erasure.targets.edited_merges:
+        result["problems"].append(
+            f"{fact.id} was erased too, because it was merged from this fact, but it had been edited since; "
+            f"save again anything else that it said: {fact.content}"
+        )
+
+
+def _find_forgotten_ids(user_data: UserData, due_by: datetime | None) -> dict[str, list[str]]:
+    """Return, by agent, the ids of the forgotten facts that are due for erasure by a time, or all if that is None."""
+    ids_by_agent = {}
+    for agent_name, due_times in find_scheduled_erasures(user_data).items():
+        ids = [fact_id for fact_id, due_at in due_times.items() if due_by is None or due_at <= due_by]
+        if ids:
+            ids_by_agent[agent_name] = ids
+    return ids_by_agent
+
+
+def _is_id_of_rules(user_data: UserData, note_id: str) -> bool:
+    """Tell whether an id belongs to standing rules, either stored or in history."""
+    stored = user_data.agent(NOTES_AGENT).notes.get(note_id)
+    if stored and is_rules_note(stored):
+        return True
+    for commit in user_data.commits:
+        for change in commit.notes:
+            if change.id == note_id and change.before and is_rules_note(change.before):
+                return True
+    return False
+
+
+def _with_hashes(user_data: UserData, hashes: set[ErasedHash]) -> UserData:
+    return replace(user_data, erased_hashes=user_data.erased_hashes | hashes)
+
+
+def _describe_unread_files(user_data: UserData) -> list[str]:
+    return [f"a file could not be read: {problem}" for problem in user_data.problems]

@@ -1,4 +1,4 @@
-"""Plans for what a caller asks outright: save, edit or delete one fact."""
+"""The planners for saving, editing and deleting one fact at a caller's direct request, with no extraction."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -7,32 +7,38 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.secrets.redaction import resolve_redacted_edit
 from qcdoc_mem.models.changes import Plan
+from qcdoc_mem.models.fact_texts import fact_texts
+from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, reword_fact
 
 
 def plan_save(
-    situation: WriteContext, content: str, category: str, confidence: float, at: datetime, *, by_model: bool = False
+    context: WriteContext, content: str, category: str, confidence: float, at: datetime, *, by_model: bool = False
 ) -> Plan:
-    """Save a fact. The first outcome has its id, or the stored fact's id if it is a duplicate; evictions follow."""
-    refuse_secrets(situation, content)
-    draft = PlanBuilder(situation)
-    if existing := draft.find_duplicate(content):
-        draft.record_outcome("add", content, existing, Reason.DUPLICATE)
-        return draft.build()
-    fact = Fact(
-        situation.new_id(), content, category, confidence, created_at=at.astimezone(UTC), updated_at=at.astimezone(UTC)
-    )
-    if by_model and situation.policy.needs_review(category):
-        return _held(draft, fact, edits=False)
-    draft.put_fact(fact, "add")
-    draft.record_outcome("add", content, fact.id)
-    draft.evict_over_capacity(protected={fact.id})
-    return draft.build()
+    """Plan to save a fact. A model's fact goes to the review queue instead, if its category needs review.
+
+    The first outcome has the new fact's id, or the stored fact's if it is a duplicate. Any others are evictions.
+    """
+    said_at = at.astimezone(UTC)
+    fact = Fact("", content, category, confidence, created_at=said_at, updated_at=said_at)
+    refuse_secrets(context, *fact_texts(fact))
+    builder = PlanBuilder(context)
+    if duplicate_id := builder.find_duplicate(content):
+        builder.record_outcome("add", content, duplicate_id, Reason.DUPLICATE)
+        return builder.build()
+
+    fact = replace(fact, id=context.new_id())
+    if by_model and context.policy.needs_review(category):
+        return _plan_review(builder, fact, edits=False)
+    builder.put_fact(fact, "add")
+    builder.record_outcome("add", content, fact.id)
+    builder.evict_over_capacity({fact.id})
+    return builder.build()
 
 
 def plan_edit(
-    situation: WriteContext,
+    context: WriteContext,
     fact_id: str,
     content: str | None,
     category: str | None,
@@ -40,50 +46,65 @@ def plan_edit(
     *,
     by_model: bool = False,
 ) -> Plan:
-    """Change the fields that are not None."""
-    stored = _existing(situation, fact_id)
-    content = resolve_redacted_edit(stored.content, content, situation.policy.redact)
-    draft = PlanBuilder(situation)
-    fact = replace(
-        stored,
-        category=stored.category if category is None else category,
-        confidence=stored.confidence if confidence is None else confidence,
-        stated_at=None if content is not None else stored.stated_at or stored.updated_at,
-    )
-    if content is not None and content != stored.content:
-        refuse_secrets(situation, content)
-        if twin := draft.find_duplicate(content, ignoring=(fact_id,)):
-            raise InvalidRequestError(f"{twin} already says this; delete {fact_id} instead")
-        fact = reword_fact(fact, content)
-    if by_model and any(map(situation.policy.needs_review, (stored.category, fact.category))):
-        return _held(draft, fact, edits=True)
-    draft.put_fact(replace(fact, updated_at=situation.now), "edit")
-    return draft.build()
+    """Plan to change those of a fact's fields that are not None.
+
+    A model's edit goes to the review queue instead, if either the old or the new category needs review.
+    """
+    stored = _get_fact(context, fact_id)
+    content = resolve_redacted_edit(stored.content, content, context.policy.redact)
+    edited = _edit_fact(stored, content, category, confidence)
+    refuse_secrets(context, *fact_texts(edited, changed_from=stored))
+    builder = PlanBuilder(context)
+    if edited.content != stored.content:
+        if duplicate_id := builder.find_duplicate(edited.content, (fact_id,)):
+            raise InvalidRequestError(f"{duplicate_id} already says this; delete {fact_id} instead")
+
+    needs_review = context.policy.needs_review(stored.category) or context.policy.needs_review(edited.category)
+    if by_model and needs_review:
+        return _plan_review(builder, edited, edits=True)
+    builder.put_fact(replace(edited, updated_at=context.now), "edit")
+    return builder.build()
 
 
-def plan_delete(situation: WriteContext, fact_id: str) -> Plan:
-    """Delete a fact, with the summary sentences that state it."""
-    draft = PlanBuilder(situation)
-    draft.remove_fact(_existing(situation, fact_id), "delete")
-    return draft.build()
+def plan_delete(context: WriteContext, fact_id: str) -> Plan:
+    """Plan to delete a fact, along with the summary sentences that state it."""
+    builder = PlanBuilder(context)
+    builder.remove_fact(_get_fact(context, fact_id), "delete")
+    return builder.build()
 
 
-def _held(draft: PlanBuilder, fact: Fact, *, edits: bool) -> Plan:
-    review_id = draft.review_queue.add_fact(fact, edits=edits)
-    if review_id is None or (held := draft.review_queue.find_fact(review_id)) is None:
+def refuse_secrets(context: WriteContext, *texts: str) -> None:
+    """Raise InvalidRequestError, naming the kind of secret, if one of the texts contains a secret."""
+    if kind := context.policy.find_secret(*texts):
+        raise InvalidRequestError(f"not saved: the text contains a secret ({kind}); leave that part out")
+
+
+def _edit_fact(fact: Fact, content: str | None, category: str | None, confidence: float | None) -> Fact:
+    if category is not None:
+        fact = replace(fact, category=category)
+    if confidence is not None:
+        fact = replace(fact, confidence=confidence)
+    if content is None:
+        # The text has not been stated again, so it keeps its old date when `updated_at` moves on.
+        return replace(fact, stated_at=fact.stated_at or fact.updated_at)
+    if content == fact.content:
+        return replace(fact, stated_at=None)
+    return reword_fact(fact, content)
+
+
+def _plan_review(builder: PlanBuilder, fact: Fact, *, edits: bool) -> Plan:
+    """Plan to put a fact in the review queue. If the same fact already waits there, the outcome names that one."""
+    review_id = builder.review_queue.add_fact(fact, edits=edits)
+    pending_fact = None if review_id is None else builder.review_queue.find_fact(review_id)
+    if pending_fact is None:
         raise InvalidRequestError("not saved: too many changes already wait for a person's review")
-    draft.record_outcome("add", fact.content, held.id, Reason.AWAITING_REVIEW, review_id=review_id)
-    return draft.build()
+    builder.record_outcome("add", fact.content, pending_fact.id, Reason.AWAITING_REVIEW, review_id=review_id)
+    return builder.build()
 
 
-def _existing(situation: WriteContext, fact_id: str) -> Fact:
-    if fact_id not in situation.snapshot.facts:
-        shown = situation.policy.redact(fact_id)[:60]
-        raise InvalidRequestError(f"this user and agent have no fact with the id {shown!r}")
-    return situation.snapshot.facts[fact_id]
-
-
-def refuse_secrets(situation: WriteContext, text: str) -> None:
-    """Raise InvalidRequestError, naming the kind, if a text holds a secret."""
-    if kind := situation.policy.find_secret(text):
-        raise InvalidRequestError(f"not saved: the text holds a secret ({kind}); leave that part out")
+def _get_fact(context: WriteContext, fact_id: str) -> Fact:
+    fact = context.snapshot.facts.get(fact_id)
+    if fact is None:
+        shown_id = context.policy.redact(fact_id)[:MAX_SHOWN_ID_CHARS]
+        raise InvalidRequestError(f"this user and agent have no fact with the id {shown_id!r}")
+    return fact

@@ -1,12 +1,12 @@
-"""Adding what is imported to what a user already has. Nothing that is stored is changed."""
+"""Merging imported data into what a user already has. An import only adds: nothing that is stored is changed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from operator import attrgetter
 
 from qcdoc_mem.erasure.facts import FactErasure
-from qcdoc_mem.erasure.notes import without_note
+from qcdoc_mem.erasure.notes import apply_note_erasure
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
@@ -20,169 +20,269 @@ from qcdoc_mem.models.records import NOTES_AGENT, Fact, Note, Summary
 from qcdoc_mem.models.user_data import AgentData, UserData
 
 
+@dataclass(frozen=True, slots=True)
+class SkippedRecord:
+    """A record that an import left out."""
+
+    id: str
+    """A fact's id, a summary's section or a note's path."""
+    reason: str
+
+
 @dataclass(slots=True)
-class Tally:
-    """What an import added, by kind, and what it left out."""
+class ImportReport:
+    """What the import of one user added and left out."""
 
     added: Counter[str] = field(default_factory=Counter)
+    """The number of records that were added, by kind."""
     present: int = 0
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-    """Each record's id, and the reason."""
+    """The number of facts and notes that were already stored."""
+    skipped: list[SkippedRecord] = field(default_factory=list)
+
+    def skip(self, record_id: str, reason: str) -> None:
+        """Note that a record was left out."""
+        self.skipped.append(SkippedRecord(record_id, reason))
 
 
-def merged(
-    ours: UserData, theirs: UserData, policy: Policy, tally: Tally, stamp: Callable[[str], Commit], *, is_export: bool
-) -> UserData:
-    """An export into an empty user is an exact copy. Any other import is also a commit, so that it can be undone.
-
-    `stamp` gives an empty commit for an agent.
-    """
-    theirs = _without_the_erased(theirs, ours, policy, tally)
-    agents, commits = dict(ours.agents), {commit.id: commit for commit in (*theirs.commits, *ours.commits)}
-    tally.added["commits"] += len(commits) - len(ours.commits)
-    changes: dict[str, tuple[FactChange, ...]] = {}
-    left_out: list[str] = []
-    written: list[NoteChange] = []
-    for name, share in theirs.agents.items():
-        own = ours.agents.get(name, AgentData())
-        retired = {c.id for each in _binding(ours) if each.agent_name == name for c in each.facts if not c.after}
-        facts = _new_facts(own.facts, share.facts, retired, policy, tally, is_export=is_export)
-        notes = dict(_new_notes(ours, share.notes, policy, tally))
-        written += (NoteChange(key, "add", None, note) for key, note in notes.items())
-        skipped = {key for key, _ in tally.skipped}
-        left_out += (fact.content for fact in share.facts.values() if fact.id in skipped)
-        agents[name] = AgentData(
-            {**facts, **own.facts},
-            {**share.turns, **own.turns},
-            own.links | share.links,
-            {**share.pending_items, **own.pending_items},
-            {**notes, **own.notes},
-        )
-        changes[name] = tuple(FactChange(key, "add", None, fact) for key, fact in facts.items())
-        tally.added.update(facts=len(facts), turns=len(share.turns.keys() - own.turns.keys()))
-        rules = sum(map(is_rules_note, notes.values()))
-        tally.added.update(
-            notes=len(notes) - rules, rules=rules, review=len(share.pending_items.keys() - own.pending_items.keys())
-        )
-    sections: dict[str, tuple[SummaryChange, ...]] = {}
-    for name, share in theirs.agents.items():
-        stored = ours.agents.get(name, AgentData()).summaries
-        summaries = _new_summaries(stored, share.summaries, left_out, policy, tally)
-        agents[name] = replace(agents[name], summaries={**stored, **summaries})
-        sections[name] = tuple(SummaryChange(section, None, summary) for section, summary in summaries.items())
-    if ours.agents or ours.commits or not is_export:
-        for name in changes:
-            commit = replace(stamp(name), facts=changes[name], summaries=sections[name])
-            commit = replace(commit, notes=tuple(written)) if name == NOTES_AGENT else commit
-            commits |= {commit.id: commit} if commit.facts or commit.summaries or commit.notes else {}
-    history = tuple(sorted(commits.values(), key=_when, reverse=True))
-    return replace(ours, agents=agents, commits=history, erased_hashes=ours.erased_hashes | theirs.erased_hashes)
-
-
-def _without_the_erased(theirs: UserData, ours: UserData, policy: Policy, tally: Tally) -> UserData:
-    """Do to the export each erasure that has been done here since."""
-    bars = ErasureFilter(ours.erased_hashes, policy.analyzer)
-    done = find_completed(theirs.erased_hashes, ours.erased_hashes)
-    own_bars = theirs.erased_hashes - done
-    for name in sorted({*theirs.agents, *(commit.agent_name for commit in theirs.commits)}):
-        share = theirs.agents.get(name, AgentData())
-        past = fact_versions(commit for commit in theirs.commits if commit.agent_name == name)
-        known = {
-            *share.facts,
-            *(fact.id for fact in past),
-            *(held.fact.id for held in share.pending_items.values() if held.fact),
-        }
-        erased = set(filter(bars.is_erased_id, known))
-        # A merge goes with an erased source. Erasing it in its own right would take the other sources too.
-        erased -= {
-            fact.id
-            for fact in (*share.facts.values(), *fact_versions(theirs.commits))
-            if erased.intersection(fact.merged_from)
-        }
-        if erased or done:
-            erasure = FactErasure(theirs, name, erased, policy, pending=done)
-            tally.skipped += ((key, "it has been erased here") for key in sorted(erasure.ids & share.facts.keys()))
-            theirs = erasure.applied("")
-    for key in {change.id for commit in theirs.commits for change in commit.notes if bars.is_erased_id(change.id)}:
-        commits = (without_note(UserData(commits=theirs.commits), key, policy.analyzer, "") or theirs).commits
-        theirs = replace(theirs, commits=commits)
-    return replace(theirs, erased_hashes=own_bars)
-
-
-def _new_facts(
-    ours: Mapping[str, Fact],
-    theirs: Mapping[str, Fact],
-    retired: set[str],
+def merge_import(
+    stored: UserData,
+    imported: UserData,
     policy: Policy,
-    tally: Tally,
+    report: ImportReport,
+    new_commit: Callable[[str], Commit],
+    *,
+    is_export: bool,
+) -> UserData:
+    """Return a user's data with the imported records added.
+
+    Importing an export into an empty user makes an exact copy. Any other import also makes a commit for each agent, so
+    that it can be undone.
+
+    Args:
+        stored: What the user already has.
+        imported: What was read from the source.
+        policy: Supplies the secret scanner and the word lists.
+        report: Is filled in with what was added and left out.
+        new_commit: Returns an empty commit for an agent.
+        is_export: Whether the source is this package's own export, instead of another program's memory.
+    """
+    imported = _replay_erasures(imported, stored, policy, report)
+    additions = _select_additions(stored, imported, policy, report, is_export=is_export)
+    agents = dict(stored.agents)
+    for agent_name, added in additions.items():
+        agents[agent_name] = _combine(stored.agent(agent_name), added)
+        _count_additions(stored.agent(agent_name), added, report)
+
+    commits = {commit.id: commit for commit in (*imported.commits, *stored.commits)}
+    report.added["commits"] += len(commits) - len(stored.commits)
+    is_exact_copy = is_export and not stored.agents and not stored.commits
+    if not is_exact_copy:
+        for agent_name, added in additions.items():
+            commit = _record_additions(new_commit(agent_name), added)
+            if not commit.is_empty:
+                commits[commit.id] = commit
+    return replace(
+        stored,
+        agents=agents,
+        commits=tuple(sorted(commits.values(), key=attrgetter("at"), reverse=True)),
+        erased_hashes=stored.erased_hashes | imported.erased_hashes,
+    )
+
+
+def _replay_erasures(imported: UserData, stored: UserData, policy: Policy, report: ImportReport) -> UserData:
+    """Apply to the imported data each erasure that has run in this store since the data was exported."""
+    erasure_filter = ErasureFilter(stored.erased_hashes, policy.analyzer)
+    completed_hashes = find_completed(imported.erased_hashes, stored.erased_hashes)
+    # The store already has the hashes of these erasures, so those that replaying them makes are not kept.
+    hashes_to_keep = imported.erased_hashes - completed_hashes
+
+    agent_names = set(imported.agents) | {commit.agent_name for commit in imported.commits}
+    for agent_name in sorted(agent_names):
+        erased_ids = _find_erased_fact_ids(imported, agent_name, erasure_filter)
+        if erased_ids or completed_hashes:
+            erasure = FactErasure(imported, agent_name, erased_ids, policy, extra_pending_hashes=completed_hashes)
+            for fact_id in sorted(erasure.targets.ids & imported.agent(agent_name).facts.keys()):
+                report.skip(fact_id, "it has been erased here")
+            imported = erasure.apply(salt="")
+
+    # Erased notes are only taken out of history here. The current ones are skipped, with a reason, by `_select_notes`.
+    history = UserData(commits=imported.commits)
+    for note_id in _changed_note_ids(imported.commits):
+        if erasure_filter.is_erased_id(note_id):
+            history = apply_note_erasure(history, note_id, policy.analyzer, salt="") or history
+    return replace(imported, commits=history.commits, erased_hashes=hashes_to_keep)
+
+
+def _find_erased_fact_ids(imported: UserData, agent_name: str, erasure_filter: ErasureFilter) -> set[str]:
+    """Return the ids of an agent's imported facts, whether current, past or pending, that were erased in this store."""
+    agent_data = imported.agent(agent_name)
+    known_ids = set(agent_data.facts)
+    known_ids.update(fact.id for fact in fact_versions(imported.commits_by(agent_name)))
+    known_ids.update(item.fact.id for item in agent_data.pending_items.values() if item.fact)
+    erased_ids = {fact_id for fact_id in known_ids if erasure_filter.is_erased_id(fact_id)}
+    # A merged fact is removed along with an erased source. Erasing it directly would remove its other sources too.
+    merged_ids = set()
+    for fact in (*agent_data.facts.values(), *fact_versions(imported.commits)):
+        if not erased_ids.isdisjoint(fact.merged_from):
+            merged_ids.add(fact.id)
+    return erased_ids - merged_ids
+
+
+def _changed_note_ids(commits: Sequence[Commit]) -> set[str]:
+    note_ids: set[str] = set()
+    for commit in commits:
+        note_ids.update(change.id for change in commit.notes)
+    return note_ids
+
+
+def _select_additions(
+    stored: UserData, imported: UserData, policy: Policy, report: ImportReport, *, is_export: bool
+) -> dict[str, AgentData]:
+    """Return each agent's imported records, with only those facts, notes and summaries that are to be added."""
+    additions = {}
+    skipped_statements: list[str] = []
+    for agent_name, agent_data in imported.agents.items():
+        facts = _select_facts(stored, agent_name, agent_data.facts, policy, report, is_export=is_export)
+        notes = _select_notes(stored, agent_data.notes, policy, report)
+        additions[agent_name] = replace(agent_data, facts=facts, notes=notes)
+        skipped_ids = {record.id for record in report.skipped}
+        skipped_statements += [fact.content for fact in agent_data.facts.values() if fact.id in skipped_ids]
+
+    # Summaries come last, because one agent's summary may state a fact that was skipped for another agent.
+    for agent_name, agent_data in imported.agents.items():
+        stored_summaries = stored.agent(agent_name).summaries
+        summaries = _select_summaries(stored_summaries, agent_data.summaries, skipped_statements, policy, report)
+        additions[agent_name] = replace(additions[agent_name], summaries=summaries)
+    return additions
+
+
+def _select_facts(
+    stored: UserData,
+    agent_name: str,
+    imported_facts: Mapping[str, Fact],
+    policy: Policy,
+    report: ImportReport,
     *,
     is_export: bool,
 ) -> dict[str, Fact]:
-    """Another program's facts may repeat one another too."""
-    duplicates, new = DuplicateIndex(policy.duplicate_rules), {}
-    for fact in ours.values():
+    """Return the imported facts that are new to an agent, and report the others."""
+    stored_facts = stored.agent(agent_name).facts
+    duplicates = DuplicateIndex(policy.duplicate_rules)
+    for fact in stored_facts.values():
         duplicates.add(fact.id, fact.content)
-    for key, fact in theirs.items():
-        # An exported fact may have been written or edited by hand. It is redacted when it is read, here as there.
-        if not is_export and (kind := policy.find_secret(*fact_texts(fact))):
-            tally.skipped.append((key, f"it holds a secret ({kind})"))
-        elif key in ours and ours[key].content != fact.content:
-            tally.skipped.append((key, "the fact with this id has other text here"))
-        elif key in ours or duplicates.find_duplicate(fact.content):
-            tally.present += 1
-        elif key in retired:
-            tally.skipped.append((key, "it has been deleted or replaced here; undo that to bring it back"))
+    deleted_ids: set[str] = set()
+    for commit in _commits_to_respect(stored):
+        if commit.agent_name == agent_name:
+            deleted_ids.update(change.id for change in commit.facts if not change.after)
+
+    new_facts = {}
+    for fact_id, fact in imported_facts.items():
+        # An exported fact may have been written or edited by hand. As in its old store, it is redacted when it is read.
+        secret_kind = None if is_export else policy.find_secret(*fact_texts(fact))
+        if secret_kind:
+            report.skip(fact_id, f"it contains a secret ({secret_kind})")
+        elif fact_id in stored_facts and stored_facts[fact_id].content != fact.content:
+            report.skip(fact_id, "the fact with this id has other text here")
+        elif fact_id in stored_facts or duplicates.find_duplicate(fact.content):
+            report.present += 1
+        elif fact_id in deleted_ids:
+            report.skip(fact_id, "it has been deleted or replaced here; undo that to bring it back")
         else:
-            new[key] = fact
-            if not is_export:
-                duplicates.add(key, fact.content)
-    return new
+            new_facts[fact_id] = fact
+            if not is_export:  # Another program's facts may repeat one another too.
+                duplicates.add(fact_id, fact.content)
+    return new_facts
 
 
-def _new_summaries(
-    ours: Mapping[str, Summary], theirs: Mapping[str, Summary], left_out: list[str], policy: Policy, tally: Tally
+def _select_notes(
+    stored: UserData, imported_notes: Mapping[str, Note], policy: Policy, report: ImportReport
+) -> dict[str, Note]:
+    """Return the imported notes that are new, with their projects spelt as in the store, and report the others."""
+    stored_notes = stored.agent(NOTES_AGENT).notes
+    erasure_filter = ErasureFilter(stored.erased_hashes, policy.analyzer)
+    project_names = {project_key(note.project): note.project for note in stored_notes.values()}
+    deleted_ids: set[str] = set()
+    for commit in _commits_to_respect(stored):
+        deleted_ids.update(change.id for change in commit.notes if not change.after)
+
+    new_notes = {}
+    for note_id, note in imported_notes.items():
+        path = f"{note.project}/{note.name}.md".lstrip("/")
+        stored_note = stored_notes.get(note_id)
+        if secret_kind := policy.find_secret(path, note.title, note.content, note.author, note.extra, *note.tags):
+            report.skip(policy.redact(path), f"it contains a secret ({secret_kind})")
+        elif stored_note and (stored_note.title != note.title or stored_note.content != note.content):
+            report.skip(path, "this note has other text here")
+        elif stored_note:
+            report.present += 1
+        elif note_id in deleted_ids or erasure_filter.is_erased_id(note_id):
+            report.skip(path, "it has been deleted or erased here")
+        else:
+            project = project_names.setdefault(project_key(note.project), note.project)
+            new_notes[note_id] = replace(note, project=project)
+    return new_notes
+
+
+def _select_summaries(
+    stored_summaries: Mapping[str, Summary],
+    imported_summaries: Mapping[str, Summary],
+    skipped_statements: Sequence[str],
+    policy: Policy,
+    report: ImportReport,
 ) -> dict[str, Summary]:
-    """Return the sections that we lack, without the sentences that state a fact which was left out."""
-    new = {}
-    for section, summary in theirs.items():
-        if section not in ours:
-            text = remove_sentences_stating(summary.text, left_out, policy.lexicon)
+    """Return the imported sections that the store lacks, without the sentences that state a skipped fact."""
+    new_summaries = {}
+    for section, summary in imported_summaries.items():
+        if section not in stored_summaries:
+            text = remove_sentences_stating(summary.text, skipped_statements, policy.lexicon)
             if text:
-                new[section] = replace(summary, text=text)
-        elif ours[section].text != summary.text:
-            tally.skipped.append((section, "this summary has other text here"))
-    tally.added["summaries"] += len(new)
-    return new
+                new_summaries[section] = replace(summary, text=text)
+        elif stored_summaries[section].text != summary.text:
+            report.skip(section, "this summary has other text here")
+    return new_summaries
 
 
-def _new_notes(
-    dossier: UserData, theirs: Mapping[str, Note], policy: Policy, tally: Tally
-) -> Iterator[tuple[str, Note]]:
-    ours, bars = (
-        dossier.agents.get(NOTES_AGENT, AgentData()).notes,
-        ErasureFilter(dossier.erased_hashes, policy.analyzer),
+def _commits_to_respect(stored: UserData) -> Iterator[Commit]:
+    """Yield the commits whose deletions an import respects.
+
+    That is all but the undos of direct writes, which have no thread, so that an import that was undone can be repeated.
+    """
+    direct_write_ids = {commit.id for commit in stored.commits if not commit.thread_id and not commit.undoes}
+    for commit in stored.commits:
+        undoes_direct_writes = commit.undoes and direct_write_ids.issuperset(commit.undoes)
+        if not undoes_direct_writes:
+            yield commit
+
+
+def _combine(stored: AgentData, added: AgentData) -> AgentData:
+    """Return an agent's stored and imported records together. Where both have an id, the stored record wins."""
+    return AgentData(
+        facts={**added.facts, **stored.facts},
+        turns={**added.turns, **stored.turns},
+        links=stored.links | added.links,
+        pending_items={**added.pending_items, **stored.pending_items},
+        notes={**added.notes, **stored.notes},
+        summaries={**stored.summaries, **added.summaries},
     )
-    retired = {change.id for commit in _binding(dossier) for change in commit.notes if not change.after}
-    projects = {project_key(note.project): note.project for note in ours.values()}
-    for key, note in theirs.items():
-        place = f"{note.project}/{note.name}.md".lstrip("/")
-        if kind := policy.find_secret(place, note.title, note.content, note.author, note.extra, *note.tags):
-            tally.skipped.append((policy.redact(place), f"it holds a secret ({kind})"))
-        elif key in ours and (ours[key].title, ours[key].content) != (note.title, note.content):
-            tally.skipped.append((place, "this note has other text here"))
-        elif key in ours:
-            tally.present += 1
-        elif key in retired or bars.is_erased_id(key):
-            tally.skipped.append((place, "it has been deleted or erased here"))
-        else:
-            yield key, replace(note, project=projects.setdefault(project_key(note.project), note.project))
 
 
-def _binding(dossier: UserData) -> Iterator[Commit]:
-    """Yield the commits whose deletions an import respects. An import that was undone may be tried again."""
-    imports = {each.id for each in dossier.commits if not each.thread_id and not each.undoes}
-    return (each for each in dossier.commits if not (each.undoes and imports.issuperset(each.undoes)))
+def _count_additions(stored: AgentData, added: AgentData, report: ImportReport) -> None:
+    rules_count = len([note for note in added.notes.values() if is_rules_note(note)])
+    report.added.update(
+        facts=len(added.facts),
+        summaries=len(added.summaries),
+        notes=len(added.notes) - rules_count,
+        rules=rules_count,
+        turns=len(added.turns.keys() - stored.turns.keys()),
+        review=len(added.pending_items.keys() - stored.pending_items.keys()),
+    )
 
 
-def _when(commit: Commit) -> datetime:
-    return commit.at
+def _record_additions(commit: Commit, added: AgentData) -> Commit:
+    """Fill an empty commit with the facts, summaries and notes that an import adds to its agent."""
+    return replace(
+        commit,
+        facts=tuple(FactChange(fact_id, "add", None, fact) for fact_id, fact in added.facts.items()),
+        summaries=tuple(SummaryChange(section, None, summary) for section, summary in added.summaries.items()),
+        notes=tuple(NoteChange(note_id, "add", None, note) for note_id, note in added.notes.items()),
+    )

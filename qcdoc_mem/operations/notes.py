@@ -1,4 +1,4 @@
-"""A user's project notes and standing rules: listing, writing and retiring them."""
+"""Listing, writing and deleting a user's project notes and standing rules, and finding a repository's project."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,25 +10,39 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.models import notes
 from qcdoc_mem.models.changes import Plan
-from qcdoc_mem.models.notes import unknown_note_error
+from qcdoc_mem.models.notes import (
+    RULES_NOTE_NAME,
+    is_reserved_note,
+    list_newest_first,
+    make_note_id,
+    unknown_note_error,
+)
 from qcdoc_mem.models.records import NOTES_AGENT, Note, Scope, Snapshot
-from qcdoc_mem.operations import note_plans
+from qcdoc_mem.operations.note_plans import (
+    NoteInput,
+    NoteRetention,
+    plan_delete_note,
+    plan_delete_old_notes,
+    plan_note,
+    plan_rules,
+)
 from qcdoc_mem.operations.projects import GitRepository, plan_project
 from qcdoc_mem.presenting import to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import DeleteResult, NoteResult, NotesResult, RulesResult
 from qcdoc_mem.settings import BackendSettings
 
-_LISTED_CHARS = 500
+_PREVIEW_CHARS = 500
 
 
 class NoteOperations:
-    """Every method may be called from any thread."""
+    """The operations on notes. They belong to a user, whichever agent calls. It is thread-safe."""
 
-    def __init__(self, scopes: Repository, settings: BackendSettings) -> None:
-        self._scopes, self._store, self._types = scopes, scopes.store, allowed_note_types(settings)
+    def __init__(self, repository: Repository, settings: BackendSettings) -> None:
+        self._repository = repository
+        self._store = repository.store
+        self._allowed_types = allowed_note_types(settings)
 
     def list_notes(
         self,
@@ -39,102 +53,115 @@ class NoteOperations:
         limit: int,
         max_chars: int | None,
     ) -> NotesResult:
-        """Return one note in full, or the beginnings of the latest, and how many each project has."""
-        stored = self._store.load(Scope(caller.user_id, NOTES_AGENT)).notes
-        everything = notes.list_newest_first(stored.values())
+        """Return one note in full, or else the beginnings of the latest notes, and how many notes each project has."""
+        stored = self._store.load(_notes_scope(caller)).notes
+        all_notes = list_newest_first(stored.values())
         self.check_type_filter(caller, kind)
-        if note_id and (note_id not in stored or notes.is_reserved_note(stored[note_id])):
-            raise unknown_note_error(self._scopes.redact(note_id))
-        found = [stored[note_id]] if note_id else notes.list_newest_first(everything, project, kind)[:limit]
-        max_chars = _LISTED_CHARS if max_chars is None and not note_id else max_chars
-        if caller.by_model:  # A note that was written by hand has passed no guard.
-            found = [replace(note, content=self._scopes.redact(note.content)) for note in found]
-        projects = dict(Counter(note.project for note in everything))
-        result = NotesResult(notes=[to_note_result(note, max_chars) for note in found], projects=projects)
-        return redact_result(result, self._scopes.redact) if caller.by_model else result
+        if note_id:
+            if note_id not in stored or is_reserved_note(stored[note_id]):
+                raise unknown_note_error(self._repository.redact(note_id))
+            notes = [stored[note_id]]
+        else:
+            notes = list_newest_first(all_notes, project, kind)[:limit]
+            if max_chars is None:
+                max_chars = _PREVIEW_CHARS
+
+        if caller.by_model:
+            # A note that was written by hand was never scanned. Redact it before shortening could cut a secret in half.
+            notes = [replace(note, content=self._repository.redact(note.content)) for note in notes]
+        result = NotesResult(
+            notes=[to_note_result(note, max_chars) for note in notes],
+            projects=dict(Counter(note.project for note in all_notes)),
+        )
+        if caller.by_model:
+            return redact_result(result, self._repository.redact)
+        return result
 
     def check_type_filter(self, caller: Caller, kind: str | None) -> None:
-        """Refuse to look for a type that is neither the team's nor that of any note."""
-        if kind and kind not in self._types:
-            stored = self._store.load(Scope(caller.user_id, NOTES_AGENT)).notes
-            if all(note.type != kind for note in stored.values()):
-                self._check_type(kind)
+        """Raise InvalidRequestError for a type to filter by that is neither allowed nor used by any stored note."""
+        if not kind or kind in self._allowed_types:
+            return
+        stored = self._store.load(_notes_scope(caller)).notes
+        if all(note.type != kind for note in stored.values()):
+            raise self._unknown_type_error()
 
-    def write_note(self, caller: Caller, written: note_plans.NoteInput) -> NoteResult:
-        """Add or replace a note."""
-        made: list[Note] = []
+    def write_note(self, caller: Caller, note_input: NoteInput) -> NoteResult:
+        """Add or replace a note. The result has a `review_id` if the note went to the review queue instead."""
+        planned_notes: list[Note] = []  # The planner may run more than once, and the last run is the one that counts.
 
-        def plan(situation: WriteContext) -> Plan:
-            before = situation.snapshot.notes.get(written.note_id or "")
-            if written.type and not (before and before.type == written.type):
-                self._check_type(written.type)
-            result, note = note_plans.plan_note(situation, written, by_model=caller.by_model)
-            made.append(note)
-            return result
+        def plan_write(context: WriteContext) -> Plan:
+            before = context.snapshot.notes.get(note_input.note_id or "")
+            keeps_its_type = before is not None and before.type == note_input.type
+            if note_input.type and note_input.type not in self._allowed_types and not keeps_its_type:
+                raise self._unknown_type_error()
+            plan, note = plan_note(context, note_input, by_model=caller.by_model)
+            planned_notes.append(note)
+            return plan
 
-        done, _ = self._write(caller, plan)
-        result = to_note_result(made[-1])
-        return {**result, "review_id": waits} if done.outcomes and (waits := done.outcomes[0].review_id) else result
+        plan, _ = self._write(caller, plan_write)
+        result = to_note_result(planned_notes[-1])
+        if plan.outcomes and plan.outcomes[0].review_id:
+            result["review_id"] = plan.outcomes[0].review_id
+        return result
 
     def delete_note(self, caller: Caller, note_id: str) -> DeleteResult:
-        """Delete a note."""
-        _, commit_id = self._write(caller, partial(note_plans.plan_delete_note, note_id=note_id))
+        """Delete a note. It stays in history, so this can be undone."""
+        _, commit_id = self._write(caller, partial(plan_delete_note, note_id=note_id))
         return DeleteResult(id=note_id, commit_id=commit_id)
 
     def get_or_set_rules(self, caller: Caller, project: str | None, content: str | None) -> RulesResult:
-        """Return standing rules, after setting them to any `content`."""
+        """Return a project's standing rules, or the user's own. If `content` is given, set them to it first."""
         commit_id = None
         if content is not None:
             if caller.by_model:
-                raise InvalidRequestError("only a person sets standing rules")
-            _, commit_id = self._write(caller, partial(note_plans.plan_rules, project=project or "", content=content))
-        stored = self._store.load(Scope(caller.user_id, NOTES_AGENT)).notes.get(
-            notes.make_note_id(project or "", notes.RULES_NOTE_NAME)
-        )
-        return RulesResult(project=project, content=stored.content if stored else "", commit_id=commit_id)
+                raise InvalidRequestError("only a person can set standing rules")
+            _, commit_id = self._write(caller, partial(plan_rules, project=project or "", content=content))
+        rules_id = make_note_id(project or "", RULES_NOTE_NAME)
+        rules = self._store.load(_notes_scope(caller)).notes.get(rules_id)
+        return RulesResult(project=project, content=rules.content if rules else "", commit_id=commit_id)
 
-    def delete_old_notes(
-        self, caller: Caller, old: note_plans.NoteRetention, *, dry_run: bool
-    ) -> tuple[int, str | None]:
-        """Delete old notes in one commit. Return how many, and its id."""
-        scope, planner = Scope(caller.user_id, NOTES_AGENT), partial(note_plans.plan_retire, old=old)
-        with self._scopes.locked_index(scope) as catalog:
-            plan = planner(self._scopes.build_write_context(scope, catalog))
+    def delete_old_notes(self, caller: Caller, retention: NoteRetention, *, dry_run: bool) -> tuple[int, str | None]:
+        """Delete old notes in one commit. Return their number, and the commit's id if one was made."""
+        scope = _notes_scope(caller)
+        planner = partial(plan_delete_old_notes, retention=retention)
+        with self._repository.locked_index(scope) as index:
+            plan = planner(self._repository.build_write_context(scope, index))
         if dry_run or plan.is_empty:
             return len(plan.notes), None
         plan, commit_id = self._write(caller, planner)
         return len(plan.notes), commit_id
 
-    def find_project(self, caller: Caller, repository: GitRepository) -> str:
-        """Return the name that a repository's project has, or would get."""
-        return self._plan_project(repository, self._store.load(Scope(caller.user_id, NOTES_AGENT)))[0]
+    def find_project(self, caller: Caller, git_repository: GitRepository) -> str:
+        """Return the name that a git repository's project has or would get, without storing anything."""
+        project, _ = plan_project(git_repository, self._store.load(_notes_scope(caller)).notes, datetime.now(UTC))
+        return project
 
-    def claim_project(self, caller: Caller, repository: GitRepository) -> str:
-        """Return the name of a repository's project, recording it first if it is new."""
-        scope = Scope(caller.user_id, NOTES_AGENT)
-        project, plan = self._plan_project(repository, self._store.load(scope))
+    def claim_project(self, caller: Caller, git_repository: GitRepository) -> str:
+        """Return the name of a git repository's project, and record whatever is new about the repository."""
+        scope = _notes_scope(caller)
+        project, plan = plan_project(git_repository, self._store.load(scope).notes, datetime.now(UTC))
         if plan.is_empty:
             return project
 
         def plan_under_lock(snapshot: Snapshot) -> Plan:
             nonlocal project
-            project, plan = self._plan_project(repository, snapshot)
+            project, plan = plan_project(git_repository, snapshot.notes, datetime.now(UTC))
             return plan
 
         self._store.update(scope, plan_under_lock, actor=caller.actor)
         return project
 
-    def _plan_project(self, repository: GitRepository, snapshot: Snapshot) -> tuple[str, Plan]:
-        return plan_project(repository, snapshot.notes, datetime.now(UTC))
-
     def _write(self, caller: Caller, planner: Callable[[WriteContext], Plan]) -> tuple[Plan, str | None]:
-        return self._scopes.write(Scope(caller.user_id, NOTES_AGENT), planner, actor=caller.actor)
+        return self._repository.write(_notes_scope(caller), planner, actor=caller.actor)
 
-    def _check_type(self, kind: str) -> None:
-        if kind not in self._types:
-            raise InvalidRequestError(f"unknown type of note; use one of {', '.join(self._types)}")
+    def _unknown_type_error(self) -> InvalidRequestError:
+        return InvalidRequestError(f"unknown type of note; use one of {', '.join(self._allowed_types)}")
 
 
 def allowed_note_types(settings: BackendSettings) -> list[str]:
-    """Return the team's types, with the two that this package relies on."""
+    """Return the configured types of note, and always `handoff` and `note`, which this package relies on."""
     return list(dict.fromkeys((*settings.note_types, "handoff", "note")))
+
+
+def _notes_scope(caller: Caller) -> Scope:
+    return Scope(caller.user_id, NOTES_AGENT)

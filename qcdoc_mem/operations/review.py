@@ -1,107 +1,114 @@
-"""What is held for a person to approve or reject."""
+"""Listing, approving and rejecting the items in the review queue."""
 
-import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from qcdoc_mem.erasure.review_items import dismissed
+from qcdoc_mem.erasure.review_items import remove_item_wording
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import PendingItem, Plan
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import NOTES_AGENT, Scope
-from qcdoc_mem.operations import review_plans
+from qcdoc_mem.models.records import NOTES_AGENT, Scope, summary_text
+from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.operations.erase import new_salt
+from qcdoc_mem.operations.review_plans import get_pending_item, plan_approve, plan_reject
 from qcdoc_mem.presenting import to_review_item
 from qcdoc_mem.repository import Repository
-from qcdoc_mem.results import (
-    ApproveResult,
-    Evicted,
-    ReviewItem,
-)
+from qcdoc_mem.results import ApproveResult, Evicted, ReviewItem
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    """An approval or a rejection that has been committed."""
+
+    item: PendingItem
+    """The item as it was under the user's lock."""
+    plan: Plan
+    commit_id: str | None
 
 
 class ReviewOperations:
-    """Every method may be called from any thread."""
+    """The operations on the review queue. It is thread-safe."""
 
-    def __init__(self, scopes: Repository) -> None:
-        self._scopes, self._store = scopes, scopes.store
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._store = repository.store
 
     def list_items(self, user_id: str | None, agent_name: str | None) -> list[ReviewItem]:
-        """Return what waits for review, the oldest first. No user means everyone, and no agent means all."""
+        """Return the pending items, the oldest first. None stands for every user, or for every agent."""
         items = []
         for user in self._store.select_users(user_id):
-            for scope in self._scopes_of(user, agent_name):
-                items += [
-                    to_review_item(held, scope, self._store.load(scope)) for held in self._store.pending_items(scope)
-                ]
+            for scope in self._list_scopes(user, agent_name):
+                for item in self._store.pending_items(scope):
+                    items.append(to_review_item(item, scope, self._store.load(scope)))
         items.sort(key=lambda item: datetime.fromisoformat(item["at"]))
-        return redact_result(items, self._scopes.redact)
+        return redact_result(items, self._repository.redact)
 
     def approve(self, caller: Caller, review_id: str, content: str | None, category: str | None) -> ApproveResult:
-        """Store what waited. If the person has reworded it, remove the model's wording."""
-        scope = self._scope_of(caller, review_id)
-        planner = partial(review_plans.plan_approve, review_id=review_id, content=content, category=category)
-        held, plan, commit_id = self._decide(scope, review_id, planner, caller.actor)
-        stored, *evicted = plan.outcomes
-        proposed = held.fact.content if held.fact else held.summary and held.summary.text
-        if content not in (None, proposed):
-            self._dismiss(scope, held, stored.id)
+        """Store a pending item. If the person has reworded it, also remove the model's wording."""
+        scope = self._find_scope(caller, review_id)
+        planner = partial(plan_approve, review_id=review_id, content=content, category=category)
+        verdict = self._commit_verdict(scope, review_id, planner, caller.actor)
+        outcome, *evictions = verdict.plan.outcomes
+        item = verdict.item
+        proposed_text = item.fact.content if item.fact else summary_text(item.summary)
+        if content is not None and content != proposed_text:
+            self._remove_wording(scope, item, outcome.id)
         return ApproveResult(
-            id=str(stored.id),
-            created=stored.reason != Reason.DUPLICATE,
-            commit_id=commit_id,
-            evicted=[Evicted(id=str(each.id), content=each.content) for each in evicted],
+            id=str(outcome.id),
+            created=outcome.reason != Reason.DUPLICATE,
+            commit_id=verdict.commit_id,
+            evicted=[Evicted(id=str(eviction.id), content=eviction.content) for eviction in evictions],
         )
 
     def reject(self, caller: Caller, review_id: str) -> None:
-        """Drop what waited, and remove its wording."""
-        scope = self._scope_of(caller, review_id)
-        held, _, _ = self._decide(
-            scope, review_id, partial(review_plans.plan_reject, review_id=review_id), caller.actor
-        )
-        self._dismiss(scope, held, None)
+        """Drop a pending item, and remove its wording."""
+        scope = self._find_scope(caller, review_id)
+        verdict = self._commit_verdict(scope, review_id, partial(plan_reject, review_id=review_id), caller.actor)
+        self._remove_wording(scope, verdict.item, stored_id=None)
 
-    def _decide(
+    def _commit_verdict(
         self, scope: Scope, review_id: str, planner: Callable[[WriteContext], Plan], actor: str
-    ) -> tuple[PendingItem, Plan, str | None]:
-        """Commit a verdict. Return the item as it was under the lock, with the plan and its commit's id."""
-        items = []
+    ) -> _Verdict:
+        seen_items = []  # The planner may run more than once, and the last run is the one that counts.
 
-        def plan_verdict(situation: WriteContext) -> Plan:
-            items.append(review_plans.waiting(situation, review_id))
-            return planner(situation)
+        def plan_verdict(context: WriteContext) -> Plan:
+            seen_items.append(get_pending_item(context, review_id))
+            return planner(context)
 
-        plan, commit_id = self._scopes.write(scope, plan_verdict, actor=actor)
-        return items[-1], plan, commit_id
+        plan, commit_id = self._repository.write(scope, plan_verdict, actor=actor)
+        return _Verdict(seen_items[-1], plan, commit_id)
 
-    def _dismiss(self, scope: Scope, held: PendingItem, stored_id: str | None) -> None:
-        if held.note:  # A note comes from a tool, so no receipt or kept turn has its words.
+    def _remove_wording(self, scope: Scope, item: PendingItem, stored_id: str | None) -> None:
+        if item.note:  # A note comes from a tool call, so no receipt or kept turn has its words.
             return
-        change = partial(
-            dismissed,
-            agent_name=scope.agent_name,
-            held=held,
-            stored_id=stored_id,
-            policy=self._scopes.policy(scope.agent_name),
-            salt=secrets.token_hex(8),
-        )
+        policy = self._repository.policy(scope.agent_name)
+        salt = new_salt()
+
+        def remove_wording(user_data: UserData) -> UserData:
+            return remove_item_wording(user_data, scope.agent_name, item, stored_id, policy, salt)
+
         try:
-            self._store.rewrite_user(scope.user_id, change)
+            self._store.rewrite_user(scope.user_id, remove_wording)
         except BackendError as error:
             raise BackendError(
-                f"your decision stands, but the item's words were not removed: {error}; "
-                f"afterwards, run `qcdoc-mem delete {held.id} --erase`"
+                f"your decision was saved, but the item's words were not removed: {error}; "
+                f"afterwards, run `qcdoc-mem delete {item.id} --erase`"
             ) from error
 
-    def _scope_of(self, caller: Caller, review_id: str) -> Scope:
-        """The list shows all of a user's agents, so an id from it needs no agent's name."""
-        scopes = self._scopes_of(caller.user_id, caller.agent_name)
-        holding = (scope for scope in scopes if any(held.id == review_id for held in self._store.pending_items(scope)))
-        return next(holding, caller.scope)
+    def _find_scope(self, caller: Caller, review_id: str) -> Scope:
+        """Return the scope that has an item. The list shows all of a user's agents, so a caller need not name one."""
+        for scope in self._list_scopes(caller.user_id, caller.agent_name):
+            if any(item.id == review_id for item in self._store.pending_items(scope)):
+                return scope
+        return caller.scope
 
-    def _scopes_of(self, user_id: str, agent_name: str | None) -> list[Scope]:
-        names = [agent_name, NOTES_AGENT] if agent_name else self._store.agents(user_id)
-        return [Scope(user_id, name) for name in names]
+    def _list_scopes(self, user_id: str, agent_name: str | None) -> list[Scope]:
+        """Return the scopes of one agent and of the user's notes, or all of the user's scopes if no agent is named."""
+        if agent_name:
+            return [Scope(user_id, agent_name), Scope(user_id, NOTES_AGENT)]
+        return [Scope(user_id, name) for name in self._store.agents(user_id)]

@@ -1,4 +1,4 @@
-"""Plans for a person's verdict on what waits for review."""
+"""The planners for approving and rejecting an item in the review queue."""
 
 from dataclasses import replace
 
@@ -6,89 +6,124 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.changes import NoteChange, Outcome, PendingItem, Plan, QuotedFact
+from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Note, reword_fact
 from qcdoc_mem.operations.fact_plans import plan_edit, refuse_secrets
-from qcdoc_mem.operations.note_plans import existing, placed
+from qcdoc_mem.operations.note_plans import get_editable_note, name_new_note
 
 
-def plan_approve(situation: WriteContext, review_id: str, content: str | None, category: str | None) -> Plan:
-    """Store a held item, with any of the person's own changes. The first outcome has the record's id."""
-    held = waiting(situation, review_id)
-    draft = PlanBuilder(situation, held.thread_id)
-    if held.note:
-        return _store_note(situation, held, replace(held.note, content=content or held.note.content))
-    if content and len(content) > MAX_FACT_CHARS:
+def plan_approve(context: WriteContext, review_id: str, content: str | None, category: str | None) -> Plan:
+    """Plan to store a pending item, with the person's own `content` and `category` if they gave any.
+
+    The first outcome has the id of the stored record. Any others are evictions.
+    """
+    item = get_pending_item(context, review_id)
+    if item.note:
+        plan = _approve_note(context, item, replace(item.note, content=content or item.note.content))
+    elif content and len(content) > MAX_FACT_CHARS:
         raise InvalidRequestError(f"content may have {MAX_FACT_CHARS:,} characters, not {len(content):,}")
-    if held.fact and held.edits:
-        fact, stored = held.fact, situation.snapshot.facts.get(held.fact.id)
-        if stored and stored.updated_at > held.at and content is None:
-            raise InvalidRequestError(f"{fact.id} has been edited since; reject this item, or edit it to say both")
-        plan = plan_edit(situation, fact.id, content or fact.content, category or fact.category, fact.confidence)
-        draft.record_outcome("add", content or fact.content, fact.id)
-        return replace(plan, outcomes=draft.build().outcomes, resolved_review_ids=(review_id,))
-    if held.fact:
-        fact = replace(held.fact, category=category or held.fact.category)
-        _add(situation, draft, held, fact if content in (None, fact.content) else reword_fact(fact, content or ""))
-    elif held.section and held.summary:
-        if not situation.snapshot.summaries_readable:
-            raise InvalidRequestError("the file that holds the summaries is broken; status names it")
-        refuse_secrets(situation, text := content or held.summary.text)
-        draft.set_summary(held.section, replace(held.summary, text=text))
-        draft.record_outcome("summaries", text, held.section)
-    return replace(_with_source(draft.build(), held), resolved_review_ids=(review_id,))
-
-
-def plan_reject(situation: WriteContext, review_id: str) -> Plan:
-    """Drop a held item."""
-    return Plan(resolved_review_ids=(waiting(situation, review_id).id,))
-
-
-def _add(situation: WriteContext, draft: PlanBuilder, held: PendingItem, fact: Fact) -> None:
-    refuse_secrets(situation, fact.content)
-    old = facts_replaced_by(held, situation.snapshot.facts)
-    if newer := [each.id for each in old if each.id not in fact.replaces and each.created_at > fact.created_at]:
-        raise InvalidRequestError(f"what this would replace has given way to the newer {newer[0]}; reject this item")
-    if twin := draft.find_duplicate(fact.content):
-        draft.record_outcome("add", fact.content, twin, Reason.DUPLICATE)
+    elif item.fact and item.edits:
+        plan = _approve_edit(context, item, item.fact, content, category)
+    elif item.fact:
+        plan = _approve_new_fact(context, item, item.fact, content, category)
     else:
-        draft.put_fact(
-            replace(fact, replaces=tuple(dict.fromkeys([*fact.replaces, *(each.id for each in old)]))), "add"
-        )
-        draft.record_outcome("add", fact.content, fact.id)
-    for each in old:
-        if each.id != twin:
-            draft.remove_fact(each, "replace")
-    draft.evict_over_capacity(protected={fact.id})
+        plan = _approve_summary(context, item, content)
+    return replace(plan, resolved_review_ids=(review_id,))
 
 
-def _store_note(situation: WriteContext, held: PendingItem, note: Note) -> Plan:
-    refuse_secrets(situation, note.content)
-    stored = situation.snapshot.notes
-    before = existing(situation, note.id) if held.edits else None
-    if before and before.updated_at > held.at:
-        raise InvalidRequestError(f"{note.id} has been edited since; reject this item")
-    note = note if before else placed(note, situation)
-    if not before and note.id in stored:
-        return Plan(outcomes=(Outcome("note", "", note.id, Reason.DUPLICATE),), resolved_review_ids=(held.id,))
-    change = NoteChange(note.id, "edit" if before else "add", before, note)
-    return Plan(outcomes=(Outcome("note", "", note.id),), resolved_review_ids=(held.id,), notes=(change,))
+def plan_reject(context: WriteContext, review_id: str) -> Plan:
+    """Plan to drop a pending item."""
+    item = get_pending_item(context, review_id)
+    return Plan(resolved_review_ids=(item.id,))
 
 
-def _with_source(plan: Plan, held: PendingItem) -> Plan:
-    """Cite the turn that a doubted fact came from, so that it goes with the fact. Any other was cited when held."""
-    if held.fact is None or held.reason == Reason.AWAITING_REVIEW:
-        return plan
-    source = held.fact
-    stored = [change.after for change in plan.facts if change.after and change.id == source.id]
-    citations = (QuotedFact(fact, source.quote, "", source.thread_id, source.message_id) for fact in stored)
+def get_pending_item(context: WriteContext, review_id: str) -> PendingItem:
+    """Return the item with this id. Raise InvalidRequestError if there is none."""
+    for item in context.load_pending_items():
+        if item.id == review_id:
+            return item
+    shown_id = context.policy.redact(review_id)[:MAX_SHOWN_ID_CHARS]
+    raise InvalidRequestError(f"nothing with the id {shown_id!r} waits for review for this user and agent")
+
+
+def _approve_edit(
+    context: WriteContext, item: PendingItem, proposed: Fact, content: str | None, category: str | None
+) -> Plan:
+    stored = context.snapshot.facts.get(proposed.id)
+    if stored and stored.updated_at > item.at and content is None:
+        raise InvalidRequestError(f"{proposed.id} has been edited since; reject this item, or edit it to say both")
+    content = content or proposed.content
+    plan = plan_edit(context, proposed.id, content, category or proposed.category, proposed.confidence)
+    builder = PlanBuilder(context, item.thread_id)
+    builder.record_outcome("add", content, proposed.id)
+    return replace(plan, outcomes=builder.build().outcomes)
+
+
+def _approve_new_fact(
+    context: WriteContext, item: PendingItem, proposed: Fact, content: str | None, category: str | None
+) -> Plan:
+    fact = replace(proposed, category=category or proposed.category)
+    if content is not None and content != fact.content:
+        fact = reword_fact(fact, content)
+    refuse_secrets(context, fact.content)
+    replaced_facts = facts_replaced_by(item, context.snapshot.facts)
+    for replaced in replaced_facts:
+        if replaced.id not in fact.replaces and replaced.created_at > fact.created_at:
+            raise InvalidRequestError(
+                f"the fact that this item replaces was already replaced by the newer {replaced.id}; reject this item"
+            )
+
+    builder = PlanBuilder(context, item.thread_id)
+    duplicate_id = builder.find_duplicate(fact.content)
+    if duplicate_id:
+        builder.record_outcome("add", fact.content, duplicate_id, Reason.DUPLICATE)
+    else:
+        replaced_ids = [*fact.replaces, *(replaced.id for replaced in replaced_facts)]
+        builder.put_fact(replace(fact, replaces=tuple(dict.fromkeys(replaced_ids))), "add")
+        builder.record_outcome("add", fact.content, fact.id)
+    for replaced in replaced_facts:
+        if replaced.id != duplicate_id:
+            builder.remove_fact(replaced, "replace")
+    builder.evict_over_capacity({fact.id})
+
+    plan = builder.build()
+    if item.reason == Reason.AWAITING_REVIEW:
+        return plan  # Its turn was linked when the item entered the queue.
+    return _cite_source_turn(plan, proposed)
+
+
+def _cite_source_turn(plan: Plan, proposed: Fact) -> Plan:
+    """Cite the turn that a fact came from, so that the turn is hidden if the fact is deleted later."""
+    citations = []
+    for change in plan.facts:
+        if change.after and change.id == proposed.id:
+            citations.append(QuotedFact(change.after, proposed.quote, "", proposed.thread_id, proposed.message_id))
     return replace(plan, citations=tuple(citations))
 
 
-def waiting(situation: WriteContext, review_id: str) -> PendingItem:
-    """Return the item with this id. Raises InvalidRequestError if there is none."""
-    for held in situation.load_pending_items():
-        if held.id == review_id:
-            return held
-    shown = situation.policy.redact(review_id)[:60]
-    raise InvalidRequestError(f"nothing with the id {shown!r} waits for review for this user and agent")
+def _approve_summary(context: WriteContext, item: PendingItem, content: str | None) -> Plan:
+    builder = PlanBuilder(context, item.thread_id)
+    if item.section and item.summary:
+        if not context.snapshot.summaries_readable:
+            raise InvalidRequestError("the file that contains the summaries is broken; status names it")
+        text = content or item.summary.text
+        refuse_secrets(context, text)
+        builder.set_summary(item.section, replace(item.summary, text=text))
+        builder.record_outcome("summaries", text, item.section)
+    return builder.build()
+
+
+def _approve_note(context: WriteContext, item: PendingItem, note: Note) -> Plan:
+    refuse_secrets(context, note.content)
+    if item.edits:
+        before = get_editable_note(context, note.id)
+        if before.updated_at > item.at:
+            raise InvalidRequestError(f"{note.id} has been edited since; reject this item")
+        change = NoteChange(note.id, "edit", before, note)
+    else:
+        note = name_new_note(context, note)
+        if note.id in context.snapshot.notes:
+            return Plan(outcomes=(Outcome("note", "", note.id, Reason.DUPLICATE),))
+        change = NoteChange(note.id, "add", None, note)
+    return Plan(outcomes=(Outcome("note", "", note.id),), notes=(change,))

@@ -1,4 +1,8 @@
-"""Repeating an erasure in the folders that `restore` has set aside. Each of them is a data directory."""
+"""The folders that `restore` has set aside.
+
+A restore keeps the data that it replaces in such a folder, which is a complete data directory. Every erasure is
+repeated there, or the erased text would survive in it.
+"""
 
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -15,13 +19,13 @@ from qcdoc_mem.storage.port import Store
 
 
 class SetAsideFolders:
-    """The folders of one data directory. A database has none."""
+    """The set-aside folders of one data directory. A database has none."""
 
     def __init__(self, settings: BackendSettings) -> None:
         self._settings = settings
 
     def list_folders(self) -> list[Path]:
-        """Return the folders that exist now."""
+        """Return the folders that exist at the moment."""
         if self._settings.database_url:
             return []
         try:
@@ -30,22 +34,26 @@ class SetAsideFolders:
             raise BackendError(f"cannot look for folders that a restore set aside: {error}") from error
 
     def has_erasures_due(self) -> bool:
-        """Tell whether any folder has a forgotten fact whose time has come."""
+        """Tell whether any of the folders has a forgotten fact that is due to be erased."""
         for folder in self.list_folders():
             with suppress(OSError, BackendError):
-                due = erasure_state.read_due_times(DataDir(folder, self._settings.default_user_id), None)
-                if any(at <= datetime.now(UTC) for at in due.values()):
+                due_times = erasure_state.read_due_times(DataDir(folder, self._settings.default_user_id), None)
+                if any(due_at <= datetime.now(UTC) for due_at in due_times.values()):
                     return True
         return False
 
     def run_in_each(self, action: Callable[[Store], list[str]]) -> list[str]:
-        """Run an action on each folder's store, and return its problems. One folder's failure stops no other."""
-        problems: list[str] = []
+        """Open each folder as a store, run an action on it, and return the problems that the actions report.
+
+        A failure in one folder is reported as a problem too, and does not stop the others.
+        """
+        all_problems: list[str] = []
         for folder in self.list_folders():
+            folder_settings = self._settings.model_copy(update={"storage_path": folder})
             try:
-                with closing(open_store(self._settings.model_copy(update={"storage_path": folder}))) as store:
-                    found = action(store)
+                with closing(open_store(folder_settings)) as store:
+                    problems = action(store)
             except (BackendError, InvalidRequestError) as error:
-                found = [f"nothing was erased there, so delete the folder: {error}"]
-            problems += (f"in {folder}, which a restore set aside: {problem}" for problem in found)
-        return problems
+                problems = [f"nothing was erased there, so delete the folder: {error}"]
+            all_problems += [f"in {folder}, which a restore set aside: {problem}" for problem in problems]
+        return all_problems

@@ -1,89 +1,140 @@
-"""Export and import."""
+"""Exporting users' memory, and importing an export or another program's memory.
+
+The `formats.memories` package reads and writes the files. `import_plans.py` decides what an import adds.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.memories.reading import EXPORT, read_path
 from qcdoc_mem.formats.memories.writing import export_text
+from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.operations.audit import AuditLog
-from qcdoc_mem.operations.import_plans import Tally, merged
+from qcdoc_mem.operations.import_plans import ImportReport, merge_import
 from qcdoc_mem.repository import Repository
-from qcdoc_mem.results import (
-    ExportResult,
-    ImportResult,
-    Skipped,
-)
+from qcdoc_mem.results import ExportResult, ImportResult, Skipped
 from qcdoc_mem.storage.keys import new_commit_id
 
-_NOBODY = " "  # No user can have a blank id.
+_UNNAMED_USER = " "
+"""Stands for the user of a file that names none, when there is no default. No real user can have a blank id."""
+_COUNTED_KINDS = ("facts", "summaries", "notes", "rules", "turns", "review", "commits")
 
 
 class TransferOperations:
-    """No user means everyone."""
+    """Export and import, for one user, or for everyone if `user_id` is None."""
 
-    def __init__(self, scopes: Repository, audit: AuditLog) -> None:
-        self._scopes, self._store, self._audit = scopes, scopes.store, audit
+    def __init__(self, repository: Repository, audit: AuditLog) -> None:
+        self._repository = repository
+        self._store = repository.store
+        self._audit = audit
 
     def export(
-        self, write: Callable[[str], object], form: str, user_id: str | None, agent_name: str | None, actor: str
+        self,
+        write: Callable[[str], object],
+        format_name: str,
+        user_id: str | None,
+        agent_name: str | None,
+        actor: str,
     ) -> ExportResult:
-        """Write each user's memory as of one moment."""
+        """Pass the text of an export to `write`, part by part. Each user's memory is as it was at one moment."""
         result = ExportResult(users=0, facts=0, notes=0, problems=[])
 
-        def dossiers() -> Iterator[tuple[str, UserData]]:
+        def load_users() -> Iterator[tuple[str, UserData]]:
             for user in self._store.select_users(user_id):
-                dossier = self._store.load_user_data(user)
+                user_data = self._store.load_user_data(user)
                 if agent_name:
-                    agents = {name: share for name, share in dossier.agents.items() if name == agent_name}
-                    commits = tuple(commit for commit in dossier.commits if commit.agent_name == agent_name)
-                    dossier = replace(dossier, agents=agents, commits=commits)
-                result["problems"] += (f"a file was left out: {problem}" for problem in dossier.problems)
-                if dossier.agents or dossier.commits or dossier.erased_hashes:
-                    self._audit.record(Caller(user, agent_name, actor), "export", "ok")
-                    result["users"] += 1
-                    result["facts"] += sum(len(share.facts) for share in dossier.agents.values())
-                    result["notes"] += sum(len(share.notes) for share in dossier.agents.values())
-                    yield user, dossier
+                    user_data = _only_agent(user_data, agent_name)
+                result["problems"] += [f"a file was left out: {problem}" for problem in user_data.problems]
+                if not (user_data.agents or user_data.commits or user_data.erased_hashes):
+                    continue
+                self._audit.record(Caller(user, agent_name, actor), "export", "ok")
+                result["users"] += 1
+                for agent_data in user_data.agents.values():
+                    result["facts"] += len(agent_data.facts)
+                    result["notes"] += len(agent_data.notes)
+                yield user, user_data
 
-        for piece in export_text(dossiers(), form):
-            write(piece)
+        for text in export_text(load_users(), format_name):
+            write(text)
         return result
 
     def import_path(self, path: Path, user_id: str | None, default_user: str | None, actor: str) -> ImportResult:
-        """Add what a file or folder holds. All of it is read first, and each user is one step."""
-        policy = self._scopes.policy(None)
-        export_policy = replace(policy, secret_scanner=policy.secret_scanner and policy.secret_scanner.for_exports())
-        found = read_path(path, user_id or default_user or _NOBODY, export_policy.redact)
-        if found.kind == EXPORT:
+        """Import a file or a folder. All of it is read first, and then each user is stored in one atomic step.
+
+        Args:
+            path: What to import.
+            user_id: The user to import into. If the source has several users, only this one is imported.
+            default_user: The user to import into if neither `user_id` nor the source names one.
+            actor: Who is recorded in the import's commits.
+        """
+        policy = self._repository.policy(None)
+        export_policy = _policy_for_exports(policy)
+        source = read_path(path, user_id or default_user or _UNNAMED_USER, export_policy.redact)
+        is_export = source.kind == EXPORT
+        if is_export:
             policy = export_policy
-        users, skipped = found.data_by_user(), found.skipped
-        if user_id is not None and users:
-            if user_id not in users and len(users) > 1:
-                raise InvalidRequestError(f"{path} holds several users, and {user_id!r} is not among them")
-            source = user_id if user_id in users else next(iter(users))
-            users, skipped = {user_id: users[source]}, [each for each in skipped if each["user_id"] == source]
-        if _NOBODY in users:
+        data_by_user = source.data_by_user()
+        skipped = source.skipped
+        if user_id is not None and data_by_user:
+            source_user = _choose_source_user(list(data_by_user), user_id, path)
+            data_by_user = {user_id: data_by_user[source_user]}
+            skipped = [record for record in skipped if record["user_id"] == source_user]
+        if _UNNAMED_USER in data_by_user:
             raise InvalidRequestError(f"{path} names no user and strict_user_scope is on, so give a user_id")
-        total, present = Counter[str](), 0
 
-        def stamp(agent_name: str) -> Commit:
-            return Commit(new_commit_id(), datetime.now(UTC), actor, agent_name, None, (), ())
+        added_counts: Counter[str] = Counter()
+        present_count = 0
+        for user, imported in data_by_user.items():
+            report = self._import_user(user, imported, policy, actor, is_export=is_export)
+            added_counts += report.added
+            present_count += report.present
+            skipped += [Skipped(user_id=user, id=record.id, reason=record.reason) for record in report.skipped]
+        return ImportResult(
+            kind=source.kind,
+            users=sorted(data_by_user),
+            added={kind: added_counts[kind] for kind in _COUNTED_KINDS},
+            present=present_count,
+            skipped=skipped,
+        )
 
-        for user, theirs in users.items():
-            tally = Tally()
-            self._store.rewrite_user(
-                user,
-                partial(merged, theirs=theirs, policy=policy, tally=tally, stamp=stamp, is_export=found.kind == EXPORT),
-            )
-            total, present = total + tally.added, present + tally.present
-            skipped += (Skipped(user_id=user, id=key, reason=reason) for key, reason in tally.skipped)
-        added = {kind: total[kind] for kind in ("facts", "summaries", "notes", "rules", "turns", "review", "commits")}
-        return ImportResult(kind=found.kind, users=sorted(users), added=added, present=present, skipped=skipped)
+    def _import_user(
+        self, user_id: str, imported: UserData, policy: Policy, actor: str, *, is_export: bool
+    ) -> ImportReport:
+        report = ImportReport()
+
+        def new_commit(agent_name: str) -> Commit:
+            return Commit(new_commit_id(), datetime.now(UTC), actor, agent_name, thread_id=None, facts=(), summaries=())
+
+        def merge(stored: UserData) -> UserData:
+            return merge_import(stored, imported, policy, report, new_commit, is_export=is_export)
+
+        self._store.rewrite_user(user_id, merge)
+        return report
+
+
+def _only_agent(user_data: UserData, agent_name: str) -> UserData:
+    agents = {name: agent_data for name, agent_data in user_data.agents.items() if name == agent_name}
+    return replace(user_data, agents=agents, commits=tuple(user_data.commits_by(agent_name)))
+
+
+def _policy_for_exports(policy: Policy) -> Policy:
+    """Return a policy whose secret scanner accepts whatever an earlier release may have stored."""
+    if policy.secret_scanner is None:
+        return policy
+    return replace(policy, secret_scanner=policy.secret_scanner.for_exports())
+
+
+def _choose_source_user(source_users: list[str], user_id: str, path: Path) -> str:
+    """Return which of a source's users to import as `user_id`: the one with that id, or else its only user."""
+    if user_id in source_users:
+        return user_id
+    if len(source_users) > 1:
+        raise InvalidRequestError(f"{path} contains several users, and {user_id!r} is not among them")
+    return source_users[0]

@@ -31,7 +31,7 @@ def tell(memory, messages, thread_id="t", **options):
     ],
 )
 def test_a_deleted_fact_stays_deleted_until_it_is_said_anew(opened, model, monkeypatch, fields, resend, hidden_by):
-    monkeypatch.setattr("qcdoc_mem.extraction.job._COMMITS_TO_CONSULT", 1)
+    monkeypatch.setattr("qcdoc_mem.extraction.steps._MAX_RECENT_COMMITS", 1)
     memory = opened(model=model.settings, keep_conversations_days=1)
     said = [user(PARROT, **fields)]
     model.reply = {"add": [FACT]}

@@ -1,0 +1,187 @@
+"""Working out which facts an erasure removes, given the ids that a caller asked for."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from qcdoc_mem.erasure.review_traces import ReviewTraces, find_review_traces
+from qcdoc_mem.gates.evidence import remove_sentences_stating
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.history.lineage import Lineage, fact_versions, find_predecessors
+from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.pending_erasure import find_pending
+from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.user_data import UserData
+
+
+@dataclass(frozen=True, slots=True)
+class ErasureTargets:
+    """The facts of one agent that an erasure removes, and the facts that stay."""
+
+    agent_name: str
+    primary_ids: set[str]
+    """The facts that were asked for, and those that they were merged from."""
+    ids: set[str]
+    """Every fact that is removed: the primary ones, what they replaced, and what they were merged into.
+
+    It is empty if none of the requested ids is known.
+    """
+    versions: list[Fact]
+    """The versions of the facts whose words are removed from all other text."""
+    edited_merges: list[Fact]
+    """The merged facts that are removed although a person has edited them, and may have added something else."""
+    restored: dict[str, Fact]
+    """By id, the facts that had been merged with an erased one, and are stored on their own again."""
+    remaining_facts: dict[str, Mapping[str, Fact]]
+    """The facts that stay, by agent name and then id. This includes the restored ones."""
+    remaining_texts: set[str]
+    """The content of each fact that stays."""
+    review_traces: ReviewTraces
+    pending_hashes: set[ErasedHash]
+    """The hashes of the pending erasures that run as part of this one."""
+    primary_pending_hashes: set[ErasedHash]
+    """Those of `pending_hashes` that were asked for, instead of belonging to a fact that was only replaced."""
+
+    @property
+    def primary_versions(self) -> list[Fact]:
+        """Those of `versions` that belong to a primary fact."""
+        return [fact for fact in self.versions if fact.id in self.primary_ids]
+
+
+def find_targets(
+    user_data: UserData,
+    agent_name: str,
+    requested_ids: Collection[str],
+    policy: Policy,
+    *,
+    spare_restated: bool = False,
+    extra_versions: Sequence[Fact] = (),
+    extra_pending_hashes: Collection[ErasedHash] = (),
+) -> ErasureTargets:
+    """Find the facts that an erasure of `requested_ids` removes.
+
+    Args:
+        user_data: Everything that is stored about the user.
+        agent_name: The agent whose facts are erased.
+        requested_ids: The ids of facts or review items. Unknown ones are ignored.
+        policy: The agent's word lists.
+        spare_restated: Keep the words of a fact that the user has stated again since.
+        extra_versions: Versions of the facts that `user_data` may lack, because they are from another data directory.
+        extra_pending_hashes: The hashes of more pending erasures to run.
+    """
+    agent_data = user_data.agent(agent_name)
+    stored = agent_data.facts
+    commits = user_data.commits_by(agent_name)
+    review_traces = find_review_traces(user_data, agent_name, requested_ids)
+    pending_facts = [item.fact for item in agent_data.pending_items.values() if item.fact]
+    known = [*stored.values(), *fact_versions(commits), *pending_facts, *review_traces.wordings, *extra_versions]
+    known_ids = {fact.id for fact in known}
+
+    merges = Lineage(known)
+    primary_ids = known_ids.intersection(requested_ids)
+    # A source that is stored again, because its merge was undone, is a separate fact.
+    primary_ids |= merges.ancestors(requested_ids) - stored.keys()
+    for requested_id in requested_ids:
+        if find_pending(user_data.erased_hashes, agent_name, [requested_id]):
+            primary_ids.add(requested_id)
+    ids = primary_ids | merges.descendants(primary_ids)
+    replaced_ids = find_predecessors(primary_ids, commits, stored, policy) - ids
+    ids |= replaced_ids
+
+    restored = _find_sources_to_restore(stored, known, ids, policy)
+    remaining = {fact_id: fact for fact_id, fact in stored.items() if fact_id not in ids} | restored
+    remaining_facts = {name: other.facts for name, other in user_data.agents.items()} | {agent_name: remaining}
+
+    versions = [fact for fact in known if fact.id in primary_ids and not _is_undone_merge(fact, remaining)]
+    versions += _without_current_values([fact for fact in known if fact.id in replaced_ids], remaining, policy)
+    if spare_restated:
+        versions = _without_restated(versions, remaining, policy)
+
+    spared_ids = known_ids - {fact.id for fact in versions}
+    pending_hashes = find_pending(user_data.erased_hashes, agent_name, (primary_ids | replaced_ids) - spared_ids)
+    pending_hashes.update(extra_pending_hashes)
+    return ErasureTargets(
+        agent_name=agent_name,
+        primary_ids=primary_ids,
+        ids=ids,
+        versions=versions,
+        edited_merges=_find_edited_merges(stored, ids - primary_ids),
+        restored=restored,
+        remaining_facts=remaining_facts,
+        remaining_texts=_collect_contents(remaining_facts),
+        review_traces=review_traces,
+        pending_hashes=pending_hashes,
+        primary_pending_hashes=find_pending(pending_hashes, agent_name, primary_ids).union(extra_pending_hashes),
+    )
+
+
+def _collect_contents(facts_by_agent: Mapping[str, Mapping[str, Fact]]) -> set[str]:
+    contents: set[str] = set()
+    for facts in facts_by_agent.values():
+        contents.update(fact.content for fact in facts.values())
+    return contents
+
+
+def _find_edited_merges(stored: Mapping[str, Fact], dependent_ids: set[str]) -> list[Fact]:
+    """Return the stored facts among these whose text a person has changed since they were merged."""
+    merged_facts = [stored[fact_id] for fact_id in sorted(stored.keys() & dependent_ids)]
+    return [fact for fact in merged_facts if fact.source != "consolidation"]
+
+
+def _is_undone_merge(fact: Fact, remaining: Mapping[str, Fact]) -> bool:
+    """Tell whether a fact is an unedited merge of facts that all stay, so that it says nothing of its own."""
+    if fact.source != "consolidation" or not fact.merged_from:
+        return False
+    return all(source_id in remaining for source_id in fact.merged_from)
+
+
+def _without_current_values(replaced: Sequence[Fact], remaining: Mapping[str, Fact], policy: Policy) -> list[Fact]:
+    """Leave out the replaced facts that a remaining fact states, as when the user has gone back to an old value."""
+    if not replaced:
+        return []
+    terms: set[str] = set()
+    for fact in replaced:
+        terms.update(policy.analyzer.query_terms(fact.content))
+    related = [fact for fact in remaining.values() if not terms.isdisjoint(policy.analyzer.index_terms(fact.content))]
+    return _not_stated_by(replaced, related, policy)
+
+
+def _without_restated(versions: Sequence[Fact], remaining: Mapping[str, Fact], policy: Policy) -> list[Fact]:
+    """Leave out the versions that a newer remaining fact states."""
+    if not versions:
+        return []
+    last_stated_at = max(fact.as_of for fact in versions)
+    newer = [fact for fact in remaining.values() if fact.as_of > last_stated_at]
+    return _not_stated_by(versions, newer, policy)
+
+
+def _not_stated_by(facts: Sequence[Fact], others: Sequence[Fact], policy: Policy) -> list[Fact]:
+    text = "\n".join(other.content for other in others)
+    return [fact for fact in facts if not _states(text, fact, policy)]
+
+
+def _states(text: str, fact: Fact, policy: Policy) -> bool:
+    return remove_sentences_stating(text, [fact.content], policy.lexicon) != text
+
+
+def _find_sources_to_restore(
+    stored: Mapping[str, Fact], known: Sequence[Fact], erased_ids: set[str], policy: Policy
+) -> dict[str, Fact]:
+    """Return the last version of each fact that is not erased, but exists only inside a merged fact that is."""
+    latest_versions = {fact.id: fact for fact in reversed(known)}
+    restored = {}
+    for merged_id in erased_ids & stored.keys():
+        merged = stored[merged_id]
+        source_ids = list(merged.merged_from)
+        visited_ids = set()
+        while source_ids:
+            source_id = source_ids.pop()
+            source = latest_versions.get(source_id)
+            if source is None or source_id in visited_ids or source_id in stored:
+                continue
+            visited_ids.add(source_id)
+            if source_id in erased_ids:
+                source_ids += source.merged_from
+            # A person may have edited the source out of the merged text.
+            elif merged.source == "consolidation" or _states(merged.content, source, policy):
+                restored[source_id] = source
+    return restored
