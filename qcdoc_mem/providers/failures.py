@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from http import HTTPStatus
 
 from qcdoc_mem.concurrency.deadline import Deadline
 from qcdoc_mem.providers.endpoint import KEY_VARIABLE
@@ -22,13 +21,14 @@ _TOO_LONG_PHRASES = (
 )  # fmt: skip
 _NO_CREDIT_PHRASES = ("insufficient_quota", "exceeded your current quota", "insufficient balance", "credit balance")
 _FORMAT_PHRASES = ("format", "schema", "json", "tool", "function", "grammar", "structured", "output_config")
-_FORMAT_REFUSAL_STATUSES = (
-    HTTPStatus.BAD_REQUEST,
-    HTTPStatus.NOT_FOUND,
-    HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-    HTTPStatus.NOT_IMPLEMENTED,
-)
+
+_UNAUTHORIZED = 401
+_PAYMENT_REQUIRED = 402
+_FORBIDDEN = 403
+_NOT_FOUND = 404
+_CONTENT_TOO_LARGE = 413
+_FIRST_SERVER_ERROR = 500
+_FORMAT_REFUSAL_STATUSES = (400, 404, 415, 422, 501)
 
 
 def misconfigured_error(problem: str) -> ModelError:
@@ -59,7 +59,7 @@ def to_model_error(error: Exception, description: str) -> ModelError:
         return _setup_error(f"the provider refused the API key; check {KEY_VARIABLE} ({description})")
     if _is_out_of_credit(error, description):
         return _setup_error(f"the provider's account is out of credit ({description})")
-    if status == HTTPStatus.NOT_FOUND:
+    if status == _NOT_FOUND:
         return _setup_error(
             f"the provider has no such model or address; check the model's name and base_url ({description})"
         )
@@ -84,13 +84,13 @@ def _setup_error(message: str) -> ModelError:
 
 def _is_key_refused(error: Exception, description: str) -> bool:
     status = _http_status(error)
-    if status == HTTPStatus.FORBIDDEN:
+    if status == _FORBIDDEN:
         return "moderation" not in description.lower()  # A moderation filter refuses one text, and not the key.
-    return status == HTTPStatus.UNAUTHORIZED
+    return status == _UNAUTHORIZED
 
 
 def _is_out_of_credit(error: Exception, description: str) -> bool:
-    if _http_status(error) == HTTPStatus.PAYMENT_REQUIRED:
+    if _http_status(error) == _PAYMENT_REQUIRED:
         return True
     # A quota that comes with a time to retry is only a rate limit.
     return _mentions_any(description, _NO_CREDIT_PHRASES) and not _retry_after_seconds(error)
@@ -99,7 +99,7 @@ def _is_out_of_credit(error: Exception, description: str) -> bool:
 def _is_prompt_too_long(error: Exception, description: str) -> bool:
     return (
         type(error).__name__.endswith("ContextOverflowError")
-        or _http_status(error) == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+        or _http_status(error) == _CONTENT_TOO_LARGE
         or _mentions_any(description, _TOO_LONG_PHRASES)
     )
 
@@ -109,7 +109,7 @@ def _may_be_billed(error: Exception) -> bool:
     status = _http_status(error)
     if status is None:
         return "Connect" not in type(error).__name__
-    return status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return status >= _FIRST_SERVER_ERROR
 
 
 def _http_status(error: Exception) -> int | None:
