@@ -1,21 +1,24 @@
-"""How far apart two spellings are. rapidfuzz loads on first use, since reading memory does not need it."""
+"""Measures of how far apart two spellings are.
+
+rapidfuzz is imported on first use, because reading memory does not need it.
+"""
 
 from functools import cache
 from typing import Any
 
 
 @cache
-def _metrics() -> Any:
+def _load_metrics() -> Any:
     from rapidfuzz import distance
 
     return distance
 
 
-def count_typos(one: str, other: str) -> int:
-    """Count the insertions, deletions, changes and swaps of neighbours that turn one word into the other."""
-    return int(_metrics().OSA.distance(one, other))
+def count_typos(first: str, second: str) -> int:
+    """Count the insertions, deletions, changes and swaps of neighbouring letters that turn one word into the other."""
+    return int(_load_metrics().OSA.distance(first, second))
 
 
-def common_prefix_length(one: str, other: str) -> int:
+def common_prefix_length(first: str, second: str) -> int:
     """Count the characters with which both words begin."""
-    return int(_metrics().Prefix.similarity(one, other))
+    return int(_load_metrics().Prefix.similarity(first, second))

@@ -1,25 +1,45 @@
-"""Turning an entry of a rules pattern file into one regular expression, with each `$term` filled in."""
+"""Turns an entry of a `rules` pattern file into one regular expression.
+
+An entry is a pattern or a list of alternatives. `$name` stands for the entry of that name in the file's `terms`.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 NEVER_MATCHES = "(?!)"
-_TERM = re.compile(r"\$([a-z_]+)")
-_LAYOUT = re.compile(r"\s+\|\s+")
+"""A regular expression that matches no text."""
+
+_TERM_REFERENCE = re.compile(r"\$([a-z_]+)")
+# White space around a `|` is only there to make the file readable.
+_SPACED_ALTERNATION = re.compile(r"\s+\|\s+")
 
 
 def expand_terms(
-    source: str | Sequence[str] | None, terms: Mapping[str, Any], language: str, within: tuple[str, ...] = ()
+    source: str | Sequence[str] | None,
+    terms: Mapping[str, Any],
+    language: str,
+    enclosing_terms: tuple[str, ...] = (),
 ) -> str:
-    """Return the expression, which is empty for a missing entry. Raises ValueError, naming the language and fault."""
+    """Return the entry as one regular expression, with each `$term` filled in. A missing entry gives an empty string.
 
-    def term(found: re.Match[str]) -> str:
-        if found[1] not in terms or found[1] in within:
-            raise ValueError(f"rule patterns for {language!r}: the term {found[0]} is unknown or contains itself")
-        return f"(?:{expand_terms(terms[found[1]], terms, language, (*within, found[1]))})"
+    With the term `pet: cat | dog`, the entry `my $pet` becomes `my (?:cat|dog)`. `enclosing_terms` are the terms that
+    are being expanded around this entry. Raises ValueError, which names the language and the problem.
+    """
 
-    patterns = [source] if isinstance(source, str | Mapping) else source or ()
-    if not all(isinstance(pattern, str) for pattern in patterns):
-        raise ValueError(f"rule patterns for {language!r}: quote any pattern that holds ': ' in {source!r:.120}")
-    return _TERM.sub(term, _LAYOUT.sub("|", " | ".join(patterns).strip()))
+    def expand_reference(reference: re.Match[str]) -> str:
+        name = reference[1]
+        if name not in terms or name in enclosing_terms:
+            raise ValueError(f"rule patterns for {language!r}: the term {reference[0]} is unknown or contains itself")
+        expression = expand_terms(terms[name], terms, language, (*enclosing_terms, name))
+        return f"(?:{expression})"
+
+    # YAML reads an unquoted pattern that contains ": " as a mapping.
+    patterns = [source] if isinstance(source, str | Mapping) else source
+    if not patterns:
+        return ""
+    for pattern in patterns:
+        if not isinstance(pattern, str):
+            raise ValueError(f"rule patterns for {language!r}: quote any pattern that contains ': ' in {source!r:.120}")
+    alternatives = _SPACED_ALTERNATION.sub("|", " | ".join(patterns).strip())
+    return _TERM_REFERENCE.sub(expand_reference, alternatives)

@@ -1,4 +1,4 @@
-"""The stretch of time that a query names: "in May 2023", "yesterday", "three weeks ago", 上个月."""
+"""Finds the period of time that a query names, such as "in May 2023", "yesterday", "three weeks ago" or 上个月."""
 
 import re
 from collections.abc import Mapping
@@ -12,91 +12,171 @@ from dateutil.relativedelta import relativedelta
 
 from qcdoc_mem.text.words import fold, split_words
 
+_LATIN_WORD = re.compile("[a-z]+")
+_UNITS_SMALLEST_FIRST = ("day", "week", "month", "year")
+_ONE_DAY = timedelta(days=1)
+
 
 class Period(NamedTuple):
-    """From `start` until just before `end`."""
+    """The time from `start` until just before `end`."""
 
     start: datetime
     end: datetime
     relative_words: str
-    """The query's words for it, if they would mean another time in a stored text, as "yesterday" does."""
+    """The query's words for the period, if they would mean another time in a stored text, as "yesterday" does."""
     is_over: bool
+    """Whether the period ended before today."""
 
 
-_LETTERS = re.compile("[a-z]+")
-_UNITS = ("day", "week", "month", "year")
+class _DayRange(NamedTuple):
+    """The days from `start` until the day before `end`."""
+
+    start: date
+    end: date
 
 
 class PeriodParser:
-    """The `periods` patterns and the `calendar` words of `prompts/patterns/search`. `en.yaml` names their groups."""
+    """Reads periods with the `periods` patterns and the `calendar` words of `prompts/patterns/search`.
+
+    `en.yaml` in that folder explains the groups that a pattern may have.
+    """
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
-        self._words: dict[str, dict[str, str]] = {}
+        # For each kind of calendar word, such as "month", the value of each word: {"month": {"may": "5"}}.
+        self._calendar: dict[str, dict[str, str]] = {}
+        self._pattern_sources: list[str] = []
         for language in patterns.values():
-            for kind, table in language.get("calendar", {}).items():
-                self._words.setdefault(kind, {}).update(
-                    (word, value) for value, listed in table.items() for word in listed.split()
-                )
-        self._sources = [each for language in patterns.values() for each in language.get("periods", ())]
-        cues = {word.replace("_", " ") for kind, table in self._words.items() if kind != "count" for word in table}
-        self._spaced_cues = {cue.rpartition(" ")[2] for cue in cues}
-        self._unspaced_cues = [cue for cue in cues if not cue.isascii()]
+            self._add_calendar_words(language.get("calendar", {}))
+            self._pattern_sources.extend(language.get("periods", ()))
+
+        # A query with no digit and none of these cues cannot name a period, so the patterns are not needed for it.
+        self._spaced_cues: set[str] = set()
+        self._unspaced_cues: set[str] = set()
+        for kind, words in self._calendar.items():
+            if kind != "count":
+                for word in words:
+                    self._add_cue(word.replace("_", " "))
+
+    def _add_calendar_words(self, calendar: Mapping[str, Mapping[str, str]]) -> None:
+        for kind, words_by_value in calendar.items():
+            values_by_word = self._calendar.setdefault(kind, {})
+            for value, words in words_by_value.items():
+                for word in words.split():
+                    values_by_word[word] = value
+
+    def _add_cue(self, phrase: str) -> None:
+        last_word = phrase.split(" ")[-1]
+        self._spaced_cues.add(last_word)
+        if not phrase.isascii():
+            self._unspaced_cues.add(phrase)
 
     @cached_property
     def patterns(self) -> list[regex.Pattern[str]]:
-        """Compiling them is slow, and few queries need it."""
-        return list(map(self._compile, self._sources))
+        """The compiled patterns. They are compiled on first use, because that is slow and few queries need them."""
+        return [self._compile(source) for source in self._pattern_sources]
 
     def find_period(self, query: str, today: date) -> Period | None:
-        """Return the period of the first pattern that matches. A date with no year is the last one that has begun."""
+        """Return the period that the first matching pattern gives, or None.
+
+        A date without a year means the latest such date that has begun.
+        """
         text = fold(query)
-        cued = not self._spaced_cues.isdisjoint(_LETTERS.findall(text)) or any(
-            cue in text for cue in self._unspaced_cues
-        )
-        for pattern in self.patterns if cued or any(map(str.isdigit, text)) else ():
-            if found := pattern.search(text):
+        if not self._may_name_a_period(text):
+            return None
+        for pattern in self.patterns:
+            match = pattern.search(text)
+            if match:
+                # An impossible date, such as 31 February, is left to the next pattern.
                 with suppress(ValueError, OverflowError, KeyError):
-                    groups = {key: value for key, value in found.groupdict().items() if value}
-                    start, end = (datetime.combine(day, time(), UTC) for day in self._read(groups, today))
-                    is_relative = groups.keys() & {"recent", "unit"} and split_words(text) != split_words(found[0])
-                    return Period(start, end, found[0] if is_relative else "", end.date() <= today)
+                    return self._build_period(match, text, today)
         return None
 
-    def _compile(self, source: str) -> regex.Pattern[str]:
-        def listed(found: regex.Match[str]) -> str:
-            forms = sorted(self._words.get(found[1], ["(?!)"]), key=len, reverse=True)
-            return f"(?P<{found[1]}>{'|'.join(regex.escape(word).replace('_', ' ') for word in forms)})"
+    def _may_name_a_period(self, text: str) -> bool:
+        if not self._spaced_cues.isdisjoint(_LATIN_WORD.findall(text)):
+            return True
+        return any(cue in text for cue in self._unspaced_cues) or any(map(str.isdigit, text))
 
-        expanded = regex.sub(r"\$([a-z]+)", listed, source)
+    def _compile(self, source: str) -> regex.Pattern[str]:
+        expanded = regex.sub(r"\$([a-z]+)", self._expand_calendar_reference, source)
         return regex.compile(rf"(?<![a-z\d])(?:{expanded})(?![a-z\d])")
 
-    def _read(self, groups: Mapping[str, str], today: date) -> tuple[date, date]:
-        parts = {kind: self._words.get(kind, {}).get(word.replace(" ", "_"), word) for kind, word in groups.items()}
-        if "weekday" in parts:
-            day = today - timedelta(days=(today.isoweekday() - int(parts["weekday"]) - 1) % 7 + 1)
-            return day, day + timedelta(days=1)
-        if "recent" in parts:
-            parts["count"], parts["unit"] = parts["recent"].split()
-        if "unit" in parts:
-            unit, count = parts["unit"], int(parts.get("count", 1))
-            if "past" in parts:
-                return today - _length(unit, count), today + timedelta(days=1)
-            first = _start_of(unit, today - _length(unit, count))
-            return first, first + _length(unit, 1)
-        unit = next(unit for unit in _UNITS if unit in parts)
-        first = date(int(parts.get("year", today.year)), int(parts.get("month", 1)), int(parts.get("day", 1)))
-        first = first - _length("year", 1) if "year" not in parts and first > today else first
-        return first, first + _length(unit, 1)
+    def _expand_calendar_reference(self, reference: regex.Match[str]) -> str:
+        """Turn `$month` into a group of that name which matches any word for a month, trying the longest first."""
+        kind = reference[1]
+        words = sorted(self._calendar.get(kind, ["(?!)"]), key=len, reverse=True)
+        alternatives = "|".join(regex.escape(word).replace("_", " ") for word in words)
+        return f"(?P<{kind}>{alternatives})"
+
+    def _build_period(self, match: regex.Match[str], text: str, today: date) -> Period:
+        parts: dict[str, str] = {}
+        for kind, word in match.groupdict().items():
+            if word:
+                values_by_word = self._calendar.get(kind, {})
+                parts[kind] = values_by_word.get(word.replace(" ", "_"), word)
+
+        relative_words = ""
+        is_relative = "recent" in parts or "unit" in parts
+        if is_relative and split_words(text) != split_words(match[0]):
+            relative_words = match[0]
+
+        days = _resolve_days(parts, today)
+        start = datetime.combine(days.start, time(), UTC)
+        end = datetime.combine(days.end, time(), UTC)
+        return Period(start, end, relative_words, is_over=days.end <= today)
 
 
-def _length(unit: str, count: int) -> relativedelta:
-    days, weeks, months, years = (count * (unit == each) for each in _UNITS)
-    return relativedelta(days=days, weeks=weeks, months=months, years=years)
+def _resolve_days(parts: Mapping[str, str], today: date) -> _DayRange:
+    """Return the days that the values of a pattern's groups stand for."""
+    if "weekday" in parts:
+        # "On Monday" is the last Monday before today, so it is between one and seven days ago.
+        days_ago = (today.isoweekday() - int(parts["weekday"]) - 1) % 7 + 1
+        day = today - timedelta(days=days_ago)
+        return _DayRange(day, day + _ONE_DAY)
+    if "recent" in parts:
+        # The value of "last week" is "1 week".
+        count, unit = parts["recent"].split()
+        return _count_back(today, int(count), unit, until_today="past" in parts)
+    if "unit" in parts:
+        return _count_back(today, int(parts.get("count", 1)), parts["unit"], until_today="past" in parts)
+    return _resolve_date(parts, today)
+
+
+def _count_back(today: date, count: int, unit: str, *, until_today: bool) -> _DayRange:
+    """Return the calendar week of "two weeks ago", or with `until_today` all the days of "the past two weeks"."""
+    earlier_day = today - _duration(count, unit)
+    if until_today:
+        return _DayRange(earlier_day, today + _ONE_DAY)
+    start = _start_of(unit, earlier_day)
+    return _DayRange(start, start + _duration(1, unit))
+
+
+def _resolve_date(parts: Mapping[str, str], today: date) -> _DayRange:
+    """Return the day, month or year of a date such as "5 May", "May 2023" or "2023"."""
+    smallest_unit = next(unit for unit in _UNITS_SMALLEST_FIRST if unit in parts)
+    start = date(int(parts.get("year", today.year)), int(parts.get("month", 1)), int(parts.get("day", 1)))
+    if "year" not in parts and start > today:
+        start -= _duration(1, "year")
+    return _DayRange(start, start + _duration(1, smallest_unit))
+
+
+def _duration(count: int, unit: str) -> relativedelta:
+    if unit == "day":
+        return relativedelta(days=count)
+    if unit == "week":
+        return relativedelta(weeks=count)
+    if unit == "month":
+        return relativedelta(months=count)
+    if unit == "year":
+        return relativedelta(years=count)
+    return relativedelta()
 
 
 def _start_of(unit: str, day: date) -> date:
-    return {
-        "week": day - timedelta(days=day.weekday()),
-        "month": day.replace(day=1),
-        "year": day.replace(month=1, day=1),
-    }.get(unit, day)
+    """Return the first day of the week, month or year that contains `day`. A week starts on Monday."""
+    if unit == "week":
+        return day - timedelta(days=day.weekday())
+    if unit == "month":
+        return day.replace(day=1)
+    if unit == "year":
+        return day.replace(month=1, day=1)
+    return day

@@ -1,60 +1,76 @@
-"""Moments in time, read leniently and written one way."""
+"""Parses times in many formats, and writes them in one."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from qcdoc_mem.text.words import quote_if_safe
 
-_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
-_YEAR, _MONTH_NAME = re.compile(r"\b\d{4}\b"), re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
-_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
-_MILLISECONDS_FROM = 1e11
-_LAST_YEAR = 9000  # Leaves room to add a validity window.
+_YEAR_FIRST_DATE = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
+_YEAR = re.compile(r"\b\d{4}\b")
+_MONTH_NAME = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+_UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+_MAX_UNIX_SECONDS = 1e11  # A larger Unix time is taken to be in milliseconds.
+_YEAR_LIMIT = 9000  # This leaves room to add a validity window to any accepted time.
 
 
 def parse_time(value: object) -> datetime:
-    """Return a UTC time from a datetime, a date, a Unix time or unambiguous text. No zone means UTC.
+    """Return the time in UTC for a datetime, a date, a Unix time or unambiguous text. No time zone means UTC.
 
-    Raises ValueError otherwise; `01/02/2024` is refused rather than guessed.
+    Raises ValueError for anything else. `01/02/2024` is refused, because its day and month could be either way round.
     """
     return parse_local_time(value).astimezone(UTC)
 
 
 def parse_local_time(value: object) -> datetime:
-    """Like `read_time`, but keep the offset, which decides what day "tomorrow" is."""
+    """Parse a time as `parse_time` does, but keep its UTC offset, which decides what day "tomorrow" is."""
     try:
-        moment = _parse(value)
-        moment = moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
-        if not 1 < moment.year < _LAST_YEAR:
+        moment = _to_datetime(value)
+        offset = moment.utcoffset() or timedelta()
+        moment = moment.replace(tzinfo=timezone(offset))
+        if not 1 < moment.year < _YEAR_LIMIT:
             raise ValueError(moment.year)
     except (ValueError, OverflowError, OSError):
-        raise ValueError(
-            f"{quote_if_safe(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
-        ) from None
+        message = f"{quote_if_safe(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
+        raise ValueError(message) from None
     return moment
 
 
-def _parse(value: object) -> datetime:
+def format_time(moment: datetime) -> str:
+    """Return the time as ISO 8601 in UTC, ending in `Z`."""
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def _to_datetime(value: object) -> datetime:
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day, tzinfo=UTC)
-    if isinstance(value, str) and _EPOCH.fullmatch(value.strip()):
-        value = float(value)
+    if isinstance(value, str) and _UNIX_TIME.fullmatch(value.strip()):
+        return _from_unix_time(float(value))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return datetime.fromtimestamp(value / 1000 if value > _MILLISECONDS_FROM else value, UTC)
-    text = str(value).strip()
+        return _from_unix_time(value)
+    return _from_text(str(value).strip())
+
+
+def _from_unix_time(value: float) -> datetime:
+    seconds = value / 1000 if value > _MAX_UNIX_SECONDS else value
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _from_text(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        if not (_YEAR_FIRST.match(text) or (_YEAR.search(text) and _MONTH_NAME.search(text))):
+        if not _is_unambiguous_date(text):
             raise
     from dateutil import parser
 
-    # A zone's abbreviation is ambiguous, so only a numeric offset counts.
-    return parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=lambda _, offset: offset or 0)
+    # The abbreviation of a time zone is ambiguous, so only a numeric offset counts.
+    return parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=lambda _name, offset: offset or 0)
 
 
-def format_time(moment: datetime) -> str:
-    """Return ISO 8601 in UTC, ending in `Z`."""
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+def _is_unambiguous_date(text: str) -> bool:
+    """Tell whether a date starts with its year, or has a year and the name of a month."""
+    if _YEAR_FIRST_DATE.match(text):
+        return True
+    return bool(_YEAR.search(text) and _MONTH_NAME.search(text))
