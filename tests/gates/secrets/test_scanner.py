@@ -1,4 +1,4 @@
-"""The secret guard. Every secret here is generated when the tests run."""
+"""The secret scanner. Every secret here is generated when the tests run."""
 
 import base64
 import json
@@ -10,84 +10,97 @@ import pytest
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
 
-GUARD = SecretScanner()
+SCANNER = SecretScanner()
 RANDOM = random.Random(1)
 DASHES = "-" * 5
 
 
-def made_up(length, alphabet=string.ascii_letters + string.digits):
+def random_text(length, alphabet=string.ascii_letters + string.digits):
     return "".join(RANDOM.choices(alphabet, k=length))
 
 
-def digits(length):
-    return made_up(length, string.digits)
+def random_digits(length):
+    return random_text(length, string.digits)
 
 
-def card(prefix, length):
-    body = prefix + digits(length - len(prefix) - 1)
-    total = sum(sum(divmod(int(digit) * (2 - place % 2), 10)) for place, digit in enumerate(reversed(body)))
+def make_card_number(prefix, length):
+    body = prefix + random_digits(length - len(prefix) - 1)
+    total = 0
+    for place, digit in enumerate(reversed(body)):
+        weight = 2 if place % 2 == 0 else 1
+        tens, ones = divmod(int(digit) * weight, 10)
+        total += tens + ones
     return body + str(-total % 10)
 
 
-def grouped(number, separator):
+def in_groups_of_four(number, separator):
     return separator.join(number[start : start + 4] for start in range(0, len(number), 4))
 
 
-def mainland_id():
-    body = f"11010119900307{digits(3)}"
+def make_mainland_china_id():
+    body = f"11010119900307{random_digits(3)}"
     weights = (7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)
-    return body + "10X98765432"[sum(int(digit) * weight for digit, weight in zip(body, weights, strict=True)) % 11]
+    total = sum(int(digit) * weight for digit, weight in zip(body, weights, strict=True))
+    return body + "10X98765432"[total % 11]
 
 
-def taiwan_id():
-    body = f"1{digits(7)}"
-    return f"A{body}{-(1 + sum(int(digit) * (8 - place) for place, digit in enumerate(body))) % 10}"
+def make_taiwan_id():
+    body = f"1{random_digits(7)}"
+    total = 1 + sum(int(digit) * (8 - place) for place, digit in enumerate(body))
+    return f"A{body}{-total % 10}"
 
 
-def jwt():
-    parts = (json.dumps(part).encode() for part in ({"alg": "HS256"}, {"sub": made_up(8)}))
-    return ".".join([*(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts), made_up(43)])
+def make_jwt():
+    parts = []
+    for part in ({"alg": "HS256"}, {"sub": random_text(8)}):
+        parts.append(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("="))
+    parts.append(random_text(43))
+    return ".".join(parts)
 
 
-def key_block(end=True, newline="\n"):
-    lines = [f"{DASHES}BEGIN EC PRIVATE KEY{DASHES}", made_up(64), made_up(64), f"{made_up(6)}=="]
-    return newline.join(lines + [f"{DASHES}END EC PRIVATE KEY{DASHES}"] * end)
+def make_private_key(terminated=True, newline="\n"):
+    lines = [f"{DASHES}BEGIN EC PRIVATE KEY{DASHES}", random_text(64), random_text(64), f"{random_text(6)}=="]
+    if terminated:
+        lines.append(f"{DASHES}END EC PRIVATE KEY{DASHES}")
+    return newline.join(lines)
 
 
-SHAPES = {
+MAKE_SECRETS_BY_KIND = {
     "API key": lambda: [
-        *(prefix + made_up(40) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "hf_", "glpat-", "AIza")),
-        "sk-" + made_up(32, "0123456789abcdef"),
-        "sk_live_" + made_up(24),
-        "AKIA" + made_up(16, string.ascii_uppercase + "234567"),
-        f"xoxb-{digits(12)}-{digits(12)}-{made_up(24)}",
-        f"{digits(10)}:AA{made_up(33)}",
+        *(prefix + random_text(40) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "hf_", "glpat-", "AIza")),
+        "sk-" + random_text(32, "0123456789abcdef"),
+        "sk_live_" + random_text(24),
+        "AKIA" + random_text(16, string.ascii_uppercase + "234567"),
+        f"xoxb-{random_digits(12)}-{random_digits(12)}-{random_text(24)}",
+        f"{random_digits(10)}:AA{random_text(33)}",
     ],
-    "access token": lambda: [jwt()],
-    "private key": lambda: [key_block(), key_block(newline="\\n"), key_block(newline=" ")],
+    "access token": lambda: [make_jwt()],
+    "private key": lambda: [make_private_key(), make_private_key(newline="\\n"), make_private_key(newline=" ")],
     "card number": lambda: [
-        card("4", 16),
-        card("37", 15),
-        card("62", 19),
-        grouped(card("51", 16), " "),
-        grouped(card("4", 16), "-"),
-        grouped(card("62", 19), " "),
-        "".join(chr(ord(digit) + 0xFEE0) for digit in card("4", 16)),
+        make_card_number("4", 16),
+        make_card_number("37", 15),
+        make_card_number("62", 19),
+        in_groups_of_four(make_card_number("51", 16), " "),
+        in_groups_of_four(make_card_number("4", 16), "-"),
+        in_groups_of_four(make_card_number("62", 19), " "),
+        "".join(chr(ord(digit) + 0xFEE0) for digit in make_card_number("4", 16)),
     ],
-    "national id": lambda: [mainland_id(), taiwan_id()],
+    "national id": lambda: [make_mainland_china_id(), make_taiwan_id()],
 }
 
 
-@pytest.mark.parametrize("kind", SHAPES)
-@pytest.mark.parametrize("frame", ["{}", "Use {} for staging.", "我的是{}请记住", '{{"value": "{}"}}', "({})", "x={}"])
-def test_a_secret_is_known_by_its_shape_wherever_it_stands(kind, frame):
-    for secret in SHAPES[kind]():
-        assert GUARD.find_secret_kind(frame.format(secret)) == kind
-        assert GUARD.redact(frame.format(secret)) == frame.format("[redacted]")
+@pytest.mark.parametrize("kind", MAKE_SECRETS_BY_KIND)
+@pytest.mark.parametrize(
+    "template", ["{}", "Use {} for staging.", "我的是{}请记住", '{{"value": "{}"}}', "({})", "x={}"]
+)
+def test_a_secret_is_found_by_its_shape_wherever_it_is(kind, template):
+    for secret in MAKE_SECRETS_BY_KIND[kind]():
+        assert SCANNER.find_secret_kind(template.format(secret)) == kind
+        assert SCANNER.redact(template.format(secret)) == template.format("[redacted]")
 
 
 @pytest.mark.parametrize(
-    "frame",
+    "template",
     [
         "password={}",
         "DB_PASSWORD = '{}'",
@@ -127,44 +140,46 @@ def test_a_secret_is_known_by_its_shape_wherever_it_stands(kind, frame):
         "Authorization: Basic {}",
     ],
 )
-def test_a_labelled_value_is_redacted_and_the_rest_is_kept(frame):
+def test_a_labelled_value_is_redacted_and_the_rest_is_kept(template):
     for _ in range(20):
-        text = frame.format(f"{made_up(9)}7{made_up(9)}q")
-        assert GUARD.find_secret_kind(text)
-        assert GUARD.redact(text) == frame.format("[redacted]")
+        text = template.format(f"{random_text(9)}7{random_text(9)}q")
+        assert SCANNER.find_secret_kind(text)
+        assert SCANNER.redact(text) == template.format("[redacted]")
 
 
-@pytest.mark.parametrize("frame", ["password={}", "password: {}", "my password is {}.", 'the passphrase is "{}"'])
-def test_a_password_of_plain_letters_is_found(frame):
-    assert GUARD.redact(frame.format(made_up(8, "bcdfgz") + "o")) == frame.format("[redacted]")
+@pytest.mark.parametrize("template", ["password={}", "password: {}", "my password is {}.", 'the passphrase is "{}"'])
+def test_a_password_of_plain_letters_is_found(template):
+    assert SCANNER.redact(template.format(random_text(8, "bcdfgz") + "o")) == template.format("[redacted]")
 
 
 @pytest.mark.parametrize("symbol", "!@#$%^&*()[]{}<>;,.?/'")
-def test_a_password_goes_whole_whatever_symbol_it_holds(symbol):
-    secret = f"{made_up(4, string.ascii_lowercase)}{symbol}{made_up(4, string.ascii_lowercase)}4"
-    assert GUARD.redact(f"my password is {secret} now") == "my password is [redacted] now"
+def test_a_password_is_redacted_whole_whatever_symbol_it_contains(symbol):
+    secret = f"{random_text(4, string.ascii_lowercase)}{symbol}{random_text(4, string.ascii_lowercase)}4"
+    assert SCANNER.redact(f"my password is {secret} now") == "my password is [redacted] now"
 
 
 def test_a_pin_is_found_only_when_it_is_stated():
-    assert GUARD.find_secret_kind(f"My PIN is {digits(4)}") == "PIN"
-    assert GUARD.find_secret_kind(f"银行卡密码是{digits(6)}") == "password"
-    assert GUARD.find_secret_kind("Solder pin 1024 last") is None
+    assert SCANNER.find_secret_kind(f"My PIN is {random_digits(4)}") == "PIN"
+    assert SCANNER.find_secret_kind(f"银行卡密码是{random_digits(6)}") == "password"
+    assert SCANNER.find_secret_kind("Solder pin 1024 last") is None
 
 
-def test_an_unterminated_private_key_goes_whole():
-    assert GUARD.redact(f"Here:\n{key_block(end=False)}\nI use Fedora.") == "Here:\n[redacted]\nI use Fedora."
+def test_an_unterminated_private_key_is_redacted_whole():
+    text = f"Here:\n{make_private_key(terminated=False)}\nI use Fedora."
+    assert SCANNER.redact(text) == "Here:\n[redacted]\nI use Fedora."
 
 
 def test_a_card_is_found_beside_its_expiry_date_and_another_card():
-    first, second = grouped(card("4", 16), " "), grouped(card("51", 16), " ")
-    assert GUARD.redact(f"{first} {second} 12/29") == "[redacted] [redacted] 12/29"
+    first = in_groups_of_four(make_card_number("4", 16), " ")
+    second = in_groups_of_four(make_card_number("51", 16), " ")
+    assert SCANNER.redact(f"{first} {second} 12/29") == "[redacted] [redacted] 12/29"
 
 
 def test_a_number_with_a_wrong_checksum_or_another_label_passes():
-    for number in (card("4", 16), mainland_id(), taiwan_id()):
-        assert GUARD.find_secret_kind(number[:-1] + ("1" if number[-1] == "0" else "0")) is None
-    assert GUARD.find_secret_kind(f"Order number {card('4', 16)}") is None
-    assert GUARD.find_secret_kind(f"Logged at {card('17', 13)}") is None
+    for number in (make_card_number("4", 16), make_mainland_china_id(), make_taiwan_id()):
+        assert SCANNER.find_secret_kind(number[:-1] + ("1" if number[-1] == "0" else "0")) is None
+    assert SCANNER.find_secret_kind(f"Order number {make_card_number('4', 16)}") is None
+    assert SCANNER.find_secret_kind(f"Logged at {make_card_number('17', 13)}") is None
 
 
 @pytest.mark.parametrize(
@@ -221,22 +236,24 @@ def test_a_number_with_a_wrong_checksum_or_another_label_passes():
     ],
 )
 def test_ordinary_text_passes(text):
-    assert GUARD.find_secret_kind(text) is None
-    assert GUARD.redact(text) == text
+    assert SCANNER.find_secret_kind(text) is None
+    assert SCANNER.redact(text) == text
 
 
 def test_phone_numbers_and_addresses_can_be_switched_on():
-    guard = SecretScanner(optional_kinds={"phone", "email"})
+    scanner = SecretScanner(optional_kinds={"phone", "email"})
     text = "Call +44 20 7946 0018, (415) 555-0132 or 电话13800138000; write to ana@example.com. Born 1990-03-07."
-    assert guard.redact(text) == "Call [redacted], [redacted] or 电话[redacted]; write to [redacted]. Born 1990-03-07."
+    assert (
+        scanner.redact(text) == "Call [redacted], [redacted] or 电话[redacted]; write to [redacted]. Born 1990-03-07."
+    )
     with pytest.raises(InvalidRequestError, match="phone or email"):
         SecretScanner(optional_kinds=["fax"])
 
 
 def test_a_team_can_block_its_own_patterns():
-    guard = SecretScanner(["# staff numbers", "", r"EMP-\d{5}", "z*", "dact"])
-    assert guard.find_secret_kind("I am EMP-12345") == "blocked pattern"
-    assert guard.redact("I am EMP-12345, a redactor") == "I am [redacted], a re[redacted]or"
+    scanner = SecretScanner(["# staff numbers", "", r"EMP-\d{5}", "z*", "dact"])
+    assert scanner.find_secret_kind("I am EMP-12345") == "blocked pattern"
+    assert scanner.redact("I am EMP-12345, a redactor") == "I am [redacted], a re[redacted]or"
 
 
 def test_a_teams_patterns_ignore_letter_case():
@@ -245,35 +262,47 @@ def test_a_teams_patterns_ignore_letter_case():
     )
 
 
-def iban(country, account):
+def make_iban(country, account):
     number = "".join(str(int(character, 36)) for character in f"{account}{country}00")
     return f"{country}{98 - int(number) % 97:02}{account}"
 
 
-@pytest.mark.parametrize("frame", ["{}", "Pay {} by Friday", "我的是{}请记住", "IBAN: {} BIC ABCD", "({}), 20 euros"])
+@pytest.mark.parametrize(
+    "template", ["{}", "Pay {} by Friday", "我的是{}请记住", "IBAN: {} BIC ABCD", "({}), 20 euros"]
+)
 @pytest.mark.parametrize("separator", ["", " ", "-", ".", "\xa0", "  "])
-def test_an_iban_is_known_by_its_length_and_checksum(frame, separator):
-    accounts = {"DE": digits(18), "GB": f"WEST{digits(14)}", "NO": digits(11), "FR": f"{digits(17)}M{digits(5)}"}
-    for country, account in (accounts | {"ES": card("4", 16) + digits(4)}).items():
-        written = grouped(iban(country, account), separator)
-        for text in (frame.format(written), frame.format(written.lower())):
-            assert (GUARD.find_secret_kind(text), GUARD.redact(text)) == ("IBAN", frame.format("[redacted]"))
+def test_an_iban_is_found_by_its_length_and_checksum(template, separator):
+    accounts = {
+        "DE": random_digits(18),
+        "GB": f"WEST{random_digits(14)}",
+        "NO": random_digits(11),
+        "FR": f"{random_digits(17)}M{random_digits(5)}",
+    }
+    for country, account in (accounts | {"ES": make_card_number("4", 16) + random_digits(4)}).items():
+        written = in_groups_of_four(make_iban(country, account), separator)
+        for text in (template.format(written), template.format(written.lower())):
+            assert SCANNER.find_secret_kind(text) == "IBAN"
+            assert SCANNER.redact(text) == template.format("[redacted]")
 
 
-def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_it():
-    mistyped = f"DE00{digits(18)}"
-    assert (GUARD.find_secret_kind(mistyped), GUARD.redact(f"My IBAN is {mistyped}")) == (None, "My IBAN is [redacted]")
-    valid = iban("DE", digits(18))
-    assert (
-        GUARD.find_secret_kind(f"{valid[:4]}-{valid[4:10]}-{valid[10:]}") is None
-    )  # Grouped as a part number would be.
-    for text in (f"Tracking number {iban('DE', digits(18))}", iban("DE", digits(19)), iban("ZZ", digits(18))):
-        assert GUARD.find_secret_kind(text) is None
+def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_makes_it_harmless():
+    mistyped = f"DE00{random_digits(18)}"
+    assert SCANNER.find_secret_kind(mistyped) is None
+    assert SCANNER.redact(f"My IBAN is {mistyped}") == "My IBAN is [redacted]"
+    valid = make_iban("DE", random_digits(18))
+    grouped_like_a_part_number = f"{valid[:4]}-{valid[4:10]}-{valid[10:]}"
+    assert SCANNER.find_secret_kind(grouped_like_a_part_number) is None
+    for text in (
+        f"Tracking number {make_iban('DE', random_digits(18))}",
+        make_iban("DE", random_digits(19)),
+        make_iban("ZZ", random_digits(18)),
+    ):
+        assert SCANNER.find_secret_kind(text) is None
 
 
 @pytest.mark.parametrize("separator", ["-", " ", "", ".", " - ", "–"])
 @pytest.mark.parametrize(
-    "frame",
+    "template",
     [
         "My SSN is {}.",
         "ssn={}",
@@ -292,13 +321,14 @@ def test_an_iban_with_a_wrong_checksum_needs_its_label_and_another_label_clears_
         "我的SSN是{}。",
     ],
 )
-def test_a_labelled_social_security_number_is_found(frame, separator):
-    text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
-    assert (GUARD.find_secret_kind(text), GUARD.redact(text)) == ("social security number", frame.format("[redacted]"))
+def test_a_labelled_social_security_number_is_found(template, separator):
+    text = template.format(separator.join([random_digits(3), random_digits(2), random_digits(4)]))
+    assert SCANNER.find_secret_kind(text) == "social security number"
+    assert SCANNER.redact(text) == template.format("[redacted]")
 
 
 @pytest.mark.parametrize(
-    "frame",
+    "template",
     [
         "My social security number, in case you need it, is {0}",
         "SSN for reference: {0}",
@@ -307,10 +337,10 @@ def test_a_labelled_social_security_number_is_found(frame, separator):
         "My SSN is {0} and my wife's is {0}",
     ],
 )
-def test_a_number_in_the_usual_groups_is_found_whatever_stands_between_it_and_its_label(frame):
+def test_a_number_in_the_usual_groups_is_found_whatever_is_between_it_and_its_label(template):
     for separator in "- ":
-        text = frame.format(separator.join([digits(3), digits(2), digits(4)]))
-        assert GUARD.redact(text) == frame.format("[redacted]")
+        text = template.format(separator.join([random_digits(3), random_digits(2), random_digits(4)]))
+        assert SCANNER.redact(text) == template.format("[redacted]")
 
 
 @pytest.mark.parametrize(
@@ -328,7 +358,7 @@ def test_a_number_in_the_usual_groups_is_found_whatever_stands_between_it_and_it
     ],
 )
 def test_other_nine_digit_numbers_pass(text):
-    assert GUARD.find_secret_kind(text) is None
+    assert SCANNER.find_secret_kind(text) is None
 
 
 def test_a_bad_pattern_is_reported_by_line_and_not_quoted():
@@ -338,8 +368,10 @@ def test_a_bad_pattern_is_reported_by_line_and_not_quoted():
 
 
 def test_nothing_is_left_to_find_after_redaction():
-    pieces = [secret for make in SHAPES.values() for secret in make()]
-    pieces += [
+    fragments = []
+    for make_secrets in MAKE_SECRETS_BY_KIND.values():
+        fragments += make_secrets()
+    fragments += [
         "password",
         "token",
         "=",
@@ -356,9 +388,9 @@ def test_nothing_is_left_to_find_after_redaction():
         "x1y2",
     ] * 4
     for _ in range(1500):
-        redacted = GUARD.redact("".join(RANDOM.choices(pieces, k=6)))
-        assert GUARD.find_secret_kind(redacted) is None
-        assert GUARD.redact(redacted) == redacted
+        redacted = SCANNER.redact("".join(RANDOM.choices(fragments, k=6)))
+        assert SCANNER.find_secret_kind(redacted) is None
+        assert SCANNER.redact(redacted) == redacted
 
 
 @pytest.mark.parametrize(
