@@ -8,14 +8,14 @@ from qcdoc_mem.prompts.bundled import load_patterns
 RULES = DuplicateRules(load_patterns("duplicates"))
 
 
-def index_of(**facts):
+def build_index(**facts):
     index = DuplicateIndex(RULES)
     for fact_id, text in facts.items():
         index.add(fact_id, text)
     return index
 
 
-def pairs(table):
+def parse_pairs(table):
     return [tuple(line.strip().split(" | ")) for line in table.strip().splitlines()]
 
 
@@ -158,45 +158,45 @@ DIFFERENT = """
 """
 
 
-@pytest.mark.parametrize(("one", "other"), pairs(SAME))
-def test_a_surface_difference_is_a_duplicate(one, other):
-    assert index_of(stored=one).find(other) == "stored"
-    assert index_of(stored=other).find(one) == "stored"
+@pytest.mark.parametrize(("first", "second"), parse_pairs(SAME))
+def test_a_surface_difference_is_a_duplicate(first, second):
+    assert build_index(stored=first).find_duplicate(second) == "stored"
+    assert build_index(stored=second).find_duplicate(first) == "stored"
 
 
-@pytest.mark.parametrize(("one", "other"), pairs(DIFFERENT))
-def test_a_change_of_meaning_is_not_a_duplicate(one, other):
-    assert index_of(stored=one).find(other) is None
-    assert index_of(stored=other).find(one) is None
+@pytest.mark.parametrize(("first", "second"), parse_pairs(DIFFERENT))
+def test_a_change_of_meaning_is_not_a_duplicate(first, second):
+    assert build_index(stored=first).find_duplicate(second) is None
+    assert build_index(stored=second).find_duplicate(first) is None
 
 
 def test_an_exact_copy_is_preferred_then_the_lowest_id():
-    index = index_of(c="User keeps bees", b="Keeps bees.", a="The user keeps bees")
-    assert index.find("User  keeps\nbees") == "c"
-    assert index.find("keeps bees") == "a"
+    index = build_index(c="User keeps bees", b="Keeps bees.", a="The user keeps bees")
+    assert index.find_duplicate("User  keeps\nbees") == "c"
+    assert index.find_duplicate("keeps bees") == "a"
 
 
 def test_ignored_discarded_and_rewritten_facts_are_not_found():
-    index = index_of(a="Keeps bees", b="Keeps bees", c="Keeps bees")
-    assert index.find("Keeps bees", ignoring={"a"}) == "b"
+    index = build_index(a="Keeps bees", b="Keeps bees", c="Keeps bees")
+    assert index.find_duplicate("Keeps bees", ignored_ids={"a"}) == "b"
     index.discard("a")
     index.discard("never added")
     index.add("b", "Keeps hens")
-    assert index.find("Keeps bees", ignoring={"c"}) is None
-    assert index.find("Keeps hens") == "b"
+    assert index.find_duplicate("Keeps bees", ignored_ids={"c"}) is None
+    assert index.find_duplicate("Keeps hens") == "b"
 
 
 def test_a_search_reads_only_facts_with_the_same_words():
-    index = index_of(**{f"f{number}": f"User keeps hive {number}" for number in range(2000)})
-    asked = []
+    index = build_index(**{f"f{number}": f"User keeps hive {number}" for number in range(2000)})
+    checked_ids = []
 
-    class Watcher:
+    class RecordingContainer:
         def __contains__(self, fact_id):
-            asked.append(fact_id)
+            checked_ids.append(fact_id)
             return False
 
-    assert index.find("Keeps hive 77.", ignoring=Watcher()) == "f77"
-    assert asked == ["f77"]
+    assert index.find_duplicate("Keeps hive 77.", ignored_ids=RecordingContainer()) == "f77"
+    assert checked_ids == ["f77"]
 
 
 def test_without_word_lists_case_and_punctuation_still_do_not_count():
