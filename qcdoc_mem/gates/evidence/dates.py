@@ -1,21 +1,25 @@
-"""The dates that a passage states, and whether they follow from a message and its timestamp."""
+"""Finds the dates in a passage, whether they are whole or partial, and written in digits or in words."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from typing import NamedTuple
 
 import regex
 
-from qcdoc_mem.gates.evidence.numbers import Number, Value, numbers_in
+from qcdoc_mem.gates.evidence.numbers import Number, find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, Word
 
-_DOTTED = regex.compile(r"(\d{1,4})\.(\d{1,2})\.(\d{1,4})")
+_DOTTED_DATE = regex.compile(r"(\d{1,4})\.(\d{1,2})\.(\d{1,4})")
 _YEARS = range(1900, 2200)
-_YEAR_DAYS = 366
+_MONTHS = range(1, 13)
+_DAYS = range(1, 32)
+_RANGE_BY_FIELD = {"year": _YEARS, "month": _MONTHS, "day": _DAYS}
+# The longest date is one such as 2027年3月5日, in which a mark follows each field.
+_MAX_DATE_WORDS = 6
 
 
 @dataclass(frozen=True, slots=True)
-class Stated:
+class StatedDate:
     """A whole or partial date, and the words that state it."""
 
     year: int | None
@@ -24,142 +28,145 @@ class Stated:
     words: tuple[Word, ...]
 
 
-def dates_in(passage: Passage) -> list[Stated]:
+class _Field(NamedTuple):
+    """The year, the month or the day of a date in words."""
+
+    name: str
+    value: int
+    word_count: int = 1
+
+
+def find_dates(passage: Passage) -> list[StatedDate]:
     """Return dates such as `2027-03-05`, `5/3/2027`, `5 March 2027`, `March 2027`, `2027年3月5日` and `2027`.
 
-    Where day and month could be either way round, both readings are returned with the same words.
+    Where the day and the month could be either way round, both dates are returned, with the same words.
     """
-    numbers = {number.words[0]: number for number in numbers_in(passage)}
-    inner = {word for number in numbers.values() for word in number.words[1:]}
-    words = [word for word in passage if word not in inner and not word.has("date_filler")]
-    values = [_whole(numbers.get(word)) for word in words]
-    found: list[Stated] = []
-    at = 0
-    while at < len(words):
-        if values[at] is None and "month" not in words[at].values and not words[at].form[0].isdecimal():
-            at += 1
-            continue
-        ahead = slice(at, at + 6)
-        readings = [*_in_digits(words[ahead], values[ahead])] or [*_in_words(words[ahead], values[ahead])]
-        found += readings
-        at += len(readings[0].words) if readings else 1
-    return found
+    # A number of several words, such as "twenty first", is represented by its first word.
+    numbers_by_first_word = {number.words[0]: number for number in find_numbers(passage)}
+    integers: dict[Word, int] = {}
+    skipped_words = set(passage.words_with_cue("date_filler"))
+    for first_word, number in numbers_by_first_word.items():
+        skipped_words.update(number.words[1:])
+        integer = to_integer(number)
+        if integer is not None:
+            integers[first_word] = integer
+    words = [word for word in passage if word not in skipped_words]
+
+    dates: list[StatedDate] = []
+    index = 0
+    while index < len(words):
+        word = words[index]
+        dates_here = []
+        if word in integers or "month" in word.values or word.form[0].isdecimal():
+            upcoming_words = words[index : index + _MAX_DATE_WORDS]
+            dates_here = _parse_numeric_date(upcoming_words, integers) or _parse_written_date(upcoming_words, integers)
+        dates += dates_here
+        index += len(dates_here[0].words) if dates_here else 1
+    return dates
 
 
-def _whole(number: Number | None) -> int | None:
-    whole = [value for value in number.readings if isinstance(value, float) and value.is_integer()] if number else []
-    return int(whole[0]) if len(whole) == 1 else None
+def to_integer(number: Number) -> int | None:
+    """Return the whole number that a number means, or None unless there is exactly one."""
+    integers = [value for value in number.possible_values if isinstance(value, float) and value.is_integer()]
+    if len(integers) != 1:
+        return None
+    return int(integers[0])
 
 
-def _in_digits(words: Sequence[Word], values: Sequence[int | None]) -> Iterator[Stated]:
-    if dotted := _DOTTED.fullmatch(words[0].form):
-        parts, used = [int(part) for part in dotted.groups()], 1
+def is_month_name(word: Word) -> bool:
+    """Tell whether a word names a month. "May" and "March" do so only with a capital letter inside a sentence."""
+    if "month" not in word.values:
+        return False
+    may_be_a_verb = word.has_cue("vague_month") and (word.text.islower() or word.opens_sentence)
+    return not may_be_a_verb
+
+
+def _parse_numeric_date(words: Sequence[Word], integers: dict[Word, int]) -> list[StatedDate]:
+    """Return the possible meanings of a date such as `2027-03-05`, `3/2027` or `5.3.2027` at the start of `words`."""
+    dotted = _DOTTED_DATE.fullmatch(words[0].form)
+    if dotted:
+        date_words = tuple(words[:1])
+        fields = list(map(int, dotted.groups()))
     else:
-        parts = []
-        for at, (word, value) in enumerate(zip(words[:3], values, strict=False)):
-            if value is None or not word.form.isdecimal() or (at and word.start != words[at - 1].end + 1):
-                break
-            parts.append(value)
-        used = len(parts)
-    if len(parts) < 2 or (parts[0] in _YEARS) == (parts[-1] in _YEARS):
-        return
-    year, *rest = parts if parts[0] in _YEARS else parts[::-1]
-    for month, *day in [rest] if parts[0] in _YEARS else [rest, rest[::-1]]:
-        if 1 <= month <= 12 and all(1 <= each <= 31 for each in day):
-            yield Stated(year, month, day[0] if day else None, tuple(words[:used]))
+        date_words = _take_joined_numbers(words, integers)
+        fields = [integers[word] for word in date_words]
+    if len(fields) < 2:
+        return []
+
+    starts_with_year = fields[0] in _YEARS
+    ends_with_year = fields[-1] in _YEARS
+    if starts_with_year == ends_with_year:
+        return []
+    if starts_with_year:
+        year = fields[0]
+        possible_orders = [fields[1:]]
+    else:
+        year = fields[-1]
+        possible_orders = [list(reversed(fields[:-1])), fields[:-1]]
+
+    dates = []
+    for month_and_day in possible_orders:
+        month = month_and_day[0]
+        day = month_and_day[1] if len(month_and_day) > 1 else None
+        if month in _MONTHS and (day is None or day in _DAYS):
+            dates.append(StatedDate(year, month, day, date_words))
+    return dates
 
 
-def _in_words(words: Sequence[Word], values: Sequence[int | None]) -> Iterator[Stated]:
-    parts: dict[str, int] = {}
-    at = 0
-    while at < len(words) and not (at and words[at].opens_sentence):
-        word, value = words[at], values[at]
-        following = words[at + 1] if at + 1 < len(words) else None
-        marked = [part for part in ("year", "month", "day") if following and following.has(f"{part}_mark")]
-        if value is not None and marked and _fits(marked[0], value) and (marked[0] != "day" or "month" in parts):
-            part, step = marked[0], 2
-        elif names_month(word):
-            part, value, step = "month", int(word.values["month"]), 1
-        elif value in _YEARS and word.form.isdecimal():
-            part, step = "year", 1
-        elif value is not None and _fits("day", value) and ("month" in parts or (following and names_month(following))):
-            part, step = "day", 1
-        else:
+def _take_joined_numbers(words: Sequence[Word], integers: dict[Word, int]) -> tuple[Word, ...]:
+    """Return up to three numbers in digits at the start of `words`, with only one character between each two."""
+    numbers: list[Word] = []
+    for word in words[:3]:
+        if word not in integers or not word.form.isdecimal():
             break
-        if part in parts or value is None:
+        if numbers and word.start != numbers[-1].end + 1:
             break
-        parts[part] = value
-        at += step
-    if parts:
-        yield Stated(parts.get("year"), parts.get("month"), parts.get("day"), tuple(words[:at]))
+        numbers.append(word)
+    return tuple(numbers)
 
 
-def _fits(part: str, value: int) -> bool:
-    return value in {"year": _YEARS, "month": range(1, 13), "day": range(1, 32)}[part]
+def _parse_written_date(words: Sequence[Word], integers: dict[Word, int]) -> list[StatedDate]:
+    """Return the date, such as `5 March 2027` or `2027年3月`, at the start of `words`, as a list of one or none."""
+    fields: dict[str, int] = {}
+    index = 0
+    while index < len(words):
+        word = words[index]
+        if index > 0 and word.opens_sentence:
+            break
+        next_word = words[index + 1] if index + 1 < len(words) else None
+        field = _parse_field(word, integers.get(word), next_word, follows_month="month" in fields)
+        if field is None or field.name in fields:
+            break
+        fields[field.name] = field.value
+        index += field.word_count
+    if not fields:
+        return []
+    return [StatedDate(fields.get("year"), fields.get("month"), fields.get("day"), tuple(words[:index]))]
 
 
-def names_month(word: Word) -> bool:
-    """Tell `May` and `March` from the verbs."""
-    return "month" in word.values and not (word.has("vague_month") and (word.text.islower() or word.opens_sentence))
+def _parse_field(word: Word, integer: int | None, next_word: Word | None, *, follows_month: bool) -> _Field | None:
+    """Tell which field of a date a word is, if any. A number is a day only if a month is next to it."""
+    marked_name = _get_marked_field(next_word)
+    if integer is not None and marked_name is not None:
+        is_in_range = integer in _RANGE_BY_FIELD[marked_name]
+        if is_in_range and (marked_name != "day" or follows_month):
+            return _Field(marked_name, integer, word_count=2)
+    if is_month_name(word):
+        return _Field("month", int(word.values["month"]))
+    if integer is None:
+        return None
+    if integer in _YEARS and word.form.isdecimal():
+        return _Field("year", integer)
+    precedes_month = next_word is not None and is_month_name(next_word)
+    if integer in _DAYS and (follows_month or precedes_month):
+        return _Field("day", integer)
+    return None
 
 
-class Calendar:
-    """What one message lets a fact say about dates: its own day, and as far from it as its words reach."""
-
-    def __init__(self, message: Passage, today: date) -> None:
-        self._today = today
-        self._stated = dates_in(message)
-        self.states_a_date = bool(self._stated)
-        self._weekdays = {word.values["weekday"] for word in message if "weekday" in word.values}
-        counts = {number.words[-1]: _whole(number) or 1 for number in numbers_in(message)}
-        self._reach_days = 14.0 if self._weekdays else 0.0
-        for at, word in enumerate(message.words):
-            if "days" in word.values:
-                before = message.words[max(at - 3, 0) : at]
-                count = max([1, *(counts.get(other, 6 if other.has("several") else 1) for other in before)])
-                self._reach_days = max(self._reach_days, word.values["days"] * (min(count, 150) + 1))
-        self._ages = {count for count in counts.values() if count < 120}
-
-    def allows(self, stated: Stated, claimed: Sequence[Stated], values: Collection[Value], months: set[int]) -> bool:
-        """Tell whether a date is said or can be worked out. `values` and `months` are those that the user gave."""
-        year_said = stated.year is None or stated.year in values
-        month_said = stated.month is None or stated.month in months or (stated.month in values and not self._stated)
-        day_said = stated.day is None or stated.day in values
-        if year_said and month_said and day_said:
-            return True
-        if self._contradicts(stated, claimed):
-            return stated.day is not None and self._within(stated, 1)
-        if self._within(stated, 1):
-            return True
-        if month_said and day_said and stated.year is not None:
-            distance = abs(stated.year - self._today.year)
-            named = stated.month is not None or any(own.month for own in self._stated)
-            if (named and distance <= 1) or stated.year % 100 in values or {distance, distance - 1} & self._ages:
-                return True
-        return self._within(stated, self._reach_days)
-
-    def allows_weekday(self, weekday: float, *, dated: bool) -> bool:
-        """Tell whether a weekday that the user did not name can be worked out."""
-        if dated:
-            return True
-        distance = (weekday - self._today.isoweekday()) % 7
-        return not self._weekdays and (self._reach_days >= 7 or (self._reach_days > 0 and distance in (0, 1, 6)))
-
-    def _contradicts(self, stated: Stated, claimed: Sequence[Stated]) -> bool:
-        """Tell whether the message has a date of its own that the claim has traded for this one."""
-        for part in ("year", "month", "day"):
-            theirs = {getattr(own, part) for own in self._stated} - {None}
-            if theirs and getattr(stated, part) and theirs.isdisjoint(getattr(each, part) for each in claimed):
-                return True
-        return False
-
-    def _within(self, stated: Stated, days: float) -> bool:
-        near = range(self._today.year - 1, self._today.year + 2)
-        for year in [stated.year] if stated.year else near:
-            if not date.min.year <= year <= date.max.year:
-                continue
-            first = date(year, stated.month or 1, 1).toordinal() + (stated.day or 1) - 1
-            last = first + (0 if stated.day else 30 if stated.month else _YEAR_DAYS - 1)
-            if first - days <= self._today.toordinal() <= last + days:
-                return True
-        return False
+def _get_marked_field(mark: Word | None) -> str | None:
+    """Return the field that a mark such as 年, 月 or 日 gives to the number before it."""
+    if mark is not None:
+        for name in _RANGE_BY_FIELD:
+            if mark.has_cue(f"{name}_mark"):
+                return name
+    return None

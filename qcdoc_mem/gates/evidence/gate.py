@@ -1,190 +1,241 @@
-"""One batch of turns, and the checks that a decision about it must pass."""
+"""The `Evidence` class, which checks proposed changes against what the user said in one batch of turns."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-from qcdoc_mem.gates.evidence import removal, support
-from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, exchange_of
-from qcdoc_mem.gates.evidence.dates import Calendar
-from qcdoc_mem.gates.evidence.details import Details, foreign_details
+from qcdoc_mem.gates.evidence import forgetting, removal, restatement, summaries, support
+from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, build_citation, build_exchange
+from qcdoc_mem.gates.evidence.date_context import DateContext
+from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
-from qcdoc_mem.gates.evidence.locating import Locator, Quote
-from qcdoc_mem.gates.evidence.passage import Passage, Word, coverage, shares_substance
-from qcdoc_mem.gates.evidence.polarity import reverses, rival_of
-from qcdoc_mem.gates.evidence.reading import read
-from qcdoc_mem.gates.evidence.summaries import Known, is_grounded, repeats_refused
+from qcdoc_mem.gates.evidence.parser import parse_passage
+from qcdoc_mem.gates.evidence.passage import Passage, Word, overlaps
+from qcdoc_mem.gates.evidence.quotes import Quote, QuoteLocator
+from qcdoc_mem.gates.evidence.reversal import swaps_in_rival
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.words import split_sentences
 
 
-class Evidence:
-    """What the user said in one batch. Each check returns the reason to refuse, or `None`.
+class _UserTurn(NamedTuple):
+    """A turn of the user's, and its parsed form."""
 
-    The turns are in order, and may begin with an assistant's turn that is there only as context.
+    turn: Turn
+    exchange: Exchange
+
+
+class Evidence:
+    """What the user said in one batch. Each `check_` method returns the reason to reject a change, or None.
+
+    The turns are in order. They may begin with a turn of the assistant's that is there only as context.
     """
 
     def __init__(self, turns: Sequence[Turn], lexicon: Lexicon) -> None:
-        self._turns, self._lexicon = tuple(turns), lexicon
-        self._passages: dict[str, Passage] = {}
-        self._calendars: dict[Turn, Calendar] = {}
-        self._quotes: dict[str, Quote | None] = {}
+        self._turns = tuple(turns)
+        self._lexicon = lexicon
+        self._passage_cache: dict[str, Passage] = {}
+        self._date_context_cache: dict[Turn, DateContext] = {}
+        self._quote_cache: dict[str, Quote | None] = {}
 
     def find_quote(self, quote: str) -> Quote | None:
-        """Find a quote in a user's turn, allowing for case, punctuation, typos, abbreviations and elision."""
-        if quote not in self._quotes:
-            self._quotes[quote] = self._locator.locate(quote)
-        return self._quotes[quote]
+        """Find a quote in the user's turns, allowing for case, punctuation, typos, abbreviations and ellipses."""
+        if quote not in self._quote_cache:
+            self._quote_cache[quote] = self._quote_locator.find_quote(quote)
+        return self._quote_cache[quote]
 
     def check_fact(self, content: str, quote: Quote, replaced: Sequence[str] = ()) -> Reason | None:
-        """Check a new fact against its quote. It may keep details of the facts that it supersedes, `replaced`."""
-        claim = self._read(content)
-        citation = self._cite(quote).about(claim)
-        earlier = Passage(word for text in replaced for word in self._read(text))
+        """Check a new fact against its quote. It may keep details from `replaced`, the facts that it supersedes."""
+        claim = self._parse(content)
         if support.grants_permission(claim):
             return Reason.PERMISSION
-        if not support.supports(claim, citation):
+        citation = self._cite(quote).narrow_to(claim)
+        if not support.is_supported(claim, citation):
             return Reason.UNSUPPORTED
-        denied = citation.exchange.question if citation.exchange.answer is Answer.NO else Passage()
-        extra = earlier + denied
-        known = Passage(word for word in claim if self._said.source.exact(word) or extra.exact(word))
+
+        # Besides the user's words, a fact may use those of the facts that it replaces and of a question that it denies.
+        other_sources = Passage.join(map(self._parse, replaced)) + citation.exchange.denied_question
+        user_words = self._user_details.passage
+        known = Passage(word for word in claim if user_words.find_exact(word) or other_sources.find_exact(word))
         if support.is_reversed(claim, citation, known):
             return Reason.REVERSED
-        if self._has_foreign_detail(claim, Details(extra), quote.turn, citation.quoted):
+
+        sources = [self._user_details, Details(other_sources)]
+        if find_foreign_details(claim, sources, self._select_date_contexts(quote.turn), citation.quoted_words):
             return Reason.FOREIGN_DETAIL
-        return Reason.FOREIGN_DETAIL if rival_of(claim, citation.sentences, known) else None
+        if swaps_in_rival(claim, citation.quoted_sentences, known):
+            return Reason.FOREIGN_DETAIL
+        return None
 
     def check_removal(self, stored: str, quote: Quote, replacement: str | None = None) -> Reason | None:
         """Check that a quote ends or contradicts a stored fact, or asks for it to be forgotten."""
-        old, new = self._read(stored), self._read(replacement) if replacement else None
-        ends = removal.ends(old, self._cite(quote).about(old + (new or Passage())), new, self._lexicon)
-        return None if ends else Reason.NOT_CONTRADICTED
+        old_fact = self._parse(stored)
+        new_fact = self._parse(replacement) if replacement else None
+        citation = self._cite(quote).narrow_to(old_fact + (new_fact or Passage()))
+        if removal.justifies_removal(old_fact, citation, new_fact, self._lexicon):
+            return None
+        return Reason.NOT_CONTRADICTED
 
     def check_reinforcement(self, stored: str, quote: Quote) -> Reason | None:
         """Check that the user restates or confirms a stored fact, with the same numbers, names, order and negation."""
-        claim = self._read(stored)
-        citation = self._cite(quote).about(claim)
-        restated = support.restates(claim, citation) and not removal.asks_to_forget(citation)
-        return None if restated else Reason.NOT_RESTATED
+        fact = self._parse(stored)
+        citation = self._cite(quote).narrow_to(fact)
+        if restatement.restates(fact, citation) and not forgetting.asks_to_forget(citation):
+            return None
+        return Reason.NOT_RESTATED
 
     def check_summary(
         self, text: str, quote: Quote, known: Sequence[str], refused: Sequence[str] = ()
     ) -> Reason | None:
-        """Check, sentence by sentence, what a summary adds to the `known` texts.
+        """Check, sentence by sentence, what a summary adds to the `known` texts, which are already in memory.
 
-        It must be supported by the user's messages, any of them, and must not newly state a `refused` text.
+        What it adds may rest on any of the user's messages, not only on the quoted one. It must not newly state a
+        `refused` text, which is one that was rejected or removed.
         """
-        stored = Known([each for each in known if each not in refused], self._lexicon)
+        usable_texts = [known_text for known_text in known if known_text not in refused]
+        stored_texts = summaries.StoredTexts(usable_texts, self._lexicon)
         for sentence in split_sentences(text):
-            if not stored.holds(sentence) and (reason := self._check_sentence(self._read(sentence), stored, refused)):
+            if stored_texts.contains_sentence(sentence):
+                continue
+            reason = self._check_summary_sentence(self._parse(sentence), stored_texts, refused)
+            if reason:
                 return reason
         return None
 
     def check_avoid(self, avoid: str) -> Reason | None:
-        """Check a correction's mistake to avoid. The assistant made the mistake, so its turns count too."""
-        claim = self._read(avoid)
+        """Check the mistake that a correction says to avoid. The assistant made it, so its turns count too."""
+        claim = self._parse(avoid)
         if not claim:
             return None
-        if not shares_substance(claim, self._everything.source):
+        if not overlaps(claim, self._conversation_details.passage):
             return Reason.UNSUPPORTED
-        return Reason.FOREIGN_DETAIL if foreign_details(claim, [self._everything], self._all_calendars) else None
+        if find_foreign_details(claim, [self._conversation_details], self._all_date_contexts):
+            return Reason.FOREIGN_DETAIL
+        return None
 
     def asks_to_forget(self, quote: Quote) -> bool:
         """Tell whether a quote asks for something to be taken out of memory, as opposed to saying that it changed."""
-        return removal.asks_to_forget(self._cite(quote))
+        return forgetting.asks_to_forget(self._cite(quote))
 
     def plainly_asks_to_forget(self, content: str, turn: Turn) -> bool:
-        """Tell whether a message asks to forget a fact so plainly that no extractor need confirm it."""
-        stored = self._read(content)
+        """Tell whether a message asks to forget a fact so plainly that no extractor needs to confirm it."""
+        fact = self._parse(content)
         for sentence in split_sentences(turn.text):
-            if removal.plainly_asks_to_forget(stored, self._cite(Quote(turn, sentence))):
+            if forgetting.plainly_asks_to_forget(fact, self._cite(Quote(turn, sentence))):
                 return True
         return False
 
-    def _has_foreign_detail(self, claim: Passage, extra: Details, turn: Turn, quoted: Passage) -> bool:
-        # A date of the quoted message's own overrules whatever the other messages would allow.
-        own = self._calendar(turn)
-        calendars = [own] if own.states_a_date else self._all_calendars
-        return bool(foreign_details(claim, [self._said, extra], calendars, quoted))
-
-    def _check_sentence(self, sentence: Passage, known: Known, refused: Sequence[str]) -> Reason | None:
+    def _check_summary_sentence(
+        self, sentence: Passage, stored_texts: summaries.StoredTexts, rejected_texts: Sequence[str]
+    ) -> Reason | None:
         if support.grants_permission(sentence):
             return Reason.PERMISSION
-        sources = known.sources_of(sentence)
-        stored = Passage(word for source in sources for word in source)
-        if any(repeats_refused(sentence, self._read(text), stored) for text in refused):
-            return Reason.UNSUPPORTED
-        if not is_grounded(sentence, stored, self._said.source) or support.is_idle(sentence, self._said.source):
-            return Reason.UNSUPPORTED
-        for clause in sentence.clauses():
-            echoes = (found for word in clause.substance for found in self._said.source.find(word))
-            said = {self._sentence_of[word] for word in echoes if word in self._sentence_of}
-            scored = [(coverage(clause.substance, each), each) for each in (*sources, *said)]
-            best = max((score for score, _ in scored), default=0)
-            if best and all(reverses(clause, each) for score, each in scored if score == best):
-                return Reason.REVERSED
-        foreign = foreign_details(sentence, [self._said, Details(stored)], self._all_calendars, Passage())
-        return Reason.FOREIGN_DETAIL if foreign else None
+        stored_sources = stored_texts.find_sources(sentence)
+        stored_words = Passage.join(stored_sources)
+        for rejected_text in rejected_texts:
+            if summaries.repeats_rejected_text(sentence, self._parse(rejected_text), stored_words):
+                return Reason.UNSUPPORTED
 
-    def _read(self, text: str) -> Passage:
-        if text not in self._passages:
-            self._passages[text] = read(text, self._lexicon)
-        return self._passages[text]
+        user_words = self._user_details.passage
+        if not summaries.is_grounded(sentence, stored_words, user_words):
+            return Reason.UNSUPPORTED
+        if support.is_question_or_premise(sentence, user_words):
+            return Reason.UNSUPPORTED
+        for clause in sentence.clauses:
+            if summaries.reverses_closest_sources(clause, [*stored_sources, *self._find_user_sentences(clause)]):
+                return Reason.REVERSED
+
+        # A summary has no quote of its own whose numbers it must keep, so it may always use 1 for "a" or "every".
+        sources = [self._user_details, Details(stored_words)]
+        if find_foreign_details(sentence, sources, self._all_date_contexts, quoted_words=Passage()):
+            return Reason.FOREIGN_DETAIL
+        return None
+
+    def _find_user_sentences(self, clause: Passage) -> set[Passage]:
+        """Return the sentences that the user said or confirmed which share a key term with a clause."""
+        matches = self._user_details.passage.find_all_similar(clause.key_terms)
+        return {self._user_sentence_by_word[word] for word in matches if word in self._user_sentence_by_word}
+
+    def _parse(self, text: str) -> Passage:
+        if text not in self._passage_cache:
+            self._passage_cache[text] = parse_passage(text, self._lexicon)
+        return self._passage_cache[text]
 
     def _cite(self, quote: Quote) -> Citation:
+        start = quote.start
+        if start is None:
+            start = max(quote.turn.text.find(quote.text), 0)
+        return build_citation(self._find_exchange(quote.turn), start, start + len(quote.text))
+
+    def _find_exchange(self, turn: Turn) -> Exchange:
         # Two turns can be equal, as when "Yes" answers two questions, so identity is tried first.
-        exchange = next((each for turn, each in self._exchanges if turn is quote.turn), None)
-        exchange = exchange or next((each for turn, each in reversed(self._exchanges) if turn == quote.turn), None)
-        exchange = exchange or exchange_of(self._read(quote.turn.text), Passage(), Passage())
-        start = max(quote.turn.text.find(quote.text), 0) if quote.start is None else quote.start
-        end = start + len(quote.text)
-        held = [
-            each for each in exchange.message.sentences() if each.words[-1].end > start and each.words[0].start < end
-        ]
-        whole = len(held) == len(exchange.message.sentences())
-        cited = exchange.message if whole else Passage(word for sentence in held for word in sentence)
-        return Citation(Passage(word for word in cited if word.end > start and word.start < end), cited, exchange)
+        for user_turn in self._user_turns:
+            if user_turn.turn is turn:
+                return user_turn.exchange
+        for user_turn in reversed(self._user_turns):
+            if user_turn.turn == turn:
+                return user_turn.exchange
+        return build_exchange(self._parse(turn.text), Passage(), Passage())
 
-    def _calendar(self, turn: Turn) -> Calendar:
-        if turn not in self._calendars:
-            self._calendars[turn] = Calendar(self._read(turn.text), turn.at.date())
-        return self._calendars[turn]
+    def _select_date_contexts(self, quoted_turn: Turn) -> list[DateContext]:
+        """Return the date contexts for a fact. A date in the quoted message overrules what the others would allow."""
+        quoted_context = self._get_date_context(quoted_turn)
+        if quoted_context.states_a_date:
+            return [quoted_context]
+        return self._all_date_contexts
 
-    @cached_property
-    def _all_calendars(self) -> list[Calendar]:
-        return [self._calendar(turn) for turn, _ in self._exchanges]
-
-    @cached_property
-    def _locator(self) -> Locator:
-        return Locator(self._turns, self._lexicon)
+    def _get_date_context(self, turn: Turn) -> DateContext:
+        if turn not in self._date_context_cache:
+            self._date_context_cache[turn] = DateContext(self._parse(turn.text), turn.at.date())
+        return self._date_context_cache[turn]
 
     @cached_property
-    def _exchanges(self) -> list[tuple[Turn, Exchange]]:
-        exchanges = []
-        assistant = user = Passage()
+    def _all_date_contexts(self) -> list[DateContext]:
+        return [self._get_date_context(user_turn.turn) for user_turn in self._user_turns]
+
+    @cached_property
+    def _quote_locator(self) -> QuoteLocator:
+        return QuoteLocator(self._turns, self._lexicon)
+
+    @cached_property
+    def _user_turns(self) -> list[_UserTurn]:
+        user_turns = []
+        previous_assistant_message = Passage()
+        previous_user_message = Passage()
         for turn in self._turns:
-            message = self._read(turn.text)
+            message = self._parse(turn.text)
             if turn.role == "user":
-                exchanges.append((turn, exchange_of(message, assistant, user)))
-                assistant, user = Passage(), message
+                exchange = build_exchange(message, previous_assistant_message, previous_user_message)
+                user_turns.append(_UserTurn(turn, exchange))
+                previous_assistant_message = Passage()
+                previous_user_message = message
             else:
-                assistant = message
-        return exchanges
+                previous_assistant_message = message
+        return user_turns
 
     @cached_property
-    def _sentence_of(self) -> dict[Word, Passage]:
-        passages = (passage for _, each in self._exchanges for passage in (each.message, each.confirmed))
-        return {word: sentence for passage in passages for sentence in passage.sentences() for word in sentence}
+    def _user_sentence_by_word(self) -> dict[Word, Passage]:
+        """The sentence of each word in the user's messages, and in the questions that they confirm."""
+        sentence_by_word: dict[Word, Passage] = {}
+        for _turn, exchange in self._user_turns:
+            for sentence in exchange.message.sentences + exchange.confirmed_question.sentences:
+                sentence_by_word.update(dict.fromkeys(sentence, sentence))
+        return sentence_by_word
 
     @cached_property
-    def _said(self) -> Details:
-        """The user's messages, the questions that they answer without a denial, and the speakers' names."""
-        passages = [each.message for _, each in self._exchanges]
-        passages += (each.question for _, each in self._exchanges if each.answer is not Answer.NO)
-        passages += map(self._read, dict.fromkeys(turn.name for turn in self._turns if turn.name))
-        return Details(Passage(word for passage in passages for word in passage))
+    def _user_details(self) -> Details:
+        """The user's messages, the questions that they answer without a denial, and the names of the speakers."""
+        messages = []
+        questions = []
+        for _turn, exchange in self._user_turns:
+            messages.append(exchange.message)
+            if exchange.answer is not Answer.NO:
+                questions.append(exchange.question)
+        speaker_names = dict.fromkeys(turn.name for turn in self._turns if turn.name)
+        return Details(Passage.join([*messages, *questions, *map(self._parse, speaker_names)]))
 
     @cached_property
-    def _everything(self) -> Details:
-        replies = (word for turn in self._turns if turn.role == "assistant" for word in self._read(turn.text))
-        return Details(self._said.source + Passage(replies))
+    def _conversation_details(self) -> Details:
+        """All that `_user_details` has, and the assistant's messages too."""
+        assistant_messages = [self._parse(turn.text) for turn in self._turns if turn.role == "assistant"]
+        return Details(self._user_details.passage + Passage.join(assistant_messages))

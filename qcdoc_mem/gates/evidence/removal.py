@@ -1,269 +1,232 @@
-"""Decide whether a quote ends, contradicts or asks us to forget a stored fact."""
+"""Decides whether a quote is a reason to remove a stored fact.
+
+It is if the user asks for the fact to be forgotten, denies or contradicts it, replaces it, or says that it has ended.
+`justifies_removal` tries these in order.
+"""
 
 from itertools import pairwise
 
-from qcdoc_mem.gates.evidence.citation import Answer, Citation, has_other_subject
-from qcdoc_mem.gates.evidence.details import Details, foreign_details
+from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, has_other_person_as_subject
+from qcdoc_mem.gates.evidence.details import has_details_missing_from
+from qcdoc_mem.gates.evidence.forgetting import asks_to_forget
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
-from qcdoc_mem.gates.evidence.names import names_in
-from qcdoc_mem.gates.evidence.numbers import numbers_in
-from qcdoc_mem.gates.evidence.passage import Passage, Polarity, coverage, shares_substance
-from qcdoc_mem.gates.evidence.polarity import NEGATORS, reverses, rival_of, stance
-from qcdoc_mem.gates.evidence.support import differs_in_detail
+from qcdoc_mem.gates.evidence.names import find_names
+from qcdoc_mem.gates.evidence.passage import Passage, Polarity, coverage, covers, overlaps
+from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES, has_opposite_polarity, is_negated_in_both, polarity_in
+from qcdoc_mem.gates.evidence.replacement import refines, supersedes
+from qcdoc_mem.gates.evidence.reversal import reverses, swaps_in_opposite
+
+# The cues of words such as "quit", "moved", "actually" and "used to".
+_RETRACTION_CUES = ("ended", "change", "wrong", "past")
 
 
-def asks_to_forget(citation: Citation) -> bool:
-    """Tell whether the quoted sentences ask for something to be taken out of memory."""
-    said = citation.sentences
-    for clause in said.clauses():
-        for at, word in enumerate(clause.words):
-            before = Passage(clause.words[:at])
-            negated = before.has("negation")
-            complains = before.has("addressee") and before.has("complaint")  # "How could you forget that?"
-            is_addressed = before.has("addressee") or not before.has("self")
-            if word.has("forget") and is_addressed and not negated and not complains:
-                return True
-            ordered = word.has("discard") and not before.has("self") and not before.substance
-            if (word.has("erase") or ordered) and not negated and _is_of_memory(clause, at, citation):
-                return True
-            if word.has("retain") and negated and is_addressed:
-                return word.has("memory") or said.has("memory", "pointer")
-    return said.has("unremember")
-
-
-def plainly_asks_to_forget(stored: Passage, citation: Citation) -> bool:
-    """Tell whether one sentence asks to forget `stored` so plainly that no extractor need confirm it.
-
-    It names most of the fact, or names it as the user's own, unlike "Forget the walnuts, use pecans". Or it names
-    nothing, as in "Erase that from your memory", and its message states the fact.
-    """
-    if not asks_to_forget(citation):
-        return False
-    said = citation.sentences
-    if shares_substance(stored, said):
-        is_an_order = Passage(said.content[:1]).has("forget")
-        names_most_of_it = len(stored.substance) > 1 and coverage(stored.substance, said) > 0.5
-        return said.has("self", "owner", "memory") or (is_an_order and names_most_of_it)
-    if said.words[0].has("addressee"):
-        return False  # "You forget that every time."
-    for word in said.substance:
-        if not word.has("forget", "erase", "memory", "wrong"):
-            return False
-    return coverage(stored.substance, citation.exchange.message) > 0.5
-
-
-def _is_of_memory(clause: Passage, at: int, citation: Citation) -> bool:
-    """Tell "wipe that figure", after "I shouldn't have told you", and "lose my birthday" from "delete the branch"."""
-    thing = Passage(clause.words[at + 1 :])
-    if (thing if clause.words[at].has("discard") else citation.sentences).has("memory"):
-        return True
-    return at <= 1 and citation.exchange.message.has("memory") and thing.has("pointer", "owner")
-
-
-def ends(stored: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:
-    """Tell whether the quote gives grounds to retire `stored`, for `replacement` if there is one."""
-    said, exchange = citation.sentences, citation.exchange
-    if asks_to_forget(citation) and _names_what_to_forget(stored, citation, lexicon):
-        return True
-    if exchange.answer is Answer.NO and shares_substance(stored, exchange.question) and not stored.has(*NEGATORS):
-        return True
-    if exchange.answer is Answer.YES and not shares_substance(stored, said):
-        said += exchange.question
-    if not said.listed:
-        return shares_substance(stored, exchange.message + (replacement or Passage())) or replacement is not None
-    if replacement and _refines(stored, replacement):
-        return True
-    if _is_beside_the_point(stored, citation) or _reaffirms(stored, said):
-        return False
-    if _contradicts(stored, said) or (replacement and reverses(stored, replacement)):
-        return True
-    if citation.clauses.has("additive") and not citation.clauses.has("ended", "change"):
-        return False
-    if replacement and _takes_the_place(stored, replacement, said, exchange.message, lexicon):
-        return True
-    return _retracts(stored, citation, said, lexicon)
-
-
-def _names_what_to_forget(stored: Passage, citation: Citation, lexicon: Lexicon) -> bool:
-    said, exchange = citation.sentences, citation.exchange
-    if shares_substance(stored, said) or said.labels & stored.topics or coverage(stored.content, said) >= 0.5:
-        return True
-    if said.labels:
-        # No list holds every illness or employer, so a fact on no known topic may be on the one that is named.
-        return not stored.topics
-    if said.substance or said.topics:
-        return bool(said.topics & stored.topics) or (said.has("memory") and _may_mean(stored, said, lexicon))
-    # "Forget that" and "forget everything" name nothing; the rest of the message may.
-    rest = exchange.message
-    return said.has("everything") or not rest.labels or _bears_on(stored, rest)
-
-
-def _refines(stored: Passage, replacement: Passage) -> bool:
-    """Tell whether the replacement says all that the stored fact did, so that nothing is lost."""
-    kept = coverage(stored.substance, replacement) == 1 and not foreign_details(stored, [Details(replacement)])
-    return kept and not reverses(stored, replacement)
-
-
-def _is_beside_the_point(stored: Passage, citation: Citation) -> bool:
-    """Tell whether the quote is an exception, a supposition, a question, or news of someone else."""
-    said, clauses = citation.sentences, citation.clauses
-    if said.has("one_off") and not said.has("lasting", "ended", "change"):
-        return True
-    if said.has("exception") and not said.has("lasting"):
-        return True
-    if _is_supposed(clauses):
-        return True
-    if all(word.asked for word in said) and not said.has("ended", "change", "now", "lasting"):
-        return True
-    telling = [clause for clause in clauses.clauses() if clause.substance]
-    if not telling or not has_other_subject(telling[0]) or any(clause.has("self") for clause in telling[1:]):
-        return False
-    people = [word for word in telling[0] if word.has("person")]
-    return not (stored.has("person") and (any(map(stored.touches, people)) or shares_substance(stored, clauses)))
-
-
-def _is_supposed(clauses: Passage) -> bool:
-    """Tell "what if I quit" and "I nearly stopped" from "I quit, and might try rowing"."""
-    first = next((word for word in clauses if word.has("hypothetical", "ended")), None)
-    return first is not None and first.has("hypothetical")
-
-
-def _reaffirms(stored: Passage, said: Passage) -> bool:
-    """Tell whether the clauses that speak of the fact say it again, whatever else the sentence ends."""
-    near = said.around(found for word in stored.substance for found in said.find(word))
-    if coverage(stored.substance, near) < 1 or foreign_details(stored, [Details(near)]):
-        return False
-    if any(stance(word, stored) is not stance(word, near) for word in stored.substance) or reverses(stored, near):
-        return False
-    if near.has("still"):
-        return True
-    moved = any(word.has("ended", "change", "past", "wrong", *NEGATORS) and not stored.exact(word) for word in said)
-    return not moved and not said.has("now")
-
-
-def _contradicts(stored: Passage, said: Passage) -> bool:
-    if reverses(stored, said) or rival_of(stored, said, said, opposites=True):
-        return True
-    stances = [(stance(word, stored), stance(word, said)) for word in stored.substance]
-    flipped = sum({ours, theirs} == {Polarity.AFFIRMED, Polarity.NEGATED} for ours, theirs in stances)
-    return flipped > 0 and flipped * 2 >= len(stances) and (Polarity.NEGATED, Polarity.NEGATED) not in stances
-
-
-def _takes_the_place(stored: Passage, new: Passage, said: Passage, message: Passage, lexicon: Lexicon) -> bool:
-    topics = stored.topics & (new.topics | said.topics)
-    related = bool(topics) or shares_substance(stored, new + said) or coverage(stored.content, new) > 0
-    if message.has("change", "ended", "wrong", "instead"):
-        only_a_number = not stored.substance and bool(numbers_in(stored) and numbers_in(new))
-        if related or only_a_number or not (stored.topics or new.topics):
-            return True
-        # No word list can place a name: "Drives a Corolla".
-        return bool(names_in(stored + new)) and not (stored.topics and new.topics) and said.has("now")
-    if rival_of(stored, new, new, opposites=True) or _changes_a_number(stored, new):
-        return True
-    if _names_an_exclusive_rival(stored, new, lexicon) or _has_the_same_subject(stored, new, said, lexicon):
-        return True
-    if said.has("now") and (stored.labels & said.labels) - lexicon.many_valued - lexicon.single_valued:
-        return True
-    if topics & lexicon.many_valued:
-        return stored.has("sole") and new.has("sole")
-    if said.has("now", "lasting", *NEGATORS) or message.has("now"):
-        return related
-    if stored.labels & (new.labels | said.labels) & lexicon.single_valued:
-        return not _is_about_another(stored, new)
-    both_choose = all(
-        any(word.has("choosing", "sole") and not word.has("mild") for word in each) for each in (stored, new)
-    )
-    if both_choose and (topics or shares_substance(stored, new) or rival_of(stored, new, new)):
-        return True
-    return (
-        bool(topics & lexicon.single_valued) and differs_in_detail(stored, new) and not _is_about_another(stored, new)
-    )
-
-
-def _names_an_exclusive_rival(stored: Passage, new: Passage, lexicon: Lexicon) -> bool:
-    """Catch "is vegan" for "is vegetarian"."""
-    ours = {group for word in stored.content if not new.exact(word) for group in word.sense.rivals}
-    theirs = {group for word in new.content if not stored.exact(word) for group in word.sense.rivals}
-    return bool(ours & theirs & lexicon.exclusive) and not _is_about_another(stored, new)
-
-
-def _has_the_same_subject(stored: Passage, new: Passage, said: Passage, lexicon: Lexicon) -> bool:
-    """Tell whether both speak of one thing: "is a sous chef" and "is head chef", but not two sons or two allergies."""
-    verbs = [each.content[0] for each in (stored, new) if len(each.content) > 2]
-    shared = [word for word in stored.substance if new.exact(word) and not word.sense.labels & lexicon.many_valued]
-    shared = [word for word in shared if not word.is_character and not any(word.term == verb.term for verb in verbs)]
-    if not shared or said.has("setting") or _is_about_another(stored, new):
-        return False
-    if any(each.has("liking", "consumes") and not each.has("sole") for each in (stored, new)):
-        return False
-    ours, theirs = ({word.term for name in names_in(each) for word in name} for each in (stored, new))
-    return not (stored.topics & lexicon.many_valued and ours and theirs and ours.isdisjoint(theirs))
-
-
-def _changes_a_number(stored: Passage, new: Passage) -> bool:
-    """Tell whether the two say the same of a different number or day."""
-    words = [word for word in stored.substance if not word.values]
-    same_words = coverage(words, new) == 1 if words else coverage(stored.content, new) > 0
-    return same_words and differs_in_detail(stored, new)
-
-
-def _is_about_another(stored: Passage, new: Passage) -> bool:
-    people = [word for word in stored + new if word.has("person")]
-    return bool(people) and not any(stored.exact(word) and new.exact(word) for word in people)
-
-
-def _retracts(stored: Passage, citation: Citation, said: Passage, lexicon: Lexicon) -> bool:
+def justifies_removal(fact: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:
+    """Tell whether the quote is a reason to remove a fact. `replacement` is the new fact, if there is one."""
     exchange = citation.exchange
-    if not said.has("ended", "change", "wrong", "past", *NEGATORS):
-        turned = said.has("now") or (said.has("averse") and said.has("self") and not stored.has("averse"))
-        return turned and not stored.topics & lexicon.many_valued and _bears_on(stored, said)
-    if not said.has("ended", "change", "wrong", "past"):
-        denied = Passage(word for word in said if word.polarity is not Polarity.AFFIRMED and not word.has("unchanged"))
-        return not stored.has(*NEGATORS) and (shares_substance(stored, denied) or bool(denied.labels & stored.topics))
-    if _bears_on(stored, said):
+    if asks_to_forget(citation) and _is_target_of_forget_request(fact, citation, lexicon):
         return True
-    if (_user_ends_something(said) or _is_over(said)) and _may_mean(stored, said, lexicon):
+    if _is_denied_by_answer(fact, exchange):
         return True
-    if said.substance and not said.has("pointer"):
-        return shares_substance(stored, exchange.message) and not said.topics
-    # "That's no longer true" takes its subject from around it.
-    return _bears_on(stored, exchange.message) or shares_substance(
-        stored, exchange.assistant_before + exchange.user_before
-    )
 
+    quote = citation.quoted_sentences
+    if exchange.answer is Answer.YES and not overlaps(fact, quote):
+        quote += exchange.question  # "Have you left Ghent?" "Yes."
+    if not quote.has_word_lists:
+        # We cannot see negations or changes in this language, so any connection will do.
+        return replacement is not None or overlaps(fact, exchange.message)
 
-def _user_ends_something(said: Passage) -> bool:
-    """Tell "I quit" and "gave it up" from "the build stopped"."""
-    return any(
-        clause.has("ended") and (clause.has("self", "owner") or clause.words[0].has("ended", "pointer", "subject"))
-        for clause in said.clauses()
-    )
-
-
-def _is_over(said: Passage) -> bool:
-    """Tell whether a sentence ends something for good, whatever its subject: "the show has wrapped for ever"."""
-    return said.has("ended") and said.has("self", "owner", "lasting")
-
-
-def _may_mean(stored: Passage, said: Passage, lexicon: Lexicon) -> bool:
-    """Give a quote with no word of the fact the benefit of the doubt, unless it is plainly about something else."""
-    elsewhere = said.topics and (stored.topics or said.labels)
-    return not (elsewhere or names_in(said) or stored.topics & lexicon.guarded or _has_another_object(stored, said))
-
-
-def _has_another_object(stored: Passage, said: Passage) -> bool:
-    """Tell whether the fact's own verb is said of another thing: "I no longer keep hens", for "keeps geese"."""
-    verb = next(iter(stored.content), None)
-    return verb is not None and any(
-        first in said.exact(verb) and second.distinctive and first.clause == second.clause
-        for first, second in pairwise(said.content)
-    )
-
-
-def _bears_on(stored: Passage, said: Passage) -> bool:
-    """Tell whether two texts share a word, or a topic without naming two different things in it."""
-    if shares_substance(stored, said):
+    if replacement and refines(fact, replacement):
         return True
-    ours = {group for word in stored.content for group in word.sense.rivals}
-    different = any(word.sense.rivals & ours for word in said.content) or _has_another_object(stored, said)
-    return bool(stored.topics & said.topics) and (not different or said.has("change", "now"))
+    if _is_no_real_change(fact, citation) or _reaffirms(fact, quote):
+        return False
+    if _contradicts(fact, quote) or (replacement and reverses(fact, replacement)):
+        return True
+    if _only_adds_something(citation.quoted_clauses):
+        return False
+    if replacement and supersedes(fact, replacement, quote, exchange.message, lexicon):
+        return True
+    return _retracts(fact, quote, exchange, lexicon)
+
+
+def _is_target_of_forget_request(fact: Passage, citation: Citation, lexicon: Lexicon) -> bool:
+    """Given that the quote asks to forget something, tell whether that may be this fact."""
+    request = citation.quoted_sentences
+    if overlaps(fact, request) or request.named_topics & fact.topics or coverage(fact.content_words, request) >= 0.5:
+        return True
+    if request.named_topics:
+        # No list contains every illness or employer, so a fact on no known topic may be on the one that is named.
+        return not fact.topics
+    if request.topics & fact.topics:
+        return True
+    if request.key_terms or request.topics:
+        return request.has_cue("memory") and _may_refer_to(fact, request, lexicon)
+    # "Forget that" and "forget everything" name nothing, but the rest of the message may.
+    message = citation.exchange.message
+    return request.has_cue("everything") or not message.named_topics or _is_about(fact, message)
+
+
+def _is_denied_by_answer(fact: Passage, exchange: Exchange) -> bool:
+    """Catch "No" after "Do you still live in Ghent?", for "Lives in Ghent"."""
+    return exchange.answer is Answer.NO and overlaps(fact, exchange.question) and not fact.has_cue(*NEGATION_CUES)
+
+
+def _is_no_real_change(fact: Passage, citation: Citation) -> bool:
+    """Tell whether the quote is an exception, a supposition, a question, or news of someone else."""
+    quote = citation.quoted_sentences
+    clauses = citation.quoted_clauses
+    if _is_temporary(quote) or _is_hypothetical(clauses):
+        return True
+    if quote.is_question and not quote.has_cue("ended", "change", "now", "lasting"):
+        return True
+    return _is_news_of_someone_else(fact, clauses)
+
+
+def _is_temporary(quote: Passage) -> bool:
+    """Catch "I'm in Oslo this week" and "Skip the linter just for this ticket"."""
+    if quote.has_cue("lasting"):
+        return False
+    return quote.has_cue("exception") or (quote.has_cue("one_off") and not quote.has_cue("ended", "change"))
+
+
+def _is_hypothetical(clauses: Passage) -> bool:
+    """Tell "What if I quit" and "I nearly stopped" from "I quit, and might try rowing", by which word comes first."""
+    words = clauses.words_with_cue("hypothetical", "ended")
+    return bool(words) and words[0].has_cue("hypothetical")
+
+
+def _is_news_of_someone_else(fact: Passage, quoted_clauses: Passage) -> bool:
+    """Catch "My sister moved to Oslo", unless the fact is about that person too."""
+    clauses = [clause for clause in quoted_clauses.clauses if clause.key_terms]
+    if not clauses or not has_other_person_as_subject(clauses[0]):
+        return False
+    if any(clause.has_cue("self") for clause in clauses[1:]):
+        return False
+    if not fact.has_cue("person"):
+        return True
+    people = clauses[0].words_with_cue("person")
+    return not any(map(fact.mentions, people)) and not overlaps(fact, quoted_clauses)
+
+
+def _reaffirms(fact: Passage, quote: Passage) -> bool:
+    """Tell whether the quote repeats the fact, whatever else it ends: "I still live in Ghent but I quit my job"."""
+    clauses = quote.clauses_matching(fact.key_terms)
+    if not covers(clauses, fact.key_terms) or has_details_missing_from(fact, clauses):
+        return False
+    for word in fact.key_terms:
+        if polarity_in(word, fact) is not polarity_in(word, clauses):
+            return False
+    if reverses(fact, clauses):
+        return False
+    if clauses.has_cue("still"):
+        return True
+    # Without "still", any word of change or denial that the fact itself does not have may be meant for the fact.
+    words_of_change = quote.words_with_cue(*_RETRACTION_CUES, *NEGATION_CUES)
+    return all(map(fact.find_exact, words_of_change)) and not quote.has_cue("now")
+
+
+def _contradicts(fact: Passage, quote: Passage) -> bool:
+    """Tell whether the quote says the opposite of the fact, or flips the polarity of half of its key terms."""
+    if reverses(fact, quote) or swaps_in_opposite(fact, quote, known=quote):
+        return True
+    flipped_count = 0
+    for word in fact.key_terms:
+        if is_negated_in_both(word, fact, quote):
+            return False
+        if has_opposite_polarity(word, fact, quote):
+            flipped_count += 1
+    return flipped_count > 0 and flipped_count * 2 >= len(fact.key_terms)
+
+
+def _only_adds_something(clauses: Passage) -> bool:
+    """Tell "I also play the cello" from "I've also given up the oboe"."""
+    return clauses.has_cue("additive") and not clauses.has_cue("ended", "change")
+
+
+def _retracts(fact: Passage, quote: Passage, exchange: Exchange, lexicon: Lexicon) -> bool:
+    """Tell whether the quote says that the fact is not true any more, without directly contradicting it."""
+    if quote.has_cue(*_RETRACTION_CUES):
+        return _is_target_of_retraction(fact, quote, exchange, lexicon)
+    if quote.has_cue(*NEGATION_CUES):
+        return _denies_part_of(fact, quote)
+    # Without any such word, only "I'm on days now" or a new dislike can end a fact.
+    is_new_dislike = quote.has_cue("averse") and quote.has_cue("self") and not fact.has_cue("averse")
+    if not quote.has_cue("now") and not is_new_dislike:
+        return False
+    return not fact.topics & lexicon.many_valued_topics and _is_about(fact, quote)
+
+
+def _denies_part_of(fact: Passage, quote: Passage) -> bool:
+    """Tell whether the quote negates a word or the topic of a fact: "I have no pets" for "Has a dog"."""
+    if fact.has_cue(*NEGATION_CUES):
+        return False
+    denied = Passage(word for word in quote if word.polarity is not Polarity.AFFIRMED and not word.has_cue("unchanged"))
+    return overlaps(fact, denied) or bool(denied.named_topics & fact.topics)
+
+
+def _is_target_of_retraction(fact: Passage, quote: Passage, exchange: Exchange, lexicon: Lexicon) -> bool:
+    """Given that the quote says that something has ended, changed or was wrong, tell whether that may be this fact."""
+    if _is_about(fact, quote):
+        return True
+    if (_user_ends_something(quote) or _ends_something_for_good(quote)) and _may_refer_to(fact, quote, lexicon):
+        return True
+    if quote.key_terms and not quote.has_cue("pointer"):
+        return overlaps(fact, exchange.message) and not quote.topics
+    # "That's no longer true" takes its subject from the text around it.
+    previous_messages = exchange.previous_assistant_message + exchange.previous_user_message
+    return _is_about(fact, exchange.message) or overlaps(fact, previous_messages)
+
+
+def _user_ends_something(quote: Passage) -> bool:
+    """Tell "I quit" and "Gave it up" from "The build stopped"."""
+    for clause in quote.clauses:
+        if not clause.has_cue("ended"):
+            continue
+        if clause.has_cue("self", "owner") or clause.words[0].has_cue("ended", "pointer", "subject"):
+            return True
+    return False
+
+
+def _ends_something_for_good(quote: Passage) -> bool:
+    """Tell whether a sentence ends something lasting or the user's, whatever its subject: "The show ended for good"."""
+    return quote.has_cue("ended") and quote.has_cue("self", "owner", "lasting")
+
+
+def _may_refer_to(fact: Passage, quote: Passage, lexicon: Lexicon) -> bool:
+    """Give a quote that has no word of the fact the benefit of the doubt, unless it is clearly about something else.
+
+    "I've hung up my oars" may refer to "Rows in a veterans' eight". A fact about health never gets this benefit.
+    """
+    is_on_another_topic = quote.topics and (fact.topics or quote.named_topics)
+    if is_on_another_topic or find_names(quote):
+        return False
+    return not fact.topics & lexicon.protected_topics and not _uses_verb_for_another_object(fact, quote)
+
+
+def _uses_verb_for_another_object(fact: Passage, quote: Passage) -> bool:
+    """Catch "I no longer keep hens" for "Keeps geese". A fact's first content word is taken to be its verb."""
+    if not fact.content_words:
+        return False
+    verb_uses = quote.find_exact(fact.content_words[0])
+    for word, next_word in pairwise(quote.content_words):
+        if word in verb_uses and next_word.is_key_term and word.clause_index == next_word.clause_index:
+            return True
+    return False
+
+
+def _is_about(fact: Passage, source: Passage) -> bool:
+    """Tell whether a text shares a key term with a fact, or shares a topic without naming another thing in it."""
+    if overlaps(fact, source):
+        return True
+    if not fact.topics & source.topics:
+        return False
+    if source.has_cue("change", "now"):
+        return True
+    names_a_rival = _collect_rival_groups(fact) & _collect_rival_groups(source)
+    return not names_a_rival and not _uses_verb_for_another_object(fact, source)
+
+
+def _collect_rival_groups(passage: Passage) -> set[str]:
+    groups: set[str] = set()
+    for word in passage.content_words:
+        groups |= word.sense.rival_groups
+    return groups
