@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.secrets.scanner import REDACTED
+from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.records import Fact, SearchRecord
 
 Redactor = Callable[[str], str]
@@ -43,9 +44,12 @@ def _redact_value(value: Any, redact: Redactor) -> Any:
 
 
 def redact_record(record: _Record, redact: Redactor) -> _Record:
-    """Return a copy of a fact, a kept turn or a note's section, with the texts that a context shows redacted."""
+    """Return a copy of a fact, a kept turn or a note's section with its texts redacted, to be shown in a context.
+
+    A context never shows a fact's quote or front matter, so no time is spent on scanning those.
+    """
     if isinstance(record, Fact):
-        return cast(_Record, replace(record, content=redact(record.content), avoid=redact(record.avoid)))
+        return cast(_Record, map_fact_texts(record, redact, skip=("quote",)))
     return cast(_Record, replace(record, content=redact(record.content)))
 
 
