@@ -27,16 +27,16 @@ def leaks(value):
 
 @pytest.fixture
 def unguarded(opened):
-    """Memory as a release whose guard knew neither number left it."""
+    """Return memory as it would be after a release whose secret scanner recognised neither number."""
     memory = opened(guard=False, keep_conversations_days=30, review_categories=["goal"])
     memory.remember(f"SSN is {SSN}")
     memory.delete_fact(memory.remember(f"Old account was {IBAN}")["id"])
-    wish = f"I want to close {IBAN}."
+    goal = f"I want to close {IBAN}."
     proposal = {
-        "add": [add("Banks with Nordbank", SAID), add(f"Wants to close {IBAN}", wish, category="goal")],
+        "add": [add("Banks with Nordbank", SAID), add(f"Wants to close {IBAN}", goal, category="goal")],
         "summaries": [summary(f"Banks with Nordbank under {IBAN}.", SAID)],
     }
-    receipt = memory.propose([user(SAID), user(wish)], proposal, thread_id="t")
+    receipt = memory.propose([user(SAID), user(goal)], proposal, thread_id="t")
     assert len(receipt["applied"]) == 2
     return memory
 
@@ -99,7 +99,8 @@ def test_no_web_page_shows_one_and_a_fact_can_still_be_edited_there(unguarded, g
 def test_a_read_scans_only_what_it_returns(opened, root, monkeypatch):
     facts = {f"{number}.md": f"Owns hive number {number}" for number in range(300)}
     write_files(root / "users/default/agents/__default__/facts", facts)
-    memory, scanned = opened(), []
+    memory = opened()
+    scanned = []
     monkeypatch.setattr(SecretScanner, "redact", lambda _, text: scanned.append(text) or text)
     memory.get(limit=5)
     memory.search("hive", limit=5)
@@ -145,7 +146,7 @@ def test_a_hand_written_fact_comes_back_from_an_export(opened, root, tmp_path):
     assert contents(other) == ["The wifi password is [redacted] at home"]
 
 
-def test_another_programs_memories_pass_the_whole_guard(opened, tmp_path):
+def test_another_programs_memories_are_scanned_for_every_kind_of_secret(opened, tmp_path):
     (tmp_path / "mem0.json").write_text(json.dumps({"results": [{"id": "1", "memory": f"SSN is {SSN}"}]}))
     (skipped,) = opened().import_memory(tmp_path / "mem0.json")["skipped"]
     assert "social security number" in skipped["reason"]

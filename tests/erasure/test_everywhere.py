@@ -32,7 +32,7 @@ WHO = {"user_id": "ada", "agent_name": "nurse"}
 
 
 class Embedder(DeterministicFakeEmbedding):
-    """It remembers each text that had the marker."""
+    """An embedder that records each text that contains the marker."""
 
     marked: list = []  # noqa: RUF012 - pydantic copies it for each instance.
 
@@ -43,18 +43,21 @@ class Embedder(DeterministicFakeEmbedding):
 
 
 class Planter:
-    """Each `plant_` method takes one path. `ids` gathers what a person would then erase."""
+    """Puts the marker into memory. Each `plant_` method uses one path, and `ids` collects what to erase afterwards."""
 
     def __init__(self, opened, model, root, store_kind):
         self.embedder = Embedder(size=8)
         self.settings = {"keep_conversations_days": 30, "review_categories": ["constraint"], "debounce_seconds": 3600}
         self.memory = opened(model=model.settings, embeddings=self.embedder, **self.settings)
         self.tool = MemoryService(*manager_and_defaults(self.memory), by_model=True)
-        self.opened, self.model, self.root, self.on_files = opened, model, root, store_kind == "files"
+        self.opened = opened
+        self.model = model
+        self.root = root
+        self.on_files = store_kind == "files"
         self.ids = []
         self.threads = 0
 
-    def learn(self, said, **decisions):
+    def extract(self, said, **decisions):
         self.threads += 1
         self.model.reply = decisions
         chat = [user(said), assistant(f"Noted. {said.replace('I ', 'You ')}.")]
@@ -66,17 +69,16 @@ class Planter:
         self.memory.flush(user_id="ada")
         return fact_id
 
-    def held(self, said, content, category="constraint"):
-        return self.learn(said, add=[add(content, said, category=category)])["rejected"][0]["review_id"]
+    def add_pending_item(self, said, content, category="constraint"):
+        return self.extract(said, add=[add(content, said, category=category)])["rejected"][0]["review_id"]
 
     def plant_extraction_with_a_summary(self):
         said = f"{SAID}. I keep bees"
-        receipt = self.learn(
+        receipt = self.extract(
             said, add=[add(FACT, SAID), add("Keeps bees", said)], summaries=[summary(f"{FACT}. Keeps bees.", SAID)]
         )
-        self.ids.append(
-            next(each["id"] for each in receipt["applied"] + receipt["rejected"] if each["content"] == FACT)
-        )
+        decisions = receipt["applied"] + receipt["rejected"]
+        self.ids.append(next(decision["id"] for decision in decisions if decision["content"] == FACT))
 
     def plant_edit(self):
         fact_id = self.save(f"Buys {MARKER} in Leeds")
@@ -86,46 +88,51 @@ class Planter:
         self.memory.delete_fact(self.save(f"Stores {MARKER} in the fridge"), **WHO)
 
     def plant_merge(self):
-        ids = [self.save(f"Plays the {each}", category="behavior") for each in (MARKER, "flute")]
-        for each in "harp lute tuba viola organ banjo".split():
-            self.memory.remember(f"Plays the {each}", category="behavior", **WHO)
-        assert self.learn("I tidy up", merge=[{"ids": ids, "content": f"Plays the {MARKER} and the flute"}])["applied"]
+        ids = [self.save(f"Plays the {instrument}", category="behavior") for instrument in (MARKER, "flute")]
+        for instrument in "harp lute tuba viola organ banjo".split():
+            self.memory.remember(f"Plays the {instrument}", category="behavior", **WHO)
+        assert self.extract("I tidy up", merge=[{"ids": ids, "content": f"Plays the {MARKER} and the flute"}])[
+            "applied"
+        ]
         self.ids.append(ids[0])
 
     def plant_replacement(self):
         old = self.save(f"Works at {MARKER.title()}")
-        assert self.learn("I work at Acme now", add=[add("Works at Acme", "I work at Acme now", replaces=[old])])[
-            "applied"
-        ]
+        said = "I work at Acme now"
+        assert self.extract(said, add=[add("Works at Acme", said, replaces=[old])])["applied"]
 
     def plant_request_to_forget(self):
         said = f"Please forget that I collect {MARKER} stamps"
-        assert self.learn(said, remove=[remove(self.save(f"Collects {MARKER} stamps"), said)])["applied"]
+        assert self.extract(said, remove=[remove(self.save(f"Collects {MARKER} stamps"), said)])["applied"]
 
     def plant_approval(self):
-        review_id = self.held(f"I am allergic to {MARKER}", f"Is allergic to {MARKER}")
+        review_id = self.add_pending_item(f"I am allergic to {MARKER}", f"Is allergic to {MARKER}")
         self.ids.append(self.memory.approve(review_id, **WHO)["id"])
 
     def plant_rewording(self):
         self.memory.approve(
-            self.held(f"I can't drive after {MARKER}", f"Can't drive after {MARKER}"), content="Walks", **WHO
+            self.add_pending_item(f"I can't drive after {MARKER}", f"Can't drive after {MARKER}"),
+            content="Walks",
+            **WHO,
         )
 
     def plant_rejection(self):
-        review_id = self.held(f"The {MARKER} has kept me busy", f"Sells {MARKER} to Initech", "context")
+        review_id = self.add_pending_item(f"The {MARKER} has kept me busy", f"Sells {MARKER} to Initech", "context")
         self.memory.reject(review_id, **WHO)
         self.ids.append(review_id)
 
-    def plant_waiting_items(self):
-        self.held(f"I can't swim in {MARKER} lake", f"Can't swim in {MARKER} lake")
+    def plant_pending_items(self):
+        self.add_pending_item(f"I can't swim in {MARKER} lake", f"Can't swim in {MARKER} lake")
         self.tool.update_fact(self.save("Avoids lifts", category="constraint"), content=f"Avoids {MARKER}", **WHO)
 
     def plant_undo(self):
         said = f"I grow {MARKER} tomatoes"
-        self.memory.undo(self.learn(said, add=[add(f"Grows {MARKER} tomatoes", said)])["commit_id"], **WHO)
+        self.memory.undo(self.extract(said, add=[add(f"Grows {MARKER} tomatoes", said)])["commit_id"], **WHO)
 
     def plant_refused_proposal(self):
-        self.learn("I row", add=[add(f"Sells {MARKER}", "words that nobody said")], summaries=[summary(FACT, "I row")])
+        self.extract(
+            "I row", add=[add(f"Sells {MARKER}", "words that nobody said")], summaries=[summary(FACT, "I row")]
+        )
 
     def plant_import(self):
         elsewhere = self.root.with_name("elsewhere")
@@ -161,7 +168,7 @@ class Planter:
         self.model.error = "still down"
         self.memory.remember_conversation([user(f"More {MARKER} today. I play chess.")], thread_id="queued", **WHO)
 
-    def readable_traces(self, memory):
+    def find_marker_in_results(self, memory):
         """Make every kind of read, and return the marker with its surroundings wherever it shows."""
         results = [memory.review(), memory.audit(), memory.status(), memory.doctor(), memory.notes(user_id="ada")]
         for agent_name in ("nurse", "coach", None):
@@ -175,7 +182,11 @@ class Planter:
         digests = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in self.embedder.marked]
         stored = [path.read_bytes() for path in self.root.rglob(".vectors/*")]
         stored += [digest for (digest,) in in_the_database("select hash from vectors")]
-        return [digest for digest in digests if any(digest in data for data in stored)]
+        still_stored = []
+        for digest in digests:
+            if any(digest in data for data in stored):
+                still_stored.append(digest)
+        return still_stored
 
 
 PATHS = [name for name in dir(Planter) if name.startswith("plant_")]
@@ -201,8 +212,8 @@ def test_no_trace_of_the_marker_is_left(opened, model, root, tmp_path, store_kin
         paths.remove("plant_elsewhere")
     shuffler = random.Random(seed)
     shuffler.shuffle(paths)
-    if erased == "user":  # All of the user's files or rows go unread, so a few paths that fill every kind will do.
-        paths = ["plant_extraction_with_a_summary", "plant_elsewhere", "plant_waiting_items"]
+    if erased == "user":  # A user's files or rows are deleted unread, so a few paths that fill every kind will do.
+        paths = ["plant_extraction_with_a_summary", "plant_elsewhere", "plant_pending_items"]
     for name in paths:
         getattr(planter, name)()
     planter.leave_work_queued()
@@ -212,7 +223,7 @@ def test_no_trace_of_the_marker_is_left(opened, model, root, tmp_path, store_kin
         folders.append(Path(memory.restore(tmp_path / "backup.tgz")["replaced"]))
         memory.reindex()
     other_process = opened(extractor="none", **planter.settings)
-    assert planter.readable_traces(other_process)
+    assert planter.find_marker_in_results(other_process)
     assert planter.marked_vectors()
 
     if erased == "facts":
@@ -224,7 +235,7 @@ def test_no_trace_of_the_marker_is_left(opened, model, root, tmp_path, store_kin
         memory.forget(user_id="ada", agent_name="nurse" if erased == "agent" else None)
 
     for reader in (planter.tool, other_process):
-        assert planter.readable_traces(reader) == []
+        assert planter.find_marker_in_results(reader) == []
         reader.audit()
     for folder in folders:
         assert files_holding(folder, STEM) + list(folder.rglob(f"*{STEM}*")) == []

@@ -39,7 +39,8 @@ def memory(opened, model):
 
 
 @pytest.fixture
-def taught(memory, learn):
+def fact_id(memory, learn):
+    """Extract FACT from CHAT, along with another fact and a summary, and return its id."""
     return learn(CHAT, **PROPOSAL)["applied"][0]["id"]
 
 
@@ -47,16 +48,18 @@ def as_a_tool(memory):
     return MemoryService(*manager_and_defaults(memory), by_model=True)
 
 
-def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, taught, store_kind):
+def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, fact_id, store_kind):
     other = opened()
-    memory.update_fact(taught, content="Takes zqxcanary every evening")
+    memory.update_fact(fact_id, content="Takes zqxcanary every evening")
     memory.remember_conversation([user("zqxcanary makes me sleepy. I play the oboe.")], thread_id="waiting")
     assert other.search("zqxcanary")["results"]
-    assert {".history", ".inbox", *((".index", ".turns") if store_kind == "files" else (".records",))} <= {
-        p for f in files_holding(root, "zqxcanari") + files_holding(root, "zqxcanary") for p in f.parts
-    }
-    result = memory.delete_fact(taught, erase=True)
-    assert (result["commit_id"], result["erased"], result["similar"]) == (None, [taught], [])
+    folders = set()
+    for path in files_holding(root, "zqxcanari") + files_holding(root, "zqxcanary"):
+        folders.update(path.parts)
+    record_folders = {".index", ".turns"} if store_kind == "files" else {".records"}
+    assert {".history", ".inbox", *record_folders} <= folders
+    result = memory.delete_fact(fact_id, erase=True)
+    assert (result["commit_id"], result["erased"], result["similar"]) == (None, [fact_id], [])
     assert "backups" in result["caveat"]
     assert other.search("zqxcanary")["results"] == memory.search("zqxcanary")["results"] == []
     other.close()
@@ -71,10 +74,10 @@ def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, t
 
 
 @pytest.mark.parametrize("thread_id", ["t0", "another", None])
-def test_the_same_turns_do_not_teach_it_again_but_a_save_and_new_words_do(
-    memory, model, root, learn, taught, thread_id
+def test_the_same_turns_do_not_bring_it_back_but_a_save_and_new_words_do(
+    memory, model, root, learn, fact_id, thread_id
 ):
-    memory.delete_fact(taught, erase=True)
+    memory.delete_fact(fact_id, erase=True)
     memory.remember_conversation(CHAT, thread_id=thread_id, again=True)
     assert reasons(memory.flush()["receipts"][0])[0] == "erased"
     assert "zqxcanary" not in model.prompt()
@@ -87,7 +90,7 @@ def test_the_same_turns_do_not_teach_it_again_but_a_save_and_new_words_do(
     assert learn(said, add=[add(FACT, said)])["status"] == "stored"
 
 
-def test_a_bare_answer_is_barred_only_where_it_was_said(memory, learn):
+def test_a_bare_answer_is_blocked_only_where_it_was_said(memory, learn):
     metric = [assistant("Shall I always use metric units?"), user("Yes, always.")]
     proposal = {"add": [add("Always wants metric units", "Yes, always")]}
     memory.delete_fact(learn(metric, **proposal)["applied"][0]["id"], erase=True)
@@ -118,7 +121,7 @@ def test_erasing_a_short_fact_spares_what_only_shares_its_word(memory, learn):
     assert reasons(learn("I have a dog and I row", add=[add("Has a dog", "I have a dog")])) == ["erased"]
 
 
-def test_a_summary_sentence_that_came_with_the_fact_goes_in_whatever_words(memory, learn, root):
+def test_a_summary_sentence_that_came_with_the_fact_is_erased_whatever_its_words(memory, learn, root):
     said = "I was diagnosed with diabetes, which I manage. I live in Leeds."
     receipt = learn(
         said,
@@ -129,25 +132,26 @@ def test_a_summary_sentence_that_came_with_the_fact_goes_in_whatever_words(memor
     assert (memory.get()["summaries"]["personalContext"], files_holding(root, "diabet")) == ("Lives in Leeds.", [])
 
 
-def test_a_stale_proposal_puts_nothing_erased_in_its_receipt_or_in_review(memory, root, taught):
-    memory.delete_fact(taught, erase=True)
+def test_a_stale_proposal_puts_nothing_erased_in_its_receipt_or_in_review(memory, root, fact_id):
+    memory.delete_fact(fact_id, erase=True)
     stale = {"add": [add(FACT, "I row")], "summaries": [summary(f"{FACT}. Rows.", "I row")]}
     assert len(memory.propose([user("I row")], stale)["rejected"]) == 2
     assert files_holding(root, "zqxcanar") == []
 
 
 @pytest.mark.files_only
-def test_erasure_takes_a_damaged_turn_and_names_an_editors_copy(memory, root, taught):
+def test_erasure_removes_a_damaged_turn_and_names_an_editors_copy(memory, root, fact_id):
     with next(root.rglob(".turns/*/*.jsonl")).open("a") as file:
         file.write("more zqxcanary\n")
     assert not memory.doctor()["ok"]
-    (copy := fact_file(root, taught).with_suffix(".md~")).write_text(FACT)
-    assert copy.name in memory.delete_fact(taught, erase=True)["problems"][0]
+    copy = fact_file(root, fact_id).with_suffix(".md~")
+    copy.write_text(FACT)
+    assert copy.name in memory.delete_fact(fact_id, erase=True)["problems"][0]
     assert files_holding(root, "zqxcanar") == [copy]
 
 
 def test_erasure_through_a_merge_loses_nothing_else_silently(memory, learn):
-    ids = [memory.remember(f"Plays the {each}")["id"] for each in "oboe flute harp lute tuba viola organ banjo".split()]
+    ids = [memory.remember(f"Plays the {name}")["id"] for name in "oboe flute harp lute tuba viola organ banjo".split()]
     receipt = learn("I tidy up", merge=[{"ids": ids[:2], "content": "Plays the oboe and the flute"}])
     memory.undo(receipt["commit_id"])
     assert memory.delete_fact(receipt["applied"][0]["id"], erase=True)["erased"] == [receipt["applied"][0]["id"]]
@@ -158,7 +162,8 @@ def test_erasure_through_a_merge_loses_nothing_else_silently(memory, learn):
 
 
 def test_erasure_works_in_a_script_without_spaces(opened, root):
-    memory, chat = opened(keep_conversations_days=1), [user("我对花生过敏。我住在成都。")]
+    memory = opened(keep_conversations_days=1)
+    chat = [user("我对花生过敏。我住在成都。")]
     memory.remember_conversation(chat, thread_id="a")
     memory.flush()
     memory.delete_fact(memory.search("花生", kinds=["fact"])["results"][0]["id"], erase=True)
@@ -171,8 +176,8 @@ def test_erasure_works_in_a_script_without_spaces(opened, root):
 @pytest.mark.parametrize("target", ["source", "merged"])
 def test_erasure_follows_a_merge_both_ways(memory, learn, root, target):
     ids = [
-        memory.remember(f"Plays the {each}")["id"]
-        for each in "zqxcanary flute harp lute tuba viola organ banjo".split()
+        memory.remember(f"Plays the {name}")["id"]
+        for name in "zqxcanary flute harp lute tuba viola organ banjo".split()
     ]
     merged = learn("I tidy up", merge=[{"ids": ids[:2], "content": "Plays the zqxcanary and the flute"}])["applied"][0]
     result = memory.delete_fact(ids[0] if target == "source" else merged["id"], erase=True)
@@ -181,35 +186,35 @@ def test_erasure_follows_a_merge_both_ways(memory, learn, root, target):
     assert ("Plays the flute" in contents(memory)) == bool(files_holding(root, "flute")) == (target == "source")
 
 
-def test_a_deleted_fact_can_be_erased_and_then_cannot_be_brought_back(memory, root, taught):
-    deleted = memory.delete_fact(taught)
-    memory.delete_fact(taught, erase=True)
+def test_a_deleted_fact_can_be_erased_and_then_cannot_be_brought_back(memory, root, fact_id):
+    deleted = memory.delete_fact(fact_id)
+    memory.delete_fact(fact_id, erase=True)
     assert files_holding(root, "zqxcanar") == []
-    for attempt in (lambda: memory.undo(deleted["commit_id"]), lambda: memory.delete_fact(taught, erase=True)):
+    for attempt in (lambda: memory.undo(deleted["commit_id"]), lambda: memory.delete_fact(fact_id, erase=True)):
         with pytest.raises(QcdocMemError, match=r"no commit|no fact"):
             attempt()
 
 
 @pytest.mark.files_only
-def test_the_result_names_what_may_say_the_same_and_what_could_not_be_searched(memory, root, taught):
-    twin = memory.remember(FACT, agent_name="nurse")["id"]
+def test_the_result_names_what_may_say_the_same_and_what_could_not_be_searched(memory, root, fact_id):
+    duplicate_id = memory.remember(FACT, agent_name="nurse")["id"]
     memory.remember(FACT, user_id="bo")
-    write_files(fact_file(root, taught).parent, {"torn.md": "---\nquote: ["})
-    result = memory.delete_fact(taught, erase=True)
-    assert result["similar"] == [{"id": twin, "agent_name": "nurse", "content": FACT}]
+    write_files(fact_file(root, fact_id).parent, {"torn.md": "---\nquote: ["})
+    result = memory.delete_fact(fact_id, erase=True)
+    assert result["similar"] == [{"id": duplicate_id, "agent_name": "nurse", "content": FACT}]
     assert "torn.md" in result["problems"][0]
     assert contents(memory, agent_name="nurse") == contents(memory, user_id="bo") == [FACT]
 
 
 @pytest.mark.files_only
-def test_a_broken_summary_file_stops_an_erasure_before_anything_changes(memory, root, taught):
+def test_a_broken_summary_file_stops_an_erasure_before_anything_changes(memory, root, fact_id):
     (root / "users/default/memory.json").write_text('{"user": "Takes zqxcanary')
     with pytest.raises(QcdocMemError, match=r"memory\.json is broken"):
-        memory.delete_fact(taught, erase=True)
+        memory.delete_fact(fact_id, erase=True)
     assert FACT in contents(memory)
 
 
-def test_an_extraction_that_is_running_cannot_bring_the_text_back(memory, opened, model, root, taught):
+def test_an_extraction_that_is_running_cannot_bring_the_text_back(memory, opened, model, root, fact_id):
     model.called.clear()
     model.gate.clear()
     model.reply = lambda request: {"summaries": [summary(f"{FACT}. Rows.", "I row")]} if FACT in str(request) else {}
@@ -217,7 +222,7 @@ def test_an_extraction_that_is_running_cannot_bring_the_text_back(memory, opened
     flush = threading.Thread(target=memory.flush)
     flush.start()
     assert model.called.wait(WAIT_SECONDS)
-    opened(extractor="none").delete_fact(taught, erase=True)
+    opened(extractor="none").delete_fact(fact_id, erase=True)
     model.gate.set()
     flush.join(WAIT_SECONDS)
     assert eventually(lambda: memory.flush()["ok"])
@@ -225,10 +230,10 @@ def test_an_extraction_that_is_running_cannot_bring_the_text_back(memory, opened
 
 
 @pytest.fixture
-def forgotten(learn, taught):
+def forget_commit_id(learn, fact_id):
     learn("The zqxcanary makes me sleepy")
     said = "Please forget that I take zqxcanary"
-    receipt = learn(said, remove=[remove(taught, said)])
+    receipt = learn(said, remove=[remove(fact_id, said)])
     assert receipt["status"] == "stored"
     return receipt["commit_id"]
 
@@ -239,32 +244,32 @@ def a_week_later(monkeypatch):
         monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
 
 
-def test_what_the_user_asked_to_forget_is_hidden_from_tools_and_a_person_can_undo_it(memory, taught, forgotten):
+def test_what_the_user_asked_to_forget_is_hidden_from_tools_and_a_person_can_undo_it(memory, fact_id, forget_commit_id):
     tool = as_a_tool(memory)
-    seen = [tool.get(), tool.search("zqxcanary bees"), tool.context("zqxcanary"), tool.history(), tool.history(taught)]
+    seen = [tool.get(), tool.search("zqxcanary bees"), tool.context("zqxcanary"), tool.history(), tool.history(fact_id)]
     assert "zqxcanary" not in str(seen)
     assert "Keeps bees" in str(tool.history())
     with pytest.raises(QcdocMemError, match="no commit"):
-        tool.undo(forgotten)
-    assert FACT in str(memory.history(taught))
-    memory.undo(forgotten)
+        tool.undo(forget_commit_id)
+    assert FACT in str(memory.history(fact_id))
+    memory.undo(forget_commit_id)
     assert FACT in contents(memory)
     assert FACT in str(tool.history())
 
 
-def test_a_tools_receipt_does_not_repeat_what_is_to_be_forgotten(memory, taught):
+def test_a_tools_receipt_does_not_repeat_what_is_to_be_forgotten(memory, fact_id):
     said = "Please forget that I take zqxcanary"
-    receipt = as_a_tool(memory).propose([user(said)], {"remove": [remove(taught, said)]})
-    assert receipt["applied"] == [{"decision": "remove", "content": "", "id": taught}]
+    receipt = as_a_tool(memory).propose([user(said)], {"remove": [remove(fact_id, said)]})
+    assert receipt["applied"] == [{"decision": "remove", "content": "", "id": fact_id}]
 
 
-def test_it_is_not_erased_within_the_week_even_by_pruning(memory, opened, forgotten):
+def test_it_is_not_erased_within_the_week_even_by_pruning(memory, opened, forget_commit_id):
     opened().prune(history_days=0)
-    assert memory.undo(forgotten)["commit_id"]
+    assert memory.undo(forget_commit_id)["commit_id"]
 
 
 @pytest.mark.usefixtures("a_week_later")
-def test_after_the_week_it_is_erased(memory, root, forgotten):
+def test_after_the_week_it_is_erased(memory, root, forget_commit_id):
     assert files_holding(root, "zqxcanar") == []
     awaited = [*root.glob(".forgetting/*"), *in_the_database("select from users where erasure_due is not null")]
     assert (contents(memory), awaited) == (["Keeps bees"], [])
@@ -272,7 +277,8 @@ def test_after_the_week_it_is_erased(memory, root, forgotten):
 
 @pytest.mark.files_only
 def test_the_next_process_erases_what_fell_due_unless_it_was_undone_or_said_again(memory, opened, root, request):
-    said, ids = "Please forget that I take zqxcanary", {}
+    said = "Please forget that I take zqxcanary"
+    ids = {}
     for name in ("ada", "bo", "cy"):
         ids[name] = memory.propose(CHAT, PROPOSAL, user_id=name)["applied"][0]["id"]
         receipt = memory.propose([user(said)], {"remove": [remove(ids[name], said)]}, user_id=name)
@@ -288,6 +294,6 @@ def test_the_next_process_erases_what_fell_due_unless_it_was_undone_or_said_agai
     assert list((root / ".forgetting").iterdir()) == []
 
 
-def test_the_command_erases_and_says_what_it_cannot_promise(run, root, taught):
-    assert "other words" in run("delete", taught, "--erase")
+def test_the_command_erases_and_says_what_it_cannot_promise(run, root, fact_id):
+    assert "other words" in run("delete", fact_id, "--erase")
     assert files_holding(root, "zqxcanar") == []

@@ -1,4 +1,4 @@
-"""The words of a review item that was rejected, reworded or dropped."""
+"""Removing the words of a review item that was rejected, reworded or dropped."""
 
 import io
 import json
@@ -21,27 +21,27 @@ def memory(opened, model):
     return opened(model=model.settings, review_categories=["constraint"], keep_conversations_days=1)
 
 
-def only_item(memory):
+def only_review_id(memory):
     (item,) = memory.review()["items"]
     return item["id"]
 
 
-def turns(memory, query):
+def search_turns(memory, query):
     return [hit["content"] for hit in memory.search(query, kinds="turn")["results"]]
 
 
 @pytest.mark.parametrize("verdict", ["reject", "reword"])
-def test_a_verdict_takes_the_models_words_and_the_turns_that_were_held_back(memory, learn, root, verdict):
+def test_a_verdict_removes_the_models_words_and_the_turns_that_were_hidden(memory, learn, root, verdict):
     learn("I play the oboe")
     learn([user(SAID), assistant("Noted: no walnuts.")], add=[ALLERGY])
     memory.search("walnuts")
-    review_id = only_item(memory)
+    review_id = only_review_id(memory)
     if verdict == "reject":
         memory.reject(review_id)
     else:
         memory.approve(review_id, content="Has a food allergy")
     assert files_holding(root, "walnut") == []
-    assert turns(memory, "oboe") == ["I play the oboe"]
+    assert search_turns(memory, "oboe") == ["I play the oboe"]
     assert memory.delete_fact(review_id, erase=True)["erased"] == [review_id]
     assert contents(memory) == ([] if verdict == "reject" else ["Has a food allergy"])
 
@@ -50,20 +50,20 @@ def test_a_verdict_takes_the_models_words_and_the_turns_that_were_held_back(memo
 def test_what_the_user_really_said_stays_until_the_item_is_erased(memory, learn, root, verdict):
     proposal = {"add": [add("Is an apiarist", HIVES)]}
     learn(f"{HIVES}. I play the oboe.", **proposal)
-    erased = only_item(memory)
+    erased_id = only_review_id(memory)
     if verdict == "reject":
-        memory.reject(erased)
+        memory.reject(erased_id)
     else:
-        erased = memory.approve(erased, content="Keeps bees")["id"]
+        erased_id = memory.approve(erased_id, content="Keeps bees")["id"]
     assert files_holding(root, "apiarist") == []
     assert "hives" in str(memory.search("hives"))
-    memory.delete_fact(erased, erase=True)
+    memory.delete_fact(erased_id, erase=True)
     assert files_holding(root, "hives") == []
     assert reasons(memory.propose([user(HIVES)], proposal, thread_id="t0")) == ["erased"]
 
 
-def erased_after(memory, verdict, said, reply, proposed):
-    """Surround an item with other mentions, give the verdict and erase it. Return what is left, and what is barred."""
+def erase_after_verdict(memory, verdict, said, reply, proposed):
+    """Surround an item with other mentions, give the verdict and erase it. Return what stays and what is blocked."""
     who = {"user_id": verdict}
     word = proposed["content"].split()[-1]
     aside = [user(f"Is {word} hereditary? I play the oboe.")]
@@ -72,21 +72,23 @@ def erased_after(memory, verdict, said, reply, proposed):
     memory.remember(proposed["content"], agent_name="coach", **who)
     memory.delete_fact(memory.remember(proposed["content"], **who)["id"], **who)
     memory.note("diary", proposed["content"], f"{proposed['content']}. Slept well.", **who)
-    erased = memory.propose(chat, {"add": [proposed]}, thread_id="chat", **who)["rejected"][0]["review_id"]
+    erased_id = memory.propose(chat, {"add": [proposed]}, thread_id="chat", **who)["rejected"][0]["review_id"]
     memory.search(word, **who)
     if verdict == "reject":
-        memory.reject(erased, **who)
+        memory.reject(erased_id, **who)
     elif verdict == "reword":
-        erased = memory.approve(erased, content="Sees a doctor", **who)["id"]
-    result = memory.delete_fact(erased, erase=True, **who)
+        erased_id = memory.approve(erased_id, content="Sees a doctor", **who)["id"]
+    result = memory.delete_fact(erased_id, erase=True, **who)
 
-    memory.export(stream := io.StringIO(), format="jsonl", **who)
+    stream = io.StringIO()
+    memory.export(stream, format="jsonl", **who)
     records = [json.loads(line) for line in stream.getvalue().splitlines()]
-    left = [(each.get("kind"), each.get("title"), each.get("content")) for each in records if "digest" not in each]
-    similar = [each["content"] for each in result["similar"]]
+    records = [record for record in records if "digest" not in record]
+    remaining = [(record.get("kind"), record.get("title"), record.get("content")) for record in records]
+    similar = [text["content"] for text in result["similar"]]
     queries = [read["query"] for read in memory.audit(**who)["entries"] if read["query"]]
     again = [reasons(memory.propose(chat, {"add": [proposed]}, thread_id=name, **who)) for name in ("chat", "fork")]
-    return left, similar, queries, again
+    return remaining, similar, queries, again
 
 
 @pytest.mark.parametrize(
@@ -97,33 +99,34 @@ def erased_after(memory, verdict, said, reply, proposed):
         ("I don't have herpes.", "Good, no herpes then.", "User has herpes", "context", 1),
     ],
 )
-def test_a_verdict_changes_nothing_about_what_erasure_leaves_and_bars(opened, said, reply, content, category, days):
+def test_a_verdict_changes_nothing_about_what_erasure_leaves_and_blocks(opened, said, reply, content, category, days):
     memory = opened(review_categories=["constraint"], keep_conversations_days=days)
     proposed = add(content, said, category=category)
-    alone = erased_after(memory, "none", said, reply, proposed)
-    assert (alone[-1], reply in str(alone[0])) == ([["erased"], ["erased"]], reply == "Noted.")
-    assert erased_after(memory, "reject", said, reply, proposed) == alone
-    assert erased_after(memory, "reword", said, reply, proposed) == alone
+    without_verdict = erase_after_verdict(memory, "none", said, reply, proposed)
+    assert (without_verdict[-1], reply in str(without_verdict[0])) == ([["erased"], ["erased"]], reply == "Noted.")
+    assert erase_after_verdict(memory, "reject", said, reply, proposed) == without_verdict
+    assert erase_after_verdict(memory, "reword", said, reply, proposed) == without_verdict
 
 
 def test_a_rare_word_that_is_said_after_the_verdict_is_erased_too(memory, learn, root):
     learn("I have sarcoidosis", add=[add("Has sarcoidosis", "I have sarcoidosis", category="constraint")])
-    memory.reject(review_id := only_item(memory))
+    review_id = only_review_id(memory)
+    memory.reject(review_id)
     learn("What helps with sarcoidosis? I play the oboe.")
     with pytest.raises(QcdocMemError, match="no fact with the id"):
         memory.delete_fact(review_id, erase=True, agent_name="coach")
     memory.delete_fact(review_id, erase=True)
-    assert (files_holding(root, "sarcoid"), turns(memory, "oboe")) == ([], ["I play the oboe."])
+    assert (files_holding(root, "sarcoid"), search_turns(memory, "oboe")) == ([], ["I play the oboe."])
 
 
 @pytest.mark.parametrize("verdict", ["reject", "reword"])
-def test_a_verdict_serves_the_rest_of_a_message_that_was_held_back(memory, learn, root, verdict):
+def test_a_verdict_makes_the_rest_of_a_hidden_message_searchable(memory, learn, root, verdict):
     learn(f"{SAID}. My flight to Osaka is on Monday.", add=[ALLERGY])
     if verdict == "reject":
-        memory.reject(only_item(memory))
+        memory.reject(only_review_id(memory))
     else:
-        memory.approve(only_item(memory), content="Has a food allergy")
-    assert (turns(memory, "Osaka"), files_holding(root, "walnut")) == (["My flight to Osaka is on Monday."], [])
+        memory.approve(only_review_id(memory), content="Has a food allergy")
+    assert (search_turns(memory, "Osaka"), files_holding(root, "walnut")) == (["My flight to Osaka is on Monday."], [])
 
 
 @pytest.mark.files_only
@@ -134,7 +137,7 @@ def test_erasing_a_rejected_item_reaches_the_folder_that_a_restore_set_aside(mem
     if rejected == "only there":
         memory.backup(backup)
     learn(HIVES, add=[add("Is an apiarist", HIVES)])
-    review_id = only_item(memory)
+    review_id = only_review_id(memory)
     if rejected != "after the restore":
         memory.reject(review_id)
     if rejected != "only there":
@@ -148,14 +151,15 @@ def test_erasing_a_rejected_item_reaches_the_folder_that_a_restore_set_aside(mem
 
 def test_an_export_from_before_the_erasure_does_not_bring_the_sentence_back(memory, learn, root, tmp_path):
     learn(HIVES, add=[add("Is an apiarist", HIVES)])
-    memory.reject(review_id := only_item(memory))
+    review_id = only_review_id(memory)
+    memory.reject(review_id)
     memory.export(tmp_path / "export.json")
     memory.delete_fact(review_id, erase=True)
     memory.import_memory(tmp_path / "export.json")
     assert files_holding(root, "hives") == []
 
 
-def test_approving_an_item_from_the_same_sentence_does_not_serve_the_rejected_one(memory, learn, root):
+def test_approving_an_item_from_the_same_sentence_does_not_reveal_the_rejected_one(memory, learn, root):
     said = f"{SAID} and I can't eat gluten"
     learn(said, add=[{**ALLERGY, "quote": said}, add("Can't eat gluten", said, category="constraint")])
     ids = {item["content"]: item["id"] for item in memory.review()["items"]}
@@ -164,21 +168,21 @@ def test_approving_an_item_from_the_same_sentence_does_not_serve_the_rejected_on
     assert (contents(memory), files_holding(root, "walnut")) == (["Can't eat gluten"], [])
 
 
-def test_a_rejection_does_not_stop_the_same_words_from_teaching_the_right_fact(memory, learn):
+def test_the_right_fact_can_still_be_extracted_from_the_words_of_a_rejected_one(memory, learn):
     learn(HIVES, add=[add("Is an apiarist", HIVES)])
-    memory.reject(only_item(memory))
+    memory.reject(only_review_id(memory))
     assert learn(HIVES, add=[add("Has been busy with the hives since spring", HIVES)])["status"] == "stored"
 
 
-def test_deleting_an_approved_fact_that_was_in_doubt_hides_its_turn(memory, learn):
+def test_deleting_an_approved_fact_that_the_evidence_gate_had_rejected_hides_its_turn(memory, learn):
     learn(HIVES, add=[add("Is an apiarist", HIVES)])
-    memory.delete_fact(memory.approve(only_item(memory))["id"])
-    assert turns(memory, "hives") == []
+    memory.delete_fact(memory.approve(only_review_id(memory))["id"])
+    assert search_turns(memory, "hives") == []
 
 
 def test_an_item_that_an_undo_dropped_can_be_erased(memory, learn, root):
     learn([user(SAID), assistant("Walnuts are out, then.")], add=[ALLERGY])
-    review_id = only_item(memory)
+    review_id = only_review_id(memory)
     memory.undo(thread_id="t0")
     memory.delete_fact(review_id, erase=True)
     assert files_holding(root, "walnut") == []
@@ -198,7 +202,7 @@ def test_a_tools_edit_and_a_summary_can_be_erased_and_the_stored_fact_stays(open
     assert (contents(memory), memory.review()["items"]) == (["Can't eat gluten"], [])
 
 
-def test_the_list_has_a_limit_of_its_own(memory, monkeypatch):
+def test_the_review_queue_has_a_limit_of_its_own(memory, monkeypatch):
     monkeypatch.setattr("qcdoc_mem.gates.review_queue.MAX_AWAITING_REVIEW", 1)
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     tool.remember("Can't eat rye", category="constraint")
@@ -206,7 +210,7 @@ def test_the_list_has_a_limit_of_its_own(memory, monkeypatch):
         tool.remember("Can't eat figs", category="constraint")
 
 
-def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_it_wait_again(memory, learn):
+def test_a_pending_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_it_wait_again(memory, learn):
     learn(SAID, add=[ALLERGY])
     receipt = learn("Please forget that I am allergic to walnuts")
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
@@ -215,7 +219,7 @@ def test_a_waiting_fact_that_the_user_asks_to_forget_is_hidden_and_an_undo_lets_
     assert (contents(memory), memory.review()["items"][0]["content"]) == ([], "Is allergic to walnuts")
 
 
-def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory, learn):
+def test_a_remark_that_only_sounds_like_a_request_erases_no_pending_fact(memory, learn):
     learn(SAID, add=[ALLERGY])
     assert learn("It's easy to get lost and forget that. Walnuts are in season.")["commit_id"] is None
     assert learn("Give me a cake without walnuts. Forget the frosting.")["commit_id"] is None
@@ -241,7 +245,7 @@ def test_a_remark_that_only_sounds_like_a_request_erases_no_waiting_fact(memory,
         "Please forget the walnut allergy.",
     ],
 )
-def test_a_plain_request_to_forget_covers_a_waiting_fact(memory, learn, asked):
+def test_a_plain_request_to_forget_covers_a_pending_fact(memory, learn, asked):
     learn(SAID, add=[ALLERGY])
     learn(f"I told you I am allergic to walnuts. {asked}")
     assert memory.review()["items"] == []

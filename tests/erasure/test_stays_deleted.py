@@ -10,12 +10,12 @@ PARROT = "These days I have a parrot called Kiwi."
 FACT = add("Has a parrot called Kiwi", "I have a parrot called Kiwi")
 
 
-def only_fact(memory):
+def only_fact_id(memory):
     (fact,) = memory.get()["facts"]
     return fact["id"]
 
 
-def tell(memory, messages, thread_id="t", **options):
+def extract(memory, messages, thread_id="t", **options):
     memory.remember_conversation(messages, thread_id=thread_id, **options)
     result = memory.flush()
     assert result["ok"], result
@@ -35,38 +35,38 @@ def test_a_deleted_fact_stays_deleted_until_it_is_said_anew(opened, model, monke
     memory = opened(model=model.settings, keep_conversations_days=1)
     said = [user(PARROT, **fields)]
     model.reply = {"add": [FACT]}
-    tell(memory, said)
-    memory.delete_fact(only_fact(memory))
+    extract(memory, said)
+    memory.delete_fact(only_fact_id(memory))
     model.reply = {"add": [add("Keeps bees", "I keep bees")]}
-    tell(memory, [user("I keep bees.")])
+    extract(memory, [user("I keep bees.")])
     if hidden_by == "pruning":
         memory.prune(history_days=0)
 
     model.reply = {"add": [FACT, add("User owns a parrot", PARROT)]}
-    (receipt,) = tell(memory, said, **resend)
+    (receipt,) = extract(memory, said, **resend)
     assert reasons(receipt) == ["older_than_stored"] * 2
     assert memory.search("parrot")["results"] == []
 
     model.reply = {"add": [FACT]}
-    tell(memory, [user(PARROT)], thread_id="new")
+    extract(memory, [user(PARROT)], thread_id="new")
     assert contents(memory) == ["Has a parrot called Kiwi", "Keeps bees"]
 
 
 def test_a_deleted_save_is_not_added_by_an_older_conversation_and_other_agents_are_unaffected(memory):
     memory.delete_fact(memory.remember("User has a parrot called Kiwi")["id"])
     memory.prune(history_days=0)
-    for agent_name, left in ((None, []), ("other", ["Has a parrot called Kiwi"])):
+    for agent_name, expected in ((None, []), ("other", ["Has a parrot called Kiwi"])):
         memory.propose([user(PARROT)], {"add": [FACT]}, at=days_ago(3), agent_name=agent_name)
-        assert contents(memory, agent_name=agent_name) == left
+        assert contents(memory, agent_name=agent_name) == expected
 
 
 def test_undoing_a_deletion_ends_it(memory, model):
     model.reply = {"add": [FACT]}
-    tell(memory, [user(PARROT)])
-    memory.undo(commit_id=memory.delete_fact(only_fact(memory))["commit_id"])
+    extract(memory, [user(PARROT)])
+    memory.undo(commit_id=memory.delete_fact(only_fact_id(memory))["commit_id"])
     memory.undo(thread_id="t")
     memory.prune(history_days=0)
-    tell(memory, [user(PARROT)], again=True)
+    extract(memory, [user(PARROT)], again=True)
     assert contents(memory) == ["Has a parrot called Kiwi"]
 
 
@@ -82,23 +82,23 @@ def test_forgetting_removes_the_record_of_deleted_facts(memory, root, agent_name
 def test_a_forked_thread_does_not_bring_back_what_was_forgotten(opened, root, agent_name):
     memory = opened(keep_conversations_days=1)
     said = [user("I have a parrot.", id="m1"), assistant("A parrot!")]
-    tell(memory, said, agent_name=agent_name)
+    extract(memory, said, agent_name=agent_name)
     memory.forget(agent_name=agent_name)
-    tell(memory, said, thread_id="fork", agent_name=agent_name)
-    tell(memory, [*said, user("I keep bees.", id="m2")], thread_id="fork", agent_name=agent_name)
+    extract(memory, said, thread_id="fork", agent_name=agent_name)
+    extract(memory, [*said, user("I keep bees.", id="m2")], thread_id="fork", agent_name=agent_name)
     memory.propose(said, {"add": [add("Has a parrot", "I have a parrot")]}, thread_id="host", agent_name=agent_name)
     assert (contents(memory, agent_name=agent_name), files_holding(root, "parrot")) == (["I keep bees"], [])
 
-    tell(memory, [user("I have a parrot.", id="m9")], thread_id="new", agent_name=agent_name)
+    extract(memory, [user("I have a parrot.", id="m9")], thread_id="new", agent_name=agent_name)
     assert "I have a parrot" in contents(memory, agent_name=agent_name)
 
 
 def test_a_forked_thread_does_not_bring_back_an_erased_answer(opened):
     memory = opened()
     said = [assistant("Shall I always use metric units?", id="a1"), user("Yes, always.", id="m1")]
-    tell(memory, said)
-    memory.delete_fact(only_fact(memory), erase=True)
-    tell(memory, said, thread_id="fork")
+    extract(memory, said)
+    memory.delete_fact(only_fact_id(memory), erase=True)
+    extract(memory, said, thread_id="fork")
     assert contents(memory) == []
 
 
@@ -119,11 +119,11 @@ def test_an_undone_thread_leaves_search_until_it_is_read_again(opened, extractor
 def test_nothing_is_learnt_or_lost_while_the_record_of_erased_text_is_damaged(opened, model, root, store_kind):
     memory = opened(model=model.settings, keep_conversations_days=1, background_extraction=False)
     memory.propose([user(PARROT)], {"add": [FACT]})
-    memory.delete_fact(only_fact(memory), erase=True)
+    memory.delete_fact(only_fact_id(memory), erase=True)
     if store_kind == "files":
         path = next(root.rglob("bars.json"))
-        whole = path.read_bytes()
-        path.write_bytes(whole[:-9])
+        intact_bytes = path.read_bytes()
+        path.write_bytes(intact_bytes[:-9])
     in_the_database("update qcdoc_mem.bars set data = json_build_object('x', data)")
 
     model.reply = {"add": [FACT, add("Keeps bees", "I keep bees")]}
@@ -133,7 +133,7 @@ def test_nothing_is_learnt_or_lost_while_the_record_of_erased_text_is_damaged(op
     assert "bars" in str(memory.status()["problems"])
 
     if store_kind == "files":
-        path.write_bytes(whole)
+        path.write_bytes(intact_bytes)
     in_the_database("update qcdoc_mem.bars set data = data -> 'x'")
     assert memory.flush()["ok"]
     assert contents(memory) == ["Keeps bees"]

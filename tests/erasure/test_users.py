@@ -1,4 +1,4 @@
-"""Erased means gone."""
+"""Erasing a whole user, or one of their agents."""
 
 import pytest
 
@@ -9,10 +9,10 @@ SAID = "I keep zqxcanary bees"
 
 
 @pytest.fixture
-def taught(memory, learn):
-    """Put one word in a fact, a summary, a merged fact, a receipt, the index, history and the queue."""
+def fill_memory(memory, learn):
+    """Return a function that puts one word in facts, a summary, a receipt, the index, history and the queue."""
 
-    def teach(agent_name=None):
+    def fill(agent_name=None):
         who = {"agent_name": agent_name}
         ids = [memory.remember(f"User breeds {name}", **who)["id"] for name in "zqxcanary b c d e f g h".split()]
         learn(
@@ -25,29 +25,29 @@ def taught(memory, learn):
         assert len(memory.search("zqxcanary", **who)["results"]) == 2
         memory.remember_conversation([user("More about zqxcanary")], thread_id="waiting", **who)
 
-    return teach
+    return fill
 
 
-def test_forgetting_a_user_leaves_none_of_their_text(memory, opened, root, taught):
+def test_forgetting_a_user_leaves_none_of_their_text(memory, opened, root, fill_memory):
     memory.remember("Likes tea", user_id="bo")
     memory.remember("Dislikes zqxcanary", agent_name="chef")
-    taught()
+    fill_memory()
     elsewhere = opened()
     assert elsewhere.search("zqxcanary")["results"]
-    for folder in (folders := list(root.glob("users/default/agents/__default__/facts"))):
+    folders = list(root.glob("users/default/agents/__default__/facts"))
+    for folder in folders:
         (folder / "broken.md").write_text("---\n[zqxcanary")
     assert memory.forget() == {"facts": 9 + len(folders), "notes": 0, "commits": 10, "cancelled": 1}
     assert (elsewhere.context("zqxcanary")["context"], elsewhere.search("zqxcanary")["results"]) == ("", [])
     elsewhere.close()
     assert files_holding(root, "zqxcanary") == []
-    assert (users_of(root), contents(memory, user_id="bo")) == (
-        ["bo"],
-        ["Likes tea"],
-    )
+    assert users_of(root) == ["bo"]
+    assert contents(memory, user_id="bo") == ["Likes tea"]
 
 
-def test_a_thread_sent_again_does_not_teach_it_all_back(opened):
-    memory, said = opened(), [user("I keep bees")]
+def test_a_thread_that_is_sent_again_does_not_bring_it_all_back(opened):
+    memory = opened()
+    said = [user("I keep bees")]
     memory.remember_conversation(said, thread_id="t")
     memory.flush()
     memory.forget()
@@ -57,8 +57,8 @@ def test_a_thread_sent_again_does_not_teach_it_all_back(opened):
     assert memory.remember("I keep bees")["created"]
 
 
-def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summaries(memory, root, taught):
-    taught("keeper")
+def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summaries(memory, root, fill_memory):
+    fill_memory("keeper")
     text = "Keeps zqxcanary bees. Lives in Porto. Plays polo."
     said = "I keep zqxcanary bees. I live in Porto. I play polo."
     proposal = {"add": [add("User plays polo", "I play polo")], "summaries": [summary(text, said)]}
@@ -69,15 +69,13 @@ def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summari
     assert memory.forget(agent_name="Keeper") == {"facts": 8, "notes": 0, "commits": 9, "cancelled": 1}
     assert files_holding(root, "zqxcanary") == []
     assert memory.get()["summaries"]["personalContext"] == "Lives in Porto. Plays polo."
-    assert (contents(memory), contents(memory, agent_name="keeper"), memory.status()["pending"]) == (
-        ["User plays polo"],
-        [],
-        1,
-    )
+    assert contents(memory) == ["User plays polo"]
+    assert contents(memory, agent_name="keeper") == []
+    assert memory.status()["pending"] == 1
 
 
 @pytest.mark.files_only
-def test_forgetting_the_default_user_spares_what_else_the_root_holds(opened, root):
+def test_forgetting_the_default_user_spares_other_files_in_the_data_directory(opened, root):
     (root / "agents/planner").mkdir(parents=True)
     (root / "agents/planner/main.py").write_text("print()")
     opened().forget()

@@ -6,62 +6,65 @@ from qcdoc_mem import QcdocMemError
 from tests.support.common import add, contents, fact_file, remove, summary, user
 
 pytestmark = pytest.mark.both_stores
-HELIX, ZED = "My main editor is Helix", "I dropped Helix; I use Zed now."
+HELIX = "My main editor is Helix"
+ZED = "I dropped Helix; I use Zed now."
 
 
-def stored(receipt, at=0):
-    return receipt["applied"][at]["id"]
+def applied_id(receipt, position=0):
+    return receipt["applied"][position]["id"]
 
 
-def about(memory):
+def personal_summary(memory):
     return memory.get()["summaries"]["personalContext"]
 
 
 @pytest.fixture
-def switched(learn):
-    """Thread t0 taught Helix. Thread t1 replaced it with Zed, and added bees."""
-    helix = stored(learn(HELIX, add=[add("Main editor is Helix", HELIX)], summaries=[summary("Uses Helix.", HELIX)]))
+def switched_editor(learn):
+    """Thread t0 adds Helix. Thread t1 replaces it with Zed, and adds bees. Return the ids of those three facts."""
+    helix = applied_id(
+        learn(HELIX, add=[add("Main editor is Helix", HELIX)], summaries=[summary("Uses Helix.", HELIX)])
+    )
     receipt = learn(
         f"{ZED} I keep bees.",
         add=[add("Uses Zed", ZED, replaces=[helix]), add("Keeps bees", "I keep bees")],
         summaries=[summary("Uses Zed.", ZED)],
     )
-    return helix, stored(receipt), stored(receipt, 2)
+    return helix, applied_id(receipt), applied_id(receipt, 2)
 
 
 @pytest.fixture
 def merged(memory, learn):
-    ids = [memory.remember(f"Plays the {each}")["id"] for each in "oboe flute harp lute tuba viola organ banjo".split()]
+    ids = [memory.remember(f"Plays the {name}")["id"] for name in "oboe flute harp lute tuba viola organ banjo".split()]
     receipt = learn("I tidy up a lot", merge=[{"ids": ids[:2], "content": "Plays the oboe and the flute"}])
-    return receipt["commit_id"], stored(receipt)
+    return receipt["commit_id"], applied_id(receipt)
 
 
-def test_history_says_why_a_fact_exists_and_what_it_replaced(memory, switched):
-    helix, zed, _ = switched
+def test_history_says_why_a_fact_exists_and_what_it_replaced(memory, switched_editor):
+    helix, zed, _ = switched_editor
     (commit,) = memory.history(zed)["commits"]
     changes = {change["id"]: change for change in commit["changes"]}
     assert (commit["thread_id"], commit["actor"], changes[zed]["before"]) == ("t1", "sdk", None)
     assert (changes[zed]["after"]["quote"], changes[zed]["after"]["replaces"]) == (ZED, [helix])
     assert (changes[helix]["before"]["content"], changes[helix]["after"]) == ("Main editor is Helix", None)
     assert changes["personalContext"]["before"] == {"content": "Uses Helix."}
-    assert [each["thread_id"] for each in memory.history(helix)["commits"]] == ["t1", "t0"]
-    assert [each["thread_id"] for each in memory.history(thread_id="t0")["commits"]] == ["t0"]
+    assert [entry["thread_id"] for entry in memory.history(helix)["commits"]] == ["t1", "t0"]
+    assert [entry["thread_id"] for entry in memory.history(thread_id="t0")["commits"]] == ["t0"]
     assert len(memory.history(limit=1)["commits"]) == 1
     assert memory.history(agent_name="other") == memory.history(user_id="bo") == {"commits": []}
 
 
 @pytest.mark.files_only
-def test_undoing_a_conversation_restores_what_it_replaced_and_keeps_a_hand_edit(memory, root, switched):
-    *_, bees = switched
+def test_undoing_a_conversation_restores_what_it_replaced_and_keeps_a_hand_edit(memory, root, switched_editor):
+    *_, bees = switched_editor
     path = fact_file(root, bees)
     path.write_text(path.read_text().replace("\nKeeps bees", "\nKeeps wasps"))
     result = memory.undo(thread_id="t1")
-    assert (contents(memory), about(memory)) == (["Keeps wasps", "Main editor is Helix"], "Uses Helix.")
-    assert [(each["id"], each["content"]) for each in result["conflicts"]] == [(bees, "Keeps wasps")]
+    assert (contents(memory), personal_summary(memory)) == (["Keeps wasps", "Main editor is Helix"], "Uses Helix.")
+    assert [(conflict["id"], conflict["content"]) for conflict in result["conflicts"]] == [(bees, "Keeps wasps")]
 
 
-def test_an_undo_is_a_commit_that_can_be_undone_and_a_second_one_changes_nothing(memory, switched):
-    before = contents(memory), about(memory)
+def test_an_undo_is_a_commit_that_can_be_undone_and_a_second_one_changes_nothing(memory, switched_editor):
+    before = contents(memory), personal_summary(memory)
     (last,) = memory.history(limit=1)["commits"]
     undone = memory.undo(last["id"])
     assert memory.history()["commits"][0]["undoes"] == [last["id"]]
@@ -69,27 +72,28 @@ def test_an_undo_is_a_commit_that_can_be_undone_and_a_second_one_changes_nothing
         memory.undo(last["id"]) == memory.undo(thread_id="t1") == {"commit_id": None, "conflicts": [], "cancelled": 0}
     )
     assert memory.undo(undone["commit_id"])["conflicts"] == []
-    assert (contents(memory), about(memory)) == before
+    assert (contents(memory), personal_summary(memory)) == before
 
 
-def test_an_old_value_does_not_come_back_beside_what_stands_for_it_now(memory, learn, switched):
-    helix, zed, _ = switched
+def test_an_old_value_does_not_come_back_beside_its_latest_replacement(memory, learn, switched_editor):
+    helix, zed, _ = switched_editor
     said = "I dropped Zed; I use Vim now"
     learn(said, add=[add("Uses Vim", said, replaces=[zed])])
     result = memory.undo(thread_id="t1")
-    assert (contents(memory), "Helix" in about(memory)) == (["Uses Vim"], False)
-    assert helix in [each["id"] for each in result["conflicts"]]
+    assert (contents(memory), "Helix" in personal_summary(memory)) == (["Uses Vim"], False)
+    assert helix in [conflict["id"] for conflict in result["conflicts"]]
 
 
-def test_an_old_value_comes_back_once_the_wrong_one_has_been_deleted(memory, switched):
-    memory.delete_fact(switched[1])
+def test_an_old_value_comes_back_once_the_wrong_one_has_been_deleted(memory, switched_editor):
+    memory.delete_fact(switched_editor[1])
     assert memory.undo(thread_id="t1")["conflicts"] == []
     assert contents(memory) == ["Main editor is Helix"]
 
 
 def test_undo_restores_merged_facts_unless_the_merged_one_was_edited(memory, merged):
     commit_id, fact_id = merged
-    edit = memory.update_fact(fact_id, content="Plays the oboe and the piccolo") and memory.history()["commits"][0]
+    memory.update_fact(fact_id, content="Plays the oboe and the piccolo")
+    edit = memory.history()["commits"][0]
     assert len(memory.undo(commit_id)["conflicts"]) == 3
     memory.undo(edit["id"])
     assert memory.undo(commit_id)["conflicts"] == []
@@ -99,14 +103,16 @@ def test_undo_restores_merged_facts_unless_the_merged_one_was_edited(memory, mer
 
 def test_undoing_a_fact_that_lives_on_in_a_merge_is_a_conflict(memory, merged):
     first = memory.history(limit=100)["commits"][-1]
-    assert [each["content"] for each in memory.undo(first["id"])["conflicts"]] == ["Plays the oboe"]
+    assert [conflict["content"] for conflict in memory.undo(first["id"])["conflicts"]] == ["Plays the oboe"]
 
 
-def test_undo_restores_an_evicted_fact_and_its_turn_goes_when_it_is_deleted(opened):
+def test_undo_restores_an_evicted_fact_and_its_turn_is_hidden_when_it_is_deleted(opened):
     memory = opened(max_facts=10, keep_conversations_days=1, extractor="none")
     said = "I keep bees"
-    bees = stored(memory.propose([user(said)], {"add": [add("Keeps bees", said, confidence=0.7)]}, thread_id="t"))
-    assert [memory.remember(f"Owns locker {number}")["evicted"] for number in range(10)][-1][0]["id"] == bees
+    bees = applied_id(memory.propose([user(said)], {"add": [add("Keeps bees", said, confidence=0.7)]}, thread_id="t"))
+    for number in range(10):
+        saved = memory.remember(f"Owns locker {number}")
+    assert saved["evicted"][0]["id"] == bees
     memory.undo(memory.history()["commits"][0]["id"])
     assert {hit["kind"] for hit in memory.search("bees")["results"]} == {"fact", "turn"}
     assert "Owns locker 9" not in contents(memory)
@@ -127,11 +133,13 @@ def test_undo_makes_no_duplicate(memory):
 
 def test_a_restored_summary_does_not_bring_back_a_fact_deleted_since(memory, learn):
     said = "I keep bees. I play the oboe."
-    bees = stored(learn(said, add=[add("Keeps bees", said)], summaries=[summary("Keeps bees. Plays the oboe.", said)]))
+    bees = applied_id(
+        learn(said, add=[add("Keeps bees", said)], summaries=[summary("Keeps bees. Plays the oboe.", said)])
+    )
     learn("I row on Sundays", summaries=[summary("Rows on Sundays.", "I row on Sundays")])
     memory.delete_fact(bees)
     memory.undo(thread_id="t1")
-    assert about(memory) == "Plays the oboe."
+    assert personal_summary(memory) == "Plays the oboe."
 
 
 def test_a_removal_and_a_confirmation_are_undone(memory, learn):
@@ -148,7 +156,8 @@ def test_a_removal_and_a_confirmation_are_undone(memory, learn):
 
 
 def test_an_undone_thread_is_not_learnt_back_unless_it_is_read_again_on_purpose(opened):
-    memory, messages = opened(), [user("I keep bees.")]
+    memory = opened()
+    messages = [user("I keep bees.")]
     proposal = {"add": [add("Keeps bees", "I keep bees")]}
     memory.propose(messages, proposal, thread_id="t")
     memory.undo(thread_id="t")
@@ -169,20 +178,20 @@ def test_undoing_a_thread_drops_its_queued_turns_and_names_its_commits_under_oth
 def test_undo_names_what_is_wrong(memory):
     memory.remember("Likes tea", agent_name="chef")
     commit_id = memory.history(agent_name="chef")["commits"][0]["id"]
-    for arguments, words in (
+    for arguments, message in (
         ({}, "either"),
         ({"commit_id": "a", "thread_id": "b"}, "either"),
         ({"thread_id": "none"}, "no commit"),
         ({"commit_id": commit_id}, "under the agent 'chef'"),
         ({"commit_id": commit_id, "agent_name": "chef", "user_id": "bo"}, "no commit"),
     ):
-        with pytest.raises(QcdocMemError, match=words) as caught:
+        with pytest.raises(QcdocMemError, match=message) as caught:
             memory.undo(**arguments)
         assert caught.value.kind == "invalid_request"
 
 
-def test_the_commands_show_history_and_undo(run, switched):
-    shown = run("history", switched[1])
+def test_the_commands_show_history_and_undo(run, switched_editor):
+    shown = run("history", switched_editor[1])
     assert all(text in shown for text in ("in thread t1", "replaced  Main editor is Helix", f'"{ZED}"'))
     assert "Undone" in run("undo", "--thread", "t1")
     assert "restored  Main editor is Helix" in run("history", "--limit", "1")

@@ -10,16 +10,16 @@ from qcdoc_mem import QcdocMemError
 from tests.support.common import contents, files_holding, user, write_files
 
 
-def failing(result):
-    assert all(each["ok"] or each["remedy"] for each in result["checks"])
-    return {each["name"]: each["detail"] for each in result["checks"] if not (each["ok"] or each["fixed"])}
+def failed_checks(result):
+    assert all(check["ok"] or check["remedy"] for check in result["checks"])
+    return {check["name"]: check["detail"] for check in result["checks"] if not (check["ok"] or check["fixed"])}
 
 
 def test_status_counts_by_user_agent_and_category(memory, run):
     for text, category in (("Likes tea", "preference"), ("Likes figs", "preference"), ("Is Welsh", "identity")):
         memory.remember(text, category=category, user_id="ada")
     memory.remember("Plays squash", agent_name="coach")
-    assert [(each["user_id"], each["agent_name"], each["categories"]) for each in memory.status()["counts"]] == [
+    assert [(row["user_id"], row["agent_name"], row["categories"]) for row in memory.status()["counts"]] == [
         ("default", "coach", {"context": 1}),
         ("ada", None, {"preference": 2, "identity": 1}),
     ]
@@ -27,7 +27,7 @@ def test_status_counts_by_user_agent_and_category(memory, run):
     assert "ada: 3 facts (2 preference, 1 identity)" in run("status")
 
 
-def test_prune_takes_only_what_is_old_and_a_dry_run_takes_nothing(opened, root, run):
+def test_prune_deletes_only_what_is_old_and_a_dry_run_deletes_nothing(opened, root, run):
     memory = opened(keep_conversations_days=30, extractor="none")
     memory.remember("Likes tea")
     memory.delete_fact(memory.remember("Likes quinces")["id"])
@@ -61,7 +61,7 @@ def test_doctor_is_clean_on_a_sound_store_and_creates_no_folder(memory, model, r
     memory.remember("Likes tea")
     memory.search("tea")
     memory.remember("Likes figs")
-    assert (failing(memory.doctor()), len(model.requests)) == ({}, 1)
+    assert (failed_checks(memory.doctor()), len(model.requests)) == ({}, 1)
 
 
 def test_doctor_finds_each_kind_of_fault_and_fixes_only_what_is_safe(memory, model, root, monkeypatch):
@@ -75,10 +75,14 @@ def test_doctor_finds_each_kind_of_fault_and_fixes_only_what_is_safe(memory, mod
     next(root.rglob("torn.md")).chmod(0o644)
     with closing(sqlite3.connect(next(root.rglob("*.sqlite")))) as index, index:
         index.execute("delete from terms")
-    found = failing(memory.doctor())
-    assert set(found) == {"model", "permissions", "files", "index", "queue"}
-    assert "torn.md" in found["files"]
-    assert set(failing(memory.doctor(fix=True))) == set(failing(memory.doctor())) == {"model", "files", "queue"}
+    failures = failed_checks(memory.doctor())
+    assert set(failures) == {"model", "permissions", "files", "index", "queue"}
+    assert "torn.md" in failures["files"]
+    assert (
+        set(failed_checks(memory.doctor(fix=True)))
+        == set(failed_checks(memory.doctor()))
+        == {"model", "files", "queue"}
+    )
     assert (next(root.rglob("torn.md")).read_text(), len(memory.search("tea")["results"])) == ("---\n[", 1)
 
 

@@ -1,4 +1,4 @@
-"""Project notes: their files, search, and the history, guard, review and erasure that they share with facts."""
+"""Project notes: their files, search, and the history, secret check, review and erasure that they share with facts."""
 
 import os
 
@@ -26,7 +26,7 @@ def titles(memory, *arguments, **options):
     return [note["title"] for note in memory.notes(*arguments, **options)["notes"]]
 
 
-def found(memory, query, **options):
+def search_titles(memory, query, **options):
     return [hit.get("title") or hit["content"] for hit in memory.search(query, **options)["results"]]
 
 
@@ -49,7 +49,7 @@ def test_notes_are_listed_newest_first_and_cut_short(memory):
     memory.note("wheel", "Wobble", "It wobbles", type="failure")
     assert memory.note("kiln", "Log", "x" * 600)["id"] == first["id"]
     listed = memory.notes("Kiln")
-    assert [(len(each["content"]), each["truncated"]) for each in listed["notes"]] == [(7, False), (500, True)]
+    assert [(len(note["content"]), note["truncated"]) for note in listed["notes"]] == [(7, False), (500, True)]
     assert listed["projects"] == {"wheel": 1, "kiln": 2}
     assert (titles(memory, type="failure"), titles(memory, limit=1)) == (["Wobble"], ["Wobble"])
     assert memory.notes(note_id=first["id"])["notes"][0]["content"] == "x" * 600
@@ -61,21 +61,14 @@ def test_a_replacement_keeps_its_file_and_every_change_can_be_undone(memory, pro
     (path,) = projects.glob("kiln/*.md")
     path.write_text(path.read_text().replace("---\n\n", "ticket: 7\n---\n\n"))
     new = memory.note("kiln", "New plan", "Wait", note_id=note["id"])
-    assert (new["id"], new["type"], new["tags"], "ticket: 7" in path.read_text()) == (
-        note["id"],
-        "decision",
-        ["a"],
-        True,
-    )
+    assert (new["id"], new["type"], new["tags"]) == (note["id"], "decision", ["a"])
+    assert "ticket: 7" in path.read_text()
     deleted = memory.delete_note(note["id"])
     _, edit, added = memory.history(note["id"], agent_name="any")["commits"]
-    assert (edit["changes"][0]["kind"], edit["changes"][0]["before"]["content"], path.exists()) == (
-        "note",
-        "Fire it",
-        False,
-    )
+    assert (edit["changes"][0]["kind"], edit["changes"][0]["before"]["content"]) == ("note", "Fire it")
+    assert not path.exists()
     memory.undo(deleted["commit_id"], agent_name="any")
-    assert [each["id"] for each in memory.undo(added["id"])["conflicts"]] == [note["id"]]
+    assert [conflict["id"] for conflict in memory.undo(added["id"])["conflicts"]] == [note["id"]]
     memory.undo(edit["id"])
     assert titles(memory) == ["Plan"]
 
@@ -90,7 +83,9 @@ def test_a_person_may_write_notes_by_hand(memory, projects):
         "stray.md": "No project",
     }
     write_files(projects, files)
-    read = [(n["title"], n["content"], n["type"], n["tags"], n["author"]) for n in memory.notes()["notes"]]
+    read = [
+        (note["title"], note["content"], note["type"], note["tags"], note["author"]) for note in memory.notes()["notes"]
+    ]
     assert read == [
         ("Celadon", "Try it.", "note", [], None),
         ("b", "Go on", "handoff", ["x", "y"], "codex"),
@@ -102,7 +97,11 @@ def test_a_person_may_write_notes_by_hand(memory, projects):
     ]
     (projects / "kiln/b.md").unlink()
     write_files(projects, {"kiln/2026-01-02-cracks.md": "It held."})
-    assert (found(memory, "cracked 900"), found(memory, "held"), len(titles(memory))) == (["cracks"], ["cracks"], 2)
+    assert (search_titles(memory, "cracked 900"), search_titles(memory, "held"), len(titles(memory))) == (
+        ["cracks"],
+        ["cracks"],
+        2,
+    )
 
 
 @pytest.mark.files_only
@@ -114,13 +113,13 @@ def test_a_broken_file_in_a_new_notes_place_is_an_error_and_not_a_lost_write(mem
 
 
 @pytest.mark.files_only
-def test_a_hand_edit_in_a_large_notebook_is_seen(opened, projects, root, monkeypatch):
+def test_a_hand_edit_among_many_notes_is_seen(opened, projects, root, monkeypatch):
     monkeypatch.setattr("qcdoc_mem.storage.files.scope_cache.WATCHED_FROM_FACTS", 3)
     write_files(projects, {f"kiln/{number}.md": f"Firing {number}" for number in range(5)})
     memory = opened()
     assert len(titles(memory)) == 5
     write_files(root / "users/default", {"projects/wheel/new.md": "Wobbles", "MEMORY.md": "Be brief."})
-    assert eventually(lambda: found(memory, "wobbles") and "Be brief." in memory.context()["context"])
+    assert eventually(lambda: search_titles(memory, "wobbles") and "Be brief." in memory.context()["context"])
 
 
 @pytest.mark.parametrize("project", ["../x", "a/b", "a\\b", "..", ".git", "C:", "nul", "x.", " ", "a\nb", "x" * 61, 7])
@@ -138,20 +137,20 @@ def test_a_projects_name_cannot_be_a_path(memory, root, project):
 
 @pytest.mark.parametrize("field", ["project", "title", "content", "author", "tags"])
 def test_a_secret_in_any_field_is_refused(memory, root, field):
-    given = {"project": "kiln", "title": "T", "content": "C", field: "4111 1111 1111 1111"}
+    arguments = {"project": "kiln", "title": "T", "content": "C", field: "4111 1111 1111 1111"}
     with pytest.raises(QcdocMemError, match="card number") as caught:
-        memory.note(**given)
+        memory.note(**arguments)
     assert ("4111" in str(caught.value), files_holding(root, "4111")) == (False, [])
 
 
 def test_limits_and_types(memory, opened):
     assert memory.note("kiln", "Long", "茶" * 200_000)["id"] == opened().notes()["notes"][0]["id"]
-    for options, words in (
+    for options, message in (
         ({"content": "x" * 200_001}, "200,000"),
         ({"type": "rumour"}, "decision, progress"),
         ({"note_id": "note_1"}, "no note"),
     ):
-        with pytest.raises(QcdocMemError, match=words):
+        with pytest.raises(QcdocMemError, match=message):
             memory.note(**{"project": "kiln", "title": "T", "content": "C", **options})
     team = opened(note_types=["incident"])
     assert team.note("kiln", "T", "C", type="incident")["type"] == "incident"
@@ -167,13 +166,10 @@ def test_a_long_note_is_found_by_its_section_and_gives_a_snippet(memory):
     )
     memory.note("kiln", "Short", "The kiln is new")
     (hit,) = memory.search("thermocouples")["results"]
-    assert (hit["kind"], hit["heading"], "The thermocouple drifts." in hit["content"], len(hit["content"]) < 340) == (
-        "note",
-        "Faults",
-        True,
-        True,
-    )
-    assert sorted(found(memory, "kiln loaded")) == ["Manual", "Short"]
+    assert (hit["kind"], hit["heading"]) == ("note", "Faults")
+    assert "The thermocouple drifts." in hit["content"]
+    assert len(hit["content"]) < 340
+    assert sorted(search_titles(memory, "kiln loaded")) == ["Manual", "Short"]
 
 
 @pytest.mark.files_only
@@ -181,8 +177,8 @@ def test_search_ranks_notes_among_facts_and_filters_them(memory, projects):
     memory.remember("Likes glaze")
     memory.note("kiln", "Recipe", "Celadon glaze", type="decision", tags=["colour"])
     write_files(projects, {"wheel/2020-01-01-old.md": "Glaze drips"})
-    assert found(memory, "celadon glaze")[0] == "Recipe"
-    assert found(memory, "likes glaze")[0] == "Likes glaze"
+    assert search_titles(memory, "celadon glaze")[0] == "Recipe"
+    assert search_titles(memory, "likes glaze")[0] == "Likes glaze"
     for options, expected in (
         ({"project": "KILN"}, ["Recipe"]),
         ({"type": "note"}, ["old"]),
@@ -192,15 +188,15 @@ def test_search_ranks_notes_among_facts_and_filters_them(memory, projects):
         ({"category": "context"}, ["Likes glaze"]),
         ({"user_id": "bo"}, []),
     ):
-        assert found(memory, "glaze", **options) == expected
-    assert (found(memory, "colour"), len(found(memory, "glaze", limit=2))) == (["Recipe"], 2)
+        assert search_titles(memory, "glaze", **options) == expected
+    assert (search_titles(memory, "colour"), len(search_titles(memory, "glaze", limit=2))) == (["Recipe"], 2)
     assert memory.audit(project="KILN")["entries"][0]["operation"] == "search"
 
 
 def test_notes_are_embedded_too(opened):
     memory = opened(embeddings=DeterministicFakeEmbedding(size=8))
     memory.note("kiln", "Recipe", "Celadon glaze")
-    assert found(memory, "Celadon glaze", mode="vector") == ["Recipe"]
+    assert search_titles(memory, "Celadon glaze", mode="vector") == ["Recipe"]
 
 
 def test_erasing_a_note_a_fact_an_agent_or_the_user(memory, root):
@@ -216,23 +212,23 @@ def test_erasing_a_note_a_fact_an_agent_or_the_user(memory, root):
     assert (titles(memory), memory.forget()["notes"], files_holding(root, "kiln")) == (["Team"], 1, [])
 
 
-def test_a_models_note_waits_only_when_everything_does(opened):
+def test_a_models_note_needs_review_only_when_everything_does(opened):
     memory = opened(review_categories="*")
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
-    held = tool.note("kiln", "Plan", "Fire it", type="handoff")
-    assert (titles(memory), found(memory, "fire"), memory.context(project="kiln")["context"]) == ([], [], "")
+    pending = tool.note("kiln", "Plan", "Fire it", type="handoff")
+    assert (titles(memory), search_titles(memory, "fire"), memory.context(project="kiln")["context"]) == ([], [], "")
     assert [(item["kind"], item["project"]) for item in memory.review()["items"]] == [("note", "kiln")]
-    assert memory.approve(held["review_id"], content="Fire it slowly")["id"] == held["id"]
-    edit = tool.note("kiln", "Plan", "Do not", note_id=held["id"])
-    assert memory.review()["items"][0]["replaces"] == {held["id"]: "Fire it slowly"}
+    assert memory.approve(pending["review_id"], content="Fire it slowly")["id"] == pending["id"]
+    edit = tool.note("kiln", "Plan", "Do not", note_id=pending["id"])
+    assert memory.review()["items"][0]["replaces"] == {pending["id"]: "Fire it slowly"}
     memory.approve(edit["review_id"], agent_name="any")
     assert memory.notes()["notes"][0]["content"] == "Do not"
-    some = MemoryService(*manager_and_defaults(opened(review_categories="constraint")), by_model=True)
-    assert "review_id" not in some.note("kiln", "Other", "Text")
+    partly_reviewed = MemoryService(*manager_and_defaults(opened(review_categories="constraint")), by_model=True)
+    assert "review_id" not in partly_reviewed.note("kiln", "Other", "Text")
 
 
 @pytest.fixture
-def aged(projects):
+def old_notes(projects):
     files = {"kiln/MEMORY.md": "Wear gloves.", "kiln/new.md": "New", "wheel/2020-01-01-wobble.md": "Old"}
     files |= {
         f"kiln/2020-01-0{day}-{name}.md": f"---\ntype: {kind}\n---\nOld"
@@ -242,9 +238,9 @@ def aged(projects):
     os.utime(projects / "kiln/MEMORY.md", (0, 0))
 
 
-@pytest.mark.usefixtures("aged")
+@pytest.mark.usefixtures("old_notes")
 @pytest.mark.files_only
-def test_prune_retires_old_notes_undoably_and_spares_the_rules_and_newest_handoff(memory, run):
+def test_prune_deletes_old_notes_undoably_and_spares_the_rules_and_newest_handoff(memory, run):
     assert memory.prune(project="kiln", note_days=30, dry_run=True)["notes"] == 2
     assert "qcdoc-mem undo commit_" in run("prune", "--project", "Kiln", "--older-than", "30")
     assert (titles(memory), memory.rules(project="kiln")["content"]) == (["new", "last", "wobble"], "Wear gloves.")
@@ -255,7 +251,7 @@ def test_prune_retires_old_notes_undoably_and_spares_the_rules_and_newest_handof
     assert "needs its name" in run("prune", "--whole-project", code=2)
 
 
-@pytest.mark.usefixtures("aged")
+@pytest.mark.usefixtures("old_notes")
 @pytest.mark.files_only
 def test_each_project_can_have_its_own_retention(opened):
     memory = opened(note_retention_days={"Kiln": 36_500, "*": 30})
@@ -267,11 +263,9 @@ def test_the_commands(run, tmp_path):
     (tmp_path / "why.md").write_bytes("Café".encode("cp1252"))
     assert "Saved as note_" in run("note", "kiln", "Why", "--file", "why.md")
     assert run("handoff", "kiln").endswith("cli  #a  #b\n\nNext: *fire* it.\n")
-    assert (run("handoff", "wheel"), "Projects: kiln (2)" in run("notes"), "Café" in run("notes", "kiln")) == (
-        "",
-        True,
-        True,
-    )
+    assert run("handoff", "wheel") == ""
+    assert "Projects: kiln (2)" in run("notes")
+    assert "Café" in run("notes", "kiln")
     assert "Half done: Next" in run("search", "fire", "--project", "kiln")
     assert "undo" in run("rules", "--set", "Be brief.")
     assert (run("rules"), "> Next: *fire* it." in run("context", "--project", "kiln")) == ("Be brief.\n", True)
@@ -282,13 +276,15 @@ def test_the_commands(run, tmp_path):
 
 def test_erasing_a_fact_cuts_from_a_note_only_what_restates_it_and_names_the_rest(memory):
     text = "The shop works with Kubernetes 1.29 only, because 1.30 breaks the ingress."
-    kept, cut = memory.note("shop", "Pin", text), memory.note("shop", "Team", "Ada works with Kubernetes. Bo tests.")
-    tagged, old = memory.note("shop", "Ops", "Reboot", tags=["works with kubernetes"]), memory.note("shop", "Old", text)
+    kept = memory.note("shop", "Pin", text)
+    cut = memory.note("shop", "Team", "Ada works with Kubernetes. Bo tests.")
+    tagged = memory.note("shop", "Ops", "Reboot", tags=["works with kubernetes"])
+    old = memory.note("shop", "Old", text)
     memory.delete_note(old["id"])
     result = memory.delete_fact(memory.remember("Works with Kubernetes")["id"], erase=True)
     assert [note["content"] for note in memory.notes()["notes"]] == ["Reboot", "Bo tests.", text]
     assert result["shortened_notes"] == sorted([cut["id"], tagged["id"]])
-    assert {each["id"] for each in result["similar"]} == {kept["id"], old["id"]}
+    assert {similar["id"] for similar in result["similar"]} == {kept["id"], old["id"]}
 
 
 def test_erasing_a_fact_reaches_deleted_notes_titles_and_dropped_rules(memory, root):
@@ -317,18 +313,18 @@ def test_a_handoff_that_repeats_an_older_one_is_the_newest(memory):
 
 
 @pytest.mark.files_only
-def test_a_secret_written_by_hand_is_not_served_to_a_model(memory, projects):
+def test_a_secret_written_by_hand_is_not_shown_to_a_model(memory, projects):
     text = "The deploy card is 4111 1111 1111 1111."
     files = {f"shop/{kind}.md": f"---\ntype: {kind}\n---\n{text}" for kind in ("handoff", "decision")}
     write_files(projects, {**files, "shop/MEMORY.md": text})
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
-    for served in (
+    for result_for_model in (
         memory.context(project="shop"),
         memory.context("deploy", project="shop"),
         memory.search("deploy"),
         tool.notes(),
     ):
-        assert ("deploy card" in str(served), "4111 1111" in str(served)) == (True, False)
+        assert ("deploy card" in str(result_for_model), "4111 1111" in str(result_for_model)) == (True, False)
     assert memory.notes()["notes"][0]["content"] == text
 
 

@@ -1,4 +1,4 @@
-"""Which project a repository gets, and what becomes of the record of it."""
+"""Which project a git repository gets, and what happens to the note that records this."""
 
 import asyncio
 import os
@@ -22,21 +22,21 @@ ACME = "git@github.com:acme/app.git"
 ZENITH = "https://github.com/zenith/app"
 
 
-def repository(place, **remotes):
+def make_repository(folder, **remotes):
     sections = (f'[remote "{name}"]\n\turl = {url}\n' for name, url in remotes.items())
-    return write_files(Path(place).absolute(), {".git/config": "[core]\n\tbare = false\n" + "".join(sections)})
+    return write_files(Path(folder).absolute(), {".git/config": "[core]\n\tbare = false\n" + "".join(sections)})
 
 
-def clone(place, created, **remotes):
+def make_clone(folder, created, **remotes):
     """Make a repository with the file that git writes once, when it creates one."""
-    description = write_files(repository(place, **remotes), {".git/description": "Unnamed"}) / ".git/description"
+    description = write_files(make_repository(folder, **remotes), {".git/description": "Unnamed"}) / ".git/description"
     os.utime(description, (created, created))
-    return place
+    return folder
 
 
-def project(memory, place, user_id=None):
-    found = find_repository(Path(place)) or describe_plain_folder(Path(place))
-    return ProjectNames(*manager_and_defaults(memory), actor="hook").claim(found, user_id)
+def claim_project(memory, folder, user_id=None):
+    repository = find_repository(Path(folder)) or describe_plain_folder(Path(folder))
+    return ProjectNames(*manager_and_defaults(memory), actor="hook").claim(repository, user_id)
 
 
 @pytest.mark.parametrize(
@@ -75,12 +75,12 @@ def test_the_worktrees_of_a_real_repository_are_that_repository():
     git("clone", "--bare", "app", "site.git")
     git("-C", "site.git", "worktree", "add", "../one")
     git("-C", "site.git", "worktree", "add", "../two")
-    found = find_repository(Path("app"))
-    assert (found.name, found.remotes) == ("app", ("github.com/acme/app", "github.com/zenith/app"))
-    assert find_repository(Path("fix/src")) == found
+    repository = find_repository(Path("app"))
+    assert (repository.name, repository.remotes) == ("app", ("github.com/acme/app", "github.com/zenith/app"))
+    assert find_repository(Path("fix/src")) == repository
     git("-C", "app", "remote", "set-url", "origin", "git@github-work:acme/app.git")
     git("-C", "app", "gc")
-    assert find_repository(Path("app")).created == found.created != ""
+    assert find_repository(Path("app")).created == repository.created != ""
     assert find_repository(Path("one")) == find_repository(Path("two"))
     assert find_repository(Path("one")).name == "site"
 
@@ -103,55 +103,60 @@ def test_the_remote_is_found_however_the_config_was_edited(config):
 def test_the_first_repository_of_a_name_keeps_it_with_its_notes(opened):
     memory = opened()
     memory.note("App", "Where I stopped", "Next: the discounts.", type="handoff")
-    places = [repository("a/app", origin=ACME), repository("b/app", origin=ZENITH), repository("c/app"), "x/c/app"]
-    names = [project(memory, place) for place in places]
+    folders = [
+        make_repository("a/app", origin=ACME),
+        make_repository("b/app", origin=ZENITH),
+        make_repository("c/app"),
+        "x/c/app",
+    ]
+    names = [claim_project(memory, folder) for folder in folders]
     assert names[:3] == ["App", "zenith-app", "c-app"]
     assert names[3].startswith("app-")
-    assert [project(opened(), place) for place in reversed(places)] == names[::-1]
+    assert [claim_project(opened(), folder) for folder in reversed(folders)] == names[::-1]
     assert ["discounts" in memory.context(project=name)["context"] for name in names] == [True, False, False, False]
-    assert project(memory, places[1], user_id="bo") == "app"
+    assert claim_project(memory, folders[1], user_id="bo") == "app"
 
 
 @pytest.mark.both_stores
 def test_clones_share_a_project_unless_one_already_has_notes_of_its_own(opened):
     memory = opened()
     memory.note("app-old", "Plan", "Keep the old API.")
-    assert project(memory, repository("app", origin=ACME)) == "app"
-    assert project(memory, repository("app-copy", origin="https://github.com/acme/app")) == "app"
-    assert project(memory, repository("app-old", origin=ACME)) == "app-old"
-    assert project(memory, "app") == "app"
+    assert claim_project(memory, make_repository("app", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app-copy", origin="https://github.com/acme/app")) == "app"
+    assert claim_project(memory, make_repository("app-old", origin=ACME)) == "app-old"
+    assert claim_project(memory, "app") == "app"
 
 
 @pytest.mark.both_stores
 def test_a_repository_keeps_its_project_when_it_gains_a_remote_is_forked_or_moves(opened):
     memory = opened()
-    assert project(memory, repository("app")) == "app"
-    assert project(memory, repository("app", origin=ACME)) == "app"
-    assert project(memory, repository("moved/renamed", origin=ACME)) == "app"
-    assert project(memory, repository("app", origin="git@github.com:ada/app", upstream=ACME)) == "app"
+    assert claim_project(memory, make_repository("app")) == "app"
+    assert claim_project(memory, make_repository("app", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("moved/renamed", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app", origin="git@github.com:ada/app", upstream=ACME)) == "app"
 
 
 @pytest.mark.parametrize("remotes", [{}, {"origin": ZENITH}])
 def test_another_repository_at_the_same_path_is_another_project(opened, remotes):
     memory = opened()
-    assert project(memory, repository("app", origin=ACME)) == "app"
-    assert project(memory, repository("app", **remotes)) != "app"
-    assert project(memory, repository("app", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app", **remotes)) != "app"
+    assert claim_project(memory, make_repository("app", origin=ACME)) == "app"
 
 
 @pytest.mark.both_stores
 def test_a_clone_keeps_its_project_whatever_becomes_of_its_remote(opened):
     memory = opened()
-    assert project(memory, clone("app", 1, origin=ACME)) == "app"
+    assert claim_project(memory, make_clone("app", 1, origin=ACME)) == "app"
     for url in ("git@github-work:acme/app.git", "https://gitlab.com/acme-inc/app"):
-        assert project(memory, repository("app", origin=url)) == "app"
-        assert project(memory, clone("second", 2, origin=url)) == "app"
-    assert project(memory, clone("second", 2, origin=ACME)) == "app"
-    assert project(memory, repository("app")) == "app"
-    assert project(memory, clone("app", 3, origin=ACME)) == "app"
-    assert project(memory, repository("app", origin="git@github.com:acme/shop")) == "app"
+        assert claim_project(memory, make_repository("app", origin=url)) == "app"
+        assert claim_project(memory, make_clone("second", 2, origin=url)) == "app"
+    assert claim_project(memory, make_clone("second", 2, origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app")) == "app"
+    assert claim_project(memory, make_clone("app", 3, origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("app", origin="git@github.com:acme/shop")) == "app"
     commits = memory.history()["commits"]
-    assert project(memory, "app") == "app"
+    assert claim_project(memory, "app") == "app"
     assert memory.history()["commits"] == commits
 
 
@@ -159,111 +164,112 @@ def test_a_clone_keeps_its_project_whatever_becomes_of_its_remote(opened):
 @pytest.mark.parametrize("remotes", [{}, {"origin": ACME}])
 def test_a_new_clone_of_another_remote_does_not_get_the_project_of_its_path(opened, remotes):
     memory = opened()
-    assert project(memory, clone("app", 1, **remotes)) == "app"
-    assert project(memory, clone("app", 2, origin=ZENITH)) == "zenith-app"
+    assert claim_project(memory, make_clone("app", 1, **remotes)) == "app"
+    assert claim_project(memory, make_clone("app", 2, origin=ZENITH)) == "zenith-app"
 
 
 def test_a_clone_that_leaves_its_template_does_not_share_with_the_next_one(opened):
     memory = opened()
-    assert project(memory, clone("site", 1, origin=ACME)) == "site"
-    assert project(memory, repository("site", origin="git@github.com:ada/site")) == "site"
-    assert project(memory, clone("shop", 2, origin=ACME)) == "shop"
+    assert claim_project(memory, make_clone("site", 1, origin=ACME)) == "site"
+    assert claim_project(memory, make_repository("site", origin="git@github.com:ada/site")) == "site"
+    assert claim_project(memory, make_clone("shop", 2, origin=ACME)) == "shop"
 
 
 @pytest.mark.both_stores
 def test_a_clone_does_not_take_the_remote_of_another_project(opened):
     memory = opened()
-    assert project(memory, clone("scratch", 1, origin=ACME)) == "scratch"
-    assert project(memory, clone("app", 2, origin=ZENITH)) == "app"
-    assert project(memory, repository("scratch", origin=ZENITH)) == "scratch"
-    assert project(memory, clone("work", 3, origin=ZENITH)) == "app"
+    assert claim_project(memory, make_clone("scratch", 1, origin=ACME)) == "scratch"
+    assert claim_project(memory, make_clone("app", 2, origin=ZENITH)) == "app"
+    assert claim_project(memory, make_repository("scratch", origin=ZENITH)) == "scratch"
+    assert claim_project(memory, make_clone("work", 3, origin=ZENITH)) == "app"
 
 
 @pytest.mark.both_stores
 def test_a_second_clone_keeps_its_project_when_the_first_changes_its_remote(opened):
     memory = opened()
-    assert project(memory, clone("a/app", 1, origin=ACME)) == "app"
-    assert project(memory, clone("b/app", 2, origin=ACME)) == "app"
-    assert project(memory, repository("a/app", origin="git@github.com:acme/shop")) == "app"
+    assert claim_project(memory, make_clone("a/app", 1, origin=ACME)) == "app"
+    assert claim_project(memory, make_clone("b/app", 2, origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("a/app", origin="git@github.com:acme/shop")) == "app"
     commits = memory.history()["commits"]
-    assert [project(memory, place) for place in ("b/app", "a/app")] == ["app", "app"]
+    assert [claim_project(memory, folder) for folder in ("b/app", "a/app")] == ["app", "app"]
     assert memory.history()["commits"] == commits
-    assert project(memory, repository("b/app", origin=ZENITH)) == "zenith-app"
+    assert claim_project(memory, make_repository("b/app", origin=ZENITH)) == "zenith-app"
 
 
 def test_repositories_made_from_one_template_are_not_one_project(opened):
     memory = opened()
-    assert project(memory, repository("a/app", origin=ACME)) == "app"
-    assert project(memory, repository("b/app", template=ACME, origin=ZENITH)) == "zenith-app"
+    assert claim_project(memory, make_repository("a/app", origin=ACME)) == "app"
+    assert claim_project(memory, make_repository("b/app", template=ACME, origin=ZENITH)) == "zenith-app"
 
 
 def test_a_longer_name_is_a_valid_one_that_no_project_has(opened):
-    memory, name = opened(), "n" * 60
+    memory = opened()
+    name = "n" * 60
     memory.note("b-app", "Plan", "These belong to a folder named b-app.")
-    names = [project(memory, repository(place)) for place in ("a/app", "b/app", f"a/{name}", f"b/{name}")]
+    names = [claim_project(memory, make_repository(folder)) for folder in ("a/app", "b/app", f"a/{name}", f"b/{name}")]
     assert len({"b-app", *names}) == 5
-    assert all(memory.note(each, "Plan", "Text")["project"] == each for each in names)
+    assert all(memory.note(project_name, "Plan", "Text")["project"] == project_name for project_name in names)
 
 
 @pytest.mark.both_stores
 def test_repositories_that_start_at_once_get_different_names(opened):
-    places = [repository(f"{owner}/app") for owner in "abcd"]
-    memories = [opened() for _ in places]
-    ready = threading.Barrier(len(places))
+    folders = [make_repository(f"{owner}/app") for owner in "abcd"]
+    memories = [opened() for _ in folders]
+    ready = threading.Barrier(len(folders))
 
-    def start(memory, place):
+    def start(memory, folder):
         ready.wait(WAIT_SECONDS)
-        return project(memory, place)
+        return claim_project(memory, folder)
 
-    with ThreadPoolExecutor(len(places)) as pool:
-        names = list(pool.map(start, memories, places))
+    with ThreadPoolExecutor(len(folders)) as pool:
+        names = list(pool.map(start, memories, folders))
     assert (len(set(names)), names.count("app")) == (4, 1)
 
 
 @pytest.mark.both_stores
 def test_the_record_is_not_a_note_that_is_listed_found_counted_or_pruned(opened):
     memory = opened()
-    project(memory, repository("a/app", origin=ACME))
+    claim_project(memory, make_repository("a/app", origin=ACME))
     assert (memory.notes(), memory.search("acme repository")["results"]) == ({"notes": [], "projects": {}}, [])
     assert memory.context(project="app")["context"] == ""
     assert sum(row["notes"] for row in memory.status()["counts"]) == 0
     memory.prune(project="app", note_days=0)
-    assert project(memory, repository("b/app")) == "b-app"
+    assert claim_project(memory, make_repository("b/app")) == "b-app"
 
 
 @pytest.mark.both_stores
 def test_the_record_is_exported_and_erased_with_the_user(opened, tmp_path):
     memory = opened()
-    project(memory, repository("a/app", origin="https://ada:hunter2@github.com/acme/app"))
+    claim_project(memory, make_repository("a/app", origin="https://ada:hunter2@github.com/acme/app"))
     memory.export(tmp_path / "all.md")
     assert "hunter2" not in (tmp_path / "all.md").read_text()
     memory.forget()
-    assert ProjectNames(*manager_and_defaults(memory)).name_of(find_repository(repository("b/app"))) == "app"
+    assert ProjectNames(*manager_and_defaults(memory)).name_of(find_repository(make_repository("b/app"))) == "app"
     memory.import_memory(tmp_path / "all.md")
-    assert project(memory, "b/app") == "b-app"
+    assert claim_project(memory, "b/app") == "b-app"
 
 
 def test_the_record_survives_a_backup_and_a_copy_to_the_other_store(opened, run, database, tmp_path):
     memory = opened()
-    project(memory, repository("a/app"))
+    claim_project(memory, make_repository("a/app"))
     run("backup", "--output", str(tmp_path / "backup.tar.gz"))
     memory.forget()
     run("restore", str(tmp_path / "backup.tar.gz"), "--yes")
     run("copy", "--to", database)
     with open_memory(database_url=database) as copied:
-        assert (project(copied, repository("b/app")), project(copied, "a/app")) == ("b-app", "app")
+        assert (claim_project(copied, make_repository("b/app")), claim_project(copied, "a/app")) == ("b-app", "app")
 
 
 def test_read_only_memory_tells_repositories_apart_and_records_nothing(opened):
-    project(opened(), repository("a/app"))
+    claim_project(opened(), make_repository("a/app"))
     reader = opened(read_only=True)
-    assert (project(reader, "a/app"), project(reader, repository("b/app"))) == ("app", "b-app")
+    assert (claim_project(reader, "a/app"), claim_project(reader, make_repository("b/app"))) == ("app", "b-app")
     assert len(reader.history()["commits"]) == 1
 
 
 def test_a_stdio_server_takes_the_name_with_its_first_note_and_tells_the_next_repository(opened):
     memory = opened()
-    first = build_server(*manager_and_defaults(memory), folder=repository("a/app"))
+    first = build_server(*manager_and_defaults(memory), folder=make_repository("a/app"))
     assert ('"app"' in first.instructions, memory.history()["commits"]) == (False, [])
 
     async def write_a_note():
@@ -271,4 +277,4 @@ def test_a_stdio_server_takes_the_name_with_its_first_note_and_tells_the_next_re
             return await client.call_tool("memory_note", {"project": "app", "title": "Plan", "content": "Text"})
 
     assert not asyncio.run(write_a_note()).is_error
-    assert '"b-app"' in build_server(*manager_and_defaults(memory), folder=repository("b/app")).instructions
+    assert '"b-app"' in build_server(*manager_and_defaults(memory), folder=make_repository("b/app")).instructions

@@ -23,7 +23,7 @@ def memory(opened):
     return opened()
 
 
-def traces(folder, word="sarcoid"):
+def files_with_word(folder, word="sarcoid"):
     return files_holding(folder, word) + list(folder.rglob(f"*{word}*"))
 
 
@@ -49,11 +49,11 @@ def propose(memory, said, **decisions):
     ],
 )
 def test_front_matter_is_still_valid_without_an_entry(entry):
-    left = remove_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in split_words(text))
-    assert yaml.safe_load(left) == {"a": 1, "z": [2]}
+    remaining = remove_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in split_words(text))
+    assert yaml.safe_load(remaining) == {"a": 1, "z": [2]}
 
 
-def test_unknown_keys_that_give_a_fact_away_go_and_the_others_stay(memory, root):
+def test_unknown_keys_that_reveal_a_fact_are_removed_and_the_others_stay(memory, root):
     header = "source:\n  type: manual\n  why: sarcoidosis\n  app: obsidian\n# since the sarcoidosis\n"
     header += "reason: Was diagnosed with sarcoidosis\nmood: calm\n"
     files = {
@@ -63,9 +63,11 @@ def test_unknown_keys_that_give_a_fact_away_go_and_the_others_stay(memory, root)
     write_files(root / "users/default", files)
     memory.update_fact("walks", confidence=0.5)
     memory.delete_fact(memory.remember(FACT)["id"], erase=True)
-    assert (traces(root), contents(memory), memory.status()["problems"]) == ([], ["Walks daily"], [])
+    assert (files_with_word(root), contents(memory), memory.status()["problems"]) == ([], ["Walks daily"], [])
     walks, week = ((root / "users/default" / name).read_text() for name in files)
-    assert ("  app: obsidian\n" in walks, "mood: calm" in walks, "mood: calm" in week) == (True, True, True)
+    assert "  app: obsidian\n" in walks
+    assert "mood: calm" in walks
+    assert "mood: calm" in week
 
 
 @pytest.mark.both_stores
@@ -77,7 +79,7 @@ def test_a_note_loses_a_title_that_states_the_fact_and_keeps_its_text_and_histor
     memory.note("diary", "Plans", "Another week", note_id=retitled["id"])
     MemoryService(*manager_and_defaults(opened(review_categories="*")), by_model=True).note("diary", title, "Waits")
     result = memory.delete_fact(memory.remember(FACT)["id"], erase=True)
-    assert traces(root) == []
+    assert files_with_word(root) == []
     plans, untitled = memory.notes()["notes"]
     assert (plans["title"], untitled["title"], untitled["tags"]) == ("Plans", "Untitled", ["health"])
     assert result["shortened_notes"] == sorted([plans["id"], untitled["id"]])
@@ -94,7 +96,7 @@ def test_a_title_that_only_names_the_topic_stays(memory):
 
 
 @pytest.mark.both_stores
-def test_a_title_that_only_shares_everyday_words_stays_and_is_listed(memory):
+def test_a_title_that_only_shares_common_words_stays_and_is_listed(memory):
     notes = [memory.note("shop", title, "For the wheel") for title in ("Use Python 3.12", "Why we use Python")]
     deleted = memory.note("shop", "Use Python 3.9", "An old decision")
     memory.delete_note(deleted["id"])
@@ -102,7 +104,7 @@ def test_a_title_that_only_shares_everyday_words_stays_and_is_listed(memory):
     result = memory.delete_fact(memory.remember("User uses Python")["id"], erase=True)
     untitled, *others = memory.notes()["notes"]
     assert (untitled["title"], untitled["content"], others) == ("Untitled", stating["content"], notes[::-1])
-    assert {each["id"] for each in result["similar"]} == {note["id"] for note in (*notes, deleted)}
+    assert {similar["id"] for similar in result["similar"]} == {note["id"] for note in (*notes, deleted)}
 
 
 @pytest.mark.both_stores
@@ -115,21 +117,21 @@ def test_a_title_that_only_shares_everyday_words_stays_and_is_listed(memory):
         ("The user is pregnant.", "Ada is pregnant, due in May, and has told nobody"),
     ],
 )
-def test_a_title_with_the_very_words_of_a_short_fact_goes_and_so_does_its_file_name(memory, root, fact, title):
+def test_a_title_with_the_exact_words_of_a_short_fact_is_removed_with_its_file_name(memory, root, fact, title):
     memory.note("diary", title, "Ask first")
     result = memory.delete_fact(memory.remember(fact)["id"], erase=True)
     (note,) = memory.notes()["notes"]
     assert (note["title"], note["content"], result["similar"]) == ("Untitled", "Ask first", [])
-    assert traces(root, split_words(fact)[-1]) == []
+    assert files_with_word(root, split_words(fact)[-1]) == []
 
 
-def test_a_fact_of_one_word_does_not_take_every_title_with_that_word(memory):
+def test_a_fact_of_one_word_does_not_remove_every_title_with_that_word(memory):
     note = memory.note("shop", "Vegetarian menu filter", "Ships in May")
     memory.delete_fact(memory.remember("Vegetarian")["id"], erase=True)
     assert memory.notes()["notes"] == [note]
 
 
-def moved(memory, old_id, city, *, paired=False):
+def propose_move(memory, old_id, city, *, paired=False):
     said = f"I moved to {city}"
     new = add(f"Lives in {city}", said, replaces=[] if paired else [old_id])
     if paired:
@@ -143,8 +145,8 @@ def moved(memory, old_id, city, *, paired=False):
 def test_forgetting_a_fact_hides_what_it_replaced_and_then_erases_that_too(memory, root, monkeypatch, paired):
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     fact_id = memory.remember("Lives in Porto", at="2025-01-01")["id"]
-    fact_id = moved(memory, fact_id, "Lisbon", paired=paired)["applied"][0]["id"]
-    fact_id = moved(memory, fact_id, "Madrid")["applied"][0]["id"]
+    fact_id = propose_move(memory, fact_id, "Lisbon", paired=paired)["applied"][0]["id"]
+    fact_id = propose_move(memory, fact_id, "Madrid")["applied"][0]["id"]
     said = "Please forget that I live in Madrid"
     forgetting = propose(memory, said, remove=[remove(fact_id, said)])
     assert tool.history()["commits"] == []
@@ -156,14 +158,14 @@ def test_forgetting_a_fact_hides_what_it_replaced_and_then_erases_that_too(memor
     for marker in root.glob(".forgetting/*"):
         marker.write_text(marker.read_text().replace('"due": "2', '"due": "1'))
     memory.flush()
-    assert [traces(root, city) for city in ("porto", "lisbon", "madrid")] == [[], [], []]
+    assert [files_with_word(root, city) for city in ("porto", "lisbon", "madrid")] == [[], [], []]
 
 
 @pytest.mark.both_stores
-def test_erasing_a_replacement_that_was_undone_spares_what_stands_again_and_its_past(memory):
+def test_erasing_a_replacement_that_was_undone_spares_the_restored_fact_and_its_history(memory):
     porto = memory.remember("Lives in Porto", at="2025-01-01")["id"]
-    lisbon = moved(memory, porto, "Lisbon")["applied"][0]["id"]
-    mistake = moved(memory, lisbon, "Madrid")
+    lisbon = propose_move(memory, porto, "Lisbon")["applied"][0]["id"]
+    mistake = propose_move(memory, lisbon, "Madrid")
     memory.undo(mistake["commit_id"])
     madrid = mistake["applied"][0]["id"]
     assert memory.delete_fact(madrid, erase=True)["erased"] == [madrid]
@@ -176,7 +178,7 @@ def test_what_an_erased_fact_replaced_can_be_said_anew_but_not_by_its_old_messag
         proposal = {"add": [add("Lives in Valencia", "I live in Valencia")]}
         return memory.propose([user("I live in Valencia")], proposal, thread_id=thread_id)
 
-    mistake = moved(memory, say("first")["applied"][0]["id"], "Rotterdam")
+    mistake = propose_move(memory, say("first")["applied"][0]["id"], "Rotterdam")
     memory.delete_fact(mistake["applied"][0]["id"], erase=True)
     assert "Valencia" not in str(memory.history())
     assert reasons(say("first")) == ["erased"]
@@ -215,13 +217,13 @@ def test_what_an_erased_fact_replaced_can_be_said_anew_but_not_by_its_old_messag
 )
 def test_a_removal_beside_an_addition_is_erased_with_it_only_if_it_was_replaced(memory, old, said, new, is_replacement):
     old_id = memory.remember(old, at="2025-01-01")["id"]
-    ending, news = said.split(". ")
-    propose(memory, said, add=[add(new, news)], remove=[remove(old_id, ending)])
+    removal_quote, addition_quote = said.split(". ")
+    propose(memory, said, add=[add(new, addition_quote)], remove=[remove(old_id, removal_quote)])
     (fact,) = memory.get()["facts"]
     assert (old_id in memory.delete_fact(fact["id"], erase=True)["erased"]) == is_replacement
 
 
-def restored(memory, tmp_path, later=lambda: None):
+def back_up_and_restore(memory, tmp_path, later=lambda: None):
     """Back up, do something more, and restore. Return the folder that was set aside."""
     (tmp_path / "backups").mkdir(exist_ok=True)
     memory.backup(tmp_path / "backups/b.tgz")
@@ -233,10 +235,10 @@ def restored(memory, tmp_path, later=lambda: None):
 def test_erasing_a_fact_reaches_the_folder_that_a_restore_set_aside(memory, opened, root, tmp_path, kept):
     memory.remember("Likes tea")
     ids = [memory.remember(FACT)["id"]] if kept == "in both" else []
-    aside = restored(memory, tmp_path, lambda: ids.extend([memory.remember(FACT)["id"]]))
+    aside = back_up_and_restore(memory, tmp_path, lambda: ids.extend([memory.remember(FACT)["id"]]))
     fact_id = memory.remember(FACT)["id"] if kept == "under another id" else ids[0]
     assert memory.delete_fact(fact_id, erase=True)["problems"] == []
-    assert traces(root) == traces(aside) == []
+    assert files_with_word(root) == files_with_word(aside) == []
     assert contents(opened(storage_path=aside)) == contents(memory) == ["Likes tea"]
 
 
@@ -250,33 +252,33 @@ def test_erasing_a_note_reaches_it_too_even_beside_the_backup(memory, root, tmp_
         make_folder(folder)
 
     monkeypatch.setattr(disk, "make_folder", refuse_beside_the_data)
-    aside = restored(memory, tmp_path)
-    assert (aside.parent.name, bool(traces(aside))) == ("backups", True)
+    aside = back_up_and_restore(memory, tmp_path)
+    assert (aside.parent.name, bool(files_with_word(aside))) == ("backups", True)
     memory.delete_note(note["id"], erase=True)
-    assert traces(root) == traces(aside) == []
+    assert files_with_word(root) == files_with_word(aside) == []
 
 
 def test_a_copy_of_the_data_directory_leaves_the_originals_folder_alone(memory, opened, root, tmp_path):
     fact_id = memory.remember(FACT)["id"]
-    aside = restored(memory, tmp_path)
+    aside = back_up_and_restore(memory, tmp_path)
     opened(storage_path=shutil.copytree(root, tmp_path / "copy")).delete_fact(fact_id, erase=True)
     assert contents(opened(storage_path=aside)) == [FACT]
 
 
 def test_a_folder_that_cannot_be_cleaned_is_named_and_stops_nothing(memory, root, tmp_path):
     fact_id = memory.remember(FACT)["id"]
-    aside = restored(memory, tmp_path)
+    aside = back_up_and_restore(memory, tmp_path)
     (aside / "format.json").write_text("{")
     (problem,) = memory.delete_fact(fact_id, erase=True)["problems"]
-    assert (str(aside) in problem, traces(root)) == (True, [])
+    assert (str(aside) in problem, files_with_word(root)) == (True, [])
 
 
 @pytest.mark.parametrize("agent_name", [None, "nurse"])
 def test_forgetting_a_user_or_an_agent_reaches_it_and_spares_the_others(memory, opened, tmp_path, agent_name):
     memory.remember("Likes tea", user_id="bo")
-    aside = restored(memory, tmp_path, lambda: memory.remember(FACT, agent_name="nurse"))
+    aside = back_up_and_restore(memory, tmp_path, lambda: memory.remember(FACT, agent_name="nurse"))
     memory.forget(agent_name=agent_name)
-    assert (traces(aside), contents(opened(storage_path=aside), user_id="bo")) == ([], ["Likes tea"])
+    assert (files_with_word(aside), contents(opened(storage_path=aside), user_id="bo")) == ([], ["Likes tea"])
 
 
 @pytest.mark.parametrize("asked", ["before the restore", "after it"])
@@ -290,11 +292,11 @@ def test_what_the_user_asked_to_forget_is_erased_there_after_the_week(memory, op
 
     if asked == "before the restore":
         memory.remember("Likes tea")
-        aside = restored(memory, tmp_path, ask)
+        aside = back_up_and_restore(memory, tmp_path, ask)
     else:
         memory.remember(FACT, at="2025-01-01")
-        aside = restored(memory, tmp_path)
+        aside = back_up_and_restore(memory, tmp_path)
         ask()
-    assert traces(aside)
+    assert files_with_word(aside)
     opened()
-    assert traces(aside) == []
+    assert files_with_word(aside) == []
