@@ -129,5 +129,5 @@ def _new_note_step(user: UserPaths, note: Note, data: bytes | None) -> Step:
     path = folder / safe_file_name(name, ".md")
     existing_data = disk.read(path)
     if existing_data is not None and not (notes.is_rules_note(note) and note_file.is_blank(existing_data)):
-        raise BackendError(f"{user.relative_path(path)} is in the way; if it is broken, mend or move it")
+        raise BackendError(f"{user.relative_path(path)} is in the way; if it is broken, fix or move it")
     return Step(path, data, disk.digest(existing_data))

@@ -174,7 +174,7 @@ class UserRewrite:
             return []
         for file in files.summary_files:
             if file.problem:
-                raise BackendError(f"{file.path} is broken, so its summaries cannot be changed; mend it first")
+                raise BackendError(f"{file.path} is broken, so its summaries cannot be changed; fix it first")
         if erasing:
             # A file that DeerFlow left at the root may contain text that the user's own file hides.
             for file in files.summary_files[1:]:

@@ -39,7 +39,7 @@ def write_backup(data_dir: DataDir, output: Path, *, read_only: bool) -> BackupR
         return _write_archive(data_dir, output, read_only=read_only)
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        raise BackendError(f"cannot back up to {output}: {error.strerror}{where}") from error
+        raise BackendError(f"cannot back up to {output}: {error.strerror or error}{where}") from error
 
 
 def _write_archive(data_dir: DataDir, output: Path, *, read_only: bool) -> BackupResult:
