@@ -1,8 +1,8 @@
 """What the service and the interfaces need from a manager, beyond the public `MemoryManager` contract.
 
-There are two implementations: `Engine`, and `ManagerAdapter` for everybody else's managers. Callers use this class
-and never ask which of them they have. An operation that only the engine offers starts with `require_engine`, so a
-new one needs no method here.
+There are two implementations: `Engine`, and `ManagerAdapter` for everybody else's managers. Callers ask what a backend
+can do, as with `store` or `keeps_notes`, and never test its class. An operation that only the engine offers starts
+with `require_engine`, so a new one needs no method here.
 """
 
 from abc import ABC, abstractmethod

@@ -1,6 +1,7 @@
 """The state that the extraction workflow's steps pass on to each other."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Generic, TypedDict, TypeVar
 
 from qcdoc_mem.extraction.prompts import Prompt
@@ -15,11 +16,13 @@ from qcdoc_mem.results import Receipt, Usage
 _T = TypeVar("_T")
 
 
+@dataclass(init=False, repr=False, eq=False)
 class Untraced(Generic[_T]):
     """A value in the state that a tracer must not record.
 
     A tracer copies and uploads every step's state, where erasure cannot reach it. A trace should show one batch and
-    not the user's whole memory, so the value is kept in a closure, which serializers do not look into.
+    not the user's whole memory, so the value is kept in a closure, which serializers do not look into. The class is a
+    dataclass with no fields so that a serializer which refuses unknown types writes an empty object instead.
     """
 
     def __init__(self, value: _T) -> None:

@@ -1,7 +1,8 @@
 """Running the gates over a proposal, in two steps.
 
-`check_proposal` runs the gates that need no stored state, before the user's lock is taken. `decide` runs the others
-under the lock, and returns the plan to commit. A rejected decision changes no record, and does not stop the others.
+`check_proposal` runs the gates that read no stored fact, before the user's lock is taken. `decide` runs the others
+under the lock, and returns the plan to commit. A rejected decision changes no fact or summary, and does not stop the
+other decisions.
 """
 
 from collections.abc import Callable, Mapping, Sequence

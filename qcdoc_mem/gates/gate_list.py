@@ -1,11 +1,18 @@
-"""The ordered list of all gates, and the gates that need no stored state.
+"""The ordered list of all gates, and the gates that need no lock.
 
 A gate is a function that takes one decision and a context. It returns a `Rejection`, or None to let the decision pass.
-The first gate that rejects a decision gives the reason in the receipt, and the later ones do not run. A gate never
-changes a fact or a summary, though one that runs under the lock may put the decision in the review queue.
+The first gate that rejects a decision gives the reason in the receipt, and the later ones do not run.
 
-To add a gate, write its function and add a line to `GATES` at the end of this file. The gates that compare a decision
-with stored memory are in `decisions/`.
+A gate never changes a fact or a summary. One that runs under the lock may change the review queue, or link the quoted
+message to a fact, which decides whether search returns that message. So moving a gate can change what is stored.
+
+To add a gate, write its function and add a line to `GATES` at the end of this file:
+
+- If it reads no stored fact or summary, write it here and list it with `needs_lock=False`. Otherwise write it in the
+  module of its decision in `decisions/`.
+- `context.transcript.get_quote` works only after `quote_is_found` has run for that kind of decision. Before that, use
+  `find_quote`, which may return None.
+- The reasons that it can give are in `models/reasons.py`.
 """
 
 from collections.abc import Callable, Sequence

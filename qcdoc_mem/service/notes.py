@@ -132,7 +132,7 @@ class NoteMethods(ServiceBase):
     def rules(
         self, content: str | None = None, *, project: str | None = None, user_id: str | None = None
     ) -> RulesResult:
-        """Read or set a user's standing rules, which are part of every context.
+        """Read or set a user's standing rules, which every context includes as far as its budget allows.
 
         Args:
             content: The new rules, in Markdown. An empty string removes them. Leave it out to read them.

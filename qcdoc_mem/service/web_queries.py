@@ -43,7 +43,8 @@ class WebQueries(ServiceBase):
     def note_counts_by_project(self, user_id: str) -> dict[str, int]:
         """Return how many notes each project has. The project with the newest note comes first."""
         notes = self._web_engine().parts.notes
-        listing = call_backend(notes.list_notes, self._caller(user_id, None), None, None, None, 0, None)
+        caller = self._caller(user_id, None)
+        listing = call_backend(notes.list_notes, caller, project=None, kind=None, note_id=None, limit=0, max_chars=None)
         return listing["projects"]
 
     def fact_text(self, fact_id: str, user_id: str, agent_name: str | None) -> str | None:

@@ -4,6 +4,8 @@ import copy
 
 import pytest
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph import START, StateGraph
 from langsmith.client import _dumps_json
 
 from qcdoc_mem.contract import HostHooks, extraction_graph
@@ -59,6 +61,18 @@ def test_a_trace_shows_the_batch_and_not_the_rest_of_memory(opened, tracer):
     uploaded = _dumps_json(copy.deepcopy(states)).decode()
     assert "bees" in uploaded
     assert "barometers" not in uploaded
+
+
+def test_a_host_graph_that_streams_our_steps_can_serialize_them(memory):
+    def propose(state):
+        return memory.propose([user("I keep bees")], {"add": [add("User keeps bees", "I keep bees")]})
+
+    memory.remember("Collects antique barometers")
+    host = StateGraph(dict).add_node(propose).add_edge(START, "propose").compile()
+    updates = [update for _, update in host.stream({}, subgraphs=True, stream_mode="updates")]
+    assert any("check_proposal" in update for update in updates)
+    _, serialized = JsonPlusSerializer().dumps_typed(updates)
+    assert b"barometers" not in serialized
 
 
 def test_a_crash_after_the_model_call_keeps_the_batch_and_reports_what_the_call_cost(opened, model, monkeypatch):
