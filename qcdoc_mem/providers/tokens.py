@@ -96,19 +96,31 @@ def _count_with_partial_vocabulary(text: str) -> int | None:
 
 
 def _find_tokens_in(word: bytes) -> dict[bytes, int]:
-    """Return every token that occurs in a word, with its rank."""
-    lines = _vocabulary_lines()
+    """Return the tokens that tiktoken could use for a word, with their ranks."""
+    rank, _ = _look_up(word)
+    if rank is not None:
+        return {word: rank}  # Most words are one token, and tiktoken never splits those.
     ranks = {}
     for start in range(len(word)):
         for end in range(start + 1, len(word) + 1):
-            candidate = word[start:end]
-            encoded = b2a_base64(candidate, newline=False)
-            token, _, rank = lines[bisect_left(lines, encoded, hi=len(lines) - 1)].partition(b" ")
-            if token == encoded:
-                ranks[candidate] = int(rank)
-            elif len(candidate) % _BASE64_GROUP_BYTES == 0 and not token.startswith(encoded):
-                break  # No token starts with these bytes. Base64 only shows that at the end of a group.
+            rank, may_begin_token = _look_up(word[start:end])
+            if rank is not None:
+                ranks[word[start:end]] = rank
+            if not may_begin_token:
+                break
     return ranks
+
+
+def _look_up(candidate: bytes) -> tuple[int | None, bool]:
+    """Return the rank of these bytes, or None if they are not a token, and whether a token may begin with them."""
+    lines = _vocabulary_lines()
+    encoded = b2a_base64(candidate, newline=False)
+    token, _, rank = lines[bisect_left(lines, encoded, hi=len(lines) - 1)].partition(b" ")
+    if token == encoded:
+        return int(rank), True
+    # Base64 keeps a prefix recognisable only when the prefix is a whole number of groups.
+    is_whole_groups = len(candidate) % _BASE64_GROUP_BYTES == 0
+    return None, token.startswith(encoded) or not is_whole_groups
 
 
 @cache
