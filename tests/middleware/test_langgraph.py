@@ -29,7 +29,7 @@ from tests.support.common import add, contents, summary, user
 pytestmark = pytest.mark.both_stores
 
 
-def result(llm, index=-1):
+def last_tool_result(llm, index=-1):
     return json.loads(llm.requests[index][-1].content)
 
 
@@ -37,39 +37,41 @@ def test_in_tool_mode_only_summaries_are_injected_and_the_agent_gets_tools(build
     learn("I keep bees and I row", add=[add("User rows", "I row")], summaries=[summary("Keeps bees.", "I keep bees")])
     llm.script = [calling("memory_search", query="rowing")]
     say(build(MemoryMiddleware(opened(mode="tool")), tools=[]), "Do I row?", user_id="default")
-    assert ("Keeps bees." in llm.system(), "rows" in str(llm.blocks())) == (True, False)
-    assert [hit["content"] for hit in result(llm)["results"]] == ["User rows"]
+    assert "Keeps bees." in llm.system()
+    assert "rows" not in str(llm.blocks())
+    assert [hit["content"] for hit in last_tool_result(llm)["results"]] == ["User rows"]
     assert {tool.name: list(tool.args) for tool in llm.tools} == {
         "memory_search": ["query", "limit"],
         "memory_remember": ["content", "category"],
         "memory_update_fact": ["fact_id", "content", "category"],
         "memory_delete_fact": ["fact_id"],
     }
-    assert all(argument["description"] for tool in llm.tools for argument in tool.args.values())
+    for tool in llm.tools:
+        assert all(argument["description"] for argument in tool.args.values())
 
 
 def test_the_tools_reach_the_runs_user_whoever_the_model_names(build, llm, memory, say):
-    theirs, ours = (memory.remember("User rows", user_id=name)["id"] for name in ("bo", "ada"))
-    old = memory.remember("User skis", user_id="ada")["id"]
+    bos_fact_id = memory.remember("User rows", user_id="bo")["id"]
+    adas_fact_id = memory.remember("User rows", user_id="ada")["id"]
+    old_fact_id = memory.remember("User skis", user_id="ada")["id"]
     llm.script = [
         calling("memory_remember", content="User keeps bees", user_id="bo"),
-        calling("memory_update_fact", fact_id=ours, content="User sculls"),
-        calling("memory_delete_fact", fact_id=old),
-        calling("memory_delete_fact", fact_id=theirs, user_id="bo"),
+        calling("memory_update_fact", fact_id=adas_fact_id, content="User sculls"),
+        calling("memory_delete_fact", fact_id=old_fact_id),
+        calling("memory_delete_fact", fact_id=bos_fact_id, user_id="bo"),
     ]
     agent = build(MemoryMiddleware(memory, recall=False, capture=False), tools=memory_tools(memory))
     say(agent, "Tidy up", {"user_id": "ada"}, user_id=None)
-    assert [contents(memory, user_id=name) for name in ("ada", "bo")] == [
-        ["User keeps bees", "User sculls"],
-        ["User rows"],
-    ]
-    assert (llm.requests[-1][-1].status, result(llm)["kind"]) == ("error", "invalid_request")
+    assert contents(memory, user_id="ada") == ["User keeps bees", "User sculls"]
+    assert contents(memory, user_id="bo") == ["User rows"]
+    assert llm.requests[-1][-1].status == "error"
+    assert last_tool_result(llm)["kind"] == "invalid_request"
 
 
 @pytest.mark.parametrize(
     ("arguments", "user_id", "cause"),
     [
-        ({"content": "My password is hunter2-Xy9!"}, "ada", "holds a secret"),
+        ({"content": "My password is hunter2-Xy9!"}, "ada", "contains a secret"),
         ({"content": "Rows", "category": "sport"}, "ada", "unknown category"),
         ({}, "ada", "content: Field required"),
         ({"content": "Rows"}, None, "strict_user_scope"),
@@ -85,7 +87,8 @@ def test_a_hand_built_graph_recalls_and_learns_and_checkpoints_no_memory(llm, op
     def answer(state):
         return {"messages": [llm.invoke([SystemMessage(state["memory"]), *state["messages"]])]}
 
-    memory, saver = opened(), InMemorySaver()
+    memory = opened()
+    saver = InMemorySaver()
     memory.remember("User is allergic to walnuts", user_id="ada")
     builder = StateGraph(MemoryState).add_sequence([recall_node(memory), answer, capture_node(memory)])
     graph = builder.add_edge(START, "recall").compile(checkpointer=saver)
@@ -93,7 +96,7 @@ def test_a_hand_built_graph_recalls_and_learns_and_checkpoints_no_memory(llm, op
     memory.flush()
     say(graph, "Hi", thread_id="another")
     say(graph, "Hi", thread_id="a third", user_id="bo")
-    assert [("walnuts" in llm.system(at), "bees" in llm.system(at)) for at in range(3)] == [
+    assert [("walnuts" in llm.system(call), "bees" in llm.system(call)) for call in range(3)] == [
         (True, False),
         (True, True),
         (False, False),
@@ -122,10 +125,11 @@ def test_the_nodes_read_any_state_that_has_messages(opened):
         ([{"role": "critic", "content": "x"}, {"role": "tool", "content": "x"}, user("I row")], 1),
     ],
 )
-def test_the_nodes_pass_over_what_is_no_message(memory, messages, queued):
+def test_the_nodes_skip_whatever_is_not_a_message(memory, messages, queued):
     capture_node(memory, user_id="ada")({"messages": messages})
     recalled = recall_node(memory, user_id="ada")({"messages": messages})
-    assert (memory.status()["pending"], recalled["memory"]) == (queued, "")
+    assert memory.status()["pending"] == queued
+    assert recalled["memory"] == ""
 
 
 def test_two_middleware_whose_tools_would_clash_are_refused(build, opened):
@@ -145,29 +149,34 @@ def test_the_retriever_finds_one_users_facts(opened):
         (RunnableLambda(str.lower) | retriever).invoke("BEES " * 9_000, config()),
         memory_retriever(memory, user_id="ada").invoke("bees", config("bo")),
     ):
-        assert [(d.id, d.page_content, d.metadata["category"]) for d in documents] == [
-            (fact_id, "User keeps bees", "context")
-        ]
+        (document,) = documents
+        assert document.id == fact_id
+        assert document.page_content == "User keeps bees"
+        assert document.metadata["category"] == "context"
     assert retriever.invoke(" ", config()) == []
     with pytest.raises(QcdocMemError, match="no user_id"):
         retriever.invoke("bees")
 
 
 def test_tracers_get_the_trace_id_the_tokens_and_the_gate_counts(build, opened, model):
-    collector, client = RunCollectorCallbackHandler(), MagicMock()
+    collector = RunCollectorCallbackHandler()
+    client = MagicMock()
     memory = opened(model=model.settings, hooks=HostHooks(callbacks=[collector, LangChainTracer(client=client)]))
     model.reply = {"add": [add("User keeps bees", "I keep bees"), add("User owns a yacht", "my yacht")]}
     build(MemoryMiddleware(memory)).invoke({"messages": "I keep bees"}, config() | {"metadata": {"trace_id": "r1"}})
     memory.flush()
     (run,) = collector.traced_runs
-    assert (run.metadata["trace_id"], run.outputs["receipt"]["usage"]["total_tokens"]) == ("r1", 110)
+    assert run.metadata["trace_id"] == "r1"
+    assert run.outputs["receipt"]["usage"]["total_tokens"] == 110
     assert run.outputs["gates"] == {"applied": {"add": 1}, "rejected": {"quote_not_found": 1}}
     assert "llm" in [call.kwargs["run_type"] for call in client.create_run.call_args_list]
 
 
 def test_with_no_trace_id_given_the_extraction_points_into_the_agents_trace(build, opened):
-    theirs, ours = RunCollectorCallbackHandler(), RunCollectorCallbackHandler()
-    memory = opened(hooks=HostHooks(callbacks=[ours]))
-    build(MemoryMiddleware(memory)).invoke({"messages": "I keep bees"}, config() | {"callbacks": [theirs]})
+    agent_tracer = RunCollectorCallbackHandler()
+    extraction_tracer = RunCollectorCallbackHandler()
+    memory = opened(hooks=HostHooks(callbacks=[extraction_tracer]))
+    build(MemoryMiddleware(memory)).invoke({"messages": "I keep bees"}, config() | {"callbacks": [agent_tracer]})
     memory.flush()
-    assert ours.traced_runs[0].metadata["trace_id"] in [str(run.id) for run in theirs.traced_runs[0].child_runs]
+    agent_run_ids = [str(run.id) for run in agent_tracer.traced_runs[0].child_runs]
+    assert extraction_tracer.traced_runs[0].metadata["trace_id"] in agent_run_ids

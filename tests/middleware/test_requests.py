@@ -27,70 +27,70 @@ def claude():
 
 
 @pytest.fixture
-def agent_of(claude):
-    """Build agents that share their threads, as the processes of one deployment do."""
+def make_agent(claude):
+    """A function that builds agents which share their threads, as the processes of one deployment do."""
     saver = InMemorySaver()
 
-    def agent_of(*middleware, model=None, **options):
+    def make_agent(*middleware, model=None, **options):
         options = {"tools": [weather], "system_prompt": "Be kind.", "checkpointer": saver, **options}
         return create_agent(model or claude.client(), middleware=middleware, **options)
 
-    return agent_of
+    return make_agent
 
 
-def turn(agent, text, **names):
+def run_turn(agent, text, **names):
     return agent.invoke({"messages": text}, config(**names))
 
 
-def memory_tokens(request):
+def count_memory_tokens(request):
     blocks = re.findall(r"\\n\\n<memory>.*?</memory>", json.dumps(request))
     return sum(count_tokens(json.loads(f'"{block}"')) for block in blocks)
 
 
-def test_the_mock_refuses_a_request_whose_prefix_has_changed(agent_of):
-    turn(agent_of(), "Hi")
+def test_the_mock_refuses_a_request_whose_prefix_has_changed(make_agent):
+    run_turn(make_agent(), "Hi")
     with pytest.raises(Exception, match="bound to a different conversation"):
-        turn(agent_of(system_prompt="Be brief."), "Hi again")
+        run_turn(make_agent(system_prompt="Be brief."), "Hi again")
 
 
-def test_twelve_turns_over_a_thousand_facts_with_tools_a_deletion_and_a_restart(agent_of, claude, opened, tmp_path):
+def test_twelve_turns_over_a_thousand_facts_with_tools_a_deletion_and_a_restart(make_agent, claude, opened, tmp_path):
     memory = opened()
     import_hobbies(memory, tmp_path, 1_000)
     kiln = memory.remember("User's kiln is a Nabertherm", confidence=0.7, at="2020-01-01", **ADA)["id"]
-    agent = agent_of(MemoryMiddleware(memory))
+    agent = make_agent(MemoryMiddleware(memory))
     changes = []
     for number, topic in enumerate(["my kiln", *HOBBIES, "my kiln"]):
         if number == 4:
             memory.delete_fact(kiln, **ADA)
         if number == 8:
-            agent = agent_of(MemoryMiddleware(opened()))
+            agent = make_agent(MemoryMiddleware(opened()))
         if number in (4, 8):
             changes.append(len(claude.requests))
-        turn(agent, f"Weather for {topic}?" if number % 3 == 1 else f"Any news on {topic}?")
+        run_turn(agent, f"Weather for {topic}?" if number % 3 == 1 else f"Any news on {topic}?")
 
     assert len(claude.requests) == 16
     assert claude.rebuilds() == changes
     assert claude.thinking_sent() == [0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4]
     assert ["Nabertherm" in str(request) for request in claude.requests] == [True] * 5 + [False] * 11
-    assert max(map(memory_tokens, claude.requests)) <= 2_000
+    assert max(map(count_memory_tokens, claude.requests)) <= 2_000
 
 
-def test_a_full_budget_is_rebuilt_rarely_and_every_turn_gets_its_matches(agent_of, claude, opened, tmp_path):
+def test_a_full_budget_is_rebuilt_rarely_and_every_turn_gets_its_matches(make_agent, claude, opened, tmp_path):
     memory = opened()
     import_hobbies(memory, tmp_path, 400)
-    agent = agent_of(MemoryMiddleware(memory))
+    agent = make_agent(MemoryMiddleware(memory))
     clubs = range(0, 368, 23)
     for club in clubs:
-        turn(agent, f"Is {club} good for {HOBBIES[club % 10]}?")
+        run_turn(agent, f"Is {club} good for {HOBBIES[club % 10]}?")
         assert f"with club {club} in" in str(claude.requests[-1])
     (rebuild,) = claude.rebuilds()
     assert rebuild >= 9
     assert f"with club {clubs[rebuild - 1]} in" in str(claude.requests[rebuild])
-    assert 1_800 < max(map(memory_tokens, claude.requests)) <= 2_000
+    assert 1_800 < max(map(count_memory_tokens, claude.requests)) <= 2_000
 
 
 @pytest.mark.both_stores
-def test_what_is_learnt_in_a_thread_or_inside_a_tool_loop_only_extends_it(agent_of, claude, opened):
+def test_what_is_learnt_in_a_thread_or_inside_a_tool_loop_only_extends_it(make_agent, claude, opened):
     memory = opened()
 
     @tool("weather")
@@ -98,15 +98,15 @@ def test_what_is_learnt_in_a_thread_or_inside_a_tool_loop_only_extends_it(agent_
         """Take long enough for an extraction to land."""
         return memory.flush()["ok"]
 
-    agent = agent_of(MemoryMiddleware(memory), tools=[slow_weather])
+    agent = make_agent(MemoryMiddleware(memory), tools=[slow_weather])
     for text in ("I'm vegetarian.", "Weather? I live in Oslo.", "Thanks", "Bye"):
-        turn(agent, text)
+        run_turn(agent, text)
     assert claude.rebuilds() == []
     assert "- I live in Oslo" in str(claude.requests[-1])
 
 
 @pytest.mark.parametrize("output_version", ["v0", "v1"])
-def test_a_fact_that_is_erased_inside_a_tool_loop_is_not_sent_again(agent_of, claude, memory, say, output_version):
+def test_a_fact_that_is_erased_inside_a_tool_loop_is_not_sent_again(make_agent, claude, memory, say, output_version):
     memory.remember("User lives in Porto", **ADA)
 
     @tool("weather")
@@ -116,7 +116,7 @@ def test_a_fact_that_is_erased_inside_a_tool_loop_is_not_sent_again(agent_of, cl
         return "Rain"
 
     model = claude.client(output_version=output_version)
-    agent = agent_of(MemoryMiddleware(memory), model=model, tools=[forgetting_weather])
+    agent = make_agent(MemoryMiddleware(memory), model=model, tools=[forgetting_weather])
     for text in ("Hi", "Weather?", "Thanks"):
         say(agent, text)
     assert ["Porto" in str(request) for request in claude.requests] == [True, True, False, False]
@@ -124,92 +124,95 @@ def test_a_fact_that_is_erased_inside_a_tool_loop_is_not_sent_again(agent_of, cl
 
 
 @pytest.mark.both_stores
-def test_a_restart_changes_nothing_unless_memory_changed_meanwhile(agent_of, claude, opened):
+def test_a_restart_changes_nothing_unless_memory_changed_meanwhile(make_agent, claude, opened):
     memory = opened()
     fact_id = memory.remember("User keeps bees", **ADA)["id"]
     for _ in range(2):
-        turn(agent_of(MemoryMiddleware(opened())), "Hi")
+        run_turn(make_agent(MemoryMiddleware(opened())), "Hi")
     memory.delete_fact(fact_id, **ADA)
     for _ in range(2):
-        turn(agent_of(MemoryMiddleware(opened())), "Hi")
-    assert (claude.rebuilds(), claude.thinking_sent()) == ([2], [0, 1, 0, 1])
+        run_turn(make_agent(MemoryMiddleware(opened())), "Hi")
+    assert claude.rebuilds() == [2]
+    assert claude.thinking_sent() == [0, 1, 0, 1]
 
 
-def test_two_processes_may_take_turns_in_one_thread(agent_of, claude, opened, tmp_path):
+def test_two_processes_may_take_turns_in_one_thread(make_agent, claude, opened, tmp_path):
     import_hobbies(opened(), tmp_path, 60)
-    agents = [agent_of(MemoryMiddleware(opened(), max_tokens=500)) for _ in range(2)]
+    agents = [make_agent(MemoryMiddleware(opened(), max_tokens=500)) for _ in range(2)]
     for number, hobby in enumerate(HOBBIES[:6]):
-        turn(agents[number % 2], f"Weather for {hobby}?")
+        run_turn(agents[number % 2], f"Weather for {hobby}?")
         assert f"enjoys {hobby}" in str(claude.requests[-1])
     assert claude.thinking_sent()[1::2] == [1] * 6
 
 
-def test_thinking_that_was_removed_stays_removed_when_the_change_is_undone(agent_of, claude, memory):
+def test_thinking_that_was_removed_stays_removed_when_the_change_is_undone(make_agent, claude, memory):
     fact_id = memory.remember("User keeps bees", **ADA)["id"]
-    agent = agent_of(MemoryMiddleware(memory))
-    turn(agent, "One")
+    agent = make_agent(MemoryMiddleware(memory))
+    run_turn(agent, "One")
     commit_id = memory.delete_fact(fact_id, **ADA)["commit_id"]
-    turn(agent, "Two")
+    run_turn(agent, "Two")
     memory.undo(commit_id, **ADA)
-    turn(agent, "Three")
+    run_turn(agent, "Three")
     assert claude.thinking_sent() == [0, 0, 1]
 
 
-def test_a_run_that_gets_no_memory_or_another_users_is_accepted(agent_of, claude, memory):
+def test_a_run_that_gets_no_memory_or_another_users_is_accepted(make_agent, claude, memory):
     memory.remember("User keeps bees", **ADA)
-    agent = agent_of(MemoryMiddleware(memory))
+    agent = make_agent(MemoryMiddleware(memory))
     for name in ("ada", None, "ada", "bo"):
-        turn(agent, "Hi", user_id=name)
+        run_turn(agent, "Hi", user_id=name)
     assert ["bees" in str(request) for request in claude.requests] == [True, False, True, False]
 
 
-def test_a_client_may_send_the_history_back_as_plain_messages(agent_of, claude, memory):
+def test_a_client_may_send_the_history_back_as_plain_messages(make_agent, claude, memory):
     memory.remember("User keeps bees", **ADA)
-    agent = agent_of(MemoryMiddleware(memory), checkpointer=None)
+    agent = make_agent(MemoryMiddleware(memory), checkpointer=None)
     history = []
     for number in range(4):
         if number == 1:
             memory.remember("User rows", **ADA)
         if number == 3:
             memory.forget(**ADA)
-        messages = turn(agent, [*history, user(f"Question {number}")], thread_id=None)["messages"]
+        messages = run_turn(agent, [*history, user(f"Question {number}")], thread_id=None)["messages"]
         history = [{"role": message.type, "content": message.content} for message in messages]
-    assert (claude.rebuilds(), claude.thinking_sent()) == ([3], [0, 1, 2, 0])
+    assert claude.rebuilds() == [3]
+    assert claude.thinking_sent() == [0, 1, 2, 0]
 
 
-def test_a_subagent_on_the_same_thread_does_not_disturb_its_parent(agent_of, claude, memory, llm):
-    subagent = agent_of(MemoryMiddleware(memory, capture=False), model=llm, checkpointer=None)
+def test_a_subagent_on_the_same_thread_does_not_disturb_its_parent(make_agent, claude, memory, llm):
+    subagent = make_agent(MemoryMiddleware(memory, capture=False), model=llm, checkpointer=None)
 
     @tool("weather")
     def delegated_weather(city: str) -> str:
         """Ask the subagent."""
         return subagent.invoke({"messages": f"Look up {city}"})["messages"][-1].text
 
-    agent = agent_of(MemoryMiddleware(memory), tools=[delegated_weather])
-    turn(agent, "Hi")
+    agent = make_agent(MemoryMiddleware(memory), tools=[delegated_weather])
+    run_turn(agent, "Hi")
     memory.remember("User keeps bees", **ADA)
-    turn(agent, "Weather?")
-    assert (claude.rebuilds(), "bees" in str(llm.requests)) == ([], True)
+    run_turn(agent, "Weather?")
+    assert claude.rebuilds() == []
+    assert "bees" in str(llm.requests)
 
 
 def test_a_kept_turn_is_not_sent_again_once_its_fact_is_deleted(build, llm, opened):
     memory = opened(keep_conversations_days=30)
     memory.remember_conversation([user("I live in Porto. The harbour there is noisy.")], thread_id="old", **ADA)
     agent = build(MemoryMiddleware(memory, capture=False))
-    turn(agent, "What about the harbour?")
+    run_turn(agent, "What about the harbour?")
     memory.flush()
     (fact,) = memory.get(**ADA)["facts"]
     memory.delete_fact(fact["id"], **ADA)
-    turn(agent, "Go on")
+    run_turn(agent, "Go on")
     assert ["Porto" in str(request) for request in llm.requests] == [True, False]
 
 
-def test_a_follow_up_keeps_its_fact_across_a_restart(agent_of, claude, opened, tmp_path):
+def test_a_follow_up_keeps_its_fact_across_a_restart(make_agent, claude, opened, tmp_path):
     memory = opened()
     import_hobbies(memory, tmp_path, 40)
     memory.remember("Staging database is MariaDB", confidence=0.7, at="2020-01-01", **ADA)
-    turn(agent_of(MemoryMiddleware(memory, max_tokens=250)), "I need to back up the staging database.")
-    turn(agent_of(MemoryMiddleware(opened(), max_tokens=250)), "Yes, do it.")
+    run_turn(make_agent(MemoryMiddleware(memory, max_tokens=250)), "I need to back up the staging database.")
+    run_turn(make_agent(MemoryMiddleware(opened(), max_tokens=250)), "Yes, do it.")
     assert "MariaDB" in str(claude.requests[-1]["messages"])
 
 
@@ -225,26 +228,27 @@ def test_thinking_is_kept_and_removed_alike_when_streaming(build, llm, memory, w
         WAYS[way](agent, {"messages": "Hi"}, config())
     assert [str(request).count("Hmm") for request in llm.requests] == [0, 1, 0]
     state = str(agent.get_state(config()).values)
-    assert (state.count("Hmm"), "bees" in state) == (3, False)
+    assert state.count("Hmm") == 3
+    assert "bees" not in state
 
 
-def test_with_previous_response_id_a_correction_starts_a_new_chain(agent_of, opened):
+def test_with_previous_response_id_a_correction_starts_a_new_chain(make_agent, opened):
     memory = opened()
     fact_id = memory.remember("User lives in Porto", **ADA)["id"]
     with ChainingOpenAI() as openai:
-        agent = agent_of(MemoryMiddleware(memory), model=openai.client())
-        turn(agent, "One")
+        agent = make_agent(MemoryMiddleware(memory), model=openai.client())
+        run_turn(agent, "One")
         memory.remember("User rows", **ADA)
-        turn(agent, "Two")
+        run_turn(agent, "Two")
         memory.update_fact(fact_id, content="User lives in Braga", **ADA)
-        turn(agent, "Three")
-        turn(agent_of(MemoryMiddleware(opened()), model=openai.client()), "Four")
+        run_turn(agent, "Three")
+        run_turn(make_agent(MemoryMiddleware(opened()), model=openai.client()), "Four")
     assert [request.get("previous_response_id") for request in openai.requests] == [None, "resp_0", None, "resp_2"]
-    found = [re.findall("Porto|Braga|rows|One", seen) for seen in openai.seen]
-    assert list(map(sorted, found)) == [["One", "Porto"], ["One", "Porto", "rows"], *[["Braga", "One", "rows"]] * 2]
+    words = [sorted(re.findall("Porto|Braga|rows|One", conversation)) for conversation in openai.seen]
+    assert words == [["One", "Porto"], ["One", "Porto", "rows"], ["Braga", "One", "rows"], ["Braga", "One", "rows"]]
 
 
-class Listed:
+class LineListManager:
     """Another manager, whose context is a list of lines."""
 
     lines = ()
@@ -260,11 +264,11 @@ class Listed:
         pass
 
 
-def test_another_managers_context_also_only_extends_a_thread(agent_of, claude, opened, monkeypatch):
-    agent = agent_of(MemoryMiddleware(opened(manager_class=f"{__name__}.Listed")))
+def test_another_managers_context_also_only_extends_a_thread(make_agent, claude, opened, monkeypatch):
+    agent = make_agent(MemoryMiddleware(opened(manager_class=f"{__name__}.LineListManager")))
     for lines in (["Keeps bees"], ["Rows", "Keeps bees"], ["Rows"]):
-        monkeypatch.setattr(Listed, "lines", lines)
-        turn(agent, "Hi")
+        monkeypatch.setattr(LineListManager, "lines", lines)
+        run_turn(agent, "Hi")
         assert sorted(re.findall("Keeps bees|Rows", str(claude.requests[-1]))) == sorted(lines)
     assert claude.rebuilds() == [2]
 
@@ -273,17 +277,17 @@ def test_a_stuck_embedder_leaves_the_turn_to_keywords(build, llm, opened, monkey
     released = threading.Event()
     queries = []
 
-    class Stuck(DeterministicFakeEmbedding):
+    class StuckEmbedder(DeterministicFakeEmbedding):
         def embed_query(self, text):
             released.wait(WAIT_SECONDS)
             queries.append(text)
             return super().embed_query("User keeps bees")
 
     monkeypatch.setattr("qcdoc_mem.retrieval.retriever._AGENT_WAITS_SECONDS", 0.05)
-    memory = opened(embeddings=Stuck(size=4))
+    memory = opened(embeddings=StuckEmbedder(size=4))
     memory.remember("User keeps bees", **ADA)
     llm.script = [calling("memory_search", query="bees")]
-    turn(build(MemoryMiddleware(memory), tools=memory_tools(memory)), "Any honey?")
+    run_turn(build(MemoryMiddleware(memory), tools=memory_tools(memory)), "Any honey?")
     assert "keeps bees" in llm.system()
     assert "keeps bees" in llm.requests[-1][-1].text
     assert len(memory_retriever(memory).invoke("bees", config())) == 1
@@ -296,12 +300,12 @@ def test_a_stuck_embedder_leaves_the_turn_to_keywords(build, llm, opened, monkey
 def test_words_that_are_off_the_record_are_not_sent_to_the_embedder(build, opened):
     queries = []
 
-    class Listening(DeterministicFakeEmbedding):
+    class RecordingEmbedder(DeterministicFakeEmbedding):
         def embed_query(self, text):
             queries.append(text)
             return super().embed_query(text)
 
-    memory = opened(embeddings=Listening(size=4))
+    memory = opened(embeddings=RecordingEmbedder(size=4))
     memory.remember("User keeps bees", **ADA)
     agent = build(MemoryMiddleware(memory, capture=False))
     for text in (
@@ -311,5 +315,5 @@ def test_words_that_are_off_the_record_are_not_sent_to_the_embedder(build, opene
         "The rest of this chat is off the record.",
         "I have gout.",
     ):
-        turn(agent, text)
+        run_turn(agent, text)
     assert eventually(lambda: len(queries) > 1 and queries) == ["Any honey?", "Any wax?"]

@@ -25,7 +25,7 @@ CHANGED = [
 
 @pytest.fixture
 def ask(build, llm, memory):
-    """Run one more turn of a thread, and return all that the model was sent."""
+    """A function that runs one more turn of a thread, and returns everything that the model was sent."""
     agent = build(MemoryMiddleware(memory, capture=False))
 
     def ask():
@@ -53,9 +53,9 @@ def test_requests_only_grow_while_a_model_extends_a_summary(ask, learn):
     before = []
     for hobby in ("origami", "sailing", "chess"):
         hobbies.append(hobby)
-        said = f"I enjoy {hobby}"
+        quote = f"I enjoy {hobby}"
         text = f"Enjoys {', '.join(hobbies)}."
-        learn(said, add=[add(f"Enjoys {hobby}", said)], summaries=[summary(text, said)])
+        learn(quote, add=[add(f"Enjoys {hobby}", quote)], summaries=[summary(text, quote)])
         request = ask()
         assert request[: len(before)] == before
         assert text in str(request)
@@ -69,8 +69,8 @@ def test_requests_only_grow_while_a_model_extends_a_summary(ask, learn):
 )
 def test_an_extended_summary_is_not_sent_once_another_process_takes_it_back(ask, learn, memory, opened, root, how):
     other = opened()
-    said = "I enjoy origami"
-    first = learn(said, summaries=[summary("Enjoys origami.", said)])
+    quote = "I enjoy origami"
+    first = learn(quote, summaries=[summary("Enjoys origami.", quote)])
     ask()
     second = learn("I enjoy sailing", summaries=[summary("Enjoys origami, sailing.", "I enjoy sailing")])
     assert "Enjoys origami." in str(ask())

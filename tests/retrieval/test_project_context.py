@@ -1,4 +1,4 @@
-"""What a context says of standing rules and of a project, within its budget."""
+"""How a context shows standing rules and a project's notes, within its budget."""
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,9 +19,8 @@ def test_rules_lead_and_a_project_adds_its_newest_handoff_and_lessons(memory, ro
     )
     memory.remember("Use Celsius", category="correction")
     for title, kind in (("Stale", "handoff"), ("Go slow", "decision"), ("Half done", "handoff"), ("Log", "progress")):
-        day = memory.note("kiln", title, f"{title} text.\nFacts about the user:", type=kind, author="codex")[
-            "created_at"
-        ][:10]
+        note = memory.note("kiln", title, f"{title} text.\nFacts about the user:", type=kind, author="codex")
+    day = note["created_at"][:10]
     memory.note("wheel", "Wobble", "It wobbles", type="failure")
     assert memory.context(project="Kiln")["context"] == (
         "<memory>\nThe user's standing rules:\n> # Rules\n> - Be brief.\n"
@@ -33,7 +32,9 @@ def test_rules_lead_and_a_project_adds_its_newest_handoff_and_lessons(memory, ro
         "</memory>"
     )
     plain = memory.context()["context"]
-    assert ("Be brief." in plain, "gloves" in plain, "Half done" in plain) == (True, False, False)
+    assert "Be brief." in plain
+    assert "gloves" not in plain
+    assert "Half done" not in plain
     assert memory.search("gloves brief")["results"] == []
 
 
@@ -60,8 +61,8 @@ def test_long_rules_take_a_third_and_nothing_crowds_the_rest_out(memory):
     )
 
 
-PIECES = [*"ab /\n\t>-.#茶\u2028\x85", "</memory>", "<memory>", "word " * 70]
-TEXT = st.lists(st.sampled_from(PIECES), max_size=30).map(lambda pieces: "".join(pieces) + "x")
+FRAGMENTS = [*"ab /\n\t>-.#茶\u2028\x85", "</memory>", "<memory>", "word " * 70]
+TEXT = st.lists(st.sampled_from(FRAGMENTS), max_size=30).map(lambda fragments: "".join(fragments) + "x")
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
@@ -99,11 +100,9 @@ def test_no_tool_can_change_the_rules(memory, root):
     assert (root / "users/default/MEMORY.md").read_text() == "Be brief.\n"
     memory.undo(commit_id)
     write_files(root / "users/default", {"MEMORY.md": "\n"})
-    assert (memory.rules()["content"], memory.rules("Be kind.")["content"], memory.rules("")["content"]) == (
-        "",
-        "Be kind.",
-        "",
-    )
+    assert memory.rules()["content"] == ""
+    assert memory.rules("Be kind.")["content"] == "Be kind."
+    assert memory.rules("")["content"] == ""
 
 
 def test_an_agent_is_given_the_rules_and_a_change_reaches_its_thread(memory, build, llm):

@@ -1,4 +1,4 @@
-"""What lifts a record in the ranking, and the filters."""
+"""What boosts a record in the ranking, and how the filters narrow a search."""
 
 from datetime import UTC, date, datetime
 
@@ -12,26 +12,30 @@ from tests.support.common import days_ago, user
 @pytest.fixture
 def memory(opened):
     memory = opened(keep_conversations_days=1, extractor="none")
-    memory.remember_conversation([user(f"Filler number {n}") for n in range(20)], thread_id="x", at="2020-01-01")
+    memory.remember_conversation(
+        [user(f"Filler number {number}") for number in range(20)], thread_id="x", at="2020-01-01"
+    )
     return memory
 
 
-def found(memory, query, **options):
+def search_texts(memory, query, **options):
     return [hit["content"] for hit in memory.search(query, **options)["results"]]
 
 
 def test_an_answer_is_found_by_the_words_of_its_question(memory):
-    said = [user("Good morning."), user("Which glaze won?"), user("The celadon."), user("Nice."), user("Bye.")]
-    memory.remember_conversation(said, thread_id="t")
-    assert found(memory, "glaze") == ["Which glaze won?", "The celadon.", "Good morning.", "Nice."]
+    messages = [user("Good morning."), user("Which glaze won?"), user("The celadon."), user("Nice."), user("Bye.")]
+    memory.remember_conversation(messages, thread_id="t")
+    assert search_texts(memory, "glaze") == ["Which glaze won?", "The celadon.", "Good morning.", "Nice."]
 
 
 @pytest.mark.parametrize("thread_id", ["a", "b"])
 def test_the_best_matchs_thread_comes_first(memory, thread_id):
     for name in "ab":
-        said = [f"A jug {name}", *(f"Filler {name}{n}" for n in range(5)), *["A cracked jug"] * (name == thread_id)]
-        memory.remember_conversation(list(map(user, said)), thread_id=name)
-    jugs = [text for text in found(memory, "cracked jug", limit=30) if "jug" in text]
+        texts = [f"A jug {name}"] + [f"Filler {name}{number}" for number in range(5)]
+        if name == thread_id:
+            texts.append("A cracked jug")
+        memory.remember_conversation([user(text) for text in texts], thread_id=name)
+    jugs = [text for text in search_texts(memory, "cracked jug", limit=30) if "jug" in text]
     assert jugs[:2] == ["A cracked jug", f"A jug {thread_id}"]
 
 
@@ -42,34 +46,35 @@ def test_the_speaker_who_is_named_comes_first_and_not_those_who_greet_them(memor
     assert memory.search(f"What about {name}'s jug?")["results"][0]["speaker"] == name
 
 
-def test_a_date_in_the_query_lifts_its_records_but_not_over_a_real_match(memory):
+def test_a_date_in_the_query_boosts_its_records_but_not_over_a_real_match(memory):
     for text, at in (("Fired a jug", "2024-03-05"), ("Fired a bowl", "2024-07-09"), ("Fired a cup", days_ago(1))):
         memory.remember(text, at=at)
     memory.remember("Said yesterday that figs are ripe", at="2024-01-01")
     memory.remember("Ate a pear")
-    asked = {"in March 2024": "jug", "on 9 July 2024": "bowl", "yesterday": "cup", "2024年3月": "jug"}
-    assert {when: found(memory, f"fired {when}")[0].split()[-1] for when in asked} == asked
-    assert found(memory, "What did I say yesterday?") == ["Fired a cup"]
-    assert found(memory, "Did I fire a jug yesterday?")[0] == "Fired a jug"
+    expected = {"in March 2024": "jug", "on 9 July 2024": "bowl", "yesterday": "cup", "2024年3月": "jug"}
+    assert {when: search_texts(memory, f"fired {when}")[0].split()[-1] for when in expected} == expected
+    assert search_texts(memory, "What did I say yesterday?") == ["Fired a cup"]
+    assert search_texts(memory, "Did I fire a jug yesterday?")[0] == "Fired a jug"
 
 
 def test_a_word_for_a_time_is_not_always_about_memorys_dates(memory):
     memory.remember("Favourite song is Yesterday", at="2020-01-01")
     memory.remember("Wants a kiln", category="goal", at=days_ago(1))
-    assert found(memory, "Yesterday")[0] == "Favourite song is Yesterday"
-    memory.remember_conversation([user(f"Chat {n}") for n in range(60)], at=days_ago(1))
+    assert search_texts(memory, "Yesterday")[0] == "Favourite song is Yesterday"
+    memory.remember_conversation([user(f"Chat {number}") for number in range(60)], at=days_ago(1))
     memory.remember("Drives a Volvo")
-    assert (found(memory, "weather today"), found(memory, "what did I say today")) == ([], ["Drives a Volvo"])
-    assert found(memory, "what did I say yesterday", category="goal") == ["Wants a kiln"]
-    assert len(found(memory, "what did I say yesterday", limit=99)) == 61
+    assert search_texts(memory, "weather today") == []
+    assert search_texts(memory, "what did I say today") == ["Drives a Volvo"]
+    assert search_texts(memory, "what did I say yesterday", category="goal") == ["Wants a kiln"]
+    assert len(search_texts(memory, "what did I say yesterday", limit=99)) == 61
 
 
 def test_confidence_and_age_only_break_near_ties(memory):
     memory.remember("Throws blue jugs", confidence=0.7, at="2011-01-01")
     memory.remember("Throws red bowls", confidence=0.7)
     memory.remember("Throws pink cups")
-    assert found(memory, "throws") == ["Throws pink cups", "Throws red bowls", "Throws blue jugs"]
-    assert found(memory, "throws jugs")[0] == "Throws blue jugs"
+    assert search_texts(memory, "throws") == ["Throws pink cups", "Throws red bowls", "Throws blue jugs"]
+    assert search_texts(memory, "throws jugs")[0] == "Throws blue jugs"
 
 
 @pytest.mark.parametrize(
@@ -92,19 +97,27 @@ def test_confidence_and_age_only_break_near_ties(memory):
 )
 def test_the_period_that_a_query_names(query, start, end):
     period = PromptSet().periods.find_period(query, date(2025, 5, 14))
-    assert (period and (str(period.start.date()), str(period.end.date()))) == (start and (start, end))
+    if start is None:
+        assert period is None
+    else:
+        assert str(period.start.date()) == start
+        assert str(period.end.date()) == end
 
 
 def test_filters_include_both_ends_and_apply_before_the_limit(memory):
-    memory.remember_conversation([user(f"Tea, tea {n}") for n in range(2_100)], thread_id="t", at="2025-01-01")
+    memory.remember_conversation(
+        [user(f"Tea, tea {number}") for number in range(2_100)], thread_id="t", at="2025-01-01"
+    )
     memory.remember("Once had a rather good cup of tea", at="2025-06-30T23:00")
     memory.remember_conversation([user("That was a rather weak pot of tea")], at="2025-07-01")
-    fact, turn = ["Once had a rather good cup of tea"], ["That was a rather weak pot of tea"]
-    assert found(memory, "tea", limit=1, kinds=["fact"]) == found(memory, "tea", category="context") == fact
-    assert found(memory, "tea", since=date(2025, 6, 30), until="2025-06-30") == fact
-    assert found(memory, "tea", since=datetime(2025, 7, 1, tzinfo=UTC), until="2025-07-01T00:00") == turn
-    assert found(memory, "tea", since="2025-06-01", until="2025-06-30T00:00") == []
-    assert len(found(memory, "tea", limit=500)) == 500
+    fact = ["Once had a rather good cup of tea"]
+    turn = ["That was a rather weak pot of tea"]
+    assert search_texts(memory, "tea", limit=1, kinds=["fact"]) == fact
+    assert search_texts(memory, "tea", category="context") == fact
+    assert search_texts(memory, "tea", since=date(2025, 6, 30), until="2025-06-30") == fact
+    assert search_texts(memory, "tea", since=datetime(2025, 7, 1, tzinfo=UTC), until="2025-07-01T00:00") == turn
+    assert search_texts(memory, "tea", since="2025-06-01", until="2025-06-30T00:00") == []
+    assert len(search_texts(memory, "tea", limit=500)) == 500
 
 
 @pytest.mark.parametrize(

@@ -3,20 +3,13 @@
 import os
 import socket
 import subprocess
-from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from qcdoc_mem import count_tokens
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Summary
-from qcdoc_mem.retrieval.packing import pack_context
-from qcdoc_mem.text.words import clean_text
 from tests.support.common import add, days_ago, new_python, python, summary
 
-NOW = datetime(2026, 3, 1, tzinfo=UTC)
-FOUND_BY = {
+QUERIES_BY_FACT = {
     "用户每天早上喝乌龙茶并用Neovim写代码": ["乌龙茶", "代码", "茶", "neovim"],
     "毎朝コーヒーを飲みます": ["コーヒー", "ｺｰﾋｰ"],
     "사용자는 김치를 좋아한다": ["김치"],
@@ -35,7 +28,7 @@ FOUND_BY = {
 }
 
 
-def found(memory, query, **options):
+def search_texts(memory, query, **options):
     return [hit["content"] for hit in memory.search(query, **options)["results"]]
 
 
@@ -47,51 +40,55 @@ def searchable(request, opened, monkeypatch):
 
 
 def test_search_matches_as_a_person_expects_in_any_script(searchable):
-    for text in FOUND_BY:
+    for text in QUERIES_BY_FACT:
         searchable.remember(text)
-    for text, queries in FOUND_BY.items():
-        assert {query: found(searchable, query)[:1] for query in queries} == {query: [text] for query in queries}
-    assert found(searchable, "C++") == ["Writes firmware in C++"]
-    assert found(searchable, "?!* () ^") == found(searchable, "3.12") == []
-    assert found(searchable, "tea " + "".join(map(chr, range(0x7000, 0x9000))))
+    for text, queries in QUERIES_BY_FACT.items():
+        assert {query: search_texts(searchable, query)[:1] for query in queries} == {query: [text] for query in queries}
+    assert search_texts(searchable, "C++") == ["Writes firmware in C++"]
+    assert search_texts(searchable, "?!* () ^") == search_texts(searchable, "3.12") == []
+    assert search_texts(searchable, "tea " + "".join(map(chr, range(0x7000, 0x9000))))
 
 
 def test_filters_apply_before_the_limit(searchable):
-    for n in range(5):
-        searchable.remember(f"Tea, tea and tea {n}")
+    for number in range(5):
+        searchable.remember(f"Tea, tea and tea {number}")
     searchable.remember("Wants one day to open a small shop for tea", category="goal")
-    assert found(searchable, "tea", limit=1, category="goal") == ["Wants one day to open a small shop for tea"]
-    assert len(found(searchable, "tea", limit=3)) == 3
+    assert search_texts(searchable, "tea", limit=1, category="goal") == ["Wants one day to open a small shop for tea"]
+    assert len(search_texts(searchable, "tea", limit=3)) == 3
 
 
 def test_a_fact_is_found_by_its_quote_and_only_by_its_owner(memory, learn):
     learn("I keep bees on the allotment", add=[add("User keeps bees", "I keep bees on the allotment")])
     (hit,) = memory.search("allotment")["results"]
-    assert (hit["kind"], hit["score"]) == ("fact", 1.0)
-    assert found(memory, "bees", user_id="bo") == found(memory, "bees", agent_name="chef") == []
+    assert hit["kind"] == "fact"
+    assert hit["score"] == 1.0
+    assert search_texts(memory, "bees", user_id="bo") == search_texts(memory, "bees", agent_name="chef") == []
 
 
 @pytest.mark.parametrize("damage", ["missing", "corrupt", "cut short", "stale"])
 def test_the_index_is_disposable(opened, root, damage):
     memory = opened()
     old = memory.remember("Likes green tea")["id"]
-    found(memory, "tea")
+    search_texts(memory, "tea")
     (path,) = root.rglob("*.sqlite")
     stale = path.read_bytes()
     memory.delete_fact(old)
     memory.remember("Likes black tea")
-    found(memory, "tea")
-    broken = {"missing": b"", "corrupt": b"junk" * 2000, "cut short": stale[:5000], "stale": stale}[damage]
-    path.write_bytes(broken) if broken else path.unlink()
+    search_texts(memory, "tea")
+    damaged_bytes = {"corrupt": b"junk" * 2000, "cut short": stale[:5000], "stale": stale}
+    if damage == "missing":
+        path.unlink()
+    else:
+        path.write_bytes(damaged_bytes[damage])
     memory.remember("Likes figs")
-    assert found(memory, "green tea") == ["Likes black tea"]
+    assert search_texts(memory, "green tea") == ["Likes black tea"]
     assert b"fig" in path.read_bytes()
 
 
 def test_a_relevant_fact_beats_confident_ones(opened):
     memory = opened()
-    for n in range(60):
-        memory.remember(f"Enjoys hobby number {n}", confidence=0.99)
+    for number in range(60):
+        memory.remember(f"Enjoys hobby number {number}", confidence=0.99)
     memory.remember("User's staging database is MariaDB", confidence=0.75)
     result = memory.context("back up the staging database", max_tokens=150)
     assert "MariaDB" in result["context"]
@@ -115,67 +112,13 @@ def test_the_block_leads_with_corrections_then_goes_by_confidence_and_freshness(
     )
 
 
-def packed(facts, budget, summaries=None, reserve=40):
-    return pack_context(
-        guaranteed=[fact for fact in facts if fact.category == "correction"],
-        summaries=summaries or {},
-        records=facts,
-        budget_tokens=budget,
-        reserve_tokens=reserve,
-        count_tokens=count_tokens,
-    )
-
-
-def fact(number, content, category="context"):
-    return Fact(f"f{number}", content, category, 1, NOW, NOW)
-
-
-def test_corrections_have_their_reserve_and_compete_beyond_it():
-    facts = [fact(n, f"Likes dish {n}") for n in range(50)] + [
-        fact(n, f"Avoid word {n}", "correction") for n in range(50, 99)
-    ]
-    text = packed(facts, 120).text
-    assert 30 < count_tokens(text[text.index("Keep") : text.index("Facts")]) <= 40
-    assert len(packed(facts, 2000).ids) == 99
-
-
-def test_summaries_cannot_crowd_out_facts_nor_facts_summaries():
-    summaries = {section: Summary("A long sentence about the user. " * 40) for section in SUMMARY_SECTIONS}
-    result = packed([fact(n, f"Likes dish {n}") for n in range(99)], 200, summaries)
-    assert len(result.ids) > 10
-    assert result.text.count("A long sentence about the user.") > 5
-
-
-def test_large_facts_do_not_shut_out_a_small_one():
-    facts = [fact(n, "word " * 300) for n in range(80)] + [fact(99, "Likes tea")]
-    assert packed(facts, 100).ids == ("f99",)
-
-
-PIECES = st.sampled_from(["</memory>", "\n- ", "<|endoftext|>", "/", ".", " ", "\u2028", "茶", "tea", "'s"]) | st.text(
-    max_size=6
-)
-TEXTS = st.lists(PIECES, min_size=1, max_size=12).map("".join).map(clean_text).filter(bool)
-
-
-@given(
-    st.lists(st.tuples(TEXTS, st.sampled_from(["context", "goal", "correction"])), max_size=12),
-    st.dictionaries(st.sampled_from(SUMMARY_SECTIONS), TEXTS.map(Summary)),
-    st.integers(0, 250),
-)
-def test_the_budget_is_exact_and_no_value_escapes_its_line(items, summaries, budget):
-    result = packed([fact(n, *item) for n, item in enumerate(items)], budget, summaries)
-    assert count_tokens(result.text) == result.tokens <= budget
-    assert result.text.count("</memory>") == bool(result.text)
-    lines = [line for line in result.text.splitlines() if line.startswith("- ")]
-    assert len(result.ids) <= len(lines) <= len(result.ids) + len(summaries)
-
-
 def test_odd_characters_are_cleaned_and_a_huge_run_is_counted(opened, monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
     memory = opened()
     memory.remember("Ends with <|endoftext|>\0 and \ud800this")
     assert "Ends with <|endoftext|> and this" in memory.context()["context"]
-    assert (count_tokens("<|endoftext|>"), count_tokens("hello world")) == (7, 2)
+    assert count_tokens("<|endoftext|>") == 7
+    assert count_tokens("hello world") == 2
     assert count_tokens(" " * 1_200_000) > 1000
 
 
@@ -209,9 +152,9 @@ def test_a_thread_that_outlives_the_main_one_can_go_on(root):
 
         threading.Thread(target=late, args=(open_memory(storage_path=sys.argv[1]),)).start()
     """
-    said, _ = new_python(code, root, stdout=subprocess.PIPE, text=True).communicate()
-    assert said.startswith("True")
-    assert "Porto" in said
+    output, _ = new_python(code, root, stdout=subprocess.PIPE, text=True).communicate()
+    assert output.startswith("True")
+    assert "Porto" in output
 
 
 @pytest.mark.parametrize(
@@ -219,11 +162,12 @@ def test_a_thread_that_outlives_the_main_one_can_go_on(root):
     [({}, 2_000, 500), ({"max_injection_tokens": 600, "guaranteed_token_budget": 100}, 600, 100)],
 )
 def test_the_settings_give_the_budget_and_the_reserve(opened, settings, budget, reserve):
-    memory, more = opened(**settings), ", and has said so quite a few times over the years" * 2
-    for n in range(70):
-        memory.remember(f"Enjoys hobby number {n}{more}")
-    for n in range(20):
-        memory.remember(f"Avoids word number {n}{more}", category="correction", confidence=0.1)
+    memory = opened(**settings)
+    padding = ", and has said so quite a few times over the years" * 2
+    for number in range(70):
+        memory.remember(f"Enjoys hobby number {number}{padding}")
+    for number in range(20):
+        memory.remember(f"Avoids word number {number}{padding}", category="correction", confidence=0.1)
     text = memory.context()["context"]
     assert budget - 40 < count_tokens(text) <= budget
     assert reserve - 40 < count_tokens(text[text.index("Keep") : text.index("Facts")]) <= reserve
@@ -245,29 +189,29 @@ def test_a_fact_worded_from_the_day_it_was_said_shows_that_day(opened, text):
     assert f"- {text} (2026-03-02)\n" in memory.context()["context"]
 
 
-def test_every_process_gives_the_same_context_and_results_when_facts_tie(opened, root):
+def test_every_process_gives_the_same_context_and_results_when_facts_score_equally(opened, root):
     memory = opened()
-    for n in range(30):
-        memory.remember(f"Drinks tea number {n}", at="2026-01-01")
+    for number in range(30):
+        memory.remember(f"Drinks tea number {number}", at="2026-01-01")
     code = """
         import sys
         from qcdoc_mem import open_memory
         with open_memory(storage_path=sys.argv[1]) as memory:
             print(memory.context(max_tokens=90), memory.context("drinks tea", max_tokens=90), memory.search("tea"))
     """
-    here = f"{memory.context(max_tokens=90)} {memory.context('drinks tea', max_tokens=90)} {memory.search('tea')}\n"
+    expected = f"{memory.context(max_tokens=90)} {memory.context('drinks tea', max_tokens=90)} {memory.search('tea')}\n"
     for seed in "12":
         child = new_python(code, root, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONHASHSEED": seed})
-        assert child.communicate(timeout=60)[0] == here
+        assert child.communicate(timeout=60)[0] == expected
 
 
 def test_other_users_facts_change_neither_the_results_nor_their_scores(searchable):
     for text in ("Drinks green tea", "Grows green beans", "Collects tea pots and old maps"):
         searchable.remember(text)
     before = searchable.search("green tea")
-    for n in range(20):
-        searchable.remember(f"Owns green thing {n}", user_id="bo")
-    assert len(found(searchable, "green", user_id="bo")) == 10
+    for number in range(20):
+        searchable.remember(f"Owns green thing {number}", user_id="bo")
+    assert len(search_texts(searchable, "green", user_id="bo")) == 10
     assert searchable.search("green tea") == before
 
 

@@ -13,8 +13,8 @@ TOPICS = [("vegan", "steak", "dinner"), ("bicycle", "commute"), ("oboe", "music"
 FACTS = ["Is vegan", "Rides a bicycle", "Plays the oboe"]
 
 
-class Embeddings(ScriptedModel):
-    """OpenAI's and Ollama's endpoints. A text's vector says which topics it has a word of."""
+class EmbeddingServer(ScriptedModel):
+    """A mock of OpenAI's and Ollama's endpoints. A text's vector shows which topics it mentions."""
 
     padding = 0
 
@@ -23,105 +23,125 @@ class Embeddings(ScriptedModel):
             return self.status, {"error": {"message": f"cannot embed {request['input']}"}}
         if any(len(text) > 1_000 or "poison" in text for text in request["input"]):
             return 413, {"error": {"message": "too large"}}
-        vectors = [
-            [*(float(any(word in text for word in topic)) for topic in TOPICS), 0.1, *[0.0] * self.padding]
-            for text in request["input"]
-        ]
+        vectors = [self.vector_for(text) for text in request["input"]]
         data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]
         return 200, {"embeddings": vectors} if path == "/api/embed" else {"data": data}
 
+    def vector_for(self, text):
+        vector = []
+        for topic in TOPICS:
+            vector.append(1.0 if any(word in text for word in topic) else 0.0)
+        vector.append(0.1)
+        return vector + [0.0] * self.padding
+
     def texts(self):
-        return sorted(text for request in self.requests for text in request["input"] if text != "status")
+        """Return every text that was sent, in alphabetical order, apart from the probes of `status`."""
+        texts = []
+        for request in self.requests:
+            texts += request["input"]
+        return sorted(text for text in texts if text != "status")
 
 
 @pytest.fixture
 def embedder():
-    with Embeddings() as server:
+    with EmbeddingServer() as server:
         yield server
 
 
 @pytest.fixture
-def semantic(opened, embedder):
+def open_with_embedder(opened, embedder):
     return lambda name="small", **settings: opened(**{"embeddings": embedder.settings | {"model": name}, **settings})
 
 
 @pytest.fixture
-def stored(opened):
+def fact_ids(opened):
     return [opened().remember(text)["id"] for text in FACTS]
 
 
-def vectors_kept(root):
+def stored_vectors(root):
     return [*root.glob("users/*/.vectors/*"), *in_the_database("select from vectors")]
 
 
-def found(memory, query, **options):
+def search_texts(memory, query, **options):
     return [hit["content"] for hit in memory.search(query, **options)["results"]]
 
 
 @pytest.mark.parametrize("provider", ["openai", "ollama"])
-def test_meaning_finds_what_shares_no_word_and_keywords_still_count(opened, embedder, stored, provider):
+def test_meaning_finds_what_shares_no_word_and_keywords_still_count(opened, embedder, fact_ids, provider):
     address = {"openai": f"{embedder.address}/v1", "ollama": embedder.address}[provider]
     memory = opened(embeddings={"provider": provider, "model": "small", "base_url": address})
     memory.remember("Badge number is 4471")
-    assert (found(memory, "dinner")[0], found(memory, "dinner", mode="keyword")) == ("Is vegan", [])
-    assert found(memory, "rides music", mode="vector")[0] == "Plays the oboe"
-    assert set(found(memory, "music 4471")[:2]) == {"Plays the oboe", "Badge number is 4471"}
+    assert search_texts(memory, "dinner")[0] == "Is vegan"
+    assert search_texts(memory, "dinner", mode="keyword") == []
+    assert search_texts(memory, "rides music", mode="vector")[0] == "Plays the oboe"
+    assert set(search_texts(memory, "music 4471")[:2]) == {"Plays the oboe", "Badge number is 4471"}
     assert memory.context("commute", max_tokens=20)["context"].count("- Rides a bicycle") == 1
     assert memory.status()["embeddings"] == f"{provider}:small"
 
 
-def test_a_text_is_embedded_once_for_each_model_whichever_process_asks(semantic, embedder, stored):
-    memory = semantic()
+def test_a_text_is_embedded_once_for_each_model_whichever_process_asks(open_with_embedder, embedder, fact_ids):
+    memory = open_with_embedder()
     assert memory.status()["index"] == {"facts": 3, "turns": 0, "embedded": 0, "bytes": 0}
     memory.flush()
-    found(semantic(), "dinner")
+    search_texts(open_with_embedder(), "dinner")
     assert embedder.texts() == [*sorted(FACTS), "dinner"]
-    assert (memory.status()["index"]["embedded"], memory.status()["index"]["bytes"] > 0) == (3, True)
+    assert memory.status()["index"]["embedded"] == 3
+    assert memory.status()["index"]["bytes"] > 0
     embedder.requests.clear()
-    memory.update_fact(stored[0], content="Writes music")
-    memory.update_fact(stored[1], confidence=0.8)
-    assert set(found(memory, "oboe", mode="vector")[:2]) == {"Plays the oboe", "Writes music"}
+    memory.update_fact(fact_ids[0], content="Writes music")
+    memory.update_fact(fact_ids[1], confidence=0.8)
+    assert set(search_texts(memory, "oboe", mode="vector")[:2]) == {"Plays the oboe", "Writes music"}
     assert embedder.texts() == ["Writes music", "oboe"]
-    assert semantic("large").status()["index"]["embedded"] == 0
-    assert found(semantic("large"), "commute")[0] == "Rides a bicycle"
+    assert open_with_embedder("large").status()["index"]["embedded"] == 0
+    assert search_texts(open_with_embedder("large"), "commute")[0] == "Rides a bicycle"
 
 
 @pytest.mark.parametrize("damage", ["missing", "corrupt", "cut short", "other size"])
 @pytest.mark.files_only
-def test_vectors_are_disposable(semantic, embedder, root, stored, damage):
-    semantic().flush()
+def test_vectors_are_disposable(open_with_embedder, embedder, root, fact_ids, damage):
+    open_with_embedder().flush()
     (path,) = root.glob("users/*/.vectors/*")
     if damage == "other size":
         embedder.padding = 4
     elif damage == "missing":
         path.unlink()
+    elif damage == "corrupt":
+        path.write_bytes(path.read_bytes()[:-5] + b"junk!")
     else:
-        path.write_bytes(path.read_bytes()[:-5] + b"junk!" * (damage == "corrupt"))
-    for memory in (semantic(), semantic()):
-        assert [found(memory, query)[0] for query in ("dinner", "commute", "music")] == FACTS
+        path.write_bytes(path.read_bytes()[:-5])
+    for memory in (open_with_embedder(), open_with_embedder()):
+        assert [search_texts(memory, query)[0] for query in ("dinner", "commute", "music")] == FACTS
     assert embedder.texts().count("Plays the oboe") <= 2
 
 
-def test_a_failing_embedder_leaves_keywords_working_and_is_reported_without_any_text(semantic, embedder, stored):
-    memory, embedder.status = semantic(), 500
-    assert (found(memory, "oboe"), found(memory, "vegan"), len(embedder.requests)) == ([FACTS[2]], [FACTS[0]], 1)
-    assert (memory.remember("Skis")["created"], memory.flush()["ok"]) == (True, True)
+def test_a_failing_embedder_leaves_keywords_working_and_is_reported_without_any_text(
+    open_with_embedder, embedder, fact_ids
+):
+    memory = open_with_embedder()
+    embedder.status = 500
+    assert search_texts(memory, "oboe") == [FACTS[2]]
+    assert search_texts(memory, "vegan") == [FACTS[0]]
+    assert len(embedder.requests) == 1
+    assert memory.remember("Skis")["created"] is True
+    assert memory.flush()["ok"] is True
     (problem,) = memory.status()["problems"]
-    assert ("keywords alone" in problem, "500" in problem, "oboe" in problem) == (True, True, False)
+    assert "keywords alone" in problem
+    assert "500" in problem
+    assert "oboe" not in problem
     with pytest.raises(QcdocMemError, match="embedder cannot be used"):
         memory.search("music", mode="vector")
 
 
-def test_a_text_that_the_embedder_refuses_holds_up_no_other(opened, semantic, stored):
+def test_a_text_that_the_embedder_refuses_holds_up_no_other(opened, open_with_embedder, fact_ids):
     opened().remember("Talks at length. " * 100 + "Loves steak")
     opened().remember("Studies poison")
-    memory = semantic()
-    assert sorted(text[:8] for text in found(memory, "dinner")[:2]) == ["Is vegan", "Talks at"]
+    memory = open_with_embedder()
+    assert sorted(text[:8] for text in search_texts(memory, "dinner")[:2]) == ["Is vegan", "Talks at"]
     assert memory.status()["problems"] == ["the embedder refused 1 texts, which only keywords will find"]
 
 
-def test_a_flush_does_not_outwait_its_timeout_for_the_embedder(semantic, embedder, stored):
-    memory = semantic()
+def test_a_flush_does_not_outwait_its_timeout_for_the_embedder(open_with_embedder, embedder, fact_ids):
+    memory = open_with_embedder()
     embedder.gate.clear()
     assert memory.flush(timeout_seconds=0.1)["ok"]
     assert embedder.called.wait(WAIT_SECONDS)
@@ -129,65 +149,68 @@ def test_a_flush_does_not_outwait_its_timeout_for_the_embedder(semantic, embedde
     eventually(lambda: memory.status()["index"]["embedded"] == 3)
 
 
-def test_a_new_process_reports_a_failing_embedder_without_having_searched(semantic, embedder):
+def test_a_new_process_reports_a_failing_embedder_without_having_searched(open_with_embedder, embedder):
     embedder.status = 401
-    assert "401" in semantic().status()["problems"][0]
+    assert "401" in open_with_embedder().status()["problems"][0]
 
 
 @pytest.mark.parametrize(
     ("embeddings", "cause"),
     [({"provider": "nobody", "model": "m"}, "nobody"), ({"provider": "ollama"}, "model is not set")],
 )
-def test_a_misconfigured_embedder_is_named(opened, stored, embeddings, cause):
+def test_a_misconfigured_embedder_is_named(opened, fact_ids, embeddings, cause):
     memory = opened(embeddings=embeddings)
-    assert (found(memory, "oboe"), cause in memory.status()["problems"][0]) == ([FACTS[2]], True)
+    assert search_texts(memory, "oboe") == [FACTS[2]]
+    assert cause in memory.status()["problems"][0]
 
 
-def test_a_slow_embedder_holds_no_lock_and_cannot_write_after_erasure(semantic, embedder, root):
-    memory = semantic()
+def test_a_slow_embedder_holds_no_lock_and_cannot_write_after_erasure(open_with_embedder, embedder, root):
+    memory = open_with_embedder()
     embedder.gate.clear()
     memory.remember("Is vegan")
     assert embedder.called.wait(WAIT_SECONDS)
-    searching = threading.Thread(target=found, args=(memory, "dinner"))
+    searching = threading.Thread(target=search_texts, args=(memory, "dinner"))
     searching.start()
     eventually(lambda: len(embedder.requests) == 2)
-    assert (memory.remember("Skis")["created"], found(memory, "ski", mode="keyword")) == (True, ["Skis"])
-    semantic().forget()
+    assert memory.remember("Skis")["created"] is True
+    assert search_texts(memory, "ski", mode="keyword") == ["Skis"]
+    open_with_embedder().forget()
     embedder.gate.set()
     searching.join()
     memory.close()
-    assert [*root.glob("users/*"), *vectors_kept(root)] == []
+    assert [*root.glob("users/*"), *stored_vectors(root)] == []
 
 
-def test_erasing_an_agent_removes_its_vectors_and_a_secret_is_never_sent(semantic, embedder, root):
-    memory = semantic(keep_conversations_days=1)
+def test_erasing_an_agent_removes_its_vectors_and_a_secret_is_never_sent(open_with_embedder, embedder, root):
+    memory = open_with_embedder(keep_conversations_days=1)
     memory.remember_conversation([user("Steak tonight")], agent_name="chef")
-    assert found(memory, "dinner ghp_" + "a1B2c3D4e5F6" * 3, agent_name="chef") == ["Steak tonight"]
-    assert (len(vectors_kept(root)), "ghp_" in str(embedder.requests)) == (1, False)
+    assert search_texts(memory, "dinner ghp_" + "a1B2c3D4e5F6" * 3, agent_name="chef") == ["Steak tonight"]
+    assert len(stored_vectors(root)) == 1
+    assert "ghp_" not in str(embedder.requests)
     memory.forget(agent_name="chef")
-    assert vectors_kept(root) == []
+    assert stored_vectors(root) == []
 
 
-def test_vectors_show_the_extractor_a_contradiction_in_other_words(opened, semantic, learn, model):
+def test_vectors_show_the_extractor_a_contradiction_in_other_words(opened, open_with_embedder, learn, model):
     plain = opened(model=model.settings)
     plain.remember("Is vegan", confidence=0.7, at=None)
     for number in range(120):
         plain.remember(f"Owns stamp {number}")
-    for memory, shown in ((plain, False), (semantic(model=model.settings), True)):
+    for memory, shown in ((plain, False), (open_with_embedder(model=model.settings), True)):
         learn("Lovely weather. I had steak again.", into=memory)
         assert ("Is vegan" in model.prompt()) is shown
 
 
-def test_vectors_never_decide_a_duplicate(semantic):
-    memory = semantic()
+def test_vectors_never_decide_a_duplicate(open_with_embedder):
+    memory = open_with_embedder()
     for text in ("Is vegan", "Loves steak"):
         memory.remember(text)
         memory.flush()
     assert contents(memory) == ["Is vegan", "Loves steak"]
 
 
-def test_a_langchain_object_can_be_the_embedder(opened, stored):
-    assert found(opened(embeddings=DeterministicFakeEmbedding(size=64)), FACTS[1], mode="vector")[0] == FACTS[1]
+def test_a_langchain_object_can_be_the_embedder(opened, fact_ids):
+    assert search_texts(opened(embeddings=DeterministicFakeEmbedding(size=64)), FACTS[1], mode="vector")[0] == FACTS[1]
 
 
 @pytest.mark.downloads
@@ -199,4 +222,4 @@ def test_a_real_local_model_finds_a_preference(opened, monkeypatch):
     for text in (*facts.values(), "I love jazz"):
         memory.remember(text)
     assert memory.status()["problems"] == []
-    assert {query: found(memory, query)[0] for query in facts} == facts
+    assert {query: search_texts(memory, query)[0] for query in facts} == facts
