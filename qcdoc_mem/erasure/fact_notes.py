@@ -59,7 +59,11 @@ class NoteScrubber:
 
     def find_shortened_ids(self) -> list[str]:
         """Return the new ids of the stored notes that lose some words."""
-        return sorted(self._new_id(note_id) for note_id, note in self._stored_notes.items() if self.scrub(note) != note)
+        shortened_ids = []
+        for note_id, note in self._stored_notes.items():
+            if self.scrub(note) != note:
+                shortened_ids.append(self._new_id(note_id))
+        return sorted(shortened_ids)
 
     def _new_id(self, old_id: str) -> str:
         new_name = self._new_names.get(old_id)

@@ -92,7 +92,8 @@ def find_targets(
     remaining_facts = {name: other.facts for name, other in user_data.agents.items()} | {agent_name: remaining}
 
     versions = [fact for fact in known if fact.id in primary_ids and not _is_undone_merge(fact, remaining)]
-    versions += _without_current_values([fact for fact in known if fact.id in replaced_ids], remaining, policy)
+    replaced_versions = [fact for fact in known if fact.id in replaced_ids]
+    versions += _without_current_values(replaced_versions, remaining, policy)
     if spare_restated:
         versions = _without_restated(versions, remaining, policy)
 
@@ -141,7 +142,10 @@ def _without_current_values(replaced: Sequence[Fact], remaining: Mapping[str, Fa
     terms: set[str] = set()
     for fact in replaced:
         terms.update(policy.analyzer.query_terms(fact.content))
-    related = [fact for fact in remaining.values() if not terms.isdisjoint(policy.analyzer.index_terms(fact.content))]
+    related = []
+    for fact in remaining.values():
+        if not terms.isdisjoint(policy.analyzer.index_terms(fact.content)):
+            related.append(fact)
     return _not_stated_by(replaced, related, policy)
 
 

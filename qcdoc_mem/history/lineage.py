@@ -75,7 +75,10 @@ def _find_direct_predecessors(commits: Sequence[Commit], policy: Policy) -> dict
     """Return, for each fact that a commit added, the ids of the facts that it replaced or was merged from."""
     predecessors: dict[str, set[str]] = {}
     for commit in commits:
-        removed = [change.before for change in commit.facts if change.before and change.action in ("replace", "remove")]
+        removed = []
+        for change in commit.facts:
+            if change.before and change.action in ("replace", "remove"):
+                removed.append(change.before)
         for change in commit.facts:
             if change.after and not change.before:
                 earlier_ids = predecessors.setdefault(change.id, set())

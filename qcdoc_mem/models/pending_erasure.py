@@ -49,11 +49,10 @@ class MatchLog:
     """
 
     def __init__(self, pending_hashes: Iterable[ErasedHash] = ()) -> None:
-        self._stored_logs = [
-            _StoredLog(pending.salt, frozenset(pending.digest.split()))
-            for pending in pending_hashes
-            if pending.rule == "matches"
-        ]
+        self._stored_logs: list[_StoredLog] = []
+        for pending in pending_hashes:
+            if pending.rule == "matches":
+                self._stored_logs.append(_StoredLog(pending.salt, frozenset(pending.digest.split())))
         self._matches: set[tuple[str, str]] = set()
         self.has_pending = bool(self._stored_logs)
         """Whether there are earlier matches to replay."""

@@ -271,10 +271,10 @@ def _fill_result(result: DeleteResult, erasure: FactErasure, problems: Sequence[
     result["erased"] = sorted(erasure.targets.ids)
     result["restored"] = sorted(erasure.targets.restored)
     result["shortened_notes"] = erasure.find_shortened_notes()
-    result["similar"] = [
-        Similar(id=similar.record_id, agent_name=public_agent_name(similar.agent_name), content=similar.text)
-        for similar in erasure.find_similar()
-    ]
+    result["similar"] = []
+    for similar in erasure.find_similar():
+        agent_name = public_agent_name(similar.agent_name)
+        result["similar"].append(Similar(id=similar.record_id, agent_name=agent_name, content=similar.text))
     result["problems"] = list(problems)
     for fact in erasure.targets.edited_merges:
         result["problems"].append(

@@ -120,7 +120,9 @@ class TransferOperations:
 
 
 def _only_agent(user_data: UserData, agent_name: str) -> UserData:
-    agents = {name: agent_data for name, agent_data in user_data.agents.items() if name == agent_name}
+    agents = {}
+    if agent_name in user_data.agents:
+        agents[agent_name] = user_data.agents[agent_name]
     return replace(user_data, agents=agents, commits=tuple(user_data.commits_by(agent_name)))
 
 
