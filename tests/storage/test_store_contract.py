@@ -12,6 +12,7 @@ from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, KeptTurn, Scope, Summary, Turn, TurnLink
 from qcdoc_mem.models.token_usage import DailyUsage
 from qcdoc_mem.results.facts import make_usage
+from qcdoc_mem.storage.files import paths
 from qcdoc_mem.storage.protocols.queue import ClaimLostError, Completion, QueueUpdate, Submission
 from tests.support.common import new_store
 
@@ -61,6 +62,15 @@ def test_a_commit_is_seen_by_the_next_read_elsewhere_and_is_in_history(store, co
     assert commit.actor == "test"
     assert commit.facts == ADDITION.facts
     assert commit.summaries == ADDITION.summaries
+
+
+def test_a_commit_of_only_a_summary_is_seen_by_the_next_read_elsewhere(store, connect, monkeypatch):
+    monkeypatch.setattr(paths, "RESCAN_SECONDS", 3600)  # A scan for hand edits would find the summary too.
+    store.update(ADA, lambda _: Plan(facts=ADDITION.facts), actor="test")
+    other = connect()
+    assert other.load(ADA).summaries == {}
+    store.update(ADA, lambda _: Plan(summaries=ADDITION.summaries), actor="test")
+    assert other.load(ADA).summaries["topOfMind"].text == "Bees."
 
 
 def test_a_snapshot_never_changes_and_is_reused_until_memory_does(store):

@@ -43,7 +43,7 @@ class Writer:
         if any(_may_be_folder(path) for path in paths):
             self.announce_everything()
             return
-        # Every refresh reads the summaries again anyway, and no other JSON file is part of a snapshot.
+        # A reader rereads the summaries after any commit, and no other JSON file is part of a snapshot.
         record_paths = [path for path in paths if path.suffix != ".json"]
         change_log.announce(self.data_dir, self.user.user_id, record_paths)
 

@@ -2,7 +2,8 @@
 
 A snapshot is immutable, so a change produces a new one. Changes are found in three ways:
 
-- Commits are found in the user's change log, which every read checks. Only the files that it lists are read again.
+- Commits are found in the user's change log, which every read checks. Only the summaries and the files that it lists
+  are read again.
 - Hand edits are found by a `stat` scan, at most once a second.
 - In a large scope, a long-running process watches the folders instead of scanning them.
 
@@ -113,10 +114,11 @@ class ScopeCache:
         now = time.monotonic()
         position = change_log.read_position(self._log_path)
         committed_paths = change_log.changed_between(self._data_dir, self._log_path, self._log_position, position)
+        has_new_commits = position != self._log_position  # A commit of summaries alone lists no path.
         check_edits = self._should_check_edits(now)
 
         user = self.user
-        if check_edits or committed_paths is None or committed_paths:
+        if check_edits or has_new_commits:
             user = self._data_dir.user_paths(self.scope.user_id)
         if check_edits:
             self._stop_stale_watcher(user)
@@ -132,7 +134,7 @@ class ScopeCache:
                 # The watcher sees neither the targets of symbolic links nor the kept turns.
                 self.files.reread(user, changed_paths | self.files.symlinks, all_turns=True)
                 self._edits_checked_at = now
-            elif changed_paths:
+            elif changed_paths or has_new_commits:
                 self.files.reread(user, changed_paths)
             else:
                 return False
