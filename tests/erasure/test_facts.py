@@ -121,6 +121,21 @@ def test_erasing_a_short_fact_spares_what_only_shares_its_word(memory, learn):
     assert reasons(learn("I have a dog and I row", add=[add("Has a dog", "I have a dog")])) == ["erased"]
 
 
+def test_erasing_a_fact_keeps_a_summary_and_a_turn_that_have_only_part_of_a_name_in_it(memory, learn):
+    said = "I like York."
+    learn(said, summaries=[summary("Likes York.", said)])
+    memory.delete_fact(memory.remember("Likes New York bagels")["id"], erase=True)
+    assert contents(memory) == []
+    assert memory.get()["summaries"]["personalContext"] == "Likes York."
+    assert len(memory.search("York", kinds=["turn"])["results"]) == 1
+
+
+def test_a_privacy_request_keeps_a_fact_that_has_only_part_of_a_name_in_it(memory):
+    memory.remember("Uses York")
+    memory.remember_conversation([user("Don't remember that I have a dog in New York.")], thread_id="t")
+    assert contents(memory) == ["Uses York"]
+
+
 def test_a_summary_sentence_that_came_with_the_fact_is_erased_whatever_its_words(memory, learn, root):
     said = "I was diagnosed with diabetes, which I manage. I live in Leeds."
     receipt = learn(

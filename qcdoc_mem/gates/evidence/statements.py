@@ -155,10 +155,10 @@ def _says_the_same_of(term: Word, fact: Passage, sentence: Passage) -> bool:
 
 def _has_another_object(sentence: Passage, fact: Passage, shared_terms: Sequence[Word]) -> bool:
     """Catch "Drinks green juice" for "Drinks green tea", where the last key term of a short fact is replaced."""
-    if not shared_terms:
-        return False  # The sentence has only part of a name, as in "Likes York" for "Likes New York bagels".
     if fact.key_terms[-1] in shared_terms or len(fact.key_terms) > _MAX_SHORT_FACT_KEY_TERMS:
         return False
+    if not shared_terms:
+        return True  # Part of a name is another thing, as in "Likes York" for "Likes New York bagels".
     clause = sentence.clauses_matching([shared_terms[-1]])
     return bool(clause.key_terms) and not fact.mentions(clause.key_terms[-1])
 

@@ -18,7 +18,7 @@ from tests.gates.evidence.helpers import LEXICON
         ("Uses Helix. Rows.", "My main editor is Helix.", "Rows."),
         ("在苏州做会计。每天喝乌龙茶。", "用户每天喝乌龙茶", "在苏州做会计。"),
         ("Keeps bees.", "I keep bees", ""),
-        ("Likes York. Rows.", "Likes New York bagels", "Rows."),
+        ("Likes York. Rows.", "Likes New York bagels", "Likes York. Rows."),
     ],
 )
 def test_sentences_that_state_a_fact_are_removed(text, fact, expected):
