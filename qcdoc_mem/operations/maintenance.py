@@ -1,6 +1,6 @@
 """Pruning old data, and rebuilding the indexes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from qcdoc_mem.errors import BackendError
@@ -39,24 +39,27 @@ class Maintenance:
     def prune(
         self,
         user_id: str | None,
-        days: Sequence[float | None],
         note_retention: NoteRetention,
         actor: str,
         *,
+        history_days: float | None,
+        audit_days: float | None,
+        turn_days: float | None,
         dry_run: bool,
     ) -> PruneResult:
         """Drop old commits, audit entries and kept turns, and delete old notes.
 
         Args:
             user_id: The user to prune, or None for everyone.
-            days: How long to keep history, audit entries and kept turns, in that order. None keeps all of a kind.
             note_retention: Which notes to delete.
             actor: Who is recorded in the commit that deletes the notes.
+            history_days: How long to keep commits. None keeps them all.
+            audit_days: The same for audit entries.
+            turn_days: The same for kept turns.
             dry_run: Only count what would be dropped.
         """
         self._audit.flush()
         now = datetime.now(UTC)
-        history_days, audit_days, turn_days = days
         cutoffs = Cutoffs(_days_before(now, history_days), _days_before(now, audit_days), _days_before(now, turn_days))
         result = PruneResult(commits=0, audit=0, turns=0, notes=0, commit_ids={}, dry_run=dry_run)
 

@@ -11,12 +11,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from qcdoc_mem.engine import Backend
 from qcdoc_mem.engine.public_names import name_methods_after
 from qcdoc_mem.manager import MemoryManager
+from qcdoc_mem.service.audit import AuditMethods
 from qcdoc_mem.service.bearer_tokens import BearerTokenMethods
-from qcdoc_mem.service.control import ControlMethods
 from qcdoc_mem.service.conversations import ConversationMethods
 from qcdoc_mem.service.facts import FactMethods
+from qcdoc_mem.service.history import HistoryMethods
 from qcdoc_mem.service.maintenance import MaintenanceMethods
 from qcdoc_mem.service.notes import NoteMethods
+from qcdoc_mem.service.review import ReviewMethods
 from qcdoc_mem.service.transfer import TransferMethods
 from qcdoc_mem.settings import Defaults
 
@@ -45,7 +47,9 @@ class MemoryService(
     FactMethods,
     ConversationMethods,
     NoteMethods,
-    ControlMethods,
+    HistoryMethods,
+    ReviewMethods,
+    AuditMethods,
     MaintenanceMethods,
     TransferMethods,
     BearerTokenMethods,

@@ -92,15 +92,13 @@ class MaintenanceMethods(ServiceBase):
             QcdocMemError: An argument is wrong, nothing says what to delete, or the backend failed or does not offer
                 this.
         """
-        record_days = [
-            arguments.parse_optional_number(history_days, "history_days"),
-            arguments.parse_optional_number(audit_days, "audit_days"),
-            arguments.parse_optional_number(turn_days, "turn_days"),
-        ]
+        history_days = arguments.parse_optional_number(history_days, "history_days")
+        audit_days = arguments.parse_optional_number(audit_days, "audit_days")
+        turn_days = arguments.parse_optional_number(turn_days, "turn_days")
         note_days = arguments.parse_optional_number(note_days, "note_days")
         engine = self._engine("prune", writes=not dry_run)
         project = arguments.parse_optional_project(project)
-        prunes_records = any(days is not None for days in record_days)
+        prunes_records = any(days is not None for days in (history_days, audit_days, turn_days))
         if whole_project and not project:
             raise InvalidRequestError("to delete a whole project, prune needs its name")
         if project and prunes_records:
@@ -122,9 +120,11 @@ class MaintenanceMethods(ServiceBase):
         return call_backend(
             engine.parts.operations.maintenance.prune,
             self._user_or_everyone(user_id),
-            record_days,
             NoteRetention(project, days_by_note_type, bool(whole_project)),
             self._actor,
+            history_days=history_days,
+            audit_days=audit_days,
+            turn_days=turn_days,
             dry_run=bool(dry_run),
         )
 
