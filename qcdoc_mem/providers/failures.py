@@ -78,7 +78,7 @@ def to_model_error(error: Exception, description: str) -> ModelError:
 
 def _setup_error(message: str) -> ModelError:
     """Return the error for a fault that lasts until someone fixes it, and so pauses all calls for a long time."""
-    reason = message.partition(" (")[0]  # This leaves out the provider's own words.
+    reason = message.partition(" (")[0]  # The provider's reply, if there was one, is in the brackets.
     return ModelError(message, pause=Pause("setup", Deadline(_SETUP_PAUSE_SECONDS), reason))
 
 

@@ -56,7 +56,7 @@ class Pause:
     """`rate` if the provider asked for it, `setup` for a fault such as a bad key, or `limit` for the daily tokens."""
     deadline: Deadline
     reason: str
-    """An explanation for people. Other users see it, so it never quotes the provider's message."""
+    """An explanation for people. Other users see it, so it never quotes the provider's reply to a call."""
 
     @property
     def until(self) -> float:

@@ -21,7 +21,7 @@ BEES = {"add": [add("User keeps bees", "I keep bees")]}
 
 @pytest.fixture
 def connect(opened, monkeypatch):
-    """A function that starts a provider's mock endpoint, and returns it with a memory that call_times it."""
+    """A function that starts a provider's mock endpoint, and returns it with a memory that calls it."""
     with ExitStack() as stack:
 
         def connect(provider, model=None, **settings):

@@ -135,5 +135,5 @@ def test_a_copy_brings_back_no_erased_user_or_revoked_token_and_reports_both(run
 
 def test_a_wrong_source_database_is_left_alone(run, postgres):
     with postgres.database("template0") as url:
-        assert "holds no memory" in run("copy", "--from", url, code=1)
+        assert "contains no memory" in run("copy", "--from", url, code=1)
         assert sql(url, "select from pg_namespace where nspname = 'qcdoc_mem'") == []

@@ -14,6 +14,7 @@ class FileStoreBase(Store):
 
     _data_dir: DataDir
     _read_only: bool
+    _keep_turns_days: float
     _scope_caches: LruCache[Scope, ScopeCache]
 
     def _drop_cached_scopes(self, user_id: str) -> None:

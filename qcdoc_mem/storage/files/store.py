@@ -3,22 +3,22 @@
 `update` takes the user's lock, loads fresh state, runs a pure planner and commits its plan through the journal. Any
 model call happened earlier, outside the lock. `load` usually takes no lock at all, and returns a cached snapshot.
 
-The store's other methods are in three mixins: `queue/mixin.py`, `search_mixin.py` and `admin/mixin.py`.
+This class has the methods that `Store` itself declares. Those of `QueueStorage` are in `queue/mixin.py`, those of
+`SearchStorage` are in `search_mixin.py`, and the rest are in `admin/mixin.py`.
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.history.lineage import FORGET_GRACE_PERIOD
 from qcdoc_mem.models.changes import Commit, PendingItem, Plan
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.records import KeptTurn, Scope, Snapshot
-from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.models.records import Scope, Snapshot
+from qcdoc_mem.models.user_data import AuditRecord, UserData
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.files import erasure, erasure_state, journal, parse_cache
@@ -27,19 +27,21 @@ from qcdoc_mem.storage.files.admin.mixin import AdminMixin
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.locking import BRIEF_WAIT_SECONDS, lock_for_reading, lock_for_writing
 from qcdoc_mem.storage.files.os_errors import to_backend_error, translate_os_errors
-from qcdoc_mem.storage.files.paths import TURNS_FOLDER, DataDir, UserPaths
+from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.queue.mixin import QueueMixin
-from qcdoc_mem.storage.files.records import history, receipts, review_items, turn_links, turns
+from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, turn_links
 from qcdoc_mem.storage.files.scope_cache import ScopeCache
 from qcdoc_mem.storage.files.scope_files import ScopeFiles
 from qcdoc_mem.storage.files.search_mixin import SearchMixin
 from qcdoc_mem.storage.files.user_rewrite import UserRewrite
 from qcdoc_mem.storage.keys import new_commit_id
 from qcdoc_mem.storage.port import Completion
+from qcdoc_mem.storage.secret_patterns import read_secret_patterns
 
 logger = logging.getLogger("qcdoc_mem")
 
+_AUDIT_WAIT_SECONDS = 0.5
 _MAX_CACHED_SCOPES = 256  # Each user who is read takes one more for their notes.
 _SAVE_PARSE_CACHE_FROM_FILES = 200
 
@@ -195,11 +197,27 @@ class FileStore(QueueMixin, SearchMixin, AdminMixin):
             return []
         return erasure_state.marker_steps(self._data_dir, user_id, now + FORGET_GRACE_PERIOD)
 
-    # Erasing and expiring
+    # The audit
+
+    @translate_os_errors
+    def audit_entries(self, user_id: str) -> list[AuditRecord]:
+        return audit.read(self._data_dir.user_paths(user_id))
+
+    @translate_os_errors
+    def add_audit_entries(self, user_id: str, entries: Sequence[AuditRecord]) -> None:
+        if self._data_dir.user_paths(user_id).folder.is_dir():
+            with lock_for_writing(self._data_dir, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
+                audit.append(writer, entries)
+
+    # Erasure and secrets
 
     @translate_os_errors
     def erased_hashes(self, user_id: str) -> list[ErasedHash]:
         return erasure_state.require_hashes(self._data_dir.user_paths(user_id))
+
+    @translate_os_errors
+    def read_hash_records(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
+        return fingerprints.read_hash_records(self._data_dir.user_paths(user_id), names)
 
     @translate_os_errors
     def next_erasure_times(self, user_id: str | None) -> dict[str, datetime]:
@@ -227,22 +245,8 @@ class FileStore(QueueMixin, SearchMixin, AdminMixin):
         return result
 
     @translate_os_errors
-    def expire_turns(self, user_id: str | None) -> None:
-        if self._read_only:
-            return
-        is_retained = partial(KeptTurn.is_retained, days=self._keep_turns_days, now=datetime.now(UTC))
-        scopes: list[Scope] = []
-        for user in self._data_dir.select_user_paths(user_id, having=TURNS_FOLDER):
-            with suppress(OSError):
-                scopes += turns.find_scopes_to_expire(user, is_retained)
-        for scope in scopes:
-            if user_id:
-                cache = self._scope_caches.get(scope)
-            else:  # A sweep over all users must not push the scopes that are in use out of the cache.
-                cache = ScopeCache(self._data_dir, scope, may_watch=lambda: False, read_only=False)
-            with suppress(OSError, BackendError), cache.locked() as writer:
-                if not all(is_retained(turn) for turn in cache.files.snapshot.turns.values()):
-                    erasure.delete_expired_turns(writer, cache.files, is_retained)
+    def secret_patterns(self) -> list[str]:
+        return read_secret_patterns(self._data_dir.path)
 
 
 def _plan_against_current_files(user: UserPaths, files: ScopeFiles, planner: Callable[[Snapshot], Plan]) -> Plan:

@@ -32,7 +32,7 @@ def migrate(connection: Connection[Any], *, read_only: bool) -> None:
         return
     if read_only:
         if _FIRST_MIGRATION in missing:
-            raise BackendError("the database holds no memory; a process that may write sets it up")
+            raise BackendError("the database contains no memory; a process that may write sets it up")
         return  # Every released format can be read as it is.
     with connection.transaction():
         connection.execute("set local lock_timeout = 0")

@@ -37,7 +37,7 @@ insert into users (user_key, user_id, epoch, version, format)
 values (%(key)s, %(user_id)s, %(epoch)s, %(now)s, 2)
 on conflict (user_key) do update set
     version = greatest(users.version + 1, excluded.version),
-    epoch = case when %(anew)s then excluded.epoch else users.epoch end
+    epoch = case when %(new_epoch)s then excluded.epoch else users.epoch end
 returning version
 """
 _UPSERT_RECORD = """
@@ -75,7 +75,7 @@ def write_records(
         "user_id": user_id.encode(),
         "epoch": secrets.token_hex(8),
         "now": time.time_ns() // 1_000,
-        "anew": new_epoch,
+        "new_epoch": new_epoch,
     }
     (version,) = database.fetch_row(_RAISE_VERSION, arguments)
     rows = [_build_row(user_key, key, version, record) for key, record in changes.items()]

@@ -94,7 +94,7 @@ def test_read_only_reads_and_neither_writes_nor_sets_anything_up(postgres, opene
         assert reader.doctor()["ok"]
         assert reader.status()["counts"]
     assert sql(database, "select from audit union all select from uses") == []
-    with postgres.database("template0") as url, pytest.raises(QcdocMemError, match="holds no memory"):
+    with postgres.database("template0") as url, pytest.raises(QcdocMemError, match="contains no memory"):
         opened(database_url=url, read_only=True).get()
 
 

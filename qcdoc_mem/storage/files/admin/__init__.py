@@ -1,6 +1,6 @@
 """The file store's part of the operator's jobs.
 
-mixin              `FileStore`'s methods for all of these, and for bearer tokens, token usage and the audit
+mixin              `FileStore`'s methods for all of these, and for expiry, bearer tokens and token usage
 archive            the format of a backup
 backup, restore    writing a backup, and putting one back
 set_aside          the folders to which a restore moves the earlier data

@@ -1,23 +1,26 @@
-"""The file store's methods for operators: backups, copies, checks, bearer tokens, token usage and the audit."""
+"""The file store's methods for operators: checks, expiry, backups, copies, bearer tokens and token usage."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
+from qcdoc_mem.errors import BackendError
 from qcdoc_mem.models.bearer_tokens import BearerToken
+from qcdoc_mem.models.records import KeptTurn, Scope
 from qcdoc_mem.models.token_usage import DailyUsage
-from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import BackupResult, Check, RestoreResult
+from qcdoc_mem.storage.files import erasure
 from qcdoc_mem.storage.files.admin import copying, doctor
 from qcdoc_mem.storage.files.admin.stats import collect_stats
 from qcdoc_mem.storage.files.base import FileStoreBase
 from qcdoc_mem.storage.files.locking import lock_for_writing
 from qcdoc_mem.storage.files.os_errors import to_backend_error, translate_os_errors
-from qcdoc_mem.storage.files.records import audit, bearer_tokens, usage
+from qcdoc_mem.storage.files.paths import TURNS_FOLDER
+from qcdoc_mem.storage.files.records import bearer_tokens, receipts, turns, usage
+from qcdoc_mem.storage.files.scope_cache import ScopeCache
 from qcdoc_mem.storage.port import HashRecord, StoreStats, UserDump
-from qcdoc_mem.storage.secret_patterns import read_secret_patterns
-
-_AUDIT_WAIT_SECONDS = 0.5
 
 
 class AdminMixin(FileStoreBase):
@@ -32,6 +35,37 @@ class AdminMixin(FileStoreBase):
     @translate_os_errors
     def run_checks(self, user_id: str | None, *, fix: bool) -> list[Check]:
         return doctor.run_checks(self._data_dir, user_id, fix=fix, read_only=self._read_only)
+
+    # Expiry
+
+    @translate_os_errors
+    def expire_turns(self, user_id: str | None) -> None:
+        if self._read_only:
+            return
+        is_retained = partial(KeptTurn.is_retained, days=self._keep_turns_days, now=datetime.now(UTC))
+        scopes: list[Scope] = []
+        for user in self._data_dir.select_user_paths(user_id, having=TURNS_FOLDER):
+            with suppress(OSError):
+                scopes += turns.find_scopes_to_expire(user, is_retained)
+        for scope in scopes:
+            if user_id:
+                cache = self._scope_caches.get(scope)
+            else:  # A sweep over all users must not push the scopes that are in use out of the cache.
+                cache = ScopeCache(self._data_dir, scope, may_watch=lambda: False, read_only=False)
+            with suppress(OSError, BackendError), cache.locked() as writer:
+                if not all(is_retained(turn) for turn in cache.files.snapshot.turns.values()):
+                    erasure.delete_expired_turns(writer, cache.files, is_retained)
+
+    @translate_os_errors
+    def expire_receipts(self, user_id: str | None) -> None:
+        users = self._data_dir.select_user_paths(user_id, having=receipts.FOLDER)
+        if self._read_only:
+            return
+        for user in users:
+            with suppress(OSError, BackendError):
+                if receipts.find_expired(user):
+                    with lock_for_writing(self._data_dir, user.user_id) as writer:
+                        receipts.delete_expired(writer.user)
 
     # Backups. Their modules are imported only when needed, to keep `tarfile` out of every other command's start-up.
 
@@ -70,7 +104,7 @@ class AdminMixin(FileStoreBase):
     def add_hash_records(self, records: Iterable[HashRecord]) -> None:
         copying.add_hash_records(self._data_dir, records)
 
-    # Access and security
+    # Bearer tokens
 
     @translate_os_errors
     def bearer_tokens(self) -> Sequence[BearerToken]:
@@ -79,20 +113,6 @@ class AdminMixin(FileStoreBase):
     @translate_os_errors
     def update_bearer_tokens(self, change: Callable[[Sequence[BearerToken]], Sequence[BearerToken]]) -> None:
         bearer_tokens.update(self._data_dir, change)
-
-    @translate_os_errors
-    def add_audit_entries(self, user_id: str, entries: Sequence[AuditRecord]) -> None:
-        if self._data_dir.user_paths(user_id).folder.is_dir():
-            with lock_for_writing(self._data_dir, user_id, timeout_seconds=_AUDIT_WAIT_SECONDS) as writer:
-                audit.append(writer, entries)
-
-    @translate_os_errors
-    def audit_entries(self, user_id: str) -> list[AuditRecord]:
-        return audit.read(self._data_dir.user_paths(user_id))
-
-    @translate_os_errors
-    def secret_patterns(self) -> list[str]:
-        return read_secret_patterns(self._data_dir.path)
 
     # The model's tokens
 

@@ -5,7 +5,7 @@ inbox's files when work is claimed, or when it has grown large.
 
 Each submission is one record, which ends with a blank line:
 
-    <thread key><TAB><the thread's state, as JSON>
+    <the name of the thread's state><TAB><the thread's state, as JSON>
     <entry id><TAB><the entry, as JSON>              one line for each entry
     <CRC-32 of the lines above, as 8 hex digits>
 """
@@ -20,9 +20,10 @@ from qcdoc_mem.storage import disk
 
 _RECORD_END = b"\n\n"
 _CHECKSUM_BYTES = 8
-_THREAD_KEY = re.compile(r"[0-9a-f]{32}")
+_THREAD_STATE_NAME = re.compile(r"[0-9a-f]{32}")
 _INTERRUPTED_APPEND = re.compile(rb"[0-9a-f]{32}\t|[0-9a-f]{0,32}(\0|\Z)")
-"""How the remains of a crash begin: with a thread key and a tab, or with part of a key and then zeros or nothing."""
+"""How the remains of a crash begin: with the name of a thread's state and a tab, or with part of such a name and then
+zeros or nothing."""
 
 
 @dataclass
@@ -33,16 +34,16 @@ class ArrivalLog:
     entries: dict[str, bytes] = field(default_factory=dict)
     """The JSON of each entry, by its id."""
     thread_states: dict[str, bytes] = field(default_factory=dict)
-    """The JSON of each thread's latest state, by its key."""
+    """The JSON of each thread's latest state, by the state's name."""
     damaged_records: list[bytes] = field(default_factory=list)
     size: int = 0
     """Where the last complete record ends. Whatever follows was interrupted, and so was never acknowledged."""
     is_unterminated: bool = False
     """Whether the last record has lost the blank line that ends it."""
 
-    def append(self, thread_key: str, thread_state: bytes, entries: Mapping[str, bytes]) -> None:
+    def append(self, state_name: str, thread_state: bytes, entries: Mapping[str, bytes]) -> None:
         """Add one submission to the file, completely or not at all. The caller holds the user's lock."""
-        lines = {thread_key: thread_state, **entries}
+        lines = {state_name: thread_state, **entries}
         body = b"".join(b"%s\t%s\n" % (name.encode(), data) for name, data in lines.items())
         record = body + _checksum(body) + _RECORD_END
         if self.is_unterminated:
@@ -73,7 +74,7 @@ def _add_record(log: ArrivalLog, record: bytes) -> None:
     for line in lines:
         raw_name, _, content = line.partition(b"\t")
         name = raw_name.decode(errors="replace")
-        if _THREAD_KEY.fullmatch(name):
+        if _THREAD_STATE_NAME.fullmatch(name):
             log.thread_states[name] = content
         else:
             log.entries[name] = content

@@ -43,10 +43,6 @@ class QueueMixin(FileStoreBase):
         return inbox.read_thread_state(self._data_dir.user_paths(submission.scope.user_id), submission)
 
     @translate_os_errors
-    def read_hash_records(self, user_id: str, names: Collection[str]) -> Mapping[str, str]:
-        return fingerprints.read_hash_records(self._data_dir.user_paths(user_id), names)
-
-    @translate_os_errors
     def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return fingerprints.is_thread_shared(self._data_dir, user_id, thread_id, joining=joining)
 
@@ -158,14 +154,3 @@ class QueueMixin(FileStoreBase):
             with suppress(BackendError):  # One user's unreadable folder must not hide the others' receipts.
                 all_receipts += self.receipts(user_id, start)
         return all_receipts
-
-    @translate_os_errors
-    def expire_receipts(self, user_id: str | None) -> None:
-        users = self._data_dir.select_user_paths(user_id, having=receipts.FOLDER)
-        if self._read_only:
-            return
-        for user in users:
-            with suppress(OSError, BackendError):
-                if receipts.find_expired(user):
-                    with lock_for_writing(self._data_dir, user.user_id) as writer:
-                        receipts.delete_expired(writer.user)

@@ -1,7 +1,8 @@
 """The format of a fact's Markdown file: YAML front matter, and then the fact's text.
 
-The keys are DeerFlow's, with a few of our own. A person may write a file by hand with nothing but the text. Keys and
-comments that are not ours are kept in the fact's `extra`, and are written back unchanged.
+The keys are DeerFlow's, with a few of our own. A person may write a file by hand with nothing but the text. Keys that
+are not ours, and comments that start at the beginning of a line, are kept in the fact's `extra` and written back. Other
+comments are lost.
 """
 
 import re

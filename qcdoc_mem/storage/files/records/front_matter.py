@@ -1,8 +1,9 @@
 """Reading and writing the YAML front matter of a fact's or a note's file.
 
 People edit these files, so reading is lenient. A key matches in any case, with or without underscores. Each value is
-converted according to its key, not according to YAML's guess. Keys and comments that are not ours are kept as text,
-so that they can be written back.
+converted according to its key, not according to YAML's guess. Keys that are not ours, and comments that start at the
+beginning of a line, are kept as text so that they can be written back. The keys are serialized again, which loses their
+layout and any other comments.
 """
 
 import re
