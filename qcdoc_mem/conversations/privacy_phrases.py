@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 from string import Template
 
-from qcdoc_mem.conversations.patterns import Patterns, compile_any_of
+from qcdoc_mem.text.patterns import Patterns, compile_any_of
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 # A tag that stands alone between backticks is only being talked about, so it does not match.

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from qcdoc_mem.conversations.patterns import Patterns, compile_any_of, section_entries
 from qcdoc_mem.gates.evidence import Evidence, Lexicon, Quote
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.records import Turn
+from qcdoc_mem.text.patterns import Patterns, compile_any_of, section_entries
 from qcdoc_mem.text.words import split_sentences, split_words
 
 if TYPE_CHECKING:  # These pydantic models are slow to load, and reading memory needs none of them.

@@ -227,7 +227,11 @@ class _Screener:
             self._withdrawn.pop(message.turn.fingerprint, None)
 
     def _withhold(self, turn: Turn, *, is_new: bool) -> None:
-        """Record a user's message as private, and hide the next replies. `is_new` is false if it was so before."""
+        """Record a user's message as private, and hide the next replies.
+
+        `is_new` says whether the message that causes this is new. Only then is the turn marked private in other
+        threads too.
+        """
         self._withheld[turn.fingerprint] = None
         self._hidden_replies = _HIDDEN_REPLY_COUNT
         if is_new:

@@ -7,8 +7,8 @@ goal, adds a hint to the prompt.
 import re
 from collections.abc import Sequence
 
-from qcdoc_mem.conversations.patterns import Patterns, compile_any_of, section_entries
 from qcdoc_mem.models.records import Turn
+from qcdoc_mem.text.patterns import Patterns, compile_any_of, section_entries
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 SIGNAL_NAMES = ("correction", "reinforcement", "preference", "identity", "goal", "decision")

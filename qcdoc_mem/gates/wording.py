@@ -6,10 +6,12 @@ doesn't own a car." becomes `do not own car`. `dedup.py` compares the results.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from qcdoc_mem.text.pattern_terms import NEVER_MATCHES
+from qcdoc_mem.text.patterns import Patterns, section_entries
 from qcdoc_mem.text.spelling import Speller
 from qcdoc_mem.text.words import fold, one_line, stem
 
@@ -40,8 +42,6 @@ _PATH = re.compile(r"(?<!\S)[~.]{0,2}/\w\S*")
 
 _MAX_CLOSING_PHRASE_CHARS = 20
 _HASH_CACHE_SIZE = 50_000
-
-_Patterns = Mapping[str, Mapping[str, Any]]
 
 
 class Word(NamedTuple):
@@ -79,7 +79,7 @@ class _TrimmedFact(NamedTuple):
 class DuplicateRules:
     """The word lists of `prompts/patterns/duplicates`, for all languages together. `en.yaml` explains each list."""
 
-    def __init__(self, patterns: _Patterns) -> None:
+    def __init__(self, patterns: Patterns) -> None:
         self.negations = _collect_words(patterns, "negations")
         self.conjunctions = _collect_words(patterns, "conjunctions")
         self.order_words = _collect_words(patterns, "order_words")
@@ -107,7 +107,7 @@ class DuplicateRules:
 
         self._opening_pattern = _compile_opening_pattern(patterns)
         self._closing_pattern = re.compile(rf"(?i)(?:{_join_phrases(patterns, 'closers')})[\s.!)]*$")
-        self._ignored_pattern = re.compile("|".join(_collect_entries(patterns, "idle")) or "(?!)")
+        self._ignored_pattern = re.compile("|".join(section_entries(patterns, "idle")) or NEVER_MATCHES)
 
         self._hash_chunk = lru_cache(maxsize=_HASH_CACHE_SIZE)(self._compute_chunk_hash)
         self._hash_token = lru_cache(maxsize=_HASH_CACHE_SIZE)(self._compute_token_hash)
@@ -311,34 +311,26 @@ class DuplicateRules:
                 yield word
 
 
-def _collect_entries(patterns: _Patterns, key: str) -> list[str]:
-    """Return the entries of one list in every language."""
-    entries: list[str] = []
-    for language in patterns.values():
-        entries.extend(language.get(key, ()))
-    return entries
-
-
-def _collect_words(patterns: _Patterns, key: str) -> frozenset[str]:
+def _collect_words(patterns: Patterns, key: str) -> frozenset[str]:
     """Return the words of one list in every language. An entry may contain several."""
     words: list[str] = []
-    for entry in _collect_entries(patterns, key):
+    for entry in section_entries(patterns, key):
         words += entry.split()
     return frozenset(words)
 
 
-def _join_phrases(patterns: _Patterns, key: str) -> str:
+def _join_phrases(patterns: Patterns, key: str) -> str:
     """Return a regular expression for any phrase in one list, trying the longest first.
 
     A phrase that ends in a Latin letter must also end a word, so "user" does not match the start of "username".
     """
     alternatives = []
-    for phrase in sorted(_collect_entries(patterns, key), key=len, reverse=True):
+    for phrase in sorted(section_entries(patterns, key), key=len, reverse=True):
         alternatives.append(rf"(?:{phrase})(?:(?<![a-z])|(?![a-z\d_/-]|\.\w))")
-    return "|".join(alternatives) or "(?!)"
+    return "|".join(alternatives) or NEVER_MATCHES
 
 
-def _compile_opening_pattern(patterns: _Patterns) -> re.Pattern[str]:
+def _compile_opening_pattern(patterns: Patterns) -> re.Pattern[str]:
     """Return a pattern for a bullet, up to three openers such as "FYI," and the subject. Each part is optional."""
     openers = _join_phrases(patterns, "openers")
     owners = _join_phrases(patterns, "owners")

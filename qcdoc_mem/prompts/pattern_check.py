@@ -14,7 +14,6 @@ from typing import Any
 import regex
 import yaml
 
-from qcdoc_mem.conversations.patterns import Patterns
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.conversations.project_classifier import ProjectClassifier
 from qcdoc_mem.conversations.signals import SignalDetector
@@ -25,6 +24,7 @@ from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.prompts.bundled import load_patterns
 from qcdoc_mem.prompts.overrides import SourceFile, naming_file_in_errors
 from qcdoc_mem.prompts.prompt_set import PromptSet
+from qcdoc_mem.text.patterns import Patterns
 from qcdoc_mem.text.periods import PeriodParser
 from qcdoc_mem.text.terms import Analyzer
 

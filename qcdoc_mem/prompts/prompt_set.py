@@ -6,7 +6,6 @@ from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from unicodedata import normalize
 
-from qcdoc_mem.conversations.patterns import Patterns
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases
 from qcdoc_mem.conversations.project_classifier import ProjectClassifier
 from qcdoc_mem.conversations.signals import SignalDetector
@@ -18,6 +17,7 @@ from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.prompts.bundled import load_patterns, prompts_folder
 from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PATTERNS_FOLDER, SourceFile
 from qcdoc_mem.prompts.prompt_files import parse_hints, read_prompt_file
+from qcdoc_mem.text.patterns import Patterns
 from qcdoc_mem.text.periods import PeriodParser
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.words import one_line

@@ -1,1 +1,1 @@
-"""Words, sentences, dates and search terms, for the gates, the rule-based extractor and search."""
+"""Words, sentences, dates, patterns and search terms, for the gates, the rule-based extractor and search."""

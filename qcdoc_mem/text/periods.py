@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import regex
 from dateutil.relativedelta import relativedelta
 
+from qcdoc_mem.text.pattern_terms import NEVER_MATCHES
 from qcdoc_mem.text.words import fold, split_words
 
 _LATIN_WORD = re.compile("[a-z]+")
@@ -103,7 +104,7 @@ class PeriodParser:
     def _expand_calendar_reference(self, reference: regex.Match[str]) -> str:
         """Turn `$month` into a group of that name which matches any word for a month, trying the longest first."""
         kind = reference[1]
-        words = sorted(self._calendar.get(kind, ["(?!)"]), key=len, reverse=True)
+        words = sorted(self._calendar.get(kind, [NEVER_MATCHES]), key=len, reverse=True)
         alternatives = "|".join(regex.escape(word).replace("_", " ") for word in words)
         return f"(?P<{kind}>{alternatives})"
 

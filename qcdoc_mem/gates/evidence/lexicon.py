@@ -106,6 +106,7 @@ class Language:
     def __init__(self, code: str, lists: Mapping[str, Any]) -> None:
         self.code = code
         self.listed = "grammar" in lists
+        """Whether its function words are listed, so that content words can be told from them."""
         self.capitalises_nouns = lists.get("capitalises_nouns") == "true"
         self.negative_prefixes: list[str] = lists.get("negative_prefixes", "").split()
         self.markers = frozenset(fold(lists.get("markers", "")).split())

@@ -1,7 +1,7 @@
 """Decides whether a quote is a tidied copy of what the user wrote.
 
-A model may fix typos, add function words and drop a few words, as when it quotes "i teach, um, geomtry" as "I teach
-geometry". It may not add, drop or change a negation or a number, or swap one pronoun for another.
+A model may fix typos, add function words and drop a few words, as when it quotes "i teach, um, geomtry at school" as
+"I teach geometry at school". It may not add, drop or change a negation or a number, or swap one pronoun for another.
 
 Throughout this module, `copy` is the model's words and `original` is the user's. Both are lists of folded forms.
 """

@@ -15,7 +15,7 @@ _UNSPACED_NAME_CHARACTERS = 2
 
 
 def find_names(passage: Passage) -> list[list[Word]]:
-    """Return each name in a passage as its run of words. "Ada Lovelace, Bo" is two names."""
+    """Return each name in a passage as its run of words. "Works with Ada Lovelace, Bo" has two names."""
     unspaced_words = [word for word in passage if is_unspaced(word.form)]
     is_mostly_unspaced = len(unspaced_words) * 2 > len(passage.words)
     capitals_matter = not _capitalises_every_word(passage)

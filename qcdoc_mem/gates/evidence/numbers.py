@@ -162,6 +162,7 @@ def _to_value(digits: str) -> Value:
 
 def _add_up(words: Sequence[Word]) -> float:
     """Return the value of a number in words. A multiplier such as "thousand" scales the smaller values before it."""
+    # A number may be spelt with one word for each digit, and a float keeps no more digits than this.
     words = words[:_MAX_FLOAT_DIGITS]
     values = [_word_value(word) for word in words]
     if len(values) > 2 and max(values) < 10:

@@ -216,7 +216,7 @@ def _mark_sentence_and_clauses(text: str, words: Sequence[Word], word_before: Wo
 
 
 def _is_question(words: Sequence[Word], sentence: str) -> bool:
-    """Tell whether a sentence ends in "?" or a particle such as 吗, or starts like "how do I" and has no full stop."""
+    """Tell whether a sentence ends in "?" or a particle such as 吗, or starts like "what is" and has no full stop."""
     if _QUESTION_END.search(sentence[-_QUESTION_END_CHARS:]) or words[-1].has_cue("question_particle"):
         return True
     # "When" and "where" may open a statement too, so they do not count.
