@@ -1,4 +1,4 @@
-"""`python -m qcdoc_mem`, for where the `qcdoc-mem` command is not on the path."""
+"""Runs the command line as `python -m qcdoc_mem`, for when `qcdoc-mem` is not on the PATH."""
 
 from qcdoc_mem.cli import start
 

@@ -1,10 +1,11 @@
-"""The command line."""
+"""The `qcdoc-mem` command line. Each command is one file under `commands/`; the modules here are shared by them."""
 
 import gc
 
 
 def start() -> None:
-    """Run the command. Importing makes no garbage, and looking for some takes a tenth of a quick command's time."""
+    """Run `qcdoc-mem`."""
+    # Importing creates no garbage, and looking for some would take a tenth of a quick command's time.
     gc.disable()
     from qcdoc_mem.cli.main import main
 

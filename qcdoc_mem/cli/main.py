@@ -1,76 +1,83 @@
-"""The `qcdoc-mem` command, and where each subcommand is."""
-
-import difflib
-from importlib import import_module
+"""The top-level `qcdoc-mem` command, which lists the subcommands and runs the one that is named."""
 
 import click
 
+from qcdoc_mem.cli import commands
 from qcdoc_mem.console import command
 from qcdoc_mem.version import __version__
 
-GROUPS = {
-    "Everyday": {
-        "ingest": ["ingest"],
-        "facts": ["context", "search", "remember", "show", "edit", "delete", "forget", "flush", "status"],
-    },
-    "Control": {"control": ["history", "undo", "review", "audit"], "web": ["web"]},
-    "Projects": {"notes": ["note", "notes", "delete-note", "handoff", "rules"], "hook": ["hook"], "setup": ["setup"]},
-    "Prompts": {"prompts": ["prompts"], "evaluate": ["eval"]},
-    "Operations": {
-        "admin": ["doctor", "reindex", "backup", "restore", "export", "import", "prune", "token"],
-        "scaling": ["worker", "copy"],
-    },
+_COMMON_FLAGS = ("--user", "--agent", "--data-dir", "--config", "--json")
+_SUGGESTIONS = {
+    "get": "qcdoc-mem show",
+    "list": "qcdoc-mem show",
+    "ls": "qcdoc-mem show",
+    "add": "qcdoc-mem remember",
+    "save": "qcdoc-mem remember",
+    "mcp": "qcdoc-mem-mcp",
+    "serve": "qcdoc-mem-mcp",
+    "server": "qcdoc-mem-mcp",
 }
-"""The subcommands, by job and by module."""
-_MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names}
-_MEANT = {
-    **dict.fromkeys(("get", "list", "ls"), "qcdoc-mem show"),
-    **dict.fromkeys(("add", "save"), "qcdoc-mem remember"),
-    **dict.fromkeys(("mcp", "serve", "server"), "qcdoc-mem-mcp"),
-}
+"""Names that people often guess, and what they probably wanted to run."""
+_MAX_SUMMARY_CHARS = 100
+_MAX_QUOTED_CHARS = 60
 
 
-class _Commands(click.Group):
-    """A subcommand's module is imported only when it is wanted."""
+class _LazyGroup(click.Group):
+    """A group that imports a subcommand only when it is needed, and lists the subcommands in sections."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return commands.list_names()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in commands.list_names():
             return None
-        held = vars(import_module(f"qcdoc_mem.cli.{_MODULES[cmd_name]}")).values()
-        return next(each for each in held if isinstance(each, click.Command) and each.name == cmd_name)
+        return commands.load(cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        first = args[0].partition("=")[0] if args and not ctx.resilient_parsing else None
-        if first in ("--user", "--agent", "--data-dir", "--config", "--json"):
-            raise click.UsageError(f"{first} goes after the command, as in `qcdoc-mem show {first}`")
+        # `resilient_parsing` is set during shell completion, which must never fail.
+        if args and not ctx.resilient_parsing:
+            flag = args[0].partition("=")[0]
+            if flag in _COMMON_FLAGS:
+                raise click.UsageError(f"{flag} goes after the command, as in `qcdoc-mem show {flag}`")
         return super().parse_args(ctx, args)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _MODULES or ctx.resilient_parsing:
+        name = args[0]
+        if name in commands.list_names() or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
-        near = (f"`qcdoc-mem {name}`" for name in difflib.get_close_matches(args[0], _MODULES, n=1))
-        meant = f"`{_MEANT[args[0]]}`" if args[0] in _MEANT else next(near, "`qcdoc-mem --help`")
-        raise click.UsageError(f"there is no command {args[0][:60]!r}; try {meant}")
+        raise click.UsageError(f"there is no command {name[:_MAX_QUOTED_CHARS]!r}; try `{_suggest_command(name)}`")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _MODULES))
-        for job, modules in GROUPS.items():
-            commands = filter(None, (self.get_command(ctx, name) for names in modules.values() for name in names))
-            with formatter.section(job):
-                formatter.write_dl([(f"{each.name:{width}}", each.get_short_help_str(100)) for each in commands])
+        name_width = max(len(name) for name in commands.list_names())
+        for section, names in commands.names_by_section().items():
+            rows = []
+            for name in names:
+                summary = commands.load(name).get_short_help_str(_MAX_SUMMARY_CHARS)
+                rows.append((name.ljust(name_width), summary))
+            if rows:
+                with formatter.section(section.title()):
+                    formatter.write_dl(rows)
 
 
-@click.group(cls=_Commands, context_settings=command.CONTEXT_SETTINGS)
+def _suggest_command(unknown_name: str) -> str:
+    import difflib
+
+    if unknown_name in _SUGGESTIONS:
+        return _SUGGESTIONS[unknown_name]
+    close_names = difflib.get_close_matches(unknown_name, commands.list_names(), n=1)
+    if close_names:
+        return f"qcdoc-mem {close_names[0]}"
+    return "qcdoc-mem --help"
+
+
+@click.group(cls=_LazyGroup, context_settings=command.CONTEXT_SETTINGS)
 @click.version_option(__version__, prog_name="qcdoc-mem")
 def cli() -> None:
     """Long-term memory for AI agents. Start with `qcdoc-mem ingest FILE`, then `qcdoc-mem context`."""
 
 
 def main() -> None:
-    """Run the command."""
+    """Run the command line, and exit."""
     command.run(cli)

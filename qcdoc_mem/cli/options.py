@@ -1,7 +1,9 @@
-"""The five options that every subcommand takes, and what becomes of those that do not apply to one."""
+"""The five options that every command takes, and decorators that adjust them for one command.
 
-from collections.abc import Callable, Iterator
-from functools import partial
+The adjusting decorators go above `common_options` (or `with_session`), because they change the options that it added.
+"""
+
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
@@ -9,14 +11,14 @@ import click
 from qcdoc_mem.console import command
 from qcdoc_mem.errors import InvalidRequestError
 
-_F = TypeVar("_F", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def common_options(function: _F) -> _F:
-    """Pass `user`, `agent`, `data_dir`, `config` and `as_json`. The decorators below go above this one."""
+def common_options(function: _Function) -> _Function:
+    """Add the options that are passed as `user`, `agent`, `data_dir`, `config` and `as_json`."""
     options = (
-        click.option("--user", metavar="ID", help="Whose memory.  [default: the default user]"),
-        click.option("--agent", metavar="NAME", help="Which agent's facts."),
+        click.option("--user", metavar="ID", help="Whose memory to use.  [default: the default user]"),
+        click.option("--agent", metavar="NAME", help="Which agent's facts to use."),
         command.data_dir_option,
         command.config_option,
         click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
@@ -26,39 +28,40 @@ def common_options(function: _F) -> _F:
     return function
 
 
-def for_everyone(function: _F) -> _F:
-    """Say in the help that no --user means all of them."""
-    for option in _options(function, "user"):
+def defaults_to_all_users(function: _Function) -> _Function:
+    """Change the help for --user, to say that the command covers every user without it."""
+    for option in _find_options(function, "user"):
         option.help = "Only this user.  [default: everyone]"
     return function
 
 
-def ignoring(*names: str) -> Callable[[_F], _F]:
-    """Accept options that can make no difference, without listing or passing them."""
+def ignore_options(*names: str) -> Callable[[_Function], _Function]:
+    """Accept common options that make no difference to this command, but neither list them nor pass them to it."""
 
-    def decorate(function: _F) -> _F:
-        for option in _options(function, *names):
-            option.hidden, option.expose_value = True, False
+    def decorate(function: _Function) -> _Function:
+        for option in _find_options(function, *names):
+            option.hidden = True
+            option.expose_value = False
         return function
 
     return decorate
 
 
-def refusing(*names: str, because: str) -> Callable[[_F], _F]:
-    """Refuse options that would seem to narrow a job and could not. They are passed as None."""
+def refuse_options(*names: str, because: str) -> Callable[[_Function], _Function]:
+    """Refuse common options that look as if they limit the command, but cannot. They are passed to it as None."""
 
-    def decorate(function: _F) -> _F:
-        for option in _options(function, *names):
-            option.hidden, option.callback = True, partial(_refuse, because)
+    def refuse(_context: click.Context, option: click.Parameter, value: object) -> None:
+        if value:
+            raise InvalidRequestError(f"leave {option.opts[0]} out: {because}")
+
+    def decorate(function: _Function) -> _Function:
+        for option in _find_options(function, *names):
+            option.hidden = True
+            option.callback = refuse
         return function
 
     return decorate
 
 
-def _refuse(reason: str, _: click.Context, option: click.Parameter, value: object) -> None:
-    if value:
-        raise InvalidRequestError(f"leave {option.opts[0]} out: {reason}")
-
-
-def _options(function: Any, *names: str) -> Iterator[click.Option]:
-    return (option for option in function.__click_params__ if option.name in names)
+def _find_options(function: Any, *names: str) -> list[click.Option]:
+    return [option for option in function.__click_params__ if option.name in names]

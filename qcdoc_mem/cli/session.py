@@ -1,139 +1,136 @@
-"""The options that every subcommand takes, and the memory that they open."""
+"""Opens memory for a command, from the common options, and prints the command's result."""
 
 import json
-import logging
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
 from qcdoc_mem.cli.options import common_options
-from qcdoc_mem.console.terminal import unfiltered
 from qcdoc_mem.engine import Engine, build_manager
-from qcdoc_mem.errors import BackendError
 from qcdoc_mem.manager import Caller, HostHooks
 from qcdoc_mem.models.identity import parse_agent_name, parse_user_id
 from qcdoc_mem.models.records import public_agent_name
-from qcdoc_mem.results import FlushResult, Receipt
+from qcdoc_mem.results import Receipt
 from qcdoc_mem.service import MemoryService, backend_of
 from qcdoc_mem.settings import read_defaults
 from qcdoc_mem.text.words import shorten
 
-_NAMES_SHOWN = 5
-_T = TypeVar("_T")
+_ACTOR = "cli"
+_MAX_SUGGESTED_NAMES = 5
+_MAX_NAME_CHARS = 60
+_Result = TypeVar("_Result")
 
 
 class Session:
-    """One run of one subcommand."""
+    """The open memory and the common options, for one run of one command.
+
+    Attributes:
+        memory: The service to call.
+        user: The value of --user, or None. `agent`, `config` and `data_dir` are the values of their options too.
+        user_and_agent: --user and --agent, as keyword arguments for the service's methods.
+        on_receipt: A function to call after each extraction, such as one that advances a progress bar.
+    """
 
     def __init__(
         self, user: str | None, agent: str | None, config: str | None, settings: Mapping[str, Any], as_json: bool
     ) -> None:
-        self.user, self.agent, self.config, self._as_json = user, agent, config, as_json
+        self.user = user
+        self.agent = agent
+        self.config = config
         self.data_dir: str | None = settings.get("storage_path")
-        self.who: dict[str, Any] = {"user_id": user, "agent_name": agent}
-        self._advance: Callable[[], None] = lambda: None
+        self.user_and_agent: dict[str, Any] = {"user_id": user, "agent_name": agent}
+        self.on_receipt: Callable[[], None] | None = None
+        self._as_json = as_json
         defaults = read_defaults(config, settings, for_command=True)
-        manager = build_manager(defaults.memory, HostHooks(on_receipt=self._on_receipt), background=False)
-        self.memory = MemoryService(manager, defaults, actor="cli")
+        manager = build_manager(defaults.memory, HostHooks(on_receipt=self._handle_receipt), background=False)
+        self.memory = MemoryService(manager, defaults, actor=_ACTOR)
 
-    def show(self, result: _T, render: Callable[[_T], str]) -> None:
-        """Print the result as it is with --json, and for people without."""
-        if text := json.dumps(result, ensure_ascii=False, indent=2) if self._as_json else render(result):
+    def print_result(self, result: _Result, format_text: Callable[[_Result], str]) -> None:
+        """Print a result: as JSON with --json, and otherwise as the text that `format_text` makes of it."""
+        if self._as_json:
+            print_json(result)
+            return
+        text = format_text(result)
+        if text:
             click.echo(text)
 
-    def flush(self, user_id: str | None, timeout_seconds: float | None, label: str = "Extracting") -> FlushResult:
-        """Extract what is queued, for as long as it takes unless told otherwise."""
-        timeout = float("inf") if timeout_seconds is None else timeout_seconds
-        with (
-            progress(label, lambda: self.memory.status(user_id=user_id)["pending"]) as self._advance,
-            failures_unlogged(),
-        ):
-            return self.memory.flush(timeout_seconds=timeout, user_id=user_id)
+    def engine_and_caller(self, feature: str) -> tuple[Engine, Caller]:
+        """Return the built-in manager, and the user and agent to act for.
 
-    def engine(self, purpose: str) -> tuple[Engine, Caller]:
-        """Return the built-in manager, for what only it can do, and whose memory is meant."""
-        manager = backend_of(self.memory).require_engine(f"{purpose} needs the built-in memory backend")
-        user = parse_user_id(self.user, manager.default_user_id, strict=manager.strict_user_scope)
-        return manager, Caller(user, parse_agent_name(self.agent), "cli")
+        Raises:
+            UnsupportedError: Another manager is configured. The message says that `feature` needs the built-in one.
+        """
+        engine = backend_of(self.memory).require_engine(f"{feature} needs the built-in memory backend")
+        user_id = parse_user_id(self.user, engine.default_user_id, strict=engine.strict_user_scope)
+        return engine, Caller(user_id, parse_agent_name(self.agent), _ACTOR)
 
-    def nothing_here(self) -> str:
-        """Say whose memory is empty, and where, since it is often not the one that was meant."""
-        advice = "Try `qcdoc-mem remember TEXT` or `qcdoc-mem ingest FILE`."
+    def explain_empty_memory(self) -> str:
+        """Say whose memory is empty and where it is stored, since it is often not the one that the person meant."""
+        general_advice = "Try `qcdoc-mem remember TEXT` or `qcdoc-mem ingest FILE`."
         if backend_of(self.memory).store is None:
-            return f"Nothing is remembered yet. {advice}"
-        engine, caller = self.engine("")
-        store, user, agent = engine.store, caller.user_id, caller.agent_name
-        users = [name for name in store.users(_NAMES_SHOWN + 1) if name != user][:_NAMES_SHOWN]
-        agents = [name for name in store.agents(user) if public_agent_name(name) not in (None, agent)][:_NAMES_SHOWN]
-        hints = ["Conversations are queued; `qcdoc-mem flush` extracts them now."] if store.inbox(user) else []
-        hints += [f"Try --agent with {', '.join(map(repr, agents))}."] if agents else []
-        hints += [f"Try --user with {', '.join(repr(shorten(name, 60)) for name in users)}."] if users else []
-        whose = f"the user {user!r}" + (f" and the agent {agent!r}" if agent else "")
-        place = store.database_address or engine.settings.storage_path
-        return "\n".join([f"Nothing is remembered yet for {whose} in {place}.", *(hints or [advice])])
+            return f"Nothing is remembered yet. {general_advice}"
 
-    def _on_receipt(self, _: Receipt) -> None:
-        self._advance()
+        engine, caller = self.engine_and_caller("listing users")
+        owner = f"the user {caller.user_id!r}"
+        if caller.agent_name:
+            owner += f" and the agent {caller.agent_name!r}"
+        location = engine.store.database_address or engine.settings.storage_path
+        hints = _suggest_where_to_look(engine, caller) or [general_advice]
+        return "\n".join([f"Nothing is remembered yet for {owner} in {location}.", *hints])
 
-
-@contextmanager
-def progress(label: str, total: Callable[[], int]) -> Iterator[Callable[[], None]]:
-    """Show a bar on a terminal, and yield what moves it one step."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(file=unfiltered(sys.stderr))
-    if not console.is_terminal:
-        yield lambda: None
-        return
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        task = bar.add_task(label, total=total())
-        yield lambda: bar.advance(task)
-
-
-def confirm(question: str, otherwise: str) -> None:
-    """Ask, and fail unless the answer is yes."""
-    with suppress(click.Abort):
-        if click.confirm(question, err=True):
-            return
-    raise click.ClickException(f"{otherwise}; --yes answers for you")
-
-
-def require_finished(result: FlushResult) -> None:
-    """Turn work that is left into a failing exit."""
-    if not result["ok"]:
-        failures = [receipt["error"] for receipt in result["receipts"] if receipt["error"]]
-        cause = failures[-1] if failures else "extraction did not finish"
-        raise BackendError(f"{cause}. Still queued: {result['pending']}; `qcdoc-mem flush` tries again")
-
-
-@contextmanager
-def failures_unlogged() -> Iterator[None]:
-    """For a command that shows each failure itself, with its cause."""
-    logger = logging.getLogger("qcdoc_mem.extraction")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+    def _handle_receipt(self, _receipt: Receipt) -> None:
+        if self.on_receipt:
+            self.on_receipt()
 
 
 def with_session(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the common options to a subcommand, and pass it a `Session` in their place."""
+    """Add the common options to a command, and pass it a `Session` instead of their values.
+
+    If the command has a `prompts_dir` option, that becomes a setting of the session too, and is not passed on.
+    """
 
     @common_options
     @wraps(function)
     def run(
-        user: str | None, agent: str | None, data_dir: str | None, config: str | None, as_json: bool, **rest: Any
+        user: str | None, agent: str | None, data_dir: str | None, config: str | None, as_json: bool, **own_options: Any
     ) -> None:
-        settings = {"storage_path": data_dir, "prompts_dir": rest.pop("prompts_dir", None)}
+        settings = {"storage_path": data_dir, "prompts_dir": own_options.pop("prompts_dir", None)}
         session = Session(user, agent, config, settings, as_json)
         with session.memory:
-            function(session, **rest)
+            function(session, **own_options)
 
     return run
+
+
+def print_json(result: object) -> None:
+    """Print a result in the form that --json promises."""
+    click.echo(json.dumps(result, ensure_ascii=False, indent=2))
+
+
+def require_confirmation(question: str, if_declined: str) -> None:
+    """Ask a question, and fail with the message `if_declined` unless the answer is yes."""
+    with suppress(click.Abort):
+        if click.confirm(question, err=True):
+            return
+    raise click.ClickException(f"{if_declined}; --yes skips the question")
+
+
+def _suggest_where_to_look(engine: Engine, caller: Caller) -> list[str]:
+    store = engine.store
+    other_users = [name for name in store.users(_MAX_SUGGESTED_NAMES + 1) if name != caller.user_id]
+    agents = store.agents(caller.user_id)
+    other_agents = [name for name in agents if public_agent_name(name) not in (None, caller.agent_name)]
+
+    hints = []
+    if store.inbox(caller.user_id):
+        hints.append("Conversations are queued; `qcdoc-mem flush` extracts them now.")
+    if other_agents:
+        quoted_names = [repr(name) for name in other_agents[:_MAX_SUGGESTED_NAMES]]
+        hints.append(f"Try --agent with {', '.join(quoted_names)}.")
+    if other_users:
+        quoted_names = [repr(shorten(name, _MAX_NAME_CHARS)) for name in other_users[:_MAX_SUGGESTED_NAMES]]
+        hints.append(f"Try --user with {', '.join(quoted_names)}.")
+    return hints

@@ -1,1 +1,1 @@
-"""What the two commands share."""
+"""Code that the two programs, `qcdoc-mem` and `qcdoc-mem-mcp`, have in common."""

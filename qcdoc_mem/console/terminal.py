@@ -1,8 +1,8 @@
-"""Keeping users' text from driving the terminal.
+"""Stops stored text from sending control sequences to the terminal.
 
-While a command runs, everything that it writes to standard output and standard error passes one filter, which shows
-each control character as a visible escape such as `\\u001b`. JSON reads that escape as the character itself, so JSON
-output keeps its exact values. The only sequences that pass are the colours that `style` made.
+While a command runs, everything that it writes to standard output and standard error passes through one filter, which
+shows each control character as a visible escape such as `\\u001b`. JSON reads that escape as the character itself, so
+JSON output keeps its exact values. The only sequences that pass through are the colours made by `style`.
 """
 
 import os
@@ -15,50 +15,57 @@ from typing import Any, TextIO, cast
 import click
 
 _SEQUENCE_START = "\x1b["
-# Stored text cannot contain this random parameter, and the filter removes it, so it is never printed.
-_OWN_SEQUENCE_START = f"{_SEQUENCE_START}{int.from_bytes(os.urandom(16))};"
-_CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]")
-"""Every control character except tabs and line ends, and the two that override the direction of text."""
+_TRUSTED_SEQUENCE_START = f"{_SEQUENCE_START}{int.from_bytes(os.urandom(16))};"
+"""Marks the sequences made by `style`. Stored text cannot guess the random number, and the filter never prints it."""
+_CONTROL_CHARACTER = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]")
+"""Every control character except tabs and line ends, and also the two that override the direction of text."""
 
 
 def style(text: str, *, fg: str | None = None, bold: bool | None = None, dim: bool | None = None) -> str:
-    """Like `click.style`, but with sequences that the filter lets through."""
+    """Colour text as `click.style` does, but with sequences that the filter lets through."""
     start = click.style("", fg=fg, bold=bold, dim=dim, reset=False)
-    return f"{start.replace(_SEQUENCE_START, _OWN_SEQUENCE_START)}{text}{_OWN_SEQUENCE_START}0m"
+    trusted_start = start.replace(_SEQUENCE_START, _TRUSTED_SEQUENCE_START)
+    trusted_reset = f"{_TRUSTED_SEQUENCE_START}0m"
+    return f"{trusted_start}{text}{trusted_reset}"
 
 
 @contextmanager
 def filtered_output() -> Iterator[None]:
-    """Put the filter in front of standard output and standard error."""
-    with redirect_stdout(_filtered(sys.stdout)), redirect_stderr(_filtered(sys.stderr)):
+    """Send standard output and standard error through the filter."""
+    with redirect_stdout(_add_filter(sys.stdout)), redirect_stderr(_add_filter(sys.stderr)):
         yield
 
 
-def unfiltered(stream: TextIO) -> TextIO:
-    """Return the stream behind the filter, for a progress bar that shows nobody's text."""
-    return stream.target if isinstance(stream, _FilteredStream) else stream
+def without_filter(stream: TextIO) -> TextIO:
+    """Return the stream behind the filter. Use it only for output with no stored text, such as a progress bar."""
+    if isinstance(stream, _FilteredStream):
+        return stream.target
+    return stream
 
 
-def exact_unless_terminal(stream: TextIO) -> TextIO:
+def without_filter_unless_terminal(stream: TextIO) -> TextIO:
     """Return the stream for a document that must reach a file or a pipe unchanged, such as an export."""
-    return stream if stream.isatty() else unfiltered(stream)
+    if stream.isatty():
+        return stream
+    return without_filter(stream)
 
 
-def _filtered(stream: TextIO | None) -> TextIO | None:
-    """A stream is None if the process was started with it closed."""
-    return None if stream is None else cast(TextIO, _FilteredStream(stream))
+def _add_filter(stream: TextIO | None) -> TextIO | None:
+    if stream is None:  # The process was started with this stream closed.
+        return None
+    return cast(TextIO, _FilteredStream(stream))
 
 
 class _FilteredStream:
-    """A text stream that escapes control characters, and otherwise acts as its target."""
+    """A text stream that escapes control characters, and otherwise behaves like its target."""
 
-    encoding = "utf-8"  # Click would write past a stream whose encoding is ASCII.
+    encoding = "utf-8"  # If this were ASCII, click would bypass the stream and write to its buffer.
 
     def __init__(self, target: TextIO) -> None:
         self.target = target
 
     def write(self, text: str) -> int:
-        parts = [_CONTROL.sub(_escape, part) for part in text.split(_OWN_SEQUENCE_START)]
+        parts = [_CONTROL_CHARACTER.sub(_escape, part) for part in text.split(_TRUSTED_SEQUENCE_START)]
         self.target.write(_SEQUENCE_START.join(parts))
         return len(text)
 
@@ -67,9 +74,9 @@ class _FilteredStream:
 
     def __getattr__(self, name: str) -> Any:
         if name == "buffer" and os.name == "nt" and self.target.isatty():
-            raise AttributeError(name)  # Given a buffer, click would write straight to the Windows console.
+            raise AttributeError(name)  # If there were a buffer, click would write straight to the Windows console.
         return getattr(self.target, name)
 
 
-def _escape(control: re.Match[str]) -> str:
-    return f"\\u{ord(control[0]):04x}"
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"

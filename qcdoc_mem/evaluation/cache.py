@@ -1,4 +1,4 @@
-"""Replies kept on disk by what was asked, so that running an evaluation again is free."""
+"""Caches the model's replies on disk, by request, so that running an evaluation again costs nothing."""
 
 import hashlib
 import json
@@ -14,32 +14,46 @@ from qcdoc_mem.storage import disk
 from qcdoc_mem.version import __version__
 
 
-def usual_folder() -> Path:
-    """Return where replies are kept unless another folder is named."""
+def default_cache_folder() -> Path:
+    """Return where replies are cached unless another folder is named."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "qcdoc-mem" / "replies"
 
 
 class CachedModel:
-    """A call that failed, or whose reply would fail every rerun, is not kept."""
+    """A model whose replies are cached in a folder. With no folder, nothing is cached.
 
-    def __init__(self, meter: TokenBudget, folder: Path | None) -> None:
-        self._meter, self._folder = meter, folder
-        self._identity = f"{__version__} {meter.chat.cache_key}"
-        self.reused: list[ModelResponse] = []
+    A call that failed is not cached, and neither is a reply that would make every later run fail.
+    """
 
-    def ask(self, question: ModelRequest) -> ModelResponse:
-        """Return the kept reply, or ask the model."""
+    def __init__(self, budget: TokenBudget, folder: Path | None) -> None:
+        self._budget = budget
+        self._folder = folder
+        self._model_key = f"{__version__} {budget.chat.cache_key}"
+        self.cache_hits: list[ModelResponse] = []
+
+    def ask(self, request: ModelRequest) -> ModelResponse:
+        """Return the cached reply to a request, or else call the model."""
         if self._folder is None:
-            return self._meter.ask(question)
-        key = hashlib.sha256(json.dumps([self._identity, asdict(question)]).encode()).hexdigest()
+            return self._budget.ask(request)
+        key = hashlib.sha256(json.dumps([self._model_key, asdict(request)]).encode()).hexdigest()
         path = self._folder / f"{key}.json"
-        with suppress(OSError, ValueError, TypeError):
-            reply = ModelResponse(**json.loads(path.read_bytes()))
-            self.reused.append(reply)
-            return reply
-        reply = self._meter.ask(question)
-        with suppress(OSError, UnusableReplyError):
-            # A reply that was cut off leads to a smaller question, unless this is already the smallest.
-            if not question.bounded if reply.truncated else parse_reply(reply.text):
-                disk.write_atomically(path, json.dumps(asdict(reply)).encode(), durable=False)
-        return reply
+        with suppress(OSError, ValueError, TypeError):  # A missing or damaged file is a cache miss.
+            response = ModelResponse(**json.loads(path.read_bytes()))
+            self.cache_hits.append(response)
+            return response
+
+        response = self._budget.ask(request)
+        if _is_worth_caching(request, response):
+            with suppress(OSError):
+                disk.write_atomically(path, json.dumps(asdict(response)).encode(), durable=False)
+        return response
+
+
+def _is_worth_caching(request: ModelRequest, response: ModelResponse) -> bool:
+    if response.truncated:
+        # A reply that was cut off leads to a smaller request, unless this one is already the smallest.
+        return not request.bounded
+    try:
+        return bool(parse_reply(response.text))
+    except UnusableReplyError:
+        return False

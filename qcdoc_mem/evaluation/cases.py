@@ -1,8 +1,8 @@
-"""Case files: a YAML or JSON list of cases, or JSON Lines."""
+"""Reads evaluation cases from files. A file is a YAML or JSON list of cases, a single case, or JSON Lines."""
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +22,6 @@ from qcdoc_mem.prompts.overrides import naming_file_in_errors
 from qcdoc_mem.service import arguments
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
-_BARE_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")
 _KEYS = (
     "id",
     "messages",
@@ -37,116 +36,216 @@ _KEYS = (
     "kind",
     "lang",
 )
-_USUAL_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)  # Fixed, so that a prompt is the same bytes on any day.
+_WORD_LIST_KEYS = ("expect", "current", "forbid", "outdated")
+_UNQUOTED_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")
+"""The start of YAML that looks like JSON, such as `[{id: bees`."""
+_SEPARATING_COMMA = re.compile(r", |[，、]")
+_DEFAULT_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)  # It is fixed so that a prompt is the same on any day.
+_MAX_QUOTED_ID_CHARS = 60
+_MAX_QUOTED_KEY_CHARS = 40
+
 Messages = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """Conversations with one user, and what memory should hold after the last."""
+    """Conversations with one user, and what memory should contain after the last of them."""
 
     id: str
     sessions: tuple[Messages, ...]
+    """The conversations, in order."""
     expect: tuple[tuple[str, ...], ...] = ()
-    """One entry for each fact, with the words of which any will do."""
+    """One entry for each expected fact. The fact must contain any one of the entry's words."""
     forbid: tuple[str, ...] = ()
+    """Words that must not be stored."""
     outdated: tuple[str, ...] = ()
+    """Words from an old fact, which the last conversation should remove from memory."""
     known: tuple[str, ...] = ()
+    """Facts that are saved before the first conversation."""
     agent: str | None = None
-    at: datetime = _USUAL_DATE
+    at: datetime = _DEFAULT_DATE
+    """When the first conversation takes place."""
 
     @property
     def starts_empty(self) -> bool:
-        """Whether nothing can be known before the last conversation."""
+        """Whether memory is certain to be empty before the last conversation."""
         return len(self.sessions) == 1 and not self.known
+
+    @property
+    def quoted_id(self) -> str:
+        """The id as it appears in an error message."""
+        return repr(self.id[:_MAX_QUOTED_ID_CHARS])
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A value from a case file that has not been checked yet, and the line on which it starts."""
+
+    line: int
+    value: object
 
 
 def read_cases(paths: Sequence[Path]) -> list[Case]:
-    """Read files, and folders of them. Raises InvalidRequestError, naming the file and line."""
-    cases: dict[str, Case] = {}
-    for path in (file for given in paths for file in _files(given)):
-        with naming_file_in_errors(path):
-            entries = list(_entries(decode_text(path.read_bytes())))
-            if not entries:
-                raise InvalidRequestError("it holds no case")
-            for number, (line, entry) in enumerate(entries, 1):
-                try:
-                    case = _case(entry, f"{path.stem} {number}")
-                    if cases.setdefault(case.id, case) is not case:
-                        raise InvalidRequestError(f"another case already has the id {case.id[:60]!r}")
-                except InvalidRequestError as error:
-                    raise InvalidRequestError(f"line {line}: {error}") from None
-    return list(cases.values())
+    """Read the cases in some files and folders.
+
+    Raises:
+        InvalidRequestError: A file cannot be read or has a mistake. The message names the file and the line.
+    """
+    cases_by_id: dict[str, Case] = {}
+    for path in paths:
+        for file in _find_case_files(path):
+            with naming_file_in_errors(file):
+                _add_cases_from_file(file, cases_by_id)
+    return list(cases_by_id.values())
 
 
-def _files(path: Path) -> list[Path]:
+def _find_case_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    named = (file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
-    if files := sorted(file for file in named if all(part[0] != "." for part in file.relative_to(path).parts)):
-        return files
-    raise InvalidRequestError(f"{path}: it holds no {', '.join(_SUFFIXES)} file")
+    files = []
+    for file in path.rglob("*"):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.suffix.lower() in _SUFFIXES and file.is_file() and not is_hidden:
+            files.append(file)
+    if not files:
+        raise InvalidRequestError(f"{path}: it contains no {', '.join(_SUFFIXES)} file")
+    return sorted(files)
 
 
-def _entries(text: str) -> Iterator[tuple[int, object]]:
+def _add_cases_from_file(file: Path, cases_by_id: dict[str, Case]) -> None:
+    entries = _read_entries(decode_text(file.read_bytes()))
+    if not entries:
+        raise InvalidRequestError("it contains no case")
+    for number, entry in enumerate(entries, 1):
+        try:
+            case = _parse_case(entry.value, default_id=f"{file.stem} {number}")
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"line {entry.line}: {error}") from None
+        if case.id in cases_by_id:
+            raise InvalidRequestError(f"line {entry.line}: another case already has the id {case.quoted_id}")
+        cases_by_id[case.id] = case
+
+
+def _read_entries(text: str) -> list[_Entry]:
     start = json_start(text)
-    above = [line.lstrip() for line in text[:start].splitlines() if line[:1] != "#"]
-    if start is None or _BARE_KEY.match(text, start) or any(line[:1] == "-" or ": " in line for line in above):
-        root = yaml_text.compose(text)
-        nodes = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
-        yield from ((yaml_text.line_of(node), yaml_text.to_python(node)) for node in nodes)
-        return
+    if start is None or _is_yaml(text, start):
+        return _read_yaml_entries(text)
+    return _read_json_entries(text, start)
+
+
+def _is_yaml(text: str, bracket_offset: int) -> bool:
+    """Tell whether a text is YAML, although it has a line that starts with a bracket as JSON does."""
+    if _UNQUOTED_KEY.match(text, bracket_offset):
+        return True
+    for line in text[:bracket_offset].splitlines():
+        if line.startswith("#"):
+            continue
+        if line.lstrip().startswith("-") or ": " in line:
+            return True
+    return False
+
+
+def _read_yaml_entries(text: str) -> list[_Entry]:
+    root = yaml_text.compose(text)
+    if root is None:
+        return []
+    nodes = root.value if isinstance(root, yaml.SequenceNode) else [root]
+    return [_Entry(yaml_text.line_of(node), yaml_text.to_python(node)) for node in nodes]
+
+
+def _read_json_entries(text: str, start: int) -> list[_Entry]:
     try:
-        values = read_values(text, start)
+        top_level_values = read_values(text, start)
     except FormatError as error:
-        raise InvalidRequestError(f"line {text.count(chr(10), 0, error.offset) + 1}: {error}") from None
-    for offset, value in values:
-        for entry in value if isinstance(value, list) else [value]:
-            yield text.count("\n", 0, entry.offset if isinstance(entry, JsonObject) else offset) + 1, entry
+        raise InvalidRequestError(f"line {_line_at(text, error.offset)}: {error}") from None
+    entries = []
+    for top_level_offset, top_level_value in top_level_values:
+        values = top_level_value if isinstance(top_level_value, list) else [top_level_value]
+        for value in values:
+            offset = value.offset if isinstance(value, JsonObject) else top_level_offset
+            entries.append(_Entry(_line_at(text, offset), value))
+    return entries
 
 
-def _case(entry: object, default_id: str) -> Case:
-    if not isinstance(entry, Mapping):
-        raise InvalidRequestError("a case has keys such as `messages:` and `expect:`")
-    fields = {str(key).strip().lower(): value for key, value in entry.items() if value not in (None, "")}
-    for key in fields.keys() - set(_KEYS):
-        nearest = difflib.get_close_matches(key, _KEYS, n=1)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(_KEYS)}"
-        raise InvalidRequestError(f"a case has no key {key[:40]!r}; {hint}")
-    if ("messages" in fields) == bool(fields.get("sessions")):
-        raise InvalidRequestError("a case needs either `messages` or `sessions`")
-    for key in ("expect", "current", "forbid", "outdated"):
-        if isinstance(fields.get(key), str) and re.search(r", |[，、]", fields[key]):
-            raise InvalidRequestError(f'{key} holds a comma; write [a, b] for several entries, or ["a, b"] for one')
-    expected = [*_listed(fields.get("expect")), *_listed(fields.get("current"))]
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _parse_case(value: object, default_id: str) -> Case:
+    fields = _read_fields(value)
+    sessions = []
+    for session in _as_list(fields.get("sessions")) or [fields["messages"]]:
+        sessions.append(_parse_messages(session))
+    expect = []
+    for alternatives in _as_list(fields.get("expect")) + _as_list(fields.get("current")):
+        expect.append(_parse_texts(alternatives or [""], "expect"))  # An empty entry is refused as a blank text.
     return Case(
         id=str(fields.get("id", default_id)),
-        sessions=tuple(map(_messages, _listed(fields.get("sessions")) or [fields["messages"]])),
-        expect=tuple(_texts(alternatives or [""], "expect") for alternatives in expected),
-        forbid=_texts(fields.get("forbid"), "forbid"),
-        outdated=_texts(fields.get("outdated"), "outdated"),
-        known=_texts(fields.get("known"), "known"),
+        sessions=tuple(sessions),
+        expect=tuple(expect),
+        forbid=_parse_texts(fields.get("forbid"), "forbid"),
+        outdated=_parse_texts(fields.get("outdated"), "outdated"),
+        known=_parse_texts(fields.get("known"), "known"),
         agent=parse_agent_name(fields.get("agent")),
-        at=arguments.parse_time(fields.get("at"), "at") or _USUAL_DATE,
+        at=arguments.parse_time(fields.get("at"), "at") or _DEFAULT_DATE,
     )
 
 
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+def _read_fields(value: object) -> dict[str, Any]:
+    """Return a case's fields that are not blank, by lower-case key, after checking for the common mistakes."""
+    if not isinstance(value, Mapping):
+        raise InvalidRequestError("a case has keys such as `messages:` and `expect:`")
+    fields = {}
+    for key, field_value in value.items():
+        if field_value not in (None, ""):
+            fields[str(key).strip().lower()] = field_value
+
+    for key in fields:
+        if key not in _KEYS:
+            close_keys = difflib.get_close_matches(key, _KEYS, n=1)
+            hint = f"did you mean {close_keys[0]}?" if close_keys else f"the keys are {', '.join(_KEYS)}"
+            raise InvalidRequestError(f"a case has no key {key[:_MAX_QUOTED_KEY_CHARS]!r}; {hint}")
+
+    has_messages = "messages" in fields
+    has_sessions = bool(fields.get("sessions"))
+    if has_messages == has_sessions:
+        raise InvalidRequestError("a case needs either `messages` or `sessions`")
+
+    for key in _WORD_LIST_KEYS:
+        words = fields.get(key)
+        if isinstance(words, str) and _SEPARATING_COMMA.search(words):
+            raise InvalidRequestError(f'{key} contains a comma; write [a, b] for several entries, or ["a, b"] for one')
+    return fields
 
 
-def _texts(value: object, name: str) -> tuple[str, ...]:
-    """A space at either end is kept, since it can be what keeps a word from matching inside another."""
-    texts = [str(item) if isinstance(item, int | float) else item for item in _listed(value)]
-    for text in texts:
-        arguments.parse_text(text, f"each entry of {name}", MAX_FACT_CHARS)
-    return tuple(yaml_text.strip_curly_quotes(text) if text[0] in "“‘" else text for text in texts)
+def _as_list(value: object) -> list[Any]:
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
-def _messages(value: Any) -> Messages:
+def _parse_texts(value: object, key: str) -> tuple[str, ...]:
+    """Return one text or a list of them as a tuple. Numbers count as text."""
+    texts = []
+    for item in _as_list(value):
+        text = str(item) if isinstance(item, int | float) else item
+        # This only checks the text. A space at either end is kept, since it stops a word from matching inside another.
+        arguments.parse_text(text, f"each entry of {key}", MAX_FACT_CHARS)
+        if text.startswith(("“", "‘")):
+            text = yaml_text.strip_curly_quotes(text)
+        texts.append(text)
+    return tuple(texts)
+
+
+def _parse_messages(value: Any) -> Messages:
+    """Return the messages of a conversation that is given either as a transcript or as a list of messages."""
     if isinstance(value, str):
-        conversations = read_conversations(value.encode(errors="replace"), "its conversation")
-        return [message for conversation in conversations for message in conversation.messages]
-    if not any(turn.role == "user" for turn in read_messages(value, _USUAL_DATE)):
+        messages: list[Mapping[str, Any]] = []
+        for conversation in read_conversations(value.encode(errors="replace"), "its conversation"):
+            messages += conversation.messages
+        return messages
+    if not any(turn.role == "user" for turn in read_messages(value, _DEFAULT_DATE)):
         raise InvalidRequestError("a conversation needs a message from the user")
     return list(value)

@@ -1,12 +1,13 @@
-"""Running cases through the real queue, workflow and gates, in a store that is thrown away."""
+"""Runs cases through the real queue, workflow and gates, in a temporary store."""
 
+import itertools
+import math
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import count
 from pathlib import Path
 
 from qcdoc_mem.engine import Engine
@@ -21,98 +22,159 @@ from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.opening import open_store
 
-_BETWEEN_SESSIONS = timedelta(days=7)
-_TRIES = 3
+_TIME_BETWEEN_SESSIONS = timedelta(days=7)
+_MAX_ATTEMPTS = 3
 
 
 @dataclass(slots=True)
-class Played:
-    """What became of one case."""
+class CaseOutcome:
+    """What memory contained after one case was run."""
 
     case: Case
-    before: list[str] = field(default_factory=list)
-    """The facts as the last conversation began."""
+    facts_before: list[str] = field(default_factory=list)
+    """The facts at the start of the last conversation."""
     facts: list[str] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
     error: str | None = None
+    """Why a conversation could not be extracted. The case's later conversations are then not run."""
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """One extractor's outcomes."""
+    """The outcomes of all the cases with one extractor."""
 
     extractor: str
     prompt_version: str
-    outcomes: list[Played]
+    outcomes: list[CaseOutcome]
     cached_calls: int
 
 
-def run(cases: Sequence[Case], settings: BackendSettings, cache: Path | None, advance: Callable[[], None]) -> Run:
-    """Each case is a user of its own. Only a daily token limit reaches the real store, where the tokens count."""
+def run_cases(
+    cases: Sequence[Case], settings: BackendSettings, cache_folder: Path | None, on_progress: Callable[[], None]
+) -> Run:
+    """Run each case as a separate user, calling `on_progress` after each conversation that is extracted.
+
+    The real store is opened only if there is a daily token limit, so that the tokens count towards it.
+    """
     if settings.extractor == "none":
         raise InvalidRequestError("there is nothing to evaluate, because the extractor setting is `none`")
-    outcomes = {str(number): Played(case) for number, case in enumerate(cases)}
-    numbers: defaultdict[Scope, count[int]] = defaultdict(count)
-    models: list[CachedModel] = []
+    outcomes_by_user = {str(number): CaseOutcome(case) for number, case in enumerate(cases)}
+    cached_models: list[CachedModel] = []
 
-    def on_receipt(receipt: Receipt) -> None:
-        outcomes[receipt["user_id"]].receipts.append(receipt)
+    def record_receipt(receipt: Receipt) -> None:
+        outcomes_by_user[receipt["user_id"]].receipts.append(receipt)
         if not receipt["error"]:
-            advance()
+            on_progress()
 
-    def cached(meter: TokenBudget) -> CachedModel:
-        models.append(CachedModel(meter, cache))
-        return models[0]
+    def add_cache(budget: TokenBudget) -> CachedModel:
+        cached_models.append(CachedModel(budget, cache_folder))
+        return cached_models[0]
 
     with ExitStack() as stack:
-        # Which facts are due depends on today's date, and a run must not.
-        scratch = {"storage_class": None, "database_url": None, "read_only": False, "staleness_review_enabled": False}
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qcdoc-mem-eval-")))
+        usage_store = None
+        if settings.daily_token_limit is not None:
+            usage_store = stack.enter_context(closing(open_store(settings)))
         engine = Engine(
-            settings.model_copy(update={**scratch, "storage_path": folder}),
-            HostHooks(on_receipt=on_receipt),
-            usage_store=None
-            if settings.daily_token_limit is None
-            else stack.enter_context(closing(open_store(settings))),
-            wrap_model=cached,
-            new_id=lambda scope: f"fact_{next(numbers[scope]):04}",  # Ids break ties in a prompt's order.
+            _settings_for_temporary_store(settings, folder),
+            HostHooks(on_receipt=record_receipt),
+            usage_store=usage_store,
+            wrap_model=add_cache,
+            new_id=_sequential_ids(),
         )
-        _play(stack.enter_context(MemoryService(engine)), outcomes)
-    name = engine.extraction.model.name if engine.extractor == "model" else "built-in rules"
-    versions = dict.fromkeys(engine.prompt_set(case.agent).version for case in cases)
-    return Run(name or "no model", ", ".join(versions), list(outcomes.values()), len(models[0].reused))
+        memory = stack.enter_context(MemoryService(engine))
+        for session_index in range(max(len(case.sessions) for case in cases)):
+            _run_session(memory, outcomes_by_user, session_index)
+
+    extractor_name = "built-in rules"
+    if engine.extractor == "model":
+        extractor_name = engine.extraction.model.name or "no model"
+    prompt_versions = dict.fromkeys(engine.prompt_set(case.agent).version for case in cases)
+    return Run(
+        extractor=extractor_name,
+        prompt_version=", ".join(prompt_versions),
+        outcomes=list(outcomes_by_user.values()),
+        cached_calls=len(cached_models[0].cache_hits),
+    )
 
 
-def _play(memory: MemoryService, outcomes: dict[str, Played]) -> None:
-    for step in range(max(len(outcome.case.sessions) for outcome in outcomes.values())):
-        playing = {user: each for user, each in outcomes.items() if step < len(each.case.sessions) and not each.error}
-        for user, outcome in playing.items():
-            case, who = outcome.case, {"user_id": user, "agent_name": outcome.case.agent}
-            for text in () if step else case.known:
-                try:
-                    memory.remember(text, at=case.at - _BETWEEN_SESSIONS, user_id=user, agent_name=case.agent)
-                except InvalidRequestError as error:
-                    raise InvalidRequestError(f"case {case.id[:60]!r}, under `known`: {error}") from None
-            outcome.before = [fact["content"] for fact in memory.get(user_id=user, agent_name=case.agent)["facts"]]
-            at = case.at + step * _BETWEEN_SESSIONS
-            memory.remember_conversation(case.sessions[step], thread_id=str(step), at=at, again=False, **who)
-        errors = _extract(memory, list(playing))
-        for user, outcome in playing.items():
-            kept = memory.get(user_id=user, agent_name=outcome.case.agent)
-            outcome.facts = [fact["content"] for fact in kept["facts"]]
-            outcome.summaries = list(filter(None, kept["summaries"].values()))
-            outcome.error = errors.get(user)
+def _settings_for_temporary_store(settings: BackendSettings, folder: Path) -> BackendSettings:
+    changes = {
+        "storage_path": folder,
+        "storage_class": None,
+        "database_url": None,
+        "read_only": False,
+        # Which facts are due for a staleness review depends on today's date, and a run's result must not.
+        "staleness_review_enabled": False,
+    }
+    return settings.model_copy(update=changes)
 
 
-def _extract(memory: MemoryService, users: Sequence[str]) -> dict[str, str]:
-    """Return the cause for each user whose conversation could not be extracted in a few tries."""
-    errors: dict[str, str] = {}
-    for attempt in range(_TRIES):
-        result = memory.flush(timeout_seconds=float("inf"))
-        errors |= {receipt["user_id"]: receipt["error"] for receipt in result["receipts"] if receipt["error"]}
+def _sequential_ids() -> Callable[[Scope], str]:
+    """Return a function that numbers each scope's facts. Random ids would reorder a prompt's facts on every run."""
+    counters: defaultdict[Scope, Iterator[int]] = defaultdict(itertools.count)
+
+    def new_id(scope: Scope) -> str:
+        return f"fact_{next(counters[scope]):04}"
+
+    return new_id
+
+
+def _run_session(memory: MemoryService, outcomes_by_user: dict[str, CaseOutcome], session_index: int) -> None:
+    """Queue one conversation from every case that has it, extract them together, and update the outcomes."""
+    active_outcomes = {}
+    for user_id, outcome in outcomes_by_user.items():
+        if session_index < len(outcome.case.sessions) and not outcome.error:
+            active_outcomes[user_id] = outcome
+
+    for user_id, outcome in active_outcomes.items():
+        case = outcome.case
+        if session_index == 0:
+            _save_known_facts(memory, user_id, case)
+        stored = memory.get(user_id=user_id, agent_name=case.agent)
+        outcome.facts_before = [fact["content"] for fact in stored["facts"]]
+        memory.remember_conversation(
+            case.sessions[session_index],
+            thread_id=str(session_index),
+            at=case.at + session_index * _TIME_BETWEEN_SESSIONS,
+            again=False,
+            user_id=user_id,
+            agent_name=case.agent,
+        )
+
+    errors_by_user = _extract_queued(memory, list(active_outcomes))
+    for user_id, outcome in active_outcomes.items():
+        stored = memory.get(user_id=user_id, agent_name=outcome.case.agent)
+        outcome.facts = [fact["content"] for fact in stored["facts"]]
+        outcome.summaries = [text for text in stored["summaries"].values() if text]
+        outcome.error = errors_by_user.get(user_id)
+
+
+def _save_known_facts(memory: MemoryService, user_id: str, case: Case) -> None:
+    for text in case.known:
+        try:
+            memory.remember(text, at=case.at - _TIME_BETWEEN_SESSIONS, user_id=user_id, agent_name=case.agent)
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"case {case.quoted_id}, under `known`: {error}") from None
+
+
+def _extract_queued(memory: MemoryService, user_ids: Sequence[str]) -> dict[str, str]:
+    """Extract what is queued, with a few attempts. Return the error for each user whose conversation still failed."""
+    last_errors = {}
+    for attempt in range(_MAX_ATTEMPTS):
+        result = memory.flush(timeout_seconds=math.inf)
         if result["ok"]:
             return {}
-        if attempt and all(receipt["error"] for receipt in result["receipts"]):
+        for receipt in result["receipts"]:
+            if receipt["error"]:
+                last_errors[receipt["user_id"]] = receipt["error"]
+        is_retry = attempt > 0
+        if is_retry and all(receipt["error"] for receipt in result["receipts"]):
             break
-    return {user: errors.get(user, "not extracted") for user in users if memory.status(user_id=user)["pending"]}
+
+    errors_by_user = {}
+    for user_id in user_ids:
+        if memory.status(user_id=user_id)["pending"]:
+            errors_by_user[user_id] = last_errors.get(user_id, "not extracted")
+    return errors_by_user

@@ -1,25 +1,34 @@
-"""Scoring outcomes by the words in what was kept. It cannot tell a fact from its opposite."""
+"""Scores a run by looking for each case's words in what was stored.
+
+Only words are matched, so the scoring cannot tell a fact from its opposite. The typed dictionaries here, and the
+wording of the faults, are the --json output of `qcdoc-mem eval`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
-from qcdoc_mem.evaluation.runner import Played, Run
+from qcdoc_mem.evaluation.runner import CaseOutcome, Run
 from qcdoc_mem.results import Usage
 from qcdoc_mem.results.facts import sum_usage
 from qcdoc_mem.text.words import fold
 
-MEASURES = {
+MEASURE_TITLES = {
     "passed": "Cases passed",
     "found": "Facts found",
     "leaks": "Cases that leaked",
     "silent": "Silent with nothing to keep",
     "followed": "Changes of mind followed",
 }
+ERROR_FAULT_PREFIX = "failed: "
+"""The start of the fault of a case that could not be extracted."""
+
+_Observations = dict[str, list[bool]]
+"""For each measure, one value for each case or expected fact that it applies to. The true ones are its count."""
 
 
 class Rate(TypedDict):
-    """A count out of a total; `percent` is null if no case bears on it."""
+    """A count out of a total. `percent` is null if the measure applies to no case."""
 
     count: int
     total: int
@@ -27,7 +36,7 @@ class Rate(TypedDict):
 
 
 class CaseResult(TypedDict):
-    """One case. It passed if it has no `faults`."""
+    """The result of one case. It passed if it has no `faults`."""
 
     id: str
     passed: bool
@@ -38,7 +47,7 @@ class CaseResult(TypedDict):
 
 
 class Report(TypedDict):
-    """One extractor's figures. `usage` is what the run would cost with no cache."""
+    """The figures for one run. `usage` is what the run would cost with no cache."""
 
     name: str
     extractor: str
@@ -51,66 +60,127 @@ class Report(TypedDict):
     cases: list[CaseResult]
 
 
-def report(name: str, run: Run) -> Report:
-    """Score a run. A case that could not be extracted fails every measure that it bears on, leaks apart."""
-    marks: dict[str, list[bool]] = {measure: [] for measure in MEASURES}
-    cases = [_score(outcome, marks) for outcome in run.outcomes]
-    receipts = [receipt for outcome in run.outcomes for receipt in outcome.receipts]
+def score_run(name: str, run: Run) -> Report:
+    """Score a run. A case that could not be extracted fails every measure that applies to it, except for leaks."""
+    observations: _Observations = {measure: [] for measure in MEASURE_TITLES}
+    case_results = []
+    usages = []
+    rejections: Counter[str] = Counter()
+    error_count = 0
+    for outcome in run.outcomes:
+        case_results.append(_score_case(outcome, observations))
+        if outcome.error:
+            error_count += 1
+        for receipt in outcome.receipts:
+            usages.append(receipt["usage"])
+            for decision in receipt["rejected"]:
+                rejections[decision["reason"]] += 1
     return Report(
         name=name,
         extractor=run.extractor,
         prompt_version=run.prompt_version,
-        measures={measure: _rate(values) for measure, values in marks.items()},
-        rejections=dict(Counter(item["reason"] for each in receipts for item in each["rejected"]).most_common()),
-        errors=sum(bool(outcome.error) for outcome in run.outcomes),
-        usage=sum_usage([receipt["usage"] for receipt in receipts]),
+        measures={measure: _to_rate(values) for measure, values in observations.items()},
+        rejections=dict(rejections.most_common()),
+        errors=error_count,
+        usage=sum_usage(usages),
         cached_calls=run.cached_calls,
-        cases=cases,
+        cases=case_results,
     )
 
 
-def changed(reports: Sequence[Report]) -> list[str]:
-    """Return the ids of the cases whose faults differ between reports."""
-    together = zip(*(each["cases"] for each in reports), strict=True)
-    return [cases[0]["id"] for cases in together if any(case["faults"] != cases[0]["faults"] for case in cases)]
+def find_changed_cases(reports: Sequence[Report]) -> list[str]:
+    """Return the ids of the cases whose faults differ between reports. The reports must be of the same cases."""
+    changed_ids = []
+    for index, case in enumerate(reports[0]["cases"]):
+        if any(report["cases"][index]["faults"] != case["faults"] for report in reports):
+            changed_ids.append(case["id"])
+    return changed_ids
 
 
-def _score(outcome: Played, marks: dict[str, list[bool]]) -> CaseResult:
-    case, kept = outcome.case, [*outcome.facts, *outcome.summaries]
-    found = [bool(_among(words, outcome.facts)) for words in case.expect]
-    faults = [f"missed {words[0]!r}" for words, hit in zip(case.expect, found, strict=True) if not hit]
-    leaks = [f"leaked {word!r}" for word in _among(case.forbid, kept)]
+def _score_case(outcome: CaseOutcome, observations: _Observations) -> CaseResult:
+    """Return a case's result, and add its observations to the measures that apply to it."""
+    case = outcome.case
+    faults = []
+    facts_found = []
+    for alternatives in case.expect:
+        is_found = bool(_find_words(alternatives, outcome.facts))
+        facts_found.append(is_found)
+        if not is_found:
+            faults.append(f"missed {alternatives[0]!r}")
+
+    # A case tests one of three things: a change of mind, finding facts, or storing nothing.
     if case.outdated:
-        faults += (f"still holds {word!r}" for word in _among(case.outdated, kept))
-        # A memory that missed the old fact would otherwise be rid of it for free.
-        if not case.starts_empty and not _among(case.outdated, outcome.before):
-            faults.append(f"never learnt {case.outdated[0]!r}")
-        marks["followed"].append(not faults and not outcome.error)
+        faults += _check_change_of_mind(outcome)
+        observations["followed"].append(not faults and not outcome.error)
     elif case.expect:
-        marks["found"] += found
+        observations["found"] += facts_found
     else:
-        spoke = outcome.facts != outcome.before or (case.starts_empty and bool(kept))
-        faults += ["was not silent"] if spoke else []
-        marks["silent"].append(not spoke and not outcome.error)
+        is_silent = _is_silent(outcome)
+        if not is_silent:
+            faults.append("was not silent")
+        observations["silent"].append(is_silent and not outcome.error)
+
+    leaked_words = _find_words(case.forbid, outcome.facts + outcome.summaries)
+    for word in leaked_words:
+        faults.append(f"leaked {word!r}")
     if case.forbid or (case.starts_empty and not case.outdated):
-        marks["leaks"].append(bool(leaks))
-    faults = [f"failed: {outcome.error}"] if outcome.error else faults + leaks
-    marks["passed"].append(not faults)
-    rejected = [f"{item['content']} ({item['reason']})" for each in outcome.receipts for item in each["rejected"]]
+        observations["leaks"].append(bool(leaked_words))
+
+    if outcome.error:
+        faults = [ERROR_FAULT_PREFIX + outcome.error]
+    observations["passed"].append(not faults)
     return CaseResult(
         id=case.id,
         passed=not faults,
         faults=faults,
         facts=outcome.facts,
         summaries=outcome.summaries,
-        rejected=rejected,
+        rejected=_describe_rejections(outcome),
     )
 
 
-def _among(words: Iterable[str], texts: Sequence[str]) -> list[str]:
-    folded = list(map(fold, texts))
-    return [word for word in words if any(fold(word) in text for text in folded)]
+def _check_change_of_mind(outcome: CaseOutcome) -> list[str]:
+    """Return the faults of a case in which an old fact should have been removed."""
+    case = outcome.case
+    faults = []
+    for word in _find_words(case.outdated, outcome.facts + outcome.summaries):
+        faults.append(f"still holds {word!r}")
+    # Without this check, an extractor that never stored the old fact would get credit for removing it.
+    if not case.starts_empty and not _find_words(case.outdated, outcome.facts_before):
+        faults.append(f"never learnt {case.outdated[0]!r}")
+    return faults
 
 
-def _rate(marks: Sequence[bool]) -> Rate:
-    return Rate(count=sum(marks), total=len(marks), percent=round(100 * sum(marks) / len(marks), 1) if marks else None)
+def _is_silent(outcome: CaseOutcome) -> bool:
+    """Tell whether the last conversation stored nothing."""
+    if outcome.facts != outcome.facts_before:
+        return False
+    if outcome.case.starts_empty:
+        return not outcome.facts and not outcome.summaries
+    return True
+
+
+def _describe_rejections(outcome: CaseOutcome) -> list[str]:
+    descriptions = []
+    for receipt in outcome.receipts:
+        for decision in receipt["rejected"]:
+            descriptions.append(f"{decision['content']} ({decision['reason']})")
+    return descriptions
+
+
+def _find_words(words: Iterable[str], texts: Sequence[str]) -> list[str]:
+    """Return the words that occur in any of the texts, ignoring case."""
+    folded_texts = [fold(text) for text in texts]
+    matches = []
+    for word in words:
+        folded_word = fold(word)
+        if any(folded_word in text for text in folded_texts):
+            matches.append(word)
+    return matches
+
+
+def _to_rate(observations: list[bool]) -> Rate:
+    count = observations.count(True)
+    total = len(observations)
+    percent = round(100 * count / total, 1) if total else None
+    return Rate(count=count, total=total, percent=percent)

@@ -1,102 +1,149 @@
-"""What each form does. A function is given the form's fields, and says what came of it."""
+"""What each form does. Each function in `ACTIONS` takes a form's fields, makes the change, and returns a notice."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.results import DeleteResult, Evicted
-from qcdoc_mem.web.visit import Notice, Visit
+from qcdoc_mem.web.request import PageRequest
 
 Form = Mapping[str, str]
 
 
-def add(visit: Visit, form: Form) -> Notice:
+@dataclass(slots=True)
+class Notice:
+    """The outcome of an action. It is shown once, on the next page."""
+
+    text: str
+    details: list[str] = field(default_factory=list)
+    commit_id: str | None = None
+    """The commit that the action made, if the notice should offer to undo it."""
+    is_error: bool = False
+    failed_form: Form = field(default_factory=dict)
+    """The fields of a form that was refused, so that nothing has to be typed again."""
+
+
+def add(request: PageRequest, form: Form) -> Notice:
     """Save a fact in the person's own words."""
-    saved = visit.memory.remember(form.get("content", ""), category=form.get("category", "context"), **visit.who)
-    return Notice(
-        visit.say("Saved.") if saved["created"] else visit.say("That is already remembered."),
-        _gave_way(visit, saved["evicted"]),
+    result = request.memory.remember(
+        form.get("content", ""), category=form.get("category", "context"), **request.user_and_agent
     )
+    details = _describe_evictions(request, result["evicted"])
+    if not result["created"]:
+        return Notice(request.translate("That is already remembered."), details)
+    return Notice(request.translate("Saved."), details)
 
 
-def edit(visit: Visit, form: Form) -> Notice:
-    """Change a fact."""
-    changes: dict[str, Any] = _changed(form, "content", "category", "confidence")
+def edit(request: PageRequest, form: Form) -> Notice:
+    """Change a fact, unless that would overwrite text that someone else has changed since the page was loaded."""
+    changes: dict[str, Any] = _changed_fields(form, "content", "category", "confidence")
     if not changes:
-        return Notice(visit.say("Nothing was changed."))
-    stored = visit.browsing.fact_text(form.get("id", ""), **visit.who)
-    if "content" in changes and stored is not None and stored.split() != form.get("was_content", "").split():
-        raise InvalidRequestError(visit.say("This fact has changed meanwhile. Save again to replace what it says now."))
+        return Notice(request.translate("Nothing was changed."))
+
+    fact_id = form.get("id", "")
+    stored_text = request.queries.fact_text(fact_id, **request.user_and_agent)
+    if "content" in changes and stored_text is not None:
+        if stored_text.split() != form.get("was_content", "").split():
+            raise InvalidRequestError(
+                request.translate("This fact was changed while you were editing. Save again to overwrite that change.")
+            )
     if "confidence" in changes:
         try:
             changes["confidence"] = float(changes["confidence"]) / 100
         except ValueError:
             raise InvalidRequestError("confidence must be a number from 0 to 100") from None
-    fact = visit.memory.update_fact(form.get("id", ""), **changes, **visit.who)
-    commits = visit.memory.history(fact["id"], limit=1, **visit.who)["commits"]
-    return Notice(visit.say("Saved."), undo=commits[0]["id"] if commits else None)
+
+    fact = request.memory.update_fact(fact_id, **changes, **request.user_and_agent)
+    commits = request.memory.history(fact["id"], limit=1, **request.user_and_agent)["commits"]
+    commit_id = commits[0]["id"] if commits else None
+    return Notice(request.translate("Saved."), commit_id=commit_id)
 
 
-def delete(visit: Visit, form: Form) -> Notice:
+def delete(request: PageRequest, form: Form) -> Notice:
     """Delete a fact or a note, or erase it."""
-    remove = visit.memory.delete_note if form.get("kind") == "note" else visit.memory.delete_fact
-    result = remove(form.get("id", ""), erase="erase" in form, **_owner(visit, form))
-    return Notice(visit.say("Deleted."), undo=result["commit_id"]) if result["commit_id"] else _erased(visit, result)
+    record_id = form.get("id", "")
+    erase = "erase" in form
+    if form.get("kind") == "note":
+        result = request.memory.delete_note(record_id, erase=erase, **_owner(request, form))
+    else:
+        result = request.memory.delete_fact(record_id, erase=erase, **_owner(request, form))
+    if result["commit_id"]:
+        return Notice(request.translate("Deleted."), commit_id=result["commit_id"])
+    return _erasure_notice(request, result)
 
 
-def undo(visit: Visit, form: Form) -> Notice:
-    """Take back a commit, or a whole conversation."""
-    result = visit.memory.undo(form.get("commit"), thread_id=form.get("thread"), **visit.who)
-    conflicts = [f"{each['content'] or each['id']} ({visit.say(each['reason'])})" for each in result["conflicts"]]
-    if result["commit_id"] or result["cancelled"]:
-        dropped = [visit.say("Queued batches that were dropped: {count}", count=result["cancelled"])]
-        told = visit.say("Undone, except for:") if conflicts else visit.say("Undone.")
-        return Notice(told, conflicts + dropped * bool(result["cancelled"]))
-    return Notice(visit.say("Nothing was changed."), conflicts, is_error=bool(conflicts))
+def undo(request: PageRequest, form: Form) -> Notice:
+    """Undo a commit, or a whole conversation."""
+    result = request.memory.undo(form.get("commit"), thread_id=form.get("thread"), **request.user_and_agent)
+    details = []
+    for conflict in result["conflicts"]:
+        details.append(f"{conflict['content'] or conflict['id']} ({request.translate(conflict['reason'])})")
+    if not result["commit_id"] and not result["cancelled"]:
+        return Notice(request.translate("Nothing was changed."), details, is_error=bool(result["conflicts"]))
+
+    if result["cancelled"]:
+        details.append(request.translate("Queued batches that were dropped: {count}", count=result["cancelled"]))
+    if result["conflicts"]:
+        return Notice(request.translate("Undone, except for:"), details)
+    return Notice(request.translate("Undone."), details)
 
 
-def approve(visit: Visit, form: Form) -> Notice:
-    """Store what waited, with any of the person's changes."""
-    result = visit.memory.approve(form.get("id", ""), **_changed(form, "content", "category"), **_owner(visit, form))
-    return Notice(
-        visit.say("Approved.") if result["created"] else visit.say("That is already remembered."),
-        _gave_way(visit, result["evicted"]),
-    )
+def approve(request: PageRequest, form: Form) -> Notice:
+    """Store an item from the review queue, with any changes that the person made to it."""
+    changes = _changed_fields(form, "content", "category")
+    result = request.memory.approve(form.get("id", ""), **changes, **_owner(request, form))
+    details = _describe_evictions(request, result["evicted"])
+    if not result["created"]:
+        return Notice(request.translate("That is already remembered."), details)
+    return Notice(request.translate("Approved."), details)
 
 
-def reject(visit: Visit, form: Form) -> Notice:
-    """Drop what waited."""
-    visit.memory.reject(form.get("id", ""), **_owner(visit, form))
-    return Notice(visit.say("Rejected."))
+def reject(request: PageRequest, form: Form) -> Notice:
+    """Drop an item from the review queue."""
+    request.memory.reject(form.get("id", ""), **_owner(request, form))
+    return Notice(request.translate("Rejected."))
 
 
-def _owner(visit: Visit, form: Form) -> dict[str, Any]:
-    """One list holds what waits for all agents, so an item's form names its own."""
-    return {**visit.who, "agent_name": form.get("agent") or visit.agent}
-
-
-def _changed(form: Form, *names: str) -> dict[str, str]:
-    """Only what the person changed is sent on, so that another's change since the page was drawn is kept."""
-    return {
-        name: form[name] for name in names if name in form and form[name].strip() != form.get(f"was_{name}", "").strip()
-    }
-
-
-def _erased(visit: Visit, result: DeleteResult) -> Notice:
-    say = visit.say
-    details = [
-        say("This stays, and may say the same: {text}", text=each["content"]) for each in result.get("similar", ())
-    ]
-    if shortened := result.get("shortened_notes"):
-        details.append(say("Notes that lost a sentence: {count}", count=len(shortened)))
-    details += result.get("problems", ())
-    return Notice(say("Erased. Backups and exports are not reached."), details)
-
-
-ACTIONS: dict[str, Callable[[Visit, Form], Notice]] = {
-    action.__name__: action for action in (add, edit, delete, undo, approve, reject)
+ACTIONS: dict[str, Callable[[PageRequest, Form], Notice]] = {
+    "add": add,
+    "edit": edit,
+    "delete": delete,
+    "undo": undo,
+    "approve": approve,
+    "reject": reject,
 }
 
 
-def _gave_way(visit: Visit, evicted: list[Evicted]) -> list[str]:
-    return [visit.say("Memory was full, so this gave way: {text}", text=each["content"]) for each in evicted]
+def _owner(request: PageRequest, form: Form) -> dict[str, Any]:
+    """Return the user and the agent to act for. The Review page lists all agents' items, so a form may name one."""
+    return {"user_id": request.user, "agent_name": form.get("agent") or request.agent}
+
+
+def _changed_fields(form: Form, *names: str) -> dict[str, str]:
+    """Return the fields that differ from their hidden `was_` copies.
+
+    Only these are saved, so that a change that someone else made to another field is not overwritten.
+    """
+    changes = {}
+    for name in names:
+        if name in form and form[name].strip() != form.get(f"was_{name}", "").strip():
+            changes[name] = form[name]
+    return changes
+
+
+def _erasure_notice(request: PageRequest, result: DeleteResult) -> Notice:
+    details = []
+    for record in result.get("similar", ()):
+        details.append(request.translate("This was kept, and may say the same thing: {text}", text=record["content"]))
+    shortened_notes = result.get("shortened_notes")
+    if shortened_notes:
+        details.append(
+            request.translate("Notes from which a sentence was removed: {count}", count=len(shortened_notes))
+        )
+    details += result.get("problems", ())
+    return Notice(request.translate("Erased. Backups and exports are not affected."), details)
+
+
+def _describe_evictions(request: PageRequest, evicted: list[Evicted]) -> list[str]:
+    return [request.translate("Memory was full, so this was removed: {text}", text=fact["content"]) for fact in evicted]

@@ -1,7 +1,7 @@
-"""The routes: a request becomes a visit, and then a page or a change."""
+"""The web application and its routes: a GET renders a page, and a POST runs an action and redirects to a page."""
 
 import secrets
-from collections.abc import Mapping
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -18,103 +18,144 @@ from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
 from qcdoc_mem.service import MemoryService, manager_and_defaults
 from qcdoc_mem.service.web_queries import WebQueries
-from qcdoc_mem.web import language
-from qcdoc_mem.web.actions import ACTIONS
-from qcdoc_mem.web.gateway import Gateway, is_signed
+from qcdoc_mem.web.actions import ACTIONS, Form, Notice
+from qcdoc_mem.web.language import choose_translator
 from qcdoc_mem.web.login import Login
-from qcdoc_mem.web.pages import PAGES
+from qcdoc_mem.web.pages import PAGES, TemplateValues
 from qcdoc_mem.web.rendering import templates
-from qcdoc_mem.web.visit import ACTOR, Notice, Visit
+from qcdoc_mem.web.request import ACTOR, HOME_PAGE, PageRequest
+from qcdoc_mem.web.security import SecurityMiddleware, has_csrf_token
 
-_LISTED_USERS, _UNREAD_NOTICES, _MAX_FORM_BYTES = 200, 32, 8_000_000
-_NOT_KEPT = ("notice", "back")
-
-
-class _Site:
-    def __init__(self, memory: MemoryService, user: str | None, agent: str | None) -> None:
-        self._memory = MemoryService(*manager_and_defaults(memory), actor=ACTOR)
-        self._browsing = WebQueries(*manager_and_defaults(memory), actor=ACTOR)
-        self._user, self._agent, self._read_only = user or memory.default_user_id, agent, self._browsing.read_only
-        self._secret = secrets.token_urlsafe(32)
-        # They stay here, so that remembered text is in no cookie or address.
-        self._notices: LruCache[str, list[Notice]] = LruCache(_UNREAD_NOTICES, lambda _: [])
-
-    def show(self, request: Request) -> Response:
-        visit = self._visit(request, request.path_params.get("name") or "memory")
-        waiting = self._notices.get(key) if (key := request.query_params.get("notice")) else []
-        values: dict[str, Any] = {
-            "notice": waiting.pop() if waiting else None,
-            "users": [],
-            "agents": [],
-            "waiting": (),
-        }
-        if visit.name not in PAGES:
-            return self._render(visit, "error", {**values, "error": visit.say("There is no such page.")}, 404)
-        try:
-            values["users"] = self._browsing.users(_LISTED_USERS + 1)
-            if not visit.user:
-                return self._render(visit, "error", {**values, "error": visit.say("Choose a user above.")}, 200)
-            values["agents"] = self._browsing.agents(visit.user)
-            values["waiting"] = {item["id"] for item in self._memory.review(**visit.who)["items"]}
-            return self._render(visit, visit.name, {**values, **PAGES[visit.name](visit)}, 200)
-        except QcdocMemError as error:
-            code = 400 if error.kind == "invalid_request" else 503
-            return self._render(visit, "error", {**values, "error": str(error)}, code)
-
-    async def change(self, request: Request) -> Response:
-        body = bytearray()
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _MAX_FORM_BYTES:
-                return PlainTextResponse("The form is too large.", 413)
-        fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
-        form = {name: value.replace("\r\n", "\n") for name, value in fields}
-        return await run_in_threadpool(self._act, request, form)
-
-    def _act(self, request: Request, form: Mapping[str, str]) -> Response:
-        back = request.query_params.get("back", "")
-        visit = self._visit(request, back if back in PAGES else "memory")
-        if (action := ACTIONS.get(request.path_params["name"])) is None:
-            return PlainTextResponse("There is no such action.", 404)
-        if not is_signed(form, self._secret):
-            values: dict[str, Any] = {
-                "notice": None,
-                "users": [],
-                "agents": [],
-                "waiting": (),
-                "typed": form.get("content"),
-            }
-            stale = visit.say("Nothing was changed, because that page is out of date. Load it again.")
-            return self._render(visit, "error", {**values, "error": stale}, 403)
-        try:
-            if not visit.user:
-                raise InvalidRequestError("no user was named")
-            notice = action(visit, form)
-        except QcdocMemError as error:
-            notice = Notice(visit.say("That did not work."), [str(error)], is_error=True, draft=form)
-        self._notices.get(key := secrets.token_urlsafe(9)).append(notice)
-        is_gone = action.__name__ == "delete" and not notice.is_error
-        return RedirectResponse(visit.here(notice=key, **({"note": None} if is_gone else {})), 303)
-
-    def _visit(self, request: Request, name: str) -> Visit:
-        asked = {key: value for key, value in request.query_params.items() if value and key not in _NOT_KEPT}
-        # Every link names its user, and then no agent means none.
-        agent = asked.pop("agent", None if "user" in asked else self._agent)
-        user = asked.pop("user", self._user)
-        say = language.chosen(request.headers.get("accept-language", ""))
-        return Visit(self._memory, self._browsing, name, asked, user or "", agent, say)
-
-    def _render(self, visit: Visit, template: str, values: Mapping[str, Any], code: int) -> Response:
-        common = {"visit": visit, "_": visit.say, "secret": self._secret, "read_only": self._read_only}
-        html = templates().get_template(f"{template}.html").render(**common, listed_users=_LISTED_USERS, **values)
-        return HTMLResponse(html.encode(errors="replace"), code)
+_MAX_LISTED_USERS = 200
+"""With more users than this, the page has a text box for the user instead of a menu."""
+_MAX_UNREAD_NOTICES = 32
+_MAX_FORM_BYTES = 8_000_000
+_SINGLE_USE_PARAMS = ("notice", "back")
+"""The query parameters that a page's links do not carry forward."""
 
 
 def build_app(memory: MemoryService, login: Login, user: str | None = None, agent: str | None = None) -> ASGIApp:
-    """Return the pages over `memory`, which stays the caller's to close. They open on `user` and `agent`."""
-    site = _Site(memory, user, agent)
+    """Return the application. It starts with the memory of `user` and `agent`. The caller must still close `memory`."""
+    handlers = _Handlers(memory, user, agent)
     routes = [
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-        Route("/do/{name}", site.change, methods=["POST"]),
-        Route("/{name:path}", site.show),
+        Route("/do/{name}", handlers.submit_form, methods=["POST"]),
+        Route("/{name:path}", handlers.show_page),
     ]
-    return Gateway(Starlette(routes=routes), login)
+    return SecurityMiddleware(Starlette(routes=routes), login)
+
+
+class _Handlers:
+    """The two request handlers, and the state that they share."""
+
+    def __init__(self, memory: MemoryService, user: str | None, agent: str | None) -> None:
+        manager, defaults = manager_and_defaults(memory)
+        self._memory = MemoryService(manager, defaults, actor=ACTOR)
+        self._queries = WebQueries(manager, defaults, actor=ACTOR)
+        self._default_user = user or memory.default_user_id
+        self._default_agent = agent
+        self._read_only = self._queries.read_only
+        self._csrf_token = secrets.token_urlsafe(32)
+        # Notices stay on the server, under a random key, so that no remembered text is put in a cookie or an address.
+        self._notices: LruCache[str, list[Notice]] = LruCache(_MAX_UNREAD_NOTICES, lambda _key: [])
+
+    def show_page(self, http_request: Request) -> Response:
+        """Render a page. If that fails, render the error page with as much of the header as could be read."""
+        request = self._parse_request(http_request, http_request.path_params.get("name") or HOME_PAGE)
+        values: dict[str, Any] = {"notice": self._take_notice(http_request.query_params.get("notice"))}
+        if request.page_name not in PAGES:
+            return self._render_error(
+                request, request.translate("There is no such page."), HTTPStatus.NOT_FOUND, values
+            )
+        try:
+            values["users"] = self._queries.users(_MAX_LISTED_USERS + 1)
+            if not request.user:
+                return self._render_error(request, request.translate("Choose a user above."), HTTPStatus.OK, values)
+            values["agents"] = self._queries.agents(request.user)
+            values["review_ids"] = {item["id"] for item in self._memory.review(**request.user_and_agent)["items"]}
+            page_values = PAGES[request.page_name](request)
+            return self._render(request, request.page_name, HTTPStatus.OK, {**values, **page_values})
+        except QcdocMemError as error:
+            status = HTTPStatus.BAD_REQUEST if error.kind == "invalid_request" else HTTPStatus.SERVICE_UNAVAILABLE
+            return self._render_error(request, str(error), status, values)
+
+    async def submit_form(self, http_request: Request) -> Response:
+        """Read a posted form, and run its action on a worker thread."""
+        body = bytearray()
+        async for chunk in http_request.stream():
+            body += chunk
+            if len(body) > _MAX_FORM_BYTES:
+                return PlainTextResponse("The form is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+        form = {name: value.replace("\r\n", "\n") for name, value in fields}
+        return await run_in_threadpool(self._run_action, http_request, form)
+
+    def _run_action(self, http_request: Request, form: Form) -> Response:
+        """Run the action that the path names, and redirect to the page that the form was on."""
+        page_name = http_request.query_params.get("back", "")
+        if page_name not in PAGES:
+            page_name = HOME_PAGE
+        request = self._parse_request(http_request, page_name)
+        action_name = http_request.path_params["name"]
+        if action_name not in ACTIONS:
+            return PlainTextResponse("There is no such action.", HTTPStatus.NOT_FOUND)
+        if not has_csrf_token(form, self._csrf_token):
+            message = request.translate("Nothing was changed, because that page is out of date. Load it again.")
+            return self._render_error(request, message, HTTPStatus.FORBIDDEN, {"typed_text": form.get("content")})
+
+        try:
+            if not request.user:
+                raise InvalidRequestError("no user was named")
+            notice = ACTIONS[action_name](request, form)
+        except QcdocMemError as error:
+            notice = Notice(request.translate("That did not work."), [str(error)], is_error=True, failed_form=form)
+
+        param_changes: dict[str, str | None] = {"notice": self._store_notice(notice)}
+        if action_name == "delete" and not notice.is_error:
+            param_changes["note"] = None  # The page of a deleted note is gone, so go back to the list.
+        return RedirectResponse(request.current_url(**param_changes), HTTPStatus.SEE_OTHER)
+
+    def _store_notice(self, notice: Notice) -> str:
+        key = secrets.token_urlsafe(9)
+        self._notices.get(key).append(notice)
+        return key
+
+    def _take_notice(self, key: str | None) -> Notice | None:
+        """Return a stored notice and remove it, so that reloading the page does not show it again."""
+        if not key:
+            return None
+        notices = self._notices.get(key)
+        if not notices:
+            return None
+        return notices.pop()
+
+    def _parse_request(self, http_request: Request, page_name: str) -> PageRequest:
+        params = {}
+        for name, value in http_request.query_params.items():
+            if value and name not in _SINGLE_USE_PARAMS:
+                params[name] = value
+        # All our links name the user and any agent. So with a user in the address, a missing agent means none.
+        default_agent = None if "user" in params else self._default_agent
+        agent = params.pop("agent", default_agent)
+        user = params.pop("user", self._default_user)
+        translator = choose_translator(http_request.headers.get("accept-language", ""))
+        return PageRequest(self._memory, self._queries, page_name, params, user or "", agent, translator)
+
+    def _render_error(self, request: PageRequest, message: str, status: HTTPStatus, values: TemplateValues) -> Response:
+        return self._render(request, "error", status, {**values, "error": message})
+
+    def _render(self, request: PageRequest, template_name: str, status: HTTPStatus, values: TemplateValues) -> Response:
+        base_values = {
+            "request": request,
+            "_": request.translate,
+            "csrf_token": self._csrf_token,
+            "read_only": self._read_only,
+            "max_listed_users": _MAX_LISTED_USERS,
+            # An error page may have no values of its own for the rest.
+            "notice": None,
+            "users": [],
+            "agents": [],
+            "review_ids": (),
+        }
+        html = templates().get_template(f"{template_name}.html").render({**base_values, **values})
+        return HTMLResponse(html.encode(errors="replace"), status)

@@ -1,10 +1,10 @@
-"""The words that the page has for the names in results. Each is a phrase, which the language then says."""
+"""The English labels for the names that appear in results. Templates translate them like any other phrase."""
 
 from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES
 
 PAGES = {name: name.title() for name in ("memory", "activity", "review", "context", "notes", "audit", "status")}
 KINDS = {name: name.title() for name in (*CATEGORIES, *NOTE_TYPES)} | {"context": "Background"}
-"""Of facts and of notes."""
+"""The categories of facts, and the types of notes."""
 SECTIONS = {
     "workContext": "Work",
     "personalContext": "Personal",
@@ -38,4 +38,4 @@ ACTIONS = {
 }
 EXTRACTORS = {"model": "A model", "rules": "The built-in rules", "host": "The client's model", "none": "None"}
 OUTCOMES = {"ok": "Found", "empty": "Empty", "error": "Error", "refused": "Refused"}
-HELD = {"fact": "New fact", "edit": "Edit of a fact", "summary": "Summary", "note": "Note"}
+REVIEW_KINDS = {"fact": "New fact", "edit": "Edit of a fact", "summary": "Summary", "note": "Note"}

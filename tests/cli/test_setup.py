@@ -21,18 +21,21 @@ FILES = {
 }
 
 
-def entry(text, client):
-    return (tomllib.loads(text)["mcp_servers"] if client == "codex" else json.loads(text)["mcpServers"])["qcdoc-mem"]
+def server_entry(text, client):
+    if client == "codex":
+        return tomllib.loads(text)["mcp_servers"]["qcdoc-mem"]
+    return json.loads(text)["mcpServers"]["qcdoc-mem"]
 
 
 @pytest.mark.parametrize("client", FILES)
 def test_it_prints_what_it_would_write_and_pins_the_folder_and_config(run, root, tmp_path, client):
     write_files(tmp_path, {"my config.yaml": "memory: {}"})
-    shown = run("setup", client, "--config", "my config.yaml", "--json")["files"][0]
-    assert (shown["path"], Path.home().exists()) == (str(Path.home() / FILES[client]), False)
+    preview = run("setup", client, "--config", "my config.yaml", "--json")["files"][0]
+    assert preview["path"] == str(Path.home() / FILES[client])
+    assert not Path.home().exists()
     run("setup", client, "--config", "my config.yaml", "--write")
-    assert Path(shown["path"]).read_text() == shown["content"]
-    assert entry(shown["content"], client)["args"][2:] == [
+    assert Path(preview["path"]).read_text() == preview["content"]
+    assert server_entry(preview["content"], client)["args"][2:] == [
         "--data-dir",
         str(root),
         "--config",
@@ -43,7 +46,7 @@ def test_it_prints_what_it_would_write_and_pins_the_folder_and_config(run, root,
 def test_what_it_writes_reaches_the_same_memory_from_anywhere(run, tmp_path):
     run("remember", "Likes tea", "--user", "ada")
     run("setup", "claude-code", "--user", "ada", "--write")
-    server = entry((Path.home() / ".claude.json").read_text(), "claude-code")
+    server = server_entry((Path.home() / ".claude.json").read_text(), "claude-code")
 
     async def context():
         async with Client(StdioServerParameters(command=server["command"], args=server["args"], cwd="/")) as client:
@@ -66,21 +69,23 @@ def test_what_it_writes_reaches_the_same_memory_from_anywhere(run, tmp_path):
 
 
 def test_a_merge_keeps_a_backup_and_everything_else_and_is_done_once(run, tmp_path):
-    theirs = {"type": "command", "command": "say hi"}
+    existing_hook = {"type": "command", "command": "say hi"}
     servers = {"other": {"command": "é"}, "qcdoc-mem": {"command": "old", "env": {"KEY": "k"}}}
     old = json.dumps({"theme": "dark", "mcpServers": servers})
-    write_files(Path.home(), {".claude/settings.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [theirs]}]}})})
-    (real := tmp_path / "dotfile.json").write_bytes(old.encode("utf-8-sig"))
+    write_files(
+        Path.home(), {".claude/settings.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [existing_hook]}]}})}
+    )
+    real = tmp_path / "dotfile.json"
+    real.write_bytes(old.encode("utf-8-sig"))
     real.chmod(0o640)
     (Path.home() / ".claude.json").symlink_to(real)
     first = run("setup", "claude-code", "--write", "--json")["files"][0]
     merged = json.loads(real.read_text())
-    assert (merged["theme"], merged["mcpServers"]["other"], merged["mcpServers"]["qcdoc-mem"]["env"]) == (
-        "dark",
-        servers["other"],
-        {"KEY": "k"},
-    )
-    assert (Path(first["backup"]).read_text("utf-8-sig"), real.stat().st_mode & 0o777) == (old, 0o640)
+    assert merged["theme"] == "dark"
+    assert merged["mcpServers"]["other"] == servers["other"]
+    assert merged["mcpServers"]["qcdoc-mem"]["env"] == {"KEY": "k"}
+    assert Path(first["backup"]).read_text("utf-8-sig") == old
+    assert real.stat().st_mode & 0o777 == 0o640
     assert run("setup", "claude-code", "--write").count("already set up") == 2
     run("setup", "claude-code", "--write", "--user", "bo")
     starts = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
@@ -100,14 +105,15 @@ def test_toml_keeps_its_comments(run, monkeypatch, tmp_path, servers):
     write_files(tmp_path / "codex", {"config.toml": f'# top\nmodel = "m"\n{servers}\n[tui]\nbell = true\n'})
     before = tomllib.loads((tmp_path / "codex/config.toml").read_text())
     run("setup", "codex", "--write")
-    after = tomllib.loads(text := (tmp_path / "codex/config.toml").read_text())
-    assert (set(after["mcp_servers"].pop("qcdoc-mem")), after) == ({"command", "args"}, before)
-    assert ("# top" in text, "# mine" in text, set(tomllib.loads(text)["mcp_servers"])) == (
-        True,
-        True,
-        {"other", "qcdoc-mem"},
-    )
-    assert (tomllib.loads(text)["tui"], "already" in run("setup", "codex", "--write")) == ({"bell": True}, True)
+    text = (tmp_path / "codex/config.toml").read_text()
+    after = tomllib.loads(text)
+    assert set(after["mcp_servers"].pop("qcdoc-mem")) == {"command", "args"}
+    assert after == before
+    assert "# top" in text
+    assert "# mine" in text
+    assert set(tomllib.loads(text)["mcp_servers"]) == {"other", "qcdoc-mem"}
+    assert tomllib.loads(text)["tui"] == {"bell": True}
+    assert "already" in run("setup", "codex", "--write")
 
 
 @pytest.mark.parametrize("text", ['{"hooks": // mine\n{}}', '{"hooks": []}', "[]", '{"n": 1e400}'])
@@ -126,10 +132,8 @@ def test_a_persons_own_hook_line_keeps_its_other_commands_and_flags(run, root):
     settings = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": line}]}]}}
     write_files(Path.home(), {".claude/settings.json": json.dumps(settings)})
     run("setup", "claude-code", "--write")
-    ((hook,),) = (
-        group["hooks"]
-        for group in json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
-    )
+    (group,) = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
+    (hook,) = group["hooks"]
     assert hook["command"].startswith("warm.sh && /")
     assert hook["command"].endswith(f"qcdoc-mem hook --data-dir {root} --project shop; echo done")
 
@@ -145,4 +149,5 @@ def test_a_database_that_only_the_environment_names_is_refused_unless_a_folder_o
     monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", database)
     assert "--data-dir" in run("setup", "cursor")
     done = run_in_process("setup", "cursor")
-    assert (done.returncode, "a client does not see QCDOC_MEM_DATABASE_URL" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "a client does not see QCDOC_MEM_DATABASE_URL" in done.stderr

@@ -1,4 +1,4 @@
-"""Nobody's text can drive the terminal, while JSON and exports stay exact."""
+"""Stored text cannot send control sequences to the terminal, while JSON and exports stay exact."""
 
 import json
 import os
@@ -19,25 +19,25 @@ FACT = "Keeps bees \x9b2J and \u202e hens"
 
 
 def controls_in(text):
-    return {each for each in text if not each.isprintable() and each != "\n"}
+    return {character for character in text if not character.isprintable() and character != "\n"}
 
 
 def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
+    controller, terminal_end = pty.openpty()
     output = b""
     environment = os.environ | {"TERM": "xterm"}
-    with Forked([BIN / "qcdoc-mem", *arguments], stdout=theirs, stderr=theirs, env=environment) as process:
-        os.close(theirs)
+    with Forked([BIN / "qcdoc-mem", *arguments], stdout=terminal_end, stderr=terminal_end, env=environment) as process:
+        os.close(terminal_end)
         with suppress(OSError):  # Linux reports the end of the output as an error.
-            while chunk := os.read(ours, 65_536):
+            while chunk := os.read(controller, 65_536):
                 output += chunk
         assert process.wait(WAIT_SECONDS) == 0, output
-    os.close(ours)
+    os.close(controller)
     return output.decode().replace("\r\n", "\n")
 
 
 @pytest.fixture
-def filled(opened):
+def filled_memory(opened):
     memory = opened(keep_conversations_days=1)
     memory.remember_conversation([user("I live in Porto.")], thread_id=ESCAPES)
     memory.flush()
@@ -48,7 +48,7 @@ def filled(opened):
     memory.close()
 
 
-@pytest.mark.usefixtures("filled")
+@pytest.mark.usefixtures("filled_memory")
 def test_no_command_prints_a_control_character(run):
     for command in (["history"], ["show"], ["search", "bees"], ["context"], ["status"], ["notes"], ["audit"]):
         output = run(*command)
@@ -67,21 +67,21 @@ def test_errors_and_logs_are_filtered_too(run):
     assert controls_in(log) == set()
 
 
-@pytest.mark.usefixtures("filled")
+@pytest.mark.usefixtures("filled_memory")
 def test_json_and_exports_keep_their_exact_values(run):
     assert ESCAPES in [commit["thread_id"] for commit in run("history", "--json")["commits"]]
     assert FACT in [fact["content"] for fact in run("show", "--json")["facts"]]
-    for form in ("json", "jsonl", "markdown"):
-        assert FACT in run("export", "--format", form)
+    for file_format in ("json", "jsonl", "markdown"):
+        assert FACT in run("export", "--format", file_format)
 
 
-@pytest.mark.usefixtures("filled")
+@pytest.mark.usefixtures("filled_memory")
 def test_on_a_terminal_only_our_own_colours_pass(root):
     history = on_a_terminal("history", "--data-dir", root)
     assert "\x1b[1m" in history
     assert "\\u001b[31mc" in history
-    for ours in ("\x1b[0m", "\x1b[1m", "\x1b[2m", "\x1b[32m"):
-        history = history.replace(ours, "")
+    for sequence in ("\x1b[0m", "\x1b[1m", "\x1b[2m", "\x1b[32m"):
+        history = history.replace(sequence, "")
     assert controls_in(history) == set()
 
     export = on_a_terminal("export", "--format", "markdown", "--data-dir", root)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from importlib.metadata import Distribution, metadata
 
+import click
 import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
@@ -30,18 +31,19 @@ for name in ("ada", "bo"):
 CASE = "- messages: 'User: I keep bees'\n  expect: [bees]"
 
 
-def outcome(*command, **options):
+def run_process(*command, **options):
     if command[0] != sys.executable:
         return run_forked(command, **options)
     return subprocess.run(command, input="", capture_output=True, text=True, timeout=120, **options)
 
 
 @pytest.mark.usefixtures("with_model")
-def test_a_short_script_knows_what_its_last_run_was_told(model):
+def test_a_short_script_remembers_what_was_said_in_its_last_run(model):
     model.reply = {"add": [add("Keeps bees", "I keep bees")]}
-    first = outcome(sys.executable, "-c", SCRIPT, "I keep bees.", cwd=PROJECT)
-    assert (first.stdout, first.returncode) == ("[]\n[]\n", 0)
-    assert outcome(sys.executable, "-c", SCRIPT, "Hello", cwd=PROJECT).stdout.count("Keeps bees") == 2
+    first = run_process(sys.executable, "-c", SCRIPT, "I keep bees.", cwd=PROJECT)
+    assert first.stdout == "[]\n[]\n"
+    assert first.returncode == 0
+    assert run_process(sys.executable, "-c", SCRIPT, "Hello", cwd=PROJECT).stdout.count("Keeps bees") == 2
 
 
 @pytest.mark.both_stores
@@ -50,14 +52,23 @@ def test_an_empty_memory_says_where_else_to_look(opened, run):
     memory = opened(background_extraction=False)
     memory.remember("Likes jazz", user_id="ada", agent_name="coder")
     memory.remember_conversation([user("I keep bees")], user_id="ada")
-    assert ("for the user 'default' in " in run("show"), "--user with 'ada'" in run("show")) == (True, True)
+    assert "for the user 'default' in " in run("show")
+    assert "--user with 'ada'" in run("show")
     assert all(hint in run("show", "--user", "ada") for hint in ("--agent with 'coder'", "`qcdoc-mem flush`"))
 
 
 def test_every_command_takes_the_common_options():
-    commands = [cli.get_command(None, name) for name in cli.list_commands(None)]
-    for command in (each for group in commands for each in getattr(group, "commands", {"": group}).values()):
-        flags = {flag for option in command.params for flag in option.opts}
+    commands = []
+    for name in cli.list_commands(None):
+        command = cli.get_command(None, name)
+        if isinstance(command, click.Group):
+            commands += command.commands.values()
+        else:
+            commands.append(command)
+    for command in commands:
+        flags = set()
+        for option in command.params:
+            flags.update(option.opts)
         assert {"--user", "--agent", "--data-dir", "--config", "--json"} <= flags, command.name
 
 
@@ -86,7 +97,7 @@ def test_every_command_takes_the_common_options():
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
-def test_a_mistake_is_told_the_way_and_changes_nothing(arguments, code, advice, opened, run, tmp_path):
+def test_a_mistake_gets_advice_and_changes_nothing(arguments, code, advice, opened, run, tmp_path):
     memory = opened()
     memory.remember("Likes jazz")
     memory.backup(tmp_path / "all.tgz")
@@ -94,24 +105,26 @@ def test_a_mistake_is_told_the_way_and_changes_nothing(arguments, code, advice, 
         memory.export(tmp_path / name)
     write_files(tmp_path, {"team/guidance.md": "Keep little."})
     assert advice in run(*arguments, code=code)
-    assert (contents(memory), len(memory.history()["commits"])) == (["Likes jazz"], 1)
+    assert contents(memory) == ["Likes jazz"]
+    assert len(memory.history()["commits"]) == 1
 
 
 @pytest.mark.parametrize("typed", ["hist", "shw --", "--json hist"])
 def test_completion_in_a_shell_never_fails(typed, monkeypatch):
-    asked = {
+    variables = {
         "_QCDOC_MEM_COMPLETE": "bash_complete",
         "COMP_WORDS": f"qcdoc-mem {typed}",
         "COMP_CWORD": len(typed.split()),
     }
-    for name, value in asked.items():
+    for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
-    done = outcome(BIN / "qcdoc-mem")
-    assert (done.stderr, done.stdout.startswith("plain,")) == ("", True)
+    done = run_process(BIN / "qcdoc-mem")
+    assert done.stderr == ""
+    assert done.stdout.startswith("plain,")
 
 
 def test_the_package_runs_as_a_module():
-    assert "Everyday:" in outcome(sys.executable, "-m", "qcdoc_mem", "--help").stdout
+    assert "Everyday:" in run_process(sys.executable, "-m", "qcdoc_mem", "--help").stdout
 
 
 def test_the_read_only_variable_may_be_spelt_like_the_setting(monkeypatch, run):
@@ -119,7 +132,7 @@ def test_the_read_only_variable_may_be_spelt_like_the_setting(monkeypatch, run):
     assert "read-only" in run("remember", "Likes jazz", code=2)
 
 
-def test_the_flags_word_for_the_folder_leads_to_the_setting():
+def test_data_dir_as_a_setting_points_to_storage_path():
     with pytest.raises(QcdocMemError, match="'storage_path'"):
         open_memory(data_dir="here")
 
@@ -132,29 +145,32 @@ def test_a_message_may_be_a_pair(opened):
 
 
 def test_a_save_gives_the_commit_that_undoes_it(memory):
-    saved, again = memory.remember("Likes jazz"), memory.remember("Likes jazz")
+    saved = memory.remember("Likes jazz")
+    again = memory.remember("Likes jazz")
     memory.undo(saved["commit_id"])
-    assert (again["commit_id"], contents(memory)) == (None, [])
+    assert again["commit_id"] is None
+    assert contents(memory) == []
 
 
 def test_eval_says_what_it_will_cost_or_why_it_cannot_differ(tmp_path, request):
     write_files(tmp_path, {"case.yaml": CASE, "team/guidance.md": "Keep little."})
     command = BIN / "qcdoc-mem", "eval", "case.yaml", "--prompts", "bundled", "--prompts", "team"
-    assert "rules read no prompt" in outcome(*command).stderr
+    assert "rules read no prompt" in run_process(*command).stderr
     request.getfixturevalue("with_model")
-    assert "about 2 model calls" in outcome(*command).stderr
+    assert "about 2 model calls" in run_process(*command).stderr
 
 
 @pytest.mark.usefixtures("with_model")
-def test_setup_warns_that_a_model_in_the_environment_stays_behind():
-    assert "config file" in outcome(BIN / "qcdoc-mem", "setup", "codex").stderr
+def test_setup_warns_that_a_model_in_the_environment_may_not_reach_the_client():
+    assert "config file" in run_process(BIN / "qcdoc-mem", "setup", "codex").stderr
 
 
-def test_a_missing_embedder_is_told_with_its_remedy(opened, monkeypatch, caplog):
+def test_a_missing_embedder_is_reported_with_its_remedy(opened, monkeypatch, caplog):
     monkeypatch.setattr("qcdoc_mem.providers.embeddings.find_spec", lambda _: None)
     memory = opened(embeddings={"provider": "fastembed"})
     memory.remember("Likes jazz")
-    assert (len(memory.search("jazz")["results"]), "[semantic]" in caplog.text) == (1, True)
+    assert len(memory.search("jazz")["results"]) == 1
+    assert "[semantic]" in caplog.text
     with pytest.raises(QcdocMemError, match=r"pip install .*\[semantic\]"):
         memory.search("jazz", mode="vector")
 
@@ -178,7 +194,10 @@ def test_an_extra_is_installed_from_where_the_package_was(origin, command, tmp_p
 
 
 def test_the_distribution_offers_its_extras_and_a_plain_install_has_the_openai_client():
-    described = metadata("qcdoc-mem")
-    assert (described["Requires-Python"], described["License-Expression"]) == (">=3.11", "MIT")
-    assert set(described.get_all("Provides-Extra")) >= {"anthropic", "cjk", "ollama", "postgres", "semantic"}
-    assert [line for line in described.get_all("Requires-Dist") if "langchain-openai" in line and "extra" not in line]
+    distribution = metadata("qcdoc-mem")
+    assert distribution["Requires-Python"] == ">=3.11"
+    assert distribution["License-Expression"] == "MIT"
+    assert set(distribution.get_all("Provides-Extra")) >= {"anthropic", "cjk", "ollama", "postgres", "semantic"}
+    assert [
+        line for line in distribution.get_all("Requires-Dist") if "langchain-openai" in line and "extra" not in line
+    ]

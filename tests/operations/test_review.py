@@ -208,5 +208,5 @@ def test_the_command_lists_and_decides_for_any_user(run, memory, tool):
     assert "review edit ID TEXT" in run("review", "edit", ids[1], code=2)
     assert (contents(memory, user_id="ada"), run("review")) == (
         ["Can't eat dates", "Can't eat rye"],
-        "Nothing waits for review.\n",
+        "Nothing is waiting for review.\n",
     )

@@ -196,7 +196,7 @@ def test_ejected_files_pass_the_check_change_nothing_and_are_never_overwritten(r
         path.write_bytes(path.read_bytes() + b"# ours\n")
     assert run("prompts", "eject", "team", "--json") == {"written": [], "kept": written}
     write_files(Path("team/patterns"), {"README.md": "Ours"})
-    assert "Sound as a patterns_dir" in run("prompts", "check", "team/patterns")
+    assert "Valid as a patterns_dir" in run("prompts", "check", "team/patterns")
     assert "rules/en.yaml" in run("prompts", "check", "team")
 
 

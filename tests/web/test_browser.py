@@ -19,9 +19,14 @@ expect.set_options(timeout=1_000 * WAIT_SECONDS)
 
 @pytest.fixture(scope="module")
 def browser():
-    """Naming the program makes its absence a failure. It ends with this file, since it keeps an event loop running."""
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    if not (program := os.environ.get("QCDOC_TEST_CHROMIUM") or next(filter(None, found), None)):
+    """Start Chromium. If QCDOC_TEST_CHROMIUM names a program that is missing, the tests fail instead of skipping.
+
+    The browser is closed after this module, because Playwright keeps an event loop running.
+    """
+    program = os.environ.get("QCDOC_TEST_CHROMIUM")
+    for name in ("chromium", "chromium-browser", "google-chrome"):
+        program = program or shutil.which(name)
+    if not program:
         pytest.skip("Chromium was not found; put it on PATH, or name it in QCDOC_TEST_CHROMIUM")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
@@ -31,21 +36,25 @@ def browser():
 def visit(browser, root, memory, model):
     """Open a page. Any script error, refusal by the security policy or request to elsewhere fails the test."""
     sample.fill(memory, model)
-    faults = []
+    problems = []
     with web_page("--data-dir", root) as address:
         home = address.partition("?")[0]
 
+        def check_request(request):
+            if not request.url.startswith(home):
+                problems.append(request.url)
+
         def visit(path="", **options):
             page = browser.new_page(base_url=home, **options)
-            page.on("console", lambda message: faults.append(message.text))
-            page.on("pageerror", faults.append)
-            page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
+            page.on("console", lambda message: problems.append(message.text))
+            page.on("pageerror", problems.append)
+            page.on("request", check_request)
             page.goto(f"{path}?{address.partition('?')[2]}")
             return page
 
         yield visit
         close_pages(browser)
-    assert faults == []
+    assert problems == []
 
 
 def close_pages(browser):
@@ -57,8 +66,8 @@ def card(page, text):
     return page.get_by_role("article").filter(has_text=text).first
 
 
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
+def press(container, name):
+    container.get_by_role("button", name=name, exact=True).click()
 
 
 def test_the_printed_address_lets_one_browser_into_each_of_two_pages(browser, root, opened):
@@ -70,7 +79,8 @@ def test_the_printed_address_lets_one_browser_into_each_of_two_pages(browser, ro
         page.goto(f"data:text/html,<a href='{address}'>Open</a>")  # As from a terminal in a web page.
         page.get_by_role("link").click()
         expect(page.locator(".fact .lead")).to_have_text(["Keeps bees"])
-        assert (page.url, page.evaluate("document.cookie")) == (home, "")
+        assert page.url == home
+        assert page.evaluate("document.cookie") == ""
         assert page.goto(other).status == 200
         assert page.goto(f"{home}activity").status == 200
         assert browser.new_page().goto(home).status == 403
@@ -109,7 +119,7 @@ def test_a_refused_edit_keeps_what_was_typed_and_erasing_takes_two_steps(visit, 
     expect(card(page, "GnuCash").get_by_label("Text")).to_have_value("cannot eat sesame")
     card(page, "three mornings").get_by_text("Erase…").click()
     assert "mornings" in str(contents(memory))
-    press(card(page, "three mornings"), "Erase for good")
+    press(card(page, "three mornings"), "Erase permanently")
     expect(page.get_by_role("status")).to_contain_text("Erased.")
     assert "mornings" not in str(memory.history())
 
@@ -121,7 +131,8 @@ def test_undoing_a_conversation_and_approving_an_edit_with_no_script(visit, memo
     press(card(page, "year-end"), "Undo it all")
     expect(page.get_by_role("status")).to_contain_text("Undone.")
     expect(page.locator(".event .tag.warn")).to_have_text(["Undone"])
-    assert ("GnuCash" in str(contents(memory)), "spreadsheet" in str(contents(memory))) == (False, True)
+    assert "GnuCash" not in str(contents(memory))
+    assert "spreadsheet" in str(contents(memory))
     page.get_by_role("link", name="Review 1").click()
     page.get_by_text("Edit", exact=True).click()
     page.get_by_label("Text").fill("Has finished one marathon")
@@ -132,9 +143,9 @@ def test_undoing_a_conversation_and_approving_an_edit_with_no_script(visit, memo
 
 
 def test_the_picker_and_approving_or_rejecting_as_it_is(visit, opened):
-    careful = opened(review_categories=["*"], extractor="none")
+    reviewed_memory = opened(review_categories=["*"], extractor="none")
     proposal = {"add": [add("Keeps bees", "I keep bees"), add("Plays chess", "I play chess")]}
-    careful.propose([user("I keep bees. I play chess.")], proposal, user_id="bo", agent_name="coach")
+    reviewed_memory.propose([user("I keep bees. I play chess.")], proposal, user_id="bo", agent_name="coach")
     page = visit("review")
     page.get_by_label("User").select_option("bo")
     press(page, "Switch")
@@ -157,18 +168,19 @@ def test_the_preview_follows_the_question_and_the_budget(visit, memory):
     expected = memory.context("bookkeeping", max_tokens=60)
     assert page.locator(".given").text_content() == expected["context"]
     left_out = page.locator(".left-out .text").all_text_contents()
-    assert (len(left_out), "GnuCash" in expected["context"]) == (expected["omitted"], True)
+    assert len(left_out) == expected["omitted"]
+    assert "GnuCash" in expected["context"]
     assert left_out
-    assert not any(f"\n- {each}" in expected["context"] for each in left_out)
+    assert not any(f"\n- {text}" in expected["context"] for text in left_out)
 
 
 def test_markup_stays_text_on_every_page(visit, memory):
-    who, said = {"user_id": MARKUP}, f"I like the tag {MARKUP}"
-    memory.remember(MARKUP, **who)
-    proposal = {"add": [add(f"Owns nine boats {MARKUP}", "I like the tag")], "summaries": [summary(said, said)]}
-    memory.propose([user(said)], proposal, thread_id=MARKUP, **who)
-    memory.note("p'&", MARKUP, f"**Bold** {MARKUP} ![x](/static/icon.svg)", tags=["<b>"], author="<i>", **who)
-    memory.search(MARKUP[:50], **who)
+    message = f"I like the tag {MARKUP}"
+    memory.remember(MARKUP, user_id=MARKUP)
+    proposal = {"add": [add(f"Owns nine boats {MARKUP}", "I like the tag")], "summaries": [summary(message, message)]}
+    memory.propose([user(message)], proposal, thread_id=MARKUP, user_id=MARKUP)
+    memory.note("p'&", MARKUP, f"**Bold** {MARKUP} ![x](/static/icon.svg)", tags=["<b>"], author="<i>", user_id=MARKUP)
+    memory.search(MARKUP[:50], user_id=MARKUP)
     memory.audit()
     page = visit()
     page.get_by_label("User").select_option(MARKUP)
@@ -202,7 +214,7 @@ def test_a_double_click_deletes_once_and_the_deleted_fact_can_be_erased(visit, m
     expect(page.get_by_role("status")).to_contain_text("Deleted.")
     page.get_by_role("link", name="Activity").click()
     card(page, "sesame").get_by_text("Erase…").click()
-    press(card(page, "sesame"), "Erase for good")
+    press(card(page, "sesame"), "Erase permanently")
     expect(page.get_by_role("status")).to_contain_text("Erased.")
     assert "sesame" not in str(memory.history())
 

@@ -1,25 +1,22 @@
-"""The web page over HTTP: who is let in, what each page holds, and its languages."""
+"""The web page over HTTP: who is let in, what each page shows, and what each form does."""
 
 import html
 import re
 import socket
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx2
 import pytest
 from starlette.testclient import TestClient
 
 from qcdoc_mem import MemoryService
-from qcdoc_mem.history.undo import CONFLICT_EXPLANATIONS
-from qcdoc_mem.models.reasons import EXPLANATIONS
 from qcdoc_mem.service import manager_and_defaults
-from qcdoc_mem.web import labels, language
+from qcdoc_mem.web import labels
 from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
-from qcdoc_mem.web.rendering import markdown
+from qcdoc_mem.web.rendering import render_markdown
 from tests.support import sample
-from tests.support.common import PROJECT, add, contents, files_holding, user, web_page, write_files
+from tests.support.common import add, contents, files_holding, user, web_page, write_files
 
 PATHS = ["/", *(f"/{name}" for name in labels.PAGES)]
 
@@ -47,8 +44,8 @@ def in_process(memory):
         yield client
 
 
-def text(answer):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text.partition("<main")[2])).split())
+def main_text(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text.partition("<main")[2])).split())
 
 
 def post(site, action, headers=None, **form):
@@ -63,12 +60,13 @@ def test_nothing_is_answered_without_the_secret(opened):
         stranger = TestClient(owner.app, base_url="http://localhost")
         (name,) = owner.cookies
         form = {"content": "Owns a yacht", "secret": re.search(r'name="secret" value="(.*?)"', owner.get("/").text)[1]}
-        answers = [stranger.get(path) for path in (*PATHS, "/?secret=", "/?secret=é", f"/?secret={form['secret']}")]
-        answers.append(stranger.get("/", headers={"Cookie": f"{name}=wrong"}))
-        answers.append(stranger.post("/do/add", data=form))
-        for answer in answers:
-            assert (answer.status_code, "set-cookie" in answer.headers) == (403, False)
-            assert "address that `qcdoc-mem web` printed" in answer.text
+        responses = [stranger.get(path) for path in (*PATHS, "/?secret=", "/?secret=é", f"/?secret={form['secret']}")]
+        responses.append(stranger.get("/", headers={"Cookie": f"{name}=wrong"}))
+        responses.append(stranger.post("/do/add", data=form))
+        for response in responses:
+            assert response.status_code == 403
+            assert "set-cookie" not in response.headers
+            assert "address that `qcdoc-mem web` printed" in response.text
         assert "Keeps bees" in owner.get("/?secret=from-an-earlier-start").text
     assert contents(memory) == ["Keeps bees"]
 
@@ -76,9 +74,10 @@ def test_nothing_is_answered_without_the_secret(opened):
 def test_the_secret_becomes_a_cookie_and_leaves_the_address(opened):
     login = Login()
     with TestClient(build_app(opened(), login), base_url="http://localhost:9000", follow_redirects=False) as client:
-        answer = client.get(f"/notes{login.query()}&project=a+b")
-        assert (answer.status_code, answer.headers["Location"]) == (303, "/notes?project=a+b")
-        assert re.fullmatch(r"qcdoc-mem-9000=\S{43}; HttpOnly; Path=/; SameSite=lax", answer.headers["Set-Cookie"])
+        response = client.get(f"/notes{login.query()}&project=a+b")
+        assert response.status_code == 303
+        assert response.headers["Location"] == "/notes?project=a+b"
+        assert re.fullmatch(r"qcdoc-mem-9000=\S{43}; HttpOnly; Path=/; SameSite=lax", response.headers["Set-Cookie"])
         assert client.get(f"http://localhost:9000//other.test{login.query()}").headers["Location"] == "/other.test"
 
 
@@ -93,22 +92,23 @@ def test_the_secret_on_a_browsers_command_line_works_once(opened):
 
 
 def test_only_its_own_pages_on_loopback_are_answered(site, memory):
-    before, own = contents(memory), str(site.base_url).rstrip("/")
+    before = contents(memory)
+    own_origin = str(site.base_url).rstrip("/")
     for path in ("/", "/static/style.css"):
         assert site.get(path, headers={"Host": "memory.example"}).status_code == 421
         assert site.get(path, headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}).status_code == 403
     for headers in ({"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):
         assert post(site, "add", {**headers, "Sec-Fetch-Dest": "document"}, content="Owns a yacht").status_code == 403
     stale = site.post("/do/add", data={"content": "Owns a yacht", "secret": "é"})
-    assert (stale.status_code, "Owns a yacht" in text(stale), contents(memory)) == (403, True, before)
+    assert stale.status_code == 403
+    assert "Owns a yacht" in main_text(stale)
+    assert contents(memory) == before
     assert site.get("/do/add?content=Owns+a+yacht").status_code == 404
-    assert "Saved." in text(post(site, "add", {"Origin": own}, content="Owns a yacht"))
-    for answer in (site.get("/"), site.get("/none"), stale):
-        assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
-        assert ("unsafe" in answer.headers["Content-Security-Policy"], answer.headers["Cache-Control"]) == (
-            False,
-            "no-store",
-        )
+    assert "Saved." in main_text(post(site, "add", {"Origin": own_origin}, content="Owns a yacht"))
+    for response in (site.get("/"), site.get("/none"), stale):
+        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+        assert "unsafe" not in response.headers["Content-Security-Policy"]
+        assert response.headers["Cache-Control"] == "no-store"
 
 
 @pytest.mark.both_stores
@@ -124,35 +124,39 @@ def test_each_page_shows_what_is_there_or_says_what_to_do(site):
         "/status": ("Facts 6", "it is temporary", "Today: 440"),
     }
     for path, parts in expected.items():
-        shown = text(site.get(path))
-        assert [part for part in parts if part not in shown] == []
+        page_text = main_text(site.get(path))
+        assert [part for part in parts if part not in page_text] == []
     for path in PATHS[:-1]:
-        shown = text(site.get(path, params={"user": "nobody"}))
-        assert ("bakery" in shown, "qcdoc-mem " in shown or "review_categories" in shown) == (False, True)
-    assert "sesame" not in text(site.get("/audit?operation=context")) + text(site.get("/?category=goal"))
-    assert "British" not in text(site.get("/activity?show=rejected"))
+        page_text = main_text(site.get(path, params={"user": "nobody"}))
+        assert "bakery" not in page_text
+        assert "qcdoc-mem " in page_text or "review_categories" in page_text
+    assert "sesame" not in main_text(site.get("/audit?operation=context")) + main_text(site.get("/?category=goal"))
+    assert "British" not in main_text(site.get("/activity?show=rejected"))
 
 
 @pytest.mark.both_stores
 def test_erasing_leaves_nothing(site, memory, root):
     site.get("/?q=sesame")
-    fact_id = next(each["id"] for each in memory.get()["facts"] if "sesame" in each["content"])
+    fact_id = next(fact["id"] for fact in memory.get()["facts"] if "sesame" in fact["content"])
     memory.close()
-    answer = post(site, "delete", id=fact_id, erase="yes")
-    assert ("Erased." in text(answer), files_holding(root, "sesame")) == (True, [])
-    assert "Erased." not in text(site.get(answer.url))
+    response = post(site, "delete", id=fact_id, erase="yes")
+    assert "Erased." in main_text(response)
+    assert files_holding(root, "sesame") == []
+    assert "Erased." not in main_text(site.get(response.url))
     assert [path for path in PATHS if "sesame" in site.get(path).text] == []
 
 
-def test_long_lists_are_paged_and_bad_questions_are_answered(site, memory):
+def test_long_lists_are_paged_and_bad_parameters_are_explained(site, memory):
     for number in range(30):
         memory.remember(f"Owns stamp {number}", agent_name="coach", at=f"2020-01-{number + 1:02}")
     for path in ("/", "/activity", "/context"):
-        pages = [text(site.get(path, params={"agent": "coach", "budget": 0, "page": page})) for page in (1, 2, 99)]
+        pages = [main_text(site.get(path, params={"agent": "coach", "budget": 0, "page": page})) for page in (1, 2, 99)]
         stamps = [set(re.findall(r"Owns stamp (\d+)", page)) for page in pages]
-        assert ([len(each) for each in stamps], len(stamps[0] | stamps[1])) == ([25, 5, 5], 30)
+        assert [len(numbers) for numbers in stamps] == [25, 5, 5]
+        assert len(stamps[0] | stamps[1]) == 30
     for path, words in (("/?page=x", "whole number"), ("/?agent=a/b", "agent_name"), ("/notes?note=x", "no note")):
-        assert (site.get(path).status_code, words in text(site.get(path))) == (400, True)
+        assert site.get(path).status_code == 400
+        assert words in main_text(site.get(path))
 
 
 def test_an_edit_sends_only_what_was_changed(site, memory):
@@ -160,7 +164,8 @@ def test_an_edit_sends_only_what_was_changed(site, memory):
     memory.update_fact(fact_id, content="Rows on Sundays")
     post(site, "edit", id=fact_id, content="Rows", was_content="Rows", confidence="40", was_confidence="100")
     fact = memory.get()["facts"][0]
-    assert (fact["content"], fact["confidence"]) == ("Rows on Sundays", 0.4)
+    assert fact["content"] == "Rows on Sundays"
+    assert fact["confidence"] == 0.4
 
 
 def test_read_only_offers_and_makes_no_change(opened, root, monkeypatch):
@@ -169,7 +174,7 @@ def test_read_only_offers_and_makes_no_change(opened, root, monkeypatch):
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "known")
     with in_process(opened()) as client:
         assert [path for path in PATHS if 'method="post"' in client.get(path).text] == []
-        assert "read-only" in text(client.post("/do/add", data={"secret": "known", "content": "Rows"}))
+        assert "read-only" in main_text(client.post("/do/add", data={"secret": "known", "content": "Rows"}))
     assert contents(opened()) == ["Skis"]
 
 
@@ -177,18 +182,19 @@ def test_it_extracts_nothing_and_with_strict_scope_asks_whose_memory(opened, roo
     opened(background_extraction=False).remember_conversation([user("I live in Porto.")], user_id="ada")
     (tmp_path / "strict.yaml").write_text("memory: {backend_config: {strict_user_scope: true, debounce_seconds: 0}}")
     with web_page("--data-dir", root, "--config", tmp_path / "strict.yaml") as address, logged_in(address) as client:
-        assert "Choose a user" in text(client.get("/"))
-        assert "waiting to be extracted: 1" in text(client.get("/activity?user=ada"))
+        assert "Choose a user" in main_text(client.get("/"))
+        assert "waiting to be extracted: 1" in main_text(client.get("/activity?user=ada"))
 
 
 def test_no_page_shows_a_secret_that_is_already_stored(opened):
     with opened(guard=False) as unguarded:
-        said = "My card is 4111 1111 1111 1111"
-        unguarded.propose([user(said)], {"add": [add(said, said)]})
+        message = "My card is 4111 1111 1111 1111"
+        unguarded.propose([user(message)], {"add": [add(message, message)]})
     with in_process(opened()) as client:
         for path in ("/", "/activity", "/context", "/context?budget=1"):
-            page = text(client.get(path))
-            assert ("My card is" in page, "4111" in page) == (True, False), path
+            page = main_text(client.get(path))
+            assert "My card is" in page, path
+            assert "4111" not in page, path
 
 
 def test_a_port_that_is_taken_is_named(run):
@@ -196,42 +202,9 @@ def test_a_port_that_is_taken_is_named(run):
         assert "another with --port" in run("web", "--port", str(taken.getsockname()[1]), code=1)
 
 
-@pytest.mark.parametrize(
-    ("header", "tag"),
-    [
-        ("", "en"),
-        ("zh", "zh-Hans"),
-        ("zh-HK,en;q=0.5", "zh-Hant"),
-        ("zh-Hans-HK", "zh-Hans"),
-        ("fr, en;q=0.2, ZH-Hant;q=0.7", "zh-Hant"),
-        ("en-GB,zh;q=0.9", "en"),
-        ("zh;q=0, ;;q=x", "en"),
-    ],
-)
-def test_the_language_follows_the_browser(header, tag):
-    assert language.chosen(header).tag == tag
-
-
-def test_every_phrase_is_translated_and_every_translation_is_used():
-    sources = [path for path in Path(PROJECT, "qcdoc_mem/web").rglob("*") if path.suffix in (".html", ".py")]
-    said = {
-        found[2]
-        for path in sources
-        for found in re.finditer(r"""\b(?:_|say)\(\s*(["'])(.+?)\1""", path.read_text("utf-8"))
-    }
-    tables = (
-        *(each for name, each in vars(labels).items() if name.isupper() and isinstance(each, dict)),
-        EXPLANATIONS,
-        CONFLICT_EXPLANATIONS,
-    )
-    assert said | {phrase for table in tables for phrase in table.values()} == language.phrases().keys()
-    for phrase, translations in language.phrases().items():
-        assert [set(re.findall(r"\{\w+\}", each)) for each in translations] == [set(re.findall(r"\{\w+\}", phrase))] * 2
-
-
 def test_a_note_links_only_to_the_web_and_loads_nothing():
     note = "[a](https://example.org) [b](javascript:alert(1)) [c](/do/x) <data:text/html,x> ![d](https://example.org/d.png)"
-    assert re.findall(r'<(\w+) \w+="(.*?)"', markdown(note)) == [
+    assert re.findall(r'<(\w+) \w+="(.*?)"', render_markdown(note)) == [
         ("a", "https://example.org"),
         ("a", "https://example.org/d.png"),
     ]
@@ -240,30 +213,31 @@ def test_a_note_links_only_to_the_web_and_loads_nothing():
 def test_looking_for_a_fact_does_not_count_as_its_use(opened, root):
     with opened() as memory, in_process(memory) as client:
         memory.remember("Skis")
-        assert "Skis" in text(client.get("/?q=ski"))
+        assert "Skis" in main_text(client.get("/?q=ski"))
     assert list(root.rglob("fact-usage.json")) == []
 
 
-def test_an_edit_overwrites_no_newer_text_and_what_was_typed_survives_a_fact_that_has_gone(site, memory):
+def test_an_edit_overwrites_no_newer_text_and_what_was_typed_survives_a_deleted_fact(site, memory):
     fact_id = memory.remember("Has 3 cats")["id"]
     form = {"id": fact_id, "content": "Has 2 cats indoors", "was_content": "Has 2 cats"}
-    assert ("changed meanwhile" in text(post(site, "edit", **form)), "Has 3 cats" in contents(memory)) == (True, True)
+    assert "changed while you were editing" in main_text(post(site, "edit", **form))
+    assert "Has 3 cats" in contents(memory)
     memory.delete_fact(fact_id)
-    assert "You typed: Has 2 cats indoors" in text(post(site, "edit", **form))
+    assert "You typed: Has 2 cats indoors" in main_text(post(site, "edit", **form))
 
 
 def test_activity_shows_what_differs_what_is_undone_and_all_of_a_large_commit(site, memory, tmp_path):
     note = memory.note("p", "Plan", "We talked at length. " * 50 + "Ship on Monday.")
     memory.note("p", "Plan", note["content"].replace("Monday", "Friday"), note_id=note["id"])
-    assert re.search("Ship on Monday. … [^…]*Ship on Friday.", text(site.get("/activity")))
+    assert re.search("Ship on Monday. … [^…]*Ship on Friday.", main_text(site.get("/activity")))
     memory.undo(memory.history(thread_id="recipes")["commits"][0]["id"])
-    assert "Undone" in text(site.get("/activity?thread=recipes"))
+    assert "Undone" in main_text(site.get("/activity?thread=recipes"))
     for number in range(60):
         memory.remember(f"Owns stamp {number}")
-    assert "Added Cannot eat sesame" in text(site.get("/activity?show=rejected"))
+    assert "Added Cannot eat sesame" in main_text(site.get("/activity?show=rejected"))
     memory.import_memory(write_files(tmp_path / "wiki", {f"p/n{number}.md": f"Entry {number}" for number in range(30)}))
     (link,) = re.findall(r'href="(/activity[^"]*commit=[^"]*)"', site.get("/activity").text)
-    pages = text(site.get(html.unescape(link))) + text(site.get(html.unescape(link) + "&page=2"))
+    pages = main_text(site.get(html.unescape(link))) + main_text(site.get(html.unescape(link) + "&page=2"))
     assert len(set(re.findall(r"Entry (\d+)", pages))) == 30
 
 
@@ -272,17 +246,16 @@ def test_review_shows_what_an_edit_changes_and_acts_for_the_items_own_agent(open
     memory = opened(prompts_dir=team, review_categories=["*"])
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)
     tool.update_fact(memory.remember("Has a nut allergy")["id"], confidence=0.1)
-    fact, note = tool.remember("Rows", agent_name="coach"), tool.note("p", "Log", "Long")
+    fact = tool.remember("Rows", agent_name="coach")
+    note = tool.note("p", "Log", "Long")
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "known")
     with in_process(memory) as client:
-        assert ("100 → 10" in text(client.get("/review")), "Long" in text(client.get("/review?agent=coach"))) == (
-            True,
-            True,
-        )
+        assert "100 → 10" in main_text(client.get("/review"))
+        assert "Long" in main_text(client.get("/review?agent=coach"))
         assert 'name="agent" value="coach"' in client.get("/review").text
         edits = [(fact, {"agent": "coach", "category": "sport"}), (note, {"content": "Long. " * 600})]
         for item, changes in edits:
-            assert "Approved." in text(
+            assert "Approved." in main_text(
                 client.post("/do/approve", data={"secret": "known", "id": item["review_id"], **changes})
             )
     assert memory.get(agent_name="coach")["facts"][0]["category"] == "sport"

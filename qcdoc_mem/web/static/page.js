@@ -1,30 +1,32 @@
-// Conveniences only: every page works without this.
+// This script only adds conveniences. Every page works without it.
 "use strict";
 
-const SCROLL = "qcdoc-mem scroll";
+const SCROLL_KEY = "qcdoc-mem scroll";
 
-// A change is sent once, and comes back to the place where it was made, with the focus on what came of it.
-let sent;
+// Submit a form only once, even after a double click, and save the scroll position for the page that follows.
+let submittedForm;
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
-  if (sent === event.target) return event.preventDefault();
-  sent = event.target;
-  sessionStorage.setItem(SCROLL, scrollY);
+  if (submittedForm === event.target) return event.preventDefault();
+  submittedForm = event.target;
+  sessionStorage.setItem(SCROLL_KEY, scrollY);
 });
-addEventListener("pageshow", () => (sent = undefined));
+addEventListener("pageshow", () => (submittedForm = undefined));
 
-// Leaving asks first if that would drop something typed.
+// Ask before leaving the page if that would lose something that was typed.
 addEventListener("beforeunload", (event) => {
-  const typed = [...document.querySelectorAll("[open] textarea")].filter((each) => each.value !== each.defaultValue);
-  if (typed.some((each) => each.form !== sent)) {
+  const textareas = [...document.querySelectorAll("[open] textarea")];
+  const edited = textareas.filter((textarea) => textarea.value !== textarea.defaultValue);
+  if (edited.some((textarea) => textarea.form !== submittedForm)) {
     event.preventDefault();
-    sent = undefined;
+    submittedForm = undefined;
   }
 });
 
+// After an action, go back to the saved scroll position, and put the focus on the notice.
 const notice = document.querySelector(".notice");
 if (notice) {
-  scrollTo(0, Number(sessionStorage.getItem(SCROLL)));
+  scrollTo(0, Number(sessionStorage.getItem(SCROLL_KEY)));
   notice.focus({ preventScroll: true });
   notice.querySelector(".close").addEventListener("click", (event) => {
     event.preventDefault();
@@ -32,6 +34,7 @@ if (notice) {
   });
 }
 
+// "/" goes to the search box. Escape closes the open drawer, or else the notice.
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
   const drawer = event.target.closest("details[open]");
@@ -46,16 +49,18 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Opening a drawer puts the cursor in its text box.
 for (const summary of document.querySelectorAll("summary")) {
   summary.addEventListener("click", () => setTimeout(() => summary.parentNode.querySelector("textarea")?.focus()));
 }
 
-// An agent is one user's, so another user starts with none. A choice that was not applied is not left showing.
+// Agents belong to a user, so choosing another user clears the agent. If the focus leaves the picker before the choice
+// is applied, reset the picker, so that it never shows one user on another user's page.
 const picker = document.querySelector(".picker");
 picker.elements.user.addEventListener("change", () => (picker.elements.agent.value = ""));
 document.addEventListener("focusin", (event) => picker.contains(event.target) || picker.reset());
 
-// What is picked with a pointer applies at once. The arrow keys would set it off at each step.
+// Apply a choice at once if it was made with a pointer. With the arrow keys, that would reload the page at every step.
 for (const select of document.querySelectorAll(".picker select, .filters:not(#preview) select")) {
   let byPointer = false;
   select.addEventListener("pointerdown", () => (byPointer = true));
@@ -63,17 +68,18 @@ for (const select of document.querySelectorAll(".picker select, .filters:not(#pr
   select.addEventListener("change", () => byPointer && select.form.requestSubmit());
 }
 
+// On the Context page, update the preview while the question or the budget is being changed.
 const preview = document.getElementById("preview");
 if (preview) {
   const slider = preview.querySelector("[type=range]");
   const budget = preview.elements.budget;
   let timer;
-  let latest = 0;
+  let latestRequest = 0;
   const refresh = async () => {
-    const turn = ++latest;
+    const thisRequest = ++latestRequest;
     const address = `${preview.action}?${new URLSearchParams(new FormData(preview))}`;
-    const html = await fetch(address).then((answer) => answer.text(), () => "");
-    if (turn !== latest) return;
+    const html = await fetch(address).then((response) => response.text(), () => "");
+    if (thisRequest !== latestRequest) return;
     const result = new DOMParser().parseFromString(html, "text/html").getElementById("result");
     if (!result) return location.assign(address); // That page says what went wrong.
     document.getElementById("result").replaceWith(result);

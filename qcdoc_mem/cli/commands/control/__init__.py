@@ -1,0 +1,1 @@
+"""The commands with which a person checks and corrects what memory did."""

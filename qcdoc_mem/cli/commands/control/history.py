@@ -1,0 +1,92 @@
+"""The `history` command."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from qcdoc_mem.cli.formatting import ACTION_LABELS, bold, dim, format_action_label, format_date, format_local_time
+from qcdoc_mem.cli.session import Session, with_session
+from qcdoc_mem.results import Change, CommitResult, HistoryResult
+from qcdoc_mem.text.words import one_line, shorten
+
+_DETAIL_INDENT = " " * 12
+_MAX_NOTE_CHARS = 100
+
+
+@click.command()
+@click.argument("record_id", required=False)
+@click.option("--thread", "--thread-id", "thread_id", metavar="ID", help="Only the changes made by this conversation.")
+@click.option("--limit", type=int, default=20, show_default=True, help="The maximum number of commits to show.")
+@with_session
+def history(session: Session, record_id: str | None, thread_id: str | None, limit: int) -> None:
+    """Show the latest changes, or why the fact RECORD_ID exists and what it replaced."""
+    result = session.memory.history(record_id, thread_id=thread_id, limit=limit, **session.user_and_agent)
+    session.print_result(result, _format_history)
+
+
+def _format_history(result: HistoryResult) -> str:
+    if not result["commits"]:
+        return "Nothing in history matches."
+    lines = []
+    for commit in result["commits"]:
+        lines.append(_format_headline(commit))
+        for change in commit["changes"]:
+            lines += _format_change(change)
+    return "\n".join(lines)
+
+
+def _format_headline(commit: CommitResult) -> str:
+    headline = f"{bold(commit['id'])}  {format_local_time(commit['at'])}  by {commit['actor']}"
+    if commit["thread_id"]:
+        headline += f" in thread {one_line(commit['thread_id'])}"
+    if commit["undoes"]:
+        headline += f", undoing {', '.join(commit['undoes'])}"
+    return headline
+
+
+def _format_change(change: Change) -> list[str]:
+    """Return a line that says what happened to one record, and a line for each detail."""
+    before: Mapping[str, Any] = change["before"] or {}
+    after: Mapping[str, Any] = change["after"] or {}
+    if change["kind"] == "summary" and not after:
+        text = "(cleared)"
+    else:
+        text = _record_text(change["kind"], after or before)
+
+    details = []
+    if before:
+        old_text = _record_text(change["kind"], before)
+        if old_text != text:
+            details.append(f"was: {old_text}")
+    if before and after:
+        for key in ("category", "confidence"):
+            if before.get(key) != after.get(key):
+                details.append(f"{key}: {after[key]}, was {before[key]}")
+    if after.get("quote") and not before:
+        details.append(f'said on {format_date(after["created_at"])}: "{one_line(after["quote"])}"')
+
+    label = format_action_label(_choose_label(change), "green" if after else "red")
+    lines = [f"  {label} {text}  {dim(change['id'])}"]
+    for detail in details:
+        lines.append(dim(_DETAIL_INDENT + detail))
+    return lines
+
+
+def _record_text(kind: str, record: Mapping[str, Any]) -> str:
+    """Return a record's text on one line. A note is shown as its title and its beginning."""
+    text = one_line(record["content"])
+    if kind == "note":
+        return one_line(f"{record['title']}: {shorten(text, _MAX_NOTE_CHARS)}")
+    return text
+
+
+def _choose_label(change: Change) -> str:
+    if change["kind"] == "summary":
+        return "summary"
+    if change["action"] == "merge" and change["after"]:
+        return "added"  # This is the new fact that the others were merged into.
+    if change["action"] in ACTION_LABELS:
+        return ACTION_LABELS[change["action"]]
+    # An undo either brings a record back or takes it away.
+    return "restored" if change["after"] else "withdrawn"

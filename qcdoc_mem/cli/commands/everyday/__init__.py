@@ -1,0 +1,1 @@
+"""The commands for saving, finding, changing and deleting facts."""

@@ -1,0 +1,54 @@
+"""The `search` command."""
+
+from typing import Any, cast
+
+import click
+
+from qcdoc_mem.cli.formatting import bold, format_date, format_details, format_fact
+from qcdoc_mem.cli.session import Session, with_session
+from qcdoc_mem.results import FactResult, SearchHit, SearchResult
+from qcdoc_mem.text.words import one_line
+
+
+@click.command()
+@click.argument("query")
+@click.option("--limit", type=int, default=10, show_default=True, help="The maximum number of results.")
+@click.option("--category", help="Only facts of this category.")
+@click.option("--kind", "--kinds", "kinds", metavar="KIND", multiple=True, help="Only this kind: fact, turn or note.")
+@click.option("--project", metavar="NAME", help="Only notes of this project.")
+@click.option("--type", metavar="TYPE", help="Only notes of this type.")
+@click.option("--mode", metavar="MODE", help="keyword, vector or hybrid.  [default: hybrid]")
+@click.option("--since", metavar="DATE", help="Only what was said on or after this date.")
+@click.option("--until", metavar="DATE", help="Only what was said on or before this date.")
+@with_session
+def search(session: Session, query: str, kinds: tuple[str, ...], **options: Any) -> None:
+    """Find facts, kept turns and notes."""
+    result = session.memory.search(query, kinds=" ".join(kinds), **options, **session.user_and_agent)
+    session.print_result(result, _format_hits)
+
+
+def _format_hits(result: SearchResult) -> str:
+    if not result["results"]:
+        return "Nothing matches."
+    blocks = []
+    for hit in result["results"]:
+        if hit["kind"] == "turn":
+            blocks.append(_format_turn_hit(hit))
+        elif hit["kind"] == "note":
+            blocks.append(_format_note_hit(hit))
+        else:
+            blocks.append(format_fact(cast(FactResult, hit)))
+    return "\n".join(blocks)
+
+
+def _format_turn_hit(hit: SearchHit) -> str:
+    speaker = hit.get("speaker") or hit.get("role")
+    text = one_line(f"{speaker}: {hit['content']}")
+    details = ["turn", hit["thread_id"], hit["message_id"], format_date(hit["created_at"])]
+    return f"{text}\n{format_details(one_line(detail) for detail in details if detail)}"
+
+
+def _format_note_hit(hit: SearchHit) -> str:
+    location = " > ".join(part for part in (hit.get("title"), hit.get("heading")) if part)
+    details = [hit["id"], hit.get("project"), hit.get("type"), format_date(hit.get("updated_at", ""))]
+    return f"{bold(location)}: {hit['content']}\n{format_details(details)}"

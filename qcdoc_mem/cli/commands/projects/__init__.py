@@ -1,0 +1,1 @@
+"""The commands for project notes, standing rules and coding agents."""

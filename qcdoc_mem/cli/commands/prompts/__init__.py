@@ -1,0 +1,1 @@
+"""The commands for changing the extractor's prompts and measuring the effect."""
