@@ -1,12 +1,10 @@
 """Converting stored records into the results that callers get."""
 
-from collections.abc import Sequence
-
-from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, PendingItem, SummaryChange
 from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, public_agent_name, summary_text
+from qcdoc_mem.models.records import check_category as check_category
 from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import (
     AuditEntry,
@@ -19,12 +17,6 @@ from qcdoc_mem.results import (
     TokenResult,
 )
 from qcdoc_mem.text.times import format_time
-
-
-def check_category(category: str, known_categories: Sequence[str]) -> None:
-    """Raise InvalidRequestError if a category is unknown. The message lists the known ones."""
-    if category not in known_categories:
-        raise InvalidRequestError(f"unknown category; use one of {', '.join(known_categories)}")
 
 
 def to_fact_result(fact: Fact) -> FactResult:

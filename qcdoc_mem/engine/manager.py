@@ -27,10 +27,10 @@ from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.identity import parse_agent_name, parse_id, parse_user_id
-from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.records import Scope, check_category
 from qcdoc_mem.operations import fact_plans
 from qcdoc_mem.operations.set_aside import SetAsideFolders
-from qcdoc_mem.presenting import check_category, to_fact_result
+from qcdoc_mem.presenting import to_fact_result
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.loading import load_prompt_sets
 from qcdoc_mem.retrieval.context import RecallRequest

@@ -65,7 +65,11 @@ class Scrubber:
         self._statements = sorted({fact.content for fact in facts})
         self._terms_by_statement = [set(self._analyzer.query_terms(text)) for text in self._statements]
         self.terms: set[str] = set()
-        """The search terms of all the facts. A text that has none of them does not reveal the facts."""
+        """The search terms of the facts' content.
+
+        A text that has none of them is left alone, unless it is one of `extra_sentences` or matched in a pending
+        erasure.
+        """
         for statement_terms in self._terms_by_statement:
             self.terms |= statement_terms
         self._quote_filter = self._build_quote_filter(facts)
@@ -185,7 +189,10 @@ class Scrubber:
         return self._match_log.record_and_check("holds", sentence, self._matches(sentence, loosely=True))
 
     def _matches(self, sentence: str, *, loosely: bool) -> bool:
-        """Tell whether a sentence states a fact or has a rare word of it. `loosely`, its terms or quote do too."""
+        """Tell whether a sentence states a fact or has a rare word of it.
+
+        With `loosely`, a sentence that has all of a fact's terms, or its quote, matches too.
+        """
         if sentence in self._statements or sentence in self._extra_sentences:
             return True
         terms = set(self._analyzer.index_terms(sentence))

@@ -45,7 +45,7 @@ EXPLANATIONS = {
     Reason.PERMISSION: "a permission to act is never memory",
     Reason.LOW_CONFIDENCE: "its confidence is not a number between the threshold and 1",
     Reason.TOO_LONG: "its text is over the length limit",
-    Reason.SECRET: "it holds a secret",
+    Reason.SECRET: "it contains a secret",
     Reason.QUOTE_NOT_FOUND: "its quote is in none of the user's messages",
     Reason.UNSUPPORTED: "the quoted message does not say this",
     Reason.REVERSED: "the user said the opposite",
@@ -63,7 +63,7 @@ EXPLANATIONS = {
     Reason.NOT_MERGEABLE: "these facts are not open to merging",
     Reason.LOSSY_MERGE: "the merged text drops or adds something",
     Reason.CAPACITY: "memory is full of facts that rank higher",
-    Reason.BROKEN_FILE: "the file that holds the summaries is broken; status names it",
+    Reason.BROKEN_FILE: "the file that contains the summaries is broken; status names it",
     Reason.AWAITING_REVIEW: "it waits for a person's approval",
     Reason.ERASED: "its quote was erased",
 }

@@ -4,12 +4,14 @@ Stored JSON is made straight from these dataclasses, so their field names are pa
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 from typing import Annotated, Literal, NamedTuple, TypeVar
+
+from qcdoc_mem.errors import InvalidRequestError
 
 DEFAULT_AGENT = "__default__"
 """The agent name in the scope of a call that names no agent."""
@@ -46,7 +48,7 @@ _SECONDS_PER_DAY = 86_400
 _Record = TypeVar("_Record")
 
 Identifier = Annotated[str, "identifier"]
-"""A string field of `Fact` that is an id or a label, and never contains what somebody said."""
+"""A string field of `Fact` that is an id or a label. Erasure and the secret check leave it as it is."""
 YamlText = Annotated[str, "yaml"]
 """A text field of `Fact` that must stay valid YAML, so erasure removes whole entries from it instead of sentences."""
 
@@ -85,8 +87,8 @@ class Fact:
     """One remembered statement.
 
     The annotations below are the only declaration of which fields contain text. A field of type `str`, `str | None` or
-    `tuple[str, ...]` is text, so erasure, redaction, the secret check and import all cover it through `fact_texts.py`.
-    Use `Identifier` in place of `str` to exempt a field.
+    `tuple[str, ...]` is text, so erasure, redaction, the secret check, undo and import all cover it. `fact_texts.py`
+    says how far erasure goes. Use `Identifier` in place of `str` to exempt a field.
     """
 
     id: Identifier
@@ -128,8 +130,18 @@ class Fact:
         return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
 
 
+def check_category(category: str, known_categories: Sequence[str]) -> None:
+    """Raise InvalidRequestError if a category is unknown. The message lists the known ones."""
+    if category not in known_categories:
+        raise InvalidRequestError(f"unknown category; use one of {', '.join(known_categories)}")
+
+
 def reword_fact(fact: Fact, content: str) -> Fact:
-    """Return a fact with a person's new text. The quote is dropped, because it was evidence for the old text."""
+    """Return a fact with a person's new text.
+
+    The quote is dropped, because it was evidence for the old text. Every other text field is kept, so a field that
+    repeats or explains the content must be cleared here.
+    """
     source = "handwritten" if fact.source == "handwritten" else "manual"
     return replace(fact, content=content, source=source, quote="", message_id=None, stated_at=None)
 

@@ -9,8 +9,8 @@ from typing import cast
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord
-from qcdoc_mem.presenting import check_category, to_fact_result, to_note_result
+from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord, check_category
+from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import GetResult, SearchHit, SearchResult
 from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
