@@ -10,8 +10,8 @@ How one fact is erased, as by `delete_fact(id, erase=True)`:
 2. `targets.py` works out which facts that means: every version of the fact, what it replaced, and what it was merged
    from or into. `review_traces.py` adds what is left of it in the review queue.
 3. A `Scrubber` (`gates/scrubbing.py`) decides which sentences reveal those facts. `FactErasure.apply` runs it over the
-   other facts, summaries, review items, receipts and audit queries, and over the kept and queued turns
-   (`fact_turns.py`), the notes (`fact_notes.py`) and history (`fact_history.py`).
+   other facts, summaries, review items and receipts, and over the kept and queued turns (`fact_turns.py`), the notes
+   (`fact_notes.py`), history (`fact_history.py`) and the audit's queries (`fact_queries.py`).
 4. `fact_hashes.py` leaves salted hashes of the erased words and ids, so that an old conversation or export cannot
    bring them back. `models/erased_hashes.py` checks later input against them.
 5. The store writes the difference in one atomic step: one journal commit in `storage/files/user_rewrite.py`, or one

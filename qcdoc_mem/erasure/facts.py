@@ -6,6 +6,7 @@ from dataclasses import replace
 from qcdoc_mem.erasure.fact_hashes import build_erased_hashes
 from qcdoc_mem.erasure.fact_history import HistoryScrubber
 from qcdoc_mem.erasure.fact_notes import NoteScrubber
+from qcdoc_mem.erasure.fact_queries import QueryScrubber
 from qcdoc_mem.erasure.fact_turns import TurnScrubber, find_review_sources
 from qcdoc_mem.erasure.review_traces import make_placeholder_fact
 from qcdoc_mem.erasure.similar import SimilarText, SimilarTextFinder
@@ -18,7 +19,7 @@ from qcdoc_mem.models.changes import Commit, PendingItem
 from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, summary_text
-from qcdoc_mem.models.user_data import AgentData, AuditRecord, UserData
+from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.results import Decision, Receipt
 from qcdoc_mem.text.words import split_sentences, split_words
 
@@ -52,11 +53,11 @@ class FactErasure:
         self._match_log = MatchLog(self.targets.pending_hashes)
         self._review_sources = find_review_sources(user_data.agent(agent_name), self.targets, self._match_log)
 
-        self._review_source_terms: set[str] = set()
+        review_source_terms: set[str] = set()
         extra_sentences = self._find_paraphrases_in_summaries()
         for source in self._review_sources:
             terms = policy.analyzer.content_terms(source.sentence)
-            self._review_source_terms.update(terms)
+            review_source_terms.update(terms)
             if len(terms) > 1:  # A bare "Yes" is said in other places too.
                 extra_sentences.add(source.sentence)
 
@@ -66,6 +67,7 @@ class FactErasure:
         self._turns = TurnScrubber(self.targets, self._review_sources, self._scrubber, self._match_log)
         self._notes = NoteScrubber(user_data, self._scrubber, policy.analyzer)
         self._history = HistoryScrubber(self.targets, self._scrubber, self._notes)
+        self._queries = QueryScrubber(self.targets, review_source_terms, self._scrubber, self._match_log, policy)
 
     def apply(self, salt: str) -> UserData:
         """Return the user's data with nothing left of the facts except salted hashes of their words and ids."""
@@ -76,7 +78,7 @@ class FactErasure:
             commits=self._history.scrub_commits(user_data.commits),
             receipts=tuple(self.scrub_receipt(receipt) for receipt in user_data.receipts),
             queued=self._turns.scrub_queue(user_data.queued),
-            audit_records=tuple(self._scrub_audit_record(record) for record in user_data.audit_records),
+            audit_records=tuple(self._queries.scrub(record) for record in user_data.audit_records),
         )
         # The hashes come last, because they cover the sentences that were just removed from the turns.
         other_hashes = user_data.erased_hashes - self.targets.pending_hashes
@@ -150,14 +152,6 @@ class FactErasure:
         if item.note:
             return replace(item, note=self._notes.scrub(item.note))
         return self._scrubber.scrub_pending_item(item)
-
-    def _scrub_audit_record(self, record: AuditRecord) -> AuditRecord:
-        """Remove a query that has even one term of the facts, or of a sentence that a review item came from."""
-        query = record.query or ""
-        has_source_term = not self._review_source_terms.isdisjoint(self._policy.analyzer.index_terms(query))
-        if self._match_log.record_and_check("query", query, has_source_term):
-            return replace(record, query=None)
-        return replace(record, query=self._scrubber.scrub_strictly(query) or None)
 
     def _build_hashes(self, salt: str) -> Iterator[ErasedHash]:
         return build_erased_hashes(

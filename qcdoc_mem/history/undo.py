@@ -7,6 +7,7 @@ from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import NEVER_STORED, PlanBuilder, WriteContext
 from qcdoc_mem.history.lineage import Lineage, fact_versions
 from qcdoc_mem.models.changes import Commit, NoteChange, Plan
+from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Snapshot, Summary, TurnLink, summary_text, text_hash
 
@@ -16,6 +17,8 @@ CONFLICT_EXPLANATIONS = {
     Reason.DUPLICATE: "another fact now says the same",
     Reason.BROKEN_FILE: "the file that contains the summaries is broken",
 }
+_UNCOMPARED_TEXT_FIELDS = ("quote", "avoid")
+"""Another fact's erasure may shorten these, which must not count as an edit."""
 _FactTargets = dict[str, Fact | None]
 """By id, the version that each fact is to go back to, or None if it is to be removed."""
 
@@ -205,7 +208,7 @@ def _find_outdated_texts(
 def _is_same_fact(first: Fact | None, second: Fact | None) -> bool:
     """Tell whether two versions of a fact are the same, as far as an undo is concerned.
 
-    The revision is ignored because it never goes back, and the quote because another fact's erasure may shorten it.
+    Only the fields in `_fact_state` count. The revision is not among them, because it never goes back.
     """
     if first is None or second is None:
         return first is second
@@ -213,11 +216,11 @@ def _is_same_fact(first: Fact | None, second: Fact | None) -> bool:
 
 
 def _fact_state(fact: Fact) -> tuple[object, ...]:
+    texts = [getattr(fact, name) for name in FACT_TEXT_FIELDS if name not in _UNCOMPARED_TEXT_FIELDS]
     return (
-        fact.content,
+        texts,
         fact.category,
         fact.confidence,
-        fact.extra,
         fact.confirmations,
         fact.confirmed_at,
         fact.reviewed_at,

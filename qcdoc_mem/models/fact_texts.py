@@ -1,7 +1,12 @@
 """Reading and changing all of a fact's text, whichever fields it is in.
 
-Erasure, redaction, the secret check and import use these functions instead of naming the fields. The text fields are
+Erasure, redaction, the secret check, undo and import use this module instead of listing the fields. The text fields are
 worked out from the annotations on `Fact`, so a new field is covered as soon as it is declared.
+
+Erasing a fact removes all its fields, cleans every text field of the other facts, and removes the audit's queries for a
+word in any of its text fields. In other text, such as turns, notes and summaries, it looks only for the fact's
+`content` and `quote`, and only those leave hashes. The other fields need not be about the user: `avoid` describes the
+assistant's mistake, and `extra` may say `app: obsidian`. Looking for their words would delete unrelated text for good.
 """
 
 from collections.abc import Callable, Container
@@ -48,12 +53,12 @@ FACT_TEXT_FIELDS = find_text_fields(Fact)
 _YAML_FIELDS = frozenset(field.name for field in fields(Fact) if field.type == YamlText)
 
 
-def fact_texts(fact: Fact, *, changed_from: Fact | None = None) -> list[str]:
-    """Return every text in a fact. With `changed_from`, leave out the fields that are the same in that version."""
+def fact_texts(fact: Fact, *, changed_from: Fact | None = None, skip: Container[str] = ()) -> list[str]:
+    """Return every text in a fact, except in the fields named in `skip` and those that equal `changed_from`'s."""
     texts: list[str] = []
     for name in FACT_TEXT_FIELDS:
         value: _TextValue = getattr(fact, name)
-        if not value or (changed_from and value == getattr(changed_from, name)):
+        if not value or name in skip or (changed_from and value == getattr(changed_from, name)):
             continue
         if isinstance(value, str):
             texts.append(value)

@@ -6,11 +6,15 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.changes import NoteChange, Outcome, PendingItem, Plan, QuotedFact
+from qcdoc_mem.models.fact_texts import fact_texts
 from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Note, reword_fact
 from qcdoc_mem.operations.fact_plans import plan_edit, refuse_secrets
 from qcdoc_mem.operations.note_plans import get_editable_note, name_new_note
+
+_FIELDS_APPROVED_UNCHECKED = ("quote", "avoid", "extra")
+"""A reviewer cannot edit these, so a secret in one does not stop an approval. Results show it redacted."""
 
 
 def plan_approve(context: WriteContext, review_id: str, content: str | None, category: str | None) -> Plan:
@@ -66,7 +70,7 @@ def _approve_new_fact(
     fact = replace(proposed, category=category or proposed.category)
     if content is not None and content != fact.content:
         fact = reword_fact(fact, content)
-    refuse_secrets(context, fact.content)
+    refuse_secrets(context, *fact_texts(fact, skip=_FIELDS_APPROVED_UNCHECKED))
     replaced_facts = facts_replaced_by(item, context.snapshot.facts)
     for replaced in replaced_facts:
         if replaced.id not in fact.replaces and replaced.created_at > fact.created_at:

@@ -5,12 +5,10 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-import yaml
 
 from qcdoc_mem import MemoryService
 from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage import disk
-from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import split_words
 from tests.support.common import add, contents, files_holding, reasons, remove, user, write_files
 
@@ -31,26 +29,6 @@ def propose(memory, said, **decisions):
     receipt = memory.propose([user(said)], decisions)
     assert receipt["status"] == "stored", receipt
     return receipt
-
-
-@pytest.mark.parametrize(
-    "entry",
-    [
-        "why: secret\n",
-        "# secret\n",
-        "why:\n- plain\n- secret\n",
-        "why:\n  deep:\n    er: secret\n",
-        "why: |\n  plain\n\n  secret\n",
-        "why: 'plain\n\n  secret\n\n'\n",
-        'why: "plain\\nsecret"\n',
-        'why: "plain\\Ls\\x65cret"\n',
-        "? [a, b]\n: secret\n",
-        "why: &id001 [secret]\nagain: *id001\n",
-    ],
-)
-def test_front_matter_is_still_valid_without_an_entry(entry):
-    remaining = remove_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in split_words(text))
-    assert yaml.safe_load(remaining) == {"a": 1, "z": [2]}
 
 
 def test_unknown_keys_that_reveal_a_fact_are_removed_and_the_others_stay(memory, root):

@@ -7,11 +7,15 @@ from typing import Literal
 
 import pytest
 
-from qcdoc_mem.gates.secrets.redaction import redact_record
+from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.gates.decisions import add as add_decision
+from qcdoc_mem.gates.secrets import redaction
+from qcdoc_mem.gates.secrets.redaction import redact_record, redact_result
+from qcdoc_mem.history.undo import _is_same_fact
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS, fact_texts, find_text_fields, map_fact_texts
 from qcdoc_mem.models.records import Fact, Identifier, YamlText
-from tests.support.common import contents, files_holding
+from tests.support.common import add, contents, files_holding, summary, user
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 FACT = Fact("fact_bees", "Keeps bees", "context", 1, NOW, NOW)
@@ -94,3 +98,99 @@ def test_import_redacts_each_text_field_in_history(opened, root, tmp_path, field
 def test_each_text_field_that_a_context_may_show_is_redacted(field_name):
     redacted = redact_record(fact_with(field_name, SECRET), lambda text: text.replace(SECRET, "[redacted]"))
     assert SECRET not in repr(redacted)
+
+
+def audited_queries(memory):
+    return [entry["query"] for entry in memory.audit()["entries"] if entry["query"]]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
+def test_erasure_removes_a_query_for_a_word_in_any_text_field(opened, root, tmp_path, field_name):
+    memory = opened()
+    import_fact(memory, tmp_path, fact_with(field_name, "Suggesting zqxinsulin"))
+    memory.search("zqxinsulin")
+    memory.search("holiday plans")
+    assert "zqxinsulin" in audited_queries(memory)
+    memory.delete_fact(FACT.id, erase=True)
+    assert audited_queries(memory) == ["holiday plans"]
+    assert files_holding(root, "zqxinsul") == []
+
+
+@pytest.mark.both_stores
+def test_the_other_words_of_an_erased_fact_take_no_unrelated_text_with_them(opened, tmp_path):
+    memory = opened(keep_conversations_days=1)
+    details = {"quote": "I keep bees and goats", "avoid": "Suggesting the marmalade", "extra": "app: obsidian\n"}
+    import_fact(memory, tmp_path, replace(FACT, **details))
+    memory.remember("Owns goats")
+    text = "The marmalade recipe is in Obsidian."
+    memory.propose([user(text)], {"summaries": [summary(text, text)]})
+    memory.note("diary", "Breakfast", text)
+    summaries = memory.get()["summaries"]
+    assert text in str(summaries)
+    for query in ("goats", "the app", "marmalade"):
+        memory.search(query)
+
+    memory.delete_fact(FACT.id, erase=True)
+    assert sorted(audited_queries(memory)) == ["goats", "the app"]
+    assert [hit["content"] for hit in memory.search("recipe", kinds="turn")["results"]] == [text]
+    assert [note["content"] for note in memory.notes()["notes"]] == [text]
+    assert memory.get()["summaries"] == summaries
+
+
+def propose_with(memory, monkeypatch, field_name, text):
+    """Propose a fact, and put a text in one of its fields as if the `add` decision filled that field."""
+    value = getattr(fact_with(field_name, text), field_name)
+    monkeypatch.setattr(add_decision, "Fact", lambda **values: Fact(**{**values, field_name: value}))
+    return memory.propose([user("I keep bees")], {"add": [add("Keeps bees", "I keep bees")]})
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
+def test_erasing_a_rejected_item_removes_a_later_query_for_any_text_field(opened, monkeypatch, field_name):
+    memory = opened(review_categories=["context"])
+    propose_with(memory, monkeypatch, field_name, "Suggesting zqxinsulin")
+    (item,) = memory.review()["items"]
+    memory.reject(item["id"])
+    memory.search("zqxinsulin")
+    assert audited_queries(memory) == ["zqxinsulin"]
+    memory.delete_fact(item["id"], erase=True)
+    assert audited_queries(memory) == []
+
+
+@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
+def test_extraction_stores_no_secret_in_any_text_field(opened, root, monkeypatch, field_name):
+    memory = opened()
+    text = f"I keep bees and the wifi password is {SECRET}"
+    if field_name in ("content", "quote", "avoid"):  # These have checks of their own, before the fact is built.
+        addition = {**add("Keeps bees", "I keep bees", category="correction"), field_name: text}
+        memory.propose([user(text)], {"add": [addition]})
+    else:
+        assert propose_with(memory, monkeypatch, field_name, text)["applied"]
+    assert files_holding(root, SECRET.lower()) == []
+
+
+@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
+def test_approval_lets_no_secret_through_from_any_text_field(opened, monkeypatch, field_name):
+    unguarded = opened(review_categories=["context"], guard=False)
+    propose_with(unguarded, monkeypatch, field_name, f"The wifi password is {SECRET}")
+    memory = opened()
+    (item,) = memory.review()["items"]
+    if field_name in ("quote", "avoid", "extra"):
+        memory.approve(item["id"])
+        assert contents(memory) == ["Keeps bees"]
+    else:
+        with pytest.raises(InvalidRequestError, match="secret"):
+            memory.approve(item["id"])
+    assert SECRET not in str(memory.get())
+
+
+@pytest.mark.parametrize("field_name", [*FACT_TEXT_FIELDS, "role", "project", "said_at"])
+def test_a_text_field_is_redacted_in_results_whatever_its_name(monkeypatch, field_name):
+    monkeypatch.setattr(redaction, "FACT_TEXT_FIELDS", (*FACT_TEXT_FIELDS, "role", "project", "said_at"))
+    assert redact_result({field_name: "text", "id": "fact_1"}, str.upper) == {field_name: "TEXT", "id": "fact_1"}
+
+
+@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
+def test_undo_notices_a_later_edit_of_any_text_field_but_quote_and_avoid(field_name):
+    assert _is_same_fact(FACT, fact_with(field_name, "Edited")) == (field_name in ("quote", "avoid"))

@@ -6,12 +6,17 @@ from datetime import UTC
 from qcdoc_mem.gates import staleness
 from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, ExtractionInput, LockedContext, Rejection
 from qcdoc_mem.gates.decisions import remove
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import shorten
 
 _MAX_AVOID_CHARS = 300
+_FIELDS_CHECKED_FOR_SECRETS = ("content", "quote", "avoid")
+"""A gate checks the content, the quote is from a redacted message, and `_mistake_to_avoid` checks `avoid`."""
 
 
 def replaced_facts_are_unchanged(addition: Addition, context: LockedContext) -> Rejection | None:
@@ -146,7 +151,7 @@ def _build_fact(addition: Addition, context: LockedContext) -> Fact:
     """Return the new fact, dated by the message that it quotes."""
     quote = context.transcript.get_quote(addition.quote)
     said_at = quote.turn.at.astimezone(UTC)
-    return Fact(
+    fact = Fact(
         id=context.write.new_id(),
         content=addition.content,
         category=_category(addition, context),
@@ -161,6 +166,16 @@ def _build_fact(addition: Addition, context: LockedContext) -> Fact:
         valid_days=staleness.capped_days(addition.valid_days, staleness.MAX_NEW_DAYS),
         replaces=tuple(fact.id for fact in _replaced_facts(addition, context)),
     )
+    return _redact_unchecked_texts(fact, context.policy)
+
+
+def _redact_unchecked_texts(fact: Fact, policy: Policy) -> Fact:
+    """Redact each text field that has no secret check of its own. A YAML field loses the whole entry instead."""
+
+    def remove_secret_entries(yaml_text: str) -> str:
+        return remove_entries(yaml_text, lambda entry: policy.find_secret(entry) is not None)
+
+    return map_fact_texts(fact, policy.redact, change_yaml=remove_secret_entries, skip=_FIELDS_CHECKED_FOR_SECRETS)
 
 
 def _category(addition: Addition, context: LockedContext) -> str:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.gates.secrets.scanner import REDACTED
-from qcdoc_mem.models.fact_texts import map_fact_texts
+from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS, map_fact_texts
 from qcdoc_mem.models.records import Fact, SearchRecord
 
 Redactor = Callable[[str], str]
@@ -38,9 +38,16 @@ def _redact_value(value: Any, redact: Redactor) -> Any:
         return value
     redacted = dict(value)
     for key, item in value.items():
-        if item and key not in _EXEMPT_KEYS and not key.endswith(_EXEMPT_KEY_ENDINGS):
+        if item and not _is_exempt(key):
             redacted[key] = _redact_value(item, redact)
     return redacted
+
+
+def _is_exempt(key: str) -> bool:
+    """Tell whether a result's key is left as it is. A fact's text field never is, whatever its name."""
+    if key in FACT_TEXT_FIELDS:
+        return False
+    return key in _EXEMPT_KEYS or key.endswith(_EXEMPT_KEY_ENDINGS)
 
 
 def redact_record(record: _Record, redact: Redactor) -> _Record:
