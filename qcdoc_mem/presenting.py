@@ -4,7 +4,6 @@ from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, PendingItem, SummaryChange
 from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, public_agent_name, summary_text
-from qcdoc_mem.models.records import check_category as check_category
 from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import (
     AuditEntry,

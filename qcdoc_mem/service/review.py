@@ -2,7 +2,7 @@
 
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_agent_name
 from qcdoc_mem.models.notes import MAX_NOTE_CHARS
-from qcdoc_mem.presenting import check_category
+from qcdoc_mem.models.records import check_category
 from qcdoc_mem.results import ApproveResult, RejectResult, ReviewResult
 from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import ServiceBase, call_backend
