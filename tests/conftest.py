@@ -1,4 +1,11 @@
+"""The fixtures that every test can use, and the hooks that arrange a run.
+
+Most tests need only `memory` and `learn`. A test marked `both_stores` runs on files and again on PostgreSQL. Helpers
+that are not fixtures are in `tests/support`.
+"""
+
 import gc
+import itertools
 import json
 import os
 from collections import Counter
@@ -20,25 +27,28 @@ from tests.support.postgres import MISSING, Server, programs
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
+HIDDEN_VARIABLE_PREFIXES = (
+    "QCDOC_MEM_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "DEEPSEEK_",
+    "XDG_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "CLAUDE_",
+    "CODEX_",
+    "COPILOT_",
+)
+
+
+# Isolation from the developer's machine
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test sees the developer's config, keys or memory."""
+    """Hide the developer's config, keys and memory from the test, and run it in a temporary folder."""
     for name in list(os.environ):
-        if name.startswith(
-            (
-                "QCDOC_MEM_",
-                "OPENAI_",
-                "ANTHROPIC_",
-                "DEEPSEEK_",
-                "XDG_",
-                "LANGSMITH_",
-                "LANGCHAIN_",
-                "CLAUDE_",
-                "CODEX_",
-                "COPILOT_",
-            )
-        ):
+        if name.startswith(HIDDEN_VARIABLE_PREFIXES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
@@ -47,45 +57,63 @@ def isolated(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def no_certificates(request, tmp_path, monkeypatch):
-    """Every new HTTP client would load the system's certificates, though the tests' servers use plain HTTP."""
+    """Keep each new HTTP client from loading the system's certificates. The tests' servers use plain HTTP."""
     if not request.node.get_closest_marker("downloads"):
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
         monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
 
+# Hooks
+
+
 def pytest_configure():
-    gc.set_threshold(50_000)  # The default, 700, spends several seconds of each run on finding no garbage.
+    gc.set_threshold(50_000)  # With the default of 700, each run spends several seconds finding no garbage.
 
 
 def pytest_collection_finish():
-    gc.freeze()  # Or each collection would walk through everything that the tests imported.
+    gc.freeze()  # Otherwise each garbage collection would walk through everything that the tests imported.
 
 
 def pytest_generate_tests(metafunc):
+    """Run each test that is marked `both_stores` once on each store."""
     if metafunc.definition.get_closest_marker("both_stores"):
         metafunc.parametrize("store_kind", ["files", "postgres"], indirect=True)
 
 
 def pytest_collection_modifyitems(items):
-    def is_moot(item):
-        if not hasattr(item, "callspec") or item.callspec.params.get("store_kind") != "postgres":
-            return False
-        # The asynchronous hooks make the same calls to the store, from a thread.
-        return item.get_closest_marker("files_only") or item.callspec.params.get("say") == "ainvoke"
-
-    items[:] = [item for item in items if not is_moot(item)]
+    """Drop the PostgreSQL cases that would show nothing new, and start the slow tests first."""
+    items[:] = [item for item in items if not _is_redundant_on_postgres(item)]
     items.sort(key=lambda item: item.get_closest_marker("slow") is None)
 
 
+def _is_redundant_on_postgres(item):
+    if not hasattr(item, "callspec") or item.callspec.params.get("store_kind") != "postgres":
+        return False
+    if item.get_closest_marker("files_only"):
+        return True
+    # The asynchronous hooks make the same calls to the store as the synchronous ones, from a thread.
+    return item.callspec.params.get("say") == "ainvoke"
+
+
 def pytest_terminal_summary(terminalreporter):
-    reasons = Counter(each.longrepr[2].removeprefix("Skipped: ") for each in terminalreporter.stats.get("skipped", ()))
+    """Say how many tests were skipped for each reason."""
+    reasons = Counter()
+    for report in terminalreporter.stats.get("skipped", ()):
+        _file, _line, reason = report.longrepr
+        reasons[reason.removeprefix("Skipped: ")] += 1
     for reason, count in reasons.items():
         terminalreporter.write_line(f"Skipped {count}: {reason}.")
 
 
+# The store under test
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    """Naming the programs makes their absence a failure."""
+    """A PostgreSQL server for this test process.
+
+    The test is skipped if PostgreSQL is not installed, but fails if QCDOC_TEST_POSTGRES names a folder without it.
+    """
     if programs() is None:
         pytest.skip(MISSING)
     with Server() as server:
@@ -94,14 +122,18 @@ def postgres():
 
 @pytest.fixture
 def database(postgres):
-    """An empty database with our schema. Each test process has one, which its tests use in turn."""
+    """The URL of an empty database with our schema. Each test process has one, which its tests use in turn."""
     with postgres.reused_database() as url:
         yield url
 
 
 @pytest.fixture
 def on_postgres(database, monkeypatch, tmp_path_factory):
-    """The helpers read the variable. Only a named config file wins over the folder that most tests also give."""
+    """Point everything that the test opens or starts at the test database.
+
+    The helpers read the environment variable. The product needs a config file too, because the data directory that
+    most tests also pass takes precedence over the variable.
+    """
     config_file = tmp_path_factory.mktemp("database") / "config.json"
     config_file.write_text(json.dumps({"memory": {"backend_config": {"database_url": database}}}))
     monkeypatch.setenv(DATABASE_VARIABLE, database)
@@ -110,45 +142,63 @@ def on_postgres(database, monkeypatch, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def store_kind(request, isolated, root):
-    """On PostgreSQL, the environment points everything there, and no test may leave memory on the local disk."""
-    if (kind := getattr(request, "param", "files")) == "postgres":
+    """The store under test: "files" or "postgres". On PostgreSQL, a test must leave no memory on the local disk."""
+    kind = getattr(request, "param", "files")
+    if kind == "postgres":
         request.getfixturevalue("on_postgres")
     yield kind
-    assert kind == "files" or {path.name for path in root.glob("*")} <= {"guard-block.txt"}
+    if kind == "postgres":
+        assert {path.name for path in root.glob("*")} <= {"guard-block.txt"}
 
 
 @pytest.fixture
 def root(tmp_path):
+    """The path of the test's data directory, which does not exist yet."""
     return tmp_path / "memory"
+
+
+# Memory and its extraction model
 
 
 @pytest.fixture
 def opened(root):
-    """Open the test's data directory, as often as wanted."""
+    """A function that opens the test's memory with the given settings. All that it opens is closed after the test."""
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(open_memory(**{"storage_path": root, **options}))
+
+        def open_with(**options):
+            options.setdefault("storage_path", root)
+            return stack.enter_context(open_memory(**options))
+
+        yield open_with
 
 
 @pytest.fixture
 def model():
+    """The extraction model, a scripted server on loopback. Set `model.reply` to what it should propose."""
     with ScriptedModel() as server:
         yield server
 
 
 @pytest.fixture
 def memory(opened, model):
+    """An empty memory that extracts with `model`."""
     return opened(model=model.settings)
 
 
 @pytest.fixture
 def learn(memory, model):
-    """Hand over one conversation, have the model answer with these decisions, and return the receipt."""
-    threads = iter(range(10_000))
+    """A function that extracts one conversation, with `model` proposing the given decisions, and returns the receipt.
 
-    def learn(said, *, into=memory, at=None, agent_name=None, **decisions):
+    The conversation is a list of messages, or the text of one user message. Each call starts a new thread. Example:
+
+        receipt = learn("I keep bees", add=[add("User keeps bees", "I keep bees")])
+    """
+    thread_numbers = itertools.count()
+
+    def learn(conversation, *, into=memory, at=None, agent_name=None, **decisions):
         model.reply = decisions
-        messages = [user(said)] if isinstance(said, str) else said
-        into.remember_conversation(messages, thread_id=f"t{next(threads)}", at=at, agent_name=agent_name)
+        messages = [user(conversation)] if isinstance(conversation, str) else conversation
+        into.remember_conversation(messages, thread_id=f"t{next(thread_numbers)}", at=at, agent_name=agent_name)
         result = into.flush()
         assert result["ok"], result
         (receipt,) = result["receipts"]
@@ -159,6 +209,8 @@ def learn(memory, model):
 
 @pytest.fixture
 def history(root):
+    """A function that returns a user's commits as the store has them, newest first."""
+
     def history(user_id="default"):
         with closing(new_store(root)) as store:
             return list(store.history(user_id))
@@ -168,18 +220,22 @@ def history(root):
 
 @pytest.fixture
 def no_rescan_delay(monkeypatch):
+    """Make the file store notice at once the files that a test edits by hand."""
     monkeypatch.setattr("qcdoc_mem.storage.files.paths.RESCAN_SECONDS", 0)
+
+
+# Agents
 
 
 @pytest.fixture
 def llm():
-    """The agent's model, as opposed to the extractor's."""
+    """The agent's scripted chat model. The extractor's is `model`."""
     return AgentModel()
 
 
 @pytest.fixture
 def build(memory, llm):
-    """Build a real agent, by default with the middleware and a checkpointer."""
+    """A function that builds a real agent on `llm`, by default with the memory middleware and a checkpointer."""
 
     def build(*middleware, **options):
         options = {"tools": [weather], "system_prompt": "Be kind.", "checkpointer": InMemorySaver(), **options}
@@ -190,29 +246,45 @@ def build(memory, llm):
 
 @pytest.fixture(params=["invoke", "ainvoke"])
 def say(request):
-    """Run one turn, with the synchronous hooks and with the asynchronous ones. Streaming calls the same hooks."""
+    """A function that runs one turn of an agent, given text, messages or any other input that the agent takes.
 
-    def say(agent, given, context=None, **names):
-        given = {"messages": given} if isinstance(given, str | list) else given
-        return WAYS[request.param](agent, given, config(**names), context=context)
+    A test that uses it runs twice, with the synchronous hooks and with the asynchronous ones. Streaming calls the same
+    hooks.
+    """
+
+    def say(agent, agent_input, context=None, **configurable):
+        if isinstance(agent_input, str | list):
+            agent_input = {"messages": agent_input}
+        return WAYS[request.param](agent, agent_input, config(**configurable), context=context)
 
     return say
 
 
+# Commands
+
+
 @pytest.fixture
 def run(root):
-    """Run the command, in this process unless told otherwise. Return its output, or for a failing `code` its errors."""
+    """A function that runs `qcdoc-mem` on the test's data directory and checks that it exits with `code`.
+
+    It returns the output, parsed if `--json` was given. If `code` is not 0, it returns standard error instead.
+    """
 
     def run(*arguments, stdin="", code=0, in_process=True, **options):
-        start = run_in_process if in_process else run_as_process
-        done = start(*arguments, "--data-dir", root, stdin=stdin, **options)
-        assert done.returncode == code, done.stderr
-        return done.stderr if code else json.loads(done.stdout) if "--json" in arguments else done.stdout
+        run_command = run_in_process if in_process else run_as_process
+        process = run_command(*arguments, "--data-dir", root, stdin=stdin, **options)
+        assert process.returncode == code, process.stderr
+        if code != 0:
+            return process.stderr
+        if "--json" in arguments:
+            return json.loads(process.stdout)
+        return process.stdout
 
     return run
 
 
 @pytest.fixture
 def with_model(model, monkeypatch):
+    """Name `model` in the environment, so that commands extract with it."""
     for name in ("model", "base_url"):
         monkeypatch.setenv(f"QCDOC_MEM_LLM_{name.upper()}", model.settings[name])

@@ -8,7 +8,10 @@ from qcdoc_mem.settings import DATABASE_VARIABLE
 
 
 def write_config(name, *, server=None, **backend_settings):
-    """Write a config file that also names the database under test, since `--data-dir` beats the variable."""
+    """Write a config file, and return its path.
+
+    The file also names the database under test, because `--data-dir` takes precedence over the environment variable.
+    """
     backend_settings["database_url"] = os.environ.get(DATABASE_VARIABLE)
     path = Path(name).absolute()
     path.write_text(json.dumps({"server": server, "memory": {"backend_config": backend_settings}}))

@@ -1,4 +1,7 @@
-"""Each provider's chat endpoint on loopback: it refuses what the real one is documented to refuse, in its words."""
+"""A mock of each provider's chat endpoint, on loopback.
+
+Each refuses the requests that the real one is documented to refuse, with the real one's error message.
+"""
 
 import json
 
@@ -6,47 +9,84 @@ from tests.support.common import ScriptedModel
 
 
 class RefusedError(Exception):
-    pass
+    """The endpoint refuses a request with this HTTP status and message."""
+
+    def __init__(self, status, message):
+        super().__init__(message)
+        self.status = status
+        self.message = message
 
 
 def require(condition, message, status=400):
+    """Refuse the request unless the condition is true."""
     if not condition:
         raise RefusedError(status, message)
 
 
-def nodes(schema):
+def subschemas(schema):
+    """Yield a JSON Schema and every schema inside it."""
     yield schema
-    for child in [*schema.get("properties", {}).values(), *([schema["items"]] if "items" in schema else [])]:
-        yield from nodes(child)
+    for child in schema.get("properties", {}).values():
+        yield from subschemas(child)
+    if "items" in schema:
+        yield from subschemas(schema["items"])
 
 
 def is_closed(schema):
-    objects = [node for node in nodes(schema) if node["type"] == "object"]
-    return all(node["additionalProperties"] is False and node["required"] == [*node["properties"]] for node in objects)
+    """Return whether every object in a schema requires all of its properties and allows no others."""
+    for subschema in subschemas(schema):
+        if subschema["type"] != "object":
+            continue
+        if subschema["additionalProperties"] is not False or subschema["required"] != list(subschema["properties"]):
+            return False
+    return True
 
 
 class Endpoint(ScriptedModel):
-    """`fault` is a key of `faults`, to fail with; a batch of more than `fits` user messages overflows."""
+    """A scripted model that checks each request as one provider would.
 
-    path, fault, fits = "/v1/chat/completions", None, 99
+    Attributes:
+        path: The only route that is served.
+        faults: The provider's errors by name, each as its status, its message and optionally its type.
+        fault: The name of the error that every call fails with, if any.
+        fits: The most user messages that a batch may have. A larger one fails with the "overflow" error.
+    """
+
+    path = "/v1/chat/completions"
+    fault = None
+    fits = 99
+
+    def configure(self, monkeypatch):
+        """Set the provider's environment variables, and return the `model` setting that reaches this endpoint."""
+        raise NotImplementedError
+
+    def check(self, request, headers):
+        """Raise `RefusedError` if the provider would refuse this request."""
+        raise NotImplementedError
 
     def answer(self, path, request):
         try:
             require(path.split("?")[0] == self.path, f"no route {path}", 404)
             self.check(request, self.headers[-1])
-            overflows = str(request["messages"]).count("<message user>") > self.fits
-            if fault := self.fault or (overflows and "overflow"):
-                return self.faults[fault][0], self.error_body(*self.faults[fault][1:])
         except RefusedError as refusal:
-            return refusal.args[0], self.error_body(refusal.args[1])
+            return refusal.status, self.error_body(refusal.message)
+        if self.fault:
+            return self._fail_with(self.fault)
+        if str(request["messages"]).count("<message user>") > self.fits:
+            return self._fail_with("overflow")
         return super().answer(path, request)
 
     def error_body(self, message, kind="invalid_request_error"):
+        """Build an error in the provider's format."""
         return {"error": {"message": message, "type": kind, "param": None, "code": kind}}
+
+    def _fail_with(self, fault):
+        status, *details = self.faults[fault]
+        return status, self.error_body(*details)
 
 
 class OpenAI(Endpoint):
-    """Served where LangChain's own variable points, so that the request is the one that OpenAI itself would get."""
+    """OpenAI's API. It is named by LangChain's own variable, so that it gets the request that OpenAI would get."""
 
     faults = {  # noqa: RUF012
         "key": (401, "Incorrect API key provided", "invalid_api_key"),
@@ -65,11 +105,15 @@ class OpenAI(Endpoint):
         require(
             "max_tokens" not in request, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
         )
-        named = request["response_format"]["json_schema"]
-        require(named["name"] and named["strict"] and is_closed(named["schema"]), "Invalid schema for response_format")
+        output = request["response_format"]["json_schema"]
+        require(
+            output["name"] and output["strict"] and is_closed(output["schema"]), "Invalid schema for response_format"
+        )
 
 
 class DeepSeek(Endpoint):
+    """DeepSeek's API, which has a JSON mode but takes no schema."""
+
     faults = {  # noqa: RUF012
         "key": (401, "Authentication Fails", "authentication_error"),
         "credit": (402, "Insufficient Balance", "unknown_error"),
@@ -84,13 +128,14 @@ class DeepSeek(Endpoint):
     def check(self, request, headers):
         kind = request.get("response_format", {}).get("type")
         require(kind != "json_schema", "This response_format type is unavailable now")
-        require(
-            kind != "json_object" or "json" in str(request["messages"]).lower(), "Prompt must contain the word 'json'"
-        )
+        if kind == "json_object":
+            require("json" in str(request["messages"]).lower(), "Prompt must contain the word 'json'")
         require("max_completion_tokens" not in request, "unknown field max_completion_tokens", 422)
 
 
 class LlamaCpp(Endpoint):
+    """A llama.cpp server."""
+
     faults = {  # noqa: RUF012
         "key": (401, "Invalid API Key", "authentication_error"),
         "rate": (503, "Loading model", "unavailable_error"),
@@ -105,6 +150,8 @@ class LlamaCpp(Endpoint):
 
 
 class Anthropic(Endpoint):
+    """Anthropic's API. Clear `forces_tools` for a model that cannot be made to call a tool."""
+
     path = "/v1/messages"
     forces_tools = True
     faults = {  # noqa: RUF012
@@ -119,9 +166,10 @@ class Anthropic(Endpoint):
         return {"model": "claude-haiku-4-5", "provider": "anthropic", "base_url": self.address}
 
     def check(self, request, headers):
-        keyed = headers["x-api-key"] == "test-key" or headers["Authorization"] == "Bearer test-key"
-        require(keyed and headers["anthropic-version"], "invalid x-api-key", 401)
-        require(request["system"] and [m["role"] for m in request["messages"]] == ["user"], "Unexpected role")
+        has_key = headers["x-api-key"] == "test-key" or headers["Authorization"] == "Bearer test-key"
+        require(has_key and headers["anthropic-version"], "invalid x-api-key", 401)
+        roles = [message["role"] for message in request["messages"]]
+        require(request["system"] and roles == ["user"], "Unexpected role")
         require(0 < request["max_tokens"] <= 64_000, "max_tokens: out of range")
         if "tools" in request:
             require(self.forces_tools, "tool_choice forces tool use is not compatible with this model.")
@@ -136,6 +184,8 @@ class Anthropic(Endpoint):
 
 
 class Ollama(Endpoint):
+    """An Ollama server. Clear `takes_schemas` for an old one that has only a JSON mode."""
+
     path = "/api/chat"
     takes_schemas = True
     faults = {"key": (401, "unauthorized"), "overflow": (400, "the input length exceeds the context length")}  # noqa: RUF012

@@ -1,4 +1,4 @@
-"""Running some code again and again, killed one step later each time."""
+"""Crash tests: run some code again and again, and kill it one step later each time."""
 
 import subprocess
 
@@ -16,17 +16,21 @@ _SCRIPT = """
             exec(setup)
             calls = itertools.count()
 
-            def deadly(function):
+            def kill_at_step(function):
                 def call(*args, **kwargs):
                     if next(calls) == step:
                         os.kill(os.getpid(), signal.SIGKILL)
                     return function(*args, **kwargs)
                 return call
 
-            os.fsync, os.replace, os.unlink = map(deadly, (os.fsync, os.replace, os.unlink))
+            os.fsync = kill_at_step(os.fsync)
+            os.replace = kill_at_step(os.replace)
+            os.unlink = kill_at_step(os.unlink)
             exec(action)
             os._exit(0)
-        if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
+        _, status = os.wait()
+        code = os.waitstatus_to_exitcode(status)
+        if code != -signal.SIGKILL:
             print(step + 1)
             sys.exit(code)
 """
@@ -35,9 +39,12 @@ _SCRIPT = """
 def folders_after_each_kill(root, action, setup=""):
     """Return a copy of the data directory for each step at which `action` was killed, and last one where it ended.
 
-    Both pieces of code can use `root` and `open_memory`. `setup` runs first, and is never killed.
+    `action` and `setup` are Python source, and can use `root` and `open_memory`.
+    `setup` runs first, and is never killed.
     """
     child = python(_SCRIPT, root, setup, action, stdout=subprocess.PIPE)
-    steps = int(child.communicate(timeout=10 * WAIT_SECONDS)[0])
-    assert (child.returncode, steps > 2) == (0, True)
+    output, _ = child.communicate(timeout=10 * WAIT_SECONDS)
+    assert child.returncode == 0
+    steps = int(output)
+    assert steps > 2
     return [root.with_name(f"{root.name}-{step}") for step in range(steps)]

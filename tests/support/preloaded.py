@@ -1,4 +1,4 @@
-"""What the server behind `tests.support.processes` loads once, so that the processes forked from it need not."""
+"""Loaded once by the fork server of `tests.support.processes`, so that the processes forked from it start quickly."""
 
 import gc
 import pkgutil

@@ -26,13 +26,15 @@ class Forked:
 
     def __init__(self, command, *, stdin=None, stdout=None, stderr=None, text=False, env=None, cwd=None):
         self.args = [str(part) for part in command]
-        self.stdin, their_input = _stream(stdin or subprocess.DEVNULL, 0, text)
-        self.stdout, their_output = _stream(stdout, 1, text)
-        self.stderr, their_errors = _stream(stderr, 2, text)
+        self.stdin, child_input = _open_stream(stdin or subprocess.DEVNULL, 0, text)
+        self.stdout, child_output = _open_stream(stdout, 1, text)
+        self.stderr, child_errors = _open_stream(stderr, 2, text)
         environment = dict(os.environ if env is None else env)
-        with their_input, their_output, their_errors:
-            streams = [their_input, their_output, their_errors]
-            self._process = _CONTEXT.Process(target=_become, args=(self.args, streams, environment, cwd or os.getcwd()))
+        with child_input, child_output, child_errors:
+            streams = [child_input, child_output, child_errors]
+            self._process = _CONTEXT.Process(
+                target=_run_in_child, args=(self.args, streams, environment, cwd or os.getcwd())
+            )
             self._process.start()
         self.pid = self._process.pid
 
@@ -58,14 +60,14 @@ class Forked:
             raise subprocess.TimeoutExpired(self.args, timeout)
         return self.returncode
 
-    def communicate(self, given=None, timeout=None):
+    def communicate(self, stdin=None, timeout=None):
         with ThreadPoolExecutor(2) as pool:
             output = pool.submit(_read_all, self.stdout)
             errors = pool.submit(_read_all, self.stderr)
             if self.stdin:
                 with self.stdin:
-                    if given:
-                        self.stdin.write(given)
+                    if stdin:
+                        self.stdin.write(stdin)
             try:
                 self.wait(timeout)
             except subprocess.TimeoutExpired:
@@ -92,17 +94,24 @@ def run_forked(command, *, stdin="", timeout=120, **options):
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
-def _stream(wanted, number, text):
-    """Return our end of a standard stream, if it is a pipe, and the child's end in a form that can be sent to it."""
-    if wanted == subprocess.PIPE:
-        reading, writing = os.pipe()
-        ours, theirs, mode = (writing, reading, "w") if number == 0 else (reading, writing, "r")
-        return os.fdopen(ours, mode if text else f"{mode}b"), Connection(theirs)
-    if wanted == subprocess.DEVNULL:
+def _open_stream(target, descriptor, text):
+    """Return our end of a standard stream, if it is a pipe, and the child's end in a form that can be sent to it.
+
+    `target` is what `subprocess.Popen` takes for a stream, and `descriptor` is 0, 1 or 2.
+    """
+    if target == subprocess.PIPE:
+        read_end, write_end = os.pipe()
+        binary = "" if text else "b"
+        if descriptor == 0:
+            return os.fdopen(write_end, f"w{binary}"), Connection(read_end)
+        return os.fdopen(read_end, f"r{binary}"), Connection(write_end)
+    if target == subprocess.DEVNULL:
         return None, Connection(os.open(os.devnull, os.O_RDWR))
-    if isinstance(wanted, int):
-        return None, Connection(os.dup(wanted))
-    return None, Connection(os.dup(number if wanted is None else wanted.fileno()))
+    if target is None:
+        return None, Connection(os.dup(descriptor))
+    if isinstance(target, int):
+        return None, Connection(os.dup(target))
+    return None, Connection(os.dup(target.fileno()))
 
 
 def _read_all(stream):
@@ -112,11 +121,11 @@ def _read_all(stream):
         return stream.read()
 
 
-def _become(command, streams, environment, folder):
+def _run_in_child(command, streams, environment, folder):
     """In the child, run the command as a new interpreter would."""
-    for number, stream in enumerate(streams):
+    for descriptor, stream in enumerate(streams):
         with stream:
-            os.dup2(stream.fileno(), number)
+            os.dup2(stream.fileno(), descriptor)
     sys.stdin = os.fdopen(0, closefd=False)
     sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False)
     sys.stderr = os.fdopen(2, "w", buffering=1, closefd=False)
@@ -128,11 +137,13 @@ def _become(command, streams, environment, folder):
     try:
         if command[0] == "-c":
             sys.argv = ["-c", *command[2:]]
-            sys.modules["__main__"] = main = ModuleType("__main__")
+            main = ModuleType("__main__")
+            sys.modules["__main__"] = main
             exec(command[1], vars(main))
         else:
             sys.argv = command
             runpy.run_path(command[0], run_name="__main__")
     finally:
+        # As an interpreter does when it exits: wait for the threads, and then run the exit handlers.
         threading._shutdown()
         atexit._run_exitfuncs()

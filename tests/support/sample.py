@@ -2,7 +2,8 @@
 
 from tests.support.common import add, days_ago, summary, user
 
-TALKS = [
+# Each is a thread id, the user's message and the model's proposal.
+CONVERSATIONS = [
     (
         "bakery-books",
         "I run a small bakery in Ghent with my sister. I do the bookkeeping myself, in a spreadsheet.",
@@ -83,19 +84,22 @@ Online orders now reach the kitchen screen.
 
 
 def fill(memory, model):
-    """The conversations go through the real workflow, with `model` scripted."""
+    """Fill a memory with the sample. The conversations go through the real workflow, with `model` scripted."""
 
-    def talk(thread, said, reply, days):
-        model.reply = reply
-        memory.remember_conversation([user(said)], thread_id=thread, at=days_ago(days))
+    def extract(thread_id, text, proposal, age_days):
+        model.reply = proposal
+        memory.remember_conversation([user(text)], thread_id=thread_id, at=days_ago(age_days))
         return memory.flush()["receipts"][-1]
 
-    receipts = [talk(*each, days) for each, days in zip(TALKS, (60, 31, 9), strict=True)]
-    said, old = "I stopped using a spreadsheet. I do the bookkeeping in GnuCash now.", receipts[0]["applied"][1]["id"]
-    new = add(
-        "Does the bookkeeping in GnuCash", "I do the bookkeeping in GnuCash now", category="behavior", replaces=[old]
-    )
-    talk("year-end", said, {"add": [new]}, 1)
+    receipts = []
+    for (thread_id, text, proposal), age_days in zip(CONVERSATIONS, (60, 31, 9), strict=True):
+        receipts.append(extract(thread_id, text, proposal, age_days))
+
+    spreadsheet_id = receipts[0]["applied"][1]["id"]
+    quote = "I do the bookkeeping in GnuCash now"
+    gnucash = add("Does the bookkeeping in GnuCash", quote, category="behavior", replaces=[spreadsheet_id])
+    extract("year-end", f"I stopped using a spreadsheet. {quote}.", {"add": [gnucash]}, age_days=1)
+
     memory.note(
         "order-form", "Prices are whole cents", "Floats lost a cent on refunds.", type="decision", author="codex"
     )

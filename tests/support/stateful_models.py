@@ -1,4 +1,4 @@
-"""Loopback models that tie each reply to the request before it, as Claude and OpenAI's Responses API do."""
+"""Loopback models that bind each reply to the request before it, as Claude and OpenAI's Responses API do."""
 
 import hashlib
 import json
@@ -22,36 +22,40 @@ class SigningClaude(ScriptedModel):
     text = "Noted."
 
     def client(self, **options):
+        """Return a real Anthropic chat model that calls this endpoint."""
         options |= {"max_tokens": 99, "max_retries": 0, "disable_streaming": True}
         return init_chat_model("anthropic:claude-x", base_url=self.address, api_key="none", **options)
 
     def answer(self, path, request):
+        # A signature is "<the block's id>.<a digest of what came before it>.<the previous thinking block's id>".
         prefix = [_blocks(request.get("system", [])), request.get("tools")]
-        previous = None
+        previous_id = None
         for number, message in enumerate(request["messages"]):
             for block in _blocks(message["content"]):
                 if block["type"] not in THINKING:
                     prefix.append((message["role"], block))
                     continue
-                own, bound_to, follows = (block.get("signature") or block["data"]).split(".")
-                if bound_to != _digest(prefix) or previous not in (None, follows):
+                block_id, prefix_digest, predecessor_id = (block.get("signature") or block["data"]).split(".")
+                if prefix_digest != _digest(prefix) or previous_id not in (None, predecessor_id):
                     text = f"messages.{number}: the thinking block is bound to a different conversation"
                     return 400, {"type": "error", "error": {"type": "invalid_request_error", "message": text}}
-                previous = own
+                previous_id = block_id
 
-        own = f"t{len(self.requests)}"
+        block_id = f"t{len(self.requests)}"
         content = [
-            {"type": "thinking", "thinking": "Let me see.", "signature": f"{own}.{_digest(prefix)}.{previous}"},
-            {"type": "redacted_thinking", "data": f"{own}r.{_digest(prefix)}.{own}"},
+            {"type": "thinking", "thinking": "Let me see.", "signature": f"{block_id}.{_digest(prefix)}.{previous_id}"},
+            {"type": "redacted_thinking", "data": f"{block_id}r.{_digest(prefix)}.{block_id}"},
         ]
-        last = _blocks(request["messages"][-1]["content"])[0]
-        if last.get("text", "").startswith("Weather"):
-            content.append({"type": "tool_use", "id": f"toolu_{own}", "name": "weather", "input": {"city": "Oslo"}})
+        question = _blocks(request["messages"][-1]["content"])[0]
+        if question.get("text", "").startswith("Weather"):
+            content.append(
+                {"type": "tool_use", "id": f"toolu_{block_id}", "name": "weather", "input": {"city": "Oslo"}}
+            )
         else:
             content.append({"type": "text", "text": self.text})
         usage = {"input_tokens": 1, "output_tokens": 1}
         return 200, {
-            "id": own,
+            "id": block_id,
             "type": "message",
             "role": "assistant",
             "model": "m",
@@ -68,18 +72,23 @@ class SigningClaude(ScriptedModel):
         shares = []
         for before, after in zip(self.requests, self.requests[1:], strict=False):
             sizes = [count_tokens(part) for part in _parts(after)]
-            same = 0
+            unchanged_parts = 0
             for old, new in zip(_parts(before), _parts(after), strict=False):
                 if old != new:
                     break
-                same += 1
-            shares.append(sum(sizes[:same]) / sum(sizes))
+                unchanged_parts += 1
+            shares.append(sum(sizes[:unchanged_parts]) / sum(sizes))
         return shares
 
     def rebuilds(self):
         """Return the numbers of the requests that do not start with the whole request before them."""
         parts = [_parts(request) for request in self.requests]
-        return [at for at in range(1, len(parts)) if parts[at][: len(parts[at - 1])] != parts[at - 1]]
+        rebuilt = []
+        for number in range(1, len(parts)):
+            before = parts[number - 1]
+            if parts[number][: len(before)] != before:
+                rebuilt.append(number)
+        return rebuilt
 
 
 class ChainingOpenAI(ScriptedModel):
@@ -90,12 +99,13 @@ class ChainingOpenAI(ScriptedModel):
         self.seen = []
 
     def client(self):
+        """Return a real OpenAI chat model that calls this endpoint."""
         url = f"{self.address}/v1"
         return init_chat_model("openai:scripted", base_url=url, api_key="none", use_previous_response_id=True)
 
     def answer(self, path, request):
-        previous = request.get("previous_response_id")
-        earlier = self.seen[int(previous.removeprefix("resp_"))] if previous else ""
+        previous_id = request.get("previous_response_id")
+        earlier = self.seen[int(previous_id.removeprefix("resp_"))] if previous_id else ""
         number = len(self.seen)
         self.seen.append(earlier + json.dumps(request["input"]))
         text = {"type": "output_text", "text": "Noted.", "annotations": []}
@@ -104,9 +114,13 @@ class ChainingOpenAI(ScriptedModel):
 
 
 def _blocks(content):
+    """Return content as a list of blocks, without the cache markers, which a client may move between requests."""
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [{key: value for key, value in block.items() if key != "cache_control"} for block in content]
+    blocks = []
+    for block in content:
+        blocks.append({key: value for key, value in block.items() if key != "cache_control"})
+    return blocks
 
 
 def _digest(value):
@@ -114,6 +128,7 @@ def _digest(value):
 
 
 def _parts(request):
+    """Split a request into its tools and its blocks, each as JSON, in the order in which a prompt cache reads them."""
     parts = [request.get("tools"), *_blocks(request.get("system", []))]
     for message in request["messages"]:
         parts += _blocks(message["content"])
