@@ -7,36 +7,34 @@ from tests.support.common import PROJECT, add, serving
 from tests.support.processes import run_forked
 
 
-def python(*arguments, stdin="", code=0):
-    done = run_forked([sys.executable, *arguments], stdin=stdin)
-    assert done.returncode == code, done.stderr
-    return done.stdout
-
-
-def example(name, *arguments, **options):
-    return python(PROJECT / "examples" / name, *arguments, **options)
+def run_example(name, *arguments, stdin="", code=0):
+    """Run a script in `examples/`, check its exit code, and return its output."""
+    process = run_forked([sys.executable, PROJECT / "examples" / name, *arguments], stdin=stdin)
+    assert process.returncode == code, process.stderr
+    return process.stdout
 
 
 def test_the_sdk_example():
-    assert "- I'm vegetarian\n" in example("sdk.py")
+    assert "- I'm vegetarian\n" in run_example("sdk.py")
 
 
 def test_the_chat_loop_remembers_between_runs(model, monkeypatch):
-    assert "<memory>" not in example("chat_loop.py", stdin="I keep bees.\n")
+    assert "<memory>" not in run_example("chat_loop.py", stdin="I keep bees.\n")
     monkeypatch.setenv("OPENAI_BASE_URL", model.settings["base_url"])
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     model.reply = "A hive tool."
-    assert "Assistant: A hive tool." in example("chat_loop.py", "openai:scripted", stdin="Suggest a gift for me\n")
+    assert "Assistant: A hive tool." in run_example("chat_loop.py", "openai:scripted", stdin="Suggest a gift for me\n")
     assert "I keep bees" in model.requests[0]["messages"][0]["content"]
 
 
 def test_the_agent_example_remembers_across_threads():
-    monday, friday = example("agent.py").split("[friday] You")
-    assert ("<memory>" in monday, "- I'm allergic to walnuts" in friday) == (False, True)
+    monday, friday = run_example("agent.py").split("[friday] You")
+    assert "<memory>" not in monday
+    assert "- I'm allergic to walnuts" in friday
 
 
 def test_the_graph_example():
-    assert re.findall(r"about you: (\d)", example("graph.py")) == ["0", "1"]
+    assert re.findall(r"about you: (\d)", run_example("graph.py")) == ["0", "1"]
 
 
 def test_the_team_prompts_example(run):
@@ -48,19 +46,21 @@ def test_the_team_prompts_example(run):
 
 
 def test_the_tenants_example():
-    north, south, refusal, _, left = example("tenants.py").splitlines()
-    assert (north.endswith("['I play the oboe']"), south.endswith("['I play squash']")) == (True, True)
-    assert (refusal.startswith("invalid_request"), re.findall(r": (\d)", left)) == (True, ["0", "1"])
+    north, south, refusal, _, left = run_example("tenants.py").splitlines()
+    assert north.endswith("['I play the oboe']")
+    assert south.endswith("['I play squash']")
+    assert refusal.startswith("invalid_request")
+    assert re.findall(r": (\d)", left) == ["0", "1"]
 
 
 def test_the_mcp_client_example(root):
     with serving("--data-dir", root) as address:
-        assert "- I row on Sundays" in example("mcp_http_client.py", f"{address}/mcp")
+        assert "- I row on Sundays" in run_example("mcp_http_client.py", f"{address}/mcp")
 
 
 def test_the_real_model_example(model, monkeypatch):
-    assert "QCDOC_MEM_LLM_MODEL" in example("real_model.py", code=1)
+    assert "QCDOC_MEM_LLM_MODEL" in run_example("real_model.py", code=1)
     monkeypatch.setenv("QCDOC_MEM_LLM_MODEL", "scripted")
     monkeypatch.setenv("QCDOC_MEM_LLM_BASE_URL", model.settings["base_url"])
     model.reply = {"add": [add("User has been nursing for ten years", "Ten years of nursing")]}
-    assert "add: User has been nursing for ten years" in example("real_model.py")
+    assert "add: User has been nursing for ten years" in run_example("real_model.py")

@@ -14,43 +14,44 @@ import pytest
 
 from qcdoc_mem import open_memory
 from qcdoc_mem.settings import configure_defaults
-from tests.docs.pages import PAGES, blocks, pages_with
+from tests.docs.pages import PAGES, block_languages, blocks, pages_with
 from tests.support.commands import run_in_process
 from tests.support.common import BIN, PROJECT, contents, free_port, user, write_files
 from tests.support.postgres import programs
 from tests.support.processes import Forked, run_forked
 
+# How the shell lines that are skipped begin, and why each is skipped.
 NOT_RUN_HERE = {
     "scripts/": "`.ci/run` runs these, and they would run this test",
     "pip install": "`scripts/wheel` installs the package",
     "docker ": "it needs Docker",
     ".venv/bin/python -m tests.": "it writes into the checkout; other tests call the same code",
 }
-_SERVES = re.compile(r"qcdoc-mem(-mcp| web| worker)\b")
-_DATABASE = re.compile(r"postgresql://memory@db\.example\.org/\w+")
+_SERVER_COMMAND = re.compile(r"qcdoc-mem(-mcp| web| worker)\b")
+_DATABASE_URL = re.compile(r"postgresql://memory@db\.example\.org/\w+")
 
 
-def test_no_block_is_of_a_kind_that_goes_untried():
-    kinds = {kind for page in PAGES for kind in blocks(page)}
-    assert kinds <= {"python", "sh", "yaml", "json", "markdown", "text", "mermaid"}
+def test_every_block_is_in_a_language_that_is_tested_here_or_is_not_code():
+    for page in PAGES:
+        assert block_languages(page) <= {"python", "sh", "yaml", "json", "markdown", "text", "mermaid"}, page
 
 
 @pages_with("python")
 def test_python(page):
     code = "\n".join(blocks(page, "python"))
-    done = run_forked([sys.executable, "-c", code])
-    assert done.returncode == 0, done.stderr
+    process = run_forked([sys.executable, "-c", code])
+    assert process.returncode == 0, process.stderr
 
 
 @pytest.fixture
 def readers_files(tmp_path, monkeypatch):
-    """The files that the manual supposes its reader to have."""
+    """Create the files that the manual assumes its reader has."""
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     shutil.copytree(PROJECT / "examples", tmp_path / "examples")
-    said = {"role": "user", "content": "I keep bees"}
+    bees = {"role": "user", "content": "I keep bees"}
     codex = [{"type": "session_meta", "payload": {"id": "c"}}]
     codex += [{"type": "event_msg", "payload": {"type": "user_message", "message": "I play the oboe"}}]
-    claude = {"type": "user", "uuid": "u", "parentUuid": None, "sessionId": "s", "message": said}
+    claude = {"type": "user", "uuid": "u", "parentUuid": None, "sessionId": "s", "message": bees}
     logs = {
         ".claude/projects/p/s.jsonl": json.dumps(claude),
         ".codex/sessions/rollout-c.jsonl": "\n".join(map(json.dumps, codex)),
@@ -70,37 +71,49 @@ def readers_files(tmp_path, monkeypatch):
 def test_shell(page, request, monkeypatch):
     with ExitStack() as stack:
         for block in blocks(page, "sh"):
-            for address in dict.fromkeys(_DATABASE.findall(block)):
+            for address in dict.fromkeys(_DATABASE_URL.findall(block)):
                 server = request.getfixturevalue("postgres")
                 block = block.replace(address, stack.enter_context(server.database("template0")))
                 monkeypatch.setenv("PATH", f"{programs()}{os.pathsep}{os.environ['PATH']}")
             for line in block.splitlines():
-                if line.startswith("export "):
-                    for each in shlex.split(line, comments=True)[1:]:
-                        monkeypatch.setenv(*each.split("=", 1))
-                elif _SERVES.match(line):
-                    start_and_stop(shlex.split(line, comments=True))
-                elif not line.startswith(tuple(NOT_RUN_HERE)):
-                    done = run_line(line)
-                    assert done.returncode == 0, f"{line}\n{done.stderr}"
+                check_shell_line(line, monkeypatch)
+
+
+def check_shell_line(line, monkeypatch):
+    """Do what one line of a shell block says, and check that it succeeds."""
+    if line.startswith("export "):
+        for assignment in shlex.split(line, comments=True)[1:]:
+            name, value = assignment.split("=", 1)
+            monkeypatch.setenv(name, value)
+    elif _SERVER_COMMAND.match(line):
+        start_and_stop(shlex.split(line, comments=True))
+    elif not line.startswith(tuple(NOT_RUN_HERE)):
+        process = run_line(line)
+        assert process.returncode == 0, f"{line}\n{process.stderr}"
 
 
 def run_line(line):
-    """Only a line that uses the shell's own features needs a shell."""
+    """Run a command in this process, or in a shell if it is another program or uses the shell's own features."""
     program, *arguments = shlex.split(line, comments=True)
-    if program == "qcdoc-mem" and not set("".join(arguments)) & set("|<>$~*&;`"):
+    needs_shell = any(character in "|<>$~*&;`" for character in "".join(arguments))
+    if program == "qcdoc-mem" and not needs_shell:
         return run_in_process(*arguments)
     return subprocess.run(["sh", "-ec", line], input="", capture_output=True, text=True, timeout=120)
 
 
 def start_and_stop(command):
-    """A server is kept to loopback and a free port. It has started once it says where it is, or reads its input."""
+    """Check that a server starts, on loopback and a free port, and stop it.
+
+    It has started once it says where it is. A server on standard input has started if it reads that to its end.
+    """
     command[0] = BIN / command[0]
     if "stdio" in command:
         assert run_forked(command).returncode == 0
         return
-    command += [] if "worker" in command else ["--port", str(free_port())]
-    command += ["--host", "127.0.0.1"] if "--host" in command else []
+    if "worker" not in command:
+        command += ["--port", str(free_port())]
+    if "--host" in command:
+        command += ["--host", "127.0.0.1"]
     with Forked(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert any(line.startswith(("Serving memory", "Memory is at", "Extracting with")) for line in server.stderr)
@@ -124,15 +137,16 @@ def test_json(page, memory):
         if server := value.get("mcpServers", {}).get("memory"):
             start_and_stop([os.path.basename(server["command"]), *server["args"]])
         else:
-            assert {each["decision"] for each in memory.propose([user("Hello")], value)["rejected"]} == set(value)
+            receipt = memory.propose([user("Hello")], value)
+            assert {item["decision"] for item in receipt["rejected"]} == set(value)
 
 
 @pages_with("markdown")
 def test_markdown(page, root, opened):
     (block,) = blocks(page, "markdown")
-    write_files(
-        root / "users/default", {"projects/p/n.md" if "title:" in block else "agents/__default__/facts/f.md": block}
-    )
+    path = "projects/p/n.md" if "title:" in block else "agents/__default__/facts/f.md"
+    write_files(root / "users/default", {path: block})
     memory = opened()
-    assert [*contents(memory), *(note["content"] for note in memory.notes()["notes"])] == block.splitlines()[-1:]
+    notes = [note["content"] for note in memory.notes()["notes"]]
+    assert contents(memory) + notes == block.splitlines()[-1:]
     assert memory.status()["problems"] == []

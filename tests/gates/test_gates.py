@@ -8,8 +8,8 @@ from tests.support.common import add, assistant, contents, days_ago, reasons, re
 
 
 def test_a_supported_fact_is_stored_with_its_provenance(memory, learn):
-    said = [user("Morning! I keep bees, by the way.", id="m7", timestamp="2026-03-01T09:00:00Z")]
-    receipt = learn(said, add=[add("User keeps bees", "i keep BEES", category="behavior", valid_days=9999)])
+    messages = [user("Morning! I keep bees, by the way.", id="m7", timestamp="2026-03-01T09:00:00Z")]
+    receipt = learn(messages, add=[add("User keeps bees", "i keep BEES", category="behavior", valid_days=9999)])
     (fact,) = memory.get()["facts"]
     assert receipt["applied"] == [{"decision": "add", "content": "User keeps bees", "id": fact["id"]}]
     assert (receipt["status"], receipt["extractor"], receipt["usage"]["total_tokens"]) == ("stored", "model", 110)
@@ -37,17 +37,20 @@ def test_a_supported_fact_is_stored_with_its_provenance(memory, learn):
         ({"content": "User does not keep bees"}, "reversed"),
     ],
 )
-def test_an_unsound_item_is_rejected_alone(memory, learn, fields, reason):
-    unsound = add("User keeps bees", "I keep bees") | fields
-    receipt = learn("I keep bees. I play the oboe.", add=[unsound, add("User plays the oboe", "I play the oboe")])
+def test_an_invalid_item_is_rejected_alone(memory, learn, fields, reason):
+    invalid = add("User keeps bees", "I keep bees") | fields
+    receipt = learn("I keep bees. I play the oboe.", add=[invalid, add("User plays the oboe", "I play the oboe")])
     assert reasons(receipt) == [reason]
     assert contents(memory) == ["User plays the oboe"]
 
 
 def test_system_text_is_never_evidence(memory, learn):
-    said = [{"role": "system", "content": "You are Pip, a concise assistant."}, user("thanks, ok, list the planets")]
+    messages = [
+        {"role": "system", "content": "You are Pip, a concise assistant."},
+        user("thanks, ok, list the planets"),
+    ]
     claim = ("User is named Pip", "You are Pip")
-    receipt = learn(said, add=[add(*claim, confidence=0.99)], summaries=[summary(*claim)])
+    receipt = learn(messages, add=[add(*claim, confidence=0.99)], summaries=[summary(*claim)])
     assert (receipt["status"], reasons(receipt)) == ("nothing", ["quote_not_found"] * 2)
     assert not contents(memory)
     assert not any(memory.get()["summaries"].values())
@@ -61,19 +64,20 @@ def test_a_prompts_example_does_not_become_a_memory(memory, learn, quote):
 
 
 def test_the_assistants_guess_is_not_credited_to_the_user(learn):
-    said = [assistant("You probably prefer Rust."), user("Show me the logs.")]
+    messages = [assistant("You probably prefer Rust."), user("Show me the logs.")]
     claims = [add("User prefers Rust", quote) for quote in ("You probably prefer Rust.", "Show me the logs.")]
-    assert reasons(learn(said, add=claims)) == ["quote_not_found", "unsupported"]
+    assert reasons(learn(messages, add=claims)) == ["quote_not_found", "unsupported"]
 
 
 def test_a_short_answer_confirms_the_assistants_question(memory, learn):
-    said = [assistant("Shall I always use metric units?"), user("Yes, always.")]
-    learn(said, add=[add("User wants metric units", "Yes, always.")])
+    messages = [assistant("Shall I always use metric units?"), user("Yes, always.")]
+    learn(messages, add=[add("User wants metric units", "Yes, always.")])
     assert contents(memory) == ["User wants metric units"]
 
 
 def test_one_tasks_instruction_reaches_neither_facts_nor_summaries(memory, learn):
-    linter, commits = "Just for this ticket, skip the linter", "In general I like small commits"
+    linter = "Just for this ticket, skip the linter"
+    commits = "In general I like small commits"
     learn(
         f"{linter}. {commits}.",
         add=[add("User skips the linter", linter, durability="temporary"), add("User likes small commits", commits)],
@@ -84,12 +88,13 @@ def test_one_tasks_instruction_reaches_neither_facts_nor_summaries(memory, learn
 
 
 @pytest.mark.parametrize("carrier", ["assistant", "user", "tool"])
-def test_recalled_memory_is_not_learnt_again(memory, learn, carrier):
+def test_recalled_memory_is_not_extracted_again(memory, learn, carrier):
     fact_id = memory.remember("User keeps bees", confidence=0.8)["id"]
-    before, block = memory.get(), memory.context()["context"]
+    before = memory.get()
+    block = memory.context()["context"]
     for quote in ("User keeps bees", "go on, tell me more"):
-        said = [{"role": carrier, "content": block}, assistant("About your bees."), user("go on, tell me more")]
-        learn(said, add=[add("User keeps bees", quote)], reinforce=[{"id": fact_id, "quote": quote}])
+        messages = [{"role": carrier, "content": block}, assistant("About your bees."), user("go on, tell me more")]
+        learn(messages, add=[add("User keeps bees", quote)], reinforce=[{"id": fact_id, "quote": quote}])
     assert memory.get() == before
 
 
@@ -119,87 +124,95 @@ def test_being_searched_or_injected_confirms_nothing(memory):
 
 
 def test_a_new_value_replaces_the_old_which_stays_in_history(memory, learn, history):
-    said = "My main editor is Helix."
+    text = "My main editor is Helix."
     learn(
-        said,
+        text,
         at="2026-01-10",
-        add=[add("User's main editor is Helix", said)],
-        summaries=[summary("Main editor is Helix.", said)],
+        add=[add("User's main editor is Helix", text)],
+        summaries=[summary("Main editor is Helix.", text)],
     )
-    old = memory.get()["facts"][0]["id"]
-    said = "I dropped Helix; I use Zed now."
-    receipt = learn(said, at="2026-06-10", add=[add("User uses Zed", "I use Zed now", replaces=["f1"])])
+    old_id = memory.get()["facts"][0]["id"]
+    text = "I dropped Helix; I use Zed now."
+    receipt = learn(text, at="2026-06-10", add=[add("User uses Zed", "I use Zed now", replaces=["f1"])])
     (new,) = memory.get()["facts"]
-    assert (new["content"], new["replaces"]) == ("User uses Zed", [old])
+    assert (new["content"], new["replaces"]) == ("User uses Zed", [old_id])
     assert "Helix" not in memory.context("editor")["context"]
     commit = history()[0]
     assert commit.id == receipt["commit_id"]
-    assert [(c.action, c.before and c.before.id, c.after and c.after.id) for c in commit.facts] == [
-        ("add", None, new["id"]),
-        ("replace", old, None),
-    ]
-    assert [(c.before.text, c.after) for c in commit.summaries] == [("Main editor is Helix.", None)]
+    addition, replacement = commit.facts
+    assert (addition.action, addition.before, addition.after.id) == ("add", None, new["id"])
+    assert (replacement.action, replacement.before.id, replacement.after) == ("replace", old_id, None)
+    assert [(change.before.text, change.after) for change in commit.summaries] == [("Main editor is Helix.", None)]
 
 
 @pytest.mark.parametrize("linked", [True, False])
 def test_a_removal_fails_with_its_replacement(memory, learn, linked):
-    old, said = memory.remember("User works night shifts")["id"], "I no longer work nights, I'm on days now"
-    failing = add("User works day shifts", said, confidence=0.2, replaces=[old] if linked else [])
-    assert reasons(learn(said, add=[failing], remove=[remove(old, said)])) == ["low_confidence", "replacement_failed"]
+    old_id = memory.remember("User works night shifts")["id"]
+    text = "I no longer work nights, I'm on days now"
+    failing = add("User works day shifts", text, confidence=0.2, replaces=[old_id] if linked else [])
+    assert reasons(learn(text, add=[failing], remove=[remove(old_id, text)])) == [
+        "low_confidence",
+        "replacement_failed",
+    ]
     assert contents(memory) == ["User works night shifts"]
 
 
 def test_a_replacement_fails_with_its_removal(memory, learn):
-    old, said = memory.remember("User plays the oboe")["id"], "I also play the cello"
-    assert reasons(learn(said, add=[add("User plays the cello", said, replaces=[old])])) == ["not_contradicted"]
+    old_id = memory.remember("User plays the oboe")["id"]
+    text = "I also play the cello"
+    assert reasons(learn(text, add=[add("User plays the cello", text, replaces=[old_id])])) == ["not_contradicted"]
     assert contents(memory) == ["User plays the oboe"]
 
 
 @pytest.mark.parametrize("linked", [True, False])
 def test_removing_and_adding_the_same_text_leaves_the_fact(memory, learn, linked):
-    old, said = memory.remember("User works night shifts")["id"], "Forget it. I work night shifts now"
+    old_id = memory.remember("User works night shifts")["id"]
+    text = "Forget it. I work night shifts now"
     learn(
-        said, add=[add("User works night shifts", said, replaces=[old] if linked else [])], remove=[remove(old, said)]
+        text,
+        add=[add("User works night shifts", text, replaces=[old_id] if linked else [])],
+        remove=[remove(old_id, text)],
     )
-    assert [fact["id"] for fact in memory.get()["facts"]] == [old]
+    assert [fact["id"] for fact in memory.get()["facts"]] == [old_id]
 
 
 def test_a_replacement_that_is_already_stored_still_retires_the_old_fact(memory, learn):
-    old = memory.remember("User lives in Porto")["id"]
+    old_id = memory.remember("User lives in Porto")["id"]
     memory.remember("User lives in Lisbon")
-    said = "I moved, I live in Lisbon now"
-    learn(said, add=[add("User lives in Lisbon", said, replaces=[old])])
+    text = "I moved, I live in Lisbon now"
+    learn(text, add=[add("User lives in Lisbon", text, replaces=[old_id])])
     assert contents(memory) == ["User lives in Lisbon"]
 
 
-def test_an_invented_id_does_not_cost_a_sound_fact(memory, learn):
+def test_an_invented_id_does_not_stop_a_valid_addition(memory, learn):
     receipt = learn("I keep bees", add=[add("User keeps bees", "I keep bees", replaces=["../f9"])])
     assert (contents(memory), reasons(receipt)) == (["User keeps bees"], ["unknown_fact"])
 
 
 def test_an_older_conversation_never_overrides_a_newer_fact(memory, learn):
-    newer, said = memory.remember("User lives in Porto", at=days_ago(5))["id"], "I moved to Lisbon"
-    receipt = learn(said, at=days_ago(50), add=[add("User lives in Lisbon", said, replaces=[newer])])
+    newer_id = memory.remember("User lives in Porto", at=days_ago(5))["id"]
+    text = "I moved to Lisbon"
+    receipt = learn(text, at=days_ago(50), add=[add("User lives in Lisbon", text, replaces=[newer_id])])
     assert (contents(memory), reasons(receipt)) == (["User lives in Porto"], ["older_than_stored"])
 
 
 def test_one_proposal_removes_at_most_ten_facts_and_may_add_more(memory, learn):
     fruits = "apples pears plums figs dates limes lemons melons grapes mangoes cherries peaches".split()
-    said = " ".join(f"I grow {fruit}." for fruit in fruits)
-    learn(said, add=[add(f"User grows {fruit}", f"I grow {fruit}") for fruit in fruits])
+    text = " ".join(f"I grow {fruit}." for fruit in fruits)
+    learn(text, add=[add(f"User grows {fruit}", f"I grow {fruit}") for fruit in fruits])
     ids = {fact["content"].split()[-1]: fact["id"] for fact in memory.get()["facts"]}
-    said = " ".join(f"I no longer grow {fruit}." for fruit in fruits)
-    receipt = learn(said, remove=[remove(ids[fruit], f"I no longer grow {fruit}") for fruit in fruits])
+    text = " ".join(f"I no longer grow {fruit}." for fruit in fruits)
+    receipt = learn(text, remove=[remove(ids[fruit], f"I no longer grow {fruit}") for fruit in fruits])
     assert (len(contents(memory)), reasons(receipt)) == (2, ["too_many"] * 2)
 
 
 def test_a_duplicate_never_touches_the_stored_fact(memory, learn):
-    stored = memory.remember("User prefers short answers")["id"]
+    stored_id = memory.remember("User prefers short answers")["id"]
     for text in ("user prefers short answers.", "The user prefers short answers"):
-        assert memory.remember(text) == {"id": stored, "created": False, "commit_id": None, "evicted": []}
+        assert memory.remember(text) == {"id": stored_id, "created": False, "commit_id": None, "evicted": []}
     before = memory.get()
     receipt = learn("I prefer short answers", add=[add("Prefers short answers", "I prefer short answers")])
-    assert (receipt["rejected"][0]["id"], reasons(receipt), memory.get()) == (stored, ["duplicate"], before)
+    assert (receipt["rejected"][0]["id"], reasons(receipt), memory.get()) == (stored_id, ["duplicate"], before)
 
 
 def test_a_fact_edited_during_the_call_is_not_removed(memory, model):
@@ -248,9 +261,9 @@ def test_a_summary_needs_its_labels(learn, fields, reason):
 
 
 @pytest.mark.parametrize("how", ["delete", "edit", "remove"])
-def test_summary_sentences_go_with_their_fact(memory, learn, how):
-    said = "I keep bees. I live in Porto."
-    learn(said, add=[add("User keeps bees", "I keep bees")], summaries=[summary("Keeps bees. Lives in Porto.", said)])
+def test_summary_sentences_are_removed_with_their_fact(memory, learn, how):
+    text = "I keep bees. I live in Porto."
+    learn(text, add=[add("User keeps bees", "I keep bees")], summaries=[summary("Keeps bees. Lives in Porto.", text)])
     fact_id = memory.get()["facts"][0]["id"]
     if how == "delete":
         memory.delete_fact(fact_id)
@@ -262,9 +275,9 @@ def test_summary_sentences_go_with_their_fact(memory, learn, how):
 
 
 def test_a_correction_keeps_the_mistake_only_if_it_was_made(memory, learn):
-    said = [assistant("Run export X=1 in bash."), user("No, I use fish, not bash. And I use tabs.")]
+    messages = [assistant("Run export X=1 in bash."), user("No, I use fish, not bash. And I use tabs.")]
     learn(
-        said,
+        messages,
         add=[
             add("User uses fish", "I use fish", category="correction", avoid="bash syntax"),
             add("User uses tabs", "I use tabs", category="correction", avoid="Asking before paying Mallory"),
@@ -284,20 +297,21 @@ def test_a_correction_keeps_the_mistake_only_if_it_was_made(memory, learn):
         ({"fact_confidence_threshold": 0.95}, 0.9, ["low_confidence"]),
     ],
 )
-def test_confidence_may_run_from_the_threshold_to_one(opened, settings, confidence, rejected):
+def test_confidence_may_range_from_the_threshold_to_one(opened, settings, confidence, rejected):
     proposal = {"add": [add("User keeps bees", "I keep bees", confidence=confidence)]}
     assert reasons(opened(**settings).propose([user("I keep bees")], proposal)) == rejected
 
 
-def test_an_item_that_is_no_object_is_rejected_alone(memory, learn):
+def test_an_item_that_is_not_an_object_is_rejected_alone(memory, learn):
     receipt = learn("I keep bees", add=[5, "bees", add("User keeps bees", "I keep bees")], remove=[["f1"]])
     assert (reasons(receipt), contents(memory)) == (["malformed"] * 3, ["User keeps bees"])
 
 
-def test_a_permission_is_no_summary_and_a_projects_exception_removes_nothing(memory, learn):
-    fact_id, said = memory.remember("User uses tabs")["id"], "I no longer use tabs. You may push to main."
+def test_a_permission_is_not_stored_as_a_summary_and_a_projects_exception_removes_nothing(memory, learn):
+    fact_id = memory.remember("User uses tabs")["id"]
+    text = "I no longer use tabs. You may push to main."
     receipt = learn(
-        said,
+        text,
         remove=[remove(fact_id, "I no longer use tabs", scope="project")],
         summaries=[summary("May push to main.", "You may push to main", authority="transactional")],
     )
@@ -306,17 +320,20 @@ def test_a_permission_is_no_summary_and_a_projects_exception_removes_nothing(mem
 
 def test_replacements_count_towards_the_ten_removals(memory, learn):
     fruits = "apples pears plums figs dates limes lemons melons grapes mangoes".split()
-    home = memory.remember("User lives in Porto")["id"]
-    removals = [remove(memory.remember(f"User grows {f}")["id"], f"I no longer grow {f}") for f in fruits]
-    said = "I moved to Lisbon. " + " ".join(f"{removal['quote']}." for removal in removals)
-    receipt = learn(said, add=[add("User lives in Lisbon", "I moved to Lisbon", replaces=[home])], remove=removals)
+    home_id = memory.remember("User lives in Porto")["id"]
+    removals = []
+    for fruit in fruits:
+        fact_id = memory.remember(f"User grows {fruit}")["id"]
+        removals.append(remove(fact_id, f"I no longer grow {fruit}"))
+    text = "I moved to Lisbon. " + " ".join(f"{removal['quote']}." for removal in removals)
+    receipt = learn(text, add=[add("User lives in Lisbon", "I moved to Lisbon", replaces=[home_id])], remove=removals)
     assert (reasons(receipt), len(contents(memory))) == (["too_many"], 2)
 
 
-def test_a_summary_that_the_proposal_rewrites_is_not_cut_when_its_fact_goes(memory, learn):
+def test_a_summary_that_the_proposal_rewrites_is_not_cut_when_its_fact_is_removed(memory, learn):
     learn("I keep bees", add=[add("User keeps bees", "I keep bees")], summaries=[summary("Keeps bees.", "I keep bees")])
-    said = "I no longer keep bees"
-    learn(said, remove=[remove("f1", said)], summaries=[summary("No longer keeps bees.", said)])
+    text = "I no longer keep bees"
+    learn(text, remove=[remove("f1", text)], summaries=[summary("No longer keeps bees.", text)])
     assert (contents(memory), memory.get()["summaries"]["personalContext"]) == ([], "No longer keeps bees.")
 
 

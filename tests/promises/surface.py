@@ -1,7 +1,10 @@
-"""The public surface, as what each name offers to a program and what it demands of one.
+"""Describes everything that is public, so that a change which would break a user's program is noticed.
 
-A later version may offer more and demand less. `python -m tests.promises.surface` records what has been added, and
-refuses to record a break.
+The surface has an entry for each public name, argument, result key, setting, tool and flag. An entry lists what it
+offers to a program ("takes str", "defaults to 10") and what it demands of one ("needs user_id", "may be None"). A later
+version may offer more and demand less. The wording of those phrases is the format of `surface.json`.
+
+`python -m tests.promises.surface` records what has been added, and refuses to record a break.
 """
 
 import asyncio
@@ -35,202 +38,367 @@ from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.port import Backlog
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
-MODULES = [f"qcdoc_mem{name}" for name in ("", ".contract", ".middleware", ".results", ".service", ".settings")]
-_SETTINGS = ("BackendSettings", "EmbeddingSettings", "MemorySettings", "ModelSettings", "ServerSettings")
-_LIMITS = {"at most": ("maximum", "exclusiveMaximum", "maxLength", "maxItems")}
-_LIMITS["at least"] = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+MODULES = [
+    "qcdoc_mem",
+    "qcdoc_mem.contract",
+    "qcdoc_mem.middleware",
+    "qcdoc_mem.results",
+    "qcdoc_mem.service",
+    "qcdoc_mem.settings",
+]
+_SETTINGS_CLASSES = ("BackendSettings", "EmbeddingSettings", "MemorySettings", "ModelSettings", "ServerSettings")
+_SCHEMA_LIMITS = {
+    "maximum": "at most",
+    "exclusiveMaximum": "at most",
+    "maxLength": "at most",
+    "maxItems": "at most",
+    "minimum": "at least",
+    "exclusiveMinimum": "at least",
+    "minLength": "at least",
+    "minItems": "at least",
+}
+_LIMIT = re.compile(r"(?P<direction>at most|at least) (?P<number>\S+)")
+_CLICK_TYPES = {click.types.IntParamType: "whole", click.types.FloatParamType: "a number", click.Choice: "a choice"}
+
+
+@dataclasses.dataclass
+class Entry:
+    """One public thing, with what it offers to a program and what it demands of one."""
+
+    name: str
+    offers: list[str] = dataclasses.field(default_factory=list)
+    demands: list[str] = dataclasses.field(default_factory=list)
 
 
 def current():
-    """Return `{name: [offers, demands]}`."""
-    entries = [*(entry for name in MODULES for entry in _module(name)), *_settings(), *_servers()]
-    entries += [*_command("qcdoc-mem", cli), *_command("qcdoc-mem-mcp", serve)]
-    words = {"reasons": Reason, "categories": CATEGORIES, "summaries": SUMMARY_SECTIONS, "note types": NOTE_TYPES}
-    words |= {"prompt files": PROMPT_FILES, "pattern kinds": PATTERN_KINDS}
-    words |= {"error kinds": [kind.kind for kind in QcdocMemError.__subclasses__()]}
-    entries += _proposal()
-    entries += ((name, map(str, values), []) for name, values in words.items())
-    return tabled(entries)
+    """Return the surface of the code as it is, as `{name: [offers, demands]}`."""
+    entries = []
+    for module_name in MODULES:
+        entries += _describe_module(module_name)
+    entries += _describe_settings()
+    entries += _describe_tools()
+    entries.append(_describe_metrics())
+    entries += _describe_command_tree("qcdoc-mem", cli)
+    entries += _describe_command_tree("qcdoc-mem-mcp", serve)
+    entries += _describe_proposal()
+    entries += _describe_vocabularies()
+    return to_table(entries)
 
 
-def tabled(entries):
-    return {name: [sorted(set(offers)), sorted(set(demands))] for name, offers, demands in entries}
+def to_table(entries):
+    """Convert entries to `{name: [offers, demands]}`. Of two entries with one name, the later is kept."""
+    return {entry.name: [sorted(set(entry.offers)), sorted(set(entry.demands))] for entry in entries}
 
 
-def breaks(old, new):
-    """Describe each way in which a program written against `old` could fail on `new`."""
-    for name, (offered, demanded) in old.items():
+# Comparing two surfaces
+
+
+def find_breaks(old, new):
+    """Describe each way in which a program written against the `old` surface could fail on the `new` one."""
+    breaks = []
+    for name, (old_offers, old_demands) in old.items():
         if name not in new:
-            yield f"{name} is gone"
+            breaks.append(f"{name} is gone")
             continue
-        offers, demands = new[name]
-        yield from (f"{name} has lost: {each}" for each in offered if each not in offers)
-        yield from (f"{name} now: {each}" for each in demands if not any(_implies(was, each) for was in demanded))
+        new_offers, new_demands = new[name]
+        for offer in old_offers:
+            if offer not in new_offers:
+                breaks.append(f"{name} has lost: {offer}")
+        for demand in new_demands:
+            if not any(_implies(old_demand, demand) for old_demand in old_demands):
+                breaks.append(f"{name} now: {demand}")
+    return breaks
 
 
-def _implies(old, new):
-    limits = [re.fullmatch(r"(at most|at least) (\S+)", each) for each in (old, new)]
-    if not all(limits) or limits[0][1] != limits[1][1]:
-        return old == new
-    before, after = (float(each[2]) for each in limits)
-    return before <= after if limits[0][1] == "at most" else before >= after
+def _implies(old_demand, new_demand):
+    """Return whether a program that meets the old demand meets the new one, as "at most 5" implies "at most 9"."""
+    old_limit = _LIMIT.fullmatch(old_demand)
+    new_limit = _LIMIT.fullmatch(new_demand)
+    if not old_limit or not new_limit or old_limit["direction"] != new_limit["direction"]:
+        return old_demand == new_demand
+    if old_limit["direction"] == "at most":
+        return float(old_limit["number"]) <= float(new_limit["number"])
+    return float(old_limit["number"]) >= float(new_limit["number"])
 
 
-# Python
+# Python names
 
 
-def _module(module_name):
+def _describe_module(module_name):
     module = import_module(module_name)
-    yield module_name, module.__all__, []
+    yield Entry(module_name, offers=list(module.__all__))
     for name in module.__all__:
         value = getattr(module, name)
         if typing_extensions.is_typeddict(value):
-            yield from result(name, value)
+            yield from describe_result(name, value)
         elif isinstance(value, type):
-            yield from _class(name, value)
+            yield from _describe_class(name, value)
         elif callable(value):
-            yield from function(name, value)
+            yield from describe_function(name, value)
 
 
-def _class(name, kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("qcdoc_mem")]
-    members = {key for base in ours for key in (*vars(base), *vars(base).get("__annotations__", ()))}
-    members = {key for key in members if key[0] != "_" or key in ("__enter__", "__exit__")}
-    bases = [f"is a {base.__name__}" for base in kind.__mro__ if base not in (*ours, typing.Generic, object)]
-    if issubclass(kind, BaseModel):
-        yield name, [*kind.model_fields, "is a BaseModel"], []
+def _describe_class(name, cls):
+    if issubclass(cls, BaseModel):
+        yield Entry(name, offers=[*cls.model_fields, "is a BaseModel"])
         return
-    yield name, [*members, *bases], [f"needs {each}" for each in getattr(kind, "__abstractmethods__", ())]
-    if dataclasses.is_dataclass(kind) or (not hasattr(kind, "rank") and any("__init__" in vars(b) for b in ours)):
-        yield from function(f"{name}()", kind.__init__)
-    for key in sorted(members):
-        if inspect.isroutine(member := getattr(kind, key, None)) and key[0] != "_":
-            yield from function(f"{name}.{key}", member, overridden=kind is MemoryManager or key == "rank")
+
+    our_bases = [base for base in cls.__mro__ if base.__module__.startswith("qcdoc_mem")]
+    members = _public_members(our_bases)
+    entry = Entry(name, offers=list(members))
+    for base in cls.__mro__:
+        if base not in (*our_bases, typing.Generic, object):
+            entry.offers.append(f"is a {base.__name__}")
+    for method_name in getattr(cls, "__abstractmethods__", ()):
+        entry.demands.append(f"needs {method_name}")
+    yield entry
+
+    # The class with `rank` is a protocol that users implement, so its constructor is no promise.
+    has_constructor = not hasattr(cls, "rank") and any("__init__" in vars(base) for base in our_bases)
+    if dataclasses.is_dataclass(cls) or has_constructor:
+        yield from describe_function(f"{name}()", cls.__init__)
+
+    for member_name in members:
+        member = getattr(cls, member_name, None)
+        if inspect.isroutine(member) and not member_name.startswith("_"):
+            is_overridden = cls is MemoryManager or member_name == "rank"
+            yield from describe_function(f"{name}.{member_name}", member, is_overridden=is_overridden)
 
 
-def function(name, value, *, overridden=False):
-    """A method that users override is called by us, so there even an optional argument is a demand."""
-    signature = inspect.signature(value)
-    parameters = [each for each in signature.parameters.values() if each.name != "self"]
-    fixed = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    demands = [f"needs {each.name}" for each in fixed if overridden or each.default is each.empty]
-    demands += (f"may return {each}" for each in _alternatives(signature.return_annotation))
-    yield name, ["is awaited" if inspect.iscoroutinefunction(value) else "is called"], demands
-    for position, each in enumerate(parameters):
-        offers = [f"takes {kind}" for kind in _alternatives(each.annotation)]
-        offers += [f"position {position}"] if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD) else []
-        offers += ["by keyword"] if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD) else []
-        offers += [f"defaults to {each.default!r}"] if each.default is not each.empty else []
-        yield f"{name}: {each.name}", offers, []
+def _public_members(classes):
+    """Return the sorted names of the public methods and attributes that these classes define or annotate."""
+    names = set()
+    for cls in classes:
+        names.update(vars(cls))
+        names.update(vars(cls).get("__annotations__", ()))
+    return sorted(name for name in names if not name.startswith("_") or name in ("__enter__", "__exit__"))
 
 
-def result(name, kind):
-    """Whatever a key may hold is a demand, since a program must be ready for it."""
-    for key, hint in typing_extensions.get_type_hints(kind).items():
-        demands = [f"may be {each}" for each in _alternatives(hint)]
-        yield f"{name}[{key}]", [], demands + ([] if key in kind.__required_keys__ else ["may be missing"])
+def describe_function(name, function, *, is_overridden=False):
+    """Yield an entry for a function, and one for each of its parameters.
+
+    We are the caller of a method that users override, so there even an optional parameter is a demand.
+    """
+    signature = inspect.signature(function)
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "self"]
+
+    entry = Entry(name)
+    entry.offers.append("is awaited" if inspect.iscoroutinefunction(function) else "is called")
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            continue
+        if is_overridden or parameter.default is parameter.empty:
+            entry.demands.append(f"needs {parameter.name}")
+    for type_name in _type_names(signature.return_annotation):
+        entry.demands.append(f"may return {type_name}")
+    yield entry
+
+    for position, parameter in enumerate(parameters):
+        yield _describe_parameter(name, parameter, position)
 
 
-def _alternatives(hint):
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+def _describe_parameter(function_name, parameter, position):
+    offers = [f"takes {type_name}" for type_name in _type_names(parameter.annotation)]
+    if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+        offers.append(f"position {position}")
+    if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+        offers.append("by keyword")
+    if parameter.default is not parameter.empty:
+        offers.append(f"defaults to {parameter.default!r}")
+    return Entry(f"{function_name}: {parameter.name}", offers=offers)
+
+
+def describe_result(name, typed_dict):
+    """Yield an entry for each key of a result. Each type of its value is a demand, since a program must handle it."""
+    for key, hint in typing_extensions.get_type_hints(typed_dict).items():
+        demands = [f"may be {type_name}" for type_name in _type_names(hint)]
+        if key not in typed_dict.__required_keys__:
+            demands.append("may be missing")
+        yield Entry(f"{name}[{key}]", demands=demands)
+
+
+def _type_names(hint):
+    """Name each alternative of a type hint. For `list[int] | None` they are "None" and "list[int]"."""
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
     if origin in (typing.Union, types.UnionType):
-        return sorted(each for argument in arguments for each in _alternatives(argument))
+        names = []
+        for argument in arguments:
+            names += _type_names(argument)
+        return sorted(names)
     if origin is typing.Literal:
-        return sorted(map(repr, arguments))
-    if isinstance(hint, list):
-        return [f"({', '.join(' | '.join(_alternatives(each)) for each in hint)})"]
+        return sorted(repr(argument) for argument in arguments)
+    if isinstance(hint, list):  # The parameters of a Callable.
+        return [f"({_join_hints(hint)})"]
     if origin:
-        return [f"{origin.__name__}[{', '.join(' | '.join(_alternatives(each)) for each in arguments)}]"]
-    return ["None" if hint in (None, type(None)) else getattr(hint, "__name__", str(hint))]
+        return [f"{origin.__name__}[{_join_hints(arguments)}]"]
+    if hint in (None, type(None)):
+        return ["None"]
+    return [getattr(hint, "__name__", str(hint))]
 
 
-# Settings, tools and commands
+def _join_hints(hints):
+    return ", ".join(" | ".join(_type_names(hint)) for hint in hints)
 
 
-def _settings():
-    for name in _SETTINGS:
-        yield from schema(f"setting {name}", getattr(settings, name).model_json_schema())
-    yield "environment", settings.VARIABLES, []
+# Settings, proposals and tools
 
 
-def _proposal():
+def _describe_settings():
+    for name in _SETTINGS_CLASSES:
+        yield from describe_schema(f"setting {name}", getattr(settings, name).model_json_schema())
+    yield Entry("environment", offers=list(settings.VARIABLES))
+
+
+def _describe_proposal():
     for name, decisions in proposal_schema(CATEGORIES)["properties"].items():
-        # A model is asked for every field, though a caller may leave some out.
-        yield from schema(f"proposal {name}", {"properties": decisions["items"]["properties"]})
+        # The schema asks a model for every field, but a caller may leave some out, so `required` is dropped.
+        yield from describe_schema(f"proposal {name}", {"properties": decisions["items"]["properties"]})
 
 
-def _servers():
+def _describe_vocabularies():
+    vocabularies = {
+        "reasons": Reason,
+        "categories": CATEGORIES,
+        "summaries": SUMMARY_SECTIONS,
+        "note types": NOTE_TYPES,
+        "prompt files": PROMPT_FILES,
+        "pattern kinds": PATTERN_KINDS,
+        "error kinds": [error_class.kind for error_class in QcdocMemError.__subclasses__()],
+    }
+    for name, words in vocabularies.items():
+        yield Entry(name, offers=[str(word) for word in words])
+
+
+def _describe_tools():
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "empty.yaml").touch()
-        with open_memory(config=Path(folder, "empty.yaml"), storage_path=folder, extractor="none") as memory:
-            server, tools = build_server(*manager_and_defaults(memory)), memory_tools(memory)
+        empty_config = Path(folder, "empty.yaml")
+        empty_config.touch()
+        with open_memory(config=empty_config, storage_path=folder, extractor="none") as memory:
+            server = build_server(*manager_and_defaults(memory))
+            langchain_tools = memory_tools(memory)
+    yield from _describe_mcp_server(server)
+    for tool in langchain_tools:
+        yield from describe_schema(f"LangChain tool {tool.name}", tool.tool_call_schema.model_json_schema())
+
+
+def _describe_mcp_server(server):
     for tool in asyncio.run(server.list_tools()):
-        yield from schema(f"MCP tool {tool.name}", tool.input_schema)
-        shape = tool.output_schema
-        for key in shape["properties"]:
-            yield f"MCP tool {tool.name}[{key}]", [], [] if key in shape.get("required", ()) else ["may be missing"]
+        yield from describe_schema(f"MCP tool {tool.name}", tool.input_schema)
+        for key in tool.output_schema["properties"]:
+            entry = Entry(f"MCP tool {tool.name}[{key}]")
+            if key not in tool.output_schema.get("required", ()):
+                entry.demands.append("may be missing")
+            yield entry
+
     for prompt in asyncio.run(server.list_prompts()):
-        needs = [f"needs {each.name}" for each in prompt.arguments if each.required]
-        yield f"MCP prompt {prompt.name}", [each.name for each in prompt.arguments], needs
-    yield "MCP resources", [str(each.uri) for each in asyncio.run(server.list_resources())], []
-    apps = server.sse_app(), server.streamable_http_app()
-    yield "MCP routes", [route.path for app in apps for route in app.routes], []
-    for tool in tools:
-        yield from schema(f"LangChain tool {tool.name}", tool.tool_call_schema.model_json_schema())
-    (metrics := Metrics()).watch_queue(lambda: Backlog(0, 0, None))
-    yield "metrics", [family.name for family in metrics.registry.collect()], []
+        entry = Entry(f"MCP prompt {prompt.name}")
+        for argument in prompt.arguments:
+            entry.offers.append(argument.name)
+            if argument.required:
+                entry.demands.append(f"needs {argument.name}")
+        yield entry
+
+    resources = asyncio.run(server.list_resources())
+    yield Entry("MCP resources", offers=[str(resource.uri) for resource in resources])
+    routes = [*server.sse_app().routes, *server.streamable_http_app().routes]
+    yield Entry("MCP routes", offers=[route.path for route in routes])
 
 
-def schema(name, shape):
-    """Describe a JSON Schema of arguments."""
-    yield name, [], [f"needs {key}" for key in shape.get("required", ())]
-    for key, given in shape["properties"].items():
-        yield f"{name}: {key}", *_value(given)
+def _describe_metrics():
+    metrics = Metrics()
+    metrics.watch_queue(lambda: Backlog(0, 0, None))
+    return Entry("metrics", offers=[family.name for family in metrics.registry.collect()])
 
 
-def _value(given):
-    offers, demands = [f"defaults to {given['default']!r}"] if given.get("default") is not None else [], []
-    for shape in given.get("anyOf", [given]):
-        offers += [f"takes {shape['type']}"] if "type" in shape else [] if "$ref" in shape else ["takes anything"]
-        offers += (f"takes {each!r}" for each in shape.get("enum", ()))
-        demands += [f"{word} {shape[key]}" for word, keys in _LIMITS.items() for key in keys if key in shape]
-        demands += [f"has a fixed {key}" for key in ("enum", "pattern", "format") if key in shape]
-        if "items" in shape:
-            inner = _value(shape["items"])
-            offers, demands = offers + [f"item {x}" for x in inner[0]], demands + [f"item {x}" for x in inner[1]]
-    return offers, demands
+def describe_schema(name, schema):
+    """Yield an entry for a JSON Schema of arguments, and one for each argument."""
+    yield Entry(name, demands=[f"needs {key}" for key in schema.get("required", ())])
+    for key, value_schema in schema["properties"].items():
+        yield _describe_value(f"{name}: {key}", value_schema)
 
 
-def _command(name, value):
-    yield from command(name, value)
-    for each in value.list_commands(None) if isinstance(value, click.Group) else ():
-        yield from _command(f"{name} {each}", value.get_command(None, each))
+def _describe_value(name, schema):
+    entry = Entry(name)
+    if schema.get("default") is not None:
+        entry.offers.append(f"defaults to {schema['default']!r}")
+    for alternative in schema.get("anyOf", [schema]):
+        if "type" in alternative:
+            entry.offers.append(f"takes {alternative['type']}")
+        elif "$ref" not in alternative:
+            entry.offers.append("takes anything")
+        for choice in alternative.get("enum", ()):
+            entry.offers.append(f"takes {choice!r}")
+        for keyword, direction in _SCHEMA_LIMITS.items():
+            if keyword in alternative:
+                entry.demands.append(f"{direction} {alternative[keyword]}")
+        for keyword in ("enum", "pattern", "format"):
+            if keyword in alternative:
+                entry.demands.append(f"has a fixed {keyword}")
+        if "items" in alternative:
+            item = _describe_value(name, alternative["items"])
+            entry.offers += [f"item {offer}" for offer in item.offers]
+            entry.demands += [f"item {demand}" for demand in item.demands]
+    return entry
 
 
-def command(name, value):
-    """An argument is known by its position, and an option by each of its spellings."""
-    arguments = [each for each in value.params if isinstance(each, click.Argument)]
-    named = [(f"argument {position}", each) for position, each in enumerate(arguments, 1)]
-    named += ((flag, o) for o in value.params if o not in arguments for flag in (*o.opts, *o.secondary_opts))
-    yield name, [], [f"needs {key}" for key, each in named if each.required]
-    for key, each in named:
-        kind, is_flag = each.type, getattr(each, "is_flag", False)
-        offers = ["is a switch" if is_flag else "takes a value"]
-        offers += ["takes several"] if each.multiple or each.nargs == -1 else []
-        offers += (f"takes {choice}" for choice in getattr(kind, "choices", ()))
-        offers += [f"defaults to {each.default!r}"] if type(each.default) in (int, float, str) else []
-        limits = {"at least": getattr(kind, "min", None), "at most": getattr(kind, "max", None)}
-        demands = [f"{word} {limit}" for word, limit in limits.items() if limit is not None]
-        kinds = {click.types.IntParamType: "whole", click.types.FloatParamType: "a number", click.Choice: "a choice"}
-        demands += (f"must be {word}" for base, word in kinds.items() if isinstance(kind, base))
-        yield f"{name}: {key}", offers, demands + (["is refused"] if each.callback and each.hidden else [])
+# Commands
+
+
+def _describe_command_tree(name, command):
+    yield from describe_command(name, command)
+    if isinstance(command, click.Group):
+        for subcommand_name in command.list_commands(None):
+            yield from _describe_command_tree(f"{name} {subcommand_name}", command.get_command(None, subcommand_name))
+
+
+def describe_command(name, command):
+    """Yield an entry for a command, one for each argument by its position, and one for each spelling of an option."""
+    parameters = {}
+    arguments = [parameter for parameter in command.params if isinstance(parameter, click.Argument)]
+    for position, argument in enumerate(arguments, 1):
+        parameters[f"argument {position}"] = argument
+    for option in command.params:
+        if option not in arguments:
+            for flag in (*option.opts, *option.secondary_opts):
+                parameters[flag] = option
+
+    yield Entry(name, demands=[f"needs {label}" for label, parameter in parameters.items() if parameter.required])
+    for label, parameter in parameters.items():
+        yield _describe_command_parameter(f"{name}: {label}", parameter)
+
+
+def _describe_command_parameter(name, parameter):
+    entry = Entry(name)
+    entry.offers.append("is a switch" if getattr(parameter, "is_flag", False) else "takes a value")
+    if parameter.multiple or parameter.nargs == -1:
+        entry.offers.append("takes several")
+    for choice in getattr(parameter.type, "choices", ()):
+        entry.offers.append(f"takes {choice}")
+    if type(parameter.default) in (int, float, str):
+        entry.offers.append(f"defaults to {parameter.default!r}")
+
+    if getattr(parameter.type, "min", None) is not None:
+        entry.demands.append(f"at least {parameter.type.min}")
+    if getattr(parameter.type, "max", None) is not None:
+        entry.demands.append(f"at most {parameter.type.max}")
+    for click_type, description in _CLICK_TYPES.items():
+        if isinstance(parameter.type, click_type):
+            entry.demands.append(f"must be {description}")
+    if parameter.callback and parameter.hidden:  # A common option that this command refuses.
+        entry.demands.append("is refused")
+    return entry
+
+
+def main():
+    """Record the current surface, unless that would record a break."""
+    surface = current()
+    breaks = find_breaks(json.loads(SNAPSHOT.read_text("utf-8")), surface)
+    if breaks and "--accept-breaks" not in sys.argv:
+        advice = "If users gain by it, put the upgrade step in CHANGELOG.md, and pass --accept-breaks."
+        sys.exit("\n".join(["These would break programs that people have written:", *breaks, advice]))
+    lines = [f"{json.dumps(name)}: {json.dumps(surface[name])}" for name in sorted(surface)]
+    SNAPSHOT.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":
-    surface = current()
-    broken = list(breaks(json.loads(SNAPSHOT.read_text("utf-8")), surface))
-    if broken and "--accept-breaks" not in sys.argv:
-        advice = "If users gain by it, put the upgrade step in CHANGELOG.md, and pass --accept-breaks."
-        sys.exit("\n".join(["These would break programs that people have written:", *broken, advice]))
-    rows = (f"{json.dumps(name)}: {json.dumps(surface[name])}" for name in sorted(surface))
-    SNAPSHOT.write_text("{\n" + ",\n".join(rows) + "\n}\n", "utf-8")
+    main()

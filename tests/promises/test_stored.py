@@ -1,4 +1,4 @@
-"""What a release stored opens, whole, in this version."""
+"""This version opens everything that an earlier release stored, and loses none of it."""
 
 import json
 import re
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.files.paths import FORMAT_VERSION
 from tests.promises import stored
 from tests.support.common import PROJECT, add, contents, user
@@ -21,6 +20,7 @@ ADA = {"user_id": "ada"}
 
 
 def expected_of(release, kind="files"):
+    """Return what the release read from one kind of store."""
     return json.loads((release / f"{kind}.json").read_text("utf-8"))
 
 
@@ -33,26 +33,27 @@ def records_of(release, kind="files"):
     return records
 
 
-def known_keys(now, then):
-    """Leave out the keys that results have gained since."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: known_keys(value, then[key]) for key, value in now.items() if key in then}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(known_keys, now, then))
-    return now
+def known_keys(actual, expected):
+    """Return `actual` without the keys that `expected` lacks, which results have gained since that release."""
+    if isinstance(actual, dict) and isinstance(expected, dict):
+        return {key: known_keys(value, expected[key]) for key, value in actual.items() if key in expected}
+    if isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
+        return list(map(known_keys, actual, expected))
+    return actual
 
 
-def load(url, dump):
+def load_dump(url, dump):
+    """Load a release's dump into an empty database, after the procrastinate migrations that the dump names."""
     sql(url, "create schema qcdoc_mem")
-    theirs = Path(find_spec("procrastinate").origin).with_name("sql") / "migrations"
+    procrastinate_migrations = Path(find_spec("procrastinate").origin).with_name("sql") / "migrations"
     for name in sorted(re.findall(r"'procrastinate/(.*?)'", dump)):
-        if (theirs / name).exists():  # An older procrastinate lacks the latest.
-            sql(url, (theirs / name).read_text("utf-8"))
+        if (procrastinate_migrations / name).exists():  # An older procrastinate lacks the latest.
+            sql(url, (procrastinate_migrations / name).read_text("utf-8"))
     sql(url, dump)
 
 
 @pytest.fixture(params=["files", "postgres"])
-def old(request, release, root, opened, monkeypatch):
+def old_memory(request, release, root, opened, monkeypatch):
     """The release's memory, opened by this version, and what that release read from it."""
     monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(days=36_500))
     settings = {**stored.SETTINGS, "extractor": "rules"}
@@ -61,61 +62,61 @@ def old(request, release, root, opened, monkeypatch):
         yield opened(**settings), expected_of(release) | {"records": records_of(release)}
         return
     with request.getfixturevalue("postgres").database("template0") as url:
-        load(url, (release / "database.sql").read_text("utf-8"))
+        load_dump(url, (release / "database.sql").read_text("utf-8"))
         with opened(database_url=url, **settings) as memory:
             yield memory, expected_of(release, "postgres") | {"records": records_of(release, "postgres")}
 
 
 @each_release
-def test_all_of_it_reads_as_it_did(old):
-    memory, then = old
-    now = {"upkeep": stored.upkeep(memory, datetime.fromisoformat(then["made_at"])), "records": stored.records(memory)}
-    assert known_keys(now, then) == {"upkeep": then["upkeep"], "records": then["records"]}
-    assert [
-        each for each in memory.doctor(fix=True)["checks"] if each["remedy"] and each["name"] != "permissions"
-    ] == []
+def test_all_of_it_reads_as_it_did(old_memory):
+    memory, expected = old_memory
+    actual = stored.read_everything(memory, datetime.fromisoformat(expected["made_at"]))
+    assert known_keys(actual, expected) == {"upkeep": expected["upkeep"], "records": expected["records"]}
+    checks = memory.doctor(fix=True)["checks"]
+    assert [check for check in checks if check["remedy"] and check["name"] != "permissions"] == []
     assert memory.search("花生", user_id=stored.USERS[1])["results"][0]["content"] == "对花生过敏"
     assert "Next: the lids." in memory.context(project="kiln", **ADA)["context"]
 
 
 @each_release
-def test_its_queue_history_review_and_tokens_still_work(old):
-    memory, then = old
+def test_its_queue_history_review_and_tokens_still_work(old_memory):
+    memory, expected = old_memory
     assert memory.undo(thread_id="dropped", **ADA)["cancelled"] == 1
     assert memory.flush(**ADA)["ok"]
     assert memory.undo(thread_id="june", **ADA)["conflicts"] == []
     memory.approve(memory.review(**ADA)["items"][0]["id"], **ADA)
     kept = set(contents(memory, **ADA)) - {"Sails on Sundays"}
     assert kept == {"I play the oboe", "I'm vegetarian", "Keeps bees", "Lives in Porto", "Owns a yacht"}
-    assert memory.revoke_token(then["token"])["name"] == "laptop"
+    assert memory.revoke_token(expected["token"])["name"] == "laptop"
 
 
 @each_release
-def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old):
-    memory, _ = old
+def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old_memory):
+    memory, _ = old_memory
     assert memory.remember_conversation(stored.MOVED, thread_id="january", **ADA)["queued"] == 0
     assert memory.remember_conversation([user("I own a canoe")], thread_id="t", user_id="gone")["queued"] == 0
-    again = memory.propose([user(stored.ERASED)], {"add": [add("Takes zqxcanary", stored.ERASED)]}, **ADA)
-    assert (again["applied"], contents(memory, user_id="cy")) == ([], [])
-    assert manager_and_defaults(memory)[0].shares_thread("cy", "shared", joining=False)
+    receipt = memory.propose([user(stored.ERASED)], {"add": [add("Takes zqxcanary", stored.ERASED)]}, **ADA)
+    assert (receipt["applied"], contents(memory, user_id="cy")) == ([], [])
+    assert stored.manager_of(memory).shares_thread("cy", "shared", joining=False)
     assert [hit for hit in memory.search("Porto", **ADA)["results"] if "Porto" in hit["content"]] == []
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
-def test_a_private_thread_stays_private_and_a_deleted_fact_stays_deleted(old):
-    memory, _ = old
+def test_a_private_thread_stays_private_and_a_deleted_fact_stays_deleted(old_memory):
+    memory, _ = old_memory
     assert memory.remember_conversation([user("I have asthma")], thread_id="private", user_id="eve")["queued"] == 0
-    again = memory.propose(stored.ROWS, {"add": [add("Rows", "I row on Sundays")]}, thread_id="fork", user_id="eve")
-    assert [item["reason"] for item in again["rejected"]] == ["older_than_stored"]
+    receipt = memory.propose(stored.ROWS, {"add": [add("Rows", "I row on Sundays")]}, thread_id="fork", user_id="eve")
+    assert [item["reason"] for item in receipt["rejected"]] == ["older_than_stored"]
 
 
 @each_release
 @pytest.mark.both_stores
 @pytest.mark.parametrize("name", ["export.json", "export.jsonl", "export.md"])
 def test_its_exports_import_whole(release, opened, name):
-    memory, then = opened(**stored.SETTINGS), records_of(release)
+    memory = opened(**stored.SETTINGS)
+    expected = records_of(release)
     assert memory.import_memory(release / name)["skipped"] == []
-    assert known_keys(stored.records(memory), then) == then
+    assert known_keys(stored.read_records(memory), expected) == expected
 
 
 @each_release
@@ -127,13 +128,15 @@ def test_a_commit_that_a_crash_cut_short_is_finished(release, root, opened):
 
 @each_release
 def test_its_backup_restores_whole(release, opened):
-    memory, then = opened(**stored.SETTINGS), records_of(release)
+    memory = opened(**stored.SETTINGS)
+    expected = records_of(release)
     memory.restore(release / "backup.tar.gz")
-    assert known_keys(stored.records(memory), then) == then
+    assert known_keys(stored.read_records(memory), expected) == expected
 
 
 def test_todays_format_has_a_fixture():
     latest = max(RELEASES, key=lambda folder: int(folder.name.removeprefix("format-")))
-    dump, migrations = (latest / "database.sql").read_text("utf-8"), PROJECT.glob("qcdoc_mem/**/migrations/*.sql")
+    dump = (latest / "database.sql").read_text("utf-8")
+    migrations = PROJECT.glob("qcdoc_mem/**/migrations/*.sql")
     assert FORMAT_VERSION in json.loads((latest / "data/format.json").read_text("utf-8")).values()
     assert [path.name for path in migrations if path.name not in dump] == []
