@@ -13,11 +13,16 @@ PANELS = {
 }
 
 
+def colour_of(system: str) -> str:
+    """Return blue for our bars, and grey for the others."""
+    return "#1f6fb2" if system.startswith("qcdoc") else "#9aa0a6"
+
+
 def main(path: str, data: str) -> None:
     results = json.loads(data)
     rcParams["svg.fonttype"] = "none"
     figure = Figure(figsize=(9, 2), layout="constrained")
-    colours = ["#1f6fb2" if name.startswith("qcdoc") else "#9aa0a6" for name in results]
+    colours = [colour_of(name) for name in results]
     for axes, (key, title) in zip(figure.subplots(1, len(PANELS), sharey=True), PANELS.items(), strict=True):
         bars = axes.barh(list(results), [figures[key] for figures in results.values()], color=colours)
         axes.bar_label(bars, fmt="%.1f", padding=3)

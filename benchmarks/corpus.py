@@ -9,27 +9,38 @@ from pathlib import Path
 
 _VOCABULARY = Path(__file__).resolve().parents[1] / "qcdoc_mem/providers/o200k_base.tiktoken.gz"
 _DISTINCT_WORDS = 8_000
+_MIN_WORD_LETTERS = 5
 
 
 @cache
-def _words() -> tuple[list[str], list[float]]:
-    """The commonest long words of the tokenizer's vocabulary, which cost an embedder what real text does."""
-    lines = (line.split() for line in gzip.decompress(_VOCABULARY.read_bytes()).splitlines())
-    tokens = (token for _, token in sorted((int(rank), b64decode(token)) for token, rank in lines))
-    words = [each[1:].decode() for each in tokens if each[:1] == b" " and each[5:] and each[1:].isalpha()]
-    words = [word for word in words if word.islower()][:_DISTINCT_WORDS]
+def _words_and_weights() -> tuple[list[str], list[float]]:
+    """Return the words to draw from, and their cumulative weights.
+
+    They are the commonest long words of the tokenizer's vocabulary, which cost an embedder what real text does.
+    """
+    tokens_by_rank = {}
+    for line in gzip.decompress(_VOCABULARY.read_bytes()).splitlines():
+        token, rank = line.split()
+        tokens_by_rank[int(rank)] = b64decode(token)
+    words = []
+    for _, token in sorted(tokens_by_rank.items()):
+        word = token[1:]  # A token that begins a word begins with a space.
+        if token.startswith(b" ") and len(word) >= _MIN_WORD_LETTERS and word.isalpha() and word.islower():
+            words.append(word.decode())
+    words = words[:_DISTINCT_WORDS]
     # Zipf's law, from rank 100: the commonest words of a language are those that a query drops.
     return words, list(accumulate(1 / (100 + rank) for rank in range(len(words))))
 
 
 def sentences(count: int, words: int, seed: int) -> list[str]:
-    """Return sentences of as many telling words."""
-    rng, (known, weights) = random.Random(seed), _words()
-    return [" ".join(rng.choices(known, cum_weights=weights, k=words)) for _ in range(count)]
+    """Return `count` sentences, each of `words` content words."""
+    rng = random.Random(seed)
+    vocabulary, weights = _words_and_weights()
+    return [" ".join(rng.choices(vocabulary, cum_weights=weights, k=words)) for _ in range(count)]
 
 
 def write_facts(root: Path, user_id: str, facts: list[str]) -> None:
-    """Write facts as a person would, which is quicker than saving each."""
+    """Write fact files directly, which is quicker than saving each fact."""
     for number, text in enumerate(facts):
         folder = root / "users" / user_id / "agents/__default__/facts" / f"{number % 256:02x}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -42,7 +53,7 @@ _REPLY = (
     "That makes sense. I would begin with the simplest option, note what you expect from it, and check the result "
     "after a week before changing anything else. I can go through the steps in more detail if that would help."
 )
-_SAID = (
+_USER_MESSAGES = (
     "I run a small bakery in Ghent with my sister, and I do the bookkeeping.",
     "We switched our orders from paper to a spreadsheet last spring.",
     "How should I lay out a sheet that tracks flour against the loaves that we sell?",
@@ -54,4 +65,14 @@ _SAID = (
     "I can't eat sesame, so suggest another topping for the rolls that I test.",
     "Last, write a two-line note to our accountant about the March correction.",
 )
-TALK = [{"role": role, "content": text} for said in _SAID for role, text in (("user", said), ("assistant", _REPLY))]
+
+
+def _build_conversation() -> list[dict[str, str]]:
+    messages = []
+    for text in _USER_MESSAGES:
+        messages.append({"role": "user", "content": text})
+        messages.append({"role": "assistant", "content": _REPLY})
+    return messages
+
+
+CONVERSATION = _build_conversation()

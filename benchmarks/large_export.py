@@ -21,13 +21,13 @@ WORDS = "the a of and because which water heat pressure slowly often between res
 FACTS = ("I live in {}.", "My dog is called {}.", "I work at {}.")
 
 
-def conversation(number: int, chance: random.Random) -> dict[str, object]:
-    """Short questions and long answers, with a regenerated answer here and there, dated in no order."""
-    started = 1_680_000_000 + chance.randrange(60_000_000)
+def build_conversation(number: int, rng: random.Random) -> dict[str, object]:
+    """Build a chat of short questions and long answers, some of them regenerated, with a random date."""
+    started = 1_680_000_000 + rng.randrange(60_000_000)
     mapping: dict[str, dict[str, object]] = {"root": {"id": "root", "message": None, "parent": None}}
 
-    def node(parent: str, role: str, text: str) -> str:
-        key = str(uuid.UUID(int=chance.getrandbits(128)))
+    def add_node(parent: str, role: str, text: str) -> str:
+        key = str(uuid.UUID(int=rng.getrandbits(128)))
         message = {
             "id": key,
             "author": {"role": role, "name": None, "metadata": {}},
@@ -40,20 +40,31 @@ def conversation(number: int, chance: random.Random) -> dict[str, object]:
         mapping[key] = {"id": key, "message": message, "parent": parent}
         return key
 
-    last = "root"
-    for turn in range(chance.randint(2, 18)):
-        fact = chance.choice(FACTS).format(f"Tarn{number}") if not turn and number % 20 == 0 else ""
-        asked = node(last, "user", f"{fact} How do {chance.choice(TOPICS)} compare with {chance.choice(TOPICS)}?")
-        for _ in range(chance.choice((1, 1, 1, 2))):
-            last = node(asked, "assistant", " ".join(chance.choices(WORDS + TOPICS, k=chance.randint(100, 500))))
-    return {"title": "Chat", "create_time": started, "mapping": mapping, "current_node": last, "id": f"chat-{number}"}
+    last_id = "root"
+    for turn in range(rng.randint(2, 18)):
+        fact = rng.choice(FACTS).format(f"Tarn{number}") if turn == 0 and number % 20 == 0 else ""
+        question_id = add_node(
+            last_id, "user", f"{fact} How do {rng.choice(TOPICS)} compare with {rng.choice(TOPICS)}?"
+        )
+        for _ in range(rng.choice((1, 1, 1, 2))):
+            last_id = add_node(question_id, "assistant", " ".join(rng.choices(WORDS + TOPICS, k=rng.randint(100, 500))))
+    return {
+        "title": "Chat",
+        "create_time": started,
+        "mapping": mapping,
+        "current_node": last_id,
+        "id": f"chat-{number}",
+    }
 
 
-def generate(path: Path, megabytes: int) -> None:
-    chance, number = random.Random(1), 0
+def write_export(path: Path, megabytes: int) -> None:
+    """Write a ChatGPT export of at least this size."""
+    rng = random.Random(1)
+    number = 0
     with path.open("w") as file:
         while file.tell() < megabytes * 1_000_000:
-            file.write(("," if number else "[") + json.dumps(conversation(number, chance)))
+            file.write("[" if number == 0 else ",")
+            file.write(json.dumps(build_conversation(number, rng)))
             number += 1
         file.write("]")
 
@@ -68,14 +79,15 @@ def ingest(label: str, export: Path, folder: Path) -> int:
         _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise SystemExit("ingest failed")
-    seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    seconds = time.perf_counter() - start
+    peak_megabytes = usage.ru_maxrss * 1024 / 1e6
     result = json.loads((folder / "result.json").read_text())
     print(
         f"{label}: {result['conversations']:,} conversations, {result['queued']:,} new messages, "
-        f"{seconds:.0f} s, peak {peak:.0f} MB",
+        f"{seconds:.0f} s, peak {peak_megabytes:.0f} MB",
         flush=True,
     )
-    if peak >= LIMIT_MEGABYTES:
+    if peak_megabytes >= LIMIT_MEGABYTES:
         raise SystemExit(f"over {LIMIT_MEGABYTES} MB")
     return int(result["queued"])
 
@@ -87,7 +99,8 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        generate(export := folder / "conversations.json", options.megabytes)
+        export = folder / "conversations.json"
+        write_export(export, options.megabytes)
         print(f"export: {export.stat().st_size / 1e6:.0f} MB", flush=True)
         if options.zip:
             with zipfile.ZipFile(folder / "export.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -1,4 +1,4 @@
-"""Input past each limit under a memory cap, and how time grows when input is ten times the size. Linux only.
+"""Check that input past each limit is refused under a memory cap, and time input of ten times the size. Linux only.
 
 .venv/bin/python benchmarks/limits.py
 """
@@ -18,19 +18,31 @@ from qcdoc_mem import MemoryService, QcdocMemError, open_memory
 
 CAP_MEGABYTES = 512
 SEEDS = count()
+JOBS = (
+    "save, by length",
+    "search, by length",
+    "queue, by messages",
+    "queue, by length",
+    "propose, by additions",
+    "extract, by messages",
+    "erase, by facts",
+    "export, by facts",
+)
 
 
-def seconds(call: Callable[[], object]) -> float:
+def time_call(call: Callable[[], object]) -> float:
+    """Return how many seconds a call takes."""
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
 
 
-def said(text: str) -> dict[str, str]:
+def user_message(text: str) -> dict[str, str]:
     return {"role": "user", "content": text}
 
 
-def refusal(call: Callable[[], object]) -> str:
+def time_refusal(call: Callable[[], object]) -> str:
+    """Check that a call is refused as invalid, and return a line with the time that took and the message."""
     start = time.perf_counter()
     try:
         call()
@@ -41,63 +53,76 @@ def refusal(call: Callable[[], object]) -> str:
     raise SystemExit("input past a limit was accepted")
 
 
-def refusals(memory: MemoryService) -> None:
+def report_refusals(memory: MemoryService) -> None:
+    """Print how quickly input past each limit is refused."""
     huge = "bees and honey " * 3_000_000
     for number in range(10):  # Each message of this size is a batch of its own.
-        memory.remember_conversation([said(f"{number} {at} {'x' * 1_900}") for at in range(1_000)], user_id="full")
+        memory.remember_conversation(
+            [user_message(f"{number} {index} {'x' * 1_900}") for index in range(1_000)], user_id="full"
+        )
     calls = {
         "fact, 45 MB": partial(memory.remember, huge),
         "query, 45 MB": partial(memory.search, huge),
         "user id, 45 MB": partial(memory.get, user_id=huge),
         "proposal, 45 MB": partial(memory.propose, [], huge),
-        "submission, 45 MB": partial(memory.remember_conversation, [said(huge)]),
-        "submission, a million messages": partial(memory.remember_conversation, [said("Hi")] * 1_000_000),
-        "one batch too many": partial(memory.remember_conversation, [said("One more")], user_id="full"),
+        "submission, 45 MB": partial(memory.remember_conversation, [user_message(huge)]),
+        "submission, a million messages": partial(memory.remember_conversation, [user_message("Hi")] * 1_000_000),
+        "one batch too many": partial(memory.remember_conversation, [user_message("One more")], user_id="full"),
     }
     for name, call in calls.items():
-        print(f"{name:<34}{refusal(call)}")
+        print(f"{name:<34}{time_refusal(call)}")
 
 
-def job(memory: MemoryService, folder: Path, name: str, times: int) -> Callable[[], object]:
-    """Return a call whose input is so many `times` the usual size, for a new user."""
+def prepare_job(memory: MemoryService, folder: Path, name: str, scale: int) -> Callable[[], object]:
+    """Set up a new user, and return the named call with input of `scale` times the usual size."""
     seed = next(SEEDS)
-    who, lines = {"user_id": f"u{seed}"}, [f"I like {each}." for each in sentences(100 * times, 8, seed=seed)]
-    stored = memory.remember("Likes tea", **who)["id"]
+    user_id = f"u{seed}"
+    lines = [f"I like {sentence}." for sentence in sentences(100 * scale, 8, seed=seed)]
+    messages = [user_message(line) for line in lines]
+    fact_id = memory.remember("Likes tea", user_id=user_id)["id"]
     if name in ("erase, by facts", "export, by facts"):
-        for line in lines[: 30 * times]:
-            memory.remember(line, **who)
+        for line in lines[: 30 * scale]:
+            memory.remember(line, user_id=user_id)
     labels = {"confidence": 0.9, "scope": "user", "durability": "durable", "authority": "descriptive"}
-    proposal = {"add": [{"content": line, "quote": line, **labels} for line in lines[: 5 * times]]}
-    return {
-        "save, by length": partial(memory.remember, " ".join(lines)[: 200 * times], **who),
-        "search, by length": partial(memory.search, " ".join(lines)[: 1_000 * times], **who),
-        "queue, by messages": partial(memory.remember_conversation, list(map(said, lines)), **who),
-        "queue, by length": partial(memory.remember_conversation, [said(" ".join(lines * 10))], **who),
-        "propose, by additions": partial(memory.propose, list(map(said, lines[: 5 * times])), proposal, **who),
-        "extract, by messages": lambda: (
-            memory.remember_conversation(list(map(said, lines[: 10 * times])), **who) and memory.flush(**who)
-        ),
-        "erase, by facts": partial(memory.delete_fact, stored, erase=True, **who),
-        "export, by facts": partial(memory.export, folder / "export.json", **who),
-    }[name]
+    proposal = {"add": [{"content": line, "quote": line, **labels} for line in lines[: 5 * scale]]}
+
+    def extract(user_id: str) -> None:
+        memory.remember_conversation(messages[: 10 * scale], user_id=user_id)
+        memory.flush(user_id=user_id)
+
+    calls = {
+        "save, by length": partial(memory.remember, " ".join(lines)[: 200 * scale]),
+        "search, by length": partial(memory.search, " ".join(lines)[: 1_000 * scale]),
+        "queue, by messages": partial(memory.remember_conversation, messages),
+        "queue, by length": partial(memory.remember_conversation, [user_message(" ".join(lines * 10))]),
+        "propose, by additions": partial(memory.propose, messages[: 5 * scale], proposal),
+        "extract, by messages": extract,
+        "erase, by facts": partial(memory.delete_fact, fact_id, erase=True),
+        "export, by facts": partial(memory.export, folder / "export.json"),
+    }
+    return partial(calls[name], user_id=user_id)
 
 
-def growth(memory: MemoryService, folder: Path) -> None:
-    names = "save, by length; search, by length; queue, by messages; queue, by length; propose, by additions; "
-    for name in (names + "extract, by messages; erase, by facts; export, by facts").split("; "):
-        usual, large = (
-            statistics.median(seconds(job(memory, folder, name, times)) for _ in range(5)) for times in (1, 10)
-        )
+def report_growth(memory: MemoryService, folder: Path) -> None:
+    """Print how much longer each job takes with ten times the input."""
+
+    def median_seconds(name: str, scale: int) -> float:
+        return statistics.median(time_call(prepare_job(memory, folder, name, scale)) for _ in range(5))
+
+    for name in JOBS:
+        usual = median_seconds(name, scale=1)
+        large = median_seconds(name, scale=10)
         print(f"{name:<34}{large / usual:7.1f} times as long")
 
 
 def main() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (CAP_MEGABYTES * 2**20,) * 2)
+    cap_bytes = CAP_MEGABYTES * 2**20
+    resource.setrlimit(resource.RLIMIT_DATA, (cap_bytes, cap_bytes))
     with tempfile.TemporaryDirectory() as name:
         with open_memory(storage_path=Path(name) / "a", debounce_seconds=3_600, max_batch_tokens=500) as memory:
-            refusals(memory)
+            report_refusals(memory)
         with open_memory(storage_path=Path(name) / "b", debounce_seconds=3_600, extractor="rules") as memory:
-            growth(memory, Path(name))
+            report_growth(memory, Path(name))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from corpus import sentences
@@ -26,7 +27,9 @@ HERE = Path(__file__).resolve().parent
 CACHE = HERE.parent / ".cache" / "benchmarks"
 sys.path.append(str(HERE.parent))
 
-SIZES, STARTS, ROUNDS = (100, 10_000), 11, 5
+SIZES = (100, 10_000)
+STARTS = 11
+ROUNDS = 5
 NAMES = {"keywords": "qcdoc-mem, keywords", "hybrid": "qcdoc-mem, hybrid", "langmem": "LangMem", "mem0": "mem0"}
 PACKAGES = {
     "mem0": ["mem0ai==2.2.1", "fastembed"],
@@ -37,9 +40,11 @@ Figures = dict[str, float]
 
 
 def python_for(name: str) -> str:
+    """Return the interpreter that runs a system, after installing its environment if it needs one."""
     if name not in PACKAGES:
         return sys.executable
-    python, ready = CACHE / name / "bin" / "python", CACHE / name / "ready"
+    python = CACHE / name / "bin" / "python"
+    ready = CACHE / name / "ready"
     if not ready.exists():
         subprocess.run([sys.executable, "-m", "venv", CACHE / name], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *PACKAGES[name]], check=True)
@@ -47,15 +52,23 @@ def python_for(name: str) -> str:
     return str(python)
 
 
-def first_line(command: list[str], home: Path) -> tuple[str, float]:
+def time_first_line(command: list[str], home: Path) -> tuple[str, float]:
     """Run a command with none of the caller's keys or settings. Return its first line, and how long that took."""
-    kept = {key: value for key, value in os.environ.items() if not key.startswith(("QCDOC_", "OPENAI_", "LANG"))}
-    ours = {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(home), "OPENAI_API_KEY": "none", "XDG_CONFIG_HOME": str(home)}
-    ours |= {"HF_HUB_DISABLE_TELEMETRY": "1", "FASTEMBED_CACHE_PATH": str(CACHE / "models")}
+    hidden = ("QCDOC_", "OPENAI_", "LANG")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(hidden)}
+    environment |= {
+        "MEM0_TELEMETRY": "False",
+        "MEM0_DIR": str(home),
+        "OPENAI_API_KEY": "none",
+        "XDG_CONFIG_HOME": str(home),
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "FASTEMBED_CACHE_PATH": str(CACHE / "models"),
+    }
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        with subprocess.Popen(command, env=kept | ours, cwd=home, stdout=subprocess.PIPE, stderr=errors) as child:
-            line, seconds = child.stdout.readline().decode(), time.perf_counter() - start
+        with subprocess.Popen(command, env=environment, cwd=home, stdout=subprocess.PIPE, stderr=errors) as child:
+            line = child.stdout.readline().decode()
+            seconds = time.perf_counter() - start
             child.stdout.read()
         if child.returncode or not line:
             errors.seek(0)
@@ -63,14 +76,16 @@ def first_line(command: list[str], home: Path) -> tuple[str, float]:
     return line, seconds
 
 
-def run(name: str, folder: Path, job: str, argument: object = "") -> tuple[str, float]:
+def run_job(name: str, folder: Path, job: str, argument: object = "") -> tuple[str, float]:
+    """Run one of the jobs of `systems.py` in a new process. Return its first line, and how long that took."""
     if job == "first" and name == "keywords":
         command = str(Path(sys.executable).with_name("qcdoc-mem"))
-        return first_line([command, "context", str(argument), "--user", USER, "--data-dir", str(folder)], folder)
-    return first_line([python_for(name), str(HERE / "systems.py"), name, str(folder), job, str(argument)], folder)
+        return time_first_line([command, "context", str(argument), "--user", USER, "--data-dir", str(folder)], folder)
+    return time_first_line([python_for(name), str(HERE / "systems.py"), name, str(folder), job, str(argument)], folder)
 
 
 def prompt_tokens(name: str, folder: Path) -> int:
+    """Count the tokens that a system sends to the model to extract from one conversation."""
     from tests.support.common import ScriptedModel
 
     class Silent(ScriptedModel):
@@ -79,36 +94,50 @@ def prompt_tokens(name: str, folder: Path) -> int:
             return super().answer(path, {key: value for key, value in request.items() if key != "tools"})
 
     with Silent() as model:
-        run(name, folder, "talk", f"{model.address}/v1")
+        run_job(name, folder, "extract", f"{model.address}/v1")
     if len(model.requests) != 1:
         raise SystemExit(f"{name} made {len(model.requests)} model calls, where one was expected")
-    texts = [message["content"] for request in model.requests for message in request["messages"]]
-    schemas = [request[key] for request in model.requests for key in ("tools", "response_format") if key in request]
-    return sum(map(count_tokens, [*texts, *(json.dumps(schema, separators=(",", ":")) for schema in schemas)]))
+    (request,) = model.requests
+    texts = [message["content"] for message in request["messages"]]
+    for key in ("tools", "response_format"):
+        if key in request:
+            texts.append(json.dumps(request[key], separators=(",", ":")))
+    return sum(count_tokens(text) for text in texts)
 
 
 def measure(scratch: Path) -> dict[str, Figures]:
-    folders = {(name, size): scratch / f"{name}-{size}" for size in SIZES for name in NAMES}
-    for (name, size), folder in folders.items():
-        print(f"Filling {NAMES[name]} with {size:,} facts", file=sys.stderr)
-        folder.mkdir()
-        run(name, folder, "seed", size)
+    """Return each system's figures, by the title of their row. Each is the median of its samples."""
+    folders = {}
+    for size in SIZES:
+        for name, title in NAMES.items():
+            print(f"Filling {title} with {size:,} facts", file=sys.stderr)
+            folder = scratch / f"{name}-{size}"
+            folder.mkdir()
+            run_job(name, folder, "seed", size)
+            folders[name, size] = folder
+
+    # The systems take turns in every loop, since a machine's speed drifts within minutes.
+    samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     (query,) = sentences(1, FACT_WORDS, seed=1)
-    starts = [{name: run(name, folders[name, SIZES[0]], "first", query)[1] for name in NAMES} for _ in range(STARTS)]
-    results = {name: {"start s": statistics.median(each[name] for each in starts)} for name in NAMES}
+    for _ in range(STARTS):
+        for name in NAMES:
+            _, seconds = run_job(name, folders[name, SIZES[0]], "first", query)
+            samples[name, "start s"].append(seconds)
+
     for (name, size), folder in folders.items():
-        results[name][f"prompt tokens {size}"] = prompt_tokens(name, folder)
-    rounds: dict[tuple[str, str], list[float]] = {}
-    for number in range(ROUNDS):  # The systems take turns, since a machine's speed drifts within minutes.
-        texts = [
-            sentences(SEARCHES, QUERY_WORDS, seed=100 + number),
-            sentences(2 * SAVES, FACT_WORDS, seed=200 + number),
-        ]
+        samples[name, f"prompt tokens {size}"].append(prompt_tokens(name, folder))
+
+    for number in range(ROUNDS):
+        queries = sentences(SEARCHES, QUERY_WORDS, seed=100 + number)
+        new_facts = sentences(2 * SAVES, FACT_WORDS, seed=200 + number)
         for (name, size), folder in folders.items():
-            (folder / "texts.json").write_text(json.dumps(texts))
-            for key, value in json.loads(run(name, folder, "time", query)[0]).items():
-                rounds.setdefault((name, f"{key} {'' if key == 'mb' else 'ms '}{size}"), []).append(value)
-    for (name, row), values in rounds.items():
+            (folder / "texts.json").write_text(json.dumps([queries, new_facts]))
+            output, _ = run_job(name, folder, "time", query)
+            for figure, value in json.loads(output).items():
+                samples[name, f"{figure} {size}"].append(value)
+
+    results: dict[str, Figures] = {name: {} for name in NAMES}
+    for (name, row), values in samples.items():
         results[name][row] = statistics.median(values)
     return results
 
@@ -125,8 +154,8 @@ def main() -> None:
     for row in sorted(results["keywords"]):
         print(f"{row:<22}" + "".join(f"{figures[row]:>22,.2f}" for figures in results.values()))
     if chart:
-        named = json.dumps({NAMES[name]: figures for name, figures in results.items()})
-        subprocess.run([python_for("chart"), HERE / "chart.py", chart, named], check=True)
+        results_json = json.dumps({NAMES[name]: figures for name, figures in results.items()})
+        subprocess.run([python_for("chart"), HERE / "chart.py", chart, results_json], check=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from corpus import TALK
+from corpus import CONVERSATION
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -31,20 +31,23 @@ RESTART_TURN = 9
 
 
 def shares_by_turn(facts: int | None, *, disturbed: bool) -> tuple[dict[int, float], int]:
-    """Return the unchanged share of each turn's first request, and the number of rebuilds. No `facts` is no memory."""
+    """Return the unchanged share of each turn's first request, and the number of rebuilds.
+
+    If `facts` is None, the agent has no memory. If `disturbed`, a fact is deleted and memory is reopened along the way.
+    """
     saver = InMemorySaver()
     first_requests = {}
     with ExitStack() as stack:
         claude = stack.enter_context(SigningClaude())
-        claude.text = TALK[1]["content"]
+        claude.text = CONVERSATION[1]["content"]
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         memory = stack.enter_context(open_memory(storage_path=folder / "memory", extractor="rules"))
-        kiln = memory.remember("User's kiln is a Nabertherm", user_id="ada")["id"]
+        kiln_id = memory.remember("User's kiln is a Nabertherm", user_id="ada")["id"]
         if facts and facts > 1:
             import_hobbies(memory, folder, facts - 1)
         for turn, topic in enumerate(TOPICS, 1):
             if disturbed and turn == DELETION_TURN:
-                memory.delete_fact(kiln, user_id="ada")
+                memory.delete_fact(kiln_id, user_id="ada")
             if disturbed and turn == RESTART_TURN:
                 memory = stack.enter_context(open_memory(storage_path=folder / "memory", extractor="rules"))
             middleware = [MemoryMiddleware(memory)] if facts else []
@@ -52,9 +55,12 @@ def shares_by_turn(facts: int | None, *, disturbed: bool) -> tuple[dict[int, flo
                 claude.client(), [weather], system_prompt="Be kind.", middleware=middleware, checkpointer=saver
             )
             first_requests[turn] = len(claude.requests)
-            agent.invoke({"messages": f"Weather for {topic}?" if turn % 3 == 2 else f"Any news on {topic}?"}, config())
+            question = f"Weather for {topic}?" if turn % 3 == 2 else f"Any news on {topic}?"
+            agent.invoke({"messages": question}, config())
     shares = claude.unchanged_shares()
-    return {turn: shares[at - 1] for turn, at in first_requests.items() if at}, len(claude.rebuilds())
+    # The very first request has no share, because no request came before it.
+    by_turn = {turn: shares[number - 1] for turn, number in first_requests.items() if number > 0}
+    return by_turn, len(claude.rebuilds())
 
 
 def main() -> None:

@@ -22,33 +22,48 @@ KINDS = {4: "single-hop", 1: "multi-hop", 2: "temporal", 3: "open-domain"}
 LABELS = {"confidence": 0.9, "scope": "user", "durability": "durable", "authority": "descriptive"}
 
 
-def cited(evidence: object) -> list[str]:
-    """The file writes ids in several ways, some of them several to a string."""
+def cited_turn_ids(evidence: object) -> list[str]:
+    """Return the turn ids in an evidence field. The file writes them in several ways, some several to a string."""
     return [f"D{int(day)}:{int(turn)}" for day, turn in re.findall(r"D:?(\d+):(\d+)", str(evidence))]
 
 
+def text_of(turn: dict[str, Any]) -> str:
+    """Return a turn's text, with the caption of its image if it has one."""
+    text = turn["text"].strip()
+    if "blip_caption" in turn:
+        text += f" [image: {turn['blip_caption']}]"
+    return text
+
+
+def additions_for(observations: dict[str, list[Any]], texts: dict[str, str]) -> list[dict[str, Any]]:
+    """Turn a session's observations of each speaker into additions, each quoting the first turn that it cites."""
+    additions = []
+    for speakers_observations in observations.values():
+        for content, evidence in speakers_observations:
+            quotes = [texts[turn_id] for turn_id in cited_turn_ids(evidence) if turn_id in texts]
+            if quotes:
+                additions.append({"content": content, "quote": quotes[0], **LABELS})
+    return additions
+
+
 def replay(memory: MemoryService, sample: dict[str, Any]) -> None:
-    talk = sample["conversation"]
-    for name, turns in talk.items():
-        if not isinstance(turns, list):
+    """Store each session of a sample as a thread, and propose its observations as facts."""
+    conversation = sample["conversation"]
+    for session, turns in conversation.items():
+        if not isinstance(turns, list):  # The speakers' names and the sessions' dates are in the same object.
             continue
-        texts = {
-            turn["dia_id"]: turn["text"].strip()
-            + (f" [image: {turn['blip_caption']}]" if "blip_caption" in turn else "")
-            for turn in turns
-        }
+        texts = {turn["dia_id"]: text_of(turn) for turn in turns}
         messages = [
             {"role": "user", "name": turn["speaker"], "id": turn["dia_id"], "content": texts[turn["dia_id"]]}
             for turn in turns
         ]
-        observed = [pair for pairs in sample["observation"].get(f"{name}_observation", {}).values() for pair in pairs]
-        quotes = [(text, [texts[key] for key in cited(evidence) if key in texts]) for text, evidence in observed]
-        facts = [{"content": text, "quote": found[0], **LABELS} for text, found in quotes if found]
-        at = datetime.strptime(talk[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-        memory.propose(messages, {"add": facts}, thread_id=name, at=at, user_id=sample["sample_id"])
+        additions = additions_for(sample["observation"].get(f"{session}_observation", {}), texts)
+        at = datetime.strptime(conversation[f"{session}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
+        memory.propose(messages, {"add": additions}, thread_id=session, at=at, user_id=sample["sample_id"])
 
 
 def recall_by_kind(samples: list[dict[str, Any]], **settings: Any) -> dict[str, list[float]]:
+    """Return the share of evidence that is found for each question, by the kind of question."""
     shares = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder, **settings) as memory:
         for sample in samples:
@@ -57,11 +72,15 @@ def recall_by_kind(samples: list[dict[str, Any]], **settings: Any) -> dict[str, 
             if problems := memory.status(user_id=sample["sample_id"])["problems"]:
                 raise SystemExit(problems[0])
             for question in sample["qa"]:
-                if question["category"] in KINDS and (evidence := set(cited(question["evidence"]))):
-                    hits = memory.search(question["question"], user_id=sample["sample_id"])["results"]
-                    share = len(evidence & {hit["message_id"] for hit in hits}) / len(evidence)
-                    for kind in ("all", KINDS[question["category"]]):
-                        shares[kind].append(share)
+                if question["category"] not in KINDS:
+                    continue
+                evidence = set(cited_turn_ids(question["evidence"]))
+                if not evidence:
+                    continue
+                hits = memory.search(question["question"], user_id=sample["sample_id"])["results"]
+                share = len(evidence & {hit["message_id"] for hit in hits}) / len(evidence)
+                shares["all"].append(share)
+                shares[KINDS[question["category"]]].append(share)
     return shares
 
 
@@ -70,7 +89,8 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     parser.add_argument("--embeddings", metavar="MODEL", help="a fastembed model, such as Xenova/all-MiniLM-L6-v2")
     arguments = parser.parse_args()
-    samples, columns = json.loads(arguments.path.read_text("utf-8")), ["all", *KINDS.values()]
+    samples = json.loads(arguments.path.read_text("utf-8"))
+    columns = ["all", *KINDS.values()]
     runs = {"facts, keywords": (0, None), "facts and turns, keywords": (30, None)}
     if arguments.embeddings:
         embeddings = {"provider": "fastembed", "model": arguments.embeddings}

@@ -1,6 +1,9 @@
 """One memory system under test. `peers.py` runs this file in that system's own environment.
 
-    python systems.py SYSTEM FOLDER seed|first|time|talk ARGUMENT
+    python systems.py SYSTEM FOLDER seed|first|time|extract ARGUMENT
+
+`seed` stores ARGUMENT facts. `first` searches once for ARGUMENT. `time` times the searches and saves in the folder's
+`texts.json`. `extract` extracts from one conversation, with the model at the URL in ARGUMENT.
 
 Each system is used as its quick start shows, on local files, and those that embed use the same local model.
 """
@@ -13,13 +16,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from corpus import TALK, sentences, write_facts
+from corpus import CONVERSATION, sentences, write_facts
 
-EMBEDDER, DIMENSIONS, USER = "Xenova/all-MiniLM-L6-v2", 384, "ada"
-FACT_WORDS, QUERY_WORDS, SEARCHES, SAVES = 13, 6, 50, 10
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+DIMENSIONS = 384
+USER = "ada"
+FACT_WORDS = 13
+QUERY_WORDS = 6
+SEARCHES = 50
+SAVES = 10
 
 
 def register_embedder() -> None:
+    """Tell fastembed about the embedding model, which is not on its own list."""
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
@@ -27,12 +36,15 @@ def register_embedder() -> None:
 
 
 class Keywords:
+    """qcdoc-mem with keyword search only. The other systems have the same four methods."""
+
     embeddings: dict[str, str] | None = None
 
     def __init__(self, folder: Path, url: str) -> None:
         from qcdoc_mem import open_memory
 
-        self.folder, model = folder, {"model": "scripted", "base_url": url}
+        self.folder = folder
+        model = {"model": "scripted", "base_url": url}
         self.memory = open_memory(storage_path=folder, max_facts=20_000, embeddings=self.embeddings, model=model)
 
     def seed(self, facts: list[str]) -> None:
@@ -46,21 +58,25 @@ class Keywords:
     def save(self, text: str) -> None:
         self.memory.remember(text, user_id=USER)
 
-    def talk(self) -> None:
-        self.memory.remember_conversation(TALK, user_id=USER)
+    def extract(self) -> None:
+        self.memory.remember_conversation(CONVERSATION, user_id=USER)
         self.memory.flush()
 
 
 class Hybrid(Keywords):
+    """qcdoc-mem with keywords and embeddings."""
+
     embeddings = {"provider": "fastembed", "model": EMBEDDER}  # noqa: RUF012
 
     def save(self, text: str) -> None:
-        """A save does not wait for its vector. The others' saves do, so here a flush makes it."""
+        """Save a fact and flush. Our save does not wait for its vector as the others do, so the flush computes it."""
         super().save(text)
         self.memory.flush(user_id=USER)
 
 
 class Mem0:
+    """mem0, on a local Qdrant."""
+
     def __init__(self, folder: Path, url: str) -> None:
         from mem0 import Memory
 
@@ -85,16 +101,20 @@ class Mem0:
     def save(self, text: str) -> None:
         self.memory.add(text, user_id=USER, infer=False)
 
-    def talk(self) -> None:
-        self.memory.add(TALK, user_id=USER)
+    def extract(self) -> None:
+        self.memory.add(CONVERSATION, user_id=USER)
 
 
 class LangMem:
+    """LangMem, on LangGraph's SQLite store."""
+
     def __init__(self, folder: Path, url: str) -> None:
         import sqlite3
 
         if not hasattr(sqlite3.Connection, "enable_load_extension"):  # sqlite-vec needs it.
-            sqlite3 = sys.modules["sqlite3"] = __import__("pysqlite3")
+            import pysqlite3 as sqlite3
+
+            sys.modules["sqlite3"] = sqlite3
         import langmem
         from fastembed import TextEmbedding
         from langgraph.store.sqlite import SqliteStore
@@ -103,36 +123,38 @@ class LangMem:
         model = TextEmbedding(EMBEDDER)
         index = {"dims": DIMENSIONS, "embed": lambda texts: [vector.tolist() for vector in model.embed(texts)]}
         database = sqlite3.connect(folder / "store.db", check_same_thread=False, isolation_level=None)
-        self.url, self.where = url, {"namespace": ("memories", USER), "store": SqliteStore(database, index=index)}
-        self.where["store"].setup()
-        self.finding = langmem.create_search_memory_tool(**self.where)
-        self.saving = langmem.create_manage_memory_tool(**self.where)
+        self.url = url
+        self.namespace = ("memories", USER)
+        self.store = SqliteStore(database, index=index)
+        self.store.setup()
+        self.search_tool = langmem.create_search_memory_tool(namespace=self.namespace, store=self.store)
+        self.save_tool = langmem.create_manage_memory_tool(namespace=self.namespace, store=self.store)
 
     def seed(self, facts: list[str]) -> None:
-        for number, text in enumerate(facts):  # As its extractor writes them, which cannot read what its tool saves.
-            self.where["store"].put(
-                self.where["namespace"], str(number), {"kind": "Memory", "content": {"content": text}}
-            )
+        # Facts are written as its extractor writes them, because the extractor cannot read what its tool saves.
+        for number, text in enumerate(facts):
+            self.store.put(self.namespace, str(number), {"kind": "Memory", "content": {"content": text}})
 
     def search(self, query: str) -> list[Any]:
-        return json.loads(self.finding.invoke({"query": query, "limit": 10}))
+        return json.loads(self.search_tool.invoke({"query": query, "limit": 10}))
 
     def save(self, text: str) -> None:
-        self.saving.invoke({"content": text})
+        self.save_tool.invoke({"content": text})
 
-    def talk(self) -> None:
+    def extract(self) -> None:
         from langchain_openai import ChatOpenAI
         from langmem import create_memory_store_manager
 
-        create_memory_store_manager(ChatOpenAI(model="scripted", base_url=self.url), **self.where).invoke(
-            {"messages": TALK}
-        )
+        model = ChatOpenAI(model="scripted", base_url=self.url)
+        manager = create_memory_store_manager(model, namespace=self.namespace, store=self.store)
+        manager.invoke({"messages": CONVERSATION})
 
 
 SYSTEMS = {"keywords": Keywords, "hybrid": Hybrid, "mem0": Mem0, "langmem": LangMem}
 
 
 def median_ms(call: Callable[[str], object], inputs: list[str]) -> float:
+    """Return the median time that a call takes on these inputs."""
     times = []
     for text in inputs:
         start = time.perf_counter()
@@ -142,25 +164,33 @@ def median_ms(call: Callable[[str], object], inputs: list[str]) -> float:
 
 
 def peak_megabytes() -> float:
-    """Linux only. `getrusage` would count the parent's peak too."""
+    """Return this process's peak memory, on Linux. `getrusage` would count the parent's peak too."""
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def main(name: str, folder: str, job: str, argument: str) -> object:
-    system = SYSTEMS[name](Path(folder), argument if job == "talk" else "http://127.0.0.1/unused")
+    """Run one job on one system, and return its figures, if it has any."""
+    system = SYSTEMS[name](Path(folder), argument if job == "extract" else "http://127.0.0.1/unused")
     if job == "seed":
         return system.seed(sentences(int(argument), FACT_WORDS, seed=1))
-    if job == "talk":
-        return system.talk()
+    if job == "extract":
+        return system.extract()
     if not system.search(argument):
         raise SystemExit(f"{name} did not find a stored fact")
     if job == "first":
         return None
     queries, texts = json.loads(Path(folder, "texts.json").read_text())  # Making them here would add to the memory.
-    search = median_ms(system.search, queries)
-    save = median_ms(system.save, texts[:SAVES])
-    both = median_ms(lambda text: (system.save(text), system.search(text[: len(text) // 2])), texts[SAVES:])
-    return {"search": search, "save": save, "save+search": both, "mb": peak_megabytes()}
+
+    def save_and_search(text: str) -> None:
+        system.save(text)
+        system.search(text[: len(text) // 2])
+
+    return {
+        "search ms": median_ms(system.search, queries),
+        "save ms": median_ms(system.save, texts[:SAVES]),
+        "save+search ms": median_ms(save_and_search, texts[SAVES:]),
+        "mb": peak_megabytes(),
+    }
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ from qcdoc_mem.middleware import MemoryMiddleware
 
 
 class StandIn(SimpleChatModel):
+    """A chat model that answers with its system prompt, to show what memory added to it."""
+
     @property
     def _llm_type(self) -> str:
         return "stand-in"
@@ -35,10 +37,10 @@ with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder) a
         middleware=[MemoryMiddleware(memory)],
         checkpointer=InMemorySaver(),
     )
-    for thread_id, said in [
+    for thread_id, message in [
         ("monday", "I'm vegetarian and I'm allergic to walnuts."),
         ("friday", "What's for dinner?"),
     ]:
-        state = agent.invoke({"messages": said}, {"configurable": {"thread_id": thread_id, "user_id": "alice"}})
-        print(f"[{thread_id}] You: {said}\n[{thread_id}] Agent: {state['messages'][-1].text}\n")
+        state = agent.invoke({"messages": message}, {"configurable": {"thread_id": thread_id, "user_id": "alice"}})
+        print(f"[{thread_id}] You: {message}\n[{thread_id}] Agent: {state['messages'][-1].text}\n")
         memory.flush()  # Stands in for the days between the two: a quiet thread is extracted after 30 seconds.

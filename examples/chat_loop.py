@@ -1,4 +1,4 @@
-"""A chat loop written by hand: recall before each reply, and hand the transcript over after it.
+"""A chat loop written by hand: recall before each reply, and submit the transcript after it.
 
     python examples/chat_loop.py [MODEL]
 
@@ -17,16 +17,22 @@ chat_model = init_chat_model(sys.argv[1]) if len(sys.argv) > 1 else None
 
 
 def reply_to(system: str, transcript: list[dict[str, str]]) -> str:
+    """Ask the model for its next reply, or show its instructions if there is no model."""
     if chat_model is None:
         return f"(no model; its instructions would be)\n{system}"
     return chat_model.invoke([{"role": "system", "content": system}, *transcript]).text
 
 
 with open_memory(storage_path="chat-memory") as memory:
-    thread_id, transcript = str(uuid.uuid4()), []
-    while print("You: ", end="", flush=True) or (said := sys.stdin.readline().strip()):
-        transcript.append({"role": "user", "content": said})
-        recalled = memory.context(said, max_tokens=500)["context"]
+    thread_id = str(uuid.uuid4())
+    transcript = []
+    while True:
+        print("You: ", end="", flush=True)
+        message = sys.stdin.readline().strip()
+        if not message:
+            break
+        transcript.append({"role": "user", "content": message})
+        recalled = memory.context(message, max_tokens=500)["context"]
         reply = reply_to(f"You are a helpful assistant.\n{recalled}", transcript)
         print(f"Assistant: {reply}")
         transcript.append({"role": "assistant", "content": reply})

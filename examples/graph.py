@@ -11,9 +11,10 @@ from qcdoc_mem.middleware import MemoryState, capture_node, recall_node
 
 
 def answer(state: MemoryState) -> dict[str, list[AIMessage]]:
+    """Stand in for a model, and say how many facts were recalled."""
     # With a model: model.invoke([SystemMessage(f"Be kind.\n\n{state['memory']}"), *state["messages"]])
-    known = sum(line.startswith("- ") for line in state["memory"].splitlines())
-    return {"messages": [AIMessage(f"Things I know about you: {known}.")]}
+    facts = [line for line in state["memory"].splitlines() if line.startswith("- ")]
+    return {"messages": [AIMessage(f"Things I know about you: {len(facts)}.")]}
 
 
 with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder) as memory:
@@ -22,7 +23,7 @@ with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder) a
     builder.add_sequence([("capture_input", capture), recall_node(memory), answer, ("capture_reply", capture)])
     graph = builder.compile(checkpointer=InMemorySaver())
 
-    for thread_id, said in [("monday", "I keep bees."), ("friday", "Hello again")]:
-        state = graph.invoke({"messages": said}, {"configurable": {"thread_id": thread_id, "user_id": "alice"}})
-        print(f"[{thread_id}] You: {said}\n[{thread_id}] Graph: {state['messages'][-1].text}\n{state['memory']}")
+    for thread_id, message in [("monday", "I keep bees."), ("friday", "Hello again")]:
+        state = graph.invoke({"messages": message}, {"configurable": {"thread_id": thread_id, "user_id": "alice"}})
+        print(f"[{thread_id}] You: {message}\n[{thread_id}] Graph: {state['messages'][-1].text}\n{state['memory']}")
         memory.flush()

@@ -1,4 +1,4 @@
-"""Extraction with a real model, and what the gates made of its proposal. Name the model in the environment:
+"""Extraction with a real model, showing what the gates accept and reject. Name the model in the environment:
 
     QCDOC_MEM_LLM_MODEL=openai:gpt-5-mini QCDOC_MEM_LLM_API_KEY=... python examples/real_model.py
 

@@ -6,12 +6,16 @@ from tempfile import TemporaryDirectory
 from qcdoc_mem import QcdocMemError, open_memory
 
 
-def user_of(tenant: str, user: str) -> str:
-    """Any text is a valid user id. JSON keeps ("a/b", "c") apart from ("a", "b/c")."""
+def make_user_id(tenant: str, user: str) -> str:
+    """Combine a tenant and a user into one id.
+
+    Any text is a valid user id. JSON keeps ("a/b", "c") apart from ("a", "b/c").
+    """
     return json.dumps([tenant, user])
 
 
-north, south = user_of("north", "sam"), user_of("south", "sam")
+north = make_user_id("north", "sam")
+south = make_user_id("south", "sam")
 
 # With strict_user_scope, a call that forgets its user fails instead of reaching a shared default.
 with TemporaryDirectory() as folder, open_memory(storage_path=folder, strict_user_scope=True) as memory:

@@ -13,7 +13,8 @@ from safetensors.numpy import load_file
 EIGHT_BITS = gguf.GGMLQuantizationType.Q8_0
 
 
-def describe(writer, config, folder):
+def write_metadata(writer, config, folder):
+    """Write the model's sizes and its tokenizer."""
     sizes = {
         writer.add_context_length: "max_position_embeddings",
         writer.add_embedding_length: "hidden_size",
@@ -27,17 +28,20 @@ def describe(writer, config, folder):
     for add, key in sizes.items():
         add(config[key])
     tokenizer = json.loads((folder / "tokenizer.json").read_text("utf-8"))
-    control = {token["id"] for token in tokenizer["added_tokens"]}
-    by_id = sorted((number, text) for text, number in tokenizer["model"]["vocab"].items())
+    control_ids = {token["id"] for token in tokenizer["added_tokens"]}
+    vocabulary = sorted((number, text) for text, number in tokenizer["model"]["vocab"].items())
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
-    writer.add_token_list([text for _, text in by_id])
-    writer.add_token_types([gguf.TokenType.CONTROL if n in control else gguf.TokenType.NORMAL for n, _ in by_id])
+    writer.add_token_list([text for _, text in vocabulary])
+    token_types = []
+    for number, _ in vocabulary:
+        token_types.append(gguf.TokenType.CONTROL if number in control_ids else gguf.TokenType.NORMAL)
+    writer.add_token_types(token_types)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 
 
-def interleaved(weights, heads):
-    """Hugging Face keeps each head's two rotary halves apart, and llama.cpp keeps them in pairs."""
+def interleave_rotary_halves(weights, heads):
+    """Reorder the rows. Hugging Face keeps each head's two rotary halves apart, and llama.cpp keeps them in pairs."""
     rows = np.arange(len(weights)).reshape(heads, 2, -1)
     return weights[rows.transpose(0, 2, 1).ravel()]
 
@@ -47,12 +51,14 @@ def main(model, target):
         folder = Path(hf_hub_download(model, name)).parent
     config = json.loads((folder / "config.json").read_text("utf-8"))
     writer = gguf.GGUFWriter(f"{target}.partial", "llama")
-    describe(writer, config, folder)
+    write_metadata(writer, config, folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, tensor in load_file(folder / "model.safetensors").items():
         weights = tensor.astype(np.float32)
-        if "q_proj" in name or "k_proj" in name:
-            weights = interleaved(weights, config["num_attention_heads" if "q_proj" in name else "num_key_value_heads"])
+        if "q_proj" in name:
+            weights = interleave_rotary_halves(weights, config["num_attention_heads"])
+        elif "k_proj" in name:
+            weights = interleave_rotary_halves(weights, config["num_key_value_heads"])
         renamed = names.get_name(name, try_suffixes=[".weight"])
         if weights.ndim == 1:
             writer.add_tensor(renamed, weights)

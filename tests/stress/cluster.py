@@ -1,4 +1,4 @@
-"""Two servers behind a round-robin balancer and three workers on PostgreSQL, with kill -9 and database crashes.
+"""A crash test of a cluster on PostgreSQL: two servers, which clients call in turn, and three workers.
 
     .venv/bin/python -m tests.stress.cluster [--rounds 10] [--seed 0]
 
@@ -12,7 +12,6 @@ import logging
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -23,12 +22,15 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from qcdoc_mem import open_memory
-from tests.stress.soak import STATEMENT, USERS, Script, verdict
-from tests.support.common import BIN, ScriptedModel, add, eventually, server_process, user
+from tests.stress.soak import USERS, Workload, build_report, conversation_in, print_and_exit, propose_statements
+from tests.support.common import BIN, ScriptedModel, eventually, server_process, user
 from tests.support.postgres import Server, sql, tables_holding
 from tests.support.processes import Forked
 
-KILLS_IN_A_ROUND, DOWN_SECONDS = 2, 2
+SERVERS = 2
+WORKERS = 3
+KILLS_IN_A_ROUND = 2
+DOWN_SECONDS = 2
 HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json, text/event-stream",
@@ -37,124 +39,188 @@ HEADERS = {
 
 
 def call(address, operation, **arguments):
-    """One bare request, with no session, as any server behind a balancer may be sent."""
+    """Call a tool in one request with no session, which any server behind a load balancer must be able to answer."""
     parameters = {"name": f"memory_{operation}", "arguments": arguments}
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters}
-    with urlopen(Request(f"{address}/mcp", json.dumps(request).encode(), HEADERS), timeout=60) as answer:
-        return json.loads(json.load(answer)["result"]["content"][0]["text"])
+    with urlopen(Request(f"{address}/mcp", json.dumps(request).encode(), HEADERS), timeout=60) as response:
+        return json.loads(json.load(response)["result"]["content"][0]["text"])
 
 
-class Model:
-    """Each worker gives the model a name of its own, so that it is known who is in a call."""
+def is_error(result):
+    """Return whether a tool's result is an error."""
+    return "kind" in result
+
+
+class SlowModel:
+    """Answers model requests after half a second, and knows who is waiting for it.
+
+    Each worker is given a different model name, so a request's model name says which worker sent it.
+    """
 
     def __init__(self):
-        self.in_call, self.calls = {}, 0
+        self.calls = 0
+        self._in_progress = {}
 
     def __call__(self, request):
-        said = request["messages"][-1]["content"].partition("<conversation")[2].partition("</conversation")[0]
+        conversation = conversation_in(request)
         self.calls += 1
-        self.in_call[key := object()] = request["model"], said
+        call_id = object()
+        self._in_progress[call_id] = (request["model"], conversation)
         time.sleep(0.5)
-        del self.in_call[key]
-        return {"add": [add(found[0], found[0]) for found in STATEMENT.finditer(said)]}
+        del self._in_progress[call_id]
+        return propose_statements(conversation)
 
     def callers(self, about=""):
-        return [name for name, said in list(self.in_call.values()) if about in said]
+        """Return the workers that are in a call whose conversation contains this text."""
+        return [worker for worker, conversation in list(self._in_progress.values()) if about in conversation]
 
 
 class Cluster:
-    def __init__(self, stack, folder, dice):
-        self.stack, self.dice, self.config, self.model = stack, dice, folder / "config.json", Model()
-        self.database, scripted = stack.enter_context(Server("fsync=on")), stack.enter_context(ScriptedModel())
-        scripted.reply, self.url, self.started = self.model, self.database.url("ready"), 0
-        settings = {"database_url": self.url, "storage_path": str(folder / "unused"), "model": scripted.settings}
-        settings |= {"debounce_seconds": 0.2, "max_facts": 100_000, "background_extraction": False}
+    """The database, the servers and the workers, and the things that can be done to them. `stack` stops them all."""
+
+    def __init__(self, stack, folder, rng):
+        self.stack = stack
+        self.rng = rng
+        self.counts = Counter()
+        self.faults = Counter()
+        self.slowest_refusal_seconds = 0
+
+        self.database = stack.enter_context(Server("fsync=on"))
+        self.url = self.database.url("ready")
+        self.model = SlowModel()
+        endpoint = stack.enter_context(ScriptedModel())
+        endpoint.reply = self.model
+        settings = {
+            "database_url": self.url,
+            "storage_path": str(folder / "unused"),
+            "model": endpoint.settings,
+            "debounce_seconds": 0.2,
+            "max_facts": 100_000,
+            "background_extraction": False,
+        }
+        self.config = folder / "config.json"
         self.config.write_text(json.dumps({"memory": {"backend_config": settings}}))
-        quiet = {"stderr": subprocess.DEVNULL}
-        self.servers = [stack.enter_context(server_process("--config", self.config, **quiet))[0] for _ in range(2)]
-        self.workers, self.counts, self.faults, self.slowest = {}, Counter(), Counter(), 0
-        for _ in range(3):
+
+        self.servers = []
+        for _ in range(SERVERS):
+            address, _ = stack.enter_context(server_process("--config", self.config, stderr=subprocess.DEVNULL))
+            self.servers.append(address)
+        self.workers = {}
+        self._workers_started = 0
+        for _ in range(WORKERS):
             self.add_worker()
 
+    def check(self, condition, fault):
+        """Count a fault unless the condition is true. The report lists the fault either way."""
+        self.faults[fault] += 0 if condition else 1
+
     def add_worker(self):
-        self.started += 1
-        named = {**os.environ, "QCDOC_MEM_LLM_MODEL": (name := f"worker{self.started}")}
-        process = Forked([BIN / "qcdoc-mem", "worker", "--config", self.config], env=named, stderr=subprocess.DEVNULL)
+        """Start a worker with a model name of its own."""
+        self._workers_started += 1
+        name = f"worker{self._workers_started}"
+        command = [BIN / "qcdoc-mem", "worker", "--config", self.config]
+        process = Forked(command, env={**os.environ, "QCDOC_MEM_LLM_MODEL": name}, stderr=subprocess.DEVNULL)
         self.workers[name] = self.stack.enter_context(process)
         self.stack.callback(process.kill)
 
     def kill_a_worker(self):
-        name = self.dice.choice(eventually(lambda: [each for each in self.model.callers() if each in self.workers]))
-        self.workers.pop(name).kill()
+        """Kill a worker during a model call, and start another."""
+        busy_workers = eventually(lambda: [name for name in self.model.callers() if name in self.workers])
+        self.workers.pop(self.rng.choice(busy_workers)).kill()
         self.counts["workers killed in a model call"] += 1
         self.add_worker()
 
     def forget_a_user(self):
-        """One node takes their words, and has them cached. The other erases them."""
-        one, other = self.dice.sample(self.servers, 2)
-        name, text = f"gone{self.counts['users forgotten']}", "I own locker 7 in zqxgone hall"
-        call(one, "remember", content="Likes zqxgone", user_id=name)
-        self.faults["a write was not seen by the other node"] += "zqxgone" not in str(call(other, "get", user_id=name))
-        call(one, "remember_conversation", messages=[user(text)], thread_id="t", user_id=name)
-        call(one, "context", user_id=name)
+        """Have one server store and cache a user's words, and the other erase them while the model has their batch."""
+        writer, eraser = self.rng.sample(self.servers, 2)
+        user_id = f"gone{self.counts['users forgotten']}"
+        messages = [user("I own locker 7 in zqxgone hall")]
+
+        call(writer, "remember", content="Likes zqxgone", user_id=user_id)
+        self.check("zqxgone" in str(call(eraser, "get", user_id=user_id)), "a write was not seen by the other node")
+        call(writer, "remember_conversation", messages=messages, thread_id="t", user_id=user_id)
+        call(writer, "context", user_id=user_id)
+
         eventually(lambda: self.model.callers("zqxgone"))
-        self.counts["users forgotten"] += "kind" not in call(other, "forget", user_id=name)
-        call(one, "remember_conversation", messages=[user(text)], thread_id="t", user_id=name)
-        self.faults["a forgotten user was shown"] += call(one, "context", user_id=name)["context"] != ""
+        if not is_error(call(eraser, "forget", user_id=user_id)):
+            self.counts["users forgotten"] += 1
+        call(writer, "remember_conversation", messages=messages, thread_id="t", user_id=user_id)
+        self.check(call(writer, "context", user_id=user_id)["context"] == "", "a forgotten user was shown")
 
     def crash_the_database(self):
+        """Stop the database during a model call, check that the servers refuse calls, and wait for them to recover."""
         eventually(self.model.callers)
         self.database.stop()
-        until = time.monotonic() + DOWN_SECONDS
+        restart_at = time.monotonic() + DOWN_SECONDS
         for address in cycle(self.servers):
-            if (started := time.monotonic()) > until:
+            started = time.monotonic()
+            if started > restart_at:
                 break
-            self.faults["no backend_error while it was down"] += call(address, "context").get("kind") != "backend_error"
-            self.slowest = max(self.slowest, time.monotonic() - started)
+            self.check(call(address, "context").get("kind") == "backend_error", "no backend_error while it was down")
+            self.slowest_refusal_seconds = max(self.slowest_refusal_seconds, time.monotonic() - started)
         self.database.start()
         self.counts["database crashes"] += 1
-        eventually(lambda: all("kind" not in call(address, "context") for address in self.servers))
+        eventually(lambda: not any(is_error(call(address, "context")) for address in self.servers))
 
 
-def client(servers, script, stop):
+def run_client(servers, workload, stop):
+    """Call the servers in turn until `stop` is set."""
     for address in cycle(servers):
-        operation, arguments, text = script.next_call()
-        script.note(operation, text, call(address, operation, **arguments, user_id=script.name))
-        if stop.wait(script.pause() / 2):
+        operation, arguments, text = workload.next_call()
+        result = call(address, operation, **arguments, user_id=workload.user_id)
+        workload.log_result(operation, text, result)
+        if stop.wait(workload.pause_seconds() / 2):
             return
 
 
-def run(folder, rounds, dice):
-    (log := folder / "log").touch()
+def run_rounds(cluster, rounds, log):
+    """Disrupt the cluster while a client for each user keeps calling it."""
+    stop = threading.Event()
+    clients = []
+    for user_id in USERS:
+        clients.append(threading.Thread(target=run_client, args=(cluster.servers, Workload(user_id, log), stop)))
+    try:
+        for thread in clients:
+            thread.start()
+        for _ in range(rounds):
+            for _ in range(KILLS_IN_A_ROUND):
+                cluster.kill_a_worker()
+            cluster.forget_a_user()
+            cluster.crash_the_database()
+        for thread in clients:
+            cluster.check(thread.is_alive(), "a client got no answer")
+    finally:
+        stop.set()
+        for thread in clients:
+            thread.join()
+
+
+def run(folder, rounds, rng):
+    """Run the test in an empty folder, and return its report."""
+    log = folder / "log"
+    log.touch()
     with ExitStack() as stack:
-        cluster, stop = Cluster(stack, folder, dice), threading.Event()
-        clients = [threading.Thread(target=client, args=(cluster.servers, Script(name, log), stop)) for name in USERS]
-        try:
-            for thread in clients:
-                thread.start()
-            for _ in range(rounds):
-                for _ in range(KILLS_IN_A_ROUND):
-                    cluster.kill_a_worker()
-                cluster.forget_a_user()
-                cluster.crash_the_database()
-            cluster.faults["a client got no answer"] = sum(not thread.is_alive() for thread in clients)
-        finally:
-            stop.set()
-            for thread in clients:
-                thread.join()
+        cluster = Cluster(stack, folder, rng)
+        run_rounds(cluster, rounds, log)
         drained = False
-        with suppress(AssertionError):  # With no flush, so that it is the workers who recover the work.
+        with suppress(AssertionError):  # There is no flush, so the workers must recover the work themselves.
             drained = eventually(lambda: not sql(cluster.url, "select from inbox"))
-        cluster.faults["a worker ended by itself"] = sum(each.poll() is not None for each in cluster.workers.values())
+        for worker in cluster.workers.values():
+            cluster.check(worker.poll() is None, "a worker ended by itself")
         receipts = [receipt for (receipt,) in sql(cluster.url, "select data from receipts")]
         with open_memory(config=cluster.config) as memory:
-            report = verdict(memory, log, receipts, drained)
+            report = build_report(memory, log, receipts, drained)
         faults = report["faults"] | cluster.faults
-        faults["errors"] = [each for each in faults["errors"] if not each.startswith("cannot use the database")]
+        faults["errors"] = [error for error in faults["errors"] if not error.startswith("cannot use the database")]
         faults["a forgotten user's text is in"] = tables_holding(cluster.url, "zqxgone")
         faults["kept on the local disk"] = (folder / "unused").exists()
-    figures = {**cluster.counts, "model calls": cluster.model.calls, "slowest refusal, s": round(cluster.slowest, 2)}
-    return {**report, "faults": faults, **figures}
+    return {
+        **report,
+        "faults": faults,
+        **cluster.counts,
+        "model calls": cluster.model.calls,
+        "slowest refusal, s": round(cluster.slowest_refusal_seconds, 2),
+    }
 
 
 def main():
@@ -165,8 +231,7 @@ def main():
     logging.disable()
     with tempfile.TemporaryDirectory() as folder:
         report = run(Path(folder), options.rounds, random.Random(options.seed))
-    print(json.dumps(report, indent=2))
-    sys.exit(any(report["faults"].values()))
+    print_and_exit(report)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Mutate sound inputs and feed them to the readers, which must answer or refuse, never crash or stall.
+"""Mutate valid inputs and feed them to the readers, which must accept or refuse each, and never crash or stall.
 
 .venv/bin/python -m tests.stress.fuzz [--seconds 180] [--seed 0] [READER...]
 """
@@ -26,8 +26,9 @@ from tests.support.common import add, assistant, remove, summary, user
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 STALL_SECONDS = 5
-PIECES = [
-    *(each.encode() for each in "{}[]\"'\\,:#&*!|>%@`-?\n\r\t\0\ufeff\u2028\x85é茶"),
+# What a mutation inserts: the syntax of JSON, YAML and transcripts, extreme values, and bytes that are not UTF-8.
+FRAGMENTS = [
+    *(character.encode() for character in "{}[]\"'\\,:#&*!|>%@`-?\n\r\t\0\ufeff\u2028\x85é茶"),
     *b"--- ... ``` <think> </think> null true NaN 1e999 -1 &a *a <<: !!binary !!python/name:x \\ud800 \\u0000".split(),
     *(b"\nUser: ", b"\nAssistant: ", b"\n  ", b"\n- ", b"9999-12-31T23:59:59-23:59", b"0001-01-01", b"9" * 5_000),
     *(b"\xff\xfe", b"\xed\xa0\x80", b"\x80"),
@@ -48,14 +49,14 @@ def read_reply(data):
 
 
 def read_fact(data):
-    """What is read must also survive being written back."""
+    """Read a fact file. A fact that is accepted must also survive being written and read again."""
     try:
         fact = fact_file.parse(data, "a", NOW)
     except BrokenFileError:
         return
-    again = fact_file.parse(fact_file.render(fact, Scope("ada")), "a", NOW)
-    assert replace(again, extra="") == replace(fact, extra="")
-    assert fact_file.parse(fact_file.render(again, Scope("ada")), "a", NOW) == again
+    reread = fact_file.parse(fact_file.render(fact, Scope("ada")), "a", NOW)
+    assert replace(reread, extra="") == replace(fact, extra="")
+    assert fact_file.parse(fact_file.render(reread, Scope("ada")), "a", NOW) == reread
 
 
 def read_transcript(data):
@@ -68,51 +69,73 @@ def read_an_export(data):
         read_export(data, "export", str)
 
 
-def exports():
+def sample_exports():
+    """Yield a small export in each format."""
     with tempfile.TemporaryDirectory() as folder, open_memory(storage_path=folder, keep_conversations_days=1) as memory:
         memory.propose(CHAT, PROPOSAL, thread_id="t")
-        for form in ("json", "jsonl", "markdown"):
-            memory.export(stream := io.StringIO(), format=form)
+        for export_format in ("json", "jsonl", "markdown"):
+            stream = io.StringIO()
+            memory.export(stream, format=export_format)
             yield stream.getvalue()
 
 
-def readers():
-    proposal, chat = json.dumps(PROPOSAL), json.dumps(CHAT, indent=1, ensure_ascii=False)
+def readers_and_seeds():
+    """Return, by name, each reader and the valid inputs that its mutations start from."""
+    proposal = json.dumps(PROPOSAL)
+    chat = json.dumps(CHAT, indent=1, ensure_ascii=False)
     fact = Fact("a", "Keeps bees", "knowledge", 0.9, NOW, NOW, quote="I keep bees", thread_id="t", replaces=("b",))
     by_hand = (
         "---\ncategory: goal\n# why\ntags: [a, {b: c}]\nnote: |\n  two\n  lines\nsource:\n  by: me\n---\n# Sails\n"
     )
-    typed = "Notes\n\n[2026-01-02 10:00] User: I keep bees\n```\nUser: no\n```\n**Assistant:** Fine\n"
-    shared = json.dumps({"conversations": [{"from": "human", "value": "Hi"}]})
+    plain_text = "Notes\n\n[2026-01-02 10:00] User: I keep bees\n```\nUser: no\n```\n**Assistant:** Fine\n"
+    sharegpt = json.dumps({"conversations": [{"from": "human", "value": "Hi"}]})
     return {
         "reply": (read_reply, [proposal, f"<think>{proposal}</think>Here {{it}} is:\n```json\n{proposal}\n```"]),
         "front-matter": (read_fact, [fact_file.render(fact, Scope("ada")).decode(), by_hand]),
-        "transcript": (read_transcript, [chat, "\n".join(map(json.dumps, CHAT)), typed, shared]),
-        "export": (read_an_export, list(exports())),
+        "transcript": (read_transcript, [chat, "\n".join(map(json.dumps, CHAT)), plain_text, sharegpt]),
+        "export": (read_an_export, list(sample_exports())),
     }
 
 
-def mutated(data, seeds, dice):
-    for _ in range(dice.choice((1, 1, 2, 3, 8))):
-        start = dice.randrange(len(data) + 1)
-        end, other = start + dice.choice((0, 0, 1, 3, 12, 60)), dice.choice(seeds)
-        at, piece = dice.randrange(len(other)), dice.choice(PIECES)
-        choices = (b"", piece, piece, dice.randbytes(1), other[at : at + 40], data[start:end] * 3, piece[:9] * 3_000)
-        data = data[:start] + dice.choices(choices, (5, 5, 5, 2, 3, 2, 0.2))[0] + data[end:]
+def mutate(data, seeds, rng):
+    """Replace a few short stretches of the data."""
+    for _ in range(rng.choice((1, 1, 2, 3, 8))):
+        start = rng.randrange(len(data) + 1)
+        end = start + rng.choice((0, 0, 1, 3, 12, 60))
+        other_seed = rng.choice(seeds)
+        offset = rng.randrange(len(other_seed))
+        fragment = rng.choice(FRAGMENTS)
+        weighted_replacements = [
+            (b"", 5),
+            (fragment, 10),
+            (rng.randbytes(1), 2),
+            (other_seed[offset : offset + 40], 3),
+            (data[start:end] * 3, 2),
+            (fragment[:9] * 3_000, 0.2),
+        ]
+        replacements, weights = zip(*weighted_replacements, strict=True)
+        (replacement,) = rng.choices(replacements, weights)
+        data = data[:start] + replacement + data[end:]
     return data
 
 
-def fuzz(read, texts, seconds, dice):
-    seeds, findings, runs, deadline = [text.encode() for text in texts], {}, 0, time.monotonic() + seconds
+def fuzz(read, texts, seconds, rng):
+    """Fuzz one reader. Return the number of inputs, and the shortest input that failed at each place in the code."""
+    seeds = [text.encode() for text in texts]
+    findings = {}
+    runs = 0
+    deadline = time.monotonic() + seconds
     while (started := time.monotonic()) < deadline:
-        data, runs = mutated(dice.choice(seeds), seeds, dice), runs + 1
+        data = mutate(rng.choice(seeds), seeds, rng)
+        runs += 1
         try:
             read(data)
             assert time.monotonic() - started < STALL_SECONDS, "stalled"
-        except Exception as error:  # noqa: BLE001 - any other is a finding.
+        except Exception as error:  # noqa: BLE001 - the readers above have caught the expected refusals.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
-            findings[place] = min(data, findings.get(place, data), key=len)
+            if place not in findings or len(data) <= len(findings[place]):
+                findings[place] = data
     return runs, findings
 
 
@@ -121,14 +144,18 @@ def main():
     parser.add_argument("names", nargs="*", metavar="READER", help="reply, front-matter, transcript or export")
     parser.add_argument("--seconds", type=float, default=180, help="for each reader")
     parser.add_argument("--seed", type=int, default=0)
-    options, known, failed = parser.parse_args(), readers(), False
-    for name in options.names or known:
-        runs, findings = fuzz(*known[name], options.seconds, random.Random(options.seed))
+    options = parser.parse_args()
+    readers = readers_and_seeds()
+    failed = False
+    for name in options.names or readers:
+        read, seeds = readers[name]
+        runs, findings = fuzz(read, seeds, options.seconds, random.Random(options.seed))
         print(f"{name}: {runs:,} inputs, {len(findings)} findings", flush=True)
         for place, data in findings.items():
             print(f"  {place}\n  {data[:1_500]!r}", flush=True)
-        failed |= bool(findings)
-    sys.exit(failed)
+        if findings:
+            failed = True
+    sys.exit(1 if failed else 0)
 
 
 if __name__ == "__main__":
