@@ -1,5 +1,7 @@
 """The top-level `qcdoc-mem` command, which lists the subcommands and runs the one that is named."""
 
+import difflib
+
 import click
 
 from qcdoc_mem.cli import commands
@@ -62,8 +64,6 @@ class _LazyGroup(click.Group):
 
 
 def _suggest_command(unknown_name: str) -> str:
-    import difflib
-
     if unknown_name in _SUGGESTIONS:
         return _SUGGESTIONS[unknown_name]
     close_names = difflib.get_close_matches(unknown_name, commands.list_names(), n=1)
