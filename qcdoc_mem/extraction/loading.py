@@ -1,4 +1,4 @@
-"""Importing what extraction needs in one go, while no fork can interrupt it."""
+"""Importing all that extraction needs at once, while no fork can interrupt it and leave a module half imported."""
 
 from contextlib import suppress
 from functools import cache
@@ -7,6 +7,7 @@ from importlib import import_module
 from qcdoc_mem.concurrency import forks
 
 _IMPORTED_ON_FIRST_USE = (
+    "chardet",
     "langchain_core.messages.block_translators.langchain_v0",
     "langchain_core.tools.simple",
     "langchain_core.tracers.context",

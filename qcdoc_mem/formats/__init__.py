@@ -1,1 +1,1 @@
-"""Reading and writing files of conversations and of memories."""
+"""Reading and writing files: conversations in `chats/`, and exported memories in `memories/`."""

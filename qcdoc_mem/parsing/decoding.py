@@ -1,11 +1,24 @@
-"""From the bytes of a file that a person saved to its text."""
+"""Turning the bytes of a file that a person saved into text. The encoding is whatever chardet says it is."""
 
-import re
-from contextlib import suppress
+import io
+from collections.abc import Sequence
+from typing import IO
 
 from qcdoc_mem.errors import InvalidRequestError
 
-_SIGNATURES = {
+_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_CODE_PAGES = (
+    "cp1252", "cp1250", "cp1254", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "gb18030", "big5", "cp932", "cp949",
+)  # fmt: skip
+_ALL_ENCODINGS = ("ascii", *_UNICODE_ENCODINGS, *_CODE_PAGES)
+"""Left to choose among every encoding that it knows, chardet misreads short texts, and may read ASCII as UTF-7."""
+
+_STREAM_SAMPLE_BYTES = 2_000_000
+_TERMINAL_CONTROLS_TO_SPACES = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
+
+DOS_END_OF_FILE = "\x1a"
+
+_OTHER_FILE_TYPES = {
     b"PK\x03\x04": "a ZIP archive or an Office document",
     b"\xd0\xcf\x11\xe0": "an Office document",
     b"\x1f\x8b": "a gzip archive",
@@ -14,12 +27,7 @@ _SIGNATURES = {
     b"\x89PNG": "an image",
     b"\xff\xd8\xff": "an image",
 }
-# Left to choose among every encoding that it knows, chardet misreads one short Western text in five.
-_UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be".split()
-_LATIN = ["cp1252", "cp1250", "cp1254"]
-_OTHER_SCRIPTS = "cp1251 cp1253 cp1255 cp1256 cp874 gb18030 big5 cp932 cp949".split()
-_BINARY = "this is binary data, not text; save it as UTF-8 text"
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")  # Bells, backspaces and escapes come with terminal output.
+"""Files that people give by mistake, by their first bytes, so that the error can say what the file is."""
 
 
 def decode_text(data: bytes) -> str:
@@ -28,53 +36,53 @@ def decode_text(data: bytes) -> str:
     Raises InvalidRequestError for binary data or damaged text. The message starts with `line N: ` where a line is
     known, and names no file.
     """
-    for signature, what in _SIGNATURES.items():
+    if not data:
+        return ""
+    for signature, file_type in _OTHER_FILE_TYPES.items():
         if data.startswith(signature):
-            raise InvalidRequestError(f"this is {what}, not plain text; unpack it or save it as UTF-8 text")
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return _tidied(data.decode())
-    import chardet  # Slow to load, and most files are UTF-8.
-
-    # Lines of plain ASCII say nothing of a code page, and may be all that chardet would look at.
-    sample = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
-    sample = sample.replace(b"\x1b[", b"[")
-    encoding = chardet.detect(sample, include_encodings=_candidates(data), prefer_superset=True)["encoding"]
-    if encoding is None:
-        raise InvalidRequestError(_BINARY)
-    encoding = "utf-8" if not encoding.lower().startswith("utf") and _mostly_utf8(data) else encoding
+            raise InvalidRequestError(f"this is {file_type}, not plain text; unpack it or save it as UTF-8 text")
+    encoding = _detect_encoding(data, _ALL_ENCODINGS)
     try:
-        return _tidied(data.decode(encoding))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = _unix_lines(data[: error.start].decode(encoding, "replace")).count("\n") + 1
+        text_before = error.object[: error.start].decode(encoding, "replace")
+        line = _with_unix_line_ends(text_before).count("\n") + 1
         cause = "the text is damaged, cut off or in mixed encodings"
         raise InvalidRequestError(f"line {line}: {cause}; save the file as UTF-8") from None
+    return _with_unix_line_ends(text).lstrip("\ufeff").removesuffix(DOS_END_OF_FILE)
 
 
-def _candidates(data: bytes) -> list[str]:
-    """Other scripts come in runs of letters, and one accent in all is no evidence against the commonest page."""
-    if b"\0" in data or re.search(rb"[\x80-\xff]{2}", data):
-        return [*_UNICODE, *_LATIN, *_OTHER_SCRIPTS]
-    return _LATIN if len(data) - len(data.decode("ascii", "ignore")) > 1 else _LATIN[:1]
+def open_text(file: IO[bytes]) -> io.TextIOWrapper:
+    """Return a stream of the text in a seekable file of any size. Raises InvalidRequestError for binary data.
+
+    Only the first 2 MB are examined. They cannot tell which code page the rest is in, so a longer file must be
+    Unicode. A byte that cannot be decoded comes out as a lone surrogate, so that the reader can skip just its line.
+    """
+    sample = file.read(_STREAM_SAMPLE_BYTES)
+    file.seek(0)
+    is_whole_file = len(sample) < _STREAM_SAMPLE_BYTES
+    encoding = _detect_encoding(sample, _ALL_ENCODINGS if is_whole_file else _UNICODE_ENCODINGS)
+    return io.TextIOWrapper(file, encoding, errors="surrogateescape")
 
 
-def _tidied(text: str) -> str:
-    text = _unix_lines(text).lstrip("\ufeff").removesuffix("\x1a")
-    if len(_CONTROL.findall(sample := text[:32_000])) > max(len(sample) // 50, 1):
-        raise InvalidRequestError(_BINARY)
-    return text
+def _detect_encoding(data: bytes, candidates: Sequence[str]) -> str:
+    import chardet  # It is slow to load, and some commands read no file.
+
+    # Two things in ordinary text make chardet call it binary: the control characters in pasted terminal output, and
+    # a word such as the Spanish "gustar" at the place where a tar archive has its signature.
+    sample = data.translate(_TERMINAL_CONTROLS_TO_SPACES).replace(b"ustar ", b"ustar.")
+    encoding = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,  # By default it stops at 200 KB, and would miss a first accent that comes later.
+        include_encodings=candidates,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise InvalidRequestError("this is binary data, not text; save it as UTF-8 text")
+    return encoding
 
 
-def _unix_lines(text: str) -> str:
+def _with_unix_line_ends(text: str) -> str:
     # Windows programs that add a carriage return to text which already has one write \r\r\n.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    """Tell damaged UTF-8, or a file saved partly in another encoding, from a code page."""
-    text = data.decode(errors="replace")
-    broken = text.count("\ufffd")
-    sound = len(text) - len(text.encode("ascii", "ignore")) - broken
-    # A code page's bytes now and then form UTF-8 by chance, but seldom an accent in a word.
-    accent = r"[A-Za-z][À-ž’]|[À-ž][a-z]| [“—–]" if 3 * sound >= broken else r"[A-Za-z][à-ÿ’][a-z]| [“—–]"
-    return sound >= 3 * broken or re.search(accent, text) is not None

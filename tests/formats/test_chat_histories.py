@@ -18,16 +18,21 @@ META = rollout("session_meta", id="c1", source="cli")
 
 
 def read(content):
+    """Read a path, a file's content or a value to be saved as JSON. Return the conversations and what was skipped."""
+    if isinstance(content, list):
+        content = json.dumps(content)
     if not isinstance(content, Path):
-        content = content if isinstance(content, str | bytes) else json.dumps(content)
         content = write_files(Path(), {"history": content}) / "history"
     skipped = Skipped()
     return list(read_source(str(content), skipped)), dict(+skipped)
 
 
-def said(content):
+def read_texts(content):
     threads, skipped = read(content)
-    return [turn.text for thread in threads for turn in thread.turns], skipped
+    texts = []
+    for thread in threads:
+        texts += [turn.text for turn in thread.turns]
+    return texts, skipped
 
 
 def event(words):
@@ -61,13 +66,16 @@ def test_chatgpt_keeps_typed_and_spoken_words_and_final_replies():
         node("b", "a", "assistant", "Has a cat.", recipient="bio"),
         node("n", "b", "user", {"content_type": "hologram"}),
     ]
-    assert said([tree("t", *nodes)]) == (["My cat\nMiso", "Sweet."], {"not_typed": 1, "working": 2, "other_type": 1})
+    assert read_texts([tree("t", *nodes)]) == (
+        ["My cat\nMiso", "Sweet."],
+        {"not_typed": 1, "working": 2, "other_type": 1},
+    )
 
 
-@pytest.mark.parametrize("bare", [{"about_user_message": "I keep bees."}, None])
-def test_custom_instructions_are_kept_once_without_boilerplate_and_dated_by_first_use(bare):
+@pytest.mark.parametrize("bare_fields", [{"about_user_message": "I keep bees."}, None])
+def test_custom_instructions_are_kept_once_without_boilerplate_and_dated_by_first_use(bare_fields):
     content = {"content_type": "user_editable_context", "user_profile": "The user provided:\n```I keep bees.```"}
-    flags = {"is_visually_hidden_from_conversation": True, "user_context_message_data": bare}
+    flags = {"is_visually_hidden_from_conversation": True, "user_context_message_data": bare_fields}
     chats = [tree(str(at), node(str(at), "root", "user", content, metadata=flags), at=at) for at in (JUN, JAN)]
     (thread,), _ = read(chats)
     assert [(turn.role, turn.text, turn.at.timestamp()) for turn in thread.turns] == [("user", "I keep bees.", JAN)]
@@ -75,7 +83,7 @@ def test_custom_instructions_are_kept_once_without_boilerplate_and_dated_by_firs
 
 def test_a_conversation_marked_do_not_remember_is_left_out():
     chats = [chatgpt("a", "I have gout", is_do_not_remember=True), chatgpt("b", "I row", is_do_not_remember=False), 7]
-    assert said(chats) == (["I row", "Noted."], {"do_not_remember": 1, "damaged": 1})
+    assert read_texts(chats) == (["I row", "Noted."], {"do_not_remember": 1, "damaged": 1})
 
 
 def test_claude_ai_gives_text_blocks_once_and_no_thinking_or_attachments():
@@ -92,8 +100,10 @@ def test_claude_ai_gives_text_blocks_once_and_no_thinking_or_attachments():
 
 def test_claude_ai_follows_the_live_branch_where_messages_are_linked():
     links = [("old", "0", "human"), ("a", "old", "assistant"), ("new", "0", "human"), ("b", "new", "assistant")]
-    messages = [{"uuid": key, "parent_message_uuid": up, "sender": who, "text": key} for key, up, who in links]
-    assert said([claude_ai("t", *messages)]) == (["new", "b"], {"other_branch": 2})
+    messages = [
+        {"uuid": key, "parent_message_uuid": parent, "sender": sender, "text": key} for key, parent, sender in links
+    ]
+    assert read_texts([claude_ai("t", *messages)]) == (["new", "b"], {"other_branch": 2})
 
 
 @pytest.mark.parametrize(
@@ -116,7 +126,7 @@ def test_claude_ai_follows_the_live_branch_where_messages_are_linked():
     ],
 )
 def test_claude_code_credits_the_user_with_nothing_that_they_did_not_type(content, flags, reason):
-    assert said(lines(entry("1", None, "I row"), entry("2", "1", content, **flags))) == (["I row"], {reason: 1})
+    assert read_texts(lines(entry("1", None, "I row"), entry("2", "1", content, **flags))) == (["I row"], {reason: 1})
 
 
 def test_claude_code_keeps_the_typed_part_of_a_message_and_the_final_reply():
@@ -146,17 +156,17 @@ def test_claude_code_drops_what_was_rewound_and_keeps_what_was_compacted():
         entry("8", "7", "I row"),
     )
     skipped = {"other_branch": 2, "other_type": 2, "repeated": 1}
-    assert said(log) == (["Hello", "Hi", "I live in Bergen", "I row"], skipped)
+    assert read_texts(log) == (["Hello", "Hi", "I live in Bergen", "I row"], skipped)
 
 
 def test_a_log_loses_only_its_damaged_lines():
     log = lines(entry("1", None, "I row"), 42, [1]) + "{oops\n" + lines(entry("2", "1", "Café", timestamp="soon"))
     cut_off = lines(entry("3", "2", "温")).encode().partition("温".encode()[1:])[0]
-    assert said(log.encode() + cut_off) == (["I row", "Café"], {"damaged": 4})
+    assert read_texts(log.encode() + cut_off) == (["I row", "Café"], {"damaged": 4})
 
 
 @pytest.mark.parametrize(
-    "shown",
+    "screen_events",
     [
         [event("I row")],
         [rollout("event_msg", type="item_completed", item={"type": "UserMessage", "content": [text("I row")]})],
@@ -164,30 +174,30 @@ def test_a_log_loses_only_its_damaged_lines():
         [],
     ],
 )
-def test_codex_gives_each_typed_message_once_from_whichever_layer_has_it(shown):
+def test_codex_gives_each_typed_message_once_from_whichever_layer_has_it(screen_events):
     log = lines(
         META,
         model_input("developer", "Be brief"),
         model_input("user", "# AGENTS.md instructions for /repo\nI am a file"),
         model_input("user", "<environment_context><cwd>/repo</cwd></environment_context>"),
         model_input("user", "I row"),
-        *shown,
+        *screen_events,
         rollout("event_msg", type="agent_message", message="Noted."),
         model_input("assistant", "Noted."),
         rollout("compacted", replacement_history=[model_input("user", "I row")["payload"]]),
     )
-    assert said(log) == (["I row", "Noted."], {"not_typed": 3, "repeated": 2 + len(shown)})
+    assert read_texts(log) == (["I row", "Noted."], {"not_typed": 3, "repeated": 2 + len(screen_events)})
 
 
 def test_codex_trusts_its_events_over_the_models_input_and_honours_a_rollback():
-    back = rollout("event_msg", type="thread_rolled_back", num_turns=1)
-    log = lines(META, event("I row"), model_input("user", "Injected"), event("I ski"), back, event("I swim"))
-    assert said(log) == (["I row", "I swim"], {"not_typed": 1, "other_branch": 1})
+    rollback = rollout("event_msg", type="thread_rolled_back", num_turns=1)
+    log = lines(META, event("I row"), model_input("user", "Injected"), event("I ski"), rollback, event("I swim"))
+    assert read_texts(log) == (["I row", "I swim"], {"not_typed": 1, "other_branch": 1})
 
 
 def test_a_codex_sub_agent_is_skipped_with_the_copy_of_its_parent():
     child = rollout("session_meta", id="c2", forked_from_id="c1", source={"subagent": "review"})
-    assert said(lines(child, META, event("I row"), event("You are a reviewer"))) == ([], {"sub_agent": 4})
+    assert read_texts(lines(child, META, event("I row"), event("You are a reviewer"))) == ([], {"sub_agent": 4})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -204,12 +214,17 @@ def test_a_codex_sub_agent_is_skipped_with_the_copy_of_its_parent():
     ids=range(6),
 )
 def test_a_history_is_read_however_it_was_saved(form, encoding):
-    assert said(form.replace("\n", "\r\n").encode(encoding)) == (["I run a café", "Noted."], {})
+    assert read_texts(form.replace("\n", "\r\n").encode(encoding)) == (["I run a café", "Noted."], {})
+
+
+@pytest.mark.parametrize("form", [json.dumps([chatgpt("t", "I row")]), lines(chatgpt("t", "I row"))], ids=range(2))
+def test_a_dos_end_of_file_mark_is_ignored(form):
+    assert read_texts(form + "\x1a") == (["I row", "Noted."], {})
 
 
 def test_half_an_emoji_costs_nothing_else():
     words = "🌊\\ud83d " * 20_000
-    assert said([chatgpt("t", f"a\ud83db \udc00c {words}.")])[0][0] == f"ab c {words}."
+    assert read_texts([chatgpt("t", f"a\ud83db \udc00c {words}.")])[0][0] == f"ab c {words}."
 
 
 def test_a_log_pasted_into_a_transcript_stays_a_transcript():
@@ -233,7 +248,7 @@ def test_a_zip_or_a_folder_gives_its_histories_and_counts_its_other_files(pack):
         "b/tool-results/output.txt": "User: I am a file",
         "user.json": json.dumps({"role": "user", "content": "I am a setting"}),
     }
-    assert said(pack(files)) == (["I row", "Noted.", "I ski"], {"sub_agent": 1, "other_file": 2})
+    assert read_texts(pack(files)) == (["I row", "Noted.", "I ski"], {"sub_agent": 1, "other_file": 2})
 
 
 EXPORT = json.dumps([chatgpt("a", "I row"), chatgpt("b", "I ski")])
@@ -246,8 +261,8 @@ EXPORT = json.dumps([chatgpt("a", "I row"), chatgpt("b", "I ski")])
         (lambda: EXPORT.replace('"I ski"', "I ski"), "history: after record 1 the JSON is not valid"),
         (lambda: zipped({"conversations.json": EXPORT[:50]}), "export.zip/conversations.json, line 1: .* cut off"),
         (lambda: zipped({"conversations.json": EXPORT}).read_bytes()[:-40], "the zip is damaged or cut off"),
-        (lambda: zipped({"word/document.xml": ""}), "export.zip: .* holds no ChatGPT"),
-        (lambda: write_files(Path("notes"), {"a.txt": "User: Hi"}), "notes: the folder holds no ChatGPT"),
+        (lambda: zipped({"word/document.xml": ""}), "export.zip: .* contains no ChatGPT"),
+        (lambda: write_files(Path("notes"), {"a.txt": "User: Hi"}), "notes: the folder contains no ChatGPT"),
         (lambda: lines({"type": "thread.started", "thread_id": "t"}), "codex exec --json"),
     ],
 )
@@ -257,29 +272,31 @@ def test_a_history_that_cannot_be_read_is_refused_with_its_name_and_cause(make, 
     assert "I ski" not in str(caught.value)
 
 
-def test_a_large_export_is_never_held_whole():
+def test_a_large_export_is_never_in_memory_whole():
+    read([chatgpt("t", "This loads the libraries, whose memory does not count.")])
     export = zipped({"conversations.json": json.dumps([chatgpt(f"t{n}", "bees " * 20_000) for n in range(200)])})
     tracemalloc.start()
     try:
-        count, peak = sum(1 for _ in read_source(str(export), Skipped())), tracemalloc.get_traced_memory()[1]
+        count = sum(1 for _ in read_source(str(export), Skipped()))
+        _, peak_bytes = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert count == 200
-    assert peak < 10_000_000
+    assert peak_bytes < 10_000_000
 
 
 def test_a_rollback_counts_a_message_that_left_no_text():
-    back = rollout("event_msg", type="thread_rolled_back", num_turns=1)
-    assert said(lines(META, event("I row"), event("<about_me>x</about_me>"), back))[0] == ["I row"]
+    rollback = rollout("event_msg", type="thread_rolled_back", num_turns=1)
+    assert read_texts(lines(META, event("I row"), event("<about_me>x</about_me>"), rollback))[0] == ["I row"]
 
 
 def test_a_prompt_that_a_script_sent_is_not_the_users():
     log = lines(entry("1", None, "You are a vegan", entrypoint="sdk-cli"), entry("2", "1", "I row", entrypoint="cli"))
-    assert said(log) == (["I row"], {"not_typed": 1})
+    assert read_texts(log) == (["I row"], {"not_typed": 1})
 
 
 def test_an_endless_number_does_not_crash_the_parser():
     export = json.dumps([chatgpt("t", "I row", n="N")])
-    assert said(export.replace('"N"', "9" * 200_000))[0] == ["I row", "Noted."]
+    assert read_texts(export.replace('"N"', "9" * 200_000))[0] == ["I row", "Noted."]
     with pytest.raises(InvalidRequestError, match="JSON"):
-        said(export.replace('"N"', "1e" + "9" * 20))
+        read_texts(export.replace('"N"', "1e" + "9" * 20))

@@ -7,28 +7,30 @@ import pytest
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats.files import read_conversations
 
-USER, REPLY = {"role": "user", "content": "I run a café."}, {"role": "assistant", "content": "Noted."}
-U, A = json.dumps(USER, ensure_ascii=False), json.dumps(REPLY)
+USER = {"role": "user", "content": "I run a café."}
+REPLY = {"role": "assistant", "content": "Noted."}
+USER_JSON = json.dumps(USER, ensure_ascii=False)
+REPLY_JSON = json.dumps(REPLY)
 
 
 def read(text):
     return read_conversations(text.encode(), "chat.txt")
 
 
-def said(text):
+def roles_and_texts(text):
     (conversation,) = read(text)
     return [(message["role"], message["content"]) for message in conversation.messages]
 
 
 FORMS = [
-    f"[{U},\n{A}]",
-    f'{{"Messages": [{U}, {A}]}}',
-    f'[{{"messages": [{U}, {A}]}}]',
-    f'{{"conversations": [{{"messages": [{U}, {A}]}}]}}',
-    f"[[{U}, {A}]]",
-    f"{U}\n\n{A}\n",
-    f'{{"title": "Monday"}}\n{U},\n{A},\n',
-    f"```json\n[{U}, // mine\n{A},]\n```",
+    f"[{USER_JSON},\n{REPLY_JSON}]",
+    f'{{"Messages": [{USER_JSON}, {REPLY_JSON}]}}',
+    f'[{{"messages": [{USER_JSON}, {REPLY_JSON}]}}]',
+    f'{{"conversations": [{{"messages": [{USER_JSON}, {REPLY_JSON}]}}]}}',
+    f"[[{USER_JSON}, {REPLY_JSON}]]",
+    f"{USER_JSON}\n\n{REPLY_JSON}\n",
+    f'{{"title": "Monday"}}\n{USER_JSON},\n{REPLY_JSON},\n',
+    f"```json\n[{USER_JSON}, // mine\n{REPLY_JSON},]\n```",
     '[{"ROLE": "Human", "Content": "I run a café."}, {"Role": "AI", "TEXT": "Noted."}]',
     '[{"conversations": [{"from": "human", "value": "I run a café."}, {"from": "gpt", "value": "Noted."}]}]',
     "User: I run a café.\nAssistant: Noted.",
@@ -64,13 +66,13 @@ def test_chinese_labels_and_colons_are_read():
 
 
 def test_conversations_keep_the_ids_that_the_file_gives():
-    lines = f'{{"id": 7, "messages": [{U}]}}\n{{"threadId": "b", "messages": [{U}]}}\n{{"messages": [{U}]}}'
+    lines = "\n".join(json.dumps({**fields, "messages": [USER]}) for fields in ({"id": 7}, {"threadId": "b"}, {}))
     assert [conversation.thread_id for conversation in read(lines)] == ["7", "b", None]
 
 
 def test_interleaved_messages_are_grouped_by_thread():
     lines = "\n".join(json.dumps({**USER, "conversation_id": thread}) for thread in "aba")
-    assert [(each.thread_id, len(each.messages)) for each in read(lines)] == [("a", 2), ("b", 1)]
+    assert [(chat.thread_id, len(chat.messages)) for chat in read(lines)] == [("a", 2), ("b", 1)]
 
 
 def test_other_keys_are_kept_and_a_conversation_dates_its_messages():
@@ -107,37 +109,39 @@ def test_a_label_may_carry_a_timestamp(label):
         "I am shopping.\nModel: X200",
         "It said\n> Assistant: hello",
         "My outline\n## User\nAssistant",
-        f"Is this valid?\n[{U}]",
+        f"Is this valid?\n[{USER_JSON}]",
     ],
 )
 def test_lines_inside_a_message_stay_in_it(body):
-    assert said(f"User: {body}\nAssistant: Noted.") == [("user", body), ("assistant", "Noted.")]
+    assert roles_and_texts(f"User: {body}\nAssistant: Noted.") == [("user", body), ("assistant", "Noted.")]
 
 
 def test_system_and_tool_lines_are_not_credited_to_the_user():
-    roles = [role for role, _ in said("System: Be brief.\nUser: Weather?\nTool: Sunny\nAI: Sunny.\nUser: Thanks")]
+    roles = [
+        role for role, _ in roles_and_texts("System: Be brief.\nUser: Weather?\nTool: Sunny\nAI: Sunny.\nUser: Thanks")
+    ]
     assert roles == ["system", "user", "tool", "assistant", "user"]
 
 
 def test_a_speaker_may_change_name():
-    assert [role for role, _ in said("User: a\nAssistant: b\nMe: c\nAI: d")] == ["user", "assistant"] * 2
+    assert [role for role, _ in roles_and_texts("User: a\nAssistant: b\nMe: c\nAI: d")] == ["user", "assistant"] * 2
 
 
 @pytest.mark.parametrize(
     ("text", "error"),
     [
         (" \n", ": the file is empty"),
-        ("[]", "line 1: the file holds no message"),
+        ("[]", "line 1: the file has no message"),
         ("Just some notes.", "line 1: no user's message"),
-        (f'[{U},\n{{"role": "wizard", "content": "x"}}]', "line 2: message 2: unknown role 'wizard'"),
-        (f'Title\n\n[{U},\n{{"role": "user"}}]', "line 4: message 2: it has no content"),
-        (f'{U}\n{{"role": "user", "content": "cut', "line 2: .*cut off"),
-        (f'{U}\n{{"role": "user", "content": "open}}\n{A}', "line 2: .*closing quote"),
-        (f"[{U}\n{A}]", "line 1: .*comma"),
-        (f"{U}\nI also row.\n{A}", "line 2: this line is not JSON"),
+        (f'[{USER_JSON},\n{{"role": "wizard", "content": "x"}}]', "line 2: message 2: unknown role 'wizard'"),
+        (f'Title\n\n[{USER_JSON},\n{{"role": "user"}}]', "line 4: message 2: it has no content"),
+        (f'{USER_JSON}\n{{"role": "user", "content": "cut', "line 2: .*cut off"),
+        (f'{USER_JSON}\n{{"role": "user", "content": "open}}\n{REPLY_JSON}', "line 2: .*closing quote"),
+        (f"[{USER_JSON}\n{REPLY_JSON}]", "line 1: .*comma"),
+        (f"{USER_JSON}\nI also row.\n{REPLY_JSON}", "line 2: this line is not JSON"),
         ("[{'role': 'user'}]", "line 1: .*double quotes"),
         ('{"role": "user", "Role": "assistant", "content": "x"}', "line 1: .*given twice"),
-        (f'{U}\n{{"messages": [{U}]}}', "line 2: .*mixed"),
+        (f'{USER_JSON}\n{{"messages": [{USER_JSON}]}}', "line 2: .*mixed"),
         ('["hello"]', "line 1: expected a message"),
         pytest.param('{"a":' * 500_000, "line 1: .*nested too deeply", id="deep"),
         ('[{"title": "t", "mapping": {}}]', "ChatGPT export"),
@@ -158,6 +162,6 @@ def test_a_broken_or_ambiguous_file_is_refused_with_its_name_line_and_cause(text
         read(text)
 
 
-def test_a_decoding_fault_names_the_file():
+def test_a_decoding_error_names_the_file():
     with pytest.raises(InvalidRequestError, match=r"^chat\.txt, line 2: "):
         read_conversations("User: Zürich\n".encode() + b"caf\xe9", "chat.txt")

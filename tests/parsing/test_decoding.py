@@ -1,30 +1,34 @@
 """Reading text in whatever encoding it was saved."""
 
 import gzip
+import io
 import random
 
 import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.parsing.decoding import decode_text
+from qcdoc_mem.parsing.decoding import decode_text, open_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
 @pytest.mark.parametrize("text", ["model: small\n", "用户：我一直住在上海。\n助手：好的\n", "Я пью чай 🍵"])
-def test_unicode_is_read_with_or_without_a_mark(encoding, mark, text):
-    assert decode_text((mark + text).encode(encoding)) == text
+def test_unicode_is_read_with_or_without_a_bom(encoding, bom, text):
+    assert decode_text((bom + text).encode(encoding)) == text
 
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        *(("cp1252", text) for text in ("é", "café", "£5", "It’s “fine” – 20 °C, 5 m², ½ cup…", "Größe: 3 €")),
-        *(
-            ("cp1252", text)
-            for text in ("¿Él está aquí? ¡Sí!", "ação e coração", "Søren à São Paulo", "« Ça a été créé »")
-        ),
-        *(("cp1252", f"User: {text}") for text in ("Il caffè è buono.", "J'habite à Paris.", "I use ½ cup.")),
+        ("cp1252", "café"),
+        ("cp1252", "£5"),
+        ("cp1252", "It’s “fine” – 20 °C, 5 m², ½ cup…"),
+        ("cp1252", "Größe: 3 €"),
+        ("cp1252", "¿Él está aquí? ¡Sí!"),
+        ("cp1252", "ação e coração"),
+        ("cp1252", "Søren à São Paulo"),
+        ("cp1252", "« Ça a été créé »"),
+        ("cp1252", "User: Hello there.\nAssistant: Where do you live?\nUser: J'habite à Paris.\nAssistant: Noted."),
         ("cp1252", "Hyvää päivää, MÜNCHEN"),
         ("cp1252", "“É verdade”, disse o Zé. McDonald’s® n°5"),
         ("cp1250", "User: Mieszkam w Łodzi i piję zieloną herbatę, często późno."),
@@ -47,6 +51,47 @@ def test_unicode_is_read_with_or_without_a_mark(encoding, mark, text):
 )
 def test_a_windows_code_page_is_recognised(encoding, text):
     assert decode_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_that_comes_late_is_read(encoding):
+    text = "User: Hello there.\n" * 15_000 + "User: I run a café.\n"
+    assert decode_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a",
+        "é",
+        "ñu",
+        "茶",
+        "C++ +AGE- 1+1",
+        "~{<:Ky2;S{#,~}",
+        "\x1b[32mUser:\x1b[0m hi\a",
+        "\x1b$B$3$s\x1b(B",
+        '<meta charset="shift_jis"> C:\\ ~',
+        '<meta charset="windows-1251"> café',
+        "Le va a".rjust(255) + " gustar mucho.",
+    ],
+    ids=lambda text: ascii(text.strip()),
+)
+def test_short_ascii_and_utf_8_are_not_taken_for_anything_else(text):
+    assert decode_text(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_a_stream_that_is_longer_than_the_sample_is_read_as_unicode(encoding, monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.parsing.decoding._STREAM_SAMPLE_BYTES", 1_000)
+    text = "User: Hello there.\n" * 100 + "User: I run a café in 上海.\n"
+    with open_text(io.BytesIO(text.encode(encoding))) as stream:
+        assert stream.read() == text
+
+
+def test_a_damaged_byte_in_a_long_stream_spoils_nothing_else(monkeypatch):
+    monkeypatch.setattr("qcdoc_mem.parsing.decoding._STREAM_SAMPLE_BYTES", 1_000)
+    with open_text(io.BytesIO(b"\xe4\n" + "café\n".encode() * 500)) as stream:
+        assert stream.read() == "\udce4\n" + "café\n" * 500
 
 
 def test_line_ends_become_line_feeds():

@@ -1,52 +1,67 @@
-"""Claude.ai's export, in which each conversation is a list of messages."""
+"""Reading Claude.ai's export, in which each conversation is a list of messages."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from qcdoc_mem.conversations.messages import normalize_role
-from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Skipped, SkipReason, blocks_of, fields_of, texts_of
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, Skipped, SkipReason
+from qcdoc_mem.formats.chats.record_fields import Record, as_mapping, read_blocks, read_texts
 
 
-def is_claude_ai(record: Mapping[str, Any]) -> bool:
+def is_claude_ai(record: Record) -> bool:
     """Tell whether a record is one of Claude.ai's conversations."""
     return "chat_messages" in record and "role" not in record
 
 
 def read_claude_ai(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
     """Yield each conversation's live branch, without its attachments."""
-    for record in map(fields_of, records):
+    for record in map(as_mapping, records):
         if not isinstance(record.get("chat_messages"), list):
             skipped[SkipReason.DAMAGED] += 1
             continue
-        dialogue, messages = (
-            ChatBuilder(skipped, record.get("created_at")),
-            list(map(fields_of, record["chat_messages"])),
-        )
-        live = _live_branch(messages, record.get("current_leaf_message_uuid"))
-        skipped[SkipReason.OTHER_BRANCH] += len(messages) - len(live)
-        for message in live:
-            if (role := normalize_role(str(message.get("sender")))) in ("user", "assistant"):
-                said = _text(message), message.get("created_at"), message.get("uuid")
-                dialogue.add("user" if role == "user" else "assistant", *said)
-            else:
-                skipped[SkipReason.OTHER_TYPE if message.get("sender") else SkipReason.DAMAGED] += 1
-        yield from dialogue.chats(record.get("uuid"))
+        messages = [as_mapping(message) for message in record["chat_messages"]]
+        branch = _find_live_branch(messages, str(record.get("current_leaf_message_uuid")))
+        skipped[SkipReason.OTHER_BRANCH] += len(messages) - len(branch)
+        builder = ChatBuilder(skipped, record.get("created_at"))
+        for message in branch:
+            _add_message(builder, message, skipped)
+        yield from builder.build(record.get("uuid"))
 
 
-def _live_branch(messages: list[Mapping[str, Any]], leaf: object) -> list[Mapping[str, Any]]:
-    """Only some exports link their messages. The first of every branch has the same made-up parent."""
-    by_id = {str(message.get("uuid")): message for message in messages}
-    parents = {str(message.get("parent_message_uuid")) for message in messages}
-    if len(by_id) < len(messages) or len(parents - by_id.keys()) != 1 or parents.isdisjoint(by_id):
+def _find_live_branch(messages: list[Record], leaf_id: str) -> list[Record]:
+    """Return the messages that lead to the leaf, oldest first. In an export without links, that is all of them."""
+    messages_by_id = {str(message.get("uuid")): message for message in messages}
+    parent_ids = {str(message.get("parent_message_uuid")) for message in messages}
+    has_unique_ids = len(messages_by_id) == len(messages)
+    has_one_root = len(parent_ids - messages_by_id.keys()) == 1  # Every branch starts at the same made-up parent.
+    has_links = not parent_ids.isdisjoint(messages_by_id)
+    if not (has_unique_ids and has_one_root and has_links):
         return messages
-    branch, key = [], str(leaf) if str(leaf) in by_id else next(reversed(by_id))
-    while key in by_id:
-        branch.append(by_id.pop(key))
-        key = str(branch[-1].get("parent_message_uuid"))
-    return branch[::-1]
+    message_id = leaf_id if leaf_id in messages_by_id else str(messages[-1].get("uuid"))
+    branch = []
+    while message_id in messages_by_id:
+        message = messages_by_id.pop(message_id)
+        branch.append(message)
+        message_id = str(message.get("parent_message_uuid"))
+    branch.reverse()
+    return branch
 
 
-def _text(message: Mapping[str, Any]) -> str:
-    blocks = blocks_of(message.get("content") or message.get("text"))
-    calls = [at for at, block in enumerate(blocks) if block.get("type") == "tool_use"]
-    return "\n".join(texts_of(blocks[max(calls, default=0) :]) or texts_of(blocks))
+def _add_message(builder: ChatBuilder, message: Record, skipped: Skipped) -> None:
+    sender = normalize_role(str(message.get("sender")))
+    if sender in ("user", "assistant"):
+        role: Role = "user" if sender == "user" else "assistant"
+        builder.add(role, _read_final_text(message), message.get("created_at"), message.get("uuid"))
+    elif message.get("sender"):
+        skipped[SkipReason.OTHER_TYPE] += 1
+    else:
+        skipped[SkipReason.DAMAGED] += 1
+
+
+def _read_final_text(message: Record) -> str:
+    """Return the text after a message's last tool call, or all of its text if there is none after it."""
+    blocks = read_blocks(message.get("content") or message.get("text"))
+    last_call = 0
+    for position, block in enumerate(blocks):
+        if block.get("type") == "tool_use":
+            last_call = position
+    return "\n".join(read_texts(blocks[last_call:]) or read_texts(blocks))

@@ -1,140 +1,171 @@
-"""Claude Code's session logs, in which most records of the type `user` were typed by nobody."""
+"""Reading Claude Code's session logs, in which most records of the type `user` were not typed by anybody."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from qcdoc_mem.formats.chats.builder import (
-    Chat,
-    ChatBuilder,
-    Skipped,
-    SkipReason,
-    blocks_of,
-    fields_of,
-    folder_name,
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Skipped, SkipReason
+from qcdoc_mem.formats.chats.record_fields import (
+    Record,
+    as_mapping,
+    read_blocks,
+    read_folder_name,
     read_record_id,
-    texts_of,
-    typed_text,
+    read_texts,
 )
+from qcdoc_mem.formats.chats.typed_text import extract_typed_text
 
-_GENERATED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSynthetic", "isApiErrorMessage")
-_FROM_A_TOOL = ("toolUseResult", "tool_use_result", "sourceToolAssistantUUID", "sourceToolUseID")
-_PEOPLE = (None, "human", "user", "cli")
-_BOOKKEEPING = ("file-history-snapshot", "queue-operation", "permission-mode", "last-prompt")
-_MEMORY_SHORTCUT = re.compile(r"</?user-memory-input>")
+_GENERATED_FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isSynthetic", "isApiErrorMessage")
+_TOOL_RESULT_FIELDS = ("toolUseResult", "tool_use_result", "sourceToolAssistantUUID", "sourceToolUseID")
+_HUMAN_ORIGINS = (None, "human", "user", "cli")
+_BOOKKEEPING_TYPES = ("file-history-snapshot", "queue-operation", "permission-mode", "last-prompt")
+_MEMORY_SHORTCUT_TAG = re.compile(r"</?user-memory-input>")
+
+
+@dataclass(frozen=True, slots=True)
+class _Message:
+    kind: Literal["user", "assistant", "tool call"]
+    text: str = ""
+    timestamp: object = None
+    id: object = None
 
 
 @dataclass(eq=False, slots=True)
 class _Exchange:
-    """A typed message and all that follows from it. One with no `above` starts a tree, and may have no message."""
+    """A typed message and the records that follow from it. The root of a tree may have no typed message."""
 
-    above: "_Exchange | None" = None
-    continued_by: "_Exchange | None" = None
-    live: bool = True
-
-
-@dataclass(frozen=True, slots=True)
-class _Said:
-    kind: Literal["user", "assistant", "tool call"]
-    text: str = ""
-    stamp: object = None
-    id: object = None
+    parent: "_Exchange | None" = None
+    latest_child: "_Exchange | None" = None
+    """The child with which the conversation went on. Any other child was rewound."""
+    is_live: bool = True
 
 
 @dataclass(slots=True)
 class _Session:
-    """Parallel tool calls fork the records too, so only a second message typed at one place makes a branch."""
+    """The records of one session, as a tree of exchanges.
+
+    The records' own tree also forks at parallel tool calls, so only a second message typed at one place is a branch.
+    """
 
     exchanges: list[_Exchange] = field(default_factory=list)
-    of_record: dict[str | None, _Exchange] = field(default_factory=dict)
-    said: list[tuple[_Exchange, _Said]] = field(default_factory=list)
-    prompts: set[tuple[str, str]] = field(default_factory=set)
+    exchanges_by_record_id: dict[str | None, _Exchange] = field(default_factory=dict)
+    messages: list[tuple[_Exchange, _Message]] = field(default_factory=list)
+    prompt_ids_and_texts: set[tuple[str, str]] = field(default_factory=set)
     repository: str = ""
 
-    def add(self, record: Mapping[str, Any], said: _Said | None) -> None:
-        self.repository = self.repository or folder_name(record.get("cwd"))
-        key, exchange = read_record_id(record.get("uuid")), self.of_record.get(read_record_id(record.get("parentUuid")))
-        if said and said.kind == "user" and key and (key, said.text) in self.prompts:
-            exchange = self.of_record[key]
-        elif exchange is None or (said and said.kind == "user"):
-            self.exchanges.append(exchange := _Exchange(exchange))
-        if key:
-            self.of_record[key] = exchange
-        if said:
-            self.said.append((exchange, said))
-            if key and said.kind == "user":
-                self.prompts.add((key, said.text))
+    def add(self, record: Record, message: _Message | None) -> None:
+        """Add a record. One without a message is needed too, since it may link two others."""
+        self.repository = self.repository or read_folder_name(record.get("cwd"))
+        record_id = read_record_id(record.get("uuid"))
+        parent = self.exchanges_by_record_id.get(read_record_id(record.get("parentUuid")))
+        prompt = message if message and message.kind == "user" else None
+        if prompt and record_id and (record_id, prompt.text) in self.prompt_ids_and_texts:
+            exchange = self.exchanges_by_record_id[record_id]  # A prompt that was logged twice is not a branch.
+        elif prompt or parent is None:
+            exchange = _Exchange(parent)
+            self.exchanges.append(exchange)
+        else:
+            exchange = parent
+        if record_id:
+            self.exchanges_by_record_id[record_id] = exchange
+        if message:
+            self.messages.append((exchange, message))
+        if prompt and record_id:
+            self.prompt_ids_and_texts.add((record_id, prompt.text))
 
-    def dialogue(self, skipped: Skipped) -> ChatBuilder:
-        for exchange in reversed(self.exchanges):
-            if exchange.above and not exchange.above.continued_by:
-                _continue_to(exchange)
-        for exchange in self.exchanges:
-            exchange.live = not exchange.above or (exchange.above.live and exchange.above.continued_by is exchange)
-        dialogue = ChatBuilder(skipped)
-        for exchange, said in self.said:
-            if not exchange.live:
+    def build(self, session_id: str | None, skipped: Skipped) -> Iterator[Chat]:
+        """Return the conversation, without what was rewound."""
+        self._mark_live_exchanges()
+        builder = ChatBuilder(skipped)
+        for exchange, message in self.messages:
+            if not exchange.is_live:
                 skipped[SkipReason.OTHER_BRANCH] += 1
-            elif said.kind == "tool call":
+            elif message.kind == "tool call":
                 skipped[SkipReason.WORKING] += 1
-                dialogue.retract_reply()
+                builder.drop_last_reply()
             else:
-                dialogue.add(said.kind, said.text, said.stamp, said.id)
-        return dialogue
+                builder.add(message.kind, message.text, message.timestamp, message.id)
+        return builder.build(session_id, self.repository)
+
+    def _mark_live_exchanges(self) -> None:
+        """At each fork, keep the branch that has the newest exchange."""
+        for newest in reversed(self.exchanges):
+            exchange = newest
+            while exchange.parent and not exchange.parent.latest_child:
+                exchange.parent.latest_child = exchange
+                exchange = exchange.parent
+        for exchange in self.exchanges:
+            if exchange.parent:
+                exchange.is_live = exchange.parent.is_live and exchange.parent.latest_child is exchange
 
 
-def is_claude_code(record: Mapping[str, Any]) -> bool:
+def is_claude_code(record: Record) -> bool:
     """Tell whether a record is from one of Claude Code's logs."""
-    kind = record.get("type")
-    speaks = kind in ("user", "assistant") and "content" in fields_of(record.get("message"))
-    linked = isinstance(kind, str) and not record.keys().isdisjoint(("parentUuid", "leafUuid"))
-    return "role" not in record and (speaks or linked or kind in _BOOKKEEPING)
+    record_type = record.get("type")
+    is_message = record_type in ("user", "assistant") and "content" in as_mapping(record.get("message"))
+    is_linked = isinstance(record_type, str) and ("parentUuid" in record or "leafUuid" in record)
+    return "role" not in record and (is_message or is_linked or record_type in _BOOKKEEPING_TYPES)
 
 
 def read_claude_code(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
-    """Yield each session's typed messages and final replies, less those that were rewound."""
+    """Yield each session's typed messages and final replies, without those that were rewound."""
     sessions: dict[str | None, _Session] = {}
-    name = None
-    for record in map(fields_of, records):
-        if isinstance(said := _read(record), SkipReason):
-            skipped[said] += 1
-        if said is not SkipReason.SUB_AGENT:
-            name = read_record_id(record.get("sessionId") or record.get("session_id")) or name
-            if name not in sessions:
-                sessions[name] = sessions.pop(None, _Session())
-            sessions[name].add(record, None if isinstance(said, SkipReason) else said)
-    for name, session in sessions.items():
-        yield from session.dialogue(skipped).chats(name, session.repository)
+    session_id = None
+    for record in map(as_mapping, records):
+        result = _read_record(record)
+        message = None
+        if isinstance(result, SkipReason):
+            skipped[result] += 1
+        else:
+            message = result
+        if result is SkipReason.SUB_AGENT:
+            continue
+        session_id = read_record_id(record.get("sessionId") or record.get("session_id")) or session_id
+        if session_id not in sessions:
+            # Records that came before the first session id belong to that session.
+            sessions[session_id] = sessions.pop(None, _Session())
+        sessions[session_id].add(record, message)
+    for session_id, session in sessions.items():
+        yield from session.build(session_id, skipped)
 
 
-def _continue_to(exchange: _Exchange) -> None:
-    while exchange.above and not exchange.above.continued_by:
-        exchange.above.continued_by, exchange = exchange, exchange.above
-
-
-def _read(record: Mapping[str, Any]) -> _Said | SkipReason:
-    kind, message = record.get("type"), fields_of(record.get("message"))
+def _read_record(record: Record) -> _Message | SkipReason:
+    record_type = record.get("type")
+    message = as_mapping(record.get("message"))
     if record.get("isSidechain") or record.get("parent_tool_use_id"):
         return SkipReason.SUB_AGENT
-    if kind not in ("user", "assistant"):
-        return SkipReason.OTHER_TYPE if kind else SkipReason.DAMAGED
+    if record_type not in ("user", "assistant"):
+        return SkipReason.OTHER_TYPE if record_type else SkipReason.DAMAGED
     if not isinstance(message.get("content"), str | list):
         return SkipReason.DAMAGED
-    if any(map(record.get, _GENERATED)) or message.get("model") == "<synthetic>":
+    if any(record.get(flag) for flag in _GENERATED_FLAGS) or message.get("model") == "<synthetic>":
         return SkipReason.NOT_TYPED
-    blocks, details = blocks_of(message["content"]), (record.get("timestamp"), record.get("uuid"))
-    texts, kinds = texts_of(blocks), [block.get("type") for block in blocks]
-    if kind == "assistant":
-        if "tool_use" in kinds:
-            return _Said("tool call")
-        return _Said("assistant", "\n".join(texts), *details) if texts else SkipReason.WORKING
-    if any(map(record.get, _FROM_A_TOOL)) or ("tool_result" in kinds and not texts):
+    blocks = read_blocks(message["content"])
+    if record_type == "assistant":
+        return _read_assistant_record(record, blocks)
+    return _read_user_record(record, blocks)
+
+
+def _read_assistant_record(record: Record, blocks: list[Record]) -> _Message | SkipReason:
+    if any(block.get("type") == "tool_use" for block in blocks):
+        return _Message("tool call")
+    texts = read_texts(blocks)
+    if not texts:
         return SkipReason.WORKING
-    origin = fields_of(record.get("origin")).get("kind")
-    scripted = origin is None and str(record.get("entrypoint")).startswith("sdk-")
-    if scripted or origin not in _PEOPLE or record.get("promptSource") == "system":
+    return _Message("assistant", "\n".join(texts), record.get("timestamp"), record.get("uuid"))
+
+
+def _read_user_record(record: Record, blocks: list[Record]) -> _Message | SkipReason:
+    texts = read_texts(blocks)
+    is_only_tool_result = not texts and any(block.get("type") == "tool_result" for block in blocks)
+    if is_only_tool_result or any(record.get(name) for name in _TOOL_RESULT_FIELDS):
+        return SkipReason.WORKING
+    origin = as_mapping(record.get("origin")).get("kind")
+    is_from_script = origin is None and str(record.get("entrypoint")).startswith("sdk-")
+    if is_from_script or origin not in _HUMAN_ORIGINS or record.get("promptSource") == "system":
         return SkipReason.NOT_TYPED
-    if text := typed_text([_MEMORY_SHORTCUT.sub("", text) for text in texts]):
-        return _Said("user", text, *details)
+    typed_text = extract_typed_text([_MEMORY_SHORTCUT_TAG.sub("", text) for text in texts])
+    if typed_text:
+        return _Message("user", typed_text, record.get("timestamp"), record.get("uuid"))
     return SkipReason.NOT_TYPED if "".join(texts).strip() else SkipReason.EMPTY

@@ -1,4 +1,4 @@
-"""What a model would be asked to read, worked out before anything is queued."""
+"""Estimating the model calls and tokens that some conversations would cost, before any of them is queued."""
 
 from collections.abc import Callable, Iterable
 
@@ -11,11 +11,11 @@ from qcdoc_mem.models.chunks import Chunk, estimate_tokens, new_turns_with_quest
 from qcdoc_mem.models.thread_state import ThreadState
 
 _MEMORY_AND_REPLY_TOKENS = 1_500
-"""What a call adds once memory has filled: the facts and summaries that it shows, and a usual reply."""
+"""What each call adds once memory has filled: the facts and summaries in its prompt, and a typical reply."""
 
 
 class CostEstimate(TypedDict):
-    """`tokens` is the instructions and the new turns; `tokens_high` adds stored memory and the replies."""
+    """The expected cost. `tokens` is the instructions and the new turns, and `tokens_high` adds memory and replies."""
 
     calls: int
     tokens: int
@@ -30,14 +30,16 @@ def estimate_cost(
     batch_tokens: int,
     instruction_tokens: int,
 ) -> CostEstimate:
-    """Count the calls for the turns that their thread has not `seen`."""
-    calls = tokens = 0
+    """Estimate the cost of the turns that are new to their thread, whose state is looked up by its id."""
+    calls = 0
+    tokens = 0
     for conversation in conversations:
         turns = read_messages(conversation.messages, UNDATED)
         if not conversation.again:
-            turns = new_turns_with_questions(
-                turns, find_new_turns(seen(conversation.thread_id), turns, has_thread_id=True).positions
-            )
-        for piece in filter(worth_reading, split_into_chunks(turns, batch_tokens)):
-            calls, tokens = calls + 1, tokens + instruction_tokens + estimate_tokens(piece)
+            new_turns = find_new_turns(seen(conversation.thread_id), turns, has_thread_id=True)
+            turns = new_turns_with_questions(turns, new_turns.positions)
+        for chunk in split_into_chunks(turns, batch_tokens):
+            if worth_reading(chunk):
+                calls += 1
+                tokens += instruction_tokens + estimate_tokens(chunk)
     return CostEstimate(calls=calls, tokens=tokens, tokens_high=tokens + calls * _MEMORY_AND_REPLY_TOKENS)

@@ -1,90 +1,97 @@
-"""Telling a chat product's history from its content, and reading it as a stream."""
+"""Recognising a chat product's history by its content, and reading it as a stream.
+
+To add a format, write a module like `claude_ai.py` and list its two functions in `_FORMATS`.
+"""
 
 import io
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.chats.builder import Chat, Skipped, fields_of
-from qcdoc_mem.formats.chats.chatgpt import is_chatgpt, read_chatgpt
-from qcdoc_mem.formats.chats.claude_ai import is_claude_ai, read_claude_ai
-from qcdoc_mem.formats.chats.claude_code import is_claude_code, read_claude_code
-from qcdoc_mem.formats.chats.codex import is_codex, read_codex
-from qcdoc_mem.formats.chats.json_stream import read_items, read_lines, value_of
-from qcdoc_mem.formats.chats.transcript import has_speaker
-from qcdoc_mem.parsing.decoding import decode_text
+from qcdoc_mem.formats.chats import chatgpt, claude_ai, claude_code, codex
+from qcdoc_mem.formats.chats.builder import Chat, Skipped
+from qcdoc_mem.formats.chats.json_stream import parse_line, stream_items, stream_lines
+from qcdoc_mem.formats.chats.record_fields import as_mapping
+from qcdoc_mem.formats.chats.transcript_labels import has_speaker
+from qcdoc_mem.parsing.decoding import open_text
 from qcdoc_mem.parsing.json_text import json_start
 
+
+@dataclass(frozen=True, slots=True)
+class _HistoryFormat:
+    recognises: Callable[[Mapping[str, Any]], bool]
+    """Tells whether one record, which is an item of a JSON list or a line of JSON Lines, is in this format."""
+    read: Callable[[Iterable[object], Skipped], Iterator[Chat]]
+    """Yields the conversations in all of a file's records, and counts what it leaves out."""
+
+
 _FORMATS = (
-    (is_chatgpt, read_chatgpt),
-    (is_claude_ai, read_claude_ai),
-    (is_codex, read_codex),
-    (is_claude_code, read_claude_code),
+    _HistoryFormat(chatgpt.is_chatgpt, chatgpt.read_chatgpt),
+    _HistoryFormat(claude_ai.is_claude_ai, claude_ai.read_claude_ai),
+    _HistoryFormat(codex.is_codex, codex.read_codex),
+    _HistoryFormat(claude_code.is_claude_code, claude_code.read_claude_code),
 )
-_SMALL_BYTES, _HEAD_CHARS, _RECORDS_TO_TRY = 2_000_000, 64_000, 50
+_HEAD_CHARS = 64_000
+_RECORDS_TO_TRY = 50
 
 
 def read_history(file: IO[bytes], skipped: Skipped) -> Iterator[Chat] | None:
-    """Return the conversations in a file, or None if it is not a history. The file must be seekable.
+    """Return the conversations in a seekable file, or None if it is not a history.
 
-    Reading raises InvalidRequestError, naming no file, for an export that is damaged. A log loses only its bad lines.
+    If an export is damaged, the iterator raises InvalidRequestError, naming no file. A log loses only its bad lines.
     """
-    text = _text(file)
-    head: list[object] = []
+    try:
+        text = open_text(file)
+    except InvalidRequestError:
+        return None
+    records_tried: list[object] = []
     with suppress(InvalidRequestError, UnicodeError):
-        records = _records(text)
+        records = _stream_records(text)
         for record in islice(records, _RECORDS_TO_TRY):
-            head.append(record)
-            for recognises, read in _FORMATS:
-                if recognises(fields_of(record)):
-                    return _reading(text, read(chain(head, records), skipped))
-    _let_go(text)
+            records_tried.append(record)
+            for history_format in _FORMATS:
+                if history_format.recognises(as_mapping(record)):
+                    chats = history_format.read(chain(records_tried, records), skipped)
+                    return _yield_then_detach(chats, text)
+    _detach(text)
     return None
 
 
-def _reading(text: TextIO, chats: Iterator[Chat]) -> Iterator[Chat]:
+def _yield_then_detach(chats: Iterator[Chat], text: io.TextIOWrapper) -> Iterator[Chat]:
     try:
         yield from chats
     except UnicodeError:
         raise InvalidRequestError("the text is damaged, or is not Unicode; save the file as UTF-8") from None
     finally:
-        _let_go(text)
+        _detach(text)
 
 
-def _let_go(text: TextIO) -> None:
-    """Leave the file for its owner to close."""
-    if isinstance(text, io.TextIOWrapper) and not text.closed:
+def _detach(text: io.TextIOWrapper) -> None:
+    """Keep the text wrapper from closing the file, which belongs to the caller."""
+    if not text.closed:
         text.detach()
 
 
-def _text(file: IO[bytes]) -> TextIO:
-    """Telling a code page takes the whole file, so a large one must be Unicode, as every product writes it."""
-    start = file.read(_SMALL_BYTES)
-    if len(start) < _SMALL_BYTES:
-        with suppress(InvalidRequestError):  # A log that is still being written may end inside a character.
-            return io.StringIO(decode_text(start))
-    file.seek(0)
-    return io.TextIOWrapper(file, json.detect_encoding(start), errors="surrogateescape")
-
-
-def _records(text: TextIO) -> Iterator[object]:
+def _stream_records(text: TextIO) -> Iterator[object]:
+    """Return the file's records. A file that is not JSON, or is a transcript with JSON pasted into it, has none."""
     head = text.read(_HEAD_CHARS)
     start = json_start(head)
     if start is None or has_speaker(head[:start]):
         return iter(())
     in_a_list = head[start] == "["
-    # JSON that is spread over lines opens with a line that is not a record, and indents those that are.
-    lines = head[start:].split("\n")
-    by_line = not in_a_list and (not lines[1:] or any(fields_of(value_of(line)) for line in _outermost(lines)))
     text.seek(0)
-    if by_line:
-        return read_lines(text)
-    text.read(start)
-    return read_items(text, in_a_list=in_a_list)
+    if not in_a_list and _is_json_lines(head[start:]):
+        return stream_lines(text)
+    text.read(start)  # This skips the title, if there is one.
+    return stream_items(text, in_a_list=in_a_list)
 
 
-def _outermost(lines: list[str]) -> Iterator[str]:
-    return (line for line in lines[:_RECORDS_TO_TRY] if line.startswith("{"))
+def _is_json_lines(head: str) -> bool:
+    """Tell JSON Lines from an object that is spread over lines, in which no unindented line is a whole record."""
+    lines = head.split("\n")
+    if len(lines) == 1:
+        return True
+    return any(line.startswith("{") and as_mapping(parse_line(line)) for line in lines[:_RECORDS_TO_TRY])

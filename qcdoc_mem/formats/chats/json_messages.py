@@ -1,10 +1,10 @@
-"""Conversations in JSON: message lists, `{"messages": [...]}`, JSON Lines and ShareGPT."""
+"""Reading conversations in JSON: message lists, `{"messages": [...]}`, JSON Lines and ShareGPT."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from qcdoc_mem.formats.chats.raw import RawChat
+from qcdoc_mem.formats.chats.raw import RawChat, RawMessage
 from qcdoc_mem.formats.chats.speakers import role_of_label
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.parsing.json_text import FormatError, JsonObject, read_values
@@ -17,7 +17,8 @@ _LIST_KEYS = ("messages", "conversations", "conversation", "turns", "history", "
 _THREAD_KEYS = ("thread_id", "conversation_id", "session_id", "chat_id")
 _FLAG_KEYS = ("tool_calls", "function_call", "hide_from_ui", "additional_kwargs", "lc_source")
 _KEYS_BY_LETTERS = {key.replace("_", ""): key for key in (*_TIME_KEYS, *_THREAD_KEYS, *_FLAG_KEYS)}
-_EXPORTS = (
+
+_HISTORY_KEYS = (
     ({"mapping", "title"}, "ChatGPT"),
     ({"mapping", "current_node"}, "ChatGPT"),
     ({"chat_messages", "uuid"}, "Claude"),
@@ -26,103 +27,121 @@ _EXPORTS = (
     ({"type", "session_id", "uuid", "message"}, "Claude Code"),
     ({"type", "payload"}, "Codex"),
 )
+"""Keys that mark a chat product's history. They only make the error clearer when one ends up in this reader."""
+
 _EXPECTED = 'expected a message such as {"role": "user", "content": "..."} or an object with a "messages" list'
-_DEEPEST = 8
+_TIME_OF_DAY = re.compile(r"(?i)\d\d?(:\d\d){1,2} ?([ap]m)?")
+_MAX_DEPTH = 8
 
 
-def read_json(text: str, start: int) -> list[RawChat]:
+def read_json_chats(text: str, start: int) -> list[RawChat]:
     """Return the conversations in the JSON that begins at `start`. Raises FormatError."""
     values = read_values(text, start)
     for _, value in values:
-        for record in value[:1] if isinstance(value, list) else [value]:
-            _refuse_export(record)
-    if len(values) > 1 and _is_title(values[0][1]):
+        _refuse_history(value)
+    _, first_value = values[0]
+    if len(values) > 1 and _is_title(first_value):
         del values[0]
-    return list(_conversations(values, {}, 0))
+    return list(_read_items(values, outer_fields={}, depth=0))
 
 
-def _refuse_export(record: object) -> None:
-    if isinstance(record, JsonObject):
-        keys = {_key(key) for key in record}
-        for marks, product in _EXPORTS:
-            if marks <= keys and "role" not in keys:
-                cause = f"this is a {product} export, which only `ingest` reads, and only as strict JSON"
-                raise FormatError(record.offset, f"{cause}; give it the file as {product} wrote it")
-        if record.get("type") == "thread.started":
-            raise FormatError(record.offset, "the output of `codex exec --json` has no prompts; use ~/.codex/sessions")
+def _refuse_history(value: object) -> None:
+    record = value[0] if isinstance(value, list) and value else value
+    if not isinstance(record, JsonObject):
+        return
+    keys = {_normalize_key(key) for key in record}
+    for history_keys, product in _HISTORY_KEYS:
+        if history_keys <= keys and "role" not in keys:
+            cause = f"this is a {product} export, which only `ingest` reads, and only as strict JSON"
+            raise FormatError(record.offset, f"{cause}; give it the file as {product} wrote it")
+    if record.get("type") == "thread.started":
+        raise FormatError(record.offset, "the output of `codex exec --json` has no prompts; use ~/.codex/sessions")
 
 
 def _is_title(value: object) -> bool:
     if not isinstance(value, JsonObject):
         return False
-    keys = {_key(key) for key in value}
+    keys = {_normalize_key(key) for key in value}
     return "title" in keys and keys.isdisjoint((*_ROLE_KEYS, *_CONTENT_KEYS, *_LIST_KEYS))
 
 
-def _conversations(items: Sequence[tuple[int, object]], outer: Mapping[str, Any], depth: int) -> Iterator[RawChat]:
-    """Read a sequence of messages, or of conversations. `outer` holds the fields of the object around it."""
-    threads: dict[str | None, RawChat] = {}
-    nested = False
+def _read_items(items: Sequence[tuple[int, object]], outer_fields: Mapping[str, Any], depth: int) -> Iterator[RawChat]:
+    """Read a sequence of messages or of conversations, each with its offset.
+
+    `outer_fields` are those of the object around the sequence, which may give the thread's id and the date.
+    """
+    chats_by_thread: dict[str | None, RawChat] = {}
+    has_conversations = False
     for offset, item in items:
-        if not isinstance(item, JsonObject | list) or depth > _DEEPEST:
+        if not isinstance(item, JsonObject | list) or depth > _MAX_DEPTH:
             raise FormatError(offset, _EXPECTED)
-        fields = _fields(item) if isinstance(item, JsonObject) else {}
-        inner = item if isinstance(item, list) else _inner_list(fields, offset)
-        if inner is None:
-            thread_id = _thread_id(fields, _THREAD_KEYS, offset) or _thread_id(outer, (*_THREAD_KEYS, "id"), offset)
-            if thread_id is None and threads:
-                thread_id = next(reversed(threads))
-            chat = threads.setdefault(thread_id, RawChat(thread_id=thread_id))
-            chat.messages.append((offset, _message(fields, outer, offset)))
+        fields = _read_fields(item) if isinstance(item, JsonObject) else {}
+        inner_items = item if isinstance(item, list) else _find_inner_list(fields, offset)
+        if inner_items is None:
+            thread_id = _read_thread_id(fields, _THREAD_KEYS, offset)
+            if thread_id is None:
+                thread_id = _read_thread_id(outer_fields, (*_THREAD_KEYS, "id"), offset)
+            if thread_id is None and chats_by_thread:
+                thread_id = next(reversed(chats_by_thread))  # The message continues the thread that began last.
+            chat = chats_by_thread.setdefault(thread_id, RawChat(thread_id=thread_id))
+            chat.messages.append(RawMessage(offset, _read_message(fields, outer_fields, offset)))
         else:
-            nested = True
-            yield from _conversations(_placed(inner, offset), fields, depth + 1)
-        if nested and threads:
+            has_conversations = True
+            yield from _read_items(_with_offsets(inner_items, offset), fields, depth + 1)
+        if has_conversations and chats_by_thread:
             raise FormatError(offset, "single messages and whole conversations are mixed; keep to one or the other")
-    yield from threads.values()
+    yield from chats_by_thread.values()
 
 
-def _placed(items: list[object], offset: int) -> list[tuple[int, object]]:
-    """Give each item its offset. Only objects know theirs, so anything else takes its neighbour's."""
-    placed = []
+def _with_offsets(items: list[object], offset: int) -> list[tuple[int, object]]:
+    """Pair each item with its offset. Only objects know theirs, so anything else takes that of the item before."""
+    pairs = []
     for item in items:
-        offset = item.offset if isinstance(item, JsonObject) else offset
-        placed.append((offset, item))
-    return placed
+        if isinstance(item, JsonObject):
+            offset = item.offset
+        pairs.append((offset, item))
+    return pairs
 
 
-def _key(written: str) -> str:
-    key = written.strip().lower()
+def _normalize_key(written_key: str) -> str:
+    """Return a key in lower case, and in our spelling if we know it: `threadId` becomes `thread_id`."""
+    key = written_key.strip().lower()
     return _KEYS_BY_LETTERS.get(re.sub("[ _-]", "", key), key)
 
 
-def _fields(record: JsonObject) -> dict[str, Any]:
+def _read_fields(record: JsonObject) -> dict[str, Any]:
+    """Return an object's fields under their normalized keys. Raises FormatError if a key has two different values."""
     fields: dict[str, Any] = {}
-    for written, value in record.items():
-        if fields.setdefault(_key(written), value) is not value and fields[_key(written)] != value:
-            record.repeated = written
-    if record.repeated is not None:
-        raise FormatError(record.offset, f"the key {record.repeated[:40]!r} is given twice; keep one")
+    repeated_key = record.repeated
+    for written_key, value in record.items():
+        first_value = fields.setdefault(_normalize_key(written_key), value)
+        if first_value is not value and first_value != value:
+            repeated_key = written_key
+    if repeated_key is not None:
+        raise FormatError(record.offset, f"the key {repeated_key[:40]!r} is given twice; keep one")
+    # LangChain's `messages_to_dict` writes {"type": "human", "data": {"content": ...}}.
     if "type" in fields and isinstance(fields.get("data"), JsonObject) and "content" in fields["data"]:
-        return {**_fields(fields["data"]), "type": fields["type"]}  # LangChain's messages_to_dict
+        return {**_read_fields(fields["data"]), "type": fields["type"]}
     return fields
 
 
-def _inner_list(fields: Mapping[str, Any], offset: int) -> list[object] | None:
+def _find_inner_list(fields: Mapping[str, Any], offset: int) -> list[object] | None:
+    """Return the messages or conversations inside an object, or None if the object is itself a message."""
     if "role" in fields or "content" in fields:
         return None
     keys = [key for key in _LIST_KEYS if isinstance(fields.get(key), list | JsonObject)]
-    filled = [key for key in keys if fields[key]]
-    if len(filled) > 1:
-        raise FormatError(offset, f"both {filled[0]!r} and {filled[1]!r} could hold the messages; keep one")
     if not keys:
         return None
-    inner = fields[(filled or keys)[0]]
+    filled_keys = [key for key in keys if fields[key]]
+    if len(filled_keys) > 1:
+        raise FormatError(offset, f"both {filled_keys[0]!r} and {filled_keys[1]!r} could be the messages; keep one")
+    key = filled_keys[0] if filled_keys else keys[0]
+    inner = fields[key]
     return inner if isinstance(inner, list) else [inner]
 
 
-def _thread_id(fields: Mapping[str, Any], keys: Sequence[str], offset: int) -> str | None:
-    key = _first_given(fields, keys)
+def _read_thread_id(fields: Mapping[str, Any], keys: Sequence[str], offset: int) -> str | None:
+    key = _find_filled_key(fields, keys)
     if key is None:
         return None
     if not isinstance(fields[key], str | int) or len(str(fields[key])) > MAX_ID_CHARS:
@@ -130,36 +149,65 @@ def _thread_id(fields: Mapping[str, Any], keys: Sequence[str], offset: int) -> s
     return str(fields[key]).strip() or None
 
 
-def _first_given(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
-    return next((key for key in keys if fields.get(key) not in (None, "")), None)
+def _find_filled_key(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
+    """Return the first of `keys` whose value is neither null nor an empty string."""
+    for key in keys:
+        if fields.get(key) not in (None, ""):
+            return key
+    return None
 
 
-def _message(fields: dict[str, Any], outer: Mapping[str, Any], offset: int) -> dict[str, Any]:
-    role_key = _first_given(fields, _ROLE_KEYS)
-    content_key = _first_given(fields, _CONTENT_KEYS) or next((key for key in _CONTENT_KEYS if key in fields), None)
+def _find_content_key(fields: Mapping[str, Any]) -> str | None:
+    """Return the key of a message's content. An empty value counts only if no key has a filled one."""
+    filled_key = _find_filled_key(fields, _CONTENT_KEYS)
+    if filled_key:
+        return filled_key
+    for key in _CONTENT_KEYS:
+        if key in fields:
+            return key
+    return None
+
+
+def _read_message(fields: dict[str, Any], outer_fields: Mapping[str, Any], offset: int) -> dict[str, Any]:
+    """Return a message with the keys `role`, `content` and `timestamp`, and its other fields as they are."""
+    role_key = _find_filled_key(fields, _ROLE_KEYS)
+    content_key = _find_content_key(fields)
     if role_key is None and content_key is None:
         keys = ", ".join(repr(key[:20]) for key in list(fields)[:5]) or "none"
         raise FormatError(offset, f"{_EXPECTED}; the keys here are {keys}")
     message: dict[str, Any] = {}
     if role_key:
-        role = fields.pop(role_key)
-        role = role.get("role") if isinstance(role, Mapping) else role
-        message["role"] = (role_of_label(role) or role) if isinstance(role, str) else role
+        message["role"] = _read_role(fields.pop(role_key))
     if content_key:
         message["content"] = fields.pop(content_key)
-    if time_key := _first_given(fields, _TIME_KEYS):
-        message["timestamp"] = _time(fields, time_key)
-    elif time_key := _first_given(outer, _TIME_KEYS):
-        message["timestamp"] = _time(outer, time_key)
-    message |= {key: value for key, value in fields.items() if key not in message and key != "timestamp"}
-    if "timestamp" in message and message["timestamp"] is None:
-        del message["timestamp"]
+    dated_fields = fields if _find_filled_key(fields, _TIME_KEYS) else outer_fields
+    timestamp = _read_timestamp(dated_fields)
+    if timestamp is not None:
+        message["timestamp"] = timestamp
+    for key, value in fields.items():
+        if key != "timestamp":
+            message.setdefault(key, value)
     return message
 
 
-def _time(fields: Mapping[str, Any], key: str) -> object:
-    """Join a `date` and a `time`. A time of day alone dates nothing."""
-    clock = fields.get("time")
-    if isinstance(clock, str) and re.fullmatch(r"(?i)\d\d?(:\d\d){1,2} ?([ap]m)?", clock):
-        return {"date": f"{fields[key]} {clock}", "time": None}.get(key, fields[key])
+def _read_role(value: object) -> object:
+    """Return the role that a value names. An unknown one is returned as it is, for validation to report."""
+    if isinstance(value, Mapping):
+        value = value.get("role")
+    if isinstance(value, str):
+        return role_of_label(value) or value
+    return value
+
+
+def _read_timestamp(fields: Mapping[str, Any]) -> object:
+    """Return an object's date, or None. A `date` and a `time` are joined, and a time of day alone is no date."""
+    key = _find_filled_key(fields, _TIME_KEYS)
+    if key is None:
+        return None
+    time_of_day = fields.get("time")
+    if isinstance(time_of_day, str) and _TIME_OF_DAY.fullmatch(time_of_day):
+        if key == "date":
+            return f"{fields['date']} {time_of_day}"
+        if key == "time":
+            return None
     return fields[key]

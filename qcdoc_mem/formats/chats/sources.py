@@ -1,4 +1,4 @@
-"""The conversations in whatever a person names: a file, a zip, a folder or standard input."""
+"""Finding the conversations in whatever a person names: a file, a zip, a folder or standard input."""
 
 import hashlib
 import os
@@ -17,22 +17,26 @@ from typing import IO
 from qcdoc_mem.conversations.messages import read_message, sort_oldest_first
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats.builder import UNDATED, Skipped, SkipReason
-from qcdoc_mem.formats.chats.files import read_conversations
+from qcdoc_mem.formats.chats.files import SavedChat, read_conversations
 from qcdoc_mem.formats.chats.histories import read_history
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.words import clean_text
 
 IN_MEMORY_BYTES = 8_000_000
+"""A temporary file stays in memory up to this size."""
 
-_ZIP = b"PK\x03\x04"
-_SUFFIXES = (".json", ".jsonl")
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_ZIP_ENCRYPTED_FLAG = 0x1
+_HISTORY_SUFFIXES = (".json", ".jsonl")
 _EXPORT_NAME = re.compile(r"conversations(-\d+)?\.json")
-_NO_HISTORY = "holds no ChatGPT or Claude.ai export, and no Claude Code or Codex log"
+_NO_HISTORY = "contains no ChatGPT or Claude.ai export, and no Claude Code or Codex log"
+_OPENING_TURNS = 2
+_OPENING_TURNS_WITH_IDS = 6
 
 
 @dataclass(frozen=True, slots=True)
 class SourceConversation:
-    """One conversation. A turn that the file gives no date is `UNDATED`."""
+    """One conversation and its thread id. A turn for which the file gives no date is `UNDATED`."""
 
     id: str
     turns: list[Turn]
@@ -40,11 +44,14 @@ class SourceConversation:
 
 
 class _NotAHistoryError(InvalidRequestError):
-    """In a folder or a zip, such a file is passed over."""
+    """A file is not a chat product's history. In a folder or a zip, such a file is skipped."""
 
 
 def read_source(source: str, skipped: Skipped) -> Iterator[SourceConversation]:
-    """Yield the conversations in a path, or `-`. Raises InvalidRequestError, naming the file and the cause."""
+    """Yield the conversations in a path, or in standard input for `-`, and count what is left out in `skipped`.
+
+    Raises InvalidRequestError, naming the file and the cause.
+    """
     try:
         if source == "-":
             yield from _read_pipe(sys.stdin.buffer, "stdin", skipped)
@@ -52,104 +59,138 @@ def read_source(source: str, skipped: Skipped) -> Iterator[SourceConversation]:
             yield from _read_folder(source, skipped)
         else:
             with open(source, "rb") as file:
-                yield from (_read_file if file.seekable() else _read_pipe)(file, source, skipped)
+                if file.seekable():
+                    yield from _read_named_file(file, source, skipped)
+                else:
+                    yield from _read_pipe(file, source, skipped)
     except OSError as error:
         raise InvalidRequestError(f"cannot read {error.filename or source}: {error.strerror or error}") from None
 
 
 def read_log(path: Path) -> Iterator[SourceConversation]:
-    """Yield the sessions in a coding agent's log, which may hold nothing but bookkeeping yet."""
+    """Yield the sessions in a coding agent's log. A log that has only bookkeeping so far yields nothing."""
     try:
         with path.open("rb") as file, suppress(_NotAHistoryError):
-            yield from _read_text(file, str(path), Skipped(), named=False)
+            yield from _read_text_file(file, str(path), Skipped(), histories_only=True)
     except OSError as error:
         raise InvalidRequestError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _read_pipe(pipe: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
-    with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as copy:
-        shutil.copyfileobj(pipe, copy)
-        copy.seek(0)
-        yield from _read_file(copy, name, skipped)
+    with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as seekable_copy:
+        shutil.copyfileobj(pipe, seekable_copy)
+        seekable_copy.seek(0)
+        yield from _read_named_file(seekable_copy, name, skipped)
 
 
-def _read_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
-    is_zip = file.read(len(_ZIP)) == _ZIP
+def _read_named_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+    is_zip = file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
     file.seek(0)
-    return _read_zip(file, name, skipped) if is_zip else _read_text(file, name, skipped, named=True)
+    if is_zip:
+        return _read_zip(file, name, skipped)
+    return _read_text_file(file, name, skipped, histories_only=False)
 
 
 def _read_folder(folder: str, skipped: Skipped) -> Iterator[SourceConversation]:
-    """Only histories are read: a tool's output that was saved beside a log may well look like a transcript."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    found = False
-    for path in sorted(Path(parent, name) for parent, _, names in os.walk(folder, onerror=fail) for name in names):
+    """Read only the histories in a folder, since a tool's output beside a log may well look like a transcript."""
+    found_history = False
+    for path in _list_files(folder):
+        if path.suffix.lower() not in _HISTORY_SUFFIXES or not path.is_file():
+            skipped[SkipReason.OTHER_FILE] += 1
+            continue
         try:
-            if path.suffix.lower() not in _SUFFIXES or not path.is_file():
-                raise _NotAHistoryError(path.name)
             with path.open("rb") as file:
-                yield from _read_text(file, str(path), skipped, named=False)
-            found = True
+                yield from _read_text_file(file, str(path), skipped, histories_only=True)
+            found_history = True
         except _NotAHistoryError:
             skipped[SkipReason.OTHER_FILE] += 1
-    if not found:
+    if not found_history:
         raise InvalidRequestError(f"{folder}: the folder {_NO_HISTORY}; name a zip or any other file by itself")
 
 
+def _list_files(folder: str) -> list[Path]:
+    """Return every file below a folder, sorted. Raises OSError for a subfolder that cannot be listed."""
+
+    def reraise(error: OSError) -> None:
+        raise error
+
+    paths = []
+    for parent, _, names in os.walk(folder, onerror=reraise):
+        for name in names:
+            paths.append(Path(parent, name))
+    return sorted(paths)
+
+
 def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
-    found = False
     try:
         with zipfile.ZipFile(file) as archive:
-            for member in (member for member in archive.infolist() if not member.is_dir()):
-                try:
-                    if not member.filename.lower().endswith(_SUFFIXES):
-                        raise _NotAHistoryError(member.filename)
-                    if member.flag_bits & 1:
-                        raise InvalidRequestError(f"{name}: the zip has a password; unpack it and name the folder")
-                    with archive.open(member) as packed:
-                        yield from _read_text(packed, f"{name}/{member.filename}", skipped, named=False)
-                    found = True
-                except _NotAHistoryError:
-                    skipped[SkipReason.OTHER_FILE] += 1
+            yield from _read_zip_members(archive, name, skipped)
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise InvalidRequestError(f"{name}: the zip is damaged or cut off; download it again") from None
     except NotImplementedError:
         raise InvalidRequestError(f"{name}: the zip's compression is unknown; unpack it and name the folder") from None
-    if not found:
+
+
+def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+    found_history = False
+    for member in archive.infolist():
+        if member.is_dir():
+            continue
+        if not member.filename.lower().endswith(_HISTORY_SUFFIXES):
+            skipped[SkipReason.OTHER_FILE] += 1
+            continue
+        if member.flag_bits & _ZIP_ENCRYPTED_FLAG:
+            raise InvalidRequestError(f"{name}: the zip has a password; unpack it and name the folder")
+        try:
+            with archive.open(member) as file:
+                yield from _read_text_file(file, f"{name}/{member.filename}", skipped, histories_only=True)
+            found_history = True
+        except _NotAHistoryError:
+            skipped[SkipReason.OTHER_FILE] += 1
+    if not found_history:
         raise InvalidRequestError(f"{name}: this zip or Office document {_NO_HISTORY}")
 
 
-def _read_text(file: IO[bytes], name: str, skipped: Skipped, *, named: bool) -> Iterator[SourceConversation]:
+def _read_text_file(
+    file: IO[bytes], name: str, skipped: Skipped, *, histories_only: bool
+) -> Iterator[SourceConversation]:
     file_name = clean_text(Path(name).name)
-    if (chats := read_history(file, skipped)) is not None:
+    history = read_history(file, skipped)
+    if history is not None:
         try:
-            yield from (
-                SourceConversation(_thread_id(chat.thread_id, file_name, chat.turns), chat.turns, True)
-                for chat in chats
-            )
+            for chat in history:
+                thread_id = _choose_thread_id(chat.thread_id, file_name, chat.turns)
+                yield SourceConversation(thread_id, chat.turns, from_history=True)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"{name}: {error}") from None
-    elif named or _EXPORT_NAME.fullmatch(file_name):  # An export too damaged to be recognised is not passed over.
-        file.seek(0)
-        for conversation in read_conversations(file.read(), name):
-            turns = [turn for message in conversation.messages if (turn := read_message(message, UNDATED))]
-            turns = sort_oldest_first(turns, UNDATED)
-            yield SourceConversation(_thread_id(conversation.thread_id, file_name, turns), turns, False)
-    else:
+        return
+    # A file with an export's name is never skipped. It may be too damaged to recognise, and then the error says why.
+    if histories_only and not _EXPORT_NAME.fullmatch(file_name):
         raise _NotAHistoryError(name)
+    file.seek(0)
+    for saved_chat in read_conversations(file.read(), name):
+        turns = _read_turns(saved_chat)
+        yield SourceConversation(_choose_thread_id(saved_chat.thread_id, file_name, turns), turns, from_history=False)
 
 
-def _thread_id(given: str | None, file_name: str, turns: Sequence[Turn]) -> str:
-    """Name a conversation after its opening, so that it keeps its thread when the file grows or is reordered.
+def _read_turns(chat: SavedChat) -> list[Turn]:
+    turns = []
+    for message in chat.messages:
+        turn = read_message(message, UNDATED)
+        if turn:
+            turns.append(turn)
+    return sort_oldest_first(turns, UNDATED)
 
-    Within a thread a message is known by its id, and many conversations count theirs from 1. So one with ids needs
-    more than a greeting, or its own number in a file, to tell it from another.
+
+def _choose_thread_id(id_in_file: str | None, file_name: str, turns: Sequence[Turn]) -> str:
+    """Return a conversation's own id, or make one from its opening, which lasts when the file grows or is reordered.
+
+    Within a thread a message is known by its id, and many conversations number their messages from 1. So if the
+    messages have ids, it takes more than a greeting, or a conversation's number in its file, to tell threads apart.
     """
-    with_ids = any(turn.id for turn in turns)
-    if given and not (with_ids and given.isdecimal()):
-        return given
-    opening = "\0".join(turn.text for turn in turns[: 6 if with_ids else 2])
-    return f"{given or file_name}#{hashlib.sha256(opening.encode()).hexdigest()[:6]}"
+    has_message_ids = any(turn.id for turn in turns)
+    if id_in_file and not (has_message_ids and id_in_file.isdecimal()):
+        return id_in_file
+    turn_count = _OPENING_TURNS_WITH_IDS if has_message_ids else _OPENING_TURNS
+    opening = "\0".join(turn.text for turn in turns[:turn_count])
+    return f"{id_in_file or file_name}#{hashlib.sha256(opening.encode()).hexdigest()[:6]}"

@@ -1,6 +1,7 @@
-"""Everything that one `ingest` has read, set aside so that it can be taken oldest first in bounded memory."""
+"""A temporary file for all that one `ingest` has read, so that it can be queued oldest first in bounded memory."""
 
 import json
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,71 +15,85 @@ from qcdoc_mem.errors import BackendError
 from qcdoc_mem.formats.chats.builder import UNDATED
 from qcdoc_mem.formats.chats.sources import IN_MEMORY_BYTES, SourceConversation
 
-ROUND_SUBMISSIONS, _ROUND_CHARS = 100, 500_000
+ROUND_SUBMISSIONS = 100
+_ROUND_CHARS = 500_000
 
 
 @dataclass(frozen=True, slots=True)
 class SpoolEntry:
-    """Where one submission was set aside."""
+    """Where one submission is in the spool's file."""
 
-    started: datetime
+    started_at: datetime
     offset: int
-    size: int
-    chars: int
+    size_bytes: int
+    text_chars: int
 
 
 class Spool:
-    """Histories come first, by the date on which each conversation began; then the other files, in the order given."""
+    """The conversations that wait to be queued.
+
+    Histories come out first, by the date on which each conversation began. Other files follow, in the order given.
+    """
 
     def __init__(self, file: IO[bytes], at: datetime | None, again: bool) -> None:
-        self._file, self._at, self._again = file, at, again
-        self._places: list[SpoolEntry] = []
-        self.conversations = self.user_messages = 0
+        self._file = file
+        self._at = at
+        self._again = again
+        self._entries: list[SpoolEntry] = []
+        self.conversations = 0
+        self.user_messages = 0
         self.has_histories = False
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._entries)
 
     def __iter__(self) -> Iterator[Conversation]:
-        return (self.read(place) for places in self.rounds() for place in places)
+        for entries in self.rounds():
+            for entry in entries:
+                yield self.read(entry)
 
-    def add(self, thread: SourceConversation) -> None:
-        """Set a conversation aside, as submissions within the limits."""
-        started = thread.turns[0].at if thread.from_history else UNDATED
-        for messages in [*split_into_submissions(thread.turns, UNDATED)] or [[]]:
-            data = zlib.compress(json.dumps([thread.id, messages]).encode(), 1)
-            chars = sum(len(message["content"]) for message in messages)
+    def add(self, conversation: SourceConversation) -> None:
+        """Store a conversation, split into submissions that are within the limits."""
+        started_at = conversation.turns[0].at if conversation.from_history else UNDATED
+        submissions = list(split_into_submissions(conversation.turns, UNDATED))
+        if not submissions:
+            submissions.append([])
+        for messages in submissions:
+            data = zlib.compress(json.dumps([conversation.id, messages]).encode(), level=zlib.Z_BEST_SPEED)
+            text_chars = sum(len(message["content"]) for message in messages)
             try:
-                self._places.append(SpoolEntry(started, self._file.seek(0, 2), len(data), chars))
+                offset = self._file.seek(0, os.SEEK_END)
+                self._entries.append(SpoolEntry(started_at, offset, len(data), text_chars))
                 self._file.write(data)
                 self._file.flush()
             except OSError as error:
                 raise BackendError(f"cannot write a temporary file: {error.strerror}; set TMPDIR") from None
         self.conversations += 1
-        self.user_messages += sum(turn.role == "user" for turn in thread.turns)
-        self.has_histories |= thread.from_history
+        self.user_messages += sum(1 for turn in conversation.turns if turn.role == "user")
+        if conversation.from_history:
+            self.has_histories = True
 
     def rounds(self) -> Sequence[Sequence[SpoolEntry]]:
-        """Group submissions to be extracted before more are queued, so that no input meets the queue's limit."""
+        """Group the submissions into rounds. Each is extracted before the next is queued, so the queue never fills."""
         rounds: list[list[SpoolEntry]] = [[]]
-        chars = 0
-        for place in sorted(self._places, key=lambda place: place.started):
-            if len(rounds[-1]) == ROUND_SUBMISSIONS or chars > _ROUND_CHARS:
+        round_chars = 0
+        for entry in sorted(self._entries, key=lambda entry: entry.started_at):
+            if len(rounds[-1]) == ROUND_SUBMISSIONS or round_chars > _ROUND_CHARS:
                 rounds.append([])
-                chars = 0
-            rounds[-1].append(place)
-            chars += place.chars
+                round_chars = 0
+            rounds[-1].append(entry)
+            round_chars += entry.text_chars
         return rounds
 
-    def read(self, place: SpoolEntry) -> Conversation:
+    def read(self, entry: SpoolEntry) -> Conversation:
         """Read one submission back."""
-        self._file.seek(place.offset)
-        thread_id, messages = json.loads(zlib.decompress(self._file.read(place.size)))
+        self._file.seek(entry.offset)
+        thread_id, messages = json.loads(zlib.decompress(self._file.read(entry.size_bytes)))
         return Conversation(messages, thread_id, self._at, self._again)
 
 
 @contextmanager
 def open_spool(at: datetime | None, *, again: bool) -> Iterator[Spool]:
-    """A large spool goes to a private file that has no name, so none of it outlives the process."""
+    """Open an empty spool. A large one moves to a private file without a name, so nothing outlives the process."""
     with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
         yield Spool(file, at, again)

@@ -1,107 +1,156 @@
-"""Reading what is to be imported: telling its kind, and an export in any of its forms, whole or not at all."""
+"""Recognising what is to be imported, and reading our own export in any of its forms.
+
+One mistake in an export refuses the whole file.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.memories.folders import read_folder
-from qcdoc_mem.formats.memories.other_programs import ImportSource, is_data_directory, read_data_directory, read_json
-from qcdoc_mem.formats.memories.records import END, HEADER, LISTS, VERSION, UserDataBuilder
+from qcdoc_mem.formats.memories.folders import read_notes_folder
+from qcdoc_mem.formats.memories.import_source import ImportSource
+from qcdoc_mem.formats.memories.other_programs import is_data_directory, read_data_directory, read_other_programs_json
+from qcdoc_mem.formats.memories.records import END, HEADER, LIST_NAMES, VERSION, UserDataBuilder
 from qcdoc_mem.models.identity import parse_id
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.parsing.json_text import FormatError, json_start, read_values
 
-_BLOCK = re.compile(r"(?ms)^```jsonl qcdoc-mem[^\S\n]*\n(.*?)(^```|\Z)")
+EXPORT = "export"
+"""The `kind` of an `ImportSource` that is one of our own exports."""
+
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_DATA_BLOCK = re.compile(r"(?ms)^```jsonl qcdoc-mem[^\S\n]*\n(?P<data>.*?)(?P<closing_fence>^```|\Z)")
+_EMPTY_MARKDOWN_EXPORT = "# Memory"
+_READABLE_VERSIONS = [str(version) for version in range(1, VERSION + 1)]
 _NOT_AN_EXPORT = (
     "this is not a qcdoc-mem export, a DeerFlow file or a mem0 dump; `qcdoc-mem ingest` reads conversations"
 )
-EXPORT = "export"
+
+
+@dataclass(frozen=True, slots=True)
+class _ExportRecord:
+    offset: int
+    kind: str
+    user_id: object
+    fields: Mapping[str, Any]
 
 
 def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> ImportSource:
-    """Read a file or a folder of any kind that can be imported. What names no user is the `default_user`'s."""
+    """Read a file or a folder of any kind that can be imported. Data that names no user is the `default_user`'s."""
     try:
         if path.is_dir():
-            return (read_data_directory if is_data_directory(path) else read_folder)(path, default_user)
+            if is_data_directory(path):
+                return read_data_directory(path, default_user)
+            return read_notes_folder(path, default_user)
         data = path.read_bytes()
     except OSError as error:
         raise InvalidRequestError(f"cannot read {error.filename or path}: {error.strerror}") from None
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP_SIGNATURE):
         raise InvalidRequestError(f"{path} is a gzip archive; unpack it, or if it is a backup, use `qcdoc-mem restore`")
-    values: list[object] = []
-    with suppress(InvalidRequestError, FormatError):  # Reading it as an export says what is wrong.
-        if not _BLOCK.search(text := decode_text(data)) and (start := json_start(text)) is not None:
-            values = [value for _, value in read_values(text, start)]
-    found = read_json(values, path, default_user) if values else None
-    return found or ImportSource(EXPORT, read_export(data, str(path), redact))
+    values = _try_reading_json(data)
+    if values:
+        source = read_other_programs_json(values, path, default_user)
+        if source:
+            return source
+    return ImportSource(EXPORT, read_export(data, str(path), redact))
+
+
+def _try_reading_json(data: bytes) -> list[object]:
+    """Return the top-level values of a JSON file, and nothing for any other. Reading it as an export reports errors."""
+    try:
+        text = decode_text(data)
+        if _DATA_BLOCK.search(text):
+            return []
+        start = json_start(text)
+        if start is None:
+            return []
+        return [value for _, value in read_values(text, start)]
+    except (InvalidRequestError, FormatError):
+        return []
 
 
 def read_export(data: bytes, name: str, redact: Callable[[str], str]) -> dict[str, UserData]:
-    """Return each user's dossier. Raises InvalidRequestError as `NAME, line N: cause`."""
+    """Return each user's data from one of our exports. Raises InvalidRequestError as `NAME, line N: cause`."""
     try:
         text = decode_text(data)
     except InvalidRequestError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
-    users: dict[str, UserDataBuilder] = {}
+    builders: dict[str, UserDataBuilder] = {}
     try:
-        for offset, kind, user_id, record in _records(text):
+        for record in _read_records(text):
             try:
-                users.setdefault(parse_id(user_id, "user_id"), UserDataBuilder(redact)).add(kind, record)
+                builder = builders.setdefault(parse_id(record.user_id, "user_id"), UserDataBuilder(redact))
+                builder.add(record.kind, record.fields)
             except InvalidRequestError as error:
-                raise FormatError(offset, str(error)) from None
+                raise FormatError(record.offset, str(error)) from None
     except FormatError as error:
-        raise InvalidRequestError(f"{name}, line {text.count(chr(10), 0, error.offset) + 1}: {error}") from None
-    return {user_id: gatherer.build() for user_id, gatherer in users.items()}
+        raise InvalidRequestError(f"{name}, line {error.line_in(text)}: {error}") from None
+    return {user_id: builder.build() for user_id, builder in builders.items()}
 
 
-def _records(text: str) -> Iterator[tuple[int, str, object, Mapping[str, Any]]]:
-    is_open = False
-    for offset, value in _values(text):
+def _read_records(text: str) -> Iterator[_ExportRecord]:
+    """Yield an export's records. Each top-level value is a record, a header, an end mark or a whole JSON export."""
+    needs_end_mark = False
+    for offset, value in _read_top_level_values(text):
         if not isinstance(value, dict) or not ("kind" in value or value.get("format") == HEADER["format"]):
             raise FormatError(offset, _NOT_AN_EXPORT)
         if "kind" in value:
-            yield offset, str(value["kind"]), value.get("user_id"), value
+            yield _ExportRecord(offset, str(value["kind"]), value.get("user_id"), value)
             continue
-        is_open = "users" not in value and "end" not in value
-        if "end" not in value and str(value.get("version")) not in map(str, range(1, VERSION + 1)):
+        needs_end_mark = "users" not in value and "end" not in value
+        if "end" not in value and str(value.get("version")) not in _READABLE_VERSIONS:
             raise FormatError(offset, "this export is in a format that needs a newer qcdoc-mem")
-        for user in _objects(value, "users", offset):
-            if unknown := user.keys() - {"user_id", *LISTS.values()}:
-                raise FormatError(
-                    offset, f"a user has no list {min(unknown)[:30]!r}; there are {', '.join(LISTS.values())}"
-                )
-            for kind, key in LISTS.items():
-                for record in _objects(user, key, offset):
-                    yield getattr(record, "offset", offset), kind, user.get("user_id"), record
-    if is_open:
+        for user in _read_object_list(value, "users", offset):
+            yield from _read_user_records(user, offset)
+    if needs_end_mark:
         raise FormatError(len(text.rstrip()), f"the file was cut short, since it does not end with {json.dumps(END)}")
 
 
-def _values(text: str) -> Iterator[tuple[int, object]]:
-    blocks = list(_BLOCK.finditer(text))
+def _read_user_records(user: Mapping[str, Any], offset: int) -> Iterator[_ExportRecord]:
+    """Yield the records of one user in a JSON export, which has a list for each kind."""
+    unknown_keys = user.keys() - {"user_id", *LIST_NAMES.values()}
+    if unknown_keys:
+        known_lists = ", ".join(LIST_NAMES.values())
+        raise FormatError(offset, f"a user has no list {min(unknown_keys)[:30]!r}; there are {known_lists}")
+    for kind, list_name in LIST_NAMES.items():
+        for fields in _read_object_list(user, list_name, offset):
+            yield _ExportRecord(getattr(fields, "offset", offset), kind, user.get("user_id"), fields)
+
+
+def _read_top_level_values(text: str) -> Iterator[tuple[int, object]]:
+    """Yield the JSON values of an export with their offsets. In Markdown, they are in the blocks of data."""
+    blocks = list(_DATA_BLOCK.finditer(text))
     for block in blocks:
-        if not block[2]:
-            raise FormatError(block.start(), "this block of data is not closed, so the file was cut short")
-        try:
-            yield from ((block.start(1) + offset, value) for offset, value in read_values(block[1].strip(), 0))
-        except FormatError as error:
-            raise FormatError(block.start(1) + error.offset, str(error)) from None
-    if not blocks and text.strip() != "# Memory":
-        if (start := json_start(text)) is None:
-            raise FormatError(0, _NOT_AN_EXPORT)
-        for offset, value in read_values(text, start):  # JSON Lines may have been gathered into a list.
-            yield from (
-                (getattr(each, "offset", offset), each) for each in (value if isinstance(value, list) else [value])
-            )
+        yield from _read_data_block(block)
+    if blocks or text.strip() == _EMPTY_MARKDOWN_EXPORT:
+        return
+    start = json_start(text)
+    if start is None:
+        raise FormatError(0, _NOT_AN_EXPORT)
+    for offset, value in read_values(text, start):
+        items = value if isinstance(value, list) else [value]  # JSON Lines may have been gathered into a list.
+        for item in items:
+            yield getattr(item, "offset", offset), item
 
 
-def _objects(holder: Mapping[str, Any], key: str, offset: int) -> list[Mapping[str, Any]]:
-    items = holder.get(key) or []
+def _read_data_block(block: re.Match[str]) -> list[tuple[int, object]]:
+    if not block["closing_fence"]:
+        raise FormatError(block.start(), "this block of data is not closed, so the file was cut short")
+    data_start = block.start("data")
+    try:
+        values = read_values(block["data"].strip(), 0)
+    except FormatError as error:
+        raise FormatError(data_start + error.offset, str(error)) from None
+    return [(data_start + offset, value) for offset, value in values]
+
+
+def _read_object_list(parent: Mapping[str, Any], key: str, offset: int) -> list[Mapping[str, Any]]:
+    items = parent.get(key) or []
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise FormatError(getattr(holder, "offset", offset), f"{key} must be a list of objects")
+        raise FormatError(getattr(parent, "offset", offset), f"{key} must be a list of objects")
     return items

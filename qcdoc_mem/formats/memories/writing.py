@@ -1,72 +1,90 @@
-"""Writing an export, one user at a time."""
+"""Writing an export as JSON, JSON Lines or Markdown, one user at a time."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 
-from qcdoc_mem.formats.memories.records import END, HEADER, LISTS, Row, records_of
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Fact
+from qcdoc_mem.formats.memories.records import END, HEADER, LIST_NAMES, Row, to_records
+from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Fact, Note
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.text.words import one_line
 
-_FENCE = "```jsonl qcdoc-mem"
+_DATA_FENCE = "```jsonl qcdoc-mem"
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~]|^[-+]|(?<=^\d)[.)]")
+# JSON allows these inside a string, but some programs that read line by line would break the line there.
+_UNICODE_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+
 _Users = Iterable[tuple[str, UserData]]
 
 
 def export_text(users: _Users, form: str) -> Iterator[str]:
-    """Yield the export in pieces."""
-    return {"json": _json, "jsonl": _json_lines, "markdown": _markdown}[form](users)
+    """Yield the text of an export in parts. `form` is `json`, `jsonl` or `markdown`."""
+    writers = {"json": _write_json, "jsonl": _write_json_lines, "markdown": _write_markdown}
+    return writers[form](users)
 
 
-def _json(users: _Users) -> Iterator[str]:
+def _write_json(users: _Users) -> Iterator[str]:
     yield json.dumps(HEADER).removesuffix("}") + ', "users": ['
-    for number, (user_id, dossier) in enumerate(users):
-        lists: dict[str, list[Row]] = {name: [] for name in LISTS.values()}
-        for kind, record in records_of(dossier):
-            lists[LISTS[kind]].append(record)
-        yield (",\n" if number else "\n") + json.dumps({"user_id": user_id, **lists}, ensure_ascii=False, indent=2)
+    separator = "\n"
+    for user_id, user_data in users:
+        lists: dict[str, list[Row]] = {name: [] for name in LIST_NAMES.values()}
+        for kind, record in to_records(user_data):
+            lists[LIST_NAMES[kind]].append(record)
+        yield separator + json.dumps({"user_id": user_id, **lists}, ensure_ascii=False, indent=2)
+        separator = ",\n"
     yield "\n]}\n"
 
 
-def _json_lines(users: _Users) -> Iterator[str]:
+def _write_json_lines(users: _Users) -> Iterator[str]:
     yield json.dumps(HEADER) + "\n"
-    for user_id, dossier in users:
-        for kind, record in records_of(dossier):
+    for user_id, user_data in users:
+        for kind, record in to_records(user_data):
             line = json.dumps({"kind": kind, "user_id": user_id, **record}, ensure_ascii=False)
-            yield re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+            yield _UNICODE_LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"
     yield json.dumps(END) + "\n"
 
 
-def _markdown(users: _Users) -> Iterator[str]:
+def _write_markdown(users: _Users) -> Iterator[str]:
+    """Write each user's memory for people to read, followed by the same as JSON Lines for `import`."""
     yield "# Memory\n"
-    for user_id, dossier in users:
-        yield f"\n## {_text(user_id)}\n"
-        for name, share in sorted(dossier.agents.items()):
-            owner = "" if name == DEFAULT_AGENT else f" of the agent {_text(name)}"
-            if share.summaries:
-                yield f"\n### Summaries{owner}\n\n"
-            for section, summary in share.summaries.items():
-                yield f"- **{section}:** {_text(summary.text)}\n"
-            yield f"\n### Facts{owner}\n\n" if share.facts else ""
-            yield from map(
-                _fact, sorted(share.facts.values(), key=lambda fact: (fact.category, fact.created_at, fact.id))
-            )
-        for note in sorted(
-            dossier.agents.get(NOTES_AGENT, AgentData()).notes.values(), key=attrgetter("project", "name")
-        ):
-            yield f"\n### {_text(': '.join(filter(None, (note.project, note.title))))}\n\n"
-            yield from (f"    {line}\n" for line in note.content.splitlines())
-        yield f"\n### Data\n\n`qcdoc-mem import` reads this block, not the text above.\n\n{_FENCE}\n"
-        yield from _json_lines([(user_id, dossier)])
+    for user_id, user_data in users:
+        yield f"\n## {_escape(user_id)}\n"
+        for agent_name, agent_data in sorted(user_data.agents.items()):
+            yield from _write_summaries_and_facts(agent_name, agent_data)
+        notes = user_data.agents.get(NOTES_AGENT, AgentData()).notes
+        for note in sorted(notes.values(), key=lambda note: (note.project, note.name)):
+            yield from _write_note(note)
+        yield f"\n### Data\n\n`qcdoc-mem import` reads this block, not the text above.\n\n{_DATA_FENCE}\n"
+        yield from _write_json_lines([(user_id, user_data)])
         yield "```\n"
 
 
-def _fact(fact: Fact) -> str:
-    said = f"  - Said: {_text(fact.quote)}\n" if fact.quote else ""
-    return f"- {_text(fact.content)} ({_text(fact.category)}, {fact.created_at:%Y-%m-%d})\n{said}"
+def _write_summaries_and_facts(agent_name: str, agent_data: AgentData) -> Iterator[str]:
+    owner = "" if agent_name == DEFAULT_AGENT else f" of the agent {_escape(agent_name)}"
+    if agent_data.summaries:
+        yield f"\n### Summaries{owner}\n\n"
+    for section, summary in agent_data.summaries.items():
+        yield f"- **{section}:** {_escape(summary.text)}\n"
+    if agent_data.facts:
+        yield f"\n### Facts{owner}\n\n"
+    for fact in sorted(agent_data.facts.values(), key=lambda fact: (fact.category, fact.created_at, fact.id)):
+        yield _format_fact(fact)
 
 
-def _text(text: str) -> str:
+def _format_fact(fact: Fact) -> str:
+    text = f"- {_escape(fact.content)} ({_escape(fact.category)}, {fact.created_at:%Y-%m-%d})\n"
+    if fact.quote:
+        text += f"  - Said: {_escape(fact.quote)}\n"
+    return text
+
+
+def _write_note(note: Note) -> Iterator[str]:
+    heading = ": ".join(part for part in (note.project, note.title) if part)
+    yield f"\n### {_escape(heading)}\n\n"
+    for line in note.content.splitlines():
+        yield f"    {line}\n"
+
+
+def _escape(text: str) -> str:
+    """Return text on one line, with a backslash before everything that Markdown would read as markup."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))

@@ -1,0 +1,70 @@
+"""Reading the fields of a history's records. Any field may be missing or of the wrong type, and nothing here raises."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from decimal import Decimal
+from pathlib import PureWindowsPath
+from typing import Any
+
+from qcdoc_mem.models.identity import MAX_ID_CHARS
+from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.words import clean_text, one_line
+
+Record = Mapping[str, Any]
+
+_MAX_RECORD_ID_CHARS = MAX_ID_CHARS - 20  # This leaves room for the suffix that a thread's id may be given.
+_TEXT_BLOCK_TYPES = ("text", "Text", "input_text", "output_text")
+
+
+def as_mapping(value: object) -> Record:
+    """Return a JSON object as it is, and an empty one for any other value."""
+    return value if isinstance(value, dict) else {}
+
+
+def read_date(value: object) -> datetime | None:
+    """Return a record's date, or None if it has no readable one."""
+    if not value:
+        return None
+    try:
+        if isinstance(value, Decimal):
+            value = float(value)
+        return parse_local_time(value)
+    except ValueError:
+        return None
+
+
+def read_record_id(value: object) -> str | None:
+    """Return a record's id, or None if it has no usable one."""
+    if not isinstance(value, str | int):
+        return None
+    return one_line(clean_text(str(value)))[:_MAX_RECORD_ID_CHARS] or None
+
+
+def read_folder_name(path: object) -> str:
+    """Return the last part of a Windows or Unix path, or "" if the record gives none."""
+    if not isinstance(path, str):
+        return ""
+    return read_record_id(PureWindowsPath(path).name) or ""
+
+
+def read_blocks(content: object) -> list[Record]:
+    """Return a message's content as a list of blocks. A bare string becomes a text block."""
+    if content is None:
+        return []
+    items = content if isinstance(content, list) else [content]
+    blocks: list[Record] = []
+    for item in items:
+        if isinstance(item, str):
+            blocks.append({"type": "text", "text": item})
+        else:
+            blocks.append(as_mapping(item))
+    return blocks
+
+
+def read_texts(blocks: list[Record]) -> list[str]:
+    """Return the text of each text block."""
+    texts = []
+    for block in blocks:
+        if block.get("type") in _TEXT_BLOCK_TYPES and isinstance(block.get("text"), str):
+            texts.append(block["text"])
+    return texts
