@@ -3,7 +3,6 @@
 A file that would be ignored, such as `sytem.md`, is reported as a problem, because its author expects it to be used.
 """
 
-import difflib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.parsing.decoding import decode_text
+from qcdoc_mem.text.suggestions import find_similar_name
 
 PROMPT_FILES = ("system.md", "request.md", "hints.yaml", "guidance.md", "categories.yaml")
 PATTERN_KINDS = ("signals", "rules", "evidence", "duplicates", "search", "projects", "privacy")
@@ -132,8 +132,8 @@ class _FolderReader:
             self.overrides.setdefault(agent, {})[name] = source
 
     def _report_unknown_name(self, path: Path, known_names: Sequence[str]) -> None:
-        nearest = difflib.get_close_matches(path.name.lower(), known_names, n=1)
-        hint = f"did you mean {nearest[0]}?" if nearest else f"the known names are {', '.join(known_names)}"
+        similar_name = find_similar_name(path.name.lower(), known_names)
+        hint = f"did you mean {similar_name}?" if similar_name else f"the known names are {', '.join(known_names)}"
         self._report_problem(f"{path}: unknown file or folder name; {hint}")
 
     @contextmanager

@@ -5,7 +5,6 @@ class that will use it, since only that shows whether its regular expressions, t
 classes know nothing of lines, so after a failure ever smaller parts of the file are compiled alone to find the line.
 """
 
-import difflib
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -26,6 +25,7 @@ from qcdoc_mem.prompts.overrides import SourceFile, naming_file_in_errors
 from qcdoc_mem.prompts.prompt_set import PromptSet
 from qcdoc_mem.text.patterns import Patterns
 from qcdoc_mem.text.periods import PeriodParser
+from qcdoc_mem.text.suggestions import find_nearest_name
 from qcdoc_mem.text.terms import Analyzer
 
 _Sections = Sequence[tuple[str, yaml.Node, int]]
@@ -87,7 +87,7 @@ def _check_names_and_shapes(kind: str, sections: _Sections) -> None:
         bundled_sections.update(language_sections)
     for name, node, line in sections:
         if name not in bundled_sections:
-            nearest = difflib.get_close_matches(name, bundled_sections, n=1, cutoff=0)[0]
+            nearest = find_nearest_name(name, bundled_sections)
             raise InvalidRequestError(
                 f"line {line}: unknown section {name[:40]!r}; the nearest known one is {nearest!r}"
             )

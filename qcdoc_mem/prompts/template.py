@@ -4,11 +4,11 @@
 as `$5` and a JSON key such as `"$schema":`.
 """
 
-import difflib
 import re
 from collections.abc import Collection, Mapping, Sequence
 
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.text.suggestions import find_similar_name
 
 _PLACEHOLDER = re.compile(
     r'"\$\w+"(?=\s*:)'  # A JSON key is matched first, so that it is not read as a placeholder.
@@ -55,8 +55,8 @@ def _placeholder_name(match: re.Match[str]) -> str | None:
 
 
 def _hint_for(unknown_name: str, known_names: Sequence[str]) -> str:
-    nearest = difflib.get_close_matches(unknown_name, known_names, n=1)
-    if nearest:
-        return f"did you mean ${nearest[0]}?"
+    similar_name = find_similar_name(unknown_name, known_names)
+    if similar_name:
+        return f"did you mean ${similar_name}?"
     placeholders = ", ".join(f"${name}" for name in known_names) or "none"
     return f"this file has {placeholders}, and a plain dollar is written $$"

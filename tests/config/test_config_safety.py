@@ -7,7 +7,8 @@ import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
 from qcdoc_mem.config.config_file import LOCAL_NAME
-from qcdoc_mem.settings import VARIABLES, read_defaults
+from qcdoc_mem.config.environment import VARIABLES
+from qcdoc_mem.settings import read_defaults
 from tests.support.common import contents
 
 
@@ -83,7 +84,7 @@ def test_a_command_reads_a_file_that_names_no_destination(run):
 
 
 @pytest.mark.parametrize(
-    ("name", "meant"),
+    ("name", "intended_name"),
     [
         ("QCDOC_MEM_DATADIR", "QCDOC_MEM_DATA_DIR"),
         ("QCDOC_MEM_DATA_DIRECTORY", "QCDOC_MEM_DATA_DIR"),
@@ -100,9 +101,9 @@ def test_a_command_reads_a_file_that_names_no_destination(run):
         ("qcdoc_mem_data_dir", "QCDOC_MEM_DATA_DIR"),
     ],
 )
-def test_a_near_miss_of_a_variable_stops_start_up(name, meant, monkeypatch):
+def test_a_near_miss_of_a_variable_stops_start_up(name, intended_name, monkeypatch):
     monkeypatch.setenv(name, "s3cret")
-    with pytest.raises(QcdocMemError, match=f"{name} is not a setting; rename it to {meant},") as raised:
+    with pytest.raises(QcdocMemError, match=f"{name} is not a setting; rename it to {intended_name},") as raised:
         open_memory()
     assert "s3cret" not in str(raised.value)
 
@@ -116,10 +117,10 @@ def test_a_misspelt_folder_does_not_send_forget_to_the_real_one(run, opened, mon
 
 
 def test_variables_that_a_cluster_adds_and_unrelated_ones_are_ignored(monkeypatch, caplog):
-    added = ["SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_HTTP", "PORT", "PORT_8000_TCP", "PORT_8000_TCP_ADDR"]
+    suffixes = ["SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_HTTP", "PORT", "PORT_8000_TCP", "PORT_8000_TCP_ADDR"]
     services = ["QCDOC_MEM", "QCDOC_MEM_DATABASE", "QCDOC_MEM_DATA", "QCDOC_MEM_LLM", *VARIABLES]
     for service in services:
-        for name in added:
+        for name in suffixes:
             monkeypatch.setenv(f"{service}_{name}", "1")
     for name in ("NAME", "ENV_DATA_DIR", "TOKEN", "URL", "VERSION", "IMAGE"):
         monkeypatch.setenv(f"QCDOC_MEM_{name}", "1")
@@ -129,21 +130,21 @@ def test_variables_that_a_cluster_adds_and_unrelated_ones_are_ignored(monkeypatc
 
 
 def test_a_named_folder_wins_over_the_database_variable_but_not_over_the_files_database(monkeypatch):
-    def database(config=None, **keywords):
+    def database_url(config=None, **keywords):
         return read_defaults(config, keywords).memory.backend_config.get("database_url")
 
     config = write_backend({"database_url": "filed", "storage_path": "filed"}, "c.yaml")
     monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", "variable")
     monkeypatch.setenv("QCDOC_MEM_DATA_DIR", "folder")
-    assert database(storage_path=None) == "variable"
-    assert database(config) == "variable"
-    assert database(storage_path="mine") is None
-    assert database(config, storage_path="mine") == "filed"
-    assert database(storage_path="mine", database_url="keyword") == "keyword"
+    assert database_url(storage_path=None) == "variable"
+    assert database_url(config) == "variable"
+    assert database_url(storage_path="mine") is None
+    assert database_url(config, storage_path="mine") == "filed"
+    assert database_url(storage_path="mine", database_url="keyword") == "keyword"
 
 
 def test_forgetting_in_a_named_folder_leaves_the_environments_database_alone(run, database, monkeypatch, root, caplog):
-    monkeypatch.setattr("qcdoc_mem.settings._warned", set())
+    monkeypatch.setattr("qcdoc_mem.config.environment._warned_variables", set())
     monkeypatch.setenv("QCDOC_MEM_DATABASE_URL", database)
     with open_memory() as shared, open_memory(storage_path=root) as local:
         shared.remember("Keeps bees")
@@ -154,14 +155,14 @@ def test_forgetting_in_a_named_folder_leaves_the_environments_database_alone(run
 
 
 def test_a_projects_retention_is_found_under_the_name_that_was_written(opened):
-    kept = ["web-shop", "My Site", "2024", "host"]
+    kept_projects = ["web-shop", "My Site", "2024", "host"]
     retention = "{“*”: 0, web-shop: 3650, web_shop: 0, My Site: 3650, 2024: 3650, host: 3650}"
     Path("c.yaml").write_text(f"memory:\n  backend_config:\n    Note-Retention-Days: {retention}", encoding="utf-8")
     memory = opened(config="c.yaml")
-    for project in [*kept, "web_shop", "other"]:
+    for project in [*kept_projects, "web_shop", "other"]:
         memory.note(project, "Plan", "Ship it.")
     assert memory.prune()["notes"] == 2
-    assert sorted(note["project"] for note in memory.notes()["notes"]) == sorted(kept)
+    assert sorted(note["project"] for note in memory.notes()["notes"]) == sorted(kept_projects)
 
 
 def test_another_manager_gets_its_backend_config_as_it_was_written():

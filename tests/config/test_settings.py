@@ -59,11 +59,9 @@ def test_arguments_beat_the_environment_which_beats_the_file_except_for_the_stor
 )
 def test_a_config_file_reads_the_same_however_it_was_saved(saved, tmp_path):
     backend = read_defaults(write("c.yaml", saved), {}).memory.backend_config
-    assert (backend["storage_path"], int(backend["max_facts"]), backend["default_user_id"]) == (
-        str(tmp_path / "café"),
-        50,
-        "007",
-    )
+    assert backend["storage_path"] == str(tmp_path / "café")
+    assert int(backend["max_facts"]) == 50
+    assert backend["default_user_id"] == "007"
 
 
 @pytest.mark.parametrize(
@@ -79,7 +77,7 @@ def test_a_config_file_reads_the_same_however_it_was_saved(saved, tmp_path):
         (CONFIG.replace("50", "0x_"), "max_facts: .*valid integer"),
         (CONFIG + "    note_retention_days: {Shop: 3650, shop: 0}", "the project 'shop' is given twice"),
         ("{[a]: b}", "line 1: expected a name"),
-        ("memory: files", "memory must hold"),
+        ("memory: files", "memory must contain"),
         ("just words", "line 1: expected sections"),
     ],
 )
@@ -89,11 +87,22 @@ def test_a_wrong_config_stops_start_up_with_the_file_and_the_cause(text, cause):
     assert raised.value.kind == "invalid_request"
 
 
-def test_an_unknown_keyword_is_refused_and_a_deerflow_setting_only_warns(caplog):
+def test_an_unknown_keyword_is_refused():
     with pytest.raises(QcdocMemError, match="nearest known one is 'debounce_seconds'"):
         status(debounce=1)
-    assert status(config=write("c.yaml", "memory: {injection_enabled: true, backend_config: {token_counting: char}}"))
-    assert "token_counting: it is a DeerFlow setting" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("memory: {enabled: false}", "enabled"),
+        ("memory: {backend_config: {token_counting: char}}", "token_counting"),
+        ("memory: {backend_config: {staleness_max_removals_per_cycle: 3}}", "staleness_max_removals_per_cycle"),
+    ],
+)
+def test_a_deerflow_setting_that_does_not_exist_here_is_refused(text, name):
+    with pytest.raises(QcdocMemError, match=rf"c\.yaml: unknown setting '{name}' in memory"):
+        status(config=write("c.yaml", text))
 
 
 def test_a_key_in_the_file_is_a_misconfigured_model(model):
