@@ -11,45 +11,50 @@ from qcdoc_mem.concurrency.deadline import Deadline
 from qcdoc_mem.extraction.token_budget import TokenBudget
 from qcdoc_mem.providers.model import ModelError, ModelRequest
 
-_QUESTION = ModelRequest("This is a test of the connection.", "Answer with the word OK.", categories=())
+_PROBE_REQUEST = ModelRequest("This is a test of the connection.", "Answer with the word OK.", categories=())
 _INTERVALS_SECONDS = (10, 20, 40, 60)
+"""The wait after each failed probe in a row. The last one repeats."""
 
 
 class ModelProbe:
-    """Asks the model a question of a few tokens, when no recent call shows whether it answers."""
+    """Sends the model a request of a few tokens, when no recent call shows whether it answers."""
 
-    def __init__(self, meter: TokenBudget) -> None:
-        self._meter = meter
-        self._asking = threading.Lock()
-        self._failures = 0
-        self._next = Deadline(0)
+    def __init__(self, token_budget: TokenBudget) -> None:
+        self._token_budget = token_budget
+        self._probe_lock = threading.Lock()
+        self._failure_count = 0
+        self._next_probe = Deadline(0)
 
     def seconds_to_wait(self) -> float:
         """Return how long it will be until `model_answers` is worth calling."""
-        if self._meter.answered_recently():
+        if self._token_budget.answered_recently():
             return 0
-        if self._asking.locked():
+        if self._probe_lock.locked():
             return _INTERVALS_SECONDS[0]
-        return self._next.seconds_left
+        return self._next_probe.seconds_left
 
     def model_answers(self) -> bool:
-        """Tell whether the model answers now. One thread at a time makes the call, and the others get False."""
-        if self._meter.answered_recently():
-            self._failures = 0
+        """Tell whether the model answers at the moment. One thread at a time probes it, and the others get False."""
+        if self._token_budget.answered_recently():
+            self._failure_count = 0
             return True
-        if not self._asking.acquire(blocking=False):
+        if not self._probe_lock.acquire(blocking=False):
             return False
         try:
-            return self._next.has_passed and self._ask()
+            if not self._next_probe.has_passed:
+                return False
+            return self._send_probe()
         finally:
-            self._asking.release()
+            self._probe_lock.release()
 
-    def _ask(self) -> bool:
-        if not self._meter.limit_message():  # Under the token limit, a probe would spend what the batch is waiting for.
+    def _send_probe(self) -> bool:
+        # At the token limit, a probe would spend the tokens that the batch is waiting for.
+        if not self._token_budget.limit_message():
             with suppress(ModelError):
-                self._meter.ask(_QUESTION)
-                self._failures = 0
+                self._token_budget.ask(_PROBE_REQUEST)
+                self._failure_count = 0
                 return True
-        self._next = Deadline(_INTERVALS_SECONDS[min(self._failures, len(_INTERVALS_SECONDS) - 1)])
-        self._failures += 1
+        interval_index = min(self._failure_count, len(_INTERVALS_SECONDS) - 1)
+        self._next_probe = Deadline(_INTERVALS_SECONDS[interval_index])
+        self._failure_count += 1
         return False

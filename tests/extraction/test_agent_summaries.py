@@ -10,9 +10,9 @@ pytestmark = pytest.mark.both_stores
 TREATED = "Is being treated for depression."
 
 
-def tell(memory, agent_name, text, said, **more):
-    proposal = {"summaries": [summary(text, said)], **more}
-    receipt = memory.propose([user(said)], proposal, agent_name=agent_name)
+def propose_summary(memory, agent_name, text, quote, **other_lists):
+    proposal = {"summaries": [summary(text, quote)], **other_lists}
+    receipt = memory.propose([user(quote)], proposal, agent_name=agent_name)
     assert receipt["rejected"] == []
     return receipt
 
@@ -22,66 +22,69 @@ def summary_of(memory, agent_name):
 
 
 @pytest.fixture
-def told(memory):
-    tell(memory, "wellbeing", TREATED, "I'm being treated for depression")
-    tell(memory, "sales", "Drives a red van.", "I drive a red van")
-    tell(memory, None, "Keeps bees.", "I keep bees")
+def summarized(memory):
+    """A memory in which two agents and the default agent each have one summary."""
+    propose_summary(memory, "wellbeing", TREATED, "I'm being treated for depression")
+    propose_summary(memory, "sales", "Drives a red van.", "I drive a red van")
+    propose_summary(memory, None, "Keeps bees.", "I keep bees")
     return memory
 
 
-def test_an_agent_reads_only_its_own(told, opened):
-    for memory in (told, opened()):
-        found = [summary_of(memory, name) for name in ("wellbeing", "sales", None, "other")]
-        assert found == [TREATED, "Drives a red van.", "Keeps bees.", ""]
+def test_an_agent_reads_only_its_own(summarized, opened):
+    for memory in (summarized, opened()):
+        texts = [summary_of(memory, name) for name in ("wellbeing", "sales", None, "other")]
+        assert texts == [TREATED, "Drives a red van.", "Keeps bees.", ""]
         assert "depression" not in memory.context(agent_name="sales")["context"] + memory.context()["context"]
         assert "depression" not in str(memory.history(agent_name="sales"))
 
 
-def test_the_extractor_is_shown_only_the_agents_own(told, learn, model):
+def test_the_extractor_is_shown_only_the_agents_own(summarized, learn, model):
     learn("I also have a trailer", agent_name="sales")
     assert "red van" in model.prompt()
     assert "depression" not in model.prompt()
 
 
-def test_undo_reaches_only_the_agents_own(told):
-    told.undo(told.history(agent_name="sales")["commits"][0]["id"], agent_name="sales")
-    assert [summary_of(told, name) for name in ("wellbeing", "sales", None)] == [TREATED, "", "Keeps bees."]
+def test_undo_reaches_only_the_agents_own(summarized):
+    summarized.undo(summarized.history(agent_name="sales")["commits"][0]["id"], agent_name="sales")
+    assert [summary_of(summarized, name) for name in ("wellbeing", "sales", None)] == [TREATED, "", "Keeps bees."]
 
 
 @pytest.mark.parametrize("pruned", [False, True])
-def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(told, pruned):
+def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(summarized, pruned):
     if pruned:
-        told.remember("Keeps bees")
-        told.prune(history_days=0)
-    told.delete_fact(told.remember("Keeps bees", agent_name="sales")["id"], agent_name="sales")
-    assert summary_of(told, None) == "Keeps bees."
+        summarized.remember("Keeps bees")
+        summarized.prune(history_days=0)
+    summarized.delete_fact(summarized.remember("Keeps bees", agent_name="sales")["id"], agent_name="sales")
+    assert summary_of(summarized, None) == "Keeps bees."
 
 
-def test_forgetting_an_agent_takes_its_summaries_and_leaves_the_others(told, root):
-    told.remember("Drives a red van", agent_name="wellbeing")
-    told.forget(agent_name="wellbeing")
+def test_forgetting_an_agent_takes_its_summaries_and_leaves_the_others(summarized, root):
+    summarized.remember("Drives a red van", agent_name="wellbeing")
+    summarized.forget(agent_name="wellbeing")
     assert files_holding(root, "depression") == []
-    assert [summary_of(told, name) for name in ("sales", None)] == ["Drives a red van.", "Keeps bees."]
+    assert [summary_of(summarized, name) for name in ("sales", None)] == ["Drives a red van.", "Keeps bees."]
 
 
 def test_erasing_a_fact_reaches_every_agents_summaries(memory, root):
-    said, text = "I take zqxcanary every morning", "Takes zqxcanary every morning."
-    fact_id = tell(memory, "wellbeing", text, said, add=[add(text, said)])["applied"][0]["id"]
-    tell(memory, "sales", text, said)
+    quote = "I take zqxcanary every morning"
+    text = "Takes zqxcanary every morning."
+    fact_id = propose_summary(memory, "wellbeing", text, quote, add=[add(text, quote)])["applied"][0]["id"]
+    propose_summary(memory, "sales", text, quote)
     memory.delete_fact(fact_id, erase=True, agent_name="wellbeing")
     assert files_holding(root, "zqxcanary") == []
 
 
 @pytest.mark.parametrize("suffix", ["json", "jsonl", "md"])
-def test_an_export_keeps_them_apart(told, tmp_path, suffix):
-    told.export(tmp_path / f"all.{suffix}")
-    told.import_memory(tmp_path / f"all.{suffix}", user_id="copy")
-    found = [told.get(user_id="copy", agent_name=name)["summaries"] for name in ("wellbeing", "sales", None)]
-    assert [each["personalContext"] for each in found] == [TREATED, "Drives a red van.", "Keeps bees."]
+def test_an_export_keeps_them_apart(summarized, tmp_path, suffix):
+    summarized.export(tmp_path / f"all.{suffix}")
+    summarized.import_memory(tmp_path / f"all.{suffix}", user_id="copy")
+    copies = [summarized.get(user_id="copy", agent_name=name)["summaries"] for name in ("wellbeing", "sales", None)]
+    assert [summaries["personalContext"] for summaries in copies] == [TREATED, "Drives a red van.", "Keeps bees."]
 
 
-def test_one_agents_export_has_no_other_agents_summaries(told):
-    told.export(stream := io.StringIO(), agent_name="sales")
+def test_one_agents_export_has_no_other_agents_summaries(summarized):
+    stream = io.StringIO()
+    summarized.export(stream, agent_name="sales")
     assert "red van" in stream.getvalue()
     assert "depression" not in stream.getvalue()
     assert "bees" not in stream.getvalue()

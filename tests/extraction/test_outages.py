@@ -8,7 +8,7 @@ import pytest
 from qcdoc_mem.models.queue_schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS, stall_delay_seconds
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.storage import queue_entries
-from qcdoc_mem.storage.port import Submission
+from qcdoc_mem.storage.protocols.queue import Submission
 from tests.support.common import add, contents, eventually, in_the_database, new_store, user
 
 pytestmark = pytest.mark.both_stores

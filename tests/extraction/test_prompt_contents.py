@@ -44,9 +44,9 @@ def test_no_text_can_close_a_tag_or_be_a_placeholder(memory, learn, model):
 def test_a_secret_reaches_no_file_prompt_or_log(memory, model, root, caplog):
     secret = "".join(random.Random(1).choices(string.ascii_lowercase + string.digits, k=32))
     caplog.set_level("DEBUG", "qcdoc_mem")
-    said = "I deploy with Ansible"
-    model.reply = {"add": [add("User deploys with Ansible", said), add(f"Ansible SERVICE_TOKEN={secret}", said)]}
-    memory.remember_conversation([user(f"{said}. SERVICE_TOKEN={secret}")])
+    quote = "I deploy with Ansible"
+    model.reply = {"add": [add("User deploys with Ansible", quote), add(f"Ansible SERVICE_TOKEN={secret}", quote)]}
+    memory.remember_conversation([user(f"{quote}. SERVICE_TOKEN={secret}")])
     assert not files_holding(root, secret)
     (receipt,) = memory.flush()["receipts"]
     assert contents(memory) == ["User deploys with Ansible"]
@@ -79,6 +79,6 @@ def test_due_facts_follow_the_relevant_ones_in_the_prompt_however_many_others_th
         memory.propose([user(f"I keep {pet}")], {"add": [addition]}, at=days_ago(100))
     memory.remember("User's staging database is MariaDB", confidence=0.1)
     learn("We moved the staging database")
-    shown = [line for line in model.prompt().splitlines() if "] " in line]
-    assert "MariaDB" in shown[0]
-    assert ["due" in line for line in shown[1:5]] == [True, True, True, False]
+    fact_lines = [line for line in model.prompt().splitlines() if "] " in line]
+    assert "MariaDB" in fact_lines[0]
+    assert ["due" in line for line in fact_lines[1:5]] == [True, True, True, False]

@@ -27,24 +27,26 @@ pytestmark = pytest.mark.both_stores
 MOVED = [user("I moved to Lisbon", id="m1"), assistant("You own a yacht.")]
 
 
-def moving(old):
+def proposal_to_move(old_id):
     facts = [
-        add("User lives in Lisbon", "I moved to Lisbon", replaces=[old]),
+        add("User lives in Lisbon", "I moved to Lisbon", replaces=[old_id]),
         add("User owns a yacht", "You own a yacht"),
     ]
     return {"add": facts, "summaries": [summary("Lives in Lisbon.", "I moved to Lisbon")]}
 
 
-@pytest.mark.parametrize("written", [dict, lambda proposal: f"Here:\n```json\n{json.dumps(proposal)}\n```"])
-def test_a_proposal_passes_the_same_gates_and_is_one_commit(opened, model, history, written):
-    heard = []
-    memory = opened(model=model.settings, hooks=HostHooks(on_receipt=heard.append))
-    receipt = memory.propose(MOVED, written(moving(memory.remember("User lives in Porto")["id"])), thread_id="t")
+@pytest.mark.parametrize("write_proposal", [dict, lambda proposal: f"Here:\n```json\n{json.dumps(proposal)}\n```"])
+def test_a_proposal_passes_the_same_gates_and_is_one_commit(opened, model, history, write_proposal):
+    hook_receipts = []
+    memory = opened(model=model.settings, hooks=HostHooks(on_receipt=hook_receipts.append))
+    receipt = memory.propose(
+        MOVED, write_proposal(proposal_to_move(memory.remember("User lives in Porto")["id"])), thread_id="t"
+    )
     assert (receipt["status"], receipt["extractor"], reasons(receipt)) == ("stored", "host", ["quote_not_found"])
     (fact,) = memory.get()["facts"]
     assert (fact["content"], fact["thread_id"], fact["message_id"]) == ("User lives in Lisbon", "t", "m1")
     assert (history()[0].id, history()[0].thread_id, len(history())) == (receipt["commit_id"], "t", 2)
-    assert (model.requests, memory.status()["pending"], heard) == ([], 0, [receipt])
+    assert (model.requests, memory.status()["pending"], hook_receipts) == ([], 0, [receipt])
 
 
 def test_a_dry_run_gives_the_same_decisions_and_changes_no_file(opened, root):
@@ -54,34 +56,39 @@ def test_a_dry_run_gives_the_same_decisions_and_changes_no_file(opened, root):
     def decisions(receipt):
         return [(item["decision"], item["content"]) for item in receipt["applied"] + receipt["rejected"]]
 
-    proposal, before = moving(opened().remember("User lives in Porto")["id"]), files()
-    dry = opened(read_only=True).propose(MOVED, proposal, dry_run=True)
-    assert (dry["dry_run"], dry["commit_id"], files()) == (True, None, before)
+    proposal = proposal_to_move(opened().remember("User lives in Porto")["id"])
+    before = files()
+    dry_receipt = opened(read_only=True).propose(MOVED, proposal, dry_run=True)
+    assert (dry_receipt["dry_run"], dry_receipt["commit_id"], files()) == (True, None, before)
     with pytest.raises(QcdocMemError, match="read-only"):
         opened(read_only=True).propose(MOVED, proposal)
-    assert decisions(opened().propose(MOVED, proposal)) == decisions(dry)
+    assert decisions(opened().propose(MOVED, proposal)) == decisions(dry_receipt)
 
 
 @pytest.mark.parametrize("first", ["queued", "proposed"])
 @pytest.mark.parametrize("ending", ["forget", "delete_fact"])
 def test_a_thread_proposed_again_does_not_bring_back_what_was_taken_out(opened, first, ending):
-    memory, said = opened(), [user("I live in Lisbon")]
+    memory = opened()
+    messages = [user("I live in Lisbon")]
     facts = [add("I live in Lisbon", "I live in Lisbon"), add("User rows", "I row")]
     if first == "queued":
-        memory.remember_conversation(said, thread_id="t", at=days_ago(1))
+        memory.remember_conversation(messages, thread_id="t", at=days_ago(1))
         memory.flush()
     else:
-        memory.propose(said, {"add": facts}, thread_id="t", at=days_ago(1))
+        memory.propose(messages, {"add": facts}, thread_id="t", at=days_ago(1))
     (fact,) = memory.get()["facts"]
-    getattr(memory, ending)(*([fact["id"]] if ending == "delete_fact" else []))
+    if ending == "delete_fact":
+        memory.delete_fact(fact["id"])
+    else:
+        memory.forget()
     for _ in range(2):
-        memory.propose([*said, user("I row")], {"add": facts}, thread_id="t")
+        memory.propose([*messages, user("I row")], {"add": facts}, thread_id="t")
         assert (contents(memory), memory.status()["pending"]) == (["User rows"], 0)
 
 
 def test_a_secret_in_the_messages_or_the_proposal_reaches_no_file(memory, root):
-    said = "I deploy with ghp_" + "a1B2c3D4e5F6" * 3
-    receipt = memory.propose([user(said)], {"add": [add(said, said), {"quote": said}], "remove": [{"id": said}]})
+    text = "I deploy with ghp_" + "a1B2c3D4e5F6" * 3
+    receipt = memory.propose([user(text)], {"add": [add(text, text), {"quote": text}], "remove": [{"id": text}]})
     assert (receipt["status"], "secret" in reasons(receipt), files_holding(root, "ghp_")) == ("nothing", True, [])
 
 

@@ -19,18 +19,15 @@ NOW = 1_000
 GEOMETRY = {"add": [add("User teaches geometry", "I teach geometry")]}
 
 
-def entry(received_at, group="a", **fields):
+def entry(received_at, thread_key="a", **fields):
     return QueueEntry(
-        **{"id": f"{received_at:05}", "group": group, "received_at": received_at, "tokens": 10, "for_model": True}
-        | fields
+        id=f"{received_at:05}", thread_key=thread_key, received_at=received_at, tokens=10, for_model=True, **fields
     )
 
 
 def test_a_thread_is_due_when_quiet_or_after_the_maximum_wait():
-    assert [batch.due_at for batch in group_into_batches([entry(0), entry(5, "b"), entry(20)], 100, 30, NOW)] == [
-        50,
-        35,
-    ]
+    entries = [entry(0), entry(5, "b"), entry(20)]
+    assert [batch.due_at for batch in group_into_batches(entries, 100, 30, NOW)] == [50, 35]
     assert group_into_batches([entry(at) for at in range(0, 1000, 20)], 10_000, 30, NOW)[0].due_at == 300
 
 
@@ -53,7 +50,8 @@ def test_submissions_to_one_thread_share_a_model_call(memory, model):
 
 
 def test_work_runs_in_the_background_and_the_next_flush_reports_it(opened, model):
-    model.reply, receipts = GEOMETRY, []
+    model.reply = GEOMETRY
+    receipts = []
     memory = opened(model=model.settings, debounce_seconds=0, hooks=HostHooks(on_receipt=receipts.append))
     memory.remember_conversation([user("I teach geometry")])
     eventually(lambda: receipts)
@@ -73,10 +71,19 @@ def test_a_failure_is_retried_in_the_background_and_then_parked(opened, model, m
 
 def test_failures_are_shown_kept_and_stored_once_after_recovery(memory, model, caplog):
     memory.remember_conversation([user("I teach geometry")])
-    for status, reply, cause in [(500, "", "I teach geometry is bad"), (200, "Nothing to add.", "no JSON proposal")]:
-        model.status, model.reply, model.error = status, reply, cause
+    for http_status, reply, cause in [
+        (500, "", "I teach geometry is bad"),
+        (200, "Nothing to add.", "no JSON proposal"),
+    ]:
+        model.status = http_status
+        model.reply = reply
+        model.error = cause
         result = memory.flush()
-        assert (result["ok"], result["pending"], [r["status"] for r in result["receipts"]]) == (False, 1, ["failed"])
+        assert (result["ok"], result["pending"], [receipt["status"] for receipt in result["receipts"]]) == (
+            False,
+            1,
+            ["failed"],
+        )
         assert cause in result["receipts"][0]["error"]
         status = memory.status()
         assert (status["pending"], status["failed"]) == (1, 1)
@@ -115,22 +122,28 @@ def test_a_truncated_reply_is_never_applied(memory, model):
 
 @pytest.mark.parametrize("too_much", ['{"add": [{"content": "Us', (400, "This exceeds the context size")])
 def test_a_batch_that_is_too_much_for_the_model_is_split_within_the_flush(memory, model, too_much):
+    pets = ["bees", "goats", "hens"]
+
     def answer(request):
         prompt = request["messages"][-1]["content"]
         if prompt.count("<message user>") > 1:
             return too_much
         return {"add": [add(f"User keeps {pet}", f"I keep {pet}") for pet in pets if f"I keep {pet}" in prompt]}
 
-    model.reply, pets = answer, ["bees", "goats", "hens"]
-    memory.remember_conversation([m for pet in pets for m in (user(f"I keep {pet}"), assistant("Nice."))])
+    model.reply = answer
+    messages = []
+    for pet in pets:
+        messages += [user(f"I keep {pet}"), assistant("Nice.")]
+    memory.remember_conversation(messages)
     result = memory.flush()
     assert result["ok"]
-    assert [item["content"] for r in result["receipts"] for item in r["applied"]] == [
-        f"User keeps {pet}" for pet in pets
-    ]
+    applied = []
+    for receipt in result["receipts"]:
+        applied += [item["content"] for item in receipt["applied"]]
+    assert applied == [f"User keeps {pet}" for pet in pets]
 
 
-def test_splitting_stops_when_the_smallest_piece_fails_too(memory, model):
+def test_splitting_stops_when_the_smallest_chunk_fails_too(memory, model):
     model.finish_reason = "length"
     memory.remember_conversation([user(f"I visited station {number}") for number in range(64)])
     assert memory.flush()["pending"] == 7
@@ -161,7 +174,10 @@ def test_one_users_damaged_journal_stops_nobody_else(memory, model, root):
         memory.remember_conversation([user("I teach geometry")], user_id=name)
     (root / "users/a/.journal").mkdir()
     (root / "users/a/.journal/commit.json").touch()
-    assert {r["user_id"]: r["status"] for r in memory.flush()["receipts"]} == {"a": "failed", "b": "stored"}
+    assert {receipt["user_id"]: receipt["status"] for receipt in memory.flush()["receipts"]} == {
+        "a": "failed",
+        "b": "stored",
+    }
     assert "commit.json is damaged" in memory.status()["problems"][-1]
     assert memory.forget(user_id="a")["cancelled"] == 1
 
@@ -240,7 +256,10 @@ def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root, fai
     path.write_bytes(path.read_bytes().replace(b"bees", b'"'))
     for _ in range(2):
         result = memory.flush()
-        assert (result["pending"], sum("damaged" in (r["error"] or "") for r in result["receipts"])) == (1, 1)
+        assert (result["pending"], sum("damaged" in (receipt["error"] or "") for receipt in result["receipts"])) == (
+            1,
+            1,
+        )
     assert contents(memory) == ["User teaches geometry"]
     assert "damaged" in memory.status()["problems"][0]
     assert (memory.discard_parked()["discarded"], memory.flush()["ok"]) == (1, True)
@@ -302,7 +321,9 @@ def test_each_user_agent_and_thread_has_a_model_call_of_its_own(memory, model):
     for place in places:
         memory.remember_conversation([user("I teach geometry")], **{"thread_id": "t", **place})
     receipts = memory.flush()["receipts"]
-    assert len({(each["user_id"], each["agent_name"], each["thread_id"]) for each in receipts}) == len(places)
+    assert len({(receipt["user_id"], receipt["agent_name"], receipt["thread_id"]) for receipt in receipts}) == len(
+        places
+    )
     assert [model.prompt(n).count("I teach geometry") for n in range(len(model.requests))] == [1] * len(places)
 
 
@@ -314,10 +335,11 @@ def test_work_belongs_to_whoever_submitted_it_and_not_to_the_process_that_extrac
     assert [contents(second, user_id=name, agent_name="chef") for name in ("ada", "bo")] == [["I keep bees"], []]
 
 
-def test_no_log_holds_what_was_said_saved_or_sought(memory, model, caplog):
+def test_no_log_contains_what_was_said_saved_or_sought(memory, model, caplog):
     caplog.set_level("DEBUG", "qcdoc_mem")
     memory.remember_conversation([user("I teach geometry")])
-    for model.reply in ((400, "geometry is not allowed"), "Only prose about geometry", GEOMETRY):
+    for reply in ((400, "geometry is not allowed"), "Only prose about geometry", GEOMETRY):
+        model.reply = reply
         memory.flush()
     memory.note("school", "geometry", "More geometry")
     memory.context("geometry")
@@ -329,11 +351,16 @@ def test_no_log_holds_what_was_said_saved_or_sought(memory, model, caplog):
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("by", ["flush", "prune", "staying"])
-def test_an_idle_users_old_receipts_are_deleted(memory, opened, learn, root, monkeypatch, by):
+@pytest.mark.parametrize("trigger", ["flush", "prune", "staying open"])
+def test_an_idle_users_old_receipts_are_deleted(memory, opened, learn, root, monkeypatch, trigger):
     learn("I keep bees", add=[add("Owns a zqxyacht", "I own one")])
     assert (memory.flush()["ok"], bool(files_holding(root, "zqxyacht"))) == (True, True)
     monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(0))
-    monkeypatch.setattr("qcdoc_mem.retrieval.expiry._FIRST_SWEEP_SECONDS", 0.05 if by == "staying" else 3_600)
-    {"flush": memory.flush, "prune": lambda: memory.prune(audit_days=9), "staying": opened}[by]()
+    monkeypatch.setattr("qcdoc_mem.retrieval.expiry._FIRST_SWEEP_SECONDS", 0.05 if trigger == "staying open" else 3_600)
+    if trigger == "flush":
+        memory.flush()
+    elif trigger == "prune":
+        memory.prune(audit_days=9)
+    else:
+        opened()
     assert eventually(lambda: not files_holding(root, "zqxyacht"))

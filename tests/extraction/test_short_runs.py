@@ -36,15 +36,15 @@ SCRIPT = """
 @pytest.fixture
 def waits(monkeypatch):
     """The users and the time allowed, for each wait of a read or an exit."""
-    made = []
+    recorded_waits = []
     drain = Flusher.drain
 
-    def noted(self, entry_ids, seconds):
-        made.append((list(entry_ids), seconds))
+    def record_and_drain(self, entry_ids, seconds):
+        recorded_waits.append((list(entry_ids), seconds))
         return drain(self, entry_ids, seconds)
 
-    monkeypatch.setattr(Flusher, "drain", noted)
-    return made
+    monkeypatch.setattr(Flusher, "drain", record_and_drain)
+    return recorded_waits
 
 
 def leave_queued(opened, model, *names):
@@ -62,7 +62,7 @@ def test_a_script_extracts_its_conversation_as_it_exits(opened, root):
 
 @pytest.mark.files_only
 @pytest.mark.usefixtures("with_model")
-def test_a_model_that_hangs_does_not_hold_the_exit_and_loses_nothing(opened, model, root):
+def test_a_model_that_hangs_does_not_delay_the_exit_and_loses_nothing(opened, model, root):
     model.reply = BEES
     model.gate.clear()
     with python(SCRIPT, root, 0.2, "calling", stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
@@ -116,7 +116,7 @@ def test_all_users_share_one_bounded_wait_for_a_model_that_hangs(opened, model, 
 
 
 @pytest.mark.parametrize("ending", ["exit", "close"])
-def test_a_call_that_outlasts_a_read_is_recorded_and_holds_no_later_run(opened, model, monkeypatch, waits, ending):
+def test_a_call_that_outlasts_a_read_is_recorded_and_delays_no_later_run(opened, model, monkeypatch, waits, ending):
     monkeypatch.setattr(short_runs, "CATCH_UP_SECONDS", 0.1)
     monkeypatch.setattr(short_runs, "_RECORDING_SECONDS", WAIT_SECONDS)
     monkeypatch.setattr("qcdoc_mem.extraction.worker._CLOSE_SECONDS", 0)
@@ -136,7 +136,7 @@ def test_a_call_that_outlasts_a_read_is_recorded_and_holds_no_later_run(opened, 
     status = third.status()
     assert (status["failed"], status["usage"]["calls"], len(model.requests)) == (1, 1, 1)
     assert "run `qcdoc-mem flush`" in str(status["problems"])
-    monkeypatch.setattr("qcdoc_mem.extraction.worker._POLL_SECONDS", 3_600)  # Its retry now counts as due.
+    monkeypatch.setattr("qcdoc_mem.extraction.batch_scheduler.POLL_SECONDS", 3_600)  # Its retry now counts as due.
     assert (contents(third, user_id="ada"), len(waits)) == ([], 1)
     model.gate.set()
     assert (third.flush()["ok"], contents(third, user_id="ada")) == (True, ["Keeps bees"])
@@ -188,7 +188,7 @@ def test_extraction_waits_for_a_slow_embedder_until_an_exit_waits_for_it(opened,
     assert (memory.flush()["ok"], sorted(contents(memory))) == (True, ["Keeps bees", "Plays the oboe"])
 
 
-def test_a_call_that_got_only_the_end_of_a_wait_holds_the_next_run(opened, model, monkeypatch):
+def test_a_call_that_got_only_the_end_of_a_wait_is_waited_for_by_the_next_run(opened, model, monkeypatch):
     monkeypatch.setattr(short_runs, "_RECORDING_SECONDS", WAIT_SECONDS)
     monkeypatch.setattr("qcdoc_mem.extraction.worker._CLOSE_SECONDS", 0)
     model.reply = BEES
