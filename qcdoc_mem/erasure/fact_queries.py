@@ -1,7 +1,7 @@
 """Removing erased facts from the search queries in the audit.
 
 Whoever searched for one word of a fact was probably looking for that fact, and losing a query costs little. So queries
-are scrubbed more strictly than any other text: a single word is enough, from any of the fact's text fields.
+are scrubbed more strictly than any other text: a single word of the fact is enough.
 """
 
 from collections.abc import Iterable
@@ -11,19 +11,19 @@ from functools import cached_property
 from qcdoc_mem.erasure.targets import ErasureTargets
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.scrubbing import Scrubber
-from qcdoc_mem.models.fact_texts import fact_texts, map_fact_texts
+from qcdoc_mem.models.fact_texts import fact_texts
 from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.user_data import AuditRecord
-from qcdoc_mem.text.extra_keys import entry_values
 from qcdoc_mem.text.words import remove_sentences
 
 
 class QueryScrubber:
     """Removes the queries, or the sentences of a query, that have a term of the erased facts.
 
-    A term that is only in a detail of a fact, meaning any text field but `content`, does not count if a fact that stays
-    has it too. A quote often covers several facts. The top-level keys of front matter, such as `tags`, do not count.
+    The `Scrubber` looks for a fact's content and its whole quote. This adds the terms of the fact's details, meaning
+    its other text fields such as `avoid`, unless the content of a fact that stays has them too. Single words of the
+    quote or the front matter do not count, because most of them are about something else.
     """
 
     def __init__(
@@ -35,8 +35,7 @@ class QueryScrubber:
         self._scrubber = scrubber
         self._match_log = match_log
         self._analyzer = policy.analyzer
-        self._detail_terms = self._find_terms(targets.versions) - scrubber.terms
-        match_log.record("detail", self._detail_terms)
+        self._detail_terms = self._find_detail_terms(targets.versions) - scrubber.terms
 
     def scrub(self, record: AuditRecord) -> AuditRecord:
         """Return an audit record with what is left of its query, which is None if nothing is."""
@@ -47,21 +46,19 @@ class QueryScrubber:
         query = self._scrubber.scrub_strictly(query)
         return replace(record, query=remove_sentences(query, self._has_detail_term) or None)
 
-    def _find_terms(self, facts: Iterable[Fact]) -> set[str]:
-        """Return the terms of all the facts' text fields, without stop words."""
+    def _find_detail_terms(self, facts: Iterable[Fact]) -> set[str]:
+        """Return the terms of the facts' details. Stop words, numbers and single characters say too little to count."""
         terms: set[str] = set()
         for fact in facts:
-            without_yaml_keys = map_fact_texts(fact, lambda text: text, change_yaml=entry_values)
-            for text in fact_texts(without_yaml_keys):
+            for text in fact_texts(replace(fact, content="", quote="", extra="")):
                 terms.update(self._analyzer.content_terms(text))
-        return terms
+        return {term for term in terms if len(term) > 1 and not term.isdecimal()}
 
     def _has_detail_term(self, sentence: str) -> bool:
-        for term in self._analyzer.index_terms(sentence):
-            is_detail = term in self._detail_terms or self._match_log.matched_earlier("detail", term)
-            if is_detail and term not in self._remaining_terms:
-                return True
-        return False
+        shared_terms = self._detail_terms.intersection(self._analyzer.index_terms(sentence))
+        matches = any(term not in self._remaining_terms for term in shared_terms)
+        # A pending erasure stores what is recorded here. The hash of one term could be guessed, so use the sentence.
+        return self._match_log.record_and_check("detail", sentence, matches)
 
     @cached_property
     def _remaining_terms(self) -> set[str]:

@@ -3,8 +3,8 @@
 Erasure, redaction, the secret check, undo and import use this module instead of listing the fields. The text fields are
 worked out from the annotations on `Fact`, so a new field is covered as soon as it is declared.
 
-Erasing a fact removes all its fields, cleans every text field of the other facts, and removes the audit's queries for a
-word in any of its text fields. In other text, such as turns, notes and summaries, it looks only for the fact's
+Erasing a fact removes all its fields, cleans every text field of the other facts, and removes the audit's queries for
+its words (`erasure/fact_queries.py`). In other text, such as turns, notes and summaries, it looks only for the fact's
 `content` and `quote`, and only those leave hashes. The other fields need not be about the user: `avoid` describes the
 assistant's mistake, and `extra` may say `app: obsidian`. Looking for their words would delete unrelated text for good.
 """

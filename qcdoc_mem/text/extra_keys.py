@@ -1,4 +1,4 @@
-"""Reads and removes entries of the front matter that other people added to a record's file.
+"""Removes entries from the front matter that other people added to a record's file.
 
 A record keeps such keys and comments as YAML text, in its `extra` field. Entries are removed whole, so that what is
 left is still valid YAML.
@@ -14,8 +14,6 @@ _ANCHOR = re.compile(r"(?<!\S)&(id\d+)")
 _ALIAS = re.compile(r"(?<![^\s\[{])\*(id\d+)")
 # An escape in a double-quoted string, such as `\xE9`, `\u00E9` or `\n`.
 _ESCAPE = re.compile(r"\\(?:x([0-9A-F]{2})|u([0-9A-F]{4})|U(000[0-9A-F]{5})|.)")
-# The key at the start of an entry, such as `tags: `. A comment has none, even if it contains a colon.
-_KEY = re.compile(r"^[^#:]+:(?: |$)")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # A line that starts with one of these continues the entry above it.
 _CONTINUATIONS = (" ", "- ", "-\n", ": ", ":\n", "\n", "'\n")
@@ -30,8 +28,9 @@ def remove_entries(extra: str, is_unwanted: Callable[[str], bool]) -> str:
     removed_anchors: set[str] = set()
     for entry in _split_entries(extra):
         text = one_line(entry)
-        if _has_escapes(entry):
-            text = f"{_unescaped_line(entry)} {text}"
+        if '"' in entry and "\\" in entry:
+            unescaped_text = one_line(_ESCAPE.sub(_unescape, entry))
+            text = f"{unescaped_text} {text}"
         _key, _, value = text.partition(": ")
         refers_to_removed_entry = not removed_anchors.isdisjoint(_ALIAS.findall(entry))
         if refers_to_removed_entry or is_unwanted(text) or is_unwanted(value):
@@ -39,23 +38,6 @@ def remove_entries(extra: str, is_unwanted: Callable[[str], bool]) -> str:
         else:
             kept_entries.append(entry)
     return "".join(kept_entries)
-
-
-def entry_values(extra: str) -> str:
-    """Return the values and comments in a record's `extra`, one entry to a line and without its top-level key."""
-    values = []
-    for entry in _split_entries(extra):
-        text = _unescaped_line(entry) if _has_escapes(entry) else one_line(entry)
-        values.append(_KEY.sub("", text))
-    return "\n".join(values)
-
-
-def _has_escapes(entry: str) -> bool:
-    return '"' in entry and "\\" in entry
-
-
-def _unescaped_line(entry: str) -> str:
-    return one_line(_ESCAPE.sub(_unescape, entry))
 
 
 def _unescape(escape: re.Match[str]) -> str:

@@ -100,13 +100,17 @@ def test_each_text_field_that_a_context_may_show_is_redacted(field_name):
     assert SECRET not in repr(redacted)
 
 
+# A quote and front matter also have words about other things.
+FIELDS_ABOUT_THE_FACT = [name for name in FACT_TEXT_FIELDS if name not in ("quote", "extra")]
+
+
 def audited_queries(memory):
     return [entry["query"] for entry in memory.audit()["entries"] if entry["query"]]
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
-def test_erasure_removes_a_query_for_a_word_in_any_text_field(opened, root, tmp_path, field_name):
+@pytest.mark.parametrize("field_name", FIELDS_ABOUT_THE_FACT)
+def test_erasure_removes_a_query_for_a_word_of_the_fact(opened, root, tmp_path, field_name):
     memory = opened()
     import_fact(memory, tmp_path, fact_with(field_name, "Suggesting zqxinsulin"))
     memory.search("zqxinsulin")
@@ -120,7 +124,11 @@ def test_erasure_removes_a_query_for_a_word_in_any_text_field(opened, root, tmp_
 @pytest.mark.both_stores
 def test_the_other_words_of_an_erased_fact_take_no_unrelated_text_with_them(opened, tmp_path):
     memory = opened(keep_conversations_days=1)
-    details = {"quote": "I keep bees and goats", "avoid": "Suggesting the marmalade", "extra": "app: obsidian\n"}
+    details = {
+        "quote": "I keep bees after work",
+        "avoid": "Suggesting goats or 2024 marmalade",
+        "extra": "app: obsidian\n",
+    }
     import_fact(memory, tmp_path, replace(FACT, **details))
     memory.remember("Owns goats")
     text = "The marmalade recipe is in Obsidian."
@@ -128,11 +136,11 @@ def test_the_other_words_of_an_erased_fact_take_no_unrelated_text_with_them(open
     memory.note("diary", "Breakfast", text)
     summaries = memory.get()["summaries"]
     assert text in str(summaries)
-    for query in ("goats", "the app", "marmalade"):
+    for query in ("goats", "obsidian app", "work address", "taxes 2024", "marmalade"):
         memory.search(query)
 
     memory.delete_fact(FACT.id, erase=True)
-    assert sorted(audited_queries(memory)) == ["goats", "the app"]
+    assert sorted(audited_queries(memory)) == ["goats", "obsidian app", "taxes 2024", "work address"]
     assert [hit["content"] for hit in memory.search("recipe", kinds="turn")["results"]] == [text]
     assert [note["content"] for note in memory.notes()["notes"]] == [text]
     assert memory.get()["summaries"] == summaries
@@ -146,14 +154,14 @@ def propose_with(memory, monkeypatch, field_name, text):
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
-def test_erasing_a_rejected_item_removes_a_later_query_for_any_text_field(opened, monkeypatch, field_name):
+@pytest.mark.parametrize("field_name", FIELDS_ABOUT_THE_FACT)
+def test_erasing_a_rejected_item_leaves_no_query_for_a_word_of_the_fact(opened, monkeypatch, field_name):
     memory = opened(review_categories=["context"])
     propose_with(memory, monkeypatch, field_name, "Suggesting zqxinsulin")
     (item,) = memory.review()["items"]
-    memory.reject(item["id"])
     memory.search("zqxinsulin")
     assert audited_queries(memory) == ["zqxinsulin"]
+    memory.reject(item["id"])
     memory.delete_fact(item["id"], erase=True)
     assert audited_queries(memory) == []
 

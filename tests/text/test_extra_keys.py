@@ -1,9 +1,9 @@
-"""Reading and removing entries of the front matter that other people added."""
+"""Removing entries of the front matter that other people added."""
 
 import pytest
 import yaml
 
-from qcdoc_mem.text.extra_keys import entry_values, remove_entries
+from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import split_words
 
 
@@ -25,8 +25,3 @@ from qcdoc_mem.text.words import split_words
 def test_front_matter_is_still_valid_without_an_entry(entry):
     remaining = remove_entries(f"a: 1\n{entry}z:\n- 2\n", lambda text: "secret" in split_words(text))
     assert yaml.safe_load(remaining) == {"a": 1, "z": [2]}
-
-
-def test_values_and_comments_are_read_without_their_keys():
-    extra = '  app: obsidian\n# Insulin: ask first\ntags:\n- health\nempty:\nwhy: "caf\\xE9\\nvisits"\n'
-    assert entry_values(extra).splitlines() == ["obsidian", "# Insulin: ask first", "- health", "", '"café visits"']
