@@ -14,6 +14,8 @@ _ALL_ENCODINGS = ("ascii", *_UNICODE_ENCODINGS, *_CODE_PAGES)
 """Left to choose among every encoding that it knows, chardet misreads short texts, and may read ASCII as UTF-7."""
 
 _STREAM_SAMPLE_BYTES = 2_000_000
+_ASCII_CONTEXT_BYTES = 100
+_MAX_NUL_SHARE = 0.02
 _TERMINAL_CONTROLS_TO_SPACES = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
 
 DOS_END_OF_FILE = "\x1a"
@@ -36,8 +38,6 @@ def decode_text(data: bytes) -> str:
     Raises InvalidRequestError for binary data or damaged text. The message starts with `line N: ` where a line is
     known, and names no file.
     """
-    if not data:
-        return ""
     for signature, file_type in _OTHER_FILE_TYPES.items():
         if data.startswith(signature):
             raise InvalidRequestError(f"this is {file_type}, not plain text; unpack it or save it as UTF-8 text")
@@ -47,13 +47,15 @@ def decode_text(data: bytes) -> str:
     except UnicodeDecodeError as error:
         text_before = error.object[: error.start].decode(encoding, "replace")
         line = _with_unix_line_ends(text_before).count("\n") + 1
-        cause = "the text is damaged, cut off or in mixed encodings"
+        cause = "this is binary data, or text that is damaged, cut off or in mixed encodings"
         raise InvalidRequestError(f"line {line}: {cause}; save the file as UTF-8") from None
+    if text.count("\0") > max(1, len(text) * _MAX_NUL_SHARE):
+        raise InvalidRequestError("this is binary data, not text; save it as UTF-8 text")
     return _with_unix_line_ends(text).lstrip("\ufeff").removesuffix(DOS_END_OF_FILE)
 
 
 def open_text(file: IO[bytes]) -> io.TextIOWrapper:
-    """Return a stream of the text in a seekable file of any size. Raises InvalidRequestError for binary data.
+    """Return a stream of the text in a seekable file of any size.
 
     Only the first 2 MB are examined. They cannot tell which code page the rest is in, so a longer file must be
     Unicode. A byte that cannot be decoded comes out as a lone surrogate, so that the reader can skip just its line.
@@ -68,19 +70,32 @@ def open_text(file: IO[bytes]) -> io.TextIOWrapper:
 def _detect_encoding(data: bytes, candidates: Sequence[str]) -> str:
     import chardet  # It is slow to load, and some commands read no file.
 
-    # Two things in ordinary text make chardet call it binary: the control characters in pasted terminal output, and
-    # a word such as the Spanish "gustar" at the place where a tar archive has its signature.
-    sample = data.translate(_TERMINAL_CONTROLS_TO_SPACES).replace(b"ustar ", b"ustar.")
-    encoding = chardet.detect(
+    sample = _choose_sample(data)
+    result = chardet.detect(
         sample,
-        max_bytes=len(sample) + 1,  # By default it stops at 200 KB, and would miss a first accent that comes later.
+        max_bytes=len(sample) + 1,  # By default it stops at 200 KB.
         include_encodings=candidates,
         no_match_encoding="utf-8",
         compat_names=False,
-    )["encoding"]
-    if encoding is None:
-        raise InvalidRequestError("this is binary data, not text; save it as UTF-8 text")
-    return encoding
+    )
+    # It names no encoding for what looks binary. That includes text which happens to start like a font or a program,
+    # as "OTTO" and "MZ" do. Data that really is binary then fails to decode.
+    return result["encoding"] or "utf-8"
+
+
+def _choose_sample(data: bytes) -> bytes:
+    """Return the part of a file that says something about its encoding: the lines that are not plain ASCII.
+
+    Much English around them would make chardet pick the wrong code page, though a little helps it with a lone accent.
+    An ASCII file has an empty sample, which spares it the tenth of a second in which chardet loads its models.
+    """
+    if b"\0" in data:
+        return data  # UTF-16 and UTF-32 cannot be split at a newline byte.
+    lines = data.splitlines(keepends=True)
+    sample = b"".join(line for line in lines if not line.isascii())
+    if sample:
+        sample += b"".join(line for line in lines if line.isascii())[:_ASCII_CONTEXT_BYTES]
+    return sample.translate(_TERMINAL_CONTROLS_TO_SPACES)  # These would make pasted terminal output look binary.
 
 
 def _with_unix_line_ends(text: str) -> str:

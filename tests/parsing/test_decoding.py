@@ -53,9 +53,12 @@ def test_a_windows_code_page_is_recognised(encoding, text):
     assert decode_text(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_an_accent_that_comes_late_is_read(encoding):
-    text = "User: Hello there.\n" * 15_000 + "User: I run a café.\n"
+@pytest.mark.parametrize(
+    ("encoding", "last_line"),
+    [("utf-8", "I run a café."), ("cp1252", "I run a café."), ("cp1251", "Я живу в Москве и пью зелёный чай.")],
+)
+def test_letters_outside_ascii_that_come_late_are_read(encoding, last_line):
+    text = "User: Hello there.\n" * 15_000 + f"User: {last_line}\n"
     assert decode_text(text.encode(encoding)) == text
 
 
@@ -72,6 +75,10 @@ def test_an_accent_that_comes_late_is_read(encoding):
         "\x1b$B$3$s\x1b(B",
         '<meta charset="shift_jis"> C:\\ ~',
         '<meta charset="windows-1251"> café',
+        "OTTO is the name of our build server.",
+        "MZ reviews every change to the café's menu.",
+        "ID3 tags stay as they are.",
+        '<meta charset="utf-16"> is what the page says',
         "Le va a".rjust(255) + " gustar mucho.",
     ],
     ids=lambda text: ascii(text.strip()),
@@ -110,7 +117,7 @@ def test_a_stray_nul_does_not_make_text_wide_or_binary():
     "data", [random.Random(1).randbytes(2000), bytes(64), gzip.compress(b"hi", mtime=0), b"%PDF-1.7\n"]
 )
 def test_binary_data_is_refused(data):
-    with pytest.raises(InvalidRequestError, match=r"not (plain )?text"):
+    with pytest.raises(InvalidRequestError, match=r"binary data|not plain text"):
         decode_text(data)
 
 

@@ -43,10 +43,7 @@ def read_history(file: IO[bytes], skipped: Skipped) -> Iterator[Chat] | None:
 
     If an export is damaged, the iterator raises InvalidRequestError, naming no file. A log loses only its bad lines.
     """
-    try:
-        text = open_text(file)
-    except InvalidRequestError:
-        return None
+    text = open_text(file)
     records_tried: list[object] = []
     with suppress(InvalidRequestError, UnicodeError):
         records = _stream_records(text)
