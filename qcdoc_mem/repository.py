@@ -28,7 +28,8 @@ from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Scope, Snapshot
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import Completion, Store
+from qcdoc_mem.storage.port import Store
+from qcdoc_mem.storage.protocols.queue import Completion
 
 _CACHED_SCOPES = 128
 _MAX_QUOTED_CHARS = 60

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, f
 
 from qcdoc_mem.config import environment
 from qcdoc_mem.config.config_file import read_config_file
-from qcdoc_mem.config.environment import DATABASE_VARIABLE as DATABASE_VARIABLE
 from qcdoc_mem.config.environment import VARIABLES
 from qcdoc_mem.config.validators import ABSOLUTE_PATH, BLANK_TO_NONE, LOWERCASE, SPLIT_WORDS, Days, Words
 from qcdoc_mem.errors import InvalidRequestError

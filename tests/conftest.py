@@ -17,8 +17,8 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
 from qcdoc_mem import open_memory
+from qcdoc_mem.config.environment import DATABASE_VARIABLE
 from qcdoc_mem.middleware import MemoryMiddleware
-from qcdoc_mem.settings import DATABASE_VARIABLE
 from tests.support.agents import WAYS, AgentModel, config, weather
 from tests.support.commands import run_as_process, run_in_process
 from tests.support.common import ScriptedModel, new_store, user

@@ -12,8 +12,8 @@ from qcdoc_mem.manager import Caller, HostHooks, MemoryManager
 from qcdoc_mem.models.records import CATEGORIES
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import QueueResult, Receipt
-from qcdoc_mem.retrieval.context import RecallRequest
-from qcdoc_mem.retrieval.recall import RecallResult, TextMemory
+from qcdoc_mem.retrieval.recall import TextMemory
+from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.retrieval.thread_memory import ThreadMemory
 from qcdoc_mem.settings import BackendSettings
 

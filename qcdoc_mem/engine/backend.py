@@ -13,8 +13,7 @@ from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.manager import Caller, MemoryManager
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.results import QueueResult, Receipt
-from qcdoc_mem.retrieval.context import RecallRequest
-from qcdoc_mem.retrieval.recall import RecallResult
+from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:

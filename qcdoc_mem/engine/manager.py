@@ -33,8 +33,7 @@ from qcdoc_mem.operations.set_aside import SetAsideFolders
 from qcdoc_mem.presenting import to_fact_result
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.loading import load_prompt_sets
-from qcdoc_mem.retrieval.context import RecallRequest
-from qcdoc_mem.retrieval.recall import RecallResult
+from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.settings import BackendSettings, choose_extractor, refuse_if_read_only, validate_settings
 from qcdoc_mem.storage.port import Store

@@ -20,7 +20,7 @@ from qcdoc_mem.results import Receipt
 from qcdoc_mem.results.facts import make_usage, sum_usage
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.settings import BackendSettings
-from qcdoc_mem.storage.port import Claim, ClaimLostError, Submission
+from qcdoc_mem.storage.protocols.queue import Claim, ClaimLostError, Submission
 
 
 class Intake:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from qcdoc_mem.conversations.privacy import filter_queued_turns
-from qcdoc_mem.extraction.receipts import make_receipt as make_receipt
+from qcdoc_mem.extraction.receipts import make_receipt
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import Plan
@@ -16,7 +16,7 @@ from qcdoc_mem.providers.model import Model
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import Receipt, Usage
 from qcdoc_mem.retrieval.retriever import Retriever
-from qcdoc_mem.storage.port import Claim, Submission
+from qcdoc_mem.storage.protocols.queue import Claim, Submission
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from qcdoc_mem.models.changes import Outcome, Plan
 from qcdoc_mem.models.records import public_agent_name
 from qcdoc_mem.results import Decision, Receipt, Usage
-from qcdoc_mem.storage.port import Submission
+from qcdoc_mem.storage.protocols.queue import Submission
 from qcdoc_mem.text.times import format_time
 
 

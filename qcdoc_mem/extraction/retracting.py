@@ -20,7 +20,7 @@ from qcdoc_mem.models.thread_state import ThreadState, with_message_fingerprints
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.storage.keys import thread_entry_groups
-from qcdoc_mem.storage.port import QueueUpdate, Submission
+from qcdoc_mem.storage.protocols.queue import QueueUpdate, Submission
 
 _PRIVATE_MESSAGES_THREAD_ID = "\0private"
 """No real thread has this id. Its state lists the private messages of all threads, so that a fork does not add them."""

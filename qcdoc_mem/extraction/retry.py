@@ -11,7 +11,7 @@ from qcdoc_mem.models.chunks import Chunk, split_in_half
 from qcdoc_mem.models.queue_schedule import retry_delay_seconds
 from qcdoc_mem.providers.model import Pause
 from qcdoc_mem.results import Receipt, Usage
-from qcdoc_mem.storage.port import Claim
+from qcdoc_mem.storage.protocols.queue import Claim
 from qcdoc_mem.text.words import clean_text
 
 logger = logging.getLogger("qcdoc_mem.extraction")

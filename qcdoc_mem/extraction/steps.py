@@ -27,7 +27,7 @@ from qcdoc_mem.models.records import Snapshot
 from qcdoc_mem.providers.model import ModelError
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.storage.deletions import find_deletions
-from qcdoc_mem.storage.port import Completion
+from qcdoc_mem.storage.protocols.queue import Completion
 
 _TRUNCATED_MESSAGE = "the model's reply was truncated at its token limit"
 _MAX_RECENT_COMMITS = 50

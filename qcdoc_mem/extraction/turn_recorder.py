@@ -33,7 +33,7 @@ from qcdoc_mem.models.thread_state import ThreadState, message_fingerprint
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, hash_ids
-from qcdoc_mem.storage.port import Claim, ClaimLostError, QueueUpdate, Submission
+from qcdoc_mem.storage.protocols.queue import Claim, ClaimLostError, QueueUpdate, Submission
 from qcdoc_mem.text.words import split_words
 
 

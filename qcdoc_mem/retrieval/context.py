@@ -18,8 +18,7 @@ from qcdoc_mem.results import ContextResult
 from qcdoc_mem.retrieval.packing import PackedContext, pack_context
 from qcdoc_mem.retrieval.project_context import LESSON_TYPES, ProjectContext, build_project_context
 from qcdoc_mem.retrieval.recall import RecallBudget, StoredMemory, build_profile
-from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult
-from qcdoc_mem.retrieval.recall_types import RecallRequest as RecallRequest
+from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallRequest, RecallResult
 from qcdoc_mem.retrieval.retriever import Query, Retriever
 from qcdoc_mem.retrieval.search import Searcher
 from qcdoc_mem.retrieval.thread_memory import ThreadMemory

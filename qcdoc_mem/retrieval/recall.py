@@ -14,7 +14,6 @@ from qcdoc_mem.models.records import Fact, SearchRecord, Summary
 from qcdoc_mem.retrieval.packing import CLOSING_TAG, OPENING_TAG, PackedContext, TokenCounter, pack_context
 from qcdoc_mem.retrieval.project_context import ProjectContext
 from qcdoc_mem.retrieval.recall_types import MemoryBlock
-from qcdoc_mem.retrieval.recall_types import RecallResult as RecallResult
 from qcdoc_mem.text.tags import escape_for_context
 from qcdoc_mem.text.words import split_sentences
 

@@ -21,21 +21,13 @@ from qcdoc_mem.models.user_data import AuditRecord, UserData
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.protocols.admin import AdminStorage
-from qcdoc_mem.storage.protocols.admin import HashRecord as HashRecord
-from qcdoc_mem.storage.protocols.admin import StoreStats as StoreStats
-from qcdoc_mem.storage.protocols.admin import UserDump as UserDump
 from qcdoc_mem.storage.protocols.bearer_tokens import BearerTokenStorage
-from qcdoc_mem.storage.protocols.queue import Claim as Claim
-from qcdoc_mem.storage.protocols.queue import ClaimLostError as ClaimLostError
-from qcdoc_mem.storage.protocols.queue import Completion as Completion
-from qcdoc_mem.storage.protocols.queue import DamagedEntryError as DamagedEntryError
-from qcdoc_mem.storage.protocols.queue import Lease as Lease
-from qcdoc_mem.storage.protocols.queue import QueueStorage
-from qcdoc_mem.storage.protocols.queue import QueueUpdate as QueueUpdate
-from qcdoc_mem.storage.protocols.queue import Submission as Submission
+from qcdoc_mem.storage.protocols.queue import (
+    Completion,
+    QueueStorage,
+)
 from qcdoc_mem.storage.protocols.search import SearchStorage
 from qcdoc_mem.storage.protocols.usage import UsageStorage
-from qcdoc_mem.storage.scheduling import Backlog as Backlog
 
 
 class Store(QueueStorage, SearchStorage, BearerTokenStorage, UsageStorage, AdminStorage):

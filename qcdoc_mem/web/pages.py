@@ -9,7 +9,7 @@ from typing import Any
 
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.results import AuditEntry, Counts, StatusResult
-from qcdoc_mem.service.control import AUDIT_OUTCOMES
+from qcdoc_mem.service.audit import AUDIT_OUTCOMES
 from qcdoc_mem.text.times import parse_time
 from qcdoc_mem.web.activity import Event, build_timeline, load_event_details
 from qcdoc_mem.web.request import ACTOR, ListPage, PageRequest

@@ -35,7 +35,7 @@ from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES, SUMMARY_SECTIONS
 from qcdoc_mem.prompts.overrides import PATTERN_KINDS, PROMPT_FILES
 from qcdoc_mem.service import manager_and_defaults
-from qcdoc_mem.storage.port import Backlog
+from qcdoc_mem.storage.scheduling import Backlog
 
 SNAPSHOT = Path(__file__).with_name("surface.json")
 MODULES = [

@@ -20,7 +20,8 @@ from pathlib import Path
 
 import pytest
 
-from qcdoc_mem.settings import DATABASE_VARIABLE, BackendSettings
+from qcdoc_mem.config.environment import DATABASE_VARIABLE
+from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.opening import open_store
 from tests.support.processes import Forked
 

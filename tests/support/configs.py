@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from qcdoc_mem.settings import DATABASE_VARIABLE
+from qcdoc_mem.config.environment import DATABASE_VARIABLE
 
 
 def write_config(name, *, server=None, **backend_settings):

@@ -36,7 +36,7 @@ from qcdoc_mem.storage.files.scope_files import ScopeFiles
 from qcdoc_mem.storage.files.search_mixin import SearchMixin
 from qcdoc_mem.storage.files.user_rewrite import UserRewrite
 from qcdoc_mem.storage.keys import new_commit_id
-from qcdoc_mem.storage.port import Completion
+from qcdoc_mem.storage.protocols.queue import Completion
 from qcdoc_mem.storage.secret_patterns import read_secret_patterns
 
 logger = logging.getLogger("qcdoc_mem")

@@ -24,7 +24,7 @@ from qcdoc_mem.providers.model import ModelRequest
 from qcdoc_mem.results import FlushResult
 from qcdoc_mem.service import arguments, backend_of
 from qcdoc_mem.storage.opening import open_store
-from qcdoc_mem.storage.port import Submission
+from qcdoc_mem.storage.protocols.queue import Submission
 
 _CONFIRM_FROM_TOKENS = 200_000
 _MAX_RECEIPTS_SHOWN_IN_FULL = 5

@@ -9,10 +9,9 @@ from qcdoc_mem.cli.formatting import bold
 from qcdoc_mem.cli.options import refuse_options
 from qcdoc_mem.cli.session import Session, with_session
 from qcdoc_mem.config import config_file
-from qcdoc_mem.config.environment import read_variable
+from qcdoc_mem.config.environment import DATABASE_VARIABLE, read_variable
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.service import manager_and_defaults
-from qcdoc_mem.settings import DATABASE_VARIABLE
 
 _CLIENT_ALIASES = {"claude": "claude-code", "copilot-cli": "copilot", "codex-cli": "codex"}
 

@@ -13,7 +13,7 @@ from qcdoc_mem.storage.files.paths import DataDir
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import receipts, usage
 from qcdoc_mem.storage.files.user_rewrite import UserRewrite
-from qcdoc_mem.storage.port import HashRecord, UserDump
+from qcdoc_mem.storage.protocols.admin import HashRecord, UserDump
 from qcdoc_mem.text.times import format_time, parse_time
 
 

@@ -20,7 +20,7 @@ from qcdoc_mem.storage.files.os_errors import to_backend_error, translate_os_err
 from qcdoc_mem.storage.files.paths import TURNS_FOLDER
 from qcdoc_mem.storage.files.records import bearer_tokens, receipts, turns, usage
 from qcdoc_mem.storage.files.scope_cache import ScopeCache
-from qcdoc_mem.storage.port import HashRecord, StoreStats, UserDump
+from qcdoc_mem.storage.protocols.admin import HashRecord, StoreStats, UserDump
 
 
 class AdminMixin(FileStoreBase):

@@ -14,7 +14,7 @@ from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.queue import inbox
 from qcdoc_mem.storage.files.records import review_items
 from qcdoc_mem.storage.files.scope_files import ScopeFiles
-from qcdoc_mem.storage.port import StoreStats
+from qcdoc_mem.storage.protocols.admin import StoreStats
 
 _MAX_FILES = 5_000
 

@@ -20,7 +20,7 @@ from qcdoc_mem.storage.files.queue import arrival_log, fingerprints, markers
 from qcdoc_mem.storage.files.queue.arrival_log import ArrivalLog
 from qcdoc_mem.storage.files.records import turns
 from qcdoc_mem.storage.keys import thread_key
-from qcdoc_mem.storage.port import Claim, ClaimLostError, DamagedEntryError, Lease, QueueUpdate, Submission
+from qcdoc_mem.storage.protocols.queue import Claim, ClaimLostError, DamagedEntryError, Lease, QueueUpdate, Submission
 
 _LOG_FILE = "arrivals.log"
 _MAX_LOG_BYTES = 100_000

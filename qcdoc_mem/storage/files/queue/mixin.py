@@ -22,7 +22,7 @@ from qcdoc_mem.storage.files.os_errors import translate_os_errors
 from qcdoc_mem.storage.files.queue import fingerprints, inbox, markers
 from qcdoc_mem.storage.files.records import receipts
 from qcdoc_mem.storage.keys import hash_ids, thread_entry_groups
-from qcdoc_mem.storage.port import Claim, Lease, QueueUpdate, Submission
+from qcdoc_mem.storage.protocols.queue import Claim, Lease, QueueUpdate, Submission
 
 
 class QueueMixin(FileStoreBase):

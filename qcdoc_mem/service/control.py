@@ -1,1 +1,0 @@
-from qcdoc_mem.service.audit import AUDIT_OUTCOMES as AUDIT_OUTCOMES
