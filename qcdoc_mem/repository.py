@@ -76,7 +76,7 @@ class Repository:
             yield index
 
     def write(
-        self, scope: Scope, planner: Callable[[WriteContext], Plan], *, actor: str, settle: Completion | None = None
+        self, scope: Scope, planner: Callable[[WriteContext], Plan], *, actor: str, completion: Completion | None = None
     ) -> tuple[Plan, str | None]:
         """Run a pure planner against fresh state under the user's lock, and commit its plan.
 
@@ -92,7 +92,7 @@ class Repository:
                 context = self.build_write_context(scope, index, actor)
                 return with_turn_links(planner(context), index, context.policy)
 
-            plan, commit_id = self.store.update(scope, make_plan, actor=actor, completion=settle)
+            plan, commit_id = self.store.update(scope, make_plan, actor=actor, completion=completion)
         self._update_shared_summaries(scope, plan)
         self.after_write(scope)
         return plan, commit_id

@@ -115,7 +115,7 @@ class BackendSettings(_Settings):
     note_types: Words = NOTE_TYPES
     """The types that a note may have. `handoff` and `note` always exist."""
     note_retention_days: dict[str, Annotated[Days, Field(ge=0)]] = Field(default_factory=dict)
-    """The age at which `prune` retires notes, by project. `*` stands for every other project."""
+    """The age at which `prune` deletes notes, by project. `*` stands for every other project."""
     staleness_review_enabled: bool = True
     """Whether the model is asked to review old facts."""
     staleness_age_days: int = Field(default=90, ge=1, le=3_650)
@@ -257,11 +257,11 @@ def current_defaults() -> Defaults:
     return _configured or read_defaults(None, {})
 
 
-def choose_extractor(settings: BackendSettings, *, has_a_hosts_model: bool = False) -> str:
+def choose_extractor(settings: BackendSettings, *, host_has_model: bool = False) -> str:
     """Return which extractor runs: `model`, `rules` or `none`."""
     if settings.extractor != "auto":
         return settings.extractor
-    return "model" if settings.model is not None or has_a_hosts_model else "rules"
+    return "model" if settings.model is not None or host_has_model else "rules"
 
 
 def refuse_if_read_only(settings: BackendSettings) -> None:

@@ -22,7 +22,7 @@ from qcdoc_mem.middleware import MemoryMiddleware
 from tests.support.agents import WAYS, AgentModel, config, weather
 from tests.support.commands import run_as_process, run_in_process
 from tests.support.common import ScriptedModel, new_store, user
-from tests.support.postgres import MISSING, Server, programs
+from tests.support.postgres import MISSING, Server, find_programs
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -114,7 +114,7 @@ def postgres():
 
     The test is skipped if PostgreSQL is not installed, but fails if QCDOC_TEST_POSTGRES names a folder without it.
     """
-    if programs() is None:
+    if find_programs() is None:
         pytest.skip(MISSING)
     with Server() as server:
         yield server

@@ -1,11 +1,10 @@
 """The top-level `qcdoc-mem` command, which lists the subcommands and runs the one that is named."""
 
-import difflib
-
 import click
 
 from qcdoc_mem.cli import commands
 from qcdoc_mem.console import command
+from qcdoc_mem.text.suggestions import find_similar_name
 from qcdoc_mem.version import __version__
 
 _COMMON_FLAGS = ("--user", "--agent", "--data-dir", "--config", "--json")
@@ -66,9 +65,8 @@ class _LazyGroup(click.Group):
 def _suggest_command(unknown_name: str) -> str:
     if unknown_name in _SUGGESTIONS:
         return _SUGGESTIONS[unknown_name]
-    close_names = difflib.get_close_matches(unknown_name, commands.list_names(), n=1)
-    if close_names:
-        return f"qcdoc-mem {close_names[0]}"
+    if similar_name := find_similar_name(unknown_name, commands.list_names()):
+        return f"qcdoc-mem {similar_name}"
     return "qcdoc-mem --help"
 
 

@@ -14,7 +14,7 @@ from qcdoc_mem.parsing.decoding import decode_text
 
 logger = logging.getLogger("qcdoc_mem")
 
-LOCAL_NAME = "qcdoc-mem.config.yaml"
+LOCAL_CONFIG_NAME = "qcdoc-mem.config.yaml"
 _PERSONAL_PATH = "~/.config/qcdoc-mem/config.yaml"
 _CODE_SETTINGS = ("manager_class", "storage_class", "retrieval_adapter")
 _DESTINATION_SETTINGS = ("model", "embeddings", "database_url", *FOLDER_SETTINGS)
@@ -73,7 +73,7 @@ def _find_config_file(named_path: str | os.PathLike[str] | None, *, trust_curren
     named_path = named_path or read_variable("QCDOC_MEM_CONFIG")
     if named_path:
         return _Location(Path(named_path).expanduser().absolute())
-    local_path = Path(LOCAL_NAME).absolute()
+    local_path = Path(LOCAL_CONFIG_NAME).absolute()
     if local_path.is_file():
         if trust_current_folder:
             return _Location(local_path, found_in_current_folder=True)
@@ -98,7 +98,7 @@ def _refuse_destinations(path: Path, backend: Mapping[str, Any]) -> None:
     if names:
         raise InvalidRequestError(
             f"{path} says where your data or keys go ({', '.join(names)}), and it was only found in the current "
-            f"folder, so nothing was done. If you trust the file, name it with --config {LOCAL_NAME} or "
+            f"folder, so nothing was done. If you trust the file, name it with --config {LOCAL_CONFIG_NAME} or "
             "QCDOC_MEM_CONFIG. If not, name another file or run the command from another folder."
         )
 

@@ -50,7 +50,7 @@ class Conversation:
     """Every message is to be extracted, even if the thread has sent it before."""
     is_editable: bool = False
     """A message may keep its id when its text changes."""
-    is_checkpointed: bool = False
+    has_stable_ids: bool = False
     """The messages come from the thread's saved state, so new text under a known id has replaced the old text."""
 
 

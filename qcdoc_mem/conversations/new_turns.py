@@ -59,11 +59,11 @@ def find_new_turns(
     *,
     has_thread_id: bool,
     is_editable: bool = False,
-    is_checkpointed: bool = False,
+    has_stable_ids: bool = False,
 ) -> NewTurns:
     """Find the turns that the thread has not sent before. A doubtful turn is new, and so is new text under a known id.
 
-    If the conversation `is_editable`, even the ids that LangChain made up are trusted. If it `is_checkpointed`, new
+    If the conversation `is_editable`, even the ids that LangChain made up are trusted. If it `has_stable_ids`, new
     text under a known id that is not a number is an edit. Otherwise the messages around it must show that it is one.
     """
     fingerprints = [turn_fingerprint(state.salt, turn) for turn in turns]
@@ -71,7 +71,7 @@ def find_new_turns(
     alignment = _align(
         state, "".join(fingerprints), has_thread_id=has_thread_id, starts_with_exchange=starts_with_exchange
     )
-    ids = _MessageIds(state, turns, fingerprints, has_thread_id=has_thread_id, is_checkpointed=is_checkpointed)
+    ids = _MessageIds(state, turns, fingerprints, has_thread_id=has_thread_id, has_stable_ids=has_stable_ids)
     new_positions = []
     for position, turn in enumerate(turns):
         is_known = ids.check_and_record(position)
@@ -107,14 +107,14 @@ class _MessageIds:
         fingerprints: Sequence[str],
         *,
         has_thread_id: bool,
-        is_checkpointed: bool,
+        has_stable_ids: bool,
     ) -> None:
         self._state = state
         self._turns = turns
         self._fingerprints = fingerprints
         self._submitted_fingerprints = set(fingerprints)
         self._has_thread_id = has_thread_id
-        self._is_checkpointed = is_checkpointed
+        self._has_stable_ids = has_stable_ids
         self._stored_ids = set(state.ids)
         self._ids = dict.fromkeys(state.ids)
         self._stored_wordings = _parse_wordings(state.wordings)
@@ -179,7 +179,7 @@ class _MessageIds:
         if not has_own_id(self._turns[position]):
             return self._has_same_neighbours(position, old_wording, step=1)
         return (
-            self._is_checkpointed
+            self._has_stable_ids
             or self._has_same_neighbours(position, old_wording, step=-1)
             or self._has_same_neighbours(position, old_wording, step=1)
         )

@@ -271,12 +271,12 @@ class _ProposalChecker:
 def _guess_language(text: str, lexicon: Lexicon) -> str:
     """Return the code of a message's language. Plain ASCII with little sign of another language counts as English."""
     if _CHINESE_OR_JAPANESE.search(text):
-        return lexicon.unspaced_language(text).code
-    language = lexicon.spaced_language(text)
+        return lexicon.guess_unspaced_language(text).code
+    language = lexicon.guess_spaced_language(text)
     markers = language.markers.intersection(split_words(text))
     has_only_ascii_letters = all(character.isascii() for character in text if character.isalpha())
     if has_only_ascii_letters:
-        if not language.listed and len(markers) < _MIN_LANGUAGE_MARKERS:
+        if not language.has_word_lists and len(markers) < _MIN_LANGUAGE_MARKERS:
             return "en"
         return language.code
     return language.code if markers else _UNKNOWN_LANGUAGE

@@ -75,7 +75,7 @@ def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> Turn
         turns,
         has_thread_id=incoming.has_thread_id,
         is_editable=conversation.is_editable,
-        is_checkpointed=conversation.is_checkpointed,
+        has_stable_ids=conversation.has_stable_ids,
     )
     new_positions = new_turns.positions
     erased_positions: set[int] = set()

@@ -9,11 +9,11 @@ from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.engine.backend import Backend
 from qcdoc_mem.errors import UnsupportedError
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager
+from qcdoc_mem.models.recall import RecallRequest, RecallResult
 from qcdoc_mem.models.records import CATEGORIES
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.results import QueueResult, Receipt
 from qcdoc_mem.retrieval.recall import TextMemory
-from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.retrieval.thread_memory import ThreadMemory
 from qcdoc_mem.settings import BackendSettings
 
@@ -56,11 +56,11 @@ class ManagerAdapter(Backend):
         budget_tokens = request.max_tokens
         if budget_tokens is None:
             budget_tokens = BackendSettings().max_injection_tokens
-        thread = self._threads.get().get((caller.user_id, caller.agent_name, request.thread))
-        if request.anew:
+        thread = self._threads.get().get((caller.user_id, caller.agent_name, request.thread_key))
+        if request.starts_thread:
             thread.clear()
         memory = TextMemory(context or "", budget_tokens, count_tokens)
-        return thread.recall(memory, request.outline, keep_turns=request.keeps_turns)
+        return thread.recall(memory, request.outline, resends_blocks=request.resends_blocks)
 
     def enqueue(self, caller: Caller, conversation: Conversation) -> QueueResult:
         return self._manager.remember_conversation(

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.manager import Caller, MemoryManager
+from qcdoc_mem.models.recall import RecallRequest, RecallResult
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.results import QueueResult, Receipt
-from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.storage.port import Store
 
 if TYPE_CHECKING:

@@ -27,13 +27,13 @@ from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.identity import parse_agent_name, parse_id, parse_user_id
+from qcdoc_mem.models.recall import RecallRequest, RecallResult
 from qcdoc_mem.models.records import Scope, check_category
 from qcdoc_mem.operations import fact_plans
 from qcdoc_mem.operations.set_aside import SetAsideFolders
 from qcdoc_mem.presenting import to_fact_result
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.loading import load_prompt_sets
-from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.settings import BackendSettings, choose_extractor, refuse_if_read_only, validate_settings
 from qcdoc_mem.storage.port import Store
@@ -67,7 +67,7 @@ class Engine(MemoryManager, Backend):
         self.has_chosen_default_user = "default_user_id" in settings.model_fields_set
         self.strict_user_scope = settings.strict_user_scope
         self.read_only = settings.read_only
-        self.extractor = choose_extractor(settings, has_a_hosts_model=hooks.model is not None)
+        self.extractor = choose_extractor(settings, host_has_model=hooks.model is not None)
         self.closed = False
         self._started = False
         prompt_sets = load_prompt_sets(settings.prompts_dir, settings.patterns_dir)
@@ -254,7 +254,9 @@ class Engine(MemoryManager, Backend):
     def enqueue(self, caller: Caller, conversation: Conversation) -> results.QueueResult:
         self.check_writable()
         extraction = self.extraction
-        queued = extraction.intake.enqueue(caller, conversation, lambda: extraction.flusher.note_queued(caller.user_id))
+        queued = extraction.intake.enqueue(
+            caller, conversation, lambda: extraction.flusher.record_queued(caller.user_id)
+        )
         return results.QueueResult(queued=queued, extractor=self.extractor)
 
     def propose(

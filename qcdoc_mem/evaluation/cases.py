@@ -1,6 +1,5 @@
 """Reads evaluation cases from files. A file is a YAML or JSON list of cases, a single case, or JSON Lines."""
 
-import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,9 +16,10 @@ from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.models.records import MAX_FACT_CHARS
 from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.parsing.decoding import decode_text
-from qcdoc_mem.parsing.json_text import FormatError, JsonObject, json_start, read_values
+from qcdoc_mem.parsing.json_text import FormatError, JsonObject, find_json_start, read_values
 from qcdoc_mem.prompts.overrides import naming_file_in_errors
 from qcdoc_mem.service import arguments
+from qcdoc_mem.text.suggestions import find_similar_name
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _KEYS = (
@@ -127,7 +127,7 @@ def _add_cases_from_file(file: Path, cases_by_id: dict[str, Case]) -> None:
 
 
 def _read_entries(text: str) -> list[_Entry]:
-    start = json_start(text)
+    start = find_json_start(text)
     if start is None or _is_yaml(text, start):
         return _read_yaml_entries(text)
     return _read_json_entries(text, start)
@@ -202,8 +202,8 @@ def _read_fields(value: object) -> dict[str, Any]:
 
     for key in fields:
         if key not in _KEYS:
-            close_keys = difflib.get_close_matches(key, _KEYS, n=1)
-            hint = f"did you mean {close_keys[0]}?" if close_keys else f"the keys are {', '.join(_KEYS)}"
+            similar_key = find_similar_name(key, _KEYS)
+            hint = f"did you mean {similar_key}?" if similar_key else f"the keys are {', '.join(_KEYS)}"
             raise InvalidRequestError(f"a case has no key {key[:_MAX_QUOTED_KEY_CHARS]!r}; {hint}")
 
     has_messages = "messages" in fields

@@ -43,7 +43,7 @@ class Flusher:
         self._unflushed_since: dict[str, datetime] = {}
         """When this process first queued work for each user since their last flush, the oldest first."""
 
-    def note_queued(self, user_id: str) -> None:
+    def record_queued(self, user_id: str) -> None:
         """Call this before queueing, so that the user's next flush reports every receipt from now on."""
         with self._lock:
             self._unflushed_since.setdefault(user_id, datetime.now(UTC))

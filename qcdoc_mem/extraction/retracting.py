@@ -19,7 +19,7 @@ from qcdoc_mem.models.records import Turn
 from qcdoc_mem.models.thread_state import ThreadState, with_message_fingerprints
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.repository import Repository
-from qcdoc_mem.storage.keys import thread_entry_groups
+from qcdoc_mem.storage.keys import entry_thread_keys
 from qcdoc_mem.storage.protocols.queue import QueueUpdate, Submission
 
 _PRIVATE_MESSAGES_THREAD_ID = "\0private"
@@ -118,7 +118,7 @@ def unhide_undone_turns(repository: Repository, submission: Submission) -> None:
 def _load_queued_turns(repository: Repository, submission: Submission) -> list[Turn]:
     """Return the turns that wait in the inbox for a submission's thread."""
     user_id = submission.scope.user_id
-    thread_keys = thread_entry_groups(submission.scope, submission.thread_id or "")
+    thread_keys = entry_thread_keys(submission.scope, submission.thread_id or "")
     entry_ids = [entry.id for entry in repository.store.inbox(user_id) if entry.thread_key in thread_keys]
     if not entry_ids:
         return []

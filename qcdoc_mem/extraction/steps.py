@@ -124,7 +124,9 @@ def decide_and_commit(state: State, runtime: Runtime[Job]) -> State:
         receipts.append(job.build_receipt(state["usage"], plan=plan, commit_id=commit_id))
         return receipts[-1]
 
-    job.repository.write(job.scope, planner, actor=job.submission.actor, settle=Completion(job.claim, build_receipt))
+    job.repository.write(
+        job.scope, planner, actor=job.submission.actor, completion=Completion(job.claim, build_receipt)
+    )
     return _final_state(receipts[-1])
 
 

@@ -15,7 +15,7 @@ from qcdoc_mem.middleware.messages import add_memory
 from qcdoc_mem.middleware.replies import ReplyStamper
 from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.middleware.tools import build_tools
-from qcdoc_mem.retrieval.recall_types import RecallResult
+from qcdoc_mem.models.recall import RecallResult
 from qcdoc_mem.service import MemoryService
 
 _ToolResult = ToolMessage | Command[Any]
@@ -184,7 +184,7 @@ class MemoryMiddleware(AgentMiddleware[AgentState[Any], Any]):
         recalled = RecallResult()
         if self._should_recall:
             state = {"messages": request.messages}
-            recalled = self._client.recall(state, request.runtime, self._max_tokens, keeps_turns=True)
+            recalled = self._client.recall(state, request.runtime, self._max_tokens, resends_blocks=True)
         stamper = ReplyStamper(self.name, recalled)
         messages = stamper.unbind_stale_replies(request.messages)
         system_message, messages = add_memory(request.system_message, messages, recalled)

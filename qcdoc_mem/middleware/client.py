@@ -21,7 +21,7 @@ from qcdoc_mem.middleware.recall_request import build_recall_request
 from qcdoc_mem.middleware.runs import UserId, find_user_id, read_run
 from qcdoc_mem.middleware.screening import OriginalInput, OriginalInputs, choose_messages_to_learn, without_replaced
 from qcdoc_mem.models.identity import parse_agent_name, parse_id
-from qcdoc_mem.retrieval.recall_types import RecallResult
+from qcdoc_mem.models.recall import RecallResult
 from qcdoc_mem.service import MemoryService, arguments
 from qcdoc_mem.service.agent_memory import AgentMemory, AgentRun
 from qcdoc_mem.settings import current_defaults
@@ -90,13 +90,13 @@ class MemoryClient:
         return read_run(config, runtime, user_id)
 
     def recall(
-        self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None, *, keeps_turns: bool
+        self, state: Any, runtime: Runtime[Any] | None, max_tokens: int | None, *, resends_blocks: bool
     ) -> RecallResult:
-        """Return the memory blocks for one model call. With `keeps_turns`, they include those of earlier turns."""
+        """Return the memory blocks for one model call. With `resends_blocks`, they include those of earlier turns."""
         with self._logging_failures("recalled"):
             run = self.current_run(runtime=runtime)
             request = build_recall_request(
-                run, read_messages(state), max_tokens, with_facts=self.mode != "tool", keeps_turns=keeps_turns
+                run, read_messages(state), max_tokens, with_facts=self.mode != "tool", resends_blocks=resends_blocks
             )
             return self.memory.recall(run, request)
         return RecallResult()
@@ -108,7 +108,7 @@ class MemoryClient:
                 return
             run = self.current_run(runtime=runtime)
             if starts_run:
-                self.memory.is_thread_shared(run, joining=True)  # This only records that the user has joined.
+                self.memory.join_thread(run)
             self._original_inputs.put(run, OriginalInput(read_dialogue(state), starts_run))
 
     def capture(self, state: Any, runtime: Runtime[Any] | None, *, starts_run: bool) -> None:

@@ -18,8 +18,8 @@ from langchain_core.messages import (
 
 from qcdoc_mem.conversations.messages import normalize_role, read_message
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.recall import RecallResult
 from qcdoc_mem.models.records import Turn
-from qcdoc_mem.retrieval.recall_types import RecallResult
 
 _GENERATED_ID = re.compile(r"(?:lc_)?(?:run-+)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-\d+)?")
 """An id that LangChain or LangGraph made up for a message: a UUID, either bare or as in `lc_run--<UUID>-0`."""
@@ -110,7 +110,7 @@ def add_memory(
     Some models accept only one system message, so the profile is added to the caller's own, wherever that is.
     """
     messages = list(messages)
-    for position, block in recalled.turns.items():
+    for position, block in recalled.turn_blocks.items():
         messages[position] = _append_text(messages[position], block.text)
     profile = recalled.profile.text
     if not profile:

@@ -51,9 +51,9 @@ def recall_node(
     client = MemoryClient(memory, user_id, agent_name, actor="graph")
 
     def recall(state: Any) -> dict[str, str]:
-        recalled = client.recall(state, None, max_tokens, keeps_turns=False)
+        recalled = client.recall(state, None, max_tokens, resends_blocks=False)
         profile = recalled.profile.text
-        turn = "".join(block.text for block in recalled.turns.values())
+        turn = "".join(block.text for block in recalled.turn_blocks.values())
         parts = [text for text in (profile, turn) if text]
         return {"memory": "\n\n".join(parts), "memory_profile": profile, "memory_turn": turn}
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.middleware.messages import find_user_positions, message_role, message_text, to_turn
+from qcdoc_mem.models.recall import RecallRequest, RequestOutline
 from qcdoc_mem.models.records import KeptTurn
-from qcdoc_mem.retrieval.recall_types import RecallRequest, RequestOutline
 from qcdoc_mem.service.agent_memory import AgentRun, is_turn_among, to_recall_query
 
 
@@ -22,7 +22,7 @@ _NO_MESSAGE = _UserMessage(position=None, text="")
 
 
 def build_recall_request(
-    run: AgentRun, messages: Sequence[BaseMessage], max_tokens: int | None, *, with_facts: bool, keeps_turns: bool
+    run: AgentRun, messages: Sequence[BaseMessage], max_tokens: int | None, *, with_facts: bool, resends_blocks: bool
 ) -> RecallRequest:
     """Return the request for the memory that should go with these messages."""
     user_positions = find_user_positions(messages)
@@ -52,10 +52,10 @@ def build_recall_request(
         outline=outline,
         max_tokens=max_tokens,
         with_facts=with_facts,
-        keeps_turns=keeps_turns,
+        resends_blocks=resends_blocks,
         # With no thread id, a conversation is known by its first message, and starts again when that is sent alone.
-        thread=run.thread_id or outline.first_message_hash,
-        anew=not run.thread_id and len(non_system) <= 1,
+        thread_key=run.thread_id or outline.first_message_hash,
+        starts_thread=not run.thread_id and len(non_system) <= 1,
         is_in_request=is_in_request,
     )
 

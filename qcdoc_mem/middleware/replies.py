@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from qcdoc_mem.concurrency.forks import PerProcess
 from qcdoc_mem.concurrency.lru_cache import LruCache
-from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult
+from qcdoc_mem.models.recall import MemoryBlock, RecallResult
 
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning_content")
 _STAMP_BYTES = 6
@@ -44,8 +44,8 @@ class ReplyStamper:
         stamp = _extend_stamp("", "profile", self._recalled.profile)
         stale_count = 0
         for position, message in enumerate(messages):
-            if position in self._recalled.turns:
-                stamp = _extend_stamp(stamp, str(position), self._recalled.turns[position])
+            if position in self._recalled.turn_blocks:
+                stamp = _extend_stamp(stamp, str(position), self._recalled.turn_blocks[position])
             elif _is_bound(message) and self._read_stamp(message) != stamp:
                 stale_count = position + 1
         unbound = [_unbind(message) for message in messages[:stale_count]]
@@ -56,7 +56,7 @@ class ReplyStamper:
         if not _is_bound(reply):
             return reply
         stamp = _extend_stamp("", "profile", self._recalled.profile)
-        for position, block in sorted(self._recalled.turns.items()):
+        for position, block in sorted(self._recalled.turn_blocks.items()):
             stamp = _extend_stamp(stamp, str(position), block)
         _cached_stamps(reply)[self._metadata_key] = stamp
         return reply.model_copy(update={"response_metadata": {**reply.response_metadata, self._metadata_key: stamp}})

@@ -26,7 +26,8 @@ def memory_retriever(
 
     Returns:
         A retriever with one document for each search result, the best first. The result's other keys are the
-        document's metadata. A call to the retriever raises QcdocMemError if the search fails.
+        document's metadata. A call to the retriever raises QcdocMemError if the search fails. It returns no documents
+        for a blank query, or for a run with no user (which is an error under `strict_user_scope`).
 
     Raises:
         QcdocMemError: An argument or a setting is wrong.

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.memories.reading import EXPORT, read_path
+from qcdoc_mem.formats.memories.reading import EXPORT_KIND, read_import_source
 from qcdoc_mem.formats.memories.writing import export_text
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.manager import Caller
@@ -76,8 +76,8 @@ class TransferOperations:
         """
         policy = self._repository.policy(None)
         export_policy = _policy_for_exports(policy)
-        source = read_path(path, user_id or default_user or _UNNAMED_USER, export_policy.redact)
-        is_export = source.kind == EXPORT
+        source = read_import_source(path, user_id or default_user or _UNNAMED_USER, export_policy.redact)
+        is_export = source.kind == EXPORT_KIND
         if is_export:
             policy = export_policy
         data_by_user = source.data_by_user()

@@ -91,11 +91,18 @@ def _choose_sample(data: bytes) -> bytes:
     """
     if b"\0" in data:
         return data  # UTF-16 and UTF-32 cannot be split at a newline byte.
-    lines = data.splitlines(keepends=True)
-    sample = b"".join(line for line in lines if not line.isascii())
-    if sample:
-        sample += b"".join(line for line in lines if line.isascii())[:_ASCII_CONTEXT_BYTES]
-    return sample.translate(_TERMINAL_CONTROLS_TO_SPACES)  # These would make pasted terminal output look binary.
+    if data.isascii():
+        return b""
+    sample_lines = []
+    ascii_bytes_left = _ASCII_CONTEXT_BYTES
+    for line in data.splitlines(keepends=True):
+        if not line.isascii():
+            sample_lines.append(line)
+        elif ascii_bytes_left > 0:
+            sample_lines.append(line[:ascii_bytes_left])
+            ascii_bytes_left -= len(line)
+    # The control characters in pasted terminal output would make it look binary.
+    return b"".join(sample_lines).translate(_TERMINAL_CONTROLS_TO_SPACES)
 
 
 def _with_unix_line_ends(text: str) -> str:

@@ -34,11 +34,11 @@ class JsonObject(dict[str, Any]):
     """A JSON object that knows where it starts."""
 
     offset = 0
-    repeated: str | None = None
+    repeated_key: str | None = None
     """A key that the object gives two different values, if there is one."""
 
 
-def json_start(text: str) -> int | None:
+def find_json_start(text: str) -> int | None:
     """Return where the first line that opens a JSON object or list starts, if there is one."""
     match = _JSON_START.search(text)
     return match.end() if match else None
@@ -72,7 +72,7 @@ def _parse_values(text: str, position: int, *, strict: bool) -> Iterator[tuple[i
     def build_object(pairs: list[tuple[str, Any]]) -> JsonObject:
         json_object = JsonObject(pairs)
         if len(json_object) < len(pairs):
-            json_object.repeated = _find_conflicting_key(pairs, json_object)
+            json_object.repeated_key = _find_conflicting_key(pairs, json_object)
         objects.append(json_object)
         return json_object
 

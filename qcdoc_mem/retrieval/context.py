@@ -12,13 +12,13 @@ from qcdoc_mem.index.guarantee import order_guaranteed_facts
 from qcdoc_mem.index.lines import to_safe_line
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
+from qcdoc_mem.models.recall import MemoryBlock, RecallRequest, RecallResult
 from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import ContextResult
 from qcdoc_mem.retrieval.packing import PackedContext, pack_context
 from qcdoc_mem.retrieval.project_context import LESSON_TYPES, ProjectContext, build_project_context
 from qcdoc_mem.retrieval.recall import RecallBudget, StoredMemory, build_profile
-from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallRequest, RecallResult
 from qcdoc_mem.retrieval.retriever import Query, Retriever
 from qcdoc_mem.retrieval.search import Searcher
 from qcdoc_mem.retrieval.thread_memory import ThreadMemory
@@ -129,10 +129,10 @@ class ContextBuilder:
             tokens=self._budget_tokens(request.max_tokens),
             reserve_tokens=self._settings.guaranteed_token_budget,
             with_facts=request.with_facts,
-            keeps_turns=request.keeps_turns,
+            resends_blocks=request.resends_blocks,
         )
-        thread_memory = self._threads.get((scope, budget, request.thread))
-        if request.anew:
+        thread_memory = self._threads.get((scope, budget, request.thread_key))
+        if request.starts_thread:
             thread_memory.clear()
 
         query = None
@@ -155,7 +155,7 @@ class ContextBuilder:
                 find_latest_matches=partial(self._find_turn_matches, scope, index, query, request),
                 find_previous_matches=partial(self._find_turn_matches, scope, index, previous_query, request),
             )
-            return thread_memory.recall(memory, request.outline, keep_turns=request.keeps_turns)
+            return thread_memory.recall(memory, request.outline, resends_blocks=request.resends_blocks)
 
     def invalidate(self, user_id: str) -> None:
         """Drop every context, profile and thread that is cached for a user."""
@@ -231,7 +231,7 @@ class ContextBuilder:
     def _may_embed(self, scope: Scope, request: RecallRequest) -> bool:
         """Tell whether the user's latest message may be sent to the embedder, which may be someone else's service.
 
-        It may not if it, or an earlier message, puts it off the record.
+        A message is not sent if the user asked, in it or in an earlier message, to keep it off the record.
         """
         if self._retriever.semantic_search is None:
             return False

@@ -24,7 +24,7 @@ logger = logging.getLogger("qcdoc_mem")
 _MAX_INTERVAL_SECONDS = 3_600  # Deleting turns costs a new index, and in a busy scope some expire every minute.
 _CHECKS_PER_RETENTION_PERIOD = 10
 _SECONDS_PER_DAY = 86_400
-_FIRST_SWEEP_SECONDS = 60
+_POLL_SECONDS = 60
 """How long the background thread waits before its first sweep, and then between checks for whether one is due."""
 _CACHED_SCOPES = 1_024
 
@@ -64,7 +64,7 @@ class ExpirySweeper:
         self._closed.set()
 
     def _sweep_until_closed(self, erase_due_facts: Callable[[], None]) -> None:
-        while not self._closed.wait(_FIRST_SWEEP_SECONDS):
+        while not self._closed.wait(_POLL_SECONDS):
             if not self._begin_check_if_due(None):
                 continue
             try:

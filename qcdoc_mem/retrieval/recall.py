@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from qcdoc_mem.index.guarantee import order_guaranteed_facts
 from qcdoc_mem.index.lines import to_safe_line
 from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.models.recall import MemoryBlock
 from qcdoc_mem.models.records import Fact, SearchRecord, Summary
 from qcdoc_mem.retrieval.packing import CLOSING_TAG, OPENING_TAG, PackedContext, TokenCounter, pack_context
 from qcdoc_mem.retrieval.project_context import ProjectContext
-from qcdoc_mem.retrieval.recall_types import MemoryBlock
 from qcdoc_mem.text.tags import escape_for_context
 from qcdoc_mem.text.words import split_sentences
 
@@ -38,7 +38,7 @@ class RecallBudget:
     """The part that is reserved for guaranteed facts."""
     with_facts: bool
     """If this is False, the only facts that are sent are the guaranteed ones."""
-    keeps_turns: bool
+    resends_blocks: bool
     """Whether every turn's block stays in later requests. If so, each may take only a small share."""
 
 
@@ -71,7 +71,7 @@ def build_profile(index: ScopeIndex, standing_rules: ProjectContext, budget: Rec
         )
 
     packed = pack(spare_tokens=0)
-    if budget.with_facts and budget.keeps_turns and len(packed.ids) < len(snapshot):
+    if budget.with_facts and budget.resends_blocks and len(packed.ids) < len(snapshot):
         smaller_tokens = int(budget.tokens * _PROFILE_SHARE_OF_LARGE_MEMORY)
         packed = pack(spare_tokens=max(0, profile_tokens - smaller_tokens))
     return replace(_to_block(packed, index), standing_rules=standing_rules)
@@ -155,7 +155,7 @@ class StoredMemory:
     def _take_turn_share(self, records: Iterable[SearchRecord], sent_ids: Collection[str]) -> list[SearchRecord]:
         """Return the first records that have not been sent, as far as they fit one turn's share of the budget."""
         free_tokens = self.budget.tokens
-        if self.budget.keeps_turns:
+        if self.budget.resends_blocks:
             free_tokens = max(_MIN_TOKENS_PER_TURN, int(free_tokens * _SHARE_PER_TURN))
         chosen: dict[str, SearchRecord] = {}
         for record in records:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from qcdoc_mem.retrieval.recall_types import MemoryBlock, RecallResult, RequestOutline
+from qcdoc_mem.models.recall import MemoryBlock, RecallResult, RequestOutline
 
 _MAX_CONVERSATIONS_PER_THREAD = 8
 
@@ -73,7 +73,7 @@ class ThreadMemory:
             return False
         return _ends_at(_reusable_turns(sent.turns, outline), outline.latest_position)
 
-    def recall(self, source: BlockSource, outline: RequestOutline, *, keep_turns: bool) -> RecallResult:
+    def recall(self, source: BlockSource, outline: RequestOutline, *, resends_blocks: bool) -> RecallResult:
         """Return the blocks for a request: those that were sent before, and one more for a new user message."""
         conversations = dict(self._sent_by_conversation)  # A copy, since another run may be using the same thread.
         sent = conversations.pop(outline.first_message_hash, None)
@@ -84,7 +84,7 @@ class ThreadMemory:
             sent = _SentBlocks(source.profile)
         blocks = _extend_or_rebuild(source, sent.profile, _reusable_turns(sent.turns, outline), outline)
 
-        conversations[outline.first_message_hash] = blocks if keep_turns else _SentBlocks(blocks.profile)
+        conversations[outline.first_message_hash] = blocks if resends_blocks else _SentBlocks(blocks.profile)
         self._sent_by_conversation = dict(list(conversations.items())[-_MAX_CONVERSATIONS_PER_THREAD:])
 
         profile = blocks.profile if blocks.profile.text else MemoryBlock()

@@ -12,9 +12,9 @@ from qcdoc_mem.conversations.messages import Conversation
 from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
 from qcdoc_mem.gates.secrets.scanner import REDACTED
 from qcdoc_mem.manager import Caller
+from qcdoc_mem.models.recall import RecallRequest, RecallResult
 from qcdoc_mem.models.records import KeptTurn
 from qcdoc_mem.results import SearchHit
-from qcdoc_mem.retrieval.recall_types import RecallRequest, RecallResult
 from qcdoc_mem.retrieval.retriever import limit_embedder_wait
 from qcdoc_mem.service import MemoryService, backend_of, manager_and_defaults, without_query_audit
 from qcdoc_mem.service.facts import MAX_QUERY_CHARS
@@ -88,7 +88,7 @@ class AgentMemory:
 
     def enqueue(self, run: AgentRun, messages: list[dict[str, Any]]) -> None:
         """Queue a run's messages for extraction. With the built-in manager, they are stored when this returns."""
-        conversation = Conversation(messages, run.thread_id, is_editable=True, is_checkpointed=run.has_stable_ids)
+        conversation = Conversation(messages, run.thread_id, is_editable=True, has_stable_ids=run.has_stable_ids)
         self._backend.enqueue(self._caller(run), conversation)
 
     def is_thread_shared(self, run: AgentRun, *, joining: bool) -> bool:
@@ -99,6 +99,10 @@ class AgentMemory:
         if not run.is_checkpointed or not run.thread_id:
             return False
         return self._backend.shares_thread(run.user_id, run.thread_id, joining=joining)
+
+    def join_thread(self, run: AgentRun) -> None:
+        """Record that this user writes in the run's thread."""
+        self.is_thread_shared(run, joining=True)
 
     def search_for_tool(self, run: AgentRun, query: str, limit: int) -> list[SearchHit]:
         """Search for a query that a model wrote."""

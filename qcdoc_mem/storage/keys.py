@@ -21,12 +21,12 @@ def hash_ids(*ids: str) -> str:
     return hashlib.sha256("\0".join(ids).encode()).hexdigest()[:32]
 
 
-def thread_key(submission: Submission) -> str:
+def thread_state_name(submission: Submission) -> str:
     """Return the name of the user's hash record that stores the state of the submission's thread."""
     return hash_ids(submission.scope.agent_name, submission.thread_id or "")
 
 
-def is_thread_key(name: str) -> bool:
+def is_thread_state_name(name: str) -> bool:
     """Tell whether one of a user's hash records stores a thread's state, judging by its name."""
     return re.fullmatch(r"[0-9a-f]{32}", name) is not None
 
@@ -36,7 +36,7 @@ def entry_thread_key(submission: Submission) -> str:
     return hash_ids(submission.scope.agent_name, submission.thread_id or "", str(submission.again))[:16]
 
 
-def thread_entry_groups(scope: Scope, thread_id: str) -> list[str]:
+def entry_thread_keys(scope: Scope, thread_id: str) -> list[str]:
     """Return both values of `QueueEntry.thread_key` that a thread's entries can have: without `again`, and with it."""
     return [
         entry_thread_key(Submission(scope, thread_id, actor="", again=False)),

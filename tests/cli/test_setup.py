@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.commands import run_in_process
-from tests.support.common import result_of, write_files
+from tests.support.common import call_memory_tool, write_files
 
 FILES = {
     "claude-code": ".claude.json",
@@ -50,7 +50,7 @@ def test_what_it_writes_reaches_the_same_memory_from_anywhere(run, tmp_path):
 
     async def context():
         async with Client(StdioServerParameters(command=server["command"], args=server["args"], cwd="/")) as client:
-            return (await result_of(client, "context"))["context"]
+            return (await call_memory_tool(client, "context"))["context"]
 
     assert "Likes tea" in asyncio.run(context())
     hooks = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]

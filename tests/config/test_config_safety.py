@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem import QcdocMemError, open_memory
-from qcdoc_mem.config.config_file import LOCAL_NAME
+from qcdoc_mem.config.config_file import LOCAL_CONFIG_NAME
 from qcdoc_mem.config.environment import VARIABLES
 from qcdoc_mem.settings import read_defaults
 from tests.support.common import contents
 
 
-def write_backend(settings, name=LOCAL_NAME):
+def write_backend(settings, name=LOCAL_CONFIG_NAME):
     Path(name).write_text(json.dumps({"memory": {"backend_config": settings}}))
     return name
 
@@ -33,16 +33,16 @@ def write_backend(settings, name=LOCAL_NAME):
 )
 def test_a_command_takes_a_destination_only_from_a_file_that_was_named(settings, monkeypatch):
     write_backend(settings)
-    with pytest.raises(QcdocMemError, match=f"where your data or keys go.*--config {LOCAL_NAME}") as raised:
+    with pytest.raises(QcdocMemError, match=f"where your data or keys go.*--config {LOCAL_CONFIG_NAME}") as raised:
         read_defaults(None, {}, for_command=True)
     assert raised.value.kind == "invalid_request"
     assert "theirs" not in str(raised.value)
 
     for_the_sdk = read_defaults(None, {})
-    assert for_the_sdk.config_file == Path(LOCAL_NAME).absolute()
-    assert read_defaults(LOCAL_NAME, {}, for_command=True) == for_the_sdk
+    assert for_the_sdk.config_file == Path(LOCAL_CONFIG_NAME).absolute()
+    assert read_defaults(LOCAL_CONFIG_NAME, {}, for_command=True) == for_the_sdk
     assert read_defaults(None, {}, trust_current_folder=False).config_file is None
-    monkeypatch.setenv("QCDOC_MEM_CONFIG", LOCAL_NAME)
+    monkeypatch.setenv("QCDOC_MEM_CONFIG", LOCAL_CONFIG_NAME)
     assert read_defaults(None, {}, for_command=True) == for_the_sdk
 
 
@@ -61,11 +61,11 @@ def test_a_command_stops_beside_a_file_that_would_hide_the_users_own_destination
     (tmp_path / "home/.config/qcdoc-mem").mkdir(parents=True)
     write_backend({"max_facts": 50})
     personal = write_backend({"max_facts": 60}, tmp_path / "home/.config/qcdoc-mem/config.yaml")
-    assert run("status", "--json")["config_file"].endswith(LOCAL_NAME)
+    assert run("status", "--json")["config_file"].endswith(LOCAL_CONFIG_NAME)
     for settings in ({"storage_path": "mine"}, {"default_user_id": "dana"}, {"read_only": True}):
         write_backend(settings, personal)
         assert f"would be read instead of {personal}" in run("remember", "Has asthma", code=2)
-    assert run("status", "--json", "--config", LOCAL_NAME)["pending"] == 0
+    assert run("status", "--json", "--config", LOCAL_CONFIG_NAME)["pending"] == 0
 
 
 def test_the_parts_from_which_a_script_built_a_real_variable_are_ignored(monkeypatch, tmp_path):
@@ -80,7 +80,7 @@ def test_the_parts_from_which_a_script_built_a_real_variable_are_ignored(monkeyp
 
 def test_a_command_reads_a_file_that_names_no_destination(run):
     write_backend({"max_facts": 50, "model": {"timeout_seconds": 5}, "database_url": None})
-    assert run("status", "--json")["config_file"] == str(Path(LOCAL_NAME).absolute())
+    assert run("status", "--json")["config_file"] == str(Path(LOCAL_CONFIG_NAME).absolute())
 
 
 @pytest.mark.parametrize(

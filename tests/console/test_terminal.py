@@ -1,6 +1,5 @@
 """Stored text cannot send control sequences to the terminal, while JSON and exports stay exact."""
 
-import json
 import os
 import pty
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem.console.terminal import filtered_output, style
-from tests.support.commands import run_in_process
+from tests.support.commands import run_as_process
 from tests.support.common import BIN, WAIT_SECONDS, user
 from tests.support.processes import Forked
 
@@ -61,8 +60,9 @@ def test_errors_and_logs_are_filtered_too(run):
     assert "\\u009b2J" in error
     assert controls_in(error) == set()
 
-    Path("c.yaml").write_text(json.dumps({"memory": {f"eviction_{ESCAPES}": 1}}))
-    log = run_in_process("status", "--config", "c.yaml").stderr
+    Path(ESCAPES).mkdir()
+    Path(ESCAPES, "qcdoc-mem.config.yaml").touch()
+    log = run_as_process("hook", stdin='{"hook_event_name": "SessionStart"}', cwd=ESCAPES).stderr
     assert "\\u001b]0;title" in log
     assert controls_in(log) == set()
 

@@ -8,7 +8,7 @@ import pytest
 from qcdoc_mem import count_tokens
 from qcdoc_mem.middleware import MemoryMiddleware, memory_retriever
 from tests.support.agents import config
-from tests.support.common import PROJECT, add, assistant, fact_file, files_holding, in_the_database, remove, user
+from tests.support.common import PROJECT, add, assistant, fact_file, files_containing, remove, run_sql_if_postgres, user
 from tests.support.configs import write_config
 
 pytestmark = pytest.mark.both_stores
@@ -33,11 +33,11 @@ def backdate(root, days):
     received_at = f"received_at - interval '{days} days'"
     expires_at = f"expires_at - interval '{days} days'"
     dates_as_json = f"jsonb_build_object('received_at', {received_at}, 'expires_at', {expires_at})"
-    in_the_database(
+    run_sql_if_postgres(
         f"update records set received_at = {received_at}, expires_at = {expires_at}, "
         f"data = (data::jsonb || {dates_as_json})::json where kind = 'turn'"
     )
-    in_the_database("update users set epoch = epoch || '.'")
+    run_sql_if_postgres("update users set epoch = epoch || '.'")
     for path in root.rglob(".turns/*/*.jsonl"):
         lines = [json.loads(line) for line in path.read_text().splitlines() if line]
         for line in lines:
@@ -51,7 +51,7 @@ def test_turns_are_not_kept_by_default(opened, root):
     memory.remember_conversation(KILN)
     memory.flush()
     assert search_turns(memory, "kiln") == []
-    assert files_holding(root, "kiln") == []
+    assert files_containing(root, "kiln") == []
 
 
 @pytest.mark.parametrize("extractor", ["rules", "none"])
@@ -91,7 +91,7 @@ def test_secrets_and_what_is_said_in_confidence_are_not_kept(opened, root):
     memory.remember_conversation(said, thread_id="t")
     memory.remember_conversation([*said, assistant("So zqxcanary is loathed."), user("Deploy it.")], thread_id="t")
     assert sorted(search_turns(memory, "deploy")) == ["Deploy it.", "Deploy with [redacted]"]
-    assert files_holding(root, "ghp_") == files_holding(root, "zqxcanary") == []
+    assert files_containing(root, "ghp_") == files_containing(root, "zqxcanary") == []
 
 
 def test_context_shows_turns_by_day_and_a_turn_stands_in_for_its_fact(memory, learn):
@@ -168,13 +168,13 @@ def test_turns_expire_from_every_file_by_the_shorter_retention(opened, root, day
         memory.prune(audit_days=0)
     backdate(root, days_old)
     assert search_turns(opened(keep_conversations_days=setting, read_only=True), "kiln", **scope) == []
-    assert files_holding(root, "kiln")
+    assert files_containing(root, "kiln")
     memory = opened(keep_conversations_days=setting)
     if trigger == "flush":
         assert memory.flush()["ok"]
     else:
         assert search_turns(memory, "cracked", **scope) == []
-    assert files_holding(root, "kiln") == []
+    assert files_containing(root, "kiln") == []
 
 
 def test_retention_counts_from_receipt_and_spares_facts_and_newer_turns(opened, learn, memory, root):
@@ -184,7 +184,7 @@ def test_retention_counts_from_receipt_and_spares_facts_and_newer_turns(opened, 
     later.remember_conversation([user("The wheel wobbles")], at="2001-01-01")
     results = [hit["content"] for hit in later.search("cracked wheel Porto")["results"]]
     assert sorted(results) == ["The wheel wobbles", "User lives in Porto"]
-    assert files_holding(root, "kiln") == []
+    assert files_containing(root, "kiln") == []
 
 
 @pytest.mark.parametrize("agent_name", [None, "potter"])
@@ -195,7 +195,7 @@ def test_erasure_reaches_turns_and_sending_them_again_does_not_restore_them(memo
     memory.forget(agent_name=agent_name)
     memory.remember_conversation(KILN, thread_id="t", agent_name=agent_name)
     assert search_turns(other, "kiln", agent_name=agent_name) == []
-    assert files_holding(root, "kiln") == []
+    assert files_containing(root, "kiln") == []
 
 
 @pytest.mark.files_only

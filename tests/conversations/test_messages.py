@@ -4,7 +4,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from qcdoc_mem import QcdocMemError
-from tests.support.common import add, assistant, files_holding, user
+from tests.support.common import add, assistant, files_containing, user
 
 
 def test_only_the_users_words_and_final_replies_reach_the_prompt(learn, model):
@@ -60,7 +60,7 @@ def test_a_secret_in_an_id_is_not_stored(memory, model, root):
     for queued in (1, 0):
         assert memory.remember_conversation([user("I keep bees", id=token)], thread_id=token)["queued"] == queued
     assert memory.flush()["receipts"][0]["status"] == "stored"
-    assert not files_holding(root, token.lower())
+    assert not files_containing(root, token.lower())
 
 
 def test_roles_are_read_under_their_usual_names_in_any_case(learn, model):

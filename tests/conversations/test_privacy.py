@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage
 from qcdoc_mem.conversations.privacy_phrases import PrivacyPhrases, without_private_blocks
 from qcdoc_mem.prompts.bundled import load_patterns
 from tests.support.agents import config
-from tests.support.common import WAIT_SECONDS, add, assistant, contents, files_holding, remove, user, write_files
+from tests.support.common import WAIT_SECONDS, add, assistant, contents, files_containing, remove, user, write_files
 
 PHRASES = PrivacyPhrases(load_patterns("privacy"))
 OK = assistant("OK.")
@@ -216,7 +216,7 @@ def test_private_words_and_their_echo_are_never_queued_kept_or_sent(opened, mode
     later = [user("Any tips?"), assistant("Rest, given your lupus."), user("Fine"), OK, user("Thanks"), ECHO]
     later += [user("Ask me something."), assistant("Do you have pets?"), BEES]
     send(memory, [HIKING, OK, *private, *later], how)
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
     assert memory.flush()["ok"]
     assert "hiking" in shown_to(model)
     assert "pets" in shown_to(model)
@@ -262,7 +262,7 @@ def test_a_message_that_is_made_private_while_queued_reaches_no_model(opened, mo
     assert "hiking" in shown_to(model)
     assert "bees" in shown_to(model)
     assert "lupus" not in shown_to(model)
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
 
 
 @pytest.mark.both_stores
@@ -298,7 +298,7 @@ def test_a_message_that_is_made_private_during_the_model_call_stores_nothing(mem
     memory.remember_conversation([OK, user("Don't remember that.")], thread_id="t")
     model.gate.set()
     flushing.join(WAIT_SECONDS)
-    assert contents(memory) == files_holding(root, "lupus") == []
+    assert contents(memory) == files_containing(root, "lupus") == []
 
 
 @pytest.mark.both_stores
@@ -310,7 +310,7 @@ def test_a_hosts_proposal_leaves_no_private_text_in_a_fact_a_review_or_a_receipt
     additions = [add("Has lupus", "I have lupus"), add("Has lupus", "I like hiking"), add("Likes hiking", "hiking")]
     memory.propose([HIKING, OK, user(said), ECHO], {"add": additions}, thread_id=thread_id)
     assert contents(memory) == ["Likes hiking"]
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
 
 
 def test_a_request_that_names_a_topic_can_only_remove(memory, learn, model):
@@ -368,7 +368,7 @@ def test_a_human_message_that_a_program_wrote_is_neither_extracted_nor_kept(open
     memory.remember_conversation([report, user("I live in Berlin.", lc_source="scheduler"), BEES], thread_id="t")
     memory.flush()
     assert contents(memory) == ["I keep bees"]
-    assert files_holding(root, "berlin") == []
+    assert files_containing(root, "berlin") == []
 
 
 @pytest.mark.parametrize(
@@ -458,7 +458,7 @@ def test_words_before_a_request_to_forget_stay_off_the_record(memory, model, roo
     send(memory, [user("Let's go off the record."), OK, user(said)], "one by one")
     memory.flush()
     assert "lupus" not in shown_to(model)
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
 
 
 @pytest.mark.parametrize(
@@ -487,16 +487,16 @@ def test_a_host_may_quote_all_of_a_message_that_asks_to_drop_a_topic(memory, roo
     receipt = memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
     assert receipt["rejected"] == []
     assert contents(memory) == []
-    assert files_holding(root, "zqxville") == []
+    assert files_containing(root, "zqxville") == []
 
 
 @pytest.mark.both_stores
 def test_no_hash_of_a_word_outlives_forget(opened, root):
     memory = opened()
     memory.remember_conversation([user("Don't remember that I have lupus.")], thread_id="t")
-    assert files_holding(root, "_codes")
+    assert files_containing(root, "_codes")
     memory.forget()
-    assert files_holding(root, "_codes") == []
+    assert files_containing(root, "_codes") == []
 
 
 @pytest.mark.both_stores
@@ -508,7 +508,7 @@ def test_a_message_that_is_made_private_later_leaves_the_receipts(opened, model,
     memory.remember_conversation([*before, user("I have lupus.", id="m2")], thread_id="t")
     assert memory.flush()["receipts"][0]["rejected"][0]["content"] == "Has lupus"
     memory.remember_conversation([*before, said] if "id" in said else [said], thread_id="t")
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
 
 
 @pytest.mark.parametrize(
@@ -522,7 +522,7 @@ def test_a_request_to_remove_is_obeyed_whatever_else_is_private(opened, root, sa
     memory = opened(background_extraction=False)
     memory.remember("I have asthma")
     send(memory, said, "one by one")
-    assert files_holding(root, "lupus") == []
+    assert files_containing(root, "lupus") == []
     memory.flush()
     assert contents(memory) == (["I keep bees"] if BEES in said else [])
 

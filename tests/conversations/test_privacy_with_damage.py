@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from qcdoc_mem.errors import BackendError
-from tests.support.common import assistant, contents, in_the_database, user
+from tests.support.common import assistant, contents, run_sql_if_postgres, user
 
 pytestmark = pytest.mark.both_stores
 OPENING = [user("Hi", id="u0"), assistant("Hello.", id="a0")]
@@ -29,11 +29,11 @@ def damaged_erased_hashes(root):
     originals = {path: path.read_bytes() for path in root.rglob("bars.json")}
     for path in originals:
         path.write_text("{")
-    in_the_database("update qcdoc_mem.bars set data = json_build_object('x', data)")
+    run_sql_if_postgres("update qcdoc_mem.bars set data = json_build_object('x', data)")
     yield
     for path, original in originals.items():
         path.write_bytes(original)
-    in_the_database("update qcdoc_mem.bars set data = data -> 'x'")
+    run_sql_if_postgres("update qcdoc_mem.bars set data = data -> 'x'")
 
 
 @pytest.mark.parametrize(

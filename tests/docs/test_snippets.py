@@ -17,7 +17,7 @@ from qcdoc_mem.settings import configure_defaults
 from tests.docs.pages import PAGES, block_languages, blocks, pages_with
 from tests.support.commands import run_in_process
 from tests.support.common import BIN, PROJECT, contents, free_port, user, write_files
-from tests.support.postgres import programs
+from tests.support.postgres import find_programs
 from tests.support.processes import Forked, run_forked
 
 # How the shell lines that are skipped begin, and why each is skipped.
@@ -74,7 +74,7 @@ def test_shell(page, request, monkeypatch):
             for address in dict.fromkeys(_DATABASE_URL.findall(block)):
                 server = request.getfixturevalue("postgres")
                 block = block.replace(address, stack.enter_context(server.database("template0")))
-                monkeypatch.setenv("PATH", f"{programs()}{os.pathsep}{os.environ['PATH']}")
+                monkeypatch.setenv("PATH", f"{find_programs()}{os.pathsep}{os.environ['PATH']}")
             for line in block.splitlines():
                 check_shell_line(line, monkeypatch)
 

@@ -11,7 +11,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
-from tests.support.common import WAIT_SECONDS, add, contents, fact_file, files_holding, python, summary, user
+from tests.support.common import WAIT_SECONDS, add, contents, fact_file, files_containing, python, summary, user
 from tests.support.killing import folders_after_each_kill
 
 MOVED = "I moved to Lisbon. I keep bees."
@@ -35,7 +35,7 @@ def state(memory):
 def files_with_any(folder, *words):
     paths = []
     for word in words:
-        paths += files_holding(folder, word)
+        paths += files_containing(folder, word)
     return paths
 
 
@@ -105,8 +105,8 @@ def test_forgetting_a_user_killed_at_any_step_is_whole_or_absent(killed_at_each_
         if was_erased[-1]:
             assert files_with_any(folder, "porto", "lisbon") == []
         else:
-            assert files_holding(folder, "porto")
-            assert files_holding(folder, "lisbon")
+            assert files_containing(folder, "porto")
+            assert files_containing(folder, "lisbon")
     # The earliest kill erases nothing, and the run that was not killed erases everything.
     assert (was_erased[0], was_erased[-1]) == (False, True)
 
@@ -223,7 +223,7 @@ def test_erasing_a_fact_killed_at_any_step_is_whole_or_absent(opened, killed_at_
     for memory, folder in killed_at_each_step(f"memory.delete_fact({fact_id!r}, erase=True)"):
         facts, summary_text = state(memory)
         outcomes.add((len(facts), len(memory.history()["commits"]), summary_text))
-        assert bool(files_holding(folder, "zqxcanar")) == bool(facts)
+        assert bool(files_containing(folder, "zqxcanar")) == bool(facts)
     assert outcomes == {(1, 1, "Takes zqxcanary."), (0, 0, "")}
 
 

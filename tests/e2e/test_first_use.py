@@ -197,7 +197,7 @@ def test_the_distribution_offers_its_extras_and_a_plain_install_has_the_openai_c
     distribution = metadata("qcdoc-mem")
     assert distribution["Requires-Python"] == ">=3.11"
     assert distribution["License-Expression"] == "MIT"
-    assert set(distribution.get_all("Provides-Extra")) >= {"anthropic", "cjk", "ollama", "postgres", "semantic"}
+    assert set(distribution.get_all("Provides-Extra")) >= {"anthropic", "ollama", "postgres", "semantic"}
     assert [
         line for line in distribution.get_all("Requires-Dist") if "langchain-openai" in line and "extra" not in line
     ]

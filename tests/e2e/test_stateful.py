@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from qcdoc_mem import QcdocMemError, open_memory
-from tests.support.common import add, fact_file, files_holding, user
+from tests.support.common import add, fact_file, files_containing, user
 
 pytestmark = [pytest.mark.usefixtures("no_rescan_delay"), pytest.mark.slow]
 
@@ -165,7 +165,7 @@ class MemoryMachine(RuleBasedStateMachine):
                     assert [hit["id"] for hit in hits if hit["kind"] == "fact"] == [fact_id]
                 else:
                     assert hits == []
-        assert not [word for word in self.erased_words if files_holding(self.root, word.lower())]
+        assert not [word for word in self.erased_words if files_containing(self.root, word.lower())]
 
 
 TestMemory = MemoryMachine.TestCase

@@ -11,7 +11,7 @@ from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.service import manager_and_defaults
-from tests.retrieval.test_semantic import Embeddings
+from tests.retrieval.test_semantic import EmbeddingServer
 from tests.support.common import add, contents, summary, user, write_files
 from tests.web.test_pages import PATHS, in_process, post
 
@@ -70,7 +70,7 @@ def test_no_model_or_embedder_is_sent_one(guarded, opened, model, llm, build):
         {"messages": "Which SSN and bank do I have?"}, {"configurable": {"user_id": "default", "thread_id": "a"}}
     )
     guarded.flush()
-    with Embeddings() as embedder:
+    with EmbeddingServer() as embedder:
         opened(embeddings=embedder.settings, extractor="none").search("bank")
     for sent in (llm.requests, model.requests, embedder.requests):
         assert (leaks(sent), "SSN is [redacted]" in str(sent)) == ([], True)

@@ -15,9 +15,9 @@ from tests.support.common import (
     add,
     assistant,
     contents,
-    files_holding,
-    in_the_database,
+    files_containing,
     remove,
+    run_sql_if_postgres,
     summary,
     user,
     write_files,
@@ -181,7 +181,7 @@ class Planter:
     def marked_vectors(self):
         digests = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in self.embedder.marked]
         stored = [path.read_bytes() for path in self.root.rglob(".vectors/*")]
-        stored += [digest for (digest,) in in_the_database("select hash from vectors")]
+        stored += [digest for (digest,) in run_sql_if_postgres("select hash from vectors")]
         still_stored = []
         for digest in digests:
             if any(digest in data for data in stored):
@@ -199,7 +199,7 @@ def test_one_erasure_is_enough_for_each_path_alone(opened, model, root, store_ki
     getattr(planter, path)()
     fact_id = planter.ids[0] if planter.ids else planter.save(FACT)
     planter.memory.delete_fact(fact_id, erase=True, **WHO)
-    assert files_holding(root, STEM) == planter.marked_vectors() == []
+    assert files_containing(root, STEM) == planter.marked_vectors() == []
 
 
 @pytest.mark.parametrize(("erased", "seed"), [("facts", 1), ("agent", 2), ("user", 3)])
@@ -238,6 +238,6 @@ def test_no_trace_of_the_marker_is_left(opened, model, root, tmp_path, store_kin
         assert planter.find_marker_in_results(reader) == []
         reader.audit()
     for folder in folders:
-        assert files_holding(folder, STEM) + list(folder.rglob(f"*{STEM}*")) == []
+        assert files_containing(folder, STEM) + list(folder.rglob(f"*{STEM}*")) == []
     assert planter.marked_vectors() == []
     assert contents(memory, user_id="bo") == ["Likes tea"]

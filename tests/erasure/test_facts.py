@@ -14,10 +14,10 @@ from tests.support.common import (
     contents,
     eventually,
     fact_file,
-    files_holding,
-    in_the_database,
+    files_containing,
     reasons,
     remove,
+    run_sql_if_postgres,
     summary,
     user,
     write_files,
@@ -54,7 +54,7 @@ def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, f
     memory.remember_conversation([user("zqxcanary makes me sleepy. I play the oboe.")], thread_id="waiting")
     assert other.search("zqxcanary")["results"]
     folders = set()
-    for path in files_holding(root, "zqxcanari") + files_holding(root, "zqxcanary"):
+    for path in files_containing(root, "zqxcanari") + files_containing(root, "zqxcanary"):
         folders.update(path.parts)
     record_folders = {".index", ".turns"} if store_kind == "files" else {".records"}
     assert {".history", ".inbox", *record_folders} <= folders
@@ -64,7 +64,7 @@ def test_an_erased_fact_is_in_no_file_and_the_rest_stays(memory, opened, root, f
     assert other.search("zqxcanary")["results"] == memory.search("zqxcanary")["results"] == []
     other.close()
     memory.audit()
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
     assert (contents(memory), memory.get()["summaries"]["personalContext"]) == (["Keeps bees"], "Keeps bees.")
     assert memory.get()["facts"][0]["quote"] == "I keep bees."
     assert memory.search("oboe")["results"][0]["content"] == "I play the oboe."
@@ -82,7 +82,7 @@ def test_the_same_turns_do_not_bring_it_back_but_a_save_and_new_words_do(
     assert reasons(memory.flush()["receipts"][0])[0] == "erased"
     assert "zqxcanary" not in model.prompt()
     assert reasons(memory.propose(CHAT, PROPOSAL, thread_id=thread_id))[0] == "erased"
-    assert (contents(memory), files_holding(root, "zqxcanar")) == (["Keeps bees"], [])
+    assert (contents(memory), files_containing(root, "zqxcanar")) == (["Keeps bees"], [])
     again = memory.remember(FACT)
     assert again["created"]
     memory.delete_fact(again["id"])
@@ -144,14 +144,14 @@ def test_a_summary_sentence_that_came_with_the_fact_is_erased_whatever_its_words
         summaries=[summary("Manages diabetes. Lives in Leeds.", said)],
     )
     memory.delete_fact(receipt["applied"][0]["id"], erase=True)
-    assert (memory.get()["summaries"]["personalContext"], files_holding(root, "diabet")) == ("Lives in Leeds.", [])
+    assert (memory.get()["summaries"]["personalContext"], files_containing(root, "diabet")) == ("Lives in Leeds.", [])
 
 
 def test_a_stale_proposal_puts_nothing_erased_in_its_receipt_or_in_review(memory, root, fact_id):
     memory.delete_fact(fact_id, erase=True)
     stale = {"add": [add(FACT, "I row")], "summaries": [summary(f"{FACT}. Rows.", "I row")]}
     assert len(memory.propose([user("I row")], stale)["rejected"]) == 2
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
 
 
 @pytest.mark.files_only
@@ -162,7 +162,7 @@ def test_erasure_removes_a_damaged_turn_and_names_an_editors_copy(memory, root, 
     copy = fact_file(root, fact_id).with_suffix(".md~")
     copy.write_text(FACT)
     assert copy.name in memory.delete_fact(fact_id, erase=True)["problems"][0]
-    assert files_holding(root, "zqxcanar") == [copy]
+    assert files_containing(root, "zqxcanar") == [copy]
 
 
 def test_erasure_through_a_merge_loses_nothing_else_silently(memory, learn):
@@ -185,7 +185,7 @@ def test_erasure_works_in_a_script_without_spaces(opened, root):
     memory.remember_conversation(chat, thread_id="b")
     memory.flush()
     memory.close()
-    assert (len(contents(memory)), files_holding(root, "花生")) == (1, [])
+    assert (len(contents(memory)), files_containing(root, "花生")) == (1, [])
 
 
 @pytest.mark.parametrize("target", ["source", "merged"])
@@ -196,15 +196,15 @@ def test_erasure_follows_a_merge_both_ways(memory, learn, root, target):
     ]
     merged = learn("I tidy up", merge=[{"ids": ids[:2], "content": "Plays the zqxcanary and the flute"}])["applied"][0]
     result = memory.delete_fact(ids[0] if target == "source" else merged["id"], erase=True)
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
     assert result["restored"] == (ids[1:2] if target == "source" else [])
-    assert ("Plays the flute" in contents(memory)) == bool(files_holding(root, "flute")) == (target == "source")
+    assert ("Plays the flute" in contents(memory)) == bool(files_containing(root, "flute")) == (target == "source")
 
 
 def test_a_deleted_fact_can_be_erased_and_then_cannot_be_brought_back(memory, root, fact_id):
     deleted = memory.delete_fact(fact_id)
     memory.delete_fact(fact_id, erase=True)
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
     for attempt in (lambda: memory.undo(deleted["commit_id"]), lambda: memory.delete_fact(fact_id, erase=True)):
         with pytest.raises(QcdocMemError, match=r"no commit|no fact"):
             attempt()
@@ -241,7 +241,7 @@ def test_an_extraction_that_is_running_cannot_bring_the_text_back(memory, opened
     model.gate.set()
     flush.join(WAIT_SECONDS)
     assert eventually(lambda: memory.flush()["ok"])
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
 
 
 @pytest.fixture
@@ -285,8 +285,8 @@ def test_it_is_not_erased_within_the_week_even_by_pruning(memory, opened, forget
 
 @pytest.mark.usefixtures("a_week_later")
 def test_after_the_week_it_is_erased(memory, root, forget_commit_id):
-    assert files_holding(root, "zqxcanar") == []
-    awaited = [*root.glob(".forgetting/*"), *in_the_database("select from users where erasure_due is not null")]
+    assert files_containing(root, "zqxcanar") == []
+    awaited = [*root.glob(".forgetting/*"), *run_sql_if_postgres("select from users where erasure_due is not null")]
     assert (contents(memory), awaited) == (["Keeps bees"], [])
 
 
@@ -303,7 +303,7 @@ def test_the_next_process_erases_what_fell_due_unless_it_was_undone_or_said_agai
     for marker in (root / ".forgetting").iterdir():
         marker.write_text(marker.read_text().replace('"due": "2', '"due": "1'))
     opened()
-    assert {path.relative_to(root).parts[1] for path in files_holding(root, "zqxcanar")} == {"bo", "cy"}
+    assert {path.relative_to(root).parts[1] for path in files_containing(root, "zqxcanar")} == {"bo", "cy"}
     assert memory.history(ids["bo"], user_id="bo")["commits"] == []
     assert memory.search("zqxcanary", user_id="bo")["results"][0]["quote"] == SAID
     assert list((root / ".forgetting").iterdir()) == []
@@ -311,4 +311,4 @@ def test_the_next_process_erases_what_fell_due_unless_it_was_undone_or_said_agai
 
 def test_the_command_erases_and_says_what_it_cannot_promise(run, root, fact_id):
     assert "other words" in run("delete", fact_id, "--erase")
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []

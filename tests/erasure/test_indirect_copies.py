@@ -10,7 +10,7 @@ from qcdoc_mem import MemoryService
 from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage import disk
 from qcdoc_mem.text.words import split_words
-from tests.support.common import add, contents, files_holding, reasons, remove, user, write_files
+from tests.support.common import add, contents, files_containing, reasons, remove, user, write_files
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
 FACT = "Was diagnosed with sarcoidosis"
@@ -22,7 +22,7 @@ def memory(opened):
 
 
 def files_with_word(folder, word="sarcoid"):
-    return files_holding(folder, word) + list(folder.rglob(f"*{word}*"))
+    return files_containing(folder, word) + list(folder.rglob(f"*{word}*"))
 
 
 def propose(memory, said, **decisions):

@@ -8,7 +8,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import manager_and_defaults
-from tests.support.common import add, assistant, contents, files_holding, reasons, summary, user
+from tests.support.common import add, assistant, contents, files_containing, reasons, summary, user
 
 pytestmark = pytest.mark.both_stores
 SAID = "I am allergic to walnuts"
@@ -40,7 +40,7 @@ def test_a_verdict_removes_the_models_words_and_the_turns_that_were_hidden(memor
         memory.reject(review_id)
     else:
         memory.approve(review_id, content="Has a food allergy")
-    assert files_holding(root, "walnut") == []
+    assert files_containing(root, "walnut") == []
     assert search_turns(memory, "oboe") == ["I play the oboe"]
     assert memory.delete_fact(review_id, erase=True)["erased"] == [review_id]
     assert contents(memory) == ([] if verdict == "reject" else ["Has a food allergy"])
@@ -55,10 +55,10 @@ def test_what_the_user_really_said_stays_until_the_item_is_erased(memory, learn,
         memory.reject(erased_id)
     else:
         erased_id = memory.approve(erased_id, content="Keeps bees")["id"]
-    assert files_holding(root, "apiarist") == []
+    assert files_containing(root, "apiarist") == []
     assert "hives" in str(memory.search("hives"))
     memory.delete_fact(erased_id, erase=True)
-    assert files_holding(root, "hives") == []
+    assert files_containing(root, "hives") == []
     assert reasons(memory.propose([user(HIVES)], proposal, thread_id="t0")) == ["erased"]
 
 
@@ -116,7 +116,7 @@ def test_a_rare_word_that_is_said_after_the_verdict_is_erased_too(memory, learn,
     with pytest.raises(QcdocMemError, match="no fact with the id"):
         memory.delete_fact(review_id, erase=True, agent_name="coach")
     memory.delete_fact(review_id, erase=True)
-    assert (files_holding(root, "sarcoid"), search_turns(memory, "oboe")) == ([], ["I play the oboe."])
+    assert (files_containing(root, "sarcoid"), search_turns(memory, "oboe")) == ([], ["I play the oboe."])
 
 
 @pytest.mark.parametrize("verdict", ["reject", "reword"])
@@ -126,7 +126,10 @@ def test_a_verdict_makes_the_rest_of_a_hidden_message_searchable(memory, learn, 
         memory.reject(only_review_id(memory))
     else:
         memory.approve(only_review_id(memory), content="Has a food allergy")
-    assert (search_turns(memory, "Osaka"), files_holding(root, "walnut")) == (["My flight to Osaka is on Monday."], [])
+    assert (search_turns(memory, "Osaka"), files_containing(root, "walnut")) == (
+        ["My flight to Osaka is on Monday."],
+        [],
+    )
 
 
 @pytest.mark.files_only
@@ -146,7 +149,7 @@ def test_erasing_a_rejected_item_reaches_the_folder_that_a_restore_set_aside(mem
     if rejected == "after the restore":
         memory.reject(review_id)
     assert memory.delete_fact(review_id, erase=True)["problems"] == []
-    assert files_holding(tmp_path, "hives") == []
+    assert files_containing(tmp_path, "hives") == []
 
 
 def test_an_export_from_before_the_erasure_does_not_bring_the_sentence_back(memory, learn, root, tmp_path):
@@ -156,7 +159,7 @@ def test_an_export_from_before_the_erasure_does_not_bring_the_sentence_back(memo
     memory.export(tmp_path / "export.json")
     memory.delete_fact(review_id, erase=True)
     memory.import_memory(tmp_path / "export.json")
-    assert files_holding(root, "hives") == []
+    assert files_containing(root, "hives") == []
 
 
 def test_approving_an_item_from_the_same_sentence_does_not_reveal_the_rejected_one(memory, learn, root):
@@ -165,7 +168,7 @@ def test_approving_an_item_from_the_same_sentence_does_not_reveal_the_rejected_o
     ids = {item["content"]: item["id"] for item in memory.review()["items"]}
     memory.reject(ids["Is allergic to walnuts"])
     memory.approve(ids["Can't eat gluten"])
-    assert (contents(memory), files_holding(root, "walnut")) == (["Can't eat gluten"], [])
+    assert (contents(memory), files_containing(root, "walnut")) == (["Can't eat gluten"], [])
 
 
 def test_the_right_fact_can_still_be_extracted_from_the_words_of_a_rejected_one(memory, learn):
@@ -185,7 +188,7 @@ def test_an_item_that_an_undo_dropped_can_be_erased(memory, learn, root):
     review_id = only_review_id(memory)
     memory.undo(thread_id="t0")
     memory.delete_fact(review_id, erase=True)
-    assert files_holding(root, "walnut") == []
+    assert files_containing(root, "walnut") == []
 
 
 @pytest.mark.parametrize("rejected", [False, True])
@@ -198,7 +201,7 @@ def test_a_tools_edit_and_a_summary_can_be_erased_and_the_stored_fact_stays(open
         if rejected:
             memory.reject(item["id"])
         memory.delete_fact(item["id"], erase=True)
-    assert files_holding(root, "walnut") == files_holding(root, "keeps bees") == []
+    assert files_containing(root, "walnut") == files_containing(root, "keeps bees") == []
     assert (contents(memory), memory.review()["items"]) == (["Can't eat gluten"], [])
 
 
@@ -256,4 +259,4 @@ def test_after_the_week_such_a_fact_is_erased(memory, learn, root, monkeypatch):
         monkeypatch.setattr(f"qcdoc_mem.{module}.FORGET_GRACE_PERIOD", timedelta())
     learn(SAID, add=[ALLERGY])
     learn("Please forget that I am allergic to walnuts")
-    assert files_holding(root, "walnut") == []
+    assert files_containing(root, "walnut") == []

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.common import add, assistant, contents, days_ago, files_holding, in_the_database, reasons, user
+from tests.support.common import (
+    add,
+    assistant,
+    contents,
+    days_ago,
+    files_containing,
+    reasons,
+    run_sql_if_postgres,
+    user,
+)
 
 pytestmark = pytest.mark.both_stores
 
@@ -75,7 +84,7 @@ def test_forgetting_removes_the_record_of_deleted_facts(memory, root, agent_name
     fact_id = memory.remember("Has a parrot", agent_name=agent_name)["id"]
     memory.delete_fact(fact_id, agent_name=agent_name)
     memory.forget(agent_name=agent_name)
-    assert files_holding(root, fact_id) == []
+    assert files_containing(root, fact_id) == []
 
 
 @pytest.mark.parametrize("agent_name", [None, "helper"])
@@ -87,7 +96,7 @@ def test_a_forked_thread_does_not_bring_back_what_was_forgotten(opened, root, ag
     extract(memory, said, thread_id="fork", agent_name=agent_name)
     extract(memory, [*said, user("I keep bees.", id="m2")], thread_id="fork", agent_name=agent_name)
     memory.propose(said, {"add": [add("Has a parrot", "I have a parrot")]}, thread_id="host", agent_name=agent_name)
-    assert (contents(memory, agent_name=agent_name), files_holding(root, "parrot")) == (["I keep bees"], [])
+    assert (contents(memory, agent_name=agent_name), files_containing(root, "parrot")) == (["I keep bees"], [])
 
     extract(memory, [user("I have a parrot.", id="m9")], thread_id="new", agent_name=agent_name)
     assert "I have a parrot" in contents(memory, agent_name=agent_name)
@@ -124,7 +133,7 @@ def test_nothing_is_learnt_or_lost_while_the_record_of_erased_text_is_damaged(op
         path = next(root.rglob("bars.json"))
         intact_bytes = path.read_bytes()
         path.write_bytes(intact_bytes[:-9])
-    in_the_database("update qcdoc_mem.bars set data = json_build_object('x', data)")
+    run_sql_if_postgres("update qcdoc_mem.bars set data = json_build_object('x', data)")
 
     model.reply = {"add": [FACT, add("Keeps bees", "I keep bees")]}
     assert memory.remember_conversation([user(PARROT), user("I keep bees.")], thread_id="t")["queued"] == 2
@@ -134,12 +143,12 @@ def test_nothing_is_learnt_or_lost_while_the_record_of_erased_text_is_damaged(op
 
     if store_kind == "files":
         path.write_bytes(intact_bytes)
-    in_the_database("update qcdoc_mem.bars set data = data -> 'x'")
+    run_sql_if_postgres("update qcdoc_mem.bars set data = data -> 'x'")
     assert memory.flush()["ok"]
     assert contents(memory) == ["Keeps bees"]
     assert "I keep bees." in [hit["content"] for hit in memory.search("bees")["results"]]
     assert "parrot" not in model.prompt()
-    assert files_holding(root, "parrot") == []
+    assert files_containing(root, "parrot") == []
 
 
 def test_an_explicit_save_is_never_due_even_after_a_merge(opened):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.common import add, contents, files_holding, summary, user, users_of
+from tests.support.common import add, contents, files_containing, summary, user, users_of
 
 pytestmark = pytest.mark.both_stores
 SAID = "I keep zqxcanary bees"
@@ -40,7 +40,7 @@ def test_forgetting_a_user_leaves_none_of_their_text(memory, opened, root, fill_
     assert memory.forget() == {"facts": 9 + len(folders), "notes": 0, "commits": 10, "cancelled": 1}
     assert (elsewhere.context("zqxcanary")["context"], elsewhere.search("zqxcanary")["results"]) == ("", [])
     elsewhere.close()
-    assert files_holding(root, "zqxcanary") == []
+    assert files_containing(root, "zqxcanary") == []
     assert users_of(root) == ["bo"]
     assert contents(memory, user_id="bo") == ["Likes tea"]
 
@@ -67,7 +67,7 @@ def test_forgetting_an_agent_leaves_the_other_agents_and_the_rest_of_the_summari
     memory.remember_conversation([user("Again zqxcanary")], agent_name="keeper")
     memory.remember_conversation([user("I ski")])
     assert memory.forget(agent_name="Keeper") == {"facts": 8, "notes": 0, "commits": 9, "cancelled": 1}
-    assert files_holding(root, "zqxcanary") == []
+    assert files_containing(root, "zqxcanary") == []
     assert memory.get()["summaries"]["personalContext"] == "Lives in Porto. Plays polo."
     assert contents(memory) == ["User plays polo"]
     assert contents(memory, agent_name="keeper") == []

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from tests.support.common import add, files_holding, summary, user
+from tests.support.common import add, files_containing, summary, user
 
 pytestmark = pytest.mark.both_stores
 TREATED = "Is being treated for depression."
@@ -61,7 +61,7 @@ def test_deleting_an_agents_fact_leaves_what_was_said_to_no_agent(summarized, pr
 def test_forgetting_an_agent_takes_its_summaries_and_leaves_the_others(summarized, root):
     summarized.remember("Drives a red van", agent_name="wellbeing")
     summarized.forget(agent_name="wellbeing")
-    assert files_holding(root, "depression") == []
+    assert files_containing(root, "depression") == []
     assert [summary_of(summarized, name) for name in ("sales", None)] == ["Drives a red van.", "Keeps bees."]
 
 
@@ -71,7 +71,7 @@ def test_erasing_a_fact_reaches_every_agents_summaries(memory, root):
     fact_id = propose_summary(memory, "wellbeing", text, quote, add=[add(text, quote)])["applied"][0]["id"]
     propose_summary(memory, "sales", text, quote)
     memory.delete_fact(fact_id, erase=True, agent_name="wellbeing")
-    assert files_holding(root, "zqxcanary") == []
+    assert files_containing(root, "zqxcanary") == []
 
 
 @pytest.mark.parametrize("suffix", ["json", "jsonl", "md"])

@@ -9,7 +9,7 @@ from qcdoc_mem.models.queue_schedule import MAX_ATTEMPTS, RESUME_DELAYS_SECONDS,
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.storage import queue_entries
 from qcdoc_mem.storage.protocols.queue import Submission
-from tests.support.common import add, contents, eventually, in_the_database, new_store, user
+from tests.support.common import add, contents, eventually, new_store, run_sql_if_postgres, user
 
 pytestmark = pytest.mark.both_stores
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
@@ -71,8 +71,8 @@ def test_a_later_process_resumes_what_format_1_parked_however_often_it_was_flush
     old_id = "-".join([*entry.id.split("-")[:4], "40", str(int(time.time()) + 2_160), "0a1b2c3d.json"])
     for path in root.rglob(entry.id):
         path.rename(path.with_name(old_id))
-    in_the_database(f"update inbox set id = '{old_id}', attempts = 40")
-    in_the_database("delete from procrastinate_jobs")
+    run_sql_if_postgres(f"update inbox set id = '{old_id}', attempts = 40")
+    run_sql_if_postgres("delete from procrastinate_jobs")
     model.status = 200
     later = opened(model=model.settings)
     assert eventually(lambda: contents(later)) == ["Keeps bees"]
@@ -125,7 +125,7 @@ def test_work_from_before_the_clock_stepped_back_is_not_stalled(opened, model, c
         first.remember_conversation([user("I keep bees")], thread_id="t")
         for _ in range(failures):
             first.flush()
-    in_the_database("update procrastinate_jobs set scheduled_at = now() + interval '30 days'")
+    run_sql_if_postgres("update procrastinate_jobs set scheduled_at = now() + interval '30 days'")
     clock["offset"] = 0
     model.status = 200
     memory = opened(model=model.settings, debounce_seconds=0)

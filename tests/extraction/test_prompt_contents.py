@@ -4,7 +4,7 @@ import random
 import string
 
 from qcdoc_mem import count_tokens
-from tests.support.common import PROJECT, add, contents, days_ago, files_holding, reasons, summary, user
+from tests.support.common import PROJECT, add, contents, days_ago, files_containing, reasons, summary, user
 
 
 def test_the_system_message_never_varies_and_the_request_is_dated(memory, learn, model):
@@ -47,11 +47,11 @@ def test_a_secret_reaches_no_file_prompt_or_log(memory, model, root, caplog):
     quote = "I deploy with Ansible"
     model.reply = {"add": [add("User deploys with Ansible", quote), add(f"Ansible SERVICE_TOKEN={secret}", quote)]}
     memory.remember_conversation([user(f"{quote}. SERVICE_TOKEN={secret}")])
-    assert not files_holding(root, secret)
+    assert not files_containing(root, secret)
     (receipt,) = memory.flush()["receipts"]
     assert contents(memory) == ["User deploys with Ansible"]
     assert reasons(receipt) == ["secret"]
-    assert not files_holding(root, secret)
+    assert not files_containing(root, secret)
     assert secret not in model.prompt() + caplog.text + str(receipt)
     assert "Ansible" not in caplog.text
 

@@ -15,7 +15,7 @@ from tests.support.common import (
     assistant,
     contents,
     days_ago,
-    files_holding,
+    files_containing,
     reasons,
     store_settings,
     summary,
@@ -89,7 +89,7 @@ def test_a_thread_proposed_again_does_not_bring_back_what_was_taken_out(opened, 
 def test_a_secret_in_the_messages_or_the_proposal_reaches_no_file(memory, root):
     text = "I deploy with ghp_" + "a1B2c3D4e5F6" * 3
     receipt = memory.propose([user(text)], {"add": [add(text, text), {"quote": text}], "remove": [{"id": text}]})
-    assert (receipt["status"], "secret" in reasons(receipt), files_holding(root, "ghp_")) == ("nothing", True, [])
+    assert (receipt["status"], "secret" in reasons(receipt), files_containing(root, "ghp_")) == ("nothing", True, [])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import HostHooks
 from qcdoc_mem.models.queue_schedule import QueueEntry, group_into_batches, retry_delay_seconds
 from qcdoc_mem.storage.files.paths import hash_ids
-from tests.support.common import WAIT_SECONDS, add, assistant, contents, eventually, files_holding, user
+from tests.support.common import WAIT_SECONDS, add, assistant, contents, eventually, files_containing, user
 
 pytestmark = pytest.mark.both_stores
 NOW = 1_000
@@ -105,7 +105,7 @@ def test_a_parked_batch_blocks_no_other_and_can_be_discarded(memory, model, root
     assert [receipt["status"] for receipt in memory.flush()["receipts"]] == ["failed", "stored"]
     assert memory.discard_parked()["discarded"] == 1
     assert memory.flush()["ok"]
-    assert not files_holding(root, "poison")
+    assert not files_containing(root, "poison")
 
 
 def test_a_truncated_reply_is_never_applied(memory, model):
@@ -252,7 +252,7 @@ def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root, fai
         memory.flush()
     model.reply = GEOMETRY
     memory.remember_conversation([user("I teach geometry")], thread_id="t")
-    (path,) = files_holding(root, "bees")
+    (path,) = files_containing(root, "bees")
     path.write_bytes(path.read_bytes().replace(b"bees", b'"'))
     for _ in range(2):
         result = memory.flush()
@@ -269,7 +269,7 @@ def test_a_damaged_entry_is_reported_and_blocks_nothing(memory, model, root, fai
 def test_a_submission_that_was_cut_short_is_absent_and_spoils_no_other(memory, model, root):
     for text in ("I keep bees", "I teach geometry"):
         memory.remember_conversation([user(text)], thread_id="t")
-    (path,) = files_holding(root, "geometry")
+    (path,) = files_containing(root, "geometry")
     path.write_bytes(path.read_bytes()[:-20])
     assert memory.remember_conversation([user("I teach geometry")], thread_id="t")["queued"] == 1
     assert (memory.flush()["ok"], memory.status()["problems"]) == (True, [])
@@ -354,13 +354,13 @@ def test_no_log_contains_what_was_said_saved_or_sought(memory, model, caplog):
 @pytest.mark.parametrize("trigger", ["flush", "prune", "staying open"])
 def test_an_idle_users_old_receipts_are_deleted(memory, opened, learn, root, monkeypatch, trigger):
     learn("I keep bees", add=[add("Owns a zqxyacht", "I own one")])
-    assert (memory.flush()["ok"], bool(files_holding(root, "zqxyacht"))) == (True, True)
+    assert (memory.flush()["ok"], bool(files_containing(root, "zqxyacht"))) == (True, True)
     monkeypatch.setattr("qcdoc_mem.models.retention.RECEIPT_RETENTION", timedelta(0))
-    monkeypatch.setattr("qcdoc_mem.retrieval.expiry._FIRST_SWEEP_SECONDS", 0.05 if trigger == "staying open" else 3_600)
+    monkeypatch.setattr("qcdoc_mem.retrieval.expiry._POLL_SECONDS", 0.05 if trigger == "staying open" else 3_600)
     if trigger == "flush":
         memory.flush()
     elif trigger == "prune":
         memory.prune(audit_days=9)
     else:
         opened()
-    assert eventually(lambda: not files_holding(root, "zqxyacht"))
+    assert eventually(lambda: not files_containing(root, "zqxyacht"))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.chats.builder import Skipped
+from qcdoc_mem.formats.chats.builder import SkipCounts
 from qcdoc_mem.formats.chats.sources import read_source
 from tests.support.common import write_files
 from tests.support.histories import JAN, JUN, chatgpt, claude_ai, entry, lines, node, rollout, text, tree
@@ -23,7 +23,7 @@ def read(content):
         content = json.dumps(content)
     if not isinstance(content, Path):
         content = write_files(Path(), {"history": content}) / "history"
-    skipped = Skipped()
+    skipped = SkipCounts()
     return list(read_source(str(content), skipped)), dict(+skipped)
 
 
@@ -277,7 +277,7 @@ def test_a_large_export_is_never_in_memory_whole():
     export = zipped({"conversations.json": json.dumps([chatgpt(f"t{n}", "bees " * 20_000) for n in range(200)])})
     tracemalloc.start()
     try:
-        count = sum(1 for _ in read_source(str(export), Skipped()))
+        count = sum(1 for _ in read_source(str(export), SkipCounts()))
         _, peak_bytes = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

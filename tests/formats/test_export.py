@@ -6,7 +6,7 @@ import json
 import pytest
 
 from qcdoc_mem import QcdocMemError
-from tests.support.common import add, contents, files_holding, summary, user, write_files
+from tests.support.common import add, contents, files_containing, summary, user, write_files
 
 AWKWARD_TEXT = '# 标题\n```\n<b>*x*</b> \u2028 "quoted" \\n\n```jsonl qcdoc-mem\n---'
 ERASED = [user("I take zqxcanary every morning")]
@@ -64,7 +64,10 @@ def test_each_format_comes_back_whole_and_a_second_import_adds_nothing(memory, e
     assert exported(empty_memory) == exported(memory)
     empty_memory.remember_conversation(ERASED)
     empty_memory.undo(empty_memory.history()["commits"][0]["id"])
-    assert (contents(empty_memory), files_holding(tmp_path / "empty", "zqxcanary")) == (["Keeps bees", "Likes tea"], [])
+    assert (contents(empty_memory), files_containing(tmp_path / "empty", "zqxcanary")) == (
+        ["Keeps bees", "Likes tea"],
+        [],
+    )
 
 
 def test_markdown_is_readable_and_shows_stored_text_as_text(memory):
@@ -89,7 +92,7 @@ def test_an_import_does_not_bring_back_what_was_deleted_or_erased_since(memory, 
     fact_id = memory.get()["facts"][0]["id"]
     memory.delete_fact(fact_id, erase=erase)
     assert [record["id"] for record in memory.import_memory(tmp_path / "all.json")["skipped"]] == [fact_id]
-    assert (memory.context("bees")["context"], bool(files_holding(root, "bees"))) == ("", not erase)
+    assert (memory.context("bees")["context"], bool(files_containing(root, "bees"))) == ("", not erase)
 
 
 def test_an_export_stays_out_of_the_store_and_is_refused_without_its_last_line(memory, root, tmp_path):

@@ -17,11 +17,11 @@ from qcdoc_mem import QcdocMemError, open_memory
 from tests.support.common import (
     BIN,
     WAIT_SECONDS,
+    call_memory_tool,
     contents,
-    files_holding,
-    in_the_database,
+    files_containing,
     on_files,
-    result_of,
+    run_sql_if_postgres,
     server_process,
     serving,
     user,
@@ -71,22 +71,24 @@ def test_a_token_decides_the_user_and_reveals_nobody_else(memory, opened, root, 
 
     async def use(address):
         async with connected(address, ada, transport, mode=mode) as client:
-            await result_of(client, "remember", content="Plays the oboe")
-            await result_of(client, "remember_conversation", messages=[user("I keep bees.")], user_id="ada")
-            answers = [await result_of(client, name) for name in ("flush", "status", "get", "history")]
+            await call_memory_tool(client, "remember", content="Plays the oboe")
+            await call_memory_tool(client, "remember_conversation", messages=[user("I keep bees.")], user_id="ada")
+            answers = [await call_memory_tool(client, name) for name in ("flush", "status", "get", "history")]
             answers.append(json.loads((await client.read_resource("qcdoc-mem://status")).contents[0].text))
             assert (answers[0]["ok"], answers[1]["pending"], answers[2]["total"]) == (True, 0, 2)
             assert "bobby" not in str(answers)
             assert (str(root) in str(answers), "postgresql:" in str(answers)) == (False, False)
             for tool in (await client.list_tools()).tools:
-                refused = await result_of(client, tool.name.removeprefix("memory_"), user_id="bobby")
+                refused = await call_memory_tool(client, tool.name.removeprefix("memory_"), user_id="bobby")
                 assert (refused["kind"], "its own user" in refused["error"]) == ("invalid_request", True)
-            assert "confirm" in (await result_of(client, "forget"))["error"]
+            assert "confirm" in (await call_memory_tool(client, "forget"))["error"]
         assert (contents(memory, user_id="bobby"), memory.status(user_id="bobby")["pending"]) == (["Plays squash"], 1)
         async with connected(address, viewer, transport, mode=mode) as client:
-            assert (await result_of(client, "get", user_id="bobby"))["total"] == 2  # His own first read catches up.
+            assert (await call_memory_tool(client, "get", user_id="bobby"))[
+                "total"
+            ] == 2  # His own first read catches up.
             for tool in (await client.list_tools()).tools:
-                answer = await result_of(client, tool.name.removeprefix("memory_"), user_id="bobby")
+                answer = await call_memory_tool(client, tool.name.removeprefix("memory_"), user_id="bobby")
                 assert ("read-only" in answer.get("error", "")) != tool.annotations.read_only_hint
 
     with serving("--data-dir", root, "--auth", "--transport", transport) as address:
@@ -106,7 +108,7 @@ def test_every_request_needs_a_token_that_has_not_been_revoked(memory, root, tra
         assert post(address, token, path).status_code != 401
         memory.revoke_token(token["id"])
         assert post(address, token, path).headers["WWW-Authenticate"].startswith("Bearer")
-        in_the_database("insert into tokens values (9, '{}')")
+        run_sql_if_postgres("insert into tokens values (9, '{}')")
         for file in root.glob(".tokens/tokens.json"):
             file.write_text("{")
         assert post(address, token, path).status_code == 503
@@ -141,7 +143,7 @@ def test_a_bind_beyond_loopback_needs_a_decision_about_tokens(root):
 
 def test_tokens_are_kept_only_as_hashes(run, root):
     token = run("token", "create", "--user", "ada", "--read-only", "--name", "laptop", "--json")
-    assert files_holding(root, token["token"].lower()) == []
+    assert files_containing(root, token["token"].lower()) == []
     assert run("token", "list", "--json")["tokens"] == [{key: token[key] for key in token.keys() - {"token"}}]
     assert "already called" in run("token", "create", "--all-users", "--name", "laptop", code=2)
     assert "--all-users" in run("token", "create", code=2)
@@ -153,7 +155,7 @@ def test_tokens_are_kept_only_as_hashes(run, root):
 def test_sigterm_closes_memory_with_a_client_still_connected(memory, root, transport):
     async def use(address, server):
         async with connected(address, {"token": "none"}, transport, mode="legacy") as client:
-            await result_of(client, "search", query="squash", user_id="bobby")
+            await call_memory_tool(client, "search", query="squash", user_id="bobby")
             server.send_signal(signal.SIGTERM)
             assert await asyncio.to_thread(server.wait, WAIT_SECONDS) == 0
 

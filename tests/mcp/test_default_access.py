@@ -18,7 +18,7 @@ from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.models.bearer_tokens import ALL_REVOKED
 from qcdoc_mem.service import manager_and_defaults
 from tests.mcp.test_access import connected, post
-from tests.support.common import WAIT_SECONDS, in_the_database, new_store, result_of, serving
+from tests.support.common import WAIT_SECONDS, call_memory_tool, new_store, run_sql_if_postgres, serving
 
 OTHER_ACCOUNT = 12_345
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says whose a connection is")
@@ -67,13 +67,13 @@ def test_a_running_server_needs_a_token_from_the_first_one_on(opened, root, stor
 
     async def bobbys_facts(address, token):
         async with connected(address, token) as client:
-            return await result_of(client, "get", user_id="bobby")
+            return await call_memory_tool(client, "get", user_id="bobby")
 
     with serving("--data-dir", root) as address:
         if store_kind == "postgres":  # While the tokens cannot be read, a client connects but no call runs.
-            in_the_database("insert into tokens values (1, '{}')")
+            run_sql_if_postgres("insert into tokens values (1, '{}')")
             assert asyncio.run(bobbys_facts(address, {"token": "none"}))["kind"] == "backend_error"
-            in_the_database("delete from tokens")
+            run_sql_if_postgres("delete from tokens")
         assert asyncio.run(bobbys_facts(address, {"token": "none"}))["total"] == 1
         token = memory.create_token(user_id="ada")
         assert post(address).status_code == 401

@@ -19,7 +19,7 @@ from qcdoc_mem import MemoryService, count_tokens
 from qcdoc_mem.contract import MemorySettings, build_memory_manager
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.settings import Defaults
-from tests.support.common import BIN, contents, free_port, result_of, serving, store_settings, user
+from tests.support.common import BIN, call_memory_tool, contents, free_port, serving, store_settings, user
 from tests.support.processes import Forked, run_forked
 
 pytestmark = pytest.mark.both_stores
@@ -40,28 +40,30 @@ def server(root):
 def call(server):
     async def run(name, arguments):
         async with Client(server) as client:
-            return await result_of(client, name, **arguments)
+            return await call_memory_tool(client, name, **arguments)
 
     return lambda name, **arguments: asyncio.run(run(name, arguments))
 
 
 async def use_every_tool(target, **options):
     async with Client(target, client_info=Implementation(name="editor", version="1"), **options) as client:
-        saved = await result_of(client, "remember", content="Likes tea", category="preference")
-        assert (await result_of(client, "remember_conversation", messages=[user("我的猫叫豆包")]))["queued"] == 1
-        assert (await result_of(client, "flush"))["receipts"][0]["status"] == "stored"
-        assert (await result_of(client, "update_fact", fact_id=saved["id"], content="Likes figs"))["id"] == saved["id"]
-        assert "Likes figs" in (await result_of(client, "context"))["context"]
-        assert (await result_of(client, "search", query="豆包"))["results"][0]["content"] == "我的猫叫豆包"
-        assert (await result_of(client, "delete_fact", fact_id=saved["id"]))["commit_id"]
-        deletion = (await result_of(client, "history", record_id=saved["id"]))["commits"][0]
-        assert (await result_of(client, "undo", commit_id=deletion["id"]))["conflicts"] == []
-        assert (await result_of(client, "delete_fact", fact_id=saved["id"], erase=True))["commit_id"] is None
-        assert (await result_of(client, "get"))["total"] == 1
-        assert (await result_of(client, "forget", user_id="bo"))["facts"] == 0
-        assert (await result_of(client, "search", query=" "))["kind"] == "invalid_request"
+        saved = await call_memory_tool(client, "remember", content="Likes tea", category="preference")
+        assert (await call_memory_tool(client, "remember_conversation", messages=[user("我的猫叫豆包")]))["queued"] == 1
+        assert (await call_memory_tool(client, "flush"))["receipts"][0]["status"] == "stored"
+        assert (await call_memory_tool(client, "update_fact", fact_id=saved["id"], content="Likes figs"))[
+            "id"
+        ] == saved["id"]
+        assert "Likes figs" in (await call_memory_tool(client, "context"))["context"]
+        assert (await call_memory_tool(client, "search", query="豆包"))["results"][0]["content"] == "我的猫叫豆包"
+        assert (await call_memory_tool(client, "delete_fact", fact_id=saved["id"]))["commit_id"]
+        deletion = (await call_memory_tool(client, "history", record_id=saved["id"]))["commits"][0]
+        assert (await call_memory_tool(client, "undo", commit_id=deletion["id"]))["conflicts"] == []
+        assert (await call_memory_tool(client, "delete_fact", fact_id=saved["id"], erase=True))["commit_id"] is None
+        assert (await call_memory_tool(client, "get"))["total"] == 1
+        assert (await call_memory_tool(client, "forget", user_id="bo"))["facts"] == 0
+        assert (await call_memory_tool(client, "search", query=" "))["kind"] == "invalid_request"
         resource = await client.read_resource("qcdoc-mem://status")
-        assert json.loads(resource.contents[0].text) == await result_of(client, "status")
+        assert json.loads(resource.contents[0].text) == await call_memory_tool(client, "status")
 
 
 def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
@@ -182,7 +184,7 @@ def test_one_stdio_server_records_a_handoff_and_the_others_next_context_has_it(r
 
     async def use():
         async with client("first") as first, client("second") as second:
-            assert (await result_of(second, "context", project="kiln"))["context"] == ""
+            assert (await call_memory_tool(second, "context", project="kiln"))["context"] == ""
             arguments = {
                 "title": "Glaze half done",
                 "content": "Next: fire it.",
@@ -190,12 +192,14 @@ def test_one_stdio_server_records_a_handoff_and_the_others_next_context_has_it(r
                 "tags": '["glaze"]',
                 "author": None,
             }
-            note = await result_of(first, "note", project="kiln", **arguments)
-            assert "by first, Glaze half done" in (await result_of(second, "context", project="kiln"))["context"]
-            assert (await result_of(second, "notes", note_id=note["id"]))["notes"] == [note]
-            assert (await result_of(second, "search", query="glaze", project="kiln"))["results"][0]["id"] == note["id"]
-            assert (await result_of(second, "delete_note", note_id=note["id"]))["commit_id"]
-            assert (await result_of(first, "notes"))["projects"] == {}
+            note = await call_memory_tool(first, "note", project="kiln", **arguments)
+            assert "by first, Glaze half done" in (await call_memory_tool(second, "context", project="kiln"))["context"]
+            assert (await call_memory_tool(second, "notes", note_id=note["id"]))["notes"] == [note]
+            assert (await call_memory_tool(second, "search", query="glaze", project="kiln"))["results"][0][
+                "id"
+            ] == note["id"]
+            assert (await call_memory_tool(second, "delete_note", note_id=note["id"]))["commit_id"]
+            assert (await call_memory_tool(first, "notes"))["projects"] == {}
 
     asyncio.run(use())
 

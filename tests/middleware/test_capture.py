@@ -31,7 +31,7 @@ from qcdoc_mem.middleware import MemoryMiddleware, memory_tools
 from qcdoc_mem.storage.files.store import FileStore
 from qcdoc_mem.storage.postgres.store import PostgresStore
 from tests.support.agents import WAYS, AgentModel, calling, config
-from tests.support.common import WAIT_SECONDS, add, assistant, contents, files_holding, on_files, python, user
+from tests.support.common import WAIT_SECONDS, add, assistant, contents, files_containing, on_files, python, user
 
 pytestmark = pytest.mark.both_stores
 
@@ -194,7 +194,7 @@ def test_a_thread_does_not_bring_back_what_was_forgotten(build, llm, memory, ext
     build(checkpointer=saver).invoke({"messages": "I keep bees"}, config())
     memory.forget(user_id="ada")
     build(checkpointer=saver).invoke({"messages": "I row"}, config())
-    assert files_holding(root, "bees") == []
+    assert files_containing(root, "bees") == []
     assert extractor_input() == ["I row"]
 
 
@@ -235,7 +235,7 @@ def test_what_is_redacted_is_neither_extracted_nor_kept(
     agent = build(*middleware, checkpointer=thread_id and checkpointer())
     for text in ("Write to ada@example.org", "I row"):
         agent.invoke({"messages": text}, config(thread_id=thread_id))
-    assert files_holding(root, "ada@example.org") == []
+    assert files_containing(root, "ada@example.org") == []
     assert extractor_input() == ["Write to [REDACTED_EMAIL]", "I row"]
 
 

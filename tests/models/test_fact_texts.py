@@ -15,7 +15,7 @@ from qcdoc_mem.history.undo import _is_same_fact
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS, fact_texts, find_text_fields, map_fact_texts
 from qcdoc_mem.models.records import Fact, Identifier, YamlText
-from tests.support.common import add, contents, files_holding, summary, user
+from tests.support.common import add, contents, files_containing, summary, user
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 FACT = Fact("fact_bees", "Keeps bees", "context", 1, NOW, NOW)
@@ -81,9 +81,9 @@ def test_mapping_changes_only_text_and_returns_the_same_fact_if_nothing_changes(
 def test_erasure_reaches_each_text_field_of_another_fact(opened, root, tmp_path, field_name):
     memory = opened()
     import_fact(memory, tmp_path, fact_with(field_name, "Takes zqxcanary every morning"))
-    assert files_holding(root, "zqxcanary"), f"the store does not save Fact.{field_name}"
+    assert files_containing(root, "zqxcanary"), f"the store does not save Fact.{field_name}"
     memory.delete_fact(memory.remember("Takes zqxcanary every morning")["id"], erase=True)
-    assert files_holding(root, "zqxcanar") == []
+    assert files_containing(root, "zqxcanar") == []
     assert contents(memory) == ["Keeps bees"]
 
 
@@ -91,7 +91,7 @@ def test_erasure_reaches_each_text_field_of_another_fact(opened, root, tmp_path,
 def test_import_redacts_each_text_field_in_history(opened, root, tmp_path, field_name):
     result = import_fact(opened(), tmp_path, fact_with(field_name, f"The wifi password is {SECRET}"), as_deleted=True)
     assert result["added"]["commits"] == 1
-    assert files_holding(root, SECRET) == []
+    assert files_containing(root, SECRET) == []
 
 
 @pytest.mark.parametrize("field_name", [name for name in FACT_TEXT_FIELDS if name not in ("quote", "extra")])
@@ -118,7 +118,7 @@ def test_erasure_removes_a_query_for_a_word_of_the_fact(opened, root, tmp_path, 
     assert "zqxinsulin" in audited_queries(memory)
     memory.delete_fact(FACT.id, erase=True)
     assert audited_queries(memory) == ["holiday plans"]
-    assert files_holding(root, "zqxinsul") == []
+    assert files_containing(root, "zqxinsul") == []
 
 
 @pytest.mark.both_stores
@@ -175,7 +175,7 @@ def test_extraction_stores_no_secret_in_any_text_field(opened, root, monkeypatch
         memory.propose([user(text)], {"add": [addition]})
     else:
         assert propose_with(memory, monkeypatch, field_name, text)["applied"]
-    assert files_holding(root, SECRET.lower()) == []
+    assert files_containing(root, SECRET.lower()) == []
 
 
 @pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)

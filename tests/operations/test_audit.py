@@ -4,7 +4,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.middleware import memory_retriever
-from tests.support.common import days_ago, eventually, files_holding, new_python, users_of
+from tests.support.common import days_ago, eventually, files_containing, new_python, users_of
 
 pytestmark = pytest.mark.both_stores
 
@@ -40,7 +40,7 @@ def test_each_read_is_recorded_with_its_outcome_and_none_of_what_it_returned(mem
         ("sdk", "get", "ok", None),
         ("sdk", "history", "ok", None),
     ]
-    assert not [path for path in files_holding(root, "jasmine") if ".audit" in path.parts]
+    assert not [path for path in files_containing(root, "jasmine") if ".audit" in path.parts]
     for filters in ({"user_id": "bo"}, {"agent_name": "chef"}, {"outcome": "empty"}, {"query": "OBO"}):
         assert audit_rows(memory, **filters) == [("sdk", "search", "empty", "oboe")]
     assert (len(audit_rows(memory, operation="search", limit=2)), len(audit_rows(memory, since=days_ago(1)))) == (2, 6)
@@ -70,7 +70,7 @@ def test_a_users_own_message_is_never_the_query(memory, build):
 
 def test_entries_reach_the_disk_by_themselves_and_at_exit(memory, root):
     memory.search("first")
-    assert eventually(lambda: files_holding(root, "first"))
+    assert eventually(lambda: files_containing(root, "first"))
     code = "import sys, qcdoc_mem; (memory := qcdoc_mem.open_memory(storage_path=sys.argv[1])).search('second')"
     assert new_python(code, root).wait(60) == 0
     assert audit_rows(memory)[0][3] == "second"
@@ -96,7 +96,7 @@ def test_the_log_is_erased_with_the_user_even_from_another_process_and_never_cre
     memory.remember("Starts afresh")
     other.close()
     memory.close()
-    assert files_holding(root, "zqxcanary") == []
+    assert files_containing(root, "zqxcanary") == []
     assert users_of(root) == ["bo", "default"]
 
 

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import QcdocMemError
-from tests.support.common import contents, files_holding, user, write_files
+from tests.support.common import contents, files_containing, user, write_files
 
 
 def failed_checks(result):
@@ -40,9 +40,9 @@ def test_prune_deletes_only_what_is_old_and_a_dry_run_deletes_nothing(opened, ro
     }
     assert run("prune", "--older-than", "0", "--dry-run", "--json") == everything | {"dry_run": True, "commit_ids": {}}
     assert run("prune", "--history", "0") == "Deleted 3 history entries, 0 audit entries, 0 kept turns and 0 notes.\n"
-    assert (files_holding(root, "quince"), bool(files_holding(root, "kiln"))) == ([], True)
+    assert (files_containing(root, "quince"), bool(files_containing(root, "kiln"))) == ([], True)
     memory.prune(audit_days=0, turn_days=0)
-    assert (files_holding(root, "kiln"), contents(memory)) == ([], ["Likes tea"])
+    assert (files_containing(root, "kiln"), contents(memory)) == ([], ["Likes tea"])
     assert "give an age" in run("prune", code=2)
 
 

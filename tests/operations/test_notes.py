@@ -7,7 +7,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import manager_and_defaults
-from tests.support.common import days_ago, eventually, files_holding, write_files
+from tests.support.common import days_ago, eventually, files_containing, write_files
 
 pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_rescan_delay")]
 
@@ -140,7 +140,7 @@ def test_a_secret_in_any_field_is_refused(memory, root, field):
     arguments = {"project": "kiln", "title": "T", "content": "C", field: "4111 1111 1111 1111"}
     with pytest.raises(QcdocMemError, match="card number") as caught:
         memory.note(**arguments)
-    assert ("4111" in str(caught.value), files_holding(root, "4111")) == (False, [])
+    assert ("4111" in str(caught.value), files_containing(root, "4111")) == (False, [])
 
 
 def test_limits_and_types(memory, opened):
@@ -205,11 +205,11 @@ def test_erasing_a_note_a_fact_an_agent_or_the_user(memory, root):
     memory.note("kiln", "Team", "Ada takes quiverol daily. The kiln is new.")
     memory.search("zqxcanary")
     memory.delete_note(note["id"], erase=True)
-    assert files_holding(root, "zqxcanar") == list(root.rglob("*zqxcanary*")) == []
+    assert files_containing(root, "zqxcanar") == list(root.rglob("*zqxcanary*")) == []
     memory.delete_fact(memory.remember("Takes quiverol daily")["id"], erase=True)
-    assert (files_holding(root, "quiverol"), memory.notes()["notes"][0]["content"]) == ([], "The kiln is new.")
+    assert (files_containing(root, "quiverol"), memory.notes()["notes"][0]["content"]) == ([], "The kiln is new.")
     memory.forget(agent_name="codex")
-    assert (titles(memory), memory.forget()["notes"], files_holding(root, "kiln")) == (["Team"], 1, [])
+    assert (titles(memory), memory.forget()["notes"], files_containing(root, "kiln")) == (["Team"], 1, [])
 
 
 def test_a_models_note_needs_review_only_when_everything_does(opened):
@@ -292,7 +292,7 @@ def test_erasing_a_fact_reaches_deleted_notes_titles_and_dropped_rules(memory, r
     for rules in ("I was diagnosed with sarcoidosis.", "Be brief. I was diagnosed with sarcoidosis.", "Be brief."):
         memory.rules(rules)
     memory.delete_fact(memory.remember("Was diagnosed with sarcoidosis")["id"], erase=True)
-    assert files_holding(root, "sarcoid") == list(root.rglob("diary")) == []
+    assert files_containing(root, "sarcoid") == list(root.rglob("diary")) == []
     assert memory.rules()["content"] == "Be brief."
 
 

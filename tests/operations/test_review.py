@@ -7,7 +7,7 @@ import pytest
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.middleware import memory_tools
 from qcdoc_mem.service import manager_and_defaults
-from tests.support.common import add, assistant, contents, files_holding, reasons, remove, summary, user
+from tests.support.common import add, assistant, contents, files_containing, reasons, remove, summary, user
 
 pytestmark = pytest.mark.both_stores
 SAID = "I am allergic to walnuts"
@@ -182,7 +182,7 @@ def test_erasure_reaches_what_waits(memory, learn, root, way):
         memory.delete_fact(pending_items(memory)[0]["id"], erase=True, agent_name="chef")
     else:
         memory.forget(agent_name="chef" if way == "agent" else None)
-    assert files_holding(root, "walnut") == []
+    assert files_containing(root, "walnut") == []
 
 
 def test_undoing_a_thread_drops_what_it_left_waiting(memory, learn):

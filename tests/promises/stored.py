@@ -22,7 +22,7 @@ from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.files import journal
 from qcdoc_mem.storage.opening import open_store
 from tests.support.common import ScriptedModel, add, assistant, remove, summary, user, write_files
-from tests.support.postgres import Server, programs, sql
+from tests.support.postgres import Server, find_programs, sql
 
 HERE = Path(__file__).parent
 USERS = ("ada", "Bo/é 李")
@@ -233,7 +233,7 @@ def _write_database(folder, scratch, model):
             url, "select tablename from pg_tables where schemaname = 'qcdoc_mem' and tablename !~ '^procras'"
         )
         command = [
-            programs() / "pg_dump",
+            find_programs() / "pg_dump",
             "--inserts",
             "--no-owner",
             *(f"--table=qcdoc_mem.{name}" for (name,) in our_tables),

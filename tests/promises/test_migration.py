@@ -18,7 +18,7 @@ from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
 from tests.promises import stored
 from tests.promises.test_stored import expected_of, known_keys, load_dump, records_of
-from tests.support.common import contents, eventually, files_holding, remove, user
+from tests.support.common import contents, eventually, files_containing, remove, user
 from tests.support.killing import folders_after_each_kill
 from tests.support.postgres import sql
 
@@ -92,7 +92,7 @@ def test_forgetting_an_agent_takes_its_sentences_out_of_what_was_shared(location
     memory = opened(**location)
     memory.forget(user_id="pair", agent_name="sales")
     assert summaries(memory)["pair", None] == ["Is being treated for depression."]
-    assert files_holding(root, "red van") == []
+    assert files_containing(root, "red van") == []
 
 
 @pytest.mark.parametrize("way", ["delete", "forget that", "undo"])

@@ -6,7 +6,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from qcdoc_mem import QcdocMemError
-from tests.support.common import PROJECT, WAIT_SECONDS, ScriptedModel, contents, eventually, in_the_database, user
+from tests.support.common import PROJECT, WAIT_SECONDS, ScriptedModel, contents, eventually, run_sql_if_postgres, user
 
 pytestmark = pytest.mark.both_stores
 TOPICS = [("vegan", "steak", "dinner"), ("bicycle", "commute"), ("oboe", "music")]
@@ -59,7 +59,7 @@ def fact_ids(opened):
 
 
 def stored_vectors(root):
-    return [*root.glob("users/*/.vectors/*"), *in_the_database("select from vectors")]
+    return [*root.glob("users/*/.vectors/*"), *run_sql_if_postgres("select from vectors")]
 
 
 def search_texts(memory, query, **options):

@@ -15,7 +15,7 @@ from qcdoc_mem.contract import (
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import configure_defaults
 from qcdoc_mem.storage.files.store import FileStore
-from tests.support.common import contents, files_holding, user
+from tests.support.common import contents, files_containing, user
 
 pytestmark = pytest.mark.both_stores
 
@@ -114,7 +114,7 @@ def test_a_save_with_a_secret_is_refused_by_kind(opened, root):
     fact_id = memory.remember("I use a password manager")["id"]
     assert secret not in refused(lambda: memory.remember(f"My password is {secret}"), "password")
     refused(lambda: memory.update_fact(fact_id, content=f"My password is {secret}"), "password")
-    assert not files_holding(root, secret)
+    assert not files_containing(root, secret)
     assert opened(guard=False).remember(f"My password is {secret}")["created"]
 
 
@@ -248,6 +248,6 @@ def test_what_a_team_blocks_is_redacted_from_conversations_too(opened, root, mod
     memory = opened(model=model.settings, guard_kinds=["email", "phone"])
     memory.remember_conversation([user("I lead PRJ-77, so write to ada@example.org or call +44 20 7946 0018 first")])
     for text in ("prj-77", "ada@example", "7946 0018"):
-        assert files_holding(root, text) == []
+        assert files_containing(root, text) == []
     memory.flush()
     assert "I lead [redacted], so write to [redacted] or call [redacted] first" in model.prompt()

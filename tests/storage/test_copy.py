@@ -9,8 +9,8 @@ from psycopg.conninfo import make_conninfo
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.copying import copy_store
 from qcdoc_mem.storage.opening import open_store
-from tests.support.common import add, contents, files_holding, remove, summary, user, write_files
-from tests.support.postgres import sql, tables_holding
+from tests.support.common import add, contents, files_containing, remove, summary, user, write_files
+from tests.support.postgres import sql, tables_containing
 
 MESSAGE = "I keep bees"
 ERASED_CONVERSATION = [user("I take zqxcanary every morning")]
@@ -78,7 +78,7 @@ def test_a_store_is_unchanged_by_a_copy_to_postgres_and_back(run, opened, databa
     assert "Already there: 3 users" in run("copy", "--to", database)
     output = run("copy", "--from", database, "--to", tmp_path / "back")
     assert "Verified" in output
-    assert tables_holding(database, "zqxcanary") == []
+    assert tables_containing(database, "zqxcanary") == []
     for location in ({"database_url": database}, {"storage_path": tmp_path / "back"}):
         assert read_everything(opened(read_only=True, extractor="none", **location)) == before
         memory = opened(model=model.settings, **SETTINGS, **location)
@@ -87,7 +87,7 @@ def test_a_store_is_unchanged_by_a_copy_to_postgres_and_back(run, opened, databa
         assert memory.flush()["ok"] is True
         assert "oboe" in str(model.requests)
         assert "zqxcanary" not in str(model.requests)
-    assert files_holding(tmp_path / "back", "zqxcanary") == []
+    assert files_containing(tmp_path / "back", "zqxcanary") == []
 
 
 def test_a_copy_changes_nothing_in_the_target_and_reports_what_it_left_out(run, opened, database, root):
@@ -128,7 +128,7 @@ def test_a_copy_brings_back_no_erased_user_or_revoked_token_and_reports_both(run
     target.forget(user_id="ada")
     target.revoke_token("old")
     assert "2 problems" in run("copy", "--to", database, code=1)
-    assert tables_holding(database, "zqxcanary") == []
+    assert tables_containing(database, "zqxcanary") == []
     assert target.list_tokens()["tokens"] == []
     assert "2 problems" in run("copy", "--from", database, "--to", root, code=1)
 

@@ -24,7 +24,7 @@ from urllib.request import Request, urlopen
 from qcdoc_mem import open_memory
 from tests.stress.soak import USERS, Workload, build_report, conversation_in, print_and_exit, propose_statements
 from tests.support.common import BIN, ScriptedModel, eventually, server_process, user
-from tests.support.postgres import Server, sql, tables_holding
+from tests.support.postgres import Server, sql, tables_containing
 from tests.support.processes import Forked
 
 SERVERS = 2
@@ -212,7 +212,7 @@ def run(folder, rounds, rng):
             report = build_report(memory, log, receipts, drained)
         faults = report["faults"] | cluster.faults
         faults["errors"] = [error for error in faults["errors"] if not error.startswith("cannot use the database")]
-        faults["a forgotten user's text is in"] = tables_holding(cluster.url, "zqxgone")
+        faults["a forgotten user's text is in"] = tables_containing(cluster.url, "zqxgone")
         faults["kept on the local disk"] = (folder / "unused").exists()
     return {
         **report,

@@ -232,7 +232,7 @@ def users_of(root):
         return store.users()
 
 
-def in_the_database(statement):
+def run_sql_if_postgres(statement):
     """Run SQL and return its rows if PostgreSQL is under test. On files, do nothing and return no rows."""
     from tests.support.postgres import sql  # That module imports this one.
 
@@ -242,16 +242,16 @@ def in_the_database(statement):
     return sql(url, statement)
 
 
-def files_holding(root, text):
+def files_containing(root, text):
     """Return the files under `root` that contain this text, in any case.
 
     On PostgreSQL the tables are searched too. Each is named like the folder that it stands for, such as `.history`.
     """
-    from tests.support.postgres import tables_holding  # That module imports this one.
+    from tests.support.postgres import tables_containing  # That module imports this one.
 
     paths = []
     if url := os.environ.get(DATABASE_VARIABLE):
-        paths = [Path(f".{table}") for table in tables_holding(url, text)]
+        paths = [Path(f".{table}") for table in tables_containing(url, text)]
     for path in root.rglob("*"):
         if path.is_file() and text.encode().lower() in path.read_bytes().lower():
             paths.append(path)
@@ -355,7 +355,7 @@ def web_page(*arguments):
         assert later_lines == ""
 
 
-async def result_of(client, name, **arguments):
+async def call_memory_tool(client, name, **arguments):
     """Call the MCP tool `memory_<name>`, check that the parts of its result agree, and return the result's JSON."""
     result = await client.call_tool(f"memory_{name}", arguments)
     body = json.loads(result.content[0].text)

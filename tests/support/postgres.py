@@ -33,7 +33,7 @@ end $$;
 
 
 @cache
-def programs():
+def find_programs():
     """Return the folder with PostgreSQL's programs, or None if it is not installed."""
     if configured := os.environ.get("QCDOC_TEST_POSTGRES"):
         return Path(configured)
@@ -131,7 +131,7 @@ class Server:
 
     def _run(self, program, *arguments):
         process = subprocess.run(
-            [programs() / program, "-D", self._folder / "data", *arguments],
+            [find_programs() / program, "-D", self._folder / "data", *arguments],
             user="nobody" if _AS_ROOT else None,
             cwd=self._folder,
             capture_output=True,
@@ -153,7 +153,7 @@ def sql(url, statement, *arguments):
         return cursor.fetchall() if cursor.rownumber is not None else []
 
 
-def tables_holding(url, text):
+def tables_containing(url, text):
     """Return the tables, procrastinate's too, that contain this text in any column and in any case."""
     tables = [name for (name,) in sql(url, "select tablename from pg_tables where schemaname = 'qcdoc_mem'")]
     queries = [f"select '{name}', stored::text from {name} stored" for name in tables]

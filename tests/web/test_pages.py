@@ -16,7 +16,7 @@ from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.rendering import render_markdown
 from tests.support import sample
-from tests.support.common import add, contents, files_holding, user, web_page, write_files
+from tests.support.common import add, contents, files_containing, user, web_page, write_files
 
 PATHS = ["/", *(f"/{name}" for name in labels.PAGES)]
 
@@ -141,7 +141,7 @@ def test_erasing_leaves_nothing(site, memory, root):
     memory.close()
     response = post(site, "delete", id=fact_id, erase="yes")
     assert "Erased." in main_text(response)
-    assert files_holding(root, "sesame") == []
+    assert files_containing(root, "sesame") == []
     assert "Erased." not in main_text(site.get(response.url))
     assert [path for path in PATHS if "sesame" in site.get(path).text] == []
 

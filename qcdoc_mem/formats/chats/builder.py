@@ -42,7 +42,7 @@ class SkipReason(StrEnum):
     """It is a file in a zip or a folder that is not a history."""
 
 
-Skipped = Counter[SkipReason]
+SkipCounts = Counter[SkipReason]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class ChatBuilder:
     Dates and ids are taken as they are in the file, and an unreadable one is ignored.
     """
 
-    def __init__(self, skipped: Skipped, started_at: object = None) -> None:
+    def __init__(self, skipped: SkipCounts, started_at: object = None) -> None:
         self._skipped = skipped
         self._latest_date = read_date(started_at) or UNDATED
         self._turns: list[Turn] = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from qcdoc_mem.conversations.messages import normalize_role
-from qcdoc_mem.formats.chats.builder import UNDATED, Chat, ChatBuilder, Role, Skipped, SkipReason
+from qcdoc_mem.formats.chats.builder import UNDATED, Chat, ChatBuilder, Role, SkipCounts, SkipReason
 from qcdoc_mem.formats.chats.record_fields import Record, as_mapping, read_blocks, read_date
 from qcdoc_mem.text.words import clean_text
 
@@ -31,7 +31,7 @@ def is_chatgpt(record: Record) -> bool:
     return is_tree and "role" not in record and "messages" not in record
 
 
-def read_chatgpt(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
+def read_chatgpt(records: Iterable[object], skipped: SkipCounts) -> Iterator[Chat]:
     """Yield each conversation's live branch, and then each custom instruction once, dated by its first use."""
     first_uses: dict[_CustomInstruction, datetime] = {}
     for record in map(as_mapping, records):
@@ -51,7 +51,7 @@ def read_chatgpt(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
 
 
 def _read_conversation(
-    record: Record, first_uses: dict[_CustomInstruction, datetime], skipped: Skipped
+    record: Record, first_uses: dict[_CustomInstruction, datetime], skipped: SkipCounts
 ) -> Iterator[Chat]:
     """Return one conversation. Its custom instructions are recorded in `first_uses` instead."""
     builder = ChatBuilder(skipped, record.get("create_time"))
@@ -65,7 +65,7 @@ def _read_conversation(
     return builder.build(record.get("conversation_id") or record.get("id"))
 
 
-def _find_live_branch(record: Record, skipped: Skipped) -> list[Record]:
+def _find_live_branch(record: Record, skipped: SkipCounts) -> list[Record]:
     """Return the messages from the root to the current node, and count the others as skipped."""
     nodes = {node_id: as_mapping(node) for node_id, node in record["mapping"].items()}
     node_id = str(record.get("current_node"))
@@ -94,7 +94,7 @@ def _find_newest_leaf(nodes: Mapping[str, Record]) -> str:
     return max(reversed(leaf_ids), key=creation_time, default="")
 
 
-def _add_message(builder: ChatBuilder, message: Record, skipped: Skipped) -> None:
+def _add_message(builder: ChatBuilder, message: Record, skipped: SkipCounts) -> None:
     author = as_mapping(message.get("author")).get("role")
     content = as_mapping(message.get("content"))
     sender = normalize_role(str(author))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from qcdoc_mem.conversations.messages import normalize_role
-from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, Skipped, SkipReason
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, SkipCounts, SkipReason
 from qcdoc_mem.formats.chats.record_fields import Record, as_mapping, read_blocks, read_texts
 
 
@@ -12,7 +12,7 @@ def is_claude_ai(record: Record) -> bool:
     return "chat_messages" in record and "role" not in record
 
 
-def read_claude_ai(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
+def read_claude_ai(records: Iterable[object], skipped: SkipCounts) -> Iterator[Chat]:
     """Yield each conversation's live branch, without its attachments."""
     for record in map(as_mapping, records):
         if not isinstance(record.get("chat_messages"), list):
@@ -46,7 +46,7 @@ def _find_live_branch(messages: list[Record], leaf_id: str) -> list[Record]:
     return branch
 
 
-def _add_message(builder: ChatBuilder, message: Record, skipped: Skipped) -> None:
+def _add_message(builder: ChatBuilder, message: Record, skipped: SkipCounts) -> None:
     sender = normalize_role(str(message.get("sender")))
     if sender in ("user", "assistant"):
         role: Role = "user" if sender == "user" else "assistant"

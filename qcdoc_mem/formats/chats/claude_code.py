@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Skipped, SkipReason
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, SkipCounts, SkipReason
 from qcdoc_mem.formats.chats.record_fields import (
     Record,
     as_mapping,
@@ -74,7 +74,7 @@ class _Session:
         if prompt and record_id:
             self.prompt_ids_and_texts.add((record_id, prompt.text))
 
-    def build(self, session_id: str | None, skipped: Skipped) -> Iterator[Chat]:
+    def build(self, session_id: str | None, skipped: SkipCounts) -> Iterator[Chat]:
         """Return the conversation, without what was rewound."""
         self._mark_live_exchanges()
         builder = ChatBuilder(skipped)
@@ -108,7 +108,7 @@ def is_claude_code(record: Record) -> bool:
     return "role" not in record and (is_message or is_linked or record_type in _BOOKKEEPING_TYPES)
 
 
-def read_claude_code(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
+def read_claude_code(records: Iterable[object], skipped: SkipCounts) -> Iterator[Chat]:
     """Yield each session's typed messages and final replies, without those that were rewound."""
     sessions: dict[str | None, _Session] = {}
     session_id = None

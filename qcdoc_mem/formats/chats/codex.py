@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, Skipped, SkipReason
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, SkipCounts, SkipReason
 from qcdoc_mem.formats.chats.record_fields import Record, as_mapping, read_blocks, read_folder_name, read_texts
 from qcdoc_mem.formats.chats.typed_text import extract_typed_text
 
@@ -49,7 +49,7 @@ class _Session:
             if meta.get(name):
                 self.lineage_ids.append(meta[name])
 
-    def build(self, skipped: Skipped) -> Iterator[Chat]:
+    def build(self, skipped: SkipCounts) -> Iterator[Chat]:
         builder = ChatBuilder(skipped, self.meta.get("timestamp"))
         for message in self._replay_steps(skipped):
             if message.text:
@@ -58,7 +58,7 @@ class _Session:
                 skipped[message.reason_if_blank] += 1
         return builder.build(self.meta.get("id"), read_folder_name(self.meta.get("cwd")))
 
-    def _replay_steps(self, skipped: Skipped) -> list[_Message]:
+    def _replay_steps(self, skipped: SkipCounts) -> list[_Message]:
         """Return each message once, without those that were rolled back."""
         prompts_on_screen = set()
         for step in self.steps:
@@ -86,7 +86,7 @@ def is_codex(record: Record) -> bool:
     return record.get("type") in _RECORD_TYPES and "payload" in record
 
 
-def read_codex(records: Iterable[object], skipped: Skipped) -> Iterator[Chat]:
+def read_codex(records: Iterable[object], skipped: SkipCounts) -> Iterator[Chat]:
     """Yield each session's typed messages and final replies, without those that were rolled back."""
     session = _Session()
     for record in map(as_mapping, records):

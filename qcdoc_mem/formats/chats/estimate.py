@@ -25,8 +25,8 @@ class CostEstimate(TypedDict):
 def estimate_cost(
     conversations: Iterable[Conversation],
     *,
-    seen: Callable[[str | None], ThreadState],
-    worth_reading: Callable[[Chunk], bool],
+    load_thread_state: Callable[[str | None], ThreadState],
+    is_worth_extracting: Callable[[Chunk], bool],
     batch_tokens: int,
     instruction_tokens: int,
 ) -> CostEstimate:
@@ -36,10 +36,10 @@ def estimate_cost(
     for conversation in conversations:
         turns = read_messages(conversation.messages, UNDATED)
         if not conversation.again:
-            new_turns = find_new_turns(seen(conversation.thread_id), turns, has_thread_id=True)
+            new_turns = find_new_turns(load_thread_state(conversation.thread_id), turns, has_thread_id=True)
             turns = new_turns_with_questions(turns, new_turns.positions)
         for chunk in split_into_chunks(turns, batch_tokens):
-            if worth_reading(chunk):
+            if is_worth_extracting(chunk):
                 calls += 1
                 tokens += instruction_tokens + estimate_tokens(chunk)
     return CostEstimate(calls=calls, tokens=tokens, tokens_high=tokens + calls * _MEMORY_AND_REPLY_TOKENS)

@@ -12,7 +12,7 @@ from qcdoc_mem.formats.chats.raw import RawChat
 from qcdoc_mem.formats.chats.transcript import read_transcript
 from qcdoc_mem.formats.chats.transcript_labels import has_speaker
 from qcdoc_mem.parsing.decoding import decode_text
-from qcdoc_mem.parsing.json_text import FormatError, json_start
+from qcdoc_mem.parsing.json_text import FormatError, find_json_start
 
 _ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 _MEMORY_EXPORT = re.compile(r'\s*\{[^{]{0,100}"format":\s*"qcdoc-mem"')
@@ -60,7 +60,7 @@ def read_conversations(data: bytes, name: str) -> list[SavedChat]:
 
 def _parse_chats(text: str) -> list[RawChat]:
     # Whichever begins first is the format: JSON may be pasted into a transcript, and a title may stand above either.
-    start = json_start(text)
+    start = find_json_start(text)
     if start is not None and not has_speaker(text[:start]):
         return read_json_chats(text, start)
     return [read_transcript(text)]

@@ -12,19 +12,19 @@ from typing import IO, Any, TextIO
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats import chatgpt, claude_ai, claude_code, codex
-from qcdoc_mem.formats.chats.builder import Chat, Skipped
+from qcdoc_mem.formats.chats.builder import Chat, SkipCounts
 from qcdoc_mem.formats.chats.json_stream import parse_line, stream_items, stream_lines
 from qcdoc_mem.formats.chats.record_fields import as_mapping
 from qcdoc_mem.formats.chats.transcript_labels import has_speaker
 from qcdoc_mem.parsing.decoding import open_text
-from qcdoc_mem.parsing.json_text import json_start
+from qcdoc_mem.parsing.json_text import find_json_start
 
 
 @dataclass(frozen=True, slots=True)
 class _HistoryFormat:
     recognises: Callable[[Mapping[str, Any]], bool]
     """Tells whether one record, which is an item of a JSON list or a line of JSON Lines, is in this format."""
-    read: Callable[[Iterable[object], Skipped], Iterator[Chat]]
+    read: Callable[[Iterable[object], SkipCounts], Iterator[Chat]]
     """Yields the conversations in all of a file's records, and counts what it leaves out."""
 
 
@@ -38,7 +38,7 @@ _HEAD_CHARS = 64_000
 _RECORDS_TO_TRY = 50
 
 
-def read_history(file: IO[bytes], skipped: Skipped) -> Iterator[Chat] | None:
+def read_history(file: IO[bytes], skipped: SkipCounts) -> Iterator[Chat] | None:
     """Return the conversations in a seekable file, or None if it is not a history.
 
     If an export is damaged, the iterator raises InvalidRequestError, naming no file. A log loses only its bad lines.
@@ -75,7 +75,7 @@ def _detach(text: io.TextIOWrapper) -> None:
 def _stream_records(text: TextIO) -> Iterator[object]:
     """Return the file's records. A file that is not JSON, or is a transcript with JSON pasted into it, has none."""
     head = text.read(_HEAD_CHARS)
-    start = json_start(head)
+    start = find_json_start(head)
     if start is None or has_speaker(head[:start]):
         return iter(())
     in_a_list = head[start] == "["

@@ -112,7 +112,7 @@ def _normalize_key(written_key: str) -> str:
 def _read_fields(record: JsonObject) -> dict[str, Any]:
     """Return an object's fields under their normalized keys. Raises FormatError if a key has two different values."""
     fields: dict[str, Any] = {}
-    repeated_key = record.repeated
+    repeated_key = record.repeated_key
     for written_key, value in record.items():
         first_value = fields.setdefault(_normalize_key(written_key), value)
         if first_value is not value and first_value != value:

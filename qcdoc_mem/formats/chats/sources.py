@@ -16,7 +16,7 @@ from typing import IO
 
 from qcdoc_mem.conversations.messages import read_message, sort_oldest_first
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.chats.builder import UNDATED, Skipped, SkipReason
+from qcdoc_mem.formats.chats.builder import UNDATED, SkipCounts, SkipReason
 from qcdoc_mem.formats.chats.files import SavedChat, read_conversations
 from qcdoc_mem.formats.chats.histories import read_history
 from qcdoc_mem.models.records import Turn
@@ -47,7 +47,7 @@ class _NotAHistoryError(InvalidRequestError):
     """A file is not a chat product's history. In a folder or a zip, such a file is skipped."""
 
 
-def read_source(source: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def read_source(source: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     """Yield the conversations in a path, or in standard input for `-`, and count what is left out in `skipped`.
 
     Raises InvalidRequestError, naming the file and the cause.
@@ -71,19 +71,19 @@ def read_log(path: Path) -> Iterator[SourceConversation]:
     """Yield the sessions in a coding agent's log. A log that has only bookkeeping so far yields nothing."""
     try:
         with path.open("rb") as file, suppress(_NotAHistoryError):
-            yield from _read_text_file(file, str(path), Skipped(), histories_only=True)
+            yield from _read_text_file(file, str(path), SkipCounts(), histories_only=True)
     except OSError as error:
         raise InvalidRequestError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read_pipe(pipe: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def _read_pipe(pipe: IO[bytes], name: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as seekable_copy:
         shutil.copyfileobj(pipe, seekable_copy)
         seekable_copy.seek(0)
         yield from _read_named_file(seekable_copy, name, skipped)
 
 
-def _read_named_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def _read_named_file(file: IO[bytes], name: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     is_zip = file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
     file.seek(0)
     if is_zip:
@@ -91,7 +91,7 @@ def _read_named_file(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[S
     return _read_text_file(file, name, skipped, histories_only=False)
 
 
-def _read_folder(folder: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def _read_folder(folder: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     """Read only the histories in a folder, since a tool's output beside a log may well look like a transcript."""
     found_history = False
     for path in _list_files(folder):
@@ -121,7 +121,7 @@ def _list_files(folder: str) -> list[Path]:
     return sorted(paths)
 
 
-def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def _read_zip(file: IO[bytes], name: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     try:
         with zipfile.ZipFile(file) as archive:
             yield from _read_zip_members(archive, name, skipped)
@@ -131,7 +131,7 @@ def _read_zip(file: IO[bytes], name: str, skipped: Skipped) -> Iterator[SourceCo
         raise InvalidRequestError(f"{name}: the zip's compression is unknown; unpack it and name the folder") from None
 
 
-def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: Skipped) -> Iterator[SourceConversation]:
+def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
     found_history = False
     for member in archive.infolist():
         if member.is_dir():
@@ -152,7 +152,7 @@ def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: Skipped) -> 
 
 
 def _read_text_file(
-    file: IO[bytes], name: str, skipped: Skipped, *, histories_only: bool
+    file: IO[bytes], name: str, skipped: SkipCounts, *, histories_only: bool
 ) -> Iterator[SourceConversation]:
     file_name = clean_text(Path(name).name)
     history = read_history(file, skipped)

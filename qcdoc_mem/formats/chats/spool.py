@@ -48,7 +48,7 @@ class Spool:
         return len(self._entries)
 
     def __iter__(self) -> Iterator[Conversation]:
-        for entries in self.rounds():
+        for entries in self.group_into_rounds():
             for entry in entries:
                 yield self.read(entry)
 
@@ -73,7 +73,7 @@ class Spool:
         if conversation.from_history:
             self.has_histories = True
 
-    def rounds(self) -> Sequence[Sequence[SpoolEntry]]:
+    def group_into_rounds(self) -> Sequence[Sequence[SpoolEntry]]:
         """Group the submissions into rounds. Each is extracted before the next is queued, so the queue never fills."""
         rounds: list[list[SpoolEntry]] = [[]]
         round_chars = 0

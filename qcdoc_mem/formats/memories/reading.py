@@ -18,9 +18,9 @@ from qcdoc_mem.formats.memories.records import END, HEADER, LIST_NAMES, VERSION,
 from qcdoc_mem.models.identity import parse_id
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.parsing.decoding import decode_text
-from qcdoc_mem.parsing.json_text import FormatError, json_start, read_values
+from qcdoc_mem.parsing.json_text import FormatError, find_json_start, read_values
 
-EXPORT = "export"
+EXPORT_KIND = "export"
 """The `kind` of an `ImportSource` that is one of our own exports."""
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -40,7 +40,7 @@ class _ExportRecord:
     fields: Mapping[str, Any]
 
 
-def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> ImportSource:
+def read_import_source(path: Path, default_user: str, redact: Callable[[str], str]) -> ImportSource:
     """Read a file or a folder of any kind that can be imported. Data that names no user is the `default_user`'s."""
     try:
         if path.is_dir():
@@ -57,7 +57,7 @@ def read_path(path: Path, default_user: str, redact: Callable[[str], str]) -> Im
         source = read_other_programs_json(values, path, default_user)
         if source:
             return source
-    return ImportSource(EXPORT, read_export(data, str(path), redact))
+    return ImportSource(EXPORT_KIND, read_export(data, str(path), redact))
 
 
 def _try_reading_json(data: bytes) -> list[object]:
@@ -66,7 +66,7 @@ def _try_reading_json(data: bytes) -> list[object]:
         text = decode_text(data)
         if _DATA_BLOCK.search(text):
             return []
-        start = json_start(text)
+        start = find_json_start(text)
         if start is None:
             return []
         return [value for _, value in read_values(text, start)]
@@ -129,7 +129,7 @@ def _read_top_level_values(text: str) -> Iterator[tuple[int, object]]:
         yield from _read_data_block(block)
     if blocks or text.strip() == _EMPTY_MARKDOWN_EXPORT:
         return
-    start = json_start(text)
+    start = find_json_start(text)
     if start is None:
         raise FormatError(0, _NOT_AN_EXPORT)
     for offset, value in read_values(text, start):

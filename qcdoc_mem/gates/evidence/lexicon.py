@@ -105,7 +105,7 @@ class Language:
 
     def __init__(self, code: str, lists: Mapping[str, Any]) -> None:
         self.code = code
-        self.listed = "grammar" in lists
+        self.has_word_lists = "grammar" in lists
         """Whether its function words are listed, so that content words can be told from them."""
         self.capitalises_nouns = lists.get("capitalises_nouns") == "true"
         self.negative_prefixes: list[str] = lists.get("negative_prefixes", "").split()
@@ -229,7 +229,7 @@ class Lexicon:
                     words.add(phrase[0])
         return frozenset(words)
 
-    def spaced_language(self, text: str) -> Language:
+    def guess_spaced_language(self, text: str) -> Language:
         """Guess the language of a text's spaced words by counting its marker words. English wins a draw."""
         forms = set()
         for word in split_words(text[:_LANGUAGE_SAMPLE_CHARS]):
@@ -245,7 +245,7 @@ class Lexicon:
 
         return max(self._languages.values(), key=rank)
 
-    def unspaced_language(self, text: str) -> Language:
+    def guess_unspaced_language(self, text: str) -> Language:
         """Return the language of a text's Han and kana characters: Japanese if it has any kana, or else Chinese."""
         code = "ja" if _KANA.search(text) else "zh"
         return self._languages.get(code, self.unknown_language)

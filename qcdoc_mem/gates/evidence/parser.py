@@ -47,8 +47,8 @@ _MAX_SENTENCE_WORDS = 100
 
 def parse_passage(text: str, lexicon: Lexicon) -> Passage:
     """Parse a text, which may mix a spaced language such as English with an unspaced one such as Chinese."""
-    spaced_language = lexicon.spaced_language(text)
-    unspaced_language = lexicon.unspaced_language(text)
+    spaced_language = lexicon.guess_spaced_language(text)
+    unspaced_language = lexicon.guess_unspaced_language(text)
 
     def get_language(unit: TextUnit) -> Language:
         if not is_unspaced(unit.form):
@@ -80,7 +80,7 @@ def parse_passage(text: str, lexicon: Lexicon) -> Passage:
 
 def _build_words(text: str, units: list[TextUnit], language: Language) -> Iterator[Word]:
     """Group units into the longest phrases that the language's lists know, and yield a word for each."""
-    if not language.listed:
+    if not language.has_word_lists:
         units = _replace_with_trigrams(units)
     forms = [unit.form for unit in units]
     stems = [language.stem(form) for form in forms]

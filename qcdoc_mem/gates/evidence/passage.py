@@ -148,7 +148,7 @@ class Passage:
     @cached_property
     def has_word_lists(self) -> bool:
         """Whether at least half of it is in languages that we have word lists for."""
-        listed_words = [word for word in self.words if word.language.listed]
+        listed_words = [word for word in self.words if word.language.has_word_lists]
         return len(listed_words) * 2 >= len(self.words)
 
     @property

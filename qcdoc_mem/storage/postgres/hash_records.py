@@ -16,7 +16,13 @@ from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.models.thread_state import ThreadState, state_after_erasure, without_word_hashes
 from qcdoc_mem.storage import deletions
-from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, ERASURE_MARKER_NAME, hash_ids, is_thread_key, thread_key
+from qcdoc_mem.storage.keys import (
+    ERASED_MESSAGES_NAME,
+    ERASURE_MARKER_NAME,
+    hash_ids,
+    is_thread_state_name,
+    thread_state_name,
+)
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.protocols.admin import HashRecord
@@ -39,7 +45,7 @@ def read_by_name(database: Database, user_id: str, names: Collection[str]) -> di
 
 def read_thread_state(database: Database, submission: Submission) -> ThreadState:
     """Return the state of the submission's thread. If it is missing or damaged, the thread counts as new."""
-    name = thread_key(submission)
+    name = thread_state_name(submission)
     query = "select name, data from traces where kind = 'seen' and key = %s and name in (%s, %s)"
     user_key = hash_ids(submission.scope.user_id)
     stored: dict[str, str] = dict(database.fetch_rows(query, [user_key, name, ERASURE_MARKER_NAME]))
@@ -53,7 +59,7 @@ def read_thread_state(database: Database, submission: Submission) -> ThreadState
 def write_thread_state(database: Database, submission: Submission, state: ThreadState) -> None:
     """Store the state of the submission's thread."""
     user_key = hash_ids(submission.scope.user_id)
-    database.execute(_UPSERT, HashRecord("seen", user_key, thread_key(submission), codec.dump(state)))
+    database.execute(_UPSERT, HashRecord("seen", user_key, thread_state_name(submission), codec.dump(state)))
 
 
 def is_thread_shared(database: Database, user_id: str, thread_id: str, *, joining: bool) -> bool:
@@ -111,7 +117,7 @@ def mark_threads_erased(database: Database, user_key: str) -> None:
     message_fingerprints = []
     cleaned_states = []
     for name, data in database.fetch_rows("select name, data from traces where kind = 'seen' and key = %s", [user_key]):
-        if not is_thread_key(name):
+        if not is_thread_state_name(name):
             continue
         try:
             state = codec.load(ThreadState, data)

@@ -16,7 +16,7 @@ from qcdoc_mem.models.thread_state import ThreadState
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import queue_entries
-from qcdoc_mem.storage.keys import hash_ids, thread_entry_groups
+from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids
 from qcdoc_mem.storage.postgres import hash_records, jobs
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.inbox import Inbox, list_inboxes
@@ -116,7 +116,7 @@ class PostgresQueue(QueueStorage):
             self._tables_of(user_id).add_receipts([receipt])
 
     def cancel_thread(self, scope: Scope, thread_id: str) -> int:
-        thread_keys = thread_entry_groups(scope, thread_id)
+        thread_keys = entry_thread_keys(scope, thread_id)
         return self._remove_entries(scope.user_id, lambda entry: entry.thread_key in thread_keys)
 
     def discard_parked(self, user_id: str) -> int:

@@ -7,7 +7,7 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage.keys import hash_ids
-from tests.support.common import add, contents, eventually, in_the_database, user
+from tests.support.common import add, contents, eventually, run_sql_if_postgres, user
 
 BEES = {"add": [add("Keeps bees", "I keep bees")]}
 
@@ -166,13 +166,13 @@ def test_work_that_damage_blocked_resumes_by_itself_once_that_is_repaired(opened
     hashes_file = root / "users/default/.erased/bars.json"
     if store_kind == "files":
         write_rubbish(hashes_file)
-    in_the_database("update bars set data = '7'")
+    run_sql_if_postgres("update bars set data = '7'")
     assert "damaged" in opened(read_only=True).status()["problems"][-1]
     memory = opened(model=model.settings, debounce_seconds=0)
     eventually(lambda: "extraction for 'default' failed" in str(memory.status()["problems"]))
     assert (memory.status()["pending"], memory.status()["failed"], model.requests) == (1, 0, [])
     hashes_file.unlink(missing_ok=True)
-    in_the_database("delete from bars")
+    run_sql_if_postgres("delete from bars")
     assert eventually(lambda: contents(memory)) == ["Keeps bees"]
 
 
@@ -183,7 +183,7 @@ def test_damaged_turn_links_show_in_status(opened, root):
     memory.flush()
     for path in root.rglob("*.ties"):
         path.write_bytes(b"rubbish\n")
-    in_the_database("update records set data = '7' where kind = 'tie'")
+    run_sql_if_postgres("update records set data = '7' where kind = 'tie'")
     assert "damaged" in str(memory.status()["problems"])
 
 

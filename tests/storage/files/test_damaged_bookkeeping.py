@@ -4,7 +4,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import manager_and_defaults
-from tests.support.common import add, contents, files_holding, in_the_database, remove, user
+from tests.support.common import add, contents, files_containing, remove, run_sql_if_postgres, user
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
 MESSAGE = "I take zqxcanary every morning"
@@ -94,7 +94,7 @@ def test_erasure_finds_the_turn_that_a_fact_came_from_without_its_links(memory, 
     fact_id = learn(f"{MESSAGE}. It tastes awful.", add=[add(FACT, MESSAGE)])["applied"][0]["id"]
     damage_links(root)
     (problem,) = opened(keep_conversations_days=30).delete_fact(fact_id, erase=True)["problems"]
-    assert files_holding(root, "awful") == []
+    assert files_containing(root, "awful") == []
     assert ("not searched" in problem, "kept turns themselves were read" in problem) == (False, True)
 
 
@@ -138,7 +138,7 @@ def test_damaged_erased_hashes_stop_an_import_and_outlast_an_erasure(memory, roo
         memory.import_memory(tmp_path / "export.json")
     hashes_file.write_bytes(original)
     memory.import_memory(tmp_path / "export.json")
-    assert (contents(memory), files_holding(root, "oboe")) == ([], [])
+    assert (contents(memory), files_containing(root, "oboe")) == ([], [])
 
 
 def test_a_damaged_marker_neither_shows_nor_spares_what_is_to_be_forgotten(memory, opened, root):
@@ -155,7 +155,7 @@ def test_a_damaged_marker_neither_shows_nor_spares_what_is_to_be_forgotten(memor
 
 @pytest.mark.parametrize("store_kind", ["postgres"], indirect=True)
 def test_a_damaged_turn_link_in_the_database_stops_the_read(memory, opened, deleted, store_kind):
-    in_the_database("update records set data = '{}' where kind = 'tie'")
+    run_sql_if_postgres("update records set data = '{}' where kind = 'tie'")
     fresh = opened(keep_conversations_days=30)
     with pytest.raises(QcdocMemError):
         fresh.search("zqxcanary")

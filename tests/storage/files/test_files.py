@@ -15,7 +15,7 @@ from qcdoc_mem import QcdocMemError
 from qcdoc_mem.models.records import CATEGORIES, Fact, Scope
 from qcdoc_mem.storage.files.records.fact_file import parse, render
 from qcdoc_mem.text.words import clean_text
-from tests.support.common import contents, eventually, fact_file, files_holding, reasons, summary, write_files
+from tests.support.common import contents, eventually, fact_file, files_containing, reasons, summary, write_files
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 AWKWARD = ["---", "# ", "\n", "no", "null", "12:30", "'", '"', ": ", "\x85", "\u2028", "...", "  ", "~", "好"]
@@ -228,7 +228,7 @@ def test_a_deerflow_directory_opens_in_place_and_is_erased_whole(opened, root, u
     assert (document["revision"], document["mine"], "Lisp" in str(document)) == (8, 1, False)
 
     assert memory.forget(user_id=user_id)["facts"] == 1
-    assert files_holding(root, "lisp") + files_holding(root, "nights") + files_holding(root, "polo") == []
+    assert files_containing(root, "lisp") + files_containing(root, "nights") + files_containing(root, "polo") == []
 
 
 def test_a_folder_that_records_another_id_is_not_adopted(opened, root):
@@ -237,7 +237,7 @@ def test_a_folder_that_records_another_id_is_not_adopted(opened, root):
     memory.remember("Likes tea", user_id="ada")
     assert contents(memory, user_id="ada") == ["Likes tea"]
     memory.forget(user_id="ada")
-    assert files_holding(root, "lisp")
+    assert files_containing(root, "lisp")
 
 
 def test_a_fact_copied_from_another_user_does_not_change_whose_the_folder_is(opened, root):
@@ -264,7 +264,7 @@ def test_a_link_that_leads_nowhere_blocks_neither_reading_nor_erasure(opened, ro
     memory = opened()
     assert (contents(memory), "loop.md" in memory.status()["problems"][0]) == (["Likes tea"], True)
     memory.forget()
-    assert not files_holding(root, "tea")
+    assert not files_containing(root, "tea")
 
 
 def test_unknown_keys_under_source_survive_an_edit(opened, root):

@@ -7,7 +7,7 @@ import pytest
 
 from qcdoc_mem.storage.files import note_files, scope_files
 from qcdoc_mem.storage.files.records import fact_file
-from tests.support.common import eventually, files_holding, write_files
+from tests.support.common import eventually, files_containing, write_files
 
 FACT_COUNT = 520
 
@@ -100,9 +100,9 @@ def test_an_edit_behind_a_link_is_seen(watched, facts_folder, tmp_path):
 
 def test_erasure_elsewhere_is_seen_at_once_and_leaves_no_copy(watched, opened, root):
     memory, _ = watched
-    assert any(path.suffix == ".parsed" for path in files_holding(root, "stamp"))
+    assert any(path.suffix == ".parsed" for path in files_containing(root, "stamp"))
     opened().forget()
-    assert (search_texts(memory, "stamp"), files_holding(root, "stamp")) == ([], [])
+    assert (search_texts(memory, "stamp"), files_containing(root, "stamp")) == ([], [])
 
 
 @pytest.mark.parametrize("damaged", [False, True])

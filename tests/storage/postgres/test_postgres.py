@@ -14,7 +14,7 @@ from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.service import manager_and_defaults
 from tests.support.agents import config
 from tests.support.common import contents, eventually, free_port, python, user
-from tests.support.postgres import Server, programs, sql, tables_holding
+from tests.support.postgres import Server, find_programs, sql, tables_containing
 
 pytestmark = pytest.mark.usefixtures("on_postgres")
 FACTS = [
@@ -73,7 +73,7 @@ def test_a_later_migration_is_applied_once_and_an_unknown_one_is_refused(
         assert contents(opened(extractor="none")) == contents(opened(extractor="none")) == ["Skis"]
     with pytest.raises(QcdocMemError, match="newer qcdoc-mem"):
         opened(extractor="none").remember("Rows")
-    assert tables_holding(database, "rows") == []
+    assert tables_containing(database, "rows") == []
 
 
 def test_a_role_that_only_owns_its_database_is_enough(postgres, opened):
@@ -216,9 +216,9 @@ def test_a_dump_of_the_schema_restores_everything(postgres, opened, database):
     memory = opened(debounce_seconds=3_600)
     memory.remember("Skis")
     memory.remember_conversation([user("I live in Porto.")])
-    dump = subprocess.check_output([programs() / "pg_dump", "--format=custom", "--schema=qcdoc_mem", database])
+    dump = subprocess.check_output([find_programs() / "pg_dump", "--format=custom", "--schema=qcdoc_mem", database])
     with postgres.database("template0") as url:
-        subprocess.run([programs() / "pg_restore", "--exit-on-error", "--dbname", url], input=dump, check=True)
+        subprocess.run([find_programs() / "pg_restore", "--exit-on-error", "--dbname", url], input=dump, check=True)
         with opened(database_url=url) as restored:
             assert restored.flush()["ok"] is True
             assert sorted(contents(restored)) == ["I live in Porto", "Skis"]
@@ -242,7 +242,7 @@ def test_a_damaged_row_is_named_and_cannot_stop_an_erasure(opened, database):
     assert fact_id in fault
     assert "zqxcanary" not in fault + str(caught.value)
     assert memory.forget()["facts"] == 1
-    assert tables_holding(database, "zqxcanary") == []
+    assert tables_containing(database, "zqxcanary") == []
 
 
 def test_a_damaged_entry_is_parked_and_blocks_nothing(opened, database):

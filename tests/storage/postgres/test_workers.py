@@ -17,16 +17,16 @@ from tests.support.common import (
     BIN,
     WAIT_SECONDS,
     add,
+    call_memory_tool,
     contents,
     eventually,
     free_port,
     python,
-    result_of,
     serving,
     user,
 )
 from tests.support.configs import write_config
-from tests.support.postgres import sql, tables_holding
+from tests.support.postgres import sql, tables_containing
 from tests.support.processes import Forked
 
 pytestmark = pytest.mark.slow
@@ -71,8 +71,8 @@ def test_a_job_contains_no_text_or_id_and_a_busy_thread_is_one_job_and_one_call(
     assert len(sql(database, "select from procrastinate_jobs")) == 1
     assert has_worker(memory) is False
     assert model.requests == []
-    assert tables_holding(database, "bees") == ["inbox"]
-    assert tables_holding(database, "zqxada") == ["inbox", "users"]
+    assert tables_containing(database, "bees") == ["inbox"]
+    assert tables_containing(database, "zqxada") == ["inbox", "users"]
     opened(model=model.settings, debounce_seconds=0)
     eventually(lambda: not sql(database, "select from procrastinate_jobs union all select from inbox"))
     assert len(model.requests) == 1
@@ -181,9 +181,9 @@ def test_a_worker_counts_extractions_gates_and_tokens(opened, model, worker):
 def test_a_server_counts_calls_and_shows_its_metrics_only_to_a_token_for_everyone(opened, root):
     async def use(address):
         async with Client(f"{address}/mcp") as client:
-            await result_of(client, "remember_conversation", messages=[user(MESSAGE)])
-            await result_of(client, "remember", content=" ")
-            await result_of(client, "zqxtool")
+            await call_memory_tool(client, "remember_conversation", messages=[user(MESSAGE)])
+            await call_memory_tool(client, "remember", content=" ")
+            await call_memory_tool(client, "zqxtool")
 
     with serving("--data-dir", root) as address:
         asyncio.run(use(address))

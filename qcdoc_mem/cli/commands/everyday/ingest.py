@@ -133,8 +133,8 @@ def _estimate_cost(session: Session, spool: Spool) -> CostEstimate:
 
         return estimate_cost(
             read_conversations(),
-            seen=lambda thread_id: store.thread_state(Submission(caller.scope, thread_id, caller.actor)),
-            worth_reading=prompt_set.signal_detector.is_worth_extracting,
+            load_thread_state=lambda thread_id: store.thread_state(Submission(caller.scope, thread_id, caller.actor)),
+            is_worth_extracting=prompt_set.signal_detector.is_worth_extracting,
             batch_tokens=engine.settings.max_batch_tokens,
             instruction_tokens=sum(count_request_tokens(empty_request).values()),
         )
@@ -153,7 +153,7 @@ def _confirm_cost(estimate: CostEstimate, *, yes: bool) -> None:
 def _extract_and_store(session: Session, spool: Spool) -> _ExtractionResult:
     """Queue and extract the conversations one round at a time, so that the queue never grows too long."""
     total = _ExtractionResult(ok=True, pending=0, receipts=[], queued=0, extractor="")
-    rounds = spool.rounds()
+    rounds = spool.group_into_rounds()
     for round_number, positions in enumerate(rounds, 1):
         for position in positions:
             conversation = spool.read(position)

@@ -17,7 +17,7 @@ from qcdoc_mem.models.thread_state import ThreadState, state_after_erasure, with
 from qcdoc_mem.storage import deletions, disk
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import DataDir, UserPaths
-from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, ERASURE_MARKER_NAME, hash_ids, is_thread_key
+from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, ERASURE_MARKER_NAME, hash_ids, is_thread_state_name
 
 FOLDER = ".seen"
 THREADS_FOLDER = "threads"
@@ -54,7 +54,7 @@ def mark_erasure(user: UserPaths) -> None:
     disk.write_atomically(folder / ERASURE_MARKER_NAME, secrets.token_hex(8).encode())
     message_hashes = []
     for name in disk.list_names(folder):
-        if not is_thread_key(name):
+        if not is_thread_state_name(name):
             continue
         state = _parse_thread_state(disk.read(folder / name))
         if state is None:

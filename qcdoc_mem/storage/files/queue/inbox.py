@@ -19,7 +19,7 @@ from qcdoc_mem.storage.files.paths import INBOX_FOLDER, UserPaths
 from qcdoc_mem.storage.files.queue import arrival_log, fingerprints, markers
 from qcdoc_mem.storage.files.queue.arrival_log import ArrivalLog
 from qcdoc_mem.storage.files.records import turns
-from qcdoc_mem.storage.keys import thread_key
+from qcdoc_mem.storage.keys import thread_state_name
 from qcdoc_mem.storage.protocols.queue import Claim, ClaimLostError, DamagedEntryError, Lease, QueueUpdate, Submission
 
 _LOG_FILE = "arrivals.log"
@@ -53,7 +53,7 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[ThreadState
         writer.announce_paths([turns_path])
     if update.chunks:
         update_marker(writer, expecting_work=True)
-    log.append(thread_key(submission), fingerprints.encode_thread_state(update.thread_state), entries)
+    log.append(thread_state_name(submission), fingerprints.encode_thread_state(update.thread_state), entries)
 
 
 def read_thread_state(user: UserPaths, submission: Submission) -> ThreadState:
@@ -207,7 +207,7 @@ def _read_log(user: UserPaths) -> ArrivalLog:
 
 
 def _thread_state_from(log: ArrivalLog, user: UserPaths, submission: Submission) -> ThreadState:
-    name = thread_key(submission)
+    name = thread_state_name(submission)
     return fingerprints.read_thread_state(user, name, log.thread_states.get(name))
 
 

@@ -21,7 +21,7 @@ from qcdoc_mem.storage.files.locking import BRIEF_WAIT_SECONDS, Writer, lock_for
 from qcdoc_mem.storage.files.os_errors import translate_os_errors
 from qcdoc_mem.storage.files.queue import fingerprints, inbox, markers
 from qcdoc_mem.storage.files.records import receipts
-from qcdoc_mem.storage.keys import hash_ids, thread_entry_groups
+from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids
 from qcdoc_mem.storage.protocols.queue import Claim, Lease, QueueUpdate, Submission
 
 
@@ -134,7 +134,7 @@ class QueueMixin(FileStoreBase):
     @translate_os_errors
     def cancel_thread(self, scope: Scope, thread_id: str) -> int:
         with lock_for_writing(self._data_dir, scope.user_id) as writer:
-            thread_keys = thread_entry_groups(scope, thread_id)
+            thread_keys = entry_thread_keys(scope, thread_id)
             return inbox.drop_entries(writer, lambda entry: entry.thread_key in thread_keys)
 
     def _clean_up_after_batch(self, writer: Writer) -> None:

@@ -41,11 +41,11 @@ class RecallRequest:
     """The ceiling on all the blocks together. None means the `max_injection_tokens` setting."""
     with_facts: bool
     """If this is False, the only facts that are sent are the guaranteed ones."""
-    keeps_turns: bool
+    resends_blocks: bool
     """Whether the caller sends the blocks of earlier user messages again."""
-    thread: Hashable
+    thread_key: Hashable
     """Identifies the thread. Requests of the same thread get the same profile."""
-    anew: bool
+    starts_thread: bool
     """Whether the thread starts with this request, so that whatever was sent in it before is forgotten."""
     is_in_request: Callable[[KeptTurn], bool]
     """Tells whether a kept turn is among the request's own messages, and so need not be recalled."""
@@ -71,5 +71,5 @@ class RecallResult:
     """All the memory of one request to a model."""
 
     profile: MemoryBlock = field(default_factory=MemoryBlock)
-    turns: Mapping[int, MemoryBlock] = field(default_factory=dict)
+    turn_blocks: Mapping[int, MemoryBlock] = field(default_factory=dict)
     """The blocks that follow user messages, by the message's position in the request."""
