@@ -364,6 +364,9 @@ def _refuse_unknown_names(names: Iterable[str], known_names: Collection[str], se
             continue
         if name in _SECTIONS_BY_SETTING:
             hint = f"it belongs under {_SECTIONS_BY_SETTING[name]}"
+        elif name in ("enabled", "injection_enabled"):
+            # The nearest names switch other things, so following that hint would leave memory on.
+            hint = "no setting turns memory off, though read_only stops all writes"
         else:
             hint = f"the nearest known one is {find_nearest_name(_SYNONYMS.get(name, name), known_names)!r}"
         place = f" in {section}" if section else ""

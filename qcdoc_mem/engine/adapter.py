@@ -1,4 +1,4 @@
-"""The adapter for other people's managers. It holds everything that differs from the built-in engine."""
+"""The adapter for other people's managers. It contains everything that differs from the built-in engine."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NoReturn, Self

@@ -134,12 +134,12 @@ class Engine(MemoryManager, Backend):
             for note_type in options.note_types:
                 self.parts.notes.check_type_filter(caller, note_type)
         self._catch_up(caller.user_id)
-        read = partial(self.parts.searcher.search, caller.scope, query, limit, options)
+        read = partial(self.parts.search_operations.search, caller.scope, query, limit, options)
         return self.parts.audit.run_and_record(caller, "search", query, read, itemgetter("results"), options.project)
 
     def get(self, caller: Caller, limit: int | None, offset: int) -> results.GetResult:
         self._catch_up(caller.user_id)
-        read = partial(self.parts.searcher.list_facts, caller.scope, limit, offset)
+        read = partial(self.parts.search_operations.list_facts, caller.scope, limit, offset)
         return self.parts.audit.run_and_record(caller, "get", None, read, _listed_anything)
 
     def history(

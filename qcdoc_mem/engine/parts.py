@@ -15,7 +15,7 @@ from qcdoc_mem.repository import Repository
 from qcdoc_mem.retrieval.context import ContextBuilder
 from qcdoc_mem.retrieval.expiry import ExpirySweeper
 from qcdoc_mem.retrieval.retriever import Retriever
-from qcdoc_mem.retrieval.search import Searcher
+from qcdoc_mem.retrieval.search import SearchOperations
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.port import Store
@@ -54,8 +54,8 @@ class Parts:
         self.repository = Repository(self.store, settings, configuration.prompt_sets, configuration.new_id)
         self._expiry = ExpirySweeper(self.store, settings)
         self.retriever = Retriever(self.repository, self._expiry, settings)
-        self.searcher = Searcher(self.repository, self.retriever)
-        self.context_builder = ContextBuilder(self.repository, self.retriever, self.searcher, settings)
+        self.search_operations = SearchOperations(self.repository, self.retriever)
+        self.context_builder = ContextBuilder(self.repository, self.retriever, self.search_operations, settings)
         self.audit = AuditLog(self.store, settings)
         self.notes = NoteOperations(self.repository, settings)
         self.extracts_in_background = False

@@ -66,7 +66,8 @@ def run_workflow(job: Job, initial_state: State, callbacks: Sequence[Any]) -> It
     # A host's LANGSMITH_TRACING must not upload conversations, which erasure could not reach. A tracer that the host
     # has passed in `callbacks` may, and None leaves tracing as it is.
     has_tracer = any(isinstance(callback, LangChainTracer) for callback in callbacks)
-    with tracing_context(enabled=None if has_tracer else False):
+    tracing_enabled = None if has_tracer else False
+    with tracing_context(enabled=tracing_enabled):
         for state in build_workflow().stream(initial_state, config, context=job, stream_mode="values"):
             yield cast(State, state)
 

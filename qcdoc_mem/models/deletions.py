@@ -21,7 +21,7 @@ class Deletion:
     """The stored record of a deleted fact's terms, or of one sentence of its quote."""
 
     bar: ErasedHash
-    """The hash of the terms or the sentence, salted with the fact's id."""
+    """The hash of the terms or the sentence, salted with the fact's id. The field's name is part of the format."""
     at: datetime
     """When the fact was deleted."""
     undone: bool

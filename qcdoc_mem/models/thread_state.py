@@ -40,7 +40,10 @@ class ThreadState:
     proposed: tuple[tuple[str, datetime], ...] = ()
     """The fingerprint and date of each turn that came with a host's proposal."""
     barred: str = ""
-    """The fingerprints of the turns that came before an erasure. A host's proposal may not cite them."""
+    """The fingerprints of the turns that came before an erasure. A host's proposal may not cite them.
+
+    The field's name is part of the stored format.
+    """
     erasure: str = ""
     """An opaque value that identifies the user's latest erasure. It is empty if there has been none."""
     erased_since: bool = False

@@ -90,7 +90,7 @@ class ReviewItem(TypedDict):
     actor: str
     """Who or what proposed it."""
     reason: str
-    """`awaiting_review`, or the reason why the evidence gate doubted it."""
+    """`awaiting_review`, or the reason why the evidence gate rejected it."""
     thread_id: str | None
     """The conversation that it came from, if any."""
     content: str

@@ -57,7 +57,7 @@ class StatusResult(TypedDict):
     extractor: str
     """`model`, `rules` or `none`, or `custom` for another manager."""
     pending: int
-    """How many batches are queued, including those that have failed."""
+    """How many queue entries wait, including failed ones. Several from one thread may be extracted as one batch."""
     failed: int
     """How many of them have failed at least once."""
     problems: list[str]

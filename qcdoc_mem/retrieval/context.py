@@ -20,7 +20,7 @@ from qcdoc_mem.retrieval.packing import PackedContext, pack_context
 from qcdoc_mem.retrieval.project_context import LESSON_TYPES, ProjectContext, build_project_context
 from qcdoc_mem.retrieval.recall import RecallBudget, StoredMemory, build_profile
 from qcdoc_mem.retrieval.retriever import Query, Retriever
-from qcdoc_mem.retrieval.search import Searcher
+from qcdoc_mem.retrieval.search import SearchOperations
 from qcdoc_mem.retrieval.thread_memory import ThreadMemory
 from qcdoc_mem.settings import BackendSettings
 
@@ -63,11 +63,15 @@ class ContextBuilder:
     """Builds contexts and an agent's memory blocks, and caches what can be reused. It may be used from any thread."""
 
     def __init__(
-        self, repository: Repository, retriever: Retriever, searcher: Searcher, settings: BackendSettings
+        self,
+        repository: Repository,
+        retriever: Retriever,
+        search_operations: SearchOperations,
+        settings: BackendSettings,
     ) -> None:
         self._repository = repository
         self._retriever = retriever
-        self._searcher = searcher
+        self._search_operations = search_operations
         self._settings = settings
         # Each value of these two caches has at most one entry, whose key is the version of memory that it is for.
         self._contexts_without_query: LruCache[tuple[Scope, int], dict[Hashable, ContextResult]] = LruCache(
@@ -169,7 +173,7 @@ class ContextBuilder:
         matches = []
         if project and text:
             options = SearchOptions(project=project, note_types=frozenset(LESSON_TYPES))
-            matches = self._searcher.search_notes(user_id, text, options, _MAX_MATCHING_LESSONS)
+            matches = self._search_operations.search_notes(user_id, text, options, _MAX_MATCHING_LESSONS)
         notes = self._repository.store.load(Scope(user_id, NOTES_AGENT)).notes
         if not notes:
             return ProjectContext()

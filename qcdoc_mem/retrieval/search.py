@@ -20,8 +20,8 @@ from qcdoc_mem.text.times import format_time
 _SCORE_DECIMALS = 6
 
 
-class Searcher:
-    """Builds the results of `search` and `get`, with any secrets redacted. It may be used from any thread."""
+class SearchOperations:
+    """Turns what the `Retriever` finds into the redacted results of `search` and `get`. It is thread-safe."""
 
     def __init__(self, repository: Repository, retriever: Retriever) -> None:
         self._repository = repository

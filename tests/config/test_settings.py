@@ -105,6 +105,11 @@ def test_a_deerflow_setting_that_does_not_exist_here_is_refused(text, name):
         status(config=write("c.yaml", text))
 
 
+def test_trying_to_switch_memory_off_suggests_no_unrelated_switch():
+    with pytest.raises(QcdocMemError, match="unknown setting 'enabled'; no setting turns memory off"):
+        status(enabled=False)
+
+
 def test_a_key_in_the_file_is_a_misconfigured_model(model):
     config = write("c.yaml", f"memory:\n  backend_config:\n    model: {model.settings | {'api_key': 'letmein'}}")
     with open_memory(config=config) as memory:

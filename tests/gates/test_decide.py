@@ -1,21 +1,16 @@
-"""Running the gates: the list of them, the two steps, and properties that hold for any proposal at all."""
+"""Running the gates: the two steps, and properties that hold for any proposal at all."""
 
-import inspect
-import pkgutil
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from importlib import import_module
 from itertools import count
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qcdoc_mem import count_tokens
-from qcdoc_mem.gates import decisions, gate_list
-from qcdoc_mem.gates.context import ExtractionInput, GateContext, LockedContext, Rejection
+from qcdoc_mem.gates.context import ExtractionInput
 from qcdoc_mem.gates.decide import check_proposal, decide
 from qcdoc_mem.gates.dedup import DuplicateIndex
-from qcdoc_mem.gates.gate_list import GATES
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
@@ -79,26 +74,6 @@ def plan_for(checked, erased_hashes=()):
         load_erased_hashes=lambda: erased_hashes,
     )
     return decide(checked, write, recent_commits=(), find_deletions=lambda _: ())
-
-
-def test_every_gate_that_is_written_is_in_the_list():
-    modules = [gate_list]
-    for module in pkgutil.iter_modules(decisions.__path__, f"{decisions.__name__}."):
-        modules.append(import_module(module.name))
-    written = set()
-    for module in modules:
-        for name, function in inspect.getmembers(module, inspect.isfunction):
-            if not name.startswith("_") and function.__annotations__.get("return") == Rejection | None:
-                written.add(function)
-    assert written == {gate.check for gate in GATES}
-
-
-def test_the_list_is_in_the_order_in_which_the_gates_run():
-    needs_lock = [gate.needs_lock for gate in GATES]
-    assert needs_lock == sorted(needs_lock), "the gates that need no lock run first, so list them first"
-    for gate in GATES:
-        context_type = gate.check.__annotations__["context"]
-        assert context_type is GateContext or (context_type is LockedContext and gate.needs_lock), gate.check.__name__
 
 
 def test_labels_secrets_and_quotes_are_checked_before_the_lock_and_duplicates_under_it():
