@@ -11,9 +11,9 @@ from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.middleware import MemoryMiddleware
 from qcdoc_mem.service import manager_and_defaults
-from tests.retrieval.test_semantic import EmbeddingServer
 from tests.support.common import add, contents, summary, user, write_files
-from tests.web.test_pages import PATHS, in_process, post
+from tests.support.embeddings import EmbeddingServer
+from tests.support.web import PATHS, in_process, post
 
 SSN = "123-45-6789"
 IBAN = "DE89370400440532013000"

@@ -8,8 +8,8 @@ from qcdoc_mem import MemoryService, count_tokens
 from qcdoc_mem.contract import MemoryManager
 from qcdoc_mem.mcp.server import build_server
 from qcdoc_mem.service import manager_and_defaults
-from tests.service.test_service import refused
 from tests.support.common import user
+from tests.support.refusals import refused
 
 
 class Plain:

@@ -5,15 +5,12 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
-from mcp import Client
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
 
 from qcdoc_mem import QcdocMemError, open_memory
+from tests.mcp.helpers import PING, connected, post
 from tests.support.common import (
     BIN,
     WAIT_SECONDS,
@@ -30,25 +27,6 @@ from tests.support.configs import write_config
 from tests.support.processes import Forked, run_forked
 
 pytestmark = pytest.mark.both_stores
-PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
-
-
-@asynccontextmanager
-async def connected(address, token, transport="http", **options):
-    headers = {"Authorization": f"Bearer {token['token']}"}
-    async with httpx2.AsyncClient(headers=headers, timeout=WAIT_SECONDS) as http:
-        if transport == "sse":
-            connection = sse_client(f"{address}/sse", headers)
-        else:
-            connection = streamable_http_client(f"{address}/mcp", http_client=http)
-        async with Client(connection, **options) as client:
-            yield client
-
-
-def post(address, token=None, path="/mcp", **headers):
-    if token:
-        headers["Authorization"] = f"Bearer {token['token']}"
-    return httpx2.post(address + path, json=PING, headers={"Accept": "application/json, text/event-stream", **headers})
 
 
 @pytest.fixture

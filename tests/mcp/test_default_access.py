@@ -17,7 +17,7 @@ from qcdoc_mem.mcp.gateway import Gateway
 from qcdoc_mem.metrics import Metrics
 from qcdoc_mem.models.bearer_tokens import ALL_REVOKED
 from qcdoc_mem.service import manager_and_defaults
-from tests.mcp.test_access import connected, post
+from tests.mcp.helpers import connected, post
 from tests.support.common import WAIT_SECONDS, call_memory_tool, new_store, run_sql_if_postgres, serving
 
 OTHER_ACCOUNT = 12_345

@@ -17,7 +17,7 @@ import pytest
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.storage import disk
 from tests.promises import stored
-from tests.promises.test_stored import expected_of, known_keys, load_dump, records_of
+from tests.promises.helpers import expected_of, known_keys, load_dump, records_of
 from tests.support.common import contents, eventually, files_containing, remove, user
 from tests.support.killing import folders_after_each_kill
 from tests.support.postgres import sql

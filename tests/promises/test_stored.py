@@ -1,55 +1,19 @@
 """This version opens everything that an earlier release stored, and loses none of it."""
 
 import json
-import re
 import shutil
 from datetime import datetime, timedelta
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from qcdoc_mem.storage.files.paths import FORMAT_VERSION
 from tests.promises import stored
+from tests.promises.helpers import expected_of, known_keys, load_dump, records_of
 from tests.support.common import PROJECT, add, contents, user
-from tests.support.postgres import sql
 
 RELEASES = sorted(stored.HERE.glob("format-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 ADA = {"user_id": "ada"}
-
-
-def expected_of(release, kind="files"):
-    """Return what the release read from one kind of store."""
-    return json.loads((release / f"{kind}.json").read_text("utf-8"))
-
-
-def records_of(release, kind="files"):
-    """Return what the release read, less the summaries that format 1 showed to an agent who is not the only one."""
-    records = expected_of(release, kind)["records"]
-    if release.name == "format-1":
-        chefs = records["ada/chef"]["get"]
-        chefs["summaries"] = dict.fromkeys(chefs["summaries"], "")
-    return records
-
-
-def known_keys(actual, expected):
-    """Return `actual` without the keys that `expected` lacks, which results have gained since that release."""
-    if isinstance(actual, dict) and isinstance(expected, dict):
-        return {key: known_keys(value, expected[key]) for key, value in actual.items() if key in expected}
-    if isinstance(actual, list) and isinstance(expected, list) and len(actual) == len(expected):
-        return list(map(known_keys, actual, expected))
-    return actual
-
-
-def load_dump(url, dump):
-    """Load a release's dump into an empty database, after the procrastinate migrations that the dump names."""
-    sql(url, "create schema qcdoc_mem")
-    procrastinate_migrations = Path(find_spec("procrastinate").origin).with_name("sql") / "migrations"
-    for name in sorted(re.findall(r"'procrastinate/(.*?)'", dump)):
-        if (procrastinate_migrations / name).exists():  # An older procrastinate lacks the latest.
-            sql(url, (procrastinate_migrations / name).read_text("utf-8"))
-    sql(url, dump)
 
 
 @pytest.fixture(params=["files", "postgres"])

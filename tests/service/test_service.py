@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from qcdoc_mem import QcdocMemError
 from qcdoc_mem.contract import (
     HostHooks,
     MemorySettings,
@@ -16,16 +15,9 @@ from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import configure_defaults
 from qcdoc_mem.storage.files.store import FileStore
 from tests.support.common import contents, files_containing, user
+from tests.support.refusals import refused
 
 pytestmark = pytest.mark.both_stores
-
-
-def refused(call, cause, kind="invalid_request"):
-    """Assert that a call raises an error of this kind that matches `cause`, and return its message."""
-    with pytest.raises(QcdocMemError, match=cause) as raised:
-        call()
-    assert raised.value.kind == kind
-    return str(raised.value)
 
 
 def test_the_process_wide_manager_follows_the_configuration(root, monkeypatch):

@@ -11,14 +11,12 @@ from starlette.testclient import TestClient
 
 from qcdoc_mem import MemoryService
 from qcdoc_mem.service import manager_and_defaults
-from qcdoc_mem.web import labels
 from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.rendering import render_markdown
 from tests.support import sample
 from tests.support.common import add, contents, files_containing, user, web_page, write_files
-
-PATHS = ["/", *(f"/{name}" for name in labels.PAGES)]
+from tests.support.web import PATHS, in_process, post
 
 
 @pytest.fixture
@@ -36,21 +34,8 @@ def logged_in(address):
         yield client
 
 
-@contextmanager
-def in_process(memory):
-    login = Login()
-    with TestClient(build_app(memory, login), base_url="http://localhost") as client:
-        client.get(f"/{login.query()}")
-        yield client
-
-
 def main_text(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text.partition("<main")[2])).split())
-
-
-def post(site, action, headers=None, **form):
-    secret = re.search(r'name="secret" value="(.*?)"', site.get("/").text)[1]
-    return site.post(f"/do/{action}", data={"secret": secret, **form}, headers=headers)
 
 
 def test_nothing_is_answered_without_the_secret(opened):
