@@ -96,6 +96,39 @@ def test_only_its_own_pages_on_loopback_are_answered(site, memory):
         assert response.headers["Cache-Control"] == "no-store"
 
 
+def test_a_link_on_another_site_can_be_followed(opened):
+    with in_process(opened()) as client:
+        response = client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
+    assert response.status_code == 200
+
+
+def test_a_host_header_with_a_user_name_is_refused(opened):
+    with in_process(opened()) as client:
+        assert client.get("/", headers={"Host": "localhost"}).status_code == 200
+        assert client.get("/", headers={"Host": "other.test@localhost"}).status_code == 421
+
+
+def test_two_host_headers_are_refused(opened):
+    with in_process(opened()) as client:
+        assert client.get("/", headers=[("Host", "localhost"), ("Host", "other.test")]).status_code == 421
+
+
+def test_posting_to_an_address_with_the_secret_does_not_log_in(opened):
+    login = Login()
+    with TestClient(build_app(opened(), login), base_url="http://localhost", follow_redirects=False) as client:
+        response = client.post(f"/do/add{login.query()}", data={"content": "Owns a yacht"})
+    assert response.status_code == 403
+    assert "set-cookie" not in response.headers
+
+
+def test_a_form_that_is_too_large_is_refused(opened):
+    memory = opened()
+    with in_process(memory) as client:
+        response = post(client, "add", content="Owns a yacht", padding="x" * 8_000_000)
+    assert response.status_code == 413
+    assert contents(memory) == []
+
+
 @pytest.mark.both_stores
 def test_each_page_shows_what_is_there_or_says_what_to_do(site):
     expected = {
