@@ -51,7 +51,7 @@ class Conversation:
     is_editable: bool = False
     """A message may keep its id when its text changes."""
     has_stable_ids: bool = False
-    """The messages come from the thread's saved state, so new text under a known id has replaced the old text."""
+    """A message keeps its id from call to call, so new text under a known id has replaced the old text."""
 
 
 def normalize_role(name: str) -> str | None:

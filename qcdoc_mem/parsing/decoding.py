@@ -54,16 +54,19 @@ def decode_text(data: bytes) -> str:
     return _with_unix_line_ends(text).lstrip("\ufeff").removesuffix(DOS_END_OF_FILE)
 
 
-def open_text(file: IO[bytes]) -> io.TextIOWrapper:
+def open_text(file: IO[bytes], *, unicode_only: bool = False) -> io.TextIOWrapper:
     """Return a stream of the text in a seekable file of any size.
 
     Only the first 2 MB are examined. They cannot tell which code page the rest is in, so a longer file must be
-    Unicode. A byte that cannot be decoded comes out as a lone surrogate, so that the reader can skip just its line.
+    Unicode. In Unicode, a byte that cannot be decoded comes out as a lone surrogate, so that the reader can skip just
+    its line. Without `unicode_only`, such a byte makes a shorter file look like a code page.
     """
     sample = file.read(_STREAM_SAMPLE_BYTES)
     file.seek(0)
-    is_whole_file = len(sample) < _STREAM_SAMPLE_BYTES
-    encoding = _detect_encoding(sample, _ALL_ENCODINGS if is_whole_file else _UNICODE_ENCODINGS)
+    if unicode_only or len(sample) == _STREAM_SAMPLE_BYTES:
+        encoding = _detect_encoding(sample, _UNICODE_ENCODINGS)
+    else:
+        encoding = _detect_encoding(sample, _ALL_ENCODINGS)
     return io.TextIOWrapper(file, encoding, errors="surrogateescape")
 
 
@@ -87,7 +90,8 @@ def _choose_sample(data: bytes) -> bytes:
     """Return the part of a file that says something about its encoding: the lines that are not plain ASCII.
 
     Much English around them would make chardet pick the wrong code page, though a little helps it with a lone accent.
-    An ASCII file has an empty sample, which spares it the tenth of a second in which chardet loads its models.
+    Any sample, even of UTF-8, costs a process a tenth of a second in which chardet loads its models. An ASCII file has
+    an empty one, and is spared that.
     """
     if b"\0" in data:
         return data  # UTF-16 and UTF-32 cannot be split at a newline byte.

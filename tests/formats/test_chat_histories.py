@@ -10,7 +10,7 @@ import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats.builder import SkipCounts
-from qcdoc_mem.formats.chats.sources import read_source
+from qcdoc_mem.formats.chats.sources import read_log, read_source
 from tests.support.common import write_files
 from tests.support.histories import JAN, JUN, chatgpt, claude_ai, entry, lines, node, rollout, text, tree
 
@@ -163,6 +163,15 @@ def test_a_log_loses_only_its_damaged_lines():
     log = lines(entry("1", None, "I row"), 42, [1]) + "{oops\n" + lines(entry("2", "1", "Café", timestamp="soon"))
     cut_off = lines(entry("3", "2", "温")).encode().partition("温".encode()[1:])[0]
     assert read_texts(log.encode() + cut_off) == (["I row", "Café"], {"damaged": 4})
+
+
+def test_a_line_that_a_crash_cut_inside_a_character_garbles_nothing_else_in_the_hooks_log():
+    cut_off = lines(entry("2", "1", "温")).encode().partition("温".encode()[1:])[0]
+    before = lines(entry("1", None, "I don’t eat meat")).encode()
+    after = lines(entry("3", "1", "I run a café")).encode()
+    Path("log.jsonl").write_bytes(before + cut_off + b"\n" + after)
+    (session,) = read_log(Path("log.jsonl"))
+    assert [turn.text for turn in session.turns] == ["I don’t eat meat", "I run a café"]
 
 
 @pytest.mark.parametrize(

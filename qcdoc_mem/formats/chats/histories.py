@@ -38,12 +38,12 @@ _HEAD_CHARS = 64_000
 _RECORDS_TO_TRY = 50
 
 
-def read_history(file: IO[bytes], skipped: SkipCounts) -> Iterator[Chat] | None:
+def read_history(file: IO[bytes], skipped: SkipCounts, *, unicode_only: bool = False) -> Iterator[Chat] | None:
     """Return the conversations in a seekable file, or None if it is not a history.
 
     If an export is damaged, the iterator raises InvalidRequestError, naming no file. A log loses only its bad lines.
     """
-    text = open_text(file)
+    text = open_text(file, unicode_only=unicode_only)
     records_tried: list[object] = []
     with suppress(InvalidRequestError, UnicodeError):
         records = _stream_records(text)

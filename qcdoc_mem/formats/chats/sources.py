@@ -71,7 +71,8 @@ def read_log(path: Path) -> Iterator[SourceConversation]:
     """Yield the sessions in a coding agent's log. A log that has only bookkeeping so far yields nothing."""
     try:
         with path.open("rb") as file, suppress(_NotAHistoryError):
-            yield from _read_text_file(file, str(path), SkipCounts(), histories_only=True)
+            # The agent wrote it in UTF-8, so a line that a crash cut short must not make it pass for a code page.
+            yield from _read_text_file(file, str(path), SkipCounts(), histories_only=True, unicode_only=True)
     except OSError as error:
         raise InvalidRequestError(f"cannot read {path}: {error.strerror}") from None
 
@@ -152,10 +153,10 @@ def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: SkipCounts) 
 
 
 def _read_text_file(
-    file: IO[bytes], name: str, skipped: SkipCounts, *, histories_only: bool
+    file: IO[bytes], name: str, skipped: SkipCounts, *, histories_only: bool, unicode_only: bool = False
 ) -> Iterator[SourceConversation]:
     file_name = clean_text(Path(name).name)
-    history = read_history(file, skipped)
+    history = read_history(file, skipped, unicode_only=unicode_only)
     if history is not None:
         try:
             for chat in history:
