@@ -17,7 +17,7 @@ class Effect(Enum):
 
     READS = auto()
     ADDS = auto()
-    DESTROYS = auto()
+    CHANGES = auto()
     """It may change or delete what is stored."""
 
 
@@ -46,7 +46,7 @@ def add_tools(server: MCPServer[Any], tools: object) -> None:
         annotations = ToolAnnotations(
             title=declaration.title,
             read_only_hint=declaration.effect is Effect.READS,
-            destructive_hint=declaration.effect is Effect.DESTROYS,
+            destructive_hint=declaration.effect is Effect.CHANGES,
             idempotent_hint=True,
             open_world_hint=False,
         )

@@ -153,7 +153,7 @@ class Tools:
             messages, thread_id=thread_id, at=at, again=bool(again), user_id=user_id, agent_name=agent_name
         )
 
-    @tool("Propose changes", Effect.DESTROYS)
+    @tool("Propose changes", Effect.CHANGES)
     def propose(
         self,
         ctx: Context[Any, Any],
@@ -178,7 +178,7 @@ class Tools:
             agent_name=agent_name,
         )
 
-    @tool("Correct a fact", Effect.DESTROYS)
+    @tool("Correct a fact", Effect.CHANGES)
     def update_fact(
         self,
         ctx: Context[Any, Any],
@@ -194,7 +194,7 @@ class Tools:
             fact_id, content=content, category=category, confidence=confidence, user_id=user_id, agent_name=agent_name
         )
 
-    @tool("Delete a fact", Effect.DESTROYS)
+    @tool("Delete a fact", Effect.CHANGES)
     def delete_fact(
         self,
         ctx: Context[Any, Any],
@@ -208,7 +208,7 @@ class Tools:
         `similar` facts that remain. Returns its id."""
         return self._service(ctx).delete_fact(fact_id, erase=bool(erase), user_id=user_id, agent_name=agent_name)
 
-    @tool("Write a project note", Effect.DESTROYS)
+    @tool("Write a project note", Effect.CHANGES)
     def note(
         self,
         ctx: Context[Any, Any],
@@ -246,7 +246,7 @@ class Tools:
         options = _without_nulls(type=type, note_id=note_id, limit=limit, max_chars=max_chars)
         return self._service(ctx).notes(project, user_id=user_id, agent_name=agent_name, **options)
 
-    @tool("Delete a note", Effect.DESTROYS)
+    @tool("Delete a note", Effect.CHANGES)
     def delete_note(
         self,
         ctx: Context[Any, Any],
@@ -276,7 +276,7 @@ class Tools:
             record_id, thread_id=thread_id, limit=limit, user_id=user_id, agent_name=agent_name
         )
 
-    @tool("Undo a change", Effect.DESTROYS)
+    @tool("Undo a change", Effect.CHANGES)
     def undo(
         self,
         ctx: Context[Any, Any],
@@ -289,7 +289,7 @@ class Tools:
         and as conflicts the records that were left because they have changed since."""
         return self._service(ctx).undo(commit_id, thread_id=thread_id, user_id=user_id, agent_name=agent_name)
 
-    @tool("Erase a user", Effect.DESTROYS)
+    @tool("Erase a user", Effect.CHANGES)
     def forget(
         self,
         ctx: Context[Any, Any],

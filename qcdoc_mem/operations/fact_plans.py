@@ -52,7 +52,7 @@ def plan_edit(
     """
     stored = _get_fact(context, fact_id)
     content = resolve_redacted_edit(stored.content, content, context.policy.redact)
-    edited = _edit_fact(stored, content, category, confidence)
+    edited = edit_fact(stored, content=content, category=category, confidence=confidence)
     refuse_secrets(context, *fact_texts(edited, changed_from=stored))
     builder = PlanBuilder(context)
     if edited.content != stored.content:
@@ -79,13 +79,18 @@ def refuse_secrets(context: WriteContext, *texts: str) -> None:
         raise InvalidRequestError(f"not saved: the text contains a secret ({kind}); leave that part out")
 
 
-def _edit_fact(fact: Fact, content: str | None, category: str | None, confidence: float | None) -> Fact:
+def edit_fact(
+    fact: Fact, *, content: str | None = None, category: str | None = None, confidence: float | None = None
+) -> Fact:
+    """Return a fact with some fields changed. The caller sets `updated_at` when it stores the result.
+
+    Unless new text is given, the fact keeps the date on which it was stated, so the edit does not make it look newer.
+    """
     if category is not None:
         fact = replace(fact, category=category)
     if confidence is not None:
         fact = replace(fact, confidence=confidence)
     if content is None:
-        # The text has not been stated again, so it keeps its old date when `updated_at` moves on.
         return replace(fact, stated_at=fact.stated_at or fact.updated_at)
     if content == fact.content:
         return replace(fact, stated_at=None)

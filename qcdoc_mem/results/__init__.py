@@ -3,8 +3,8 @@
 Times are text in ISO 8601, and later versions may add keys.
 
 If an MCP tool returns a type, that class's docstring is part of the tool's output schema, which clients may show to a
-model. The docstrings of the keys are not. A new operation can define its result type beside its own code, and list it
-here once it is meant to be public.
+model. The docstrings of the keys are not. A new operation can define its result type beside its own code. Move it
+to this package, and list it in `__all__` and in the manual, only when programs need to import it.
 """
 
 from qcdoc_mem.results.admin import (

@@ -109,7 +109,7 @@ def parse_labels(value: object, name: str, max_count: int, max_chars: int) -> tu
     return tuple(labels)
 
 
-def parse_category(value: object) -> str:
+def parse_category_name(value: object) -> str:
     """Return a category's name in lower case. Whether it exists depends on the agent, and is checked later."""
     return parse_text(value, "category", _MAX_CATEGORY_CHARS).lower()
 

@@ -100,7 +100,7 @@ class FactMethods(ServiceBase):
                 failed or does not offer this.
         """
         if category is not None:
-            category = arguments.parse_category(category)
+            category = arguments.parse_category_name(category)
         record_kinds = arguments.parse_choices(kinds, "kinds", _RECORD_KINDS)
         search_mode = None if mode in (None, "") else arguments.parse_choice(mode, "mode", _SEARCH_MODES)
         first, last = arguments.parse_period(since, until)
@@ -179,7 +179,7 @@ class FactMethods(ServiceBase):
             self._manager.remember,
             self._caller(user_id, agent_name),
             arguments.parse_text(content, "content", MAX_FACT_CHARS),
-            arguments.parse_category(category),
+            arguments.parse_category_name(category),
             arguments.parse_number(confidence, "confidence", maximum=1),
             arguments.parse_time(at, "at"),
         )
@@ -218,7 +218,7 @@ class FactMethods(ServiceBase):
             self._caller(user_id, agent_name),
             arguments.parse_text(fact_id, "fact_id", MAX_ID_CHARS),
             arguments.parse_optional_text(content, "content", MAX_FACT_CHARS),
-            None if category is None else arguments.parse_category(category),
+            None if category is None else arguments.parse_category_name(category),
             arguments.parse_optional_number(confidence, "confidence", maximum=1),
         )
 

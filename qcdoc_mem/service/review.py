@@ -55,7 +55,7 @@ class ReviewMethods(ServiceBase):
         engine = self._engine("review", writes=True)
         caller = self._caller(user_id, agent_name)
         if category is not None:
-            category = arguments.parse_category(category)
+            category = arguments.parse_category_name(category)
             check_category(category, engine.categories(caller.agent_name))
         content = arguments.parse_optional_text(content, "content", MAX_NOTE_CHARS)
         engine.parts.audit.flush()  # A query that contains the item's words must be stored before they are removed.

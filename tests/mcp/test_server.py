@@ -72,7 +72,7 @@ def test_the_tools_are_plain_objects_with_annotations_and_instructions(server):
             return (await client.list_tools()).tools, client.instructions
 
     tools, instructions = asyncio.run(list_offered())
-    assert [tool.name for tool in tools] == [f"memory_{name}" for name in TOOLS]
+    assert [tool.name for tool in tools] == [f"memory_{name}" for name in TOOLS], "list a new tool in TOOLS"
     for tool in tools:
         assert tool.input_schema["type"] == tool.output_schema["type"] == "object"
         assert not tool.input_schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}
@@ -170,7 +170,8 @@ def test_all_the_tools_together_take_at_most_4500_tokens(server):
 
     tools = asyncio.run(list_offered())
     shown = [{"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema} for tool in tools]
-    assert count_tokens(json.dumps(shown)) <= 4_500
+    advice = "every request of a client's model pays for these: shorten a description, or raise the limit on purpose"
+    assert count_tokens(json.dumps(shown)) <= 4_500, advice
 
 
 def test_one_stdio_server_records_a_handoff_and_the_others_next_context_has_it(root):

@@ -1,0 +1,8 @@
+"""The result types of facts."""
+
+from qcdoc_mem.results import FactResult, SearchHit
+
+
+def test_a_search_hit_declares_every_key_of_a_fact():
+    # MCP clients get only the declared keys.
+    assert set(FactResult.__annotations__) <= set(SearchHit.__annotations__), "add the new key to SearchHit too"
