@@ -131,6 +131,40 @@ def test_recovery_keeps_an_edit_made_after_the_crash(opened, root):
     assert len(memory.history()["commits"]) == 2
 
 
+def die_during_commit(root, action):
+    """Run an action in a process that dies after the moment of its commit, before it changes any fact's file."""
+    code = f"""
+        import os, sys
+        from qcdoc_mem import open_memory
+        memory = open_memory(storage_path=sys.argv[1])
+        replace = os.replace
+
+        def replace_and_die_once_committed(old, new):
+            replace(old, new)
+            if str(new).endswith("commit.json"):
+                os._exit(9)
+
+        os.replace = replace_and_die_once_committed
+        {action}
+    """
+    assert python(code, root).wait(WAIT_SECONDS) == 9
+
+
+def test_recovery_does_not_delete_a_file_that_was_edited_after_the_crash(opened, root):
+    fact_id = opened().remember("Likes tea")["id"]
+    die_during_commit(root, f"memory.delete_fact({fact_id!r})")
+    fact_file(root, fact_id).write_text("Likes cocoa")
+    assert contents(opened()) == ["Likes cocoa"]
+
+
+def test_an_erasure_first_finishes_the_commit_that_a_dead_process_left(opened, root):
+    memory = opened(background_extraction=False)
+    fact_id = memory.remember("Takes zqxcanary")["id"]
+    die_during_commit(root, "memory.remember('Keeps bees')")
+    memory.delete_fact(fact_id, erase=True)
+    assert contents(memory) == ["Keeps bees"]
+
+
 def test_an_acknowledged_conversation_outlives_its_process(opened, root):
     code = """
         import os, sys

@@ -201,6 +201,13 @@ def test_erasure_follows_a_merge_both_ways(memory, learn, root, target):
     assert ("Plays the flute" in contents(memory)) == bool(files_containing(root, "flute")) == (target == "source")
 
 
+def test_erasure_reaches_the_quote_of_another_fact_that_was_deleted(memory, root, fact_id):
+    (other_id,) = (fact["id"] for fact in memory.get()["facts"] if fact["id"] != fact_id)
+    memory.delete_fact(other_id)
+    memory.delete_fact(fact_id, erase=True)
+    assert files_containing(root, "zqxcanar") == []
+
+
 def test_a_deleted_fact_can_be_erased_and_then_cannot_be_brought_back(memory, root, fact_id):
     deleted = memory.delete_fact(fact_id)
     memory.delete_fact(fact_id, erase=True)

@@ -67,6 +67,25 @@ def test_a_note_loses_a_title_that_states_the_fact_and_keeps_its_text_and_histor
 
 
 @pytest.mark.both_stores
+def test_an_edit_of_a_note_that_waits_for_review_loses_the_fact(memory, opened, root):
+    note_id = memory.note("diary", "Week", "Rested.")["id"]
+    tool = MemoryService(*manager_and_defaults(opened(review_categories="*")), by_model=True)
+    review_id = tool.note("diary", "Week", f"{FACT}. Went for a walk.", note_id=note_id)["review_id"]
+    memory.delete_fact(memory.remember(FACT)["id"], erase=True)
+    assert files_with_word(root) == []
+    memory.approve(review_id)
+    assert [note["content"] for note in memory.notes()["notes"]] == ["Went for a walk."]
+
+
+def test_an_older_export_does_not_bring_back_a_note_under_the_name_that_erasure_took_away(memory, root, tmp_path):
+    memory.note("diary", FACT, "Bad week")
+    memory.export(tmp_path / "export.json")
+    memory.delete_fact(memory.remember(FACT)["id"], erase=True)
+    memory.import_memory(tmp_path / "export.json")
+    assert files_with_word(root) == []
+    assert [note["title"] for note in memory.notes()["notes"]] == ["Untitled"]
+
+
 def test_a_title_that_only_names_the_topic_stays(memory):
     notes = [memory.note("shop", title, "Reboot") for title in ("Kubernetes", "Kubernetes upgrade plan")]
     memory.delete_fact(memory.remember("Works with Kubernetes")["id"], erase=True)

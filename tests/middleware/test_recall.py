@@ -86,6 +86,31 @@ def test_a_relevant_fact_outside_the_profile_stays_on_the_message_that_it_matche
     assert llm.said(1) == [*llm.said(0), "Thanks"]
 
 
+@pytest.mark.files_only
+def test_a_block_that_only_just_fits_leaves_room_for_the_blank_line_before_it(build, llm, memory):
+    memory.remember("User keeps bees", **ADA)
+    was_shown = set()
+    for budget in range(25, 40):
+        run_turn(build(MemoryMiddleware(memory, max_tokens=budget, capture=False)), "Bees", thread_id=str(budget))
+        added = llm.said()[0].removeprefix("Bees")
+        assert count_tokens(added) <= budget
+        was_shown.add("keeps bees" in added)
+    assert was_shown == {False, True}
+
+
+@pytest.mark.files_only
+def test_a_short_rule_does_not_exceed_a_budget_that_the_tags_and_the_notice_nearly_fill(build, llm, opened):
+    memory = opened(mode="tool")  # In this mode the profile may take the whole budget.
+    memory.rules("Sing", **ADA)
+    was_shown = set()
+    for budget in range(25, 40):
+        run_turn(build(MemoryMiddleware(memory, max_tokens=budget, capture=False)), "Hi", thread_id=str(budget))
+        added = llm.system().removeprefix("Be kind.")
+        assert count_tokens(added) <= budget
+        was_shown.add("Sing" in added)
+    assert was_shown == {False, True}
+
+
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(budget=st.integers(0, 500), question=st.sampled_from(["stamps from island 7?", "好的", "metric", "x" * 20_000]))
 def test_no_fact_appears_twice_and_the_total_is_within_the_budget(build, llm, memory, budget, question):

@@ -273,6 +273,18 @@ def test_another_managers_context_also_only_extends_a_thread(make_agent, claude,
     assert claude.rebuilds() == [2]
 
 
+def test_another_managers_growing_context_stays_within_the_budget(build, llm, opened, monkeypatch):
+    agent = build(MemoryMiddleware(opened(manager_class=f"{__name__}.LineListManager"), max_tokens=100))
+    lines = []
+    monkeypatch.setattr(LineListManager, "lines", lines)
+    for number in range(6):
+        lines.append(f"Owns locker {number}")
+        run_turn(agent, "Hi")
+        blocks = llm.blocks()
+        assert sum(map(count_tokens, blocks)) <= 100
+        assert re.findall(r"Owns locker \d", "".join(blocks)) == lines
+
+
 def test_a_stuck_embedder_leaves_the_turn_to_keywords(build, llm, opened, monkeypatch):
     released = threading.Event()
     queries = []

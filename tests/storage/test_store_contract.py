@@ -117,12 +117,37 @@ def test_completing_an_extraction_empties_the_inbox_and_keeps_the_receipt_in_one
         store.update(ADA, lambda _: Plan(), actor="test", completion=completion_of(claim))
 
 
+def test_a_completion_that_fails_leaves_the_batch_queued_and_stores_nothing(store, connect, claim):
+    def fail_to_build_receipt(plan, commit_id):
+        raise RuntimeError("no receipt")
+
+    with pytest.raises(RuntimeError, match="no receipt"):
+        store.update(ADA, lambda _: ADDITION, actor="test", completion=Completion(claim, fail_to_build_receipt))
+    other = connect()
+    assert len(other.inbox("ada")) == 1
+    assert other.load(ADA).facts == {}
+    assert list(other.history("ada")) == []
+    store.update(ADA, lambda _: ADDITION, actor="test", completion=completion_of(claim))
+    assert other.load(ADA).facts == {FACT.id: FACT}
+
+
 def test_a_lease_is_exclusive_and_its_claim_ends_with_it(store, connect, claim):
     assert connect().try_lease("ada") is None
     claim.lease.release()
     connect().try_lease("ada").release()
     with pytest.raises(ClaimLostError):
         store.update(ADA, lambda _: ADDITION, actor="test", completion=completion_of(claim))
+    assert store.load(ADA).facts == {}
+    assert len(store.inbox("ada")) == 1
+
+
+def test_a_claim_is_lost_when_only_one_of_its_entries_is_gone(store, claim):
+    chunk = (Turn("user", "I row", NOW),)
+    store.enqueue(claim.submission, lambda state: QueueUpdate(state, [chunk]))
+    claim_of_both = store.claim("ada", claim.lease, store.inbox("ada"))
+    store.update(ADA, lambda _: Plan(), actor="test", completion=completion_of(claim))
+    with pytest.raises(ClaimLostError):
+        store.update(ADA, lambda _: ADDITION, actor="test", completion=completion_of(claim_of_both))
     assert store.load(ADA).facts == {}
     assert len(store.inbox("ada")) == 1
 
