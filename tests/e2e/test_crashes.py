@@ -154,7 +154,9 @@ def test_recovery_does_not_delete_a_file_that_was_edited_after_the_crash(opened,
     fact_id = opened().remember("Likes tea")["id"]
     die_during_commit(root, f"memory.delete_fact({fact_id!r})")
     fact_file(root, fact_id).write_text("Likes cocoa")
-    assert contents(opened()) == ["Likes cocoa"]
+    memory = opened()
+    assert contents(memory) == ["Likes cocoa"]
+    assert len(memory.history()["commits"]) == 2
 
 
 def test_an_erasure_first_finishes_the_commit_that_a_dead_process_left(opened, root):
@@ -163,6 +165,7 @@ def test_an_erasure_first_finishes_the_commit_that_a_dead_process_left(opened, r
     die_during_commit(root, "memory.remember('Keeps bees')")
     memory.delete_fact(fact_id, erase=True)
     assert contents(memory) == ["Keeps bees"]
+    assert files_containing(root, "zqxcanary") == []
 
 
 def test_an_acknowledged_conversation_outlives_its_process(opened, root):

@@ -2,6 +2,7 @@
 
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -203,9 +204,11 @@ def test_erasure_follows_a_merge_both_ways(memory, learn, root, target):
 
 def test_erasure_reaches_the_quote_of_another_fact_that_was_deleted(memory, root, fact_id):
     (other_id,) = (fact["id"] for fact in memory.get()["facts"] if fact["id"] != fact_id)
-    memory.delete_fact(other_id)
+    deleted = memory.delete_fact(other_id)
     memory.delete_fact(fact_id, erase=True)
     assert files_containing(root, "zqxcanar") == []
+    memory.undo(deleted["commit_id"])
+    assert contents(memory) == ["Keeps bees"]
 
 
 def test_a_deleted_fact_can_be_erased_and_then_cannot_be_brought_back(memory, root, fact_id):
@@ -288,6 +291,21 @@ def test_a_tools_receipt_does_not_repeat_what_is_to_be_forgotten(memory, fact_id
 def test_it_is_not_erased_within_the_week_even_by_pruning(memory, opened, forget_commit_id):
     opened().prune(history_days=0)
     assert memory.undo(forget_commit_id)["commit_id"]
+
+
+def test_each_forgotten_fact_has_a_week_of_its_own(opened, root, history, monkeypatch):
+    memory = opened()
+    for thing in ("zqxcanary", "quiverol"):
+        fact_id = memory.remember(f"Takes {thing}", at="2025-01-01")["id"]
+        said = f"Please forget that I take {thing}"
+        memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+    last_commit = history()[0]
+    just_before_due = last_commit.at + timedelta(days=7) - timedelta(microseconds=1)
+    monkeypatch.setattr("qcdoc_mem.operations.erase.datetime", SimpleNamespace(now=lambda _: just_before_due))
+    memory.doctor()  # This runs the erasures that are due.
+    assert files_containing(root, "zqxcanar") == []
+    memory.undo(last_commit.id)
+    assert contents(memory) == ["Takes quiverol"]
 
 
 @pytest.mark.usefixtures("a_week_later")

@@ -86,6 +86,7 @@ def test_an_older_export_does_not_bring_back_a_note_under_the_name_that_erasure_
     assert [note["title"] for note in memory.notes()["notes"]] == ["Untitled"]
 
 
+@pytest.mark.both_stores
 def test_a_title_that_only_names_the_topic_stays(memory):
     notes = [memory.note("shop", title, "Reboot") for title in ("Kubernetes", "Kubernetes upgrade plan")]
     memory.delete_fact(memory.remember("Works with Kubernetes")["id"], erase=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.common import add, contents, files_containing, summary, user, users_of
+from tests.support.common import add, contents, files_containing, summary, user, users_of, write_files
 
 pytestmark = pytest.mark.both_stores
 SAID = "I keep zqxcanary bees"
@@ -80,3 +80,32 @@ def test_forgetting_the_default_user_spares_other_files_in_the_data_directory(op
     (root / "agents/planner/main.py").write_text("print()")
     opened().forget()
     assert (root / "agents/planner/main.py").exists()
+
+
+@pytest.mark.files_only
+def test_forgetting_a_user_who_has_two_folders_removes_both(opened, root):
+    memory = opened()
+    memory.remember("Keeps zqxcanary bees", user_id="Ada")
+    write_files(root / "users/Ada", {"agents/__default__/facts/wax.md": "Sells zqxcanary wax"})
+    assert len(list(root.glob("users/*"))) == 2
+    assert memory.forget(user_id="Ada")["facts"] == 2
+    assert files_containing(root, "zqxcanary") == []
+
+
+@pytest.mark.files_only
+def test_forgetting_an_agent_removes_a_commit_that_is_too_damaged_to_name_its_agent(opened, root):
+    memory = opened()
+    memory.remember("Keeps zqxcanary bees", agent_name="keeper")
+    (commit_file,) = root.glob("users/default/.history/*/*.json")
+    commit_file.write_bytes(commit_file.read_bytes()[:-3])
+    assert "zqxcanary" in commit_file.read_text()
+    memory.forget(agent_name="keeper")
+    assert files_containing(root, "zqxcanary") == []
+
+
+@pytest.mark.files_only
+def test_forgetting_an_agent_with_nothing_stored_removes_what_a_dead_process_had_staged(opened, root):
+    memory = opened()
+    write_files(root / "users/default", {".journal/0a1b2c3d-0": "Keeps zqxcanary bees"})
+    memory.forget(agent_name="keeper")
+    assert files_containing(root, "zqxcanary") == []

@@ -101,6 +101,7 @@ def test_a_parked_batch_blocks_no_other_and_can_be_discarded(memory, model, root
     for _ in range(3):
         memory.flush()
     assert memory.discard_parked()["discarded"] == 0
+    assert memory.discard_parked(user_id="default")["discarded"] == 0
     memory.remember_conversation([user("I teach geometry")], thread_id="t")
     assert [receipt["status"] for receipt in memory.flush()["receipts"]] == ["failed", "stored"]
     assert memory.discard_parked()["discarded"] == 1

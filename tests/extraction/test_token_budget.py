@@ -120,6 +120,17 @@ def test_the_limit_holds_for_a_model_that_fails_or_reports_nothing(open_limited,
 
 
 @pytest.mark.files_only
+def test_a_long_reply_counts_towards_the_limit_when_the_model_reports_nothing(open_limited, model):
+    model.usage = lambda _: None
+    model.reply = "word " * 2_000
+    memory = open_limited(4_500)  # This has room for two prompts, but not for the reply as well.
+    queue(memory, 2)
+    memory.flush()
+    assert len(model.requests) == 1
+    assert "paused by the daily_token_limit" in str(memory.status()["problems"])
+
+
+@pytest.mark.files_only
 def test_status_shows_each_day_and_an_earlier_one_does_not_count(open_limited, root, run):
     yesterday = datetime.now(UTC) - timedelta(days=1)
     FileStore(BackendSettings(storage_path=root)).update_daily_usage(

@@ -113,6 +113,7 @@ DIFFERENT = """
     Has 2 cats and 3 dogs | Has 3 cats and 2 dogs
     Likes tea and coffee with milk | Likes coffee and tea with milk
     Likes tea and coffee | Likes tea or coffee
+    Wants soup and bread or salad | Wants salad and bread or soup
     First lints and tests | First tests and lints
     Ranks Go, Zig and Nim in that order | Ranks Nim, Zig and Go in that order
     Works in Ghent and lives in Lille | Works in Lille and lives in Ghent

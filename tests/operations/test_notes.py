@@ -212,6 +212,26 @@ def test_erasing_a_note_a_fact_an_agent_or_the_user(memory, root):
     assert (titles(memory), memory.forget()["notes"], files_containing(root, "kiln")) == (["Team"], 1, [])
 
 
+def test_erasing_a_note_also_erases_an_edit_of_it_that_waits_for_review(opened, root):
+    memory = opened(review_categories="*")
+    note_id = memory.note("kiln", "Plan", "Fire it")["id"]
+    tool = MemoryService(*manager_and_defaults(memory), by_model=True)
+    assert tool.note("kiln", "Plan", "Fire the zqxcanary", note_id=note_id)["review_id"]
+    memory.delete_note(note_id, erase=True)
+    assert memory.review()["items"] == []
+    assert files_containing(root, "zqxcanary") == []
+
+
+def test_erasing_a_note_erases_the_queries_for_words_that_only_an_earlier_version_had(memory):
+    note_id = memory.note("kiln", "Plan", "Fire the zqxcanary")["id"]
+    memory.note("kiln", "Plan", "Let it cool", note_id=note_id)
+    memory.search("zqxcanary")
+    memory.search("oboe")
+    assert [entry["query"] for entry in memory.audit()["entries"]] == ["oboe", "zqxcanary"]
+    memory.delete_note(note_id, erase=True)
+    assert [entry["query"] for entry in memory.audit()["entries"]] == ["oboe", None]
+
+
 def test_a_models_note_needs_review_only_when_everything_does(opened):
     memory = opened(review_categories="*")
     tool = MemoryService(*manager_and_defaults(memory), by_model=True)

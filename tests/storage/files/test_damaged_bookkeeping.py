@@ -4,6 +4,7 @@ import pytest
 
 from qcdoc_mem import MemoryService, QcdocMemError
 from qcdoc_mem.service import manager_and_defaults
+from qcdoc_mem.storage.files.store import FileStore
 from tests.support.common import add, contents, files_containing, remove, run_sql_if_postgres, user
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
@@ -139,6 +140,27 @@ def test_damaged_erased_hashes_stop_an_import_and_outlast_an_erasure(memory, roo
     hashes_file.write_bytes(original)
     memory.import_memory(tmp_path / "export.json")
     assert (contents(memory), files_containing(root, "oboe")) == ([], [])
+
+
+def test_a_turn_that_damage_delayed_is_not_kept_if_its_user_is_erased_at_the_last_moment(opened, root, monkeypatch):
+    memory = opened(keep_conversations_days=30, background_extraction=False)
+    memory.delete_fact(memory.remember("Plays the oboe")["id"], erase=True)
+    hashes_file = root / "users/default/.erased/bars.json"
+    original = hashes_file.read_bytes()
+    hashes_file.write_bytes(original[:-9])
+    memory.remember_conversation([user(MESSAGE)], thread_id="t")
+    hashes_file.write_bytes(original)
+    enqueue = FileStore.enqueue
+    erasures = []
+
+    def erase_user_and_enqueue(store, submission, admit):
+        erasures.append(store.erase_user("default"))
+        enqueue(store, submission, admit)
+
+    monkeypatch.setattr(FileStore, "enqueue", erase_user_and_enqueue)
+    memory.flush()
+    assert [erasure["cancelled"] for erasure in erasures] == [1]
+    assert files_containing(root, "zqxcanary") == []
 
 
 def test_a_damaged_marker_neither_shows_nor_spares_what_is_to_be_forgotten(memory, opened, root):
