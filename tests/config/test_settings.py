@@ -105,9 +105,15 @@ def test_a_deerflow_setting_that_does_not_exist_here_is_refused(text, name):
         status(config=write("c.yaml", text))
 
 
-def test_trying_to_switch_memory_off_suggests_no_unrelated_switch():
-    with pytest.raises(QcdocMemError, match="unknown setting 'enabled'; no setting turns memory off"):
-        status(enabled=False)
+@pytest.mark.parametrize("name", ["enabled", "Enable", "disabled", "memory_enabled", "injection_enabled"])
+def test_trying_to_switch_memory_off_suggests_no_unrelated_switch(name):
+    with pytest.raises(QcdocMemError, match=f"unknown setting '{name}'; no setting turns memory off"):
+        status(**{name: False})
+
+
+def test_a_misspelt_switch_still_gets_its_hint():
+    with pytest.raises(QcdocMemError, match="nearest known one is 'consolidation_enabled'"):
+        status(consolidation_enable=False)
 
 
 def test_a_key_in_the_file_is_a_misconfigured_model(model):
