@@ -6,6 +6,7 @@ from importlib import import_module
 
 import qcdoc_mem
 from qcdoc_mem.extraction.loading import load_workflow
+from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.web.rendering import templates
 
@@ -18,6 +19,7 @@ for module in pkgutil.walk_packages(qcdoc_mem.__path__, "qcdoc_mem."):
         import_module(module.name)
 
 qcdoc_mem.count_tokens("warm " * 3_000)  # A short text would not load tiktoken's tables.
+decode_text("Café".encode())  # ASCII would not load chardet's models.
 load_workflow()
 prompt_set = PromptSet()
 COMPILED_ON_FIRST_USE = (
