@@ -180,7 +180,7 @@ class Similar(TypedDict):
 
 
 class DeleteResult(TypedDict):
-    """The deleted fact's id, and the commit that keeps it in history. An erasure has no commit, and the other keys."""
+    """The deleted fact's id, and the commit that holds it in history. An erasure has no commit, and the other keys."""
 
     id: str
     """The id of the deleted fact or note."""
