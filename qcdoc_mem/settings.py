@@ -1,6 +1,7 @@
 """The settings, and their precedence: arguments, then the environment, then the config file, then defaults."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +16,7 @@ from qcdoc_mem.config.validators import ABSOLUTE_PATH, BLANK_TO_NONE, LOWERCASE,
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.notes import project_key
 from qcdoc_mem.models.records import MAX_AGE_DAYS, NOTE_TYPES
-from qcdoc_mem.text.suggestions import find_nearest_name, find_similar_name
+from qcdoc_mem.text.suggestions import find_nearest_name
 
 __all__ = ["BackendSettings", "Defaults", "MemorySettings", "configure_defaults"]
 
@@ -356,6 +357,8 @@ _SECTIONS_BY_SETTING = {
     **dict.fromkeys(ServerSettings.model_fields, "server"),
 }
 _SYNONYMS = {"data_dir": "storage_path", "path": "storage_path", "user": "default_user_id", "llm": "model"}
+_MEMORY_SWITCH = re.compile(r"(?i)((memory|injection)_)?(en|dis)abled?(_memory)?")
+"""Names with which people try to turn memory off, such as `enabled` and `disable_memory`."""
 
 
 def _refuse_unknown_names(names: Iterable[str], known_names: Collection[str], section: str) -> None:
@@ -364,16 +367,10 @@ def _refuse_unknown_names(names: Iterable[str], known_names: Collection[str], se
             continue
         if name in _SECTIONS_BY_SETTING:
             hint = f"it belongs under {_SECTIONS_BY_SETTING[name]}"
-        elif _is_unknown_switch(name, known_names):
+        elif _MEMORY_SWITCH.fullmatch(name):
             # The nearest names switch other things, so following that hint would leave memory on.
             hint = "no setting turns memory off, though read_only stops all writes"
         else:
             hint = f"the nearest known one is {find_nearest_name(_SYNONYMS.get(name, name), known_names)!r}"
         place = f" in {section}" if section else ""
         raise InvalidRequestError(f"unknown setting {name[:60]!r}{place}; {hint}")
-
-
-def _is_unknown_switch(name: str, known_names: Collection[str]) -> bool:
-    """Tell whether a name is like `enabled` or `memory_disabled`, and not a misspelling of a real setting."""
-    is_switch = name.lower().endswith(("enable", "enabled", "disable", "disabled"))
-    return is_switch and find_similar_name(name, known_names, min_similarity=0.8) is None

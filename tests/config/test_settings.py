@@ -105,7 +105,7 @@ def test_a_deerflow_setting_that_does_not_exist_here_is_refused(text, name):
         status(config=write("c.yaml", text))
 
 
-@pytest.mark.parametrize("name", ["enabled", "Enable", "disabled", "memory_enabled", "injection_enabled"])
+@pytest.mark.parametrize("name", ["enabled", "Enable", "disable_memory", "memory_enabled", "injection_enabled"])
 def test_trying_to_switch_memory_off_suggests_no_unrelated_switch(name):
     with pytest.raises(QcdocMemError, match=f"unknown setting '{name}'; no setting turns memory off"):
         status(**{name: False})
