@@ -140,7 +140,9 @@ def test_a_secret_in_any_field_is_refused(memory, root, field):
     arguments = {"project": "kiln", "title": "T", "content": "C", field: "4111 1111 1111 1111"}
     with pytest.raises(QcdocMemError, match="card number") as caught:
         memory.note(**arguments)
-    assert ("4111" in str(caught.value), files_containing(root, "4111")) == (False, [])
+    assert "4111" not in str(caught.value)
+    # Four digits alone can occur in a timestamp or an id. A file's name would have the hyphen.
+    assert files_containing(root, "4111 1111") + files_containing(root, "4111-1111") == []
 
 
 def test_limits_and_types(memory, opened):

@@ -212,7 +212,7 @@ def test_no_page_shows_a_secret_that_is_already_stored(opened):
         for path in ("/", "/activity", "/context", "/context?budget=1"):
             page = main_text(client.get(path))
             assert "My card is" in page, path
-            assert "4111" not in page, path
+            assert "4111 1111" not in page, path
 
 
 def test_a_port_that_is_taken_is_named(run):
