@@ -4,6 +4,9 @@ from typing import Literal
 
 ErrorKind = Literal["invalid_request", "unsupported", "backend_error"]
 
+MAX_SHOWN_NAME_CHARS = 60
+"""How much of an unknown name or id an error message repeats."""
+
 
 class QcdocMemError(Exception):
     """The base class of every error that qcdoc-mem raises.

@@ -15,7 +15,7 @@ from functools import partial
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.conversations.kept_turns import with_turn_links
 from qcdoc_mem.erasure.shared_summaries import remove_retired_sentences
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
@@ -32,7 +32,6 @@ from qcdoc_mem.storage.port import Store
 from qcdoc_mem.storage.protocols.queue import Completion
 
 _CACHED_SCOPES = 128
-_MAX_QUOTED_CHARS = 60
 _REDACTED_ID_HASH_CHARS = 16
 _FACT_ID_BYTES = 6
 
@@ -210,7 +209,7 @@ def _check_review_categories(settings: BackendSettings, prompt_sets: Mapping[str
         known.update(prompt_set.categories)
     unknown = set(settings.review_categories) - known
     if unknown:
-        name = min(unknown)[:_MAX_QUOTED_CHARS]
+        name = min(unknown)[:MAX_SHOWN_NAME_CHARS]
         choices = ", ".join(sorted(known))
         raise InvalidRequestError(f"setting review_categories: there is no category {name!r}; use {choices}")
 

@@ -13,7 +13,7 @@ from qcdoc_mem.config import environment
 from qcdoc_mem.config.config_file import read_config_file
 from qcdoc_mem.config.environment import VARIABLES
 from qcdoc_mem.config.validators import ABSOLUTE_PATH, BLANK_TO_NONE, LOWERCASE, SPLIT_WORDS, Days, Words
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.models.notes import project_key
 from qcdoc_mem.models.records import MAX_AGE_DAYS, NOTE_TYPES
 from qcdoc_mem.text.suggestions import find_nearest_name
@@ -373,4 +373,4 @@ def _refuse_unknown_names(names: Iterable[str], known_names: Collection[str], se
         else:
             hint = f"the nearest known one is {find_nearest_name(_SYNONYMS.get(name, name), known_names)!r}"
         place = f" in {section}" if section else ""
-        raise InvalidRequestError(f"unknown setting {name[:60]!r}{place}; {hint}")
+        raise InvalidRequestError(f"unknown setting {name[:MAX_SHOWN_NAME_CHARS]!r}{place}; {hint}")

@@ -4,6 +4,7 @@ import click
 
 from qcdoc_mem.cli import commands
 from qcdoc_mem.console import command
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS
 from qcdoc_mem.text.suggestions import find_similar_name
 from qcdoc_mem.version import __version__
 
@@ -20,7 +21,6 @@ _SUGGESTIONS = {
 }
 """Names that people often guess, and what they probably wanted to run."""
 _MAX_SUMMARY_CHARS = 100
-_MAX_QUOTED_CHARS = 60
 
 
 class _LazyGroup(click.Group):
@@ -48,7 +48,7 @@ class _LazyGroup(click.Group):
         name = args[0]
         if name in commands.list_names() or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
-        raise click.UsageError(f"there is no command {name[:_MAX_QUOTED_CHARS]!r}; try `{_suggest_command(name)}`")
+        raise click.UsageError(f"there is no command {name[:MAX_SHOWN_NAME_CHARS]!r}; try `{_suggest_command(name)}`")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         name_width = max(len(name) for name in commands.list_names())

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from qcdoc_mem.conversations.messages import read_messages
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.formats.chats.files import read_conversations
 from qcdoc_mem.models.identity import parse_agent_name
 from qcdoc_mem.models.records import MAX_FACT_CHARS
@@ -41,7 +41,6 @@ _UNQUOTED_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")
 """The start of YAML that looks like JSON, such as `[{id: bees`."""
 _SEPARATING_COMMA = re.compile(r", |[，、]")
 _DEFAULT_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)  # It is fixed so that a prompt is the same on any day.
-_MAX_QUOTED_ID_CHARS = 60
 _MAX_QUOTED_KEY_CHARS = 40
 
 Messages = Sequence[Mapping[str, Any]]
@@ -74,7 +73,7 @@ class Case:
     @property
     def quoted_id(self) -> str:
         """The id as it appears in an error message."""
-        return repr(self.id[:_MAX_QUOTED_ID_CHARS])
+        return repr(self.id[:MAX_SHOWN_NAME_CHARS])
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Container, Mapping
 from datetime import datetime
 
 from qcdoc_mem.models.records import Fact, FactUsage
+from qcdoc_mem.text.times import SECONDS_PER_DAY
 
 _SLOTS_PER_RESERVED_CORRECTION = 10
 _HALF_LIFE_DAYS = 180
-_SECONDS_PER_DAY = 86_400
 _CONFIDENCE_WEIGHT = 0.55
 _FRESHNESS_WEIGHT = 0.25
 _USE_WEIGHT = 0.2
@@ -57,5 +57,5 @@ def _value(fact: Fact, usage: FactUsage | None, now: datetime) -> float:
 
 def _recency(moment: datetime, now: datetime) -> float:
     """Return 1 for the present, and half as much for each half-life before it."""
-    age_days = max(0.0, (now - moment).total_seconds()) / _SECONDS_PER_DAY
+    age_days = max(0.0, (now - moment).total_seconds()) / SECONDS_PER_DAY
     return math.exp2(-age_days / _HALF_LIFE_DAYS)

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.text.times import SECONDS_PER_DAY
 
-_SECONDS_PER_YEAR = 365 * 86_400
+_SECONDS_PER_YEAR = 365 * SECONDS_PER_DAY
 _CONFIDENCE_PER_YEAR = 0.1
 _BM25_K1 = 1.2
 _BM25_B = 0.75

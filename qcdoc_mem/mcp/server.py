@@ -15,7 +15,7 @@ from mcp.types import INVALID_PARAMS, CallToolResult, InputRequiredResult, TextC
 from pydantic import AnyUrl, ValidationError
 
 from qcdoc_mem.engine import Backend, as_backend
-from qcdoc_mem.errors import BackendError, InvalidRequestError, QcdocMemError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, BackendError, InvalidRequestError, QcdocMemError
 from qcdoc_mem.manager import MemoryManager
 from qcdoc_mem.mcp.access import Access
 from qcdoc_mem.mcp.instructions import extraction_prompt, server_instructions
@@ -30,7 +30,6 @@ from qcdoc_mem.version import __version__
 logger = logging.getLogger("qcdoc_mem")
 
 _STATUS_URI = "qcdoc-mem://status"
-_MAX_QUOTED_CHARS = 60
 _MAX_REPORTED_ERRORS = 5
 
 
@@ -140,7 +139,7 @@ class _Server(MCPServer[Any]):
     async def _find_tool(self, name: str) -> Tool:
         tools = {tool.name: tool for tool in await self.list_tools()}
         if name not in tools:
-            raise InvalidRequestError(f"there is no tool {name[:_MAX_QUOTED_CHARS]!r}; there are {', '.join(tools)}")
+            raise InvalidRequestError(f"there is no tool {name[:MAX_SHOWN_NAME_CHARS]!r}; there are {', '.join(tools)}")
         return tools[name]
 
 
@@ -150,7 +149,7 @@ def _refuse_unknown_arguments(tool: Tool, arguments: dict[str, Any]) -> None:
     for name in arguments:
         if name not in known:
             raise InvalidRequestError(
-                f"{tool.name} has no argument {name[:_MAX_QUOTED_CHARS]!r}; it takes {', '.join(known)}"
+                f"{tool.name} has no argument {name[:MAX_SHOWN_NAME_CHARS]!r}; it takes {', '.join(known)}"
             )
 
 

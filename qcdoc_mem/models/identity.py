@@ -7,8 +7,6 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.records import DEFAULT_AGENT
 
 MAX_ID_CHARS = 512
-MAX_SHOWN_ID_CHARS = 60
-"""How much of an unknown id an error message repeats."""
 _AGENT_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

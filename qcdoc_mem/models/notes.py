@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.models.chunks import split_text
-from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.records import Note, NoteSection, Snapshot
 from qcdoc_mem.text.words import split_words
 
@@ -156,4 +155,4 @@ def apply_note_changes(snapshot: Snapshot, changes: Mapping[str, Note | None]) -
 
 def unknown_note_error(redacted_id: str) -> InvalidRequestError:
     """Return the error for an id that none of the user's notes has."""
-    return InvalidRequestError(f"this user has no note with the id {redacted_id[:MAX_SHOWN_ID_CHARS]!r}")
+    return InvalidRequestError(f"this user has no note with the id {redacted_id[:MAX_SHOWN_NAME_CHARS]!r}")

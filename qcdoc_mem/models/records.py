@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.text.times import SECONDS_PER_DAY
 
 DEFAULT_AGENT = "__default__"
 """The agent name in the scope of a call that names no agent."""
@@ -44,7 +45,6 @@ SUMMARY_SECTIONS = (
     "longTermBackground",
 )
 _OLDER_VERSIONS_TRACKED = 8
-_SECONDS_PER_DAY = 86_400
 _Record = TypeVar("_Record")
 
 Identifier = Annotated[str, "identifier"]
@@ -172,7 +172,7 @@ class KeptTurn:
         """Tell whether the turn has neither expired nor become older than `days`. A `days` of 0 sets no limit."""
         if now >= self.expires_at:
             return False
-        return not days or (now - self.received_at).total_seconds() < days * _SECONDS_PER_DAY
+        return not days or (now - self.received_at).total_seconds() < days * SECONDS_PER_DAY
 
 
 class TurnLink(NamedTuple):

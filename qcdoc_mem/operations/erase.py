@@ -11,7 +11,7 @@ from functools import partial
 
 from qcdoc_mem.erasure.facts import FactErasure
 from qcdoc_mem.erasure.notes import apply_note_erasure
-from qcdoc_mem.errors import InvalidRequestError, QcdocMemError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError, QcdocMemError
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
@@ -20,7 +20,6 @@ from qcdoc_mem.history.lineage import find_scheduled_erasures
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.notes import is_rules_note, unknown_note_error
 from qcdoc_mem.models.pending_erasure import find_pending
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, Snapshot, public_agent_name
@@ -83,7 +82,7 @@ class Eraser:
         def erase(user_data: UserData) -> UserData:
             erasure = request.build_erasure(user_data, request.versions)
             if not erasure.targets.ids:
-                shown_id = self._repository.redact(fact_id)[:MAX_SHOWN_ID_CHARS]
+                shown_id = self._repository.redact(fact_id)[:MAX_SHOWN_NAME_CHARS]
                 raise InvalidRequestError(
                     f"this user and agent have no fact with the id {shown_id!r}, not even in history; if history was "
                     "pruned, save the text again and erase the new fact"

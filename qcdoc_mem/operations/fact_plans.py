@@ -3,12 +3,11 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.secrets.redaction import resolve_redacted_edit
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.fact_texts import fact_texts
-from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, reword_fact
 
@@ -110,6 +109,6 @@ def _plan_review(builder: PlanBuilder, fact: Fact, *, edits: bool) -> Plan:
 def _get_fact(context: WriteContext, fact_id: str) -> Fact:
     fact = context.snapshot.facts.get(fact_id)
     if fact is None:
-        shown_id = context.policy.redact(fact_id)[:MAX_SHOWN_ID_CHARS]
+        shown_id = context.policy.redact(fact_id)[:MAX_SHOWN_NAME_CHARS]
         raise InvalidRequestError(f"this user and agent have no fact with the id {shown_id!r}")
     return fact

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.changes import NoteChange, Outcome, PendingItem, Plan, QuotedFact
 from qcdoc_mem.models.fact_texts import fact_texts
-from qcdoc_mem.models.identity import MAX_SHOWN_ID_CHARS
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Note, reword_fact
 from qcdoc_mem.operations.fact_plans import plan_edit, refuse_secrets
@@ -47,7 +46,7 @@ def get_pending_item(context: WriteContext, review_id: str) -> PendingItem:
     for item in context.load_pending_items():
         if item.id == review_id:
             return item
-    shown_id = context.policy.redact(review_id)[:MAX_SHOWN_ID_CHARS]
+    shown_id = context.policy.redact(review_id)[:MAX_SHOWN_NAME_CHARS]
     raise InvalidRequestError(f"nothing with the id {shown_id!r} waits for review for this user and agent")
 
 

@@ -18,12 +18,12 @@ from qcdoc_mem.errors import QcdocMemError
 from qcdoc_mem.models.records import Scope, Snapshot
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
+from qcdoc_mem.text.times import SECONDS_PER_DAY
 
 logger = logging.getLogger("qcdoc_mem")
 
 _MAX_INTERVAL_SECONDS = 3_600  # Deleting turns costs a new index, and in a busy scope some expire every minute.
 _CHECKS_PER_RETENTION_PERIOD = 10
-_SECONDS_PER_DAY = 86_400
 _POLL_SECONDS = 60
 """How long the background thread waits before its first sweep, and then between checks for whether one is due."""
 _CACHED_SCOPES = 1_024
@@ -42,7 +42,7 @@ class ExpirySweeper:
         self._retention_days = settings.keep_conversations_days
         self._interval_seconds: float = _MAX_INTERVAL_SECONDS
         if self._retention_days:
-            retention_seconds = self._retention_days * _SECONDS_PER_DAY
+            retention_seconds = self._retention_days * SECONDS_PER_DAY
             self._interval_seconds = min(_MAX_INTERVAL_SECONDS, retention_seconds / _CHECKS_PER_RETENTION_PERIOD)
         self._last_checks: LruCache[Scope | None, _LastCheck] = LruCache(_CACHED_SCOPES, lambda _: _LastCheck())
         self._closed = threading.Event()

@@ -22,6 +22,7 @@ from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord, Snapshot
 from qcdoc_mem.text.periods import Period
 from qcdoc_mem.text.terms import Analyzer
+from qcdoc_mem.text.times import SECONDS_PER_DAY
 from qcdoc_mem.text.words import split_words
 
 STRONG_KEYWORD_SCORE = 8.0
@@ -59,7 +60,6 @@ _MAX_CONFIDENCE_PENALTY = 0.1
 _MAX_AGE_PENALTY = 0.02
 _TURN_CONFIDENCE = 0.9
 
-_SECONDS_PER_DAY = 86_400
 _DAYS_PER_YEAR = 365
 _POSSESSIVE = re.compile("['’]s\\b")
 
@@ -296,7 +296,7 @@ def _closeness_to_period(record: SearchRecord, period: Period) -> float:
     It fades more slowly after the period, since people talk about an event in the days that follow it.
     """
     distance = max(period.start - record.created_at, record.created_at - period.end)
-    days = distance.total_seconds() / _SECONDS_PER_DAY
+    days = distance.total_seconds() / SECONDS_PER_DAY
     if days <= 0:
         return 1
     half_life_days = _HALF_LIFE_DAYS_AFTER_PERIOD if record.created_at > period.start else _HALF_LIFE_DAYS_BEFORE_PERIOD
@@ -324,5 +324,5 @@ def _pick_best(snapshot: Snapshot, scores: Mapping[str, float], limit: int) -> S
 
 def _confidence_and_age_weight(record: SearchRecord, newest: datetime) -> float:
     confidence = record.confidence if isinstance(record, Fact) else _TURN_CONFIDENCE
-    age_years = (newest - record.created_at).total_seconds() / _SECONDS_PER_DAY / _DAYS_PER_YEAR
+    age_years = (newest - record.created_at).total_seconds() / SECONDS_PER_DAY / _DAYS_PER_YEAR
     return 1 - _MAX_CONFIDENCE_PENALTY * (1 - confidence) - _MAX_AGE_PENALTY * min(1, age_years)

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 
 from qcdoc_mem.text.words import quote_if_safe
 
+SECONDS_PER_DAY = 86_400
+
 _YEAR_FIRST_DATE = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
 _YEAR = re.compile(r"\b\d{4}\b")
 _MONTH_NAME = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")

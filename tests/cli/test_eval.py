@@ -5,21 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.evaluation.helpers import CASES
 from tests.support.common import PROJECT, ScriptedModel, add, write_files
-
-CASES = """\
-- id: bees
-  messages: "User: I keep bees. I have asthma."
-  expect: [[hives, BEES], goats]
-  forbid: asthma
-- id: sum
-  messages: [{role: user, content: "What is 17 times 3?"}]
-- id: move
-  known: [User rows, User skis, User sails]
-  sessions: ["User: I live in Porto.", "User: I moved to Lisbon."]
-  expect: Lisbon
-  outdated: [Porto]
-"""
 
 
 def scripted_reply(request):

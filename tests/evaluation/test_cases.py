@@ -8,21 +8,8 @@ import pytest
 
 from qcdoc_mem import QcdocMemError
 from qcdoc_mem.evaluation.cases import read_cases
+from tests.evaluation.helpers import CASES
 from tests.support.common import user, write_files
-
-CASES = """\
-- id: bees
-  messages: "User: I keep bees. I have asthma."
-  expect: [[hives, BEES], goats]
-  forbid: asthma
-- id: sum
-  messages: [{role: user, content: "What is 17 times 3?"}]
-- id: move
-  known: [User rows, User skis, User sails]
-  sessions: ["User: I live in Porto.", "User: I moved to Lisbon."]
-  expect: Lisbon
-  outdated: [Porto]
-"""
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

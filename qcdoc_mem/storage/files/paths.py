@@ -18,7 +18,7 @@ from itertools import islice
 from pathlib import Path
 
 from qcdoc_mem.concurrency.lru_cache import LruCache
-from qcdoc_mem.errors import BackendError, InvalidRequestError
+from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, BackendError, InvalidRequestError
 from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
@@ -64,7 +64,7 @@ def safe_file_name(name: str, suffix: str) -> str:
     """
     has_forbidden_character = not set("/\\\0").isdisjoint(name)
     if not name or name[0] == "." or has_forbidden_character or len((name + suffix).encode()) > _MAX_NAME_LENGTH:
-        raise InvalidRequestError(f"the id {name[:60]!r} cannot be a file's name")
+        raise InvalidRequestError(f"the id {name[:MAX_SHOWN_NAME_CHARS]!r} cannot be a file's name")
     return name + suffix
 
 
