@@ -1,14 +1,17 @@
 """Converting stored records into the results that callers get."""
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.gates.review_queue import facts_replaced_by
 from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, PendingItem, SummaryChange
-from qcdoc_mem.models.records import Fact, Note, Scope, Snapshot, public_agent_name, summary_text
+from qcdoc_mem.models.records import Fact, Note, Scope, public_agent_name, summary_text
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.user_data import AuditRecord
 from qcdoc_mem.results import (
     AuditEntry,
     Change,
     CommitResult,
+    Dispute,
     FactResult,
     NoteResult,
     ReviewItem,
@@ -37,7 +40,18 @@ def to_fact_result(fact: Fact) -> FactResult:
         valid_days=fact.valid_days,
         replaces=list(fact.replaces),
         merged_from=list(fact.merged_from),
+        subject=fact.subject or None,
+        valid_from=fact.valid_from,
+        valid_until=fact.valid_until,
+        current=not fact.is_past(local_today()),
+        disputed_by=_to_dispute(fact),
     )
+
+
+def _to_dispute(fact: Fact) -> Dispute | None:
+    if fact.disputed_at is None:
+        return None
+    return Dispute(quote=fact.shown_disputed_quote or None, at=format_time(fact.disputed_at))
 
 
 def to_note_result(note: Note, max_chars: int | None = None) -> NoteResult:

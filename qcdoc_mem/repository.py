@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from functools import partial
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.conversations.kept_turns import with_turn_links
 from qcdoc_mem.erasure.shared_summaries import remove_retired_sentences
@@ -24,7 +25,8 @@ from qcdoc_mem.index.guarantee import Guarantee
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.erased_hashes import ErasureFilter
-from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Scope, Snapshot
+from qcdoc_mem.models.records import ANSWER_CATEGORY, DEFAULT_AGENT, EVENT_CATEGORY, NOTES_AGENT, Scope
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.providers.tokens import count_tokens
 from qcdoc_mem.settings import BackendSettings
@@ -102,7 +104,7 @@ class Repository:
             index.snapshot,
             index.duplicates,
             self.policy(scope.agent_name),
-            datetime.now(UTC),
+            local_now(),
             new_id=partial(self._new_id, scope),
             load_uses=partial(self.store.fact_uses, scope),
             load_pending_items=partial(self.store.pending_items, scope),
@@ -150,7 +152,14 @@ class Repository:
             staleness_min_facts=settings.staleness_min_candidates,
             merge_enabled=settings.consolidation_enabled,
             merge_min_facts=settings.consolidation_min_facts,
+            extracts_events=settings.remember_events,
+            extracts_answers=self.extracts_answers(agent_name),
+            team_defines_event=prompt_set.defines_category(EVENT_CATEGORY),
         )
+
+    def extracts_answers(self, agent_name: str | None) -> bool:
+        """Tell whether what the assistant says is remembered. A team's own category `answer` turns that off."""
+        return self.settings.remember_answers and not self.prompt_set(agent_name).defines_category(ANSWER_CATEGORY)
 
     def erasure_filter(self, user_id: str) -> ErasureFilter:
         """Return a filter that recognises the text that was erased from a user's memory."""
@@ -204,7 +213,7 @@ class Repository:
 
 def _check_review_categories(settings: BackendSettings, prompt_sets: Mapping[str | None, PromptSet]) -> None:
     """Raise InvalidRequestError if `review_categories` names a category that no agent has."""
-    known = {"*"}
+    known = {"*", ANSWER_CATEGORY}
     for prompt_set in prompt_sets.values():
         known.update(prompt_set.categories)
     unknown = set(settings.review_categories) - known

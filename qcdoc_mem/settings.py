@@ -117,6 +117,10 @@ class BackendSettings(_Settings):
     """The types that a note may have. `handoff` and `note` always exist."""
     note_retention_days: dict[str, Annotated[Days, Field(ge=0)]] = Field(default_factory=dict)
     """The age at which `prune` deletes notes, by project. `*` stands for every other project."""
+    remember_events: bool = True
+    """Whether what the user did or plans is extracted, with its date."""
+    remember_answers: bool = True
+    """Whether specifics that the assistant gave, such as a recommendation, are extracted."""
     staleness_review_enabled: bool = True
     """Whether the model is asked to review old facts."""
     staleness_age_days: int = Field(default=90, ge=1, le=3_650)

@@ -72,7 +72,7 @@ def plan_retraction(
 
     for fact in _find_replaced_facts(removed_from_thread, read_history):
         is_retracted_too = _removal_action(fact, retraction, thread_id, context.policy) is not None
-        if is_retracted_too or fact.id in context.snapshot.facts or builder.find_duplicate(fact.content):
+        if is_retracted_too or fact.id in context.snapshot.facts or builder.find_duplicate(fact):
             continue
         builder.put_fact(fact, "undo")
     return builder.build()

@@ -153,8 +153,8 @@ def _without_restated(versions: Sequence[Fact], remaining: Mapping[str, Fact], p
     """Leave out the versions that a newer remaining fact states."""
     if not versions:
         return []
-    last_stated_at = max(fact.as_of for fact in versions)
-    newer = [fact for fact in remaining.values() if fact.as_of > last_stated_at]
+    last_stated_at = max(fact.last_said_at for fact in versions)
+    newer = [fact for fact in remaining.values() if fact.last_said_at > last_stated_at]
     return _not_stated_by(versions, newer, policy)
 
 

@@ -9,7 +9,8 @@ from qcdoc_mem.extraction.selection import MAX_SHOWN_CHARS, ShownFact, select_sh
 from qcdoc_mem.gates.gate_list import MAX_SUMMARY_CHARS
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Snapshot, Summary, Turn
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary, Turn
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.template import fill_template
 from qcdoc_mem.providers.model import ModelRequest
@@ -101,8 +102,8 @@ def _format_labels(shown: ShownFact, conversation_ended_at: datetime) -> str:
     """Return what stands in brackets before a fact, such as `goal, due, from 2025-03-01`."""
     labels = [escape_for_prompt(one_line(shown.fact.category))[:_MAX_CATEGORY_CHARS]]
     if shown.is_due:
-        labels.append(f"due, from {shown.fact.as_of:%Y-%m-%d}")
-    if shown.fact.as_of > conversation_ended_at:
+        labels.append(f"due, from {shown.fact.last_said_at:%Y-%m-%d}")
+    if shown.fact.last_said_at > conversation_ended_at:
         labels.append("newer")
     if shown.is_mergeable:
         labels.append("mergeable")

@@ -9,7 +9,7 @@ from qcdoc_mem.extraction.retry import Failure
 from qcdoc_mem.gates.decide import CheckedProposal
 from qcdoc_mem.models.chunks import Chunk
 from qcdoc_mem.models.proposal import Proposal
-from qcdoc_mem.models.records import Snapshot
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.providers.model import ModelResponse
 from qcdoc_mem.results import Receipt, Usage
 

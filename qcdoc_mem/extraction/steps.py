@@ -23,7 +23,7 @@ from qcdoc_mem.models.changes import Commit, Plan
 from qcdoc_mem.models.chunks import Chunk, split_in_half
 from qcdoc_mem.models.deletions import FindDeletions
 from qcdoc_mem.models.proposal import Proposal
-from qcdoc_mem.models.records import Snapshot
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.providers.model import ModelError
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.storage.deletions import find_deletions

@@ -51,7 +51,7 @@ def _value(fact: Fact, usage: FactUsage | None, now: datetime) -> float:
     use = 0.0
     if usage and usage.count > 0:
         use = _recency(usage.last_at, now) * usage.count / (usage.count + 1)
-    freshness = _AGELESS_FRESHNESS if fact.category in _AGELESS_CATEGORIES else _recency(fact.as_of, now)
+    freshness = _AGELESS_FRESHNESS if fact.category in _AGELESS_CATEGORIES else _recency(fact.last_said_at, now)
     return _CONFIDENCE_WEIGHT * fact.confidence + _FRESHNESS_WEIGHT * freshness + _USE_WEIGHT * use
 
 

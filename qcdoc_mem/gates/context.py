@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from qcdoc_mem.gates import merging, staleness
@@ -12,12 +12,15 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.transcript import Transcript
 from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.deletions import DeletedFacts
-from qcdoc_mem.models.proposal import Addition
+from qcdoc_mem.models.lifecycle import was_said_before
+from qcdoc_mem.models.proposal import Addition, Remainder
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, Snapshot, Turn
+from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Turn
+from qcdoc_mem.models.snapshot import Snapshot
+from qcdoc_mem.models.subjects import subject_key
+from qcdoc_mem.text.words import shorten
 
 MAX_QUOTE_CHARS = 1_000
-_LARGEST_UTC_OFFSET = timedelta(hours=14)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Rejection:
 
     reason: Reason
     fact_id: str | None = None
-    """The stored fact that the decision duplicates."""
+    """The stored fact that the decision duplicates, or that it leaves disputed."""
     review_id: str | None = None
     """The decision's id in the review queue, if a person can still approve it."""
     in_receipt: bool = True
@@ -76,24 +79,41 @@ class LockedContext(GateContext):
     deleted_facts: DeletedFacts
     recent_commits: Sequence[Commit]
     """The scope's latest commits since the turns were written."""
+    remainders: Sequence[Remainder] = ()
+    """The parts of stored facts that the proposal keeps, and that have passed the gates which need no lock."""
+    drafts: dict[Addition, Fact] = field(default_factory=dict)
+    """The fact that each addition would store. Several gates ask for it."""
     accepted_additions: list[Addition] = field(default_factory=list)
     rejected_additions: list[tuple[Addition, Rejection]] = field(default_factory=list)
     protected_ids: set[str] = field(default_factory=set)
     """The new facts that this write must not evict."""
-    removed_count: int = 0
+    ending_count: int = 0
+    answer_count: int = 0
     expired_count: int = 0
     merge_count: int = 0
 
     @property
     def stored_facts(self) -> Mapping[str, Fact]:
-        """The scope's facts by id, without this proposal's changes."""
+        """The scope's current facts by id, without this proposal's changes."""
         return self.write.snapshot.facts
 
     @cached_property
     def due_ids(self) -> set[str]:
-        """The ids of the facts that are due for re-adjudication."""
-        due = staleness.due_facts(self.stored_facts.values(), self.write.now, self.policy)
+        """The ids of the facts that a verdict may be given on: those that are due, and open disputes."""
+        due = staleness.facts_to_readjudicate(self.stored_facts.values(), self.judged_at, self.policy)
         return {fact.id for fact in due}
+
+    @cached_property
+    def judged_at(self) -> datetime:
+        """The time as of which the extractor judges old facts, which is that of the conversation."""
+        return staleness.judgement_time(self.extraction.turns, self.write.now)
+
+    @cached_property
+    def speakers(self) -> dict[str, str]:
+        """The names of the people who speak in the batch or in stored facts, by `subject_key`."""
+        names = [turn.name for turn in self.extraction.turns if turn.role == "user"]
+        names += [fact.speaker for fact in self.write.snapshot.all_facts()]
+        return {subject_key(name): name for name in dict.fromkeys(names) if name}
 
     @cached_property
     def mergeable_categories(self) -> set[str]:
@@ -102,12 +122,34 @@ class LockedContext(GateContext):
 
     def get_fact(self, name: str) -> Fact:
         """Return the stored fact that a decision names, once a gate has shown that it exists."""
-        return self.stored_facts[self.extraction.resolve_id(name)]
+        fact = self.write.snapshot.find_fact(self.extraction.resolve_id(name))
+        if fact is None:
+            raise LookupError("a gate that uses the fact is listed before the one that checks for it")
+        return fact
+
+    def remainders_of(self, fact_id: str) -> list[str]:
+        """Return the parts of a stored fact that the proposal keeps as facts of their own."""
+        return [remainder.content for remainder in self.remainders if remainder.source_id == fact_id]
+
+    def has_remainder_for_review(self, fact_id: str) -> bool:
+        """Tell whether a part of a stored fact that the proposal keeps will have to wait for a person's approval."""
+        for remainder in self.remainders:
+            if remainder.source_id == fact_id and self.policy.needs_review(remainder.category):
+                return True
+        return False
+
+    def record_rejection(self, kind: str, text: str, rejection: Rejection) -> None:
+        """Add a rejection to the receipt. Receipts are stored, so text that may be erased or private is left out."""
+        safe_text = ""
+        if rejection.reason != Reason.ERASED and not self.extraction.saw_private_text:
+            safe_text = shorten(self.policy.redact(text), MAX_FACT_CHARS)
+            safe_text = self.transcript.erasure_filter.remove_erased_sentences(safe_text)
+        self.builder.record_outcome(kind, safe_text, rejection.fact_id, rejection.reason, review_id=rejection.review_id)
 
     def check_unchanged(self, fact_id: str) -> Rejection | None:
         """Reject a decision about a fact that does not exist, or is no longer as the extractor saw it."""
-        stored = self.stored_facts.get(fact_id)
-        seen = self.extraction.snapshot.facts.get(fact_id)
+        stored = self.write.snapshot.find_fact(fact_id)
+        seen = self.extraction.snapshot.find_fact(fact_id)
         if stored is None and seen is None:
             return Rejection(Reason.UNKNOWN_FACT)
         if stored != seen:
@@ -115,20 +157,18 @@ class LockedContext(GateContext):
         return None
 
     def check_available(self, fact_id: str) -> Rejection | None:
-        """Reject as `check_unchanged` does, and also if an earlier decision of this proposal changes the fact."""
+        """Reject as `check_unchanged` does, and also if the fact is not current or an earlier decision changes it."""
         if rejection := self.check_unchanged(fact_id):
             return rejection
+        if fact_id not in self.stored_facts:
+            return Rejection(Reason.UNKNOWN_FACT)
         if self.builder.changes_fact(fact_id):
             return Rejection(Reason.CONFLICT)
         return None
 
     def check_not_older(self, quote: Quote, stored_at: datetime) -> Rejection | None:
         """Reject a decision whose quote was written before the record that it would change."""
-        written_at = quote.turn.at
-        if stored_at > self.write.now:
-            # A record that is dated in the future was given a local time with no zone.
-            written_at += _LARGEST_UTC_OFFSET
-        if written_at < stored_at:
+        if was_said_before(quote.turn.at, stored_at, self.write.now):
             return Rejection(Reason.OLDER_THAN_STORED)
         return None
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from qcdoc_mem.gates.addition_kinds import sort_additions
 from qcdoc_mem.gates.context import ExtractionInput, GateContext, LockedContext, Rejection
-from qcdoc_mem.gates.decisions import add, merge, readjudicate, reinforce, remove, summaries
+from qcdoc_mem.gates.decisions import add, answer, forget, merge, readjudicate, reinforce, remainder, remove, summaries
 from qcdoc_mem.gates.gate_list import GATES
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
@@ -18,10 +19,9 @@ from qcdoc_mem.gates.transcript import Transcript
 from qcdoc_mem.models.changes import Commit, Plan
 from qcdoc_mem.models.deletions import DeletedFacts, FindDeletions
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.proposal import Addition, Merge, Proposal, ProposalItem, SummaryEdit
+from qcdoc_mem.models.proposal import Addition, Answer, Merge, Proposal, ProposalItem, Remainder, SummaryEdit
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import MAX_FACT_CHARS
-from qcdoc_mem.text.words import clean_text, shorten
+from qcdoc_mem.text.words import clean_text
 
 _Item = TypeVar("_Item", bound=ProposalItem)
 
@@ -31,6 +31,9 @@ class CheckedProposal:
     """A proposal that has been through the gates that need no lock."""
 
     proposal: Proposal
+    """The proposal as the extractor wrote it."""
+    sorted_proposal: Proposal
+    """The same decisions, with answers and remainders told apart from new facts."""
     extraction: ExtractionInput
     transcript: Transcript
     rejections: Mapping[ProposalItem, Rejection]
@@ -43,15 +46,16 @@ def check_proposal(
     """Run the gates that need no lock over every decision of a proposal."""
     transcript = Transcript(extraction.turns, extraction.thread_id, erased_hashes, policy)
     context = GateContext(extraction, policy, transcript)
+    sorted_proposal = sort_additions(proposal, context)
     rejections = {}
-    for item in proposal.items():
+    for item in sorted_proposal.items():
         if rejection := run_gates(item, context, needs_lock=False):
             rejections[item] = rejection
-        elif isinstance(item, Addition):
+        elif type(item) is Addition:
             # This is the slowest check. The transcript caches its result for the gate that uses it under the lock.
-            replaced = add.find_replaced_facts(item, extraction, extraction.snapshot.facts)
+            replaced = add.find_replaced_facts(item, extraction, extraction.snapshot)
             transcript.check_addition(item, replaced)
-    return CheckedProposal(proposal, extraction, transcript, rejections)
+    return CheckedProposal(proposal, sorted_proposal, extraction, transcript, rejections)
 
 
 def decide(
@@ -61,33 +65,36 @@ def decide(
 
     The store may call this twice for one write, so it has no side effects.
     """
-    proposal = checked.proposal
     extraction = checked.extraction
     erased_hashes = tuple(write.load_erased_hashes())
     if erased_hashes != checked.transcript.erased_hashes:
         # Something was erased after the first step, and a quote may have been part of it.
-        checked = check_proposal(proposal, extraction, write.policy, erased_hashes)
+        checked = check_proposal(checked.proposal, extraction, write.policy, erased_hashes)
+    proposal = checked.sorted_proposal
+    remainders = [item for item in proposal.add if isinstance(item, Remainder)]
 
     builder = PlanBuilder(write, extraction.thread_id)
     deleted = DeletedFacts(find_deletions, write.policy.analyzer, extraction.thread_id, again=extraction.is_reread)
     context = LockedContext(extraction, write.policy, checked.transcript, write, builder, deleted, recent_commits)
+    context.remainders = [item for item in remainders if item not in checked.rejections]
 
     for kind, raw_item in proposal.malformed:
-        _record_rejection(kind, _malformed_text(raw_item), Rejection(Reason.MALFORMED), context)
-    # Replacements go first, so that a plain copy of one is the duplicate and not the other way round.
-    for addition in sorted(proposal.add, key=lambda item: not item.replaces):
-        if rejection := _decide_item(addition, add.apply, checked, context):
-            context.rejected_additions.append((addition, rejection))
-        else:
-            context.accepted_additions.append(addition)
-            _record_unknown_replacements(addition, context)
+        context.record_rejection(kind, _malformed_text(raw_item), Rejection(Reason.MALFORMED))
+    _decide_new_facts(checked, context)
     for removal in proposal.remove:
         _decide_item(removal, remove.apply, checked, context)
-    remove.forget_pending_facts(context)
+    for addition, rejection in context.rejected_additions:
+        add.dispute_replaced_facts(addition, rejection, context)
     for reinforcement in proposal.reinforce:
         _decide_item(reinforcement, reinforce.apply, checked, context)
     for readjudication in proposal.readjudicate:
         _decide_item(readjudication, readjudicate.apply, checked, context)
+    for item in remainders:
+        _decide_item(item, remainder.apply, checked, context)
+    for addition in proposal.add:
+        if isinstance(addition, Answer):
+            _decide_item(addition, answer.apply, checked, context)
+    forget.forget_pending_facts(context)
     for proposed_merge in proposal.merge:
         _decide_item(proposed_merge, merge.apply, checked, context)
     builder.evict_over_capacity(context.protected_ids)
@@ -107,41 +114,47 @@ def run_gates(item: ProposalItem, context: GateContext, *, needs_lock: bool) -> 
     return None
 
 
+def _decide_new_facts(checked: CheckedProposal, context: LockedContext) -> None:
+    """Decide on the additions that are neither answers nor remainders."""
+    additions = [item for item in checked.sorted_proposal.add if type(item) is Addition]
+    # Replacements go first, so that a plain copy of one is the duplicate and not the other way round.
+    for addition in sorted(additions, key=lambda item: not item.replaces):
+        if rejection := _decide_item(addition, add.apply, checked, context):
+            context.rejected_additions.append((addition, rejection))
+        else:
+            context.accepted_additions.append(addition)
+            _record_unknown_replacements(addition, context)
+
+
 def _decide_item(
-    item: _Item, apply: Callable[[_Item, LockedContext], None], checked: CheckedProposal, context: LockedContext
+    item: _Item,
+    apply: Callable[[_Item, LockedContext], Rejection | None],
+    checked: CheckedProposal,
+    context: LockedContext,
 ) -> Rejection | None:
     """Apply a decision if it passes every gate. Otherwise record its rejection, and return that."""
     rejection = checked.rejections.get(item)
     if rejection is None:
         rejection = run_gates(item, context, needs_lock=True)
     if rejection is None:
-        apply(item, context)
-    elif rejection.in_receipt:
-        _record_rejection(item.kind, _receipt_text(item, context), rejection, context)
+        rejection = apply(item, context)
+    if rejection and rejection.in_receipt:
+        context.record_rejection(item.kind, _receipt_text(item, context), rejection)
     return rejection
 
 
 def _record_unknown_replacements(addition: Addition, context: LockedContext) -> None:
     """Report each id in `replaces` that no stored fact has. The addition itself stands."""
     for fact_id in context.extraction.replaced_ids(addition):
-        if fact_id not in context.stored_facts:
-            _record_rejection("remove", fact_id, Rejection(Reason.UNKNOWN_FACT), context)
-
-
-def _record_rejection(kind: str, text: str, rejection: Rejection, context: LockedContext) -> None:
-    """Add a rejection to the receipt. Receipts are stored, so the text is left out if it may be erased or private."""
-    safe_text = ""
-    if rejection.reason != Reason.ERASED and not context.extraction.saw_private_text:
-        safe_text = shorten(context.policy.redact(text), MAX_FACT_CHARS)
-        safe_text = context.transcript.erasure_filter.remove_erased_sentences(safe_text)
-    context.builder.record_outcome(kind, safe_text, rejection.fact_id, rejection.reason, review_id=rejection.review_id)
+        if fact_id not in context.stored_facts and fact_id not in context.write.snapshot.past:
+            context.record_rejection("remove", fact_id, Rejection(Reason.UNKNOWN_FACT))
 
 
 def _receipt_text(item: ProposalItem, context: LockedContext) -> str:
     """Return the text that stands for a decision in a receipt: its new text, or that of the fact that it names."""
     if isinstance(item, Addition | Merge | SummaryEdit):
         return item.content
-    fact = context.stored_facts.get(context.extraction.resolve_id(item.id))
+    fact = context.write.snapshot.find_fact(context.extraction.resolve_id(item.id))
     return fact.content if fact else item.id
 
 

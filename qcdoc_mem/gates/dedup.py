@@ -5,7 +5,7 @@ user prefers short answers." do. When in doubt they are not duplicates, so both 
 to the words that matter, and this module compares them.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from qcdoc_mem.gates.wording import DuplicateRules, Word, Wording
 from qcdoc_mem.text.words import fold, one_line
@@ -43,28 +43,28 @@ class DuplicateIndex:
             del self._texts_by_signature[signature]
 
     def find_duplicate(self, text: str, ignored_ids: Container[str] = ()) -> str | None:
-        """Return the id of a fact that `text` adds nothing to, or None.
-
-        An exact copy is preferred to a near one, and then the lowest id.
-        """
-        texts = self._texts_by_signature.get(self._rules.compute_signature(text), {})
-        candidates = []
-        for fact_id, stored_text in sorted(texts.items()):
+        """Return the id of the first fact that `text` adds nothing to, or None."""
+        for fact_id in self.find_all(text):
             if fact_id not in ignored_ids:
-                candidates.append((fact_id, stored_text))
-        if not candidates:
-            return None
-
-        exact_text = one_line(text)
-        for fact_id, stored_text in candidates:
-            if one_line(stored_text) == exact_text:
-                return fact_id
-
-        wording = self._rules.parse(text)
-        for fact_id, stored_text in candidates:
-            if _is_duplicate(self._rules.parse(stored_text), wording, self._rules):
                 return fact_id
         return None
+
+    def find_all(self, text: str) -> Iterator[str]:
+        """Yield the id of each fact that `text` adds nothing to: exact copies before near ones, and then by id."""
+        texts = self._texts_by_signature.get(self._rules.compute_signature(text), {})
+        exact_text = one_line(text)
+        near_texts = {}
+        for fact_id, stored_text in sorted(texts.items()):
+            if one_line(stored_text) == exact_text:
+                yield fact_id
+            else:
+                near_texts[fact_id] = stored_text
+        if not near_texts:
+            return
+        wording = self._rules.parse(text)
+        for fact_id, stored_text in near_texts.items():
+            if _is_duplicate(self._rules.parse(stored_text), wording, self._rules):
+                yield fact_id
 
 
 def _is_duplicate(old: Wording, new: Wording, rules: DuplicateRules) -> bool:

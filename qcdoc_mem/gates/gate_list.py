@@ -20,18 +20,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from qcdoc_mem.gates.context import GateContext, Rejection
-from qcdoc_mem.gates.decisions import add, merge, readjudicate, reinforce, remove, summaries
+from qcdoc_mem.gates.decisions import add, answer, merge, readjudicate, reinforce, remainder, remove, summaries
 from qcdoc_mem.models.proposal import (
     Addition,
+    Answer,
     Merge,
     ProposalItem,
     Readjudication,
     Reinforcement,
+    Remainder,
     Removal,
     SummaryEdit,
 )
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import MAX_FACT_CHARS, SUMMARY_SECTIONS
+from qcdoc_mem.models.records import EVENT_CATEGORY, MAX_FACT_CHARS, SUMMARY_SECTIONS
+from qcdoc_mem.text.partial_dates import ends_before_start, parse_partial_date
 
 MAX_SUMMARY_CHARS = 2_000
 
@@ -89,10 +92,25 @@ def is_labelled_about_the_user(item: Addition | Removal | SummaryEdit, context: 
     return None
 
 
-def is_labelled_durable(addition: Addition, context: GateContext) -> Rejection | None:
-    """What is only true for the moment is not stored."""
-    if addition.durability != "durable":
+def fact_lasts_or_is_dated(addition: Addition, context: GateContext) -> Rejection | None:
+    """What is only true for the moment is not stored, unless it is an event or says when it ends."""
+    is_event = addition.category == EVENT_CATEGORY and (addition.valid_from or not context.policy.team_defines_event)
+    if is_event and not context.policy.extracts_events:
         return Rejection(Reason.NOT_DURABLE)
+    if addition.durability == "durable" or is_event or addition.valid_until:
+        return None
+    return Rejection(Reason.NOT_DURABLE)
+
+
+def dates_are_well_formed(addition: Addition, context: GateContext) -> Rejection | None:
+    """Each date must be a year, a month or a day of the calendar, and the end must not be before the start."""
+    try:
+        for date in filter(None, (addition.valid_from, addition.valid_until)):
+            parse_partial_date(date)
+    except ValueError:
+        return Rejection(Reason.MALFORMED)
+    if ends_before_start(addition.valid_from or None, addition.valid_until or None):
+        return Rejection(Reason.MALFORMED)
     return None
 
 
@@ -131,34 +149,33 @@ GATES = (
     # Before the lock is taken, in the workflow's `check_proposal` step.
     Gate(summary_is_well_formed, [SummaryEdit], needs_lock=False),
     Gate(verdict_is_known, [Readjudication], needs_lock=False),
+    Gate(dates_are_well_formed, [Addition], needs_lock=False),
+    Gate(answer.answers_are_wanted, [Answer], needs_lock=False),
     Gate(labels_are_present, [Addition, Removal, SummaryEdit], needs_lock=False),
-    Gate(is_labelled_descriptive, [Addition, SummaryEdit], needs_lock=False),
+    Gate(is_labelled_descriptive, [Addition, Answer, Remainder, SummaryEdit], needs_lock=False),
     Gate(is_labelled_about_the_user, [Addition, Removal, SummaryEdit], needs_lock=False),
-    Gate(is_labelled_durable, [Addition], needs_lock=False),
-    Gate(confidence_is_in_range, [Addition], needs_lock=False),
-    Gate(text_is_short_enough, [Addition, SummaryEdit], needs_lock=False),
-    Gate(text_has_no_secret, [Addition, SummaryEdit], needs_lock=False),
+    Gate(fact_lasts_or_is_dated, [Addition], needs_lock=False),
+    Gate(confidence_is_in_range, [Addition, Answer], needs_lock=False),
+    Gate(text_is_short_enough, [Addition, Answer, Remainder, SummaryEdit], needs_lock=False),
+    Gate(text_has_no_secret, [Addition, Answer, Remainder, SummaryEdit], needs_lock=False),
     Gate(quote_is_found, [Addition], needs_lock=False),
+    Gate(answer.assistant_said_it, [Answer], needs_lock=False),
     # Under the lock, in `decide_and_commit`. A gate from above is listed again where a kind of decision must pass a
     # check against stored memory first, because the receipt gives only the first reason.
     # Adding a fact.
-    Gate(add.replaced_facts_are_unchanged, [Addition]),
     Gate(add.quote_is_not_private, [Addition]),
     Gate(add.fact_was_not_deleted_since, [Addition]),
+    Gate(add.fact_has_not_ended_since, [Addition]),
     Gate(add.quote_supports_the_fact, [Addition]),
     Gate(add.fact_is_not_a_duplicate, [Addition]),
-    Gate(add.quote_ends_the_replaced_facts, [Addition]),
-    Gate(add.replacements_are_within_the_limit, [Addition]),
     Gate(add.fact_needs_no_review, [Addition]),
-    # Removing a fact.
+    # Removing a fact. Whether the words end it, or only dispute it, is then up to `decisions/endings.py`.
     Gate(remove.fact_is_unchanged, [Removal]),
-    Gate(remove.fact_is_not_already_removed, [Removal]),
+    Gate(remove.fact_is_not_already_handled, [Removal]),
     Gate(quote_is_found, [Removal]),
     Gate(remove.fact_is_not_also_added, [Removal]),
-    Gate(remove.replacement_was_not_rejected, [Removal]),
-    Gate(remove.quote_ends_the_fact, [Removal]),
+    Gate(remove.fact_is_still_current, [Removal]),
     Gate(remove.quote_is_not_older_than_the_fact, [Removal]),
-    Gate(remove.removals_are_within_the_limit, [Removal]),
     # Reinforcing a fact.
     Gate(reinforce.fact_is_available, [Reinforcement]),
     Gate(quote_is_found, [Reinforcement]),
@@ -169,6 +186,16 @@ GATES = (
     Gate(readjudicate.fact_is_available, [Readjudication]),
     Gate(readjudicate.fact_is_due, [Readjudication]),
     Gate(readjudicate.expiries_are_within_the_limit, [Readjudication]),
+    Gate(readjudicate.remainder_needs_no_review, [Readjudication]),
+    # Keeping the part of a fact that is still true.
+    Gate(remainder.source_has_ended_or_is_disputed, [Remainder]),
+    Gate(remainder.remainder_is_not_a_duplicate, [Remainder]),
+    Gate(remainder.remainder_needs_no_review, [Remainder]),
+    # Keeping what the assistant said.
+    Gate(answer.answer_is_not_a_duplicate, [Answer]),
+    Gate(answer.answer_was_not_deleted_since, [Answer]),
+    Gate(answer.answers_are_within_the_limit, [Answer]),
+    Gate(answer.answer_needs_no_review, [Answer]),
     # Merging facts.
     Gate(merge.merges_are_within_the_limit, [Merge]),
     Gate(merge.source_count_is_in_range, [Merge]),
@@ -186,5 +213,5 @@ GATES = (
     Gate(summaries.text_was_not_deleted_since, [SummaryEdit]),
     Gate(summaries.conversation_supports_the_text, [SummaryEdit]),
     Gate(summaries.summary_needs_no_review, [SummaryEdit]),
-    Gate(summaries.text_has_more_than_unapproved_facts, [SummaryEdit]),
+    Gate(summaries.text_has_more_than_withheld_sentences, [SummaryEdit]),
 )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.staleness import due_date
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import subject_key
 
 
 def mergeable_categories(facts: Iterable[Fact], policy: Policy) -> set[str]:
@@ -23,13 +24,23 @@ def mergeable_categories(facts: Iterable[Fact], policy: Policy) -> set[str]:
     return categories
 
 
+def is_open_to_merging(fact: Fact, policy: Policy) -> bool:
+    """Tell whether a fact may be a source. A merge would lose a person's own wording, a dispute or an event's date."""
+    return fact.source != "handwritten" and fact.disputed_at is None and not policy.is_event(fact)
+
+
+def have_one_subject_and_time(sources: Sequence[Fact]) -> bool:
+    """Tell whether some facts are all about one person or thing, said by one person, and have the same dates."""
+    descriptions = {(subject_key(fact.subject), fact.valid_from, fact.valid_until) for fact in sources}
+    speakers = {subject_key(fact.speaker) for fact in sources if fact.speaker}
+    return len(descriptions) == 1 and len(speakers) <= 1
+
+
 def have_compatible_lifetimes(sources: Sequence[Fact], policy: Policy) -> bool:
-    """Tell whether all or none of some facts can fall due, and none was written by hand.
+    """Tell whether all or none of some facts can fall due.
 
     Otherwise an allergy could inherit a due date from a passing interest, or the interest could escape its own.
     """
-    if any(fact.source == "handwritten" for fact in sources):
-        return False
     can_fall_due = {due_date(fact, policy) is not None for fact in sources}
     return len(can_fall_due) == 1
 
@@ -53,6 +64,10 @@ def build_merged_fact(fact_id: str, content: str, category: str, sources: Sequen
         confirmations=max(fact.confirmations for fact in sources),
         confirmed_at=max(confirmation_times, default=None),
         merged_from=tuple(fact.id for fact in sources),
+        subject=newest.subject,
+        speaker=newest.speaker,
+        valid_from=newest.valid_from,
+        valid_until=newest.valid_until,
     )
     due_dates = []
     for fact in sources:
@@ -60,4 +75,4 @@ def build_merged_fact(fact_id: str, content: str, category: str, sources: Sequen
             due_dates.append(date)
     if not due_dates:
         return merged
-    return replace(merged, valid_days=max(1, (min(due_dates) - merged.as_of).days))
+    return replace(merged, valid_days=max(1, (min(due_dates) - merged.last_said_at).days))

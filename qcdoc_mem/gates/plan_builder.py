@@ -4,7 +4,7 @@ Every write goes through a planner: a pure function from a `WriteContext` to a `
 A planner collects its changes in a `PlanBuilder`, whose `build` adds the steps that every write ends with.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
@@ -17,8 +17,10 @@ from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.models.changes import FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
 from qcdoc_mem.models.deletions import Deletion, build_deletions
 from qcdoc_mem.models.erased_hashes import ErasedHash
+from qcdoc_mem.models.lifecycle import is_same_statement, is_settled
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, FactUsage, Snapshot, Summary
+from qcdoc_mem.models.records import Fact, FactUsage, Summary
+from qcdoc_mem.models.snapshot import Snapshot
 
 NEVER_STORED = 0
 """The revision, in history, of a fact that was forgotten while it waited for review."""
@@ -35,6 +37,7 @@ class WriteContext:
     """An index of the snapshot's facts."""
     policy: Policy
     now: datetime
+    """The present, with this machine's UTC offset."""
     new_id: Callable[[], str]
     load_uses: Callable[[], Mapping[str, FactUsage]]
     """Returns how often search has returned each fact. It is called only when something must be evicted."""
@@ -53,6 +56,7 @@ class PlanBuilder:
         self._context = context
         self._thread_id = thread_id
         self._stored = context.snapshot
+        self._today = context.now.date()
         self.review_queue = ReviewQueue(
             context.load_pending_items, context.policy, context.now, context.actor, thread_id
         )
@@ -62,8 +66,6 @@ class PlanBuilder:
         self._quotes: list[tuple[str, Quote]] = []
         self._refused_facts: dict[str, Fact] = {}
         self._added_facts_index = DuplicateIndex(context.policy.duplicate_rules)
-        # Several gates ask about the same text. The answers hold until a fact changes.
-        self._known_duplicates: dict[tuple[str, ...], str | None] = {}
 
     def changes_fact(self, fact_id: str) -> bool:
         """Tell whether this write already changes a fact."""
@@ -73,57 +75,70 @@ class PlanBuilder:
         """Tell whether this write already sets a summary."""
         return section in self._new_summaries
 
-    def current_facts(self) -> list[Fact]:
-        """Return the scope's facts as they are after the changes so far."""
-        facts = [fact for fact in self._stored.facts.values() if fact.id not in self._fact_changes]
+    def find_fact(self, fact_id: str) -> Fact | None:
+        """Return a fact, past fact or answer as it is after the changes so far."""
+        if fact_id in self._fact_changes:
+            return self._fact_changes[fact_id].after
+        return self._stored.find_fact(fact_id)
+
+    def all_facts(self) -> list[Fact]:
+        """Return the scope's facts, past facts and answers as they are after the changes so far."""
+        facts = [fact for fact in self._stored.all_facts() if fact.id not in self._fact_changes]
         for change in self._fact_changes.values():
             if change.after:
                 facts.append(change.after)
         return facts
 
+    def current_facts(self) -> list[Fact]:
+        """Return the scope's current facts as they are after the changes so far."""
+        return [fact for fact in self.all_facts() if self.is_current(fact)]
+
+    def is_current(self, fact: Fact) -> bool:
+        """Tell whether a record is neither a past fact nor an answer."""
+        return not fact.is_answer and not fact.is_past(self._today)
+
     def outdated_texts(self) -> list[str]:
-        """Return the text of each fact that this write rewords, or removes as no longer true."""
+        """Return the text of each fact that this write rewords, ends, puts in doubt or removes as no longer true."""
         texts = []
         for change in self._fact_changes.values():
-            if change.before is None:
-                continue
-            is_reworded = change.after is not None and change.after.content != change.before.content
-            if is_reworded or change.action in _NO_LONGER_TRUE_ACTIONS:
+            if change.before and self._is_outdated_by(change.before, change):
                 texts.append(change.before.content)
         return texts
 
-    def find_duplicate(self, content: str, ignoring: tuple[str, ...] = ()) -> str | None:
-        """Return the id of a fact, stored or just added, to which `content` adds nothing."""
-        key = (content, *ignoring)
-        if key not in self._known_duplicates:
-            ignored_ids = set(ignoring)
-            for change in self._fact_changes.values():
-                if change.after is None:
-                    ignored_ids.add(change.id)
-            duplicate_id = self._context.duplicates.find_duplicate(content, ignored_ids)
-            if duplicate_id is None:
-                duplicate_id = self._added_facts_index.find_duplicate(content)
-            self._known_duplicates[key] = duplicate_id
-        return self._known_duplicates[key]
+    def find_duplicate(self, fact: Fact, ignoring: Container[str] = ()) -> str | None:
+        """Return the id of another record, stored or just added, that is the same as `fact` in words and in time."""
+        for other in self.find_same_words(fact):
+            if other.id not in ignoring and is_same_statement(other, fact, self._today):
+                return other.id
+        return None
+
+    def find_same_words(self, fact: Fact) -> Iterator[Fact]:
+        """Yield the other facts, past facts and answers to whose text that of `fact` adds nothing."""
+        for index in (self._context.duplicates, self._added_facts_index):
+            for fact_id in index.find_all(fact.content):
+                other = self.find_fact(fact_id)
+                if other and other.id != fact.id:
+                    yield other
 
     def put_fact(self, fact: Fact, action: str) -> None:
         """Add a fact, or store a new revision of one. History records the `action`."""
-        before = self._stored.facts.get(fact.id)
+        before = self._stored.find_fact(fact.id)
         if before is None:
             self._added_facts_index.add(fact.id, fact.content)
         else:
             fact = replace(fact, revision=before.revision + 1)
-        self._record_change(FactChange(fact.id, action, before, fact))
+        self._fact_changes[fact.id] = FactChange(fact.id, action, before, fact)
 
     def remove_fact(self, fact: Fact, action: str) -> None:
-        """Remove a stored fact. History records the `action`."""
-        self._record_change(FactChange(fact.id, action, self._stored.facts[fact.id], None))
+        """Remove a stored fact, past fact or answer, so that it is never returned. History records the `action`."""
+        self._fact_changes[fact.id] = FactChange(fact.id, action, self._stored.find_fact(fact.id), None)
 
     def forget_pending_item(self, item: PendingItem) -> None:
         """Take a fact out of the review queue, and have it hidden and later erased as a stored fact would be."""
         self.review_queue.remove(item.id)
         if item.fact:
-            self._record_change(FactChange(item.fact.id, "forget", replace(item.fact, revision=NEVER_STORED), None))
+            before = replace(item.fact, revision=NEVER_STORED)
+            self._fact_changes[before.id] = FactChange(before.id, "forget", before, None)
 
     def set_summary(self, section: str, summary: Summary) -> None:
         """Replace a summary section. Empty text clears it."""
@@ -156,16 +171,19 @@ class PlanBuilder:
         """Evict facts until the scope is within `max_facts`, but never more facts than this write adds."""
         growth = 0
         for change in self._fact_changes.values():
-            if change.before is None:
+            if self._counts_towards_capacity(change.after):
                 growth += 1
-            if change.after is None:
+            if self._counts_towards_capacity(change.before):
                 growth -= 1
         max_facts = self._context.policy.max_facts
-        excess = min(growth, len(self._stored.facts) + growth - max_facts)
+        if growth <= 0 or len(self._stored.facts) + growth <= max_facts:
+            return
+        counted_facts = [fact for fact in self.all_facts() if self._counts_towards_capacity(fact)]
+        excess = min(growth, len(counted_facts) - max_facts)
         if excess <= 0:
             return
         evicted = choose_evictions(
-            self.current_facts(),
+            counted_facts,
             excess,
             max_facts=max_facts,
             protected=protected,
@@ -173,7 +191,7 @@ class PlanBuilder:
             now=self._context.now,
         )
         for fact in evicted:
-            if fact.id in self._stored.facts:
+            if self._stored.find_fact(fact.id):
                 self.remove_fact(fact, "evict")
                 self.record_outcome("evict", fact.content, fact.id)
             else:
@@ -202,9 +220,14 @@ class PlanBuilder:
             cancelled_deletions=tuple(self._cancelled_deletions()),
         )
 
-    def _record_change(self, change: FactChange) -> None:
-        self._fact_changes[change.id] = change
-        self._known_duplicates.clear()
+    def _counts_towards_capacity(self, fact: Fact | None) -> bool:
+        return fact is not None and self.is_current(fact) and not self._context.policy.is_event(fact)
+
+    def _is_outdated_by(self, before: Fact, change: FactChange) -> bool:
+        after = change.after
+        if after is None:
+            return change.action in _NO_LONGER_TRUE_ACTIONS
+        return after.content != before.content or (is_settled(before) and not is_settled(after))
 
     def _remove_from_summaries(self, texts: Sequence[str]) -> None:
         """Remove the sentences that state `texts` from each summary that this write does not already rewrite."""
@@ -222,7 +245,7 @@ class PlanBuilder:
         if not forgotten:
             return
         scrubber = self._make_scrubber(forgotten)
-        self._scrub_facts(self.current_facts(), scrubber)
+        self._scrub_facts(self.all_facts(), scrubber)
         for section, summary in {**self._stored.summaries, **self._new_summaries}.items():
             self._new_summaries[section] = scrubber.scrub_summary(summary)
         for item in self.review_queue:
@@ -264,16 +287,13 @@ class PlanBuilder:
     def _quoted_facts(self) -> list[QuotedFact]:
         quoted_facts = []
         for fact_id, quote in self._quotes:
-            if fact := self._find_fact(fact_id):
+            if fact := self._find_quoted_fact(fact_id):
                 quoted_facts.append(QuotedFact(fact, quote.text, quote.turn.text, self._thread_id, quote.turn.id))
         return quoted_facts
 
-    def _find_fact(self, fact_id: str) -> Fact | None:
+    def _find_quoted_fact(self, fact_id: str) -> Fact | None:
         """Return a fact as this write leaves it: stored, refused, or in the review queue."""
-        if fact_id in self._fact_changes:
-            fact = self._fact_changes[fact_id].after
-        else:
-            fact = self._stored.facts.get(fact_id)
+        fact = self.find_fact(fact_id)
         if fact is None:
             fact = self._refused_facts.get(fact_id)
         if fact is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
-from qcdoc_mem.models.records import CATEGORIES
+from qcdoc_mem.models.records import CATEGORIES, EVENT_CATEGORY, Fact
 from qcdoc_mem.text.terms import Analyzer
 
 
@@ -31,6 +31,14 @@ class Policy:
     merge_enabled: bool = True
     merge_min_facts: int = 8
     review_categories: tuple[str, ...] = ()
+    extracts_events: bool = True
+    extracts_answers: bool = True
+    """False if `remember_answers` is off, or the team has its own category `answer`."""
+    team_defines_event: bool = False
+
+    def is_event(self, fact: Fact) -> bool:
+        """Tell whether a fact is an event. In a team's own category `event`, only one with a date is."""
+        return fact.is_dated_event or (fact.category == EVENT_CATEGORY and not self.team_defines_event)
 
     def needs_review(self, category: str | None) -> bool:
         """Tell whether a person must approve what a model writes in a category. Pass None for a summary."""

@@ -159,13 +159,19 @@ def facts_replaced_by(item: PendingItem, facts: Mapping[str, Fact]) -> list[Fact
     replaced = []
     for fact_id in sorted(named_ids & facts.keys()):
         # A fact that the user has confirmed or edited since is not what the model meant to replace.
-        if facts[fact_id].as_of <= item.at:
+        if facts[fact_id].last_said_at <= item.at:
             replaced.append(facts[fact_id])
     for fact in facts.values():
         # Two facts from one message may both replace an old one, and do not replace each other.
         if named_ids.intersection(fact.replaces) and fact.created_at != item.fact.created_at:
             replaced.append(fact)
     return replaced
+
+
+def dispute_review_id(fact: Fact) -> str:
+    """Return the id under which a disputed fact is listed for review. The mark is on the fact, and not in the queue."""
+    disputed_at = fact.disputed_at.timestamp() if fact.disputed_at else None
+    return _make_review_id(fact.id, fact.content, disputed_at)
 
 
 def _is_unsupported(item: PendingItem) -> bool:

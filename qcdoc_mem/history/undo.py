@@ -9,7 +9,8 @@ from qcdoc_mem.history.lineage import Lineage, fact_versions
 from qcdoc_mem.models.changes import Commit, NoteChange, Plan
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Snapshot, Summary, TurnLink, summary_text, text_hash
+from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Summary, TurnLink, summary_text, text_hash
+from qcdoc_mem.models.snapshot import Snapshot
 
 CONFLICT_EXPLANATIONS = {
     Reason.CHANGED_MEANWHILE: "it has changed since, and is kept as it is",
@@ -124,7 +125,7 @@ def _restore_facts(stored: Mapping[str, Fact], targets: _FactTargets, builder: P
         current = stored.get(fact_id)
         if target is None or target == current:
             continue
-        duplicate_id = builder.find_duplicate(target.content, (fact_id, *changing_ids))
+        duplicate_id = builder.find_duplicate(target, changing_ids)
         has_new_text = current is None or current.content != target.content
         if duplicate_id in stored and has_new_text:
             builder.record_outcome("undo", target.content, fact_id, Reason.DUPLICATE)

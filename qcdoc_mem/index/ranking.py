@@ -21,7 +21,7 @@ def fact_sort_key(fact: Fact) -> tuple[float, str]:
 
     Age counts linearly, so the order is the same whenever it is computed.
     """
-    recency = _CONFIDENCE_PER_YEAR * fact.as_of.timestamp() / _SECONDS_PER_YEAR
+    recency = _CONFIDENCE_PER_YEAR * fact.last_said_at.timestamp() / _SECONDS_PER_YEAR
     return -(fact.confidence + recency), fact.id
 
 

@@ -17,7 +17,8 @@ from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
 from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
 from qcdoc_mem.index.lines import render_line
 from qcdoc_mem.index.ranking import fact_sort_key
-from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Snapshot, Summary, text_hash
+from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Summary, text_hash
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.text.terms import Analyzer
 
 _SPARE_TOKEN_COUNTS = 1_000
@@ -95,9 +96,9 @@ class ScopeIndex:
             return
         for record_id in changed_ids:
             if old_record := previous.get(record_id):
-                self._remove(old_record)
+                self._remove(old_record, is_current_fact=record_id in previous.facts)
             if new_record := snapshot.get(record_id):
-                self._add(new_record)
+                self._add(new_record, is_current_fact=record_id in snapshot.facts)
 
     # Facts and summaries
 
@@ -113,10 +114,10 @@ class ScopeIndex:
 
     @property
     def duplicates(self) -> DuplicateIndex:
-        """The facts, indexed for finding duplicates."""
+        """The facts, past facts and answers, indexed for finding duplicates."""
         if self._duplicates is None:
             self._duplicates = DuplicateIndex(self._load_duplicate_rules())
-            for fact in self.snapshot.facts.values():
+            for fact in self.snapshot.all_facts():
                 self._duplicates.add(fact.id, fact.content)
         return self._duplicates
 
@@ -251,22 +252,22 @@ class ScopeIndex:
 
     # Updating the parts that have been built
 
-    def _add(self, record: SearchRecord) -> None:
+    def _add(self, record: SearchRecord, *, is_current_fact: bool) -> None:
         if isinstance(record, Fact) and self._duplicates is not None:
             self._duplicates.add(record.id, record.content)
         if isinstance(record, KeptTurn) and record.speaker:
             self._turns_per_speaker[record.speaker] += 1
-        for records, sort_key in self._sorted_lists_for(record):
+        for records, sort_key in self._sorted_lists_for(record, is_current_fact):
             insort(records, record, key=sort_key)
         if self._digests is not None:
             self._add_digest(self._digests, record)
 
-    def _remove(self, record: SearchRecord) -> None:
+    def _remove(self, record: SearchRecord, *, is_current_fact: bool) -> None:
         if self._duplicates is not None:
             self._duplicates.discard(record.id)
         if isinstance(record, KeptTurn) and record.speaker:
             self._turns_per_speaker -= Counter([record.speaker])  # This also drops a name whose count reaches zero.
-        for records, sort_key in self._sorted_lists_for(record):
+        for records, sort_key in self._sorted_lists_for(record, is_current_fact):
             del records[bisect_left(records, sort_key(record), key=sort_key)]
         if self._digests is not None:
             self._fingerprint ^= self._digests.pop(record.id)
@@ -275,14 +276,14 @@ class ScopeIndex:
         line = self._context_lines.pop(record.id, "")
         self._token_counts.pop(line, None)
 
-    def _sorted_lists_for(self, record: SearchRecord) -> list[tuple[list[Any], _SortKey]]:
+    def _sorted_lists_for(self, record: SearchRecord, is_current_fact: bool) -> list[tuple[list[Any], _SortKey]]:
         """Return the sorted lists that have been built and that a record belongs in, each with its sort key."""
         lists: list[tuple[list[Any], _SortKey]] = []
         if self._records_by_date is not None:
             lists.append((self._records_by_date, _BY_DATE))
         if isinstance(record, KeptTurn) and self._turns_by_thread is not None:
             lists.append((self._turns_by_thread.setdefault(record.thread_id, []), _BY_ARRIVAL))
-        if isinstance(record, Fact) and self._ranked_facts is not None:
+        if isinstance(record, Fact) and is_current_fact and self._ranked_facts is not None:
             lists.append((self._ranked_facts, fact_sort_key))
             if self.guarantee.covers(record):
                 lists.append((self._guaranteed_facts, fact_sort_key))

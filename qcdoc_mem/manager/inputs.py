@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Protocol
 
 from qcdoc_mem.models.records import DEFAULT_AGENT, Scope
@@ -53,7 +53,7 @@ class SearchOptions:
     category: str | None = None
     """Finds only facts, of this category."""
     kinds: frozenset[str] | None = None
-    """Finds only these kinds of record, out of `fact`, `turn` and `note`."""
+    """Finds only these kinds of record, out of `fact`, `answer`, `turn` and `note`."""
     mode: str | None = None
     """`keyword`, `vector` or `hybrid`."""
     since: datetime | None = None
@@ -66,6 +66,12 @@ class SearchOptions:
     """Finds only notes, of these types."""
     is_use: bool = True
     """Whether the matches count as used, which affects eviction. It is false when a person is only browsing."""
+    subject: str | None = None
+    """Finds only facts, about this person or thing, in any letter case."""
+    include_past: bool = False
+    """Whether past facts are found too."""
+    as_of: date | datetime | None = None
+    """Answers as on this day, which counts whole, or as at this moment."""
 
 
 class KeywordRanker(Protocol):

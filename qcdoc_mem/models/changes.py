@@ -9,7 +9,8 @@ from datetime import datetime
 
 from qcdoc_mem.models.deletions import Deletion
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, Note, Snapshot, Summary, TurnLink
+from qcdoc_mem.models.records import Fact, Note, Summary, TurnLink
+from qcdoc_mem.models.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,9 @@ class FactChange:
 
     id: str
     action: str
-    """One of add, edit, reinforce, review, delete, remove, forget, replace, expire, merge, evict and undo."""
+    """One of add, edit, reinforce, readjudicate, dispute, delete, forget, refine, merge, evict and undo, or one of the
+    three endings: remove, replace and expire. After an ending the fact is past, unless it was never true.
+    """
     before: Fact | None
     after: Fact | None
 

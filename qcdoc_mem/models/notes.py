@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
 from qcdoc_mem.models.chunks import split_text
-from qcdoc_mem.models.records import Note, NoteSection, Snapshot
+from qcdoc_mem.models.records import Note, NoteSection
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.text.words import split_words
 
 MAX_NOTE_CHARS = 200_000

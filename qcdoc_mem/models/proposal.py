@@ -15,6 +15,15 @@ def _clean_if_text(value: object) -> object:
     return clean_text(value) if isinstance(value, str) else value
 
 
+def _normalize_date(value: object) -> object:
+    """Accept a year as a number, and drop a time of day. Whether a text is a date is for a gate to check."""
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, str):
+        return clean_text(value).partition("T")[0]
+    return value
+
+
 def _normalize_label(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -39,6 +48,7 @@ def _one_of(*choices: str | float) -> Any:
 
 
 _Text = Annotated[str, BeforeValidator(_clean_if_text)]
+_Date = Annotated[str, BeforeValidator(_normalize_date)]
 _Content = Annotated[str, Field(min_length=1), BeforeValidator(_clean_if_text)]
 _Label = Annotated[str, BeforeValidator(_normalize_label)]
 _Ids = Annotated[tuple[_Text, ...], BeforeValidator(_normalize_ids)]
@@ -89,9 +99,24 @@ class Addition(_Decision):
     scope: _Scope = ""
     durability: Annotated[_Label, _one_of("durable", "temporary")] = ""
     authority: _Authority = ""
+    subject: _Text = ""
+    valid_from: _Date = ""
+    valid_until: _Date = ""
     valid_days: int = 0
     replaces: _Ids = ()
+    was_wrong: bool = False
+    """What it replaces was never true, and so does not become a past fact."""
     avoid: _Text = ""
+
+
+class Answer(Addition):
+    """An addition in the category `answer`, which is something that the assistant said."""
+
+
+class Remainder(Addition):
+    """An addition that keeps the part of a stored fact which is still true."""
+
+    source_id: str
 
 
 class Reinforcement(_Decision):
@@ -109,6 +134,8 @@ class Removal(_Decision):
     id: _Text
     quote: _Text = ""
     scope: _Scope = ""
+    was_wrong: bool = False
+    """The fact was never true, and so does not become a past fact."""
     reason: _Text = ""
 
 

@@ -1,17 +1,18 @@
-"""The records that memory stores (turns, facts, summaries and notes), and the snapshot of one scope.
+"""The records that memory stores (turns, facts, summaries and notes).
 
 Stored JSON is made straight from these dataclasses, so their field names are part of the storage format.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from itertools import groupby
 from operator import attrgetter
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple
 
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.text.partial_dates import first_day, last_day
 from qcdoc_mem.text.times import SECONDS_PER_DAY
 
 DEFAULT_AGENT = "__default__"
@@ -21,8 +22,12 @@ NOTES_AGENT = "@notes"
 LOST_FACT_ID = "@lost"
 """The fact id in a `TurnLink` that was damaged. No fact has this id, so the turn is hidden from search."""
 MAX_FACT_CHARS = 2_000
+MAX_SUBJECT_CHARS = 100
 MAX_AGE_DAYS = 36_500
 """The upper limit on any age in days. A greater one would give a date that Python cannot represent."""
+EVENT_CATEGORY = "event"
+ANSWER_CATEGORY = "answer"
+"""The category in which an extractor proposes what the assistant said. It is not among `CATEGORIES`."""
 CATEGORIES = (
     "preference",
     "knowledge",
@@ -33,6 +38,7 @@ CATEGORIES = (
     "identity",
     "constraint",
     "decision",
+    EVENT_CATEGORY,
     "other",
 )
 NOTE_TYPES = ("decision", "progress", "failure", "handoff", "note")
@@ -44,8 +50,6 @@ SUMMARY_SECTIONS = (
     "earlierContext",
     "longTermBackground",
 )
-_OLDER_VERSIONS_TRACKED = 8
-_Record = TypeVar("_Record")
 
 Identifier = Annotated[str, "identifier"]
 """A string field of `Fact` that is an id or a label. Erasure and the secret check leave it as it is."""
@@ -84,7 +88,10 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """One remembered statement.
+    """One remembered statement: a current fact, an event, a past fact, or an answer that the assistant gave.
+
+    All four are stored, exported, undone and erased alike. A `Snapshot` keeps past facts and answers apart from the
+    current facts. A time at which something was said keeps its UTC offset, so its `date()` is the speaker's own day.
 
     The annotations below are the only declaration of which fields contain text. A field of type `str`, `str | None` or
     `tuple[str, ...]` is text, so erasure, redaction, the secret check, undo and import all cover it. `fact_texts.py`
@@ -102,7 +109,7 @@ class Fact:
     source: Identifier = "manual"
     """`conversation`, `manual`, `consolidation` (a merge) or `handwritten`. A file may name another source."""
     quote: str = ""
-    """The user's own words that the fact was extracted from."""
+    """The user's own words that the fact was extracted from. For an answer they are the assistant's."""
     thread_id: Identifier | None = None
     message_id: Identifier | None = None
     avoid: str = ""
@@ -123,9 +130,52 @@ class Fact:
     revision: int = 1
     extra: YamlText = ""
     """Front matter that this package did not write, which every edit keeps. Indented lines belong to `source`."""
+    subject: str | None = None
+    """Who or what it is about, by name or relation. None means the user."""
+    speaker: str | None = None
+    """The name on the message that it was extracted from, which tells the people in one chat apart."""
+    valid_from: Identifier | None = None
+    """When it began or happened, as `2026`, `2026-03` or `2026-03-14`."""
+    valid_until: Identifier | None = None
+    """When it ends or ended, in the same form. The end includes its whole period."""
+    ended_at: datetime | None = None
+    """When the words that made it a past fact were said. A fact whose `valid_until` went by has none."""
+    disputed_at: datetime | None = None
+    """When later words were said that may have ended it."""
+    disputed_quote: str = ""
+    """Those words. It is empty if they could not be stored, or were erased."""
+    dispute_awaits_review: bool = False
+    """Whether those words are shown only to a reviewer, because of `review_categories`."""
+    is_answer: bool = False
+    """Whether it is something that the assistant said, and so no fact about the user."""
 
     @property
-    def as_of(self) -> datetime:
+    def is_dated_event(self) -> bool:
+        """Whether its dates say when it takes place, rather than for how long it is true."""
+        return self.category == EVENT_CATEGORY and self.valid_from is not None
+
+    @property
+    def is_plan(self) -> bool:
+        """Whether it was said before the date on which it begins, so that nobody has confirmed that it did."""
+        return self.valid_from is not None and first_day(self.valid_from) > self.last_said_at.date()
+
+    @property
+    def shown_disputed_quote(self) -> str:
+        """The words that dispute it, or "" if there are none that anyone but a reviewer may see."""
+        return "" if self.dispute_awaits_review else self.disputed_quote
+
+    def has_lapsed(self, day: date) -> bool:
+        """Tell whether its `valid_until` has gone by on a day. An event does not lapse."""
+        if self.valid_until is None or self.is_dated_event:
+            return False
+        return last_day(self.valid_until) < day
+
+    def is_past(self, today: date) -> bool:
+        """Tell whether it has been ended, or has lapsed."""
+        return self.ended_at is not None or self.has_lapsed(today)
+
+    @property
+    def last_said_at(self) -> datetime:
         """The latest time at which the user stated or confirmed this fact."""
         return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
 
@@ -255,124 +305,6 @@ def merge_fact_usage(uses: Mapping[str, FactUsage], later: Mapping[str, FactUsag
         earlier_count = uses[fact_id].count if fact_id in uses else 0
         totals[fact_id] = FactUsage(earlier_count + usage.count, usage.last_at)
     return totals
-
-
-class VersionChange(NamedTuple):
-    """An earlier version of a snapshot, and the ids of the records that changed between it and the next version."""
-
-    version: object
-    changed_ids: frozenset[str]
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """A scope's records at one moment.
-
-    A snapshot is immutable, and a store returns the same object until a record changes. The scope of `NOTES_AGENT` has
-    only `notes` and `sections`.
-    """
-
-    facts: Mapping[str, Fact] = field(default_factory=dict)
-    summaries: Mapping[str, Summary] = field(default_factory=dict)
-    """By section. Sections that have no text are left out."""
-    summaries_readable: bool = True
-    """False while the file of summaries is broken. They cannot be written until it is fixed."""
-    turns: Mapping[str, KeptTurn] = field(default_factory=dict)
-    links: Mapping[str, tuple[TurnLink, ...]] = field(default_factory=dict)
-    """By turn id."""
-    notes: Mapping[str, Note] = field(default_factory=dict)
-    sections: Mapping[str, NoteSection] = field(default_factory=dict)
-    version: object = field(default_factory=object)
-    """A token that identifies this snapshot, so that later ones can refer to it without keeping its records alive."""
-    recent_changes: tuple[VersionChange, ...] = ()
-    """The last few changes that led to this snapshot, the latest first."""
-
-    def __len__(self) -> int:
-        return len(self.facts) + len(self.turns) + len(self.sections)
-
-    def __iter__(self) -> Iterator[SearchRecord]:
-        yield from self.facts.values()
-        yield from self.turns.values()
-        yield from self.sections.values()
-
-    def __getitem__(self, key: str) -> SearchRecord:
-        return self.facts.get(key) or self.turns.get(key) or self.sections[key]
-
-    def get(self, key: str) -> SearchRecord | None:
-        """Return the fact, kept turn or note section with this id, if there is one."""
-        return self.facts.get(key) or self.turns.get(key) or self.sections.get(key)
-
-    def with_changes(
-        self,
-        changes: Mapping[str, Fact | None],
-        summaries: Mapping[str, Summary],
-        summaries_readable: bool = True,
-        turns: Mapping[str, KeptTurn | None] | None = None,
-        links: Mapping[str, tuple[TurnLink, ...]] | None = None,
-    ) -> "Snapshot":
-        """Return the next snapshot of an agent's scope.
-
-        `changes` and `turns` contain only the facts and turns that change, with None for one that is removed.
-        `summaries` and `links` replace the current ones whole.
-        """
-        turns = turns or {}
-        return Snapshot(
-            facts=_apply_changes(self.facts, changes),
-            summaries=summaries,
-            summaries_readable=summaries_readable,
-            turns=_apply_changes(self.turns, turns),
-            links=self.links if links is None else links,
-            recent_changes=self._recent_changes_after([*changes, *turns]),
-        )
-
-    def with_notes(self, notes: Mapping[str, Note | None], sections: Mapping[str, NoteSection | None]) -> "Snapshot":
-        """Return the next snapshot of a user's notes. A note or a section that is changed to None is removed."""
-        return Snapshot(
-            notes=_apply_changes(self.notes, notes),
-            sections=_apply_changes(self.sections, sections),
-            recent_changes=self._recent_changes_after(sections),
-        )
-
-    def ids_changed_since(self, earlier: "Snapshot") -> set[str]:
-        """Return the ids of the records that differ from `earlier`.
-
-        If this snapshot was recently derived from `earlier`, the answer is known without comparing any record.
-        """
-        changed_ids: set[str] = set()
-        if self.version is earlier.version:
-            return changed_ids
-        for change in self.recent_changes:
-            changed_ids |= change.changed_ids
-            if change.version is earlier.version:
-                return changed_ids
-        return self._differing_ids(earlier)
-
-    def _recent_changes_after(self, changed_ids: Iterable[str]) -> tuple[VersionChange, ...]:
-        latest = VersionChange(self.version, frozenset(changed_ids))
-        return (latest, *self.recent_changes[:_OLDER_VERSIONS_TRACKED])
-
-    def _differing_ids(self, other: "Snapshot") -> set[str]:
-        record_ids = {record.id for record in self}
-        record_ids.update(record.id for record in other)
-        differing = set()
-        for record_id in record_ids:
-            record = self.get(record_id)
-            other_record = other.get(record_id)
-            if record is not other_record and record != other_record:
-                differing.add(record_id)
-        return differing
-
-
-def _apply_changes(records: Mapping[str, _Record], changes: Mapping[str, _Record | None]) -> Mapping[str, _Record]:
-    if not changes:
-        return records
-    updated = dict(records)
-    for record_id, record in changes.items():
-        if record is None:
-            updated.pop(record_id, None)
-        else:
-            updated[record_id] = record
-    return updated
 
 
 def public_agent_name(agent_name: str) -> str | None:

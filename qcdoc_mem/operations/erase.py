@@ -22,7 +22,8 @@ from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.notes import is_rules_note, unknown_note_error
 from qcdoc_mem.models.pending_erasure import find_pending
-from qcdoc_mem.models.records import NOTES_AGENT, Fact, Snapshot, public_agent_name
+from qcdoc_mem.models.records import NOTES_AGENT, Fact, public_agent_name
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.operations.set_aside import SetAsideFolders
 from qcdoc_mem.repository import Repository

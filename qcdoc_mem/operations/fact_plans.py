@@ -23,7 +23,7 @@ def plan_save(
     fact = Fact("", content, category, confidence, created_at=said_at, updated_at=said_at)
     refuse_secrets(context, *fact_texts(fact))
     builder = PlanBuilder(context)
-    if duplicate_id := builder.find_duplicate(content):
+    if duplicate_id := builder.find_duplicate(fact):
         builder.record_outcome("add", content, duplicate_id, Reason.DUPLICATE)
         return builder.build()
 
@@ -55,7 +55,7 @@ def plan_edit(
     refuse_secrets(context, *fact_texts(edited, changed_from=stored))
     builder = PlanBuilder(context)
     if edited.content != stored.content:
-        if duplicate_id := builder.find_duplicate(edited.content, (fact_id,)):
+        if duplicate_id := builder.find_duplicate(edited):
             raise InvalidRequestError(f"{duplicate_id} already says this; delete {fact_id} instead")
 
     needs_review = context.policy.needs_review(stored.category) or context.policy.needs_review(edited.category)
@@ -107,7 +107,7 @@ def _plan_review(builder: PlanBuilder, fact: Fact, *, edits: bool) -> Plan:
 
 
 def _get_fact(context: WriteContext, fact_id: str) -> Fact:
-    fact = context.snapshot.facts.get(fact_id)
+    fact = context.snapshot.find_fact(fact_id)
     if fact is None:
         shown_id = context.policy.redact(fact_id)[:MAX_SHOWN_NAME_CHARS]
         raise InvalidRequestError(f"this user and agent have no fact with the id {shown_id!r}")

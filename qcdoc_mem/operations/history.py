@@ -12,7 +12,8 @@ from qcdoc_mem.history.undo import CONFLICT_EXPLANATIONS, plan_undo
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.changes import Commit, Plan
 from qcdoc_mem.models.notes import is_reserved_note
-from qcdoc_mem.models.records import NOTES_AGENT, Snapshot, public_agent_name
+from qcdoc_mem.models.records import NOTES_AGENT, public_agent_name
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.operations.erase import Eraser
 from qcdoc_mem.presenting import to_commit_result
 from qcdoc_mem.repository import Repository

@@ -18,7 +18,8 @@ from qcdoc_mem.models.notes import (
     make_note_id,
     unknown_note_error,
 )
-from qcdoc_mem.models.records import NOTES_AGENT, Note, Scope, Snapshot
+from qcdoc_mem.models.records import NOTES_AGENT, Note, Scope
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.operations.note_plans import (
     NoteInput,
     NoteRetention,

@@ -78,7 +78,7 @@ def _approve_new_fact(
             )
 
     builder = PlanBuilder(context, item.thread_id)
-    duplicate_id = builder.find_duplicate(fact.content)
+    duplicate_id = builder.find_duplicate(fact)
     if duplicate_id:
         builder.record_outcome("add", fact.content, duplicate_id, Reason.DUPLICATE)
     else:

@@ -84,6 +84,10 @@ class PromptSet:
         """The built-in categories, followed by the team's."""
         return tuple(dict.fromkeys((*CATEGORIES, *self._team_categories)))
 
+    def defines_category(self, name: str) -> bool:
+        """Tell whether the team has a category of this name, which then has the team's meaning and not ours."""
+        return name in self._team_categories
+
     @cached_property
     def version(self) -> str:
         """A hash of the wording of every prompt and pattern. It ignores how a file was saved, such as its encoding."""

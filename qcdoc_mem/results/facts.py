@@ -6,6 +6,15 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 
+class Dispute(TypedDict):
+    """Later words that may have ended a fact."""
+
+    quote: str | None
+    """The user's words. It is None while they wait for review, and if they could not be stored."""
+    at: str
+    """When they were said."""
+
+
 class FactResult(TypedDict):
     """A fact. `quote`, `thread_id` and `message_id` are null unless it came from a conversation."""
 
@@ -41,6 +50,16 @@ class FactResult(TypedDict):
     """The ids of the facts that it replaced."""
     merged_from: list[str]
     """The ids of the facts that were merged into it."""
+    subject: NotRequired[str | None]
+    """Who or what it is about, or None for the user. Only another manager leaves out this key and the next four."""
+    valid_from: NotRequired[str | None]
+    """When it began or happened, as `2026`, `2026-03` or `2026-03-14`, if that is known."""
+    valid_until: NotRequired[str | None]
+    """When it ends or ended, in the same form. The end includes its whole period."""
+    current: NotRequired[bool]
+    """False for a past fact."""
+    disputed_by: NotRequired[Dispute | None]
+    """Later words that may have ended it, if there are any."""
     review_id: NotRequired[str]
     """Present if a model's edit is waiting for approval under this id. The fact is then unchanged."""
 
@@ -53,7 +72,7 @@ class SearchHit(TypedDict):
     """
 
     kind: str
-    """`fact`, `turn` or `note`."""
+    """`fact`, `answer`, `turn` or `note`."""
     score: float
     """How well it matches, relative to the best match."""
     id: str
@@ -104,6 +123,16 @@ class SearchHit(TypedDict):
     """The ids of the facts that a fact replaced."""
     merged_from: NotRequired[list[str]]
     """The ids of the facts that were merged into a fact."""
+    subject: NotRequired[str | None]
+    """Who or what a fact is about, or None for the user."""
+    valid_from: NotRequired[str | None]
+    """When a fact began or happened, if that is known."""
+    valid_until: NotRequired[str | None]
+    """When a fact ends or ended, if that is known."""
+    current: NotRequired[bool]
+    """False for a past fact."""
+    disputed_by: NotRequired[Dispute | None]
+    """Later words that may have ended a fact, if there are any."""
 
 
 class SearchResult(TypedDict):
@@ -133,6 +162,8 @@ class GetResult(TypedDict):
     """One page of facts, with the newest first."""
     total: int
     """The number of facts on all pages."""
+    answers: NotRequired[list[FactResult]]
+    """What the assistant said, with the newest first. Only another manager leaves this key out."""
 
 
 class Evicted(TypedDict):

@@ -15,7 +15,8 @@ from functools import partial
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.errors import QcdocMemError
-from qcdoc_mem.models.records import Scope, Snapshot
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.port import Store
 from qcdoc_mem.text.times import SECONDS_PER_DAY

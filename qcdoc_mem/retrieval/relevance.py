@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 from qcdoc_mem.index.ranking import Scores, sort_scores
 from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord, Snapshot
+from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.text.periods import Period
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.times import SECONDS_PER_DAY

@@ -17,7 +17,8 @@ from qcdoc_mem.index.ranking import Scores, match_in_memory, sort_scores
 from qcdoc_mem.index.scope_index import ScopeIndex, searchable_text
 from qcdoc_mem.manager import KeywordRanker, SearchOptions
 from qcdoc_mem.models.notes import project_key
-from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, Scope, SearchRecord, Snapshot
+from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, Scope, SearchRecord
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.providers.embeddings import Embedder, EmbedderError
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import IndexStatus
@@ -217,7 +218,7 @@ def _build_filter(snapshot: Snapshot, options: SearchOptions, may_show_turn: Rec
         if options.until and record.created_at > options.until:
             return False
         if isinstance(record, Fact):
-            return wants_facts and options.category in (None, record.category)
+            return wants_facts and record.id in snapshot.facts and options.category in (None, record.category)
         if isinstance(record, NoteSection):
             note = snapshot.notes[record.note_id]
             if options.note_types and note.type not in options.note_types:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcdoc_mem.index.ranking import Scores, sort_scores
-from qcdoc_mem.models.records import SearchRecord, Snapshot
+from qcdoc_mem.models.records import SearchRecord
+from qcdoc_mem.models.snapshot import Snapshot
 
 Vectors = NDArray[np.float32]
 

@@ -18,7 +18,7 @@ from sqlite3 import Connection
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
 from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.models.records import Snapshot
+from qcdoc_mem.models.snapshot import Snapshot
 
 _CREATE_TABLES = """
 create table if not exists state(fingerprint integer);

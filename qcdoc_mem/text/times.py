@@ -39,7 +39,12 @@ def parse_local_time(value: object) -> datetime:
 
 def format_time(moment: datetime) -> str:
     """Return the time as ISO 8601 in UTC, ending in `Z`."""
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return format_local_time(moment.astimezone(UTC))
+
+
+def format_local_time(moment: datetime) -> str:
+    """Return the time as ISO 8601 with its own UTC offset, which keeps the day on which something was said."""
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def _to_datetime(value: object) -> datetime:

@@ -16,7 +16,8 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.models.erased_hashes import make_erased_hash
 from qcdoc_mem.models.proposal import read_proposal
-from qcdoc_mem.models.records import Fact, Snapshot, Summary, Turn
+from qcdoc_mem.models.records import Fact, Summary, Turn
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.prompts import PromptSet
 from tests.support.common import add, remove, summary
 

@@ -1,30 +1,30 @@
-"""The `add` decision: store a new fact, and remove the facts that it replaces."""
+"""The `add` decision: store a new fact, and end the facts that it replaces.
 
-from collections.abc import Mapping
-from datetime import UTC
+The gates here judge the new fact alone. One that passes is stored, whatever becomes of its `replaces`.
+"""
 
-from qcdoc_mem.gates import staleness
-from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, ExtractionInput, LockedContext, Rejection
-from qcdoc_mem.gates.decisions import remove
-from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.models.fact_texts import map_fact_texts
+from dataclasses import replace
+
+from qcdoc_mem.gates.context import ExtractionInput, LockedContext, Rejection
+from qcdoc_mem.gates.decisions import endings
+from qcdoc_mem.gates.decisions.new_fact import build_fact
+from qcdoc_mem.gates.evidence import Ending, Quote
+from qcdoc_mem.models.lifecycle import end_before, is_older, restate_fact, was_said_before_it_ended
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.text.extra_keys import remove_entries
-from qcdoc_mem.text.words import shorten
+from qcdoc_mem.models.snapshot import Snapshot
 
-_MAX_AVOID_CHARS = 300
-_FIELDS_CHECKED_FOR_SECRETS = ("content", "quote", "avoid")
-"""A gate checks the content, the quote is from a redacted message, and `_mistake_to_avoid` checks `avoid`."""
-
-
-def replaced_facts_are_unchanged(addition: Addition, context: LockedContext) -> Rejection | None:
-    """Each stored fact that the addition replaces must still be as the extractor saw it."""
-    for fact in _replaced_facts(addition, context):
-        if rejection := context.check_unchanged(fact.id):
-            return rejection
-    return None
+_REASONS_THAT_LEAVE_THE_WORDS_REAL = (
+    Reason.UNSUPPORTED,
+    Reason.REVERSED,
+    Reason.FOREIGN_DETAIL,
+    Reason.SECRET,
+    Reason.TOO_LONG,
+    Reason.AWAITING_REVIEW,
+    Reason.CAPACITY,
+)
+"""These reasons fault only the new fact, so the user's words may still have ended the old one."""
 
 
 def quote_is_not_private(addition: Addition, context: LockedContext) -> Rejection | None:
@@ -36,14 +36,26 @@ def quote_is_not_private(addition: Addition, context: LockedContext) -> Rejectio
 
 def fact_was_not_deleted_since(addition: Addition, context: LockedContext) -> Rejection | None:
     """An old message must not bring back a fact that someone has since deleted or reworded."""
-    if context.builder.find_duplicate(addition.content):
+    fact = draft_fact(addition, context)
+    if context.builder.find_duplicate(fact):
         return None  # The fact is stored now, so nothing would be brought back.
     quote = context.transcript.get_quote(addition.quote)
     if not context.was_deleted_since(addition.content, quote):
         return None
-    context.builder.hide_turn(_build_fact(addition, context), quote)
-    evidence_reason = context.transcript.check_addition(addition, _replaced_facts(addition, context))
-    return Rejection(evidence_reason or Reason.OLDER_THAN_STORED)
+    context.builder.hide_turn(replace(fact, id=context.write.new_id()), quote)
+    return Rejection(_check_evidence(addition, context) or Reason.OLDER_THAN_STORED)
+
+
+def fact_has_not_ended_since(addition: Addition, context: LockedContext) -> Rejection | None:
+    """An old message must not make a past fact current again."""
+    fact = draft_fact(addition, context)
+    if context.builder.find_duplicate(fact):
+        return None
+    for stored in context.builder.find_same_words(fact):
+        if was_said_before_it_ended(fact, stored):
+            context.builder.record_quote(stored.id, context.transcript.get_quote(addition.quote))
+            return Rejection(Reason.OLDER_THAN_STORED)
+    return None
 
 
 def quote_supports_the_fact(addition: Addition, context: LockedContext) -> Rejection | None:
@@ -51,142 +63,187 @@ def quote_supports_the_fact(addition: Addition, context: LockedContext) -> Rejec
 
     This check compares words and can be wrong, so a fact that fails it goes to the review queue where that is safe.
     """
-    reason = context.transcript.check_addition(addition, _replaced_facts(addition, context))
+    reason = _check_evidence(addition, context)
     if reason is None:
         return None
     if not _may_be_reviewed(addition, context):
         return Rejection(reason)
-    review_id = context.builder.review_queue.add_fact(_build_fact(addition, context), reason)
+    review_id = context.builder.review_queue.add_fact(_pending_fact(addition, context), reason)
     return Rejection(reason, review_id=review_id)
 
 
 def fact_is_not_a_duplicate(addition: Addition, context: LockedContext) -> Rejection | None:
     """A fact that is already stored is not stored again.
 
-    A duplicate that replaces other facts passes, so that `apply` removes those.
+    A duplicate passes if `apply` has other work to do for it: ending what it replaces, or updating the stored fact.
     """
-    duplicate_id = context.builder.find_duplicate(addition.content)
+    fact = draft_fact(addition, context)
+    duplicate_id = context.builder.find_duplicate(fact)
     if duplicate_id is None:
         return None
     context.builder.record_quote(duplicate_id, context.transcript.get_quote(addition.quote))
     replaces_its_duplicate = duplicate_id in context.extraction.replaced_ids(addition)
     if _replaced_facts(addition, context) and not replaces_its_duplicate:
         return None
+    if _restated_fact(duplicate_id, fact, context):
+        return None
     return Rejection(Reason.DUPLICATE, fact_id=duplicate_id)
-
-
-def quote_ends_the_replaced_facts(addition: Addition, context: LockedContext) -> Rejection | None:
-    """The quote must end or contradict each fact that is replaced, and must not be older than it."""
-    quote = context.transcript.get_quote(addition.quote)
-    for fact in _replaced_facts(addition, context):
-        if reason := context.transcript.evidence.check_removal(fact.content, quote, addition.content):
-            return Rejection(reason)
-        if rejection := context.check_not_older(quote, fact.as_of):
-            return rejection
-    return None
-
-
-def replacements_are_within_the_limit(addition: Addition, context: LockedContext) -> Rejection | None:
-    """Replaced facts count towards the number of facts that one proposal may remove."""
-    if context.removed_count + len(_facts_to_remove(addition, context)) > remove.MAX_REMOVALS:
-        return Rejection(Reason.TOO_MANY)
-    return None
 
 
 def fact_needs_no_review(addition: Addition, context: LockedContext) -> Rejection | None:
     """A new fact in one of the team's `review_categories` goes to the review queue instead of being stored."""
-    if context.builder.find_duplicate(addition.content):
+    fact = draft_fact(addition, context)
+    if context.builder.find_duplicate(fact) or not context.policy.needs_review(fact.category):
         return None
-    if not context.policy.needs_review(_category(addition, context)):
-        return None
-    review_queue = context.builder.review_queue
-    review_id = review_queue.add_fact(_build_fact(addition, context))
-    if review_id is None:
-        return Rejection(Reason.CAPACITY)
-    if pending_fact := review_queue.find_fact(review_id):
-        # The link to its message keeps search from returning the message in the place of the unapproved fact.
-        context.builder.record_quote(pending_fact.id, context.transcript.get_quote(addition.quote))
-    return Rejection(Reason.AWAITING_REVIEW, review_id=review_id)
+    return queue_for_review(_pending_fact(addition, context), context.transcript.get_quote(addition.quote), context)
 
 
 def apply(addition: Addition, context: LockedContext) -> None:
-    """Store the fact unless it is stored already, and remove the facts that it replaces."""
+    """Store the fact unless it is stored already, and end or dispute the facts that it replaces."""
     builder = context.builder
-    facts_to_remove = _facts_to_remove(addition, context)
-    if duplicate_id := builder.find_duplicate(addition.content):
-        builder.record_outcome("add", addition.content, duplicate_id, Reason.DUPLICATE)
+    quote = context.transcript.get_quote(addition.quote)
+    fact = draft_fact(addition, context)
+    judgements = _judge_replaced_facts(addition, context)
+
+    if duplicate_id := builder.find_duplicate(fact):
+        judgements.pop(duplicate_id, None)
+        if restated := _restated_fact(duplicate_id, fact, context):
+            builder.put_fact(restated, "reinforce")
+            builder.record_outcome("reinforce", restated.content, restated.id)
+        else:
+            builder.record_outcome("add", addition.content, duplicate_id, Reason.DUPLICATE)
     else:
-        fact = _build_fact(addition, context)
+        ended_ids = [fact_id for fact_id, ending in judgements.items() if ending in endings.SURE_ENDINGS]
+        fact = replace(fact, id=context.write.new_id(), replaces=tuple(ended_ids))
         builder.put_fact(fact, "add")
-        builder.record_quote(fact.id, context.transcript.get_quote(addition.quote))
+        builder.record_quote(fact.id, quote)
         builder.record_outcome("add", fact.content, fact.id)
         if fact.replaces or fact.category == "correction":
             context.protected_ids.add(fact.id)
-    for old_fact in facts_to_remove:
-        remove.remove_fact(old_fact, "replace", context)
+
+    for fact_id, ending in judgements.items():
+        old_fact = context.get_fact(fact_id)
+        if builder.changes_fact(fact_id):
+            continue  # Two new facts may both replace the same old one.
+        if rejection := endings.apply(old_fact, ending, quote, fact, context, was_wrong=addition.was_wrong):
+            context.record_rejection("remove", old_fact.content, rejection)
 
 
-def find_replaced_facts(addition: Addition, extraction: ExtractionInput, facts: Mapping[str, Fact]) -> list[Fact]:
-    """Return those of `facts` that an addition says it replaces."""
-    return [facts[fact_id] for fact_id in extraction.replaced_ids(addition) if fact_id in facts]
+def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: LockedContext) -> None:
+    """Mark the facts that a rejected addition was to replace, since the user's words may still have ended them."""
+    quote = context.transcript.find_quote(addition.quote)
+    if quote is None or rejection.reason not in _REASONS_THAT_LEAVE_THE_WORDS_REAL:
+        return
+    fact = build_fact(addition, quote, context)
+    for old_fact in _replaced_facts(addition, context):
+        if _check_replaceable(old_fact, fact, context):
+            continue
+        if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) is not Ending.NONE:
+            endings.dispute(old_fact, quote, context, awaits_review=context.policy.needs_review(fact.category))
+
+
+def draft_fact(addition: Addition, context: LockedContext) -> Fact:
+    """Return the fact that an addition would store, with no id. It is past if it is older than what it replaces."""
+    if addition not in context.drafts:
+        quote = context.transcript.get_quote(addition.quote)
+        fact = build_fact(addition, quote, context)
+        newer_facts = []
+        for old_fact in _replaced_facts(addition, context):
+            if is_older(fact, old_fact, context.write.now) and _gives_way_to(fact, old_fact, quote, context):
+                newer_facts.append(old_fact)
+        if newer_facts:
+            fact = end_before(fact, min(newer_facts, key=lambda newer: newer.created_at))
+        context.drafts[addition] = fact
+    return context.drafts[addition]
+
+
+def queue_for_review(fact: Fact, quote: Quote | None, context: LockedContext) -> Rejection:
+    """Put a new fact in the review queue because of its category, and return the rejection that says so."""
+    review_queue = context.builder.review_queue
+    review_id = review_queue.add_fact(fact)
+    if review_id is None:
+        return Rejection(Reason.CAPACITY)
+    pending_fact = review_queue.find_fact(review_id)
+    if pending_fact and quote:
+        # The link to its message keeps search from returning the message in the place of the unapproved fact.
+        context.builder.record_quote(pending_fact.id, quote)
+    return Rejection(Reason.AWAITING_REVIEW, review_id=review_id)
+
+
+def find_replaced_facts(addition: Addition, extraction: ExtractionInput, snapshot: Snapshot) -> list[Fact]:
+    """Return the current and past facts that an addition says it replaces."""
+    facts = []
+    for fact_id in extraction.replaced_ids(addition):
+        fact = snapshot.find_fact(fact_id)
+        if fact and not fact.is_answer:
+            facts.append(fact)
+    return facts
 
 
 def _replaced_facts(addition: Addition, context: LockedContext) -> list[Fact]:
-    return find_replaced_facts(addition, context.extraction, context.stored_facts)
+    return find_replaced_facts(addition, context.extraction, context.write.snapshot)
 
 
-def _facts_to_remove(addition: Addition, context: LockedContext) -> list[Fact]:
-    """Return the replaced facts that are still there. Two new facts may both replace the same old one."""
-    return [fact for fact in _replaced_facts(addition, context) if not context.builder.changes_fact(fact.id)]
+def _check_evidence(addition: Addition, context: LockedContext) -> Reason | None:
+    return context.transcript.check_addition(addition, _replaced_facts(addition, context))
+
+
+def _gives_way_to(fact: Fact, newer: Fact, quote: Quote, context: LockedContext) -> bool:
+    """Tell whether an older fact is past because of a newer one. An event never is, nor a constraint while in doubt."""
+    if context.policy.is_event(fact):
+        return False
+    ending = endings.judge(newer, quote, fact, context, was_wrong=False)
+    if ending is Ending.DOUBTFUL:
+        return fact.category != "constraint"
+    return ending is Ending.CLEAR
+
+
+def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[str, Ending]:
+    """Return, by id, how surely an addition ends each fact that it replaces. Report those that it may not touch."""
+    quote = context.transcript.get_quote(addition.quote)
+    fact = draft_fact(addition, context)
+    judgements = {}
+    for old_fact in _replaced_facts(addition, context):
+        if rejection := _check_replaceable(old_fact, fact, context):
+            context.record_rejection("remove", old_fact.content, rejection)
+        elif old_fact.id in context.stored_facts or addition.was_wrong:
+            judgements[old_fact.id] = endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong)
+    return judgements
+
+
+def _check_replaceable(old_fact: Fact, fact: Fact, context: LockedContext) -> Rejection | None:
+    if is_older(fact, old_fact, context.write.now):
+        return Rejection(Reason.OLDER_THAN_STORED)
+    return context.check_unchanged(old_fact.id)
+
+
+def _restated_fact(stored_id: str, fact: Fact, context: LockedContext) -> Fact | None:
+    """Return a stored fact as it is after being said again, if that gives it a date or settles its dispute."""
+    stored = context.stored_facts.get(stored_id)
+    if stored is None or context.builder.changes_fact(stored_id) or context.extraction.is_reread:
+        return None
+    if context.policy.needs_review(stored.category) or is_older(fact, stored, context.write.now):
+        return None
+    restated = restate_fact(stored, fact.created_at, fact.valid_from, fact.valid_until)
+    has_new_dates = (restated.valid_from, restated.valid_until) != (stored.valid_from, stored.valid_until)
+    if has_new_dates or restated.disputed_at != stored.disputed_at:
+        return restated
+    return None
+
+
+def _pending_fact(addition: Addition, context: LockedContext) -> Fact:
+    """Return the fact for the review queue. Its `replaces` lists the facts that approving it should end."""
+    fact = draft_fact(addition, context)
+    quote = context.transcript.get_quote(addition.quote)
+    replaced_ids = []
+    for old_fact in _replaced_facts(addition, context):
+        if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) is not Ending.NONE:
+            replaced_ids.append(old_fact.id)
+    return replace(fact, id=context.write.new_id(), replaces=tuple(replaced_ids))
 
 
 def _may_be_reviewed(addition: Addition, context: LockedContext) -> bool:
     """Tell whether an unsupported fact may wait in the review queue, which stores its text."""
-    if context.extraction.saw_private_text or context.builder.find_duplicate(addition.content):
+    if context.extraction.saw_private_text or context.builder.find_duplicate(draft_fact(addition, context)):
         return False
     return context.transcript.erasure_filter.remove_erased_sentences(addition.content) == addition.content
-
-
-def _build_fact(addition: Addition, context: LockedContext) -> Fact:
-    """Return the new fact, dated by the message that it quotes."""
-    quote = context.transcript.get_quote(addition.quote)
-    said_at = quote.turn.at.astimezone(UTC)
-    fact = Fact(
-        id=context.write.new_id(),
-        content=addition.content,
-        category=_category(addition, context),
-        confidence=addition.confidence,
-        created_at=said_at,
-        updated_at=said_at,
-        source="conversation",
-        quote=shorten(quote.text, MAX_QUOTE_CHARS),
-        thread_id=context.extraction.thread_id,
-        message_id=quote.turn.id,
-        avoid=_mistake_to_avoid(addition, context),
-        valid_days=staleness.capped_days(addition.valid_days, staleness.MAX_NEW_DAYS),
-        replaces=tuple(fact.id for fact in _replaced_facts(addition, context)),
-    )
-    return _redact_unchecked_texts(fact, context.policy)
-
-
-def _redact_unchecked_texts(fact: Fact, policy: Policy) -> Fact:
-    """Redact each text field that has no secret check of its own. A YAML field loses the whole entry instead."""
-
-    def remove_secret_entries(yaml_text: str) -> str:
-        return remove_entries(yaml_text, lambda entry: policy.find_secret(entry) is not None)
-
-    return map_fact_texts(fact, policy.redact, change_yaml=remove_secret_entries, skip=_FIELDS_CHECKED_FOR_SECRETS)
-
-
-def _category(addition: Addition, context: LockedContext) -> str:
-    return addition.category if addition.category in context.policy.categories else "other"
-
-
-def _mistake_to_avoid(addition: Addition, context: LockedContext) -> str:
-    """Return a correction's `avoid` text if it is sound. If it is not, the correction is stored without it."""
-    avoid = addition.avoid
-    if addition.category != "correction" or not avoid or len(avoid) > _MAX_AVOID_CHARS:
-        return ""
-    if context.policy.find_secret(avoid) or context.transcript.evidence.check_avoid(avoid):
-        return ""
-    return avoid

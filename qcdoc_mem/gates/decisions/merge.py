@@ -39,11 +39,13 @@ def sources_are_available(merge: Merge, context: LockedContext) -> Rejection | N
 
 
 def sources_are_mergeable(merge: Merge, context: LockedContext) -> Rejection | None:
-    """The facts must be in categories that are open to merging, and all or none of them must be able to fall due."""
+    """The facts must be open to merging, share their subject and dates, and all or none be able to fall due."""
     sources = _sources(merge, context)
     for fact in sources:
-        if fact.category not in context.mergeable_categories:
+        if fact.category not in context.mergeable_categories or not merging.is_open_to_merging(fact, context.policy):
             return Rejection(Reason.NOT_MERGEABLE)
+    if not merging.have_one_subject_and_time(sources):
+        return Rejection(Reason.NOT_MERGEABLE)
     if not merging.have_compatible_lifetimes(sources, context.policy):
         return Rejection(Reason.NOT_MERGEABLE)
     return None
@@ -59,8 +61,8 @@ def text_loses_and_adds_nothing(merge: Merge, context: LockedContext) -> Rejecti
 
 def text_is_not_a_duplicate(merge: Merge, context: LockedContext) -> Rejection | None:
     """The merged fact must not duplicate a fact other than its sources."""
-    source_ids = tuple(fact.id for fact in _sources(merge, context))
-    if duplicate_id := context.builder.find_duplicate(merge.content, ignoring=source_ids):
+    fact = merging.build_merged_fact("", merge.content, merge.category, _sources(merge, context), context.policy)
+    if duplicate_id := context.builder.find_duplicate(fact, ignoring=fact.merged_from):
         return Rejection(Reason.DUPLICATE, fact_id=duplicate_id)
     return None
 

@@ -1,9 +1,10 @@
-"""The `readjudicate` decision: keep, extend or remove an old fact that is due to be checked."""
+"""The `readjudicate` decision: keep, extend or remove a fact that is due to be checked, or is disputed."""
 
 from dataclasses import replace
 
 from qcdoc_mem.gates import staleness
 from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.models.lifecycle import clear_dispute, end_fact
 from qcdoc_mem.models.proposal import Readjudication
 from qcdoc_mem.models.reasons import Reason
 
@@ -17,7 +18,7 @@ def fact_is_available(item: Readjudication, context: LockedContext) -> Rejection
 
 
 def fact_is_due(item: Readjudication, context: LockedContext) -> Rejection | None:
-    """A verdict needs no quote, so it is accepted only for a fact that is due."""
+    """A verdict needs no quote, so it is accepted only for a fact that is due or open to settling."""
     if context.get_fact(item.id).id not in context.due_ids:
         return Rejection(Reason.NOT_DUE)
     return None
@@ -30,15 +31,23 @@ def expiries_are_within_the_limit(item: Readjudication, context: LockedContext) 
     return None
 
 
+def remainder_needs_no_review(item: Readjudication, context: LockedContext) -> Rejection | None:
+    """A fact does not end while the part of it that is still true has to wait for a person's approval."""
+    if item.verdict == "remove" and context.has_remainder_for_review(context.get_fact(item.id).id):
+        return Rejection(Reason.AWAITING_REVIEW)
+    return None
+
+
 def apply(item: Readjudication, context: LockedContext) -> None:
-    """Remove the fact, or restart its period of validity. `extend` may also change the length of that period."""
+    """Make the fact past, or clear any dispute and restart its period of validity. `extend` may also set its length."""
     fact = context.get_fact(item.id)
     if item.verdict == "remove":
         context.expired_count += 1
-        context.builder.remove_fact(fact, "expire")
+        context.builder.put_fact(end_fact(fact, fact.disputed_at or context.judged_at), "expire")
     else:
         valid_days = fact.valid_days
         if item.verdict == "extend" and item.valid_days > 0:
             valid_days = min(item.valid_days, staleness.MAX_EXTENDED_DAYS)
-        context.builder.put_fact(replace(fact, reviewed_at=context.write.now, valid_days=valid_days), "readjudicate")
+        kept = replace(clear_dispute(fact), reviewed_at=context.judged_at, valid_days=valid_days)
+        context.builder.put_fact(kept, "readjudicate")
     context.builder.record_outcome("readjudicate", fact.content, fact.id, verdict=item.verdict)

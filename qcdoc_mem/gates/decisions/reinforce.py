@@ -1,9 +1,7 @@
 """The `reinforce` decision: count and date it when the user says a stored fact again."""
 
-from dataclasses import replace
-from datetime import UTC
-
 from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.models.lifecycle import restate_fact
 from qcdoc_mem.models.proposal import Reinforcement
 from qcdoc_mem.models.reasons import Reason
 
@@ -17,7 +15,7 @@ def quote_restates_the_fact(item: Reinforcement, context: LockedContext) -> Reje
     """The quote must restate or confirm the fact."""
     fact = context.get_fact(item.id)
     quote = context.transcript.get_quote(item.quote)
-    if reason := context.transcript.evidence.check_reinforcement(fact.content, quote):
+    if reason := context.transcript.evidence.check_reinforcement(fact, quote):
         return Rejection(reason)
     # The message states the fact, so it is linked to it even if a later gate rejects the reinforcement.
     context.builder.record_quote(fact.id, quote)
@@ -26,7 +24,7 @@ def quote_restates_the_fact(item: Reinforcement, context: LockedContext) -> Reje
 
 def quote_is_not_older_than_the_fact(item: Reinforcement, context: LockedContext) -> Rejection | None:
     """An older conversation does not confirm a newer fact."""
-    return context.check_not_older(context.transcript.get_quote(item.quote), context.get_fact(item.id).as_of)
+    return context.check_not_older(context.transcript.get_quote(item.quote), context.get_fact(item.id).last_said_at)
 
 
 def conversation_is_not_reread(item: Reinforcement, context: LockedContext) -> Rejection | None:
@@ -39,6 +37,5 @@ def conversation_is_not_reread(item: Reinforcement, context: LockedContext) -> R
 def apply(item: Reinforcement, context: LockedContext) -> None:
     """Add one to the fact's confirmations, and date the latest by the quoted message."""
     fact = context.get_fact(item.id)
-    said_at = context.transcript.get_quote(item.quote).turn.at.astimezone(UTC)
-    context.builder.put_fact(replace(fact, confirmations=fact.confirmations + 1, confirmed_at=said_at), "reinforce")
+    context.builder.put_fact(restate_fact(fact, context.transcript.get_quote(item.quote).turn.at), "reinforce")
     context.builder.record_outcome("reinforce", fact.content, fact.id)

@@ -1,13 +1,12 @@
-"""The `remove` decision: remove a fact that the user ended, contradicted or asked to have forgotten."""
+"""The `remove` decision: end a fact that the user says is over or was wrong, or forget one at their request."""
 
-from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, LockedContext, Rejection
-from qcdoc_mem.gates.evidence import Quote
+from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.gates.decisions import endings, forget
+from qcdoc_mem.gates.decisions.add import draft_fact
+from qcdoc_mem.gates.evidence import Ending, Quote
 from qcdoc_mem.models.proposal import Addition, Removal
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
-
-MAX_REMOVALS = 10
-"""How many facts one proposal may remove or replace."""
 
 
 def fact_is_unchanged(removal: Removal, context: LockedContext) -> Rejection | None:
@@ -15,11 +14,18 @@ def fact_is_unchanged(removal: Removal, context: LockedContext) -> Rejection | N
     return context.check_unchanged(context.extraction.resolve_id(removal.id))
 
 
-def fact_is_not_already_removed(removal: Removal, context: LockedContext) -> Rejection | None:
-    """If an earlier decision has removed or replaced the fact, the receipt already says so and this one is skipped."""
-    if context.builder.changes_fact(context.get_fact(removal.id).id):
-        return Rejection(Reason.CONFLICT, in_receipt=False)
-    return None
+def fact_is_not_already_handled(removal: Removal, context: LockedContext) -> Rejection | None:
+    """If an earlier decision has ended or disputed the fact, the receipt already says so and this one is skipped.
+
+    A request to forget it is never skipped, unless the fact is gone already.
+    """
+    fact_id = context.get_fact(removal.id).id
+    if not context.builder.changes_fact(fact_id):
+        return None
+    quote = context.transcript.find_quote(removal.quote)
+    if quote and context.transcript.evidence.asks_to_forget(quote) and context.builder.find_fact(fact_id):
+        return None
+    return Rejection(Reason.CONFLICT, in_receipt=False)
 
 
 def fact_is_not_also_added(removal: Removal, context: LockedContext) -> Rejection | None:
@@ -31,118 +37,76 @@ def fact_is_not_also_added(removal: Removal, context: LockedContext) -> Rejectio
     return None
 
 
-def replacement_was_not_rejected(removal: Removal, context: LockedContext) -> Rejection | None:
-    """An old fact stays if the fact that was to replace it was rejected, unless the user asked to have it forgotten."""
+def fact_is_still_current(removal: Removal, context: LockedContext) -> Rejection | None:
+    """A past fact or an answer cannot end. It can only be forgotten, or be found to have been wrong."""
+    if context.get_fact(removal.id).id in context.stored_facts or removal.was_wrong:
+        return None
+    if context.transcript.evidence.asks_to_forget(context.transcript.get_quote(removal.quote)):
+        return None
+    return Rejection(Reason.DUPLICATE)
+
+
+def quote_is_not_older_than_the_fact(removal: Removal, context: LockedContext) -> Rejection | None:
+    """An older conversation never ends a newer fact."""
+    quote = context.transcript.get_quote(removal.quote)
+    return context.check_not_older(quote, context.get_fact(removal.id).last_said_at)
+
+
+def apply(removal: Removal, context: LockedContext) -> Rejection | None:
+    """Forget, end or dispute the fact. Return the reason if it stays."""
     fact = context.get_fact(removal.id)
     quote = context.transcript.get_quote(removal.quote)
     evidence = context.transcript.evidence
     if evidence.asks_to_forget(quote):
-        return None
-    rejection = _find_rejection_of_replacement(fact, quote, context)
-    if rejection is None:
-        return None
-    if rejection.review_id and evidence.check_removal(fact.content, quote) is None:
-        # The replacement is in the review queue. Approving it will remove the old fact.
-        context.builder.review_queue.add_replaced_fact(rejection.review_id, fact.id)
-    if rejection.reason == Reason.AWAITING_REVIEW:
-        return Rejection(Reason.AWAITING_REVIEW, review_id=rejection.review_id)
-    return Rejection(Reason.REPLACEMENT_FAILED, review_id=rejection.review_id)
+        return forget.apply(fact, quote, context)
+
+    successor = _find_successor(fact, removal, quote, context)
+    ending = endings.judge(fact, quote, successor, context, was_wrong=removal.was_wrong)
+    if ending is Ending.NONE:
+        return Rejection(Reason.NOT_CONTRADICTED)
+    if rejection := _check_replacement(fact, quote, ending, context):
+        return rejection
+    if context.has_remainder_for_review(fact.id):
+        ending = Ending.DOUBTFUL  # Otherwise the part that is still true would be missing until someone approves it.
+    return endings.apply(fact, ending, quote, successor, context, was_wrong=removal.was_wrong)
 
 
-def quote_ends_the_fact(removal: Removal, context: LockedContext) -> Rejection | None:
-    """The quote must end or contradict the fact, or ask for it to be forgotten."""
-    fact = context.get_fact(removal.id)
-    quote = context.transcript.get_quote(removal.quote)
-    replacement = _find_accepted_replacement(quote, context)
-    if reason := context.transcript.evidence.check_removal(fact.content, quote, replacement):
-        return Rejection(reason)
-    return None
-
-
-def quote_is_not_older_than_the_fact(removal: Removal, context: LockedContext) -> Rejection | None:
-    """An older conversation never removes a newer fact."""
-    return context.check_not_older(context.transcript.get_quote(removal.quote), context.get_fact(removal.id).as_of)
-
-
-def removals_are_within_the_limit(removal: Removal, context: LockedContext) -> Rejection | None:
-    """One proposal may remove only so many facts."""
-    if context.removed_count >= MAX_REMOVALS:
-        return Rejection(Reason.TOO_MANY)
-    return None
-
-
-def apply(removal: Removal, context: LockedContext) -> None:
-    """Remove the fact. One that the user asked to have forgotten is also erased later."""
-    quote = context.transcript.get_quote(removal.quote)
-    action = "forget" if context.transcript.evidence.asks_to_forget(quote) else "remove"
-    remove_fact(context.get_fact(removal.id), action, context)
-
-
-def remove_fact(fact: Fact, action: str, context: LockedContext) -> None:
-    """Remove a stored fact, report that, and count it towards the limit. History records the `action`."""
-    context.removed_count += 1
-    context.builder.remove_fact(fact, action)
-    context.builder.record_outcome("remove", fact.content, fact.id)
-
-
-def forget_pending_facts(context: LockedContext) -> None:
-    """Take out of the review queue each new fact that the user asks to have forgotten.
-
-    An extractor is not shown the review queue, so it cannot propose these removals itself.
-    """
-    pending_items = [item for item in context.builder.review_queue if item.fact and not item.edits]
-    if not pending_items:
-        return
-    requests = _find_requests_to_forget(context)
-    for item in pending_items:
-        if item.fact and _is_asked_to_be_forgotten(item.fact, requests, context):
-            context.builder.forget_pending_item(item)
-
-
-def _find_requests_to_forget(context: LockedContext) -> list[Quote]:
-    requests = []
-    for turn in context.extraction.turns:
-        if turn.role != "user" or len(turn.text) > MAX_QUOTE_CHARS:
-            continue
-        quote = Quote(turn, turn.text)
-        if context.transcript.evidence.asks_to_forget(quote):
-            requests.append(quote)
-    return requests
-
-
-def _is_asked_to_be_forgotten(fact: Fact, requests: list[Quote], context: LockedContext) -> bool:
-    evidence = context.transcript.evidence
-    for request in requests:
-        if request.turn.at < fact.created_at or evidence.check_removal(fact.content, request) is not None:
-            continue
-        # No extractor has confirmed the request, so a remark that only sounds like one must not count.
-        if evidence.plainly_asks_to_forget(fact.content, request.turn):
-            return True
-    return False
-
-
-def _find_accepted_replacement(quote: Quote, context: LockedContext) -> str | None:
-    """Return the text of the first accepted addition that quotes the same words as a removal.
+def _find_successor(fact: Fact, removal: Removal, quote: Quote, context: LockedContext) -> Fact | None:
+    """Return an accepted new fact that quotes the same words as a removal, and takes the removed fact's place.
 
     Models often write a replacement as a removal beside an addition, without naming the old fact in `replaces`.
     """
     for addition in context.accepted_additions:
-        if _quotes_the_same_words(addition, quote, context):
-            return addition.content
-    return None
-
-
-def _find_rejection_of_replacement(fact: Fact, quote: Quote, context: LockedContext) -> Rejection | None:
-    """Return the rejection of an addition that names the fact in `replaces`, or that shares the removal's quote."""
-    has_accepted_replacement = _find_accepted_replacement(quote, context) is not None
-    for addition, rejection in context.rejected_additions:
-        if fact.id in context.extraction.replaced_ids(addition):
-            return rejection
-        if has_accepted_replacement or rejection.reason == Reason.DUPLICATE:
+        if not _quotes_the_same_words(addition, quote, context):
             continue
-        if _quotes_the_same_words(addition, quote, context):
-            return rejection
+        successor = draft_fact(addition, context)
+        if endings.judge(fact, quote, successor, context, was_wrong=removal.was_wrong) in endings.SURE_ENDINGS:
+            return successor
     return None
+
+
+def _check_replacement(fact: Fact, quote: Quote, ending: Ending, context: LockedContext) -> Rejection | None:
+    """If the fact that was to replace this one was rejected, dispute this one instead of ending it."""
+    for addition, rejection in context.rejected_additions:
+        if not _was_to_replace(addition, rejection, fact, quote, context):
+            continue
+        if rejection.review_id and ending is Ending.CLEAR:
+            # The replacement is in the review queue. Approving it will end the old fact.
+            context.builder.review_queue.add_replaced_fact(rejection.review_id, fact.id)
+        endings.dispute(fact, quote, context, awaits_review=context.policy.needs_review(addition.category))
+        if rejection.reason == Reason.AWAITING_REVIEW:
+            return Rejection(Reason.AWAITING_REVIEW, review_id=rejection.review_id)
+        return Rejection(Reason.REPLACEMENT_FAILED, review_id=rejection.review_id)
+    return None
+
+
+def _was_to_replace(addition: Addition, rejection: Rejection, fact: Fact, quote: Quote, context: LockedContext) -> bool:
+    """Tell whether a rejected addition names a fact in `replaces`, or is the only one with the removal's quote."""
+    if fact.id in context.extraction.replaced_ids(addition):
+        return True
+    if rejection.reason == Reason.DUPLICATE or not _quotes_the_same_words(addition, quote, context):
+        return False
+    return not any(_quotes_the_same_words(accepted, quote, context) for accepted in context.accepted_additions)
 
 
 def _quotes_the_same_words(addition: Addition, quote: Quote, context: LockedContext) -> bool:

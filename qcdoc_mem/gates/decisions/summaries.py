@@ -1,9 +1,11 @@
 """The `summaries` decision: rewrite one of a scope's six summary sections."""
 
 from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.gates.evidence import remove_sentences_stating
+from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.proposal import SummaryEdit
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Summary
+from qcdoc_mem.models.records import Summary, summary_text
 
 _NOT_MEMORY_REASONS = (Reason.NOT_ABOUT_USER, Reason.NOT_DURABLE, Reason.PERMISSION)
 """A fact that was rejected for one of these reasons must not get into a summary instead."""
@@ -73,21 +75,39 @@ def summary_needs_no_review(edit: SummaryEdit, context: LockedContext) -> Reject
     return Rejection(Reason.AWAITING_REVIEW, review_id=review_id)
 
 
-def text_has_more_than_unapproved_facts(edit: SummaryEdit, context: LockedContext) -> Rejection | None:
-    """Sentences that state a fact which awaits approval are left out, and what remains must still be a change."""
-    text = context.builder.review_queue.without_unapproved_facts(edit.text)
+def text_has_more_than_withheld_sentences(edit: SummaryEdit, context: LockedContext) -> Rejection | None:
+    """Some sentences are left out of a summary, and what remains must still be a change."""
     stored = _stored_summary(edit, context)
-    if not text or (stored and stored.text == text):
+    unchanged_texts = ("", summary_text(stored))
+    if context.builder.review_queue.without_unapproved_facts(edit.text) in unchanged_texts:
         return Rejection(Reason.AWAITING_REVIEW)
+    if _storable_text(edit, context) in unchanged_texts:
+        return Rejection(Reason.NOT_DURABLE)
     return None
 
 
 def apply(edit: SummaryEdit, context: LockedContext) -> None:
     """Store the summary, dated by the message that it quotes."""
-    text = context.builder.review_queue.without_unapproved_facts(edit.text)
+    text = _storable_text(edit, context)
     said_at = context.transcript.get_quote(edit.quote).turn.at
     context.builder.set_summary(edit.section, Summary(text, said_at))
     context.builder.record_outcome("summaries", text, edit.section)
+
+
+def _storable_text(edit: SummaryEdit, context: LockedContext) -> str:
+    """Return a summary without the sentences that state a fact which awaits approval, is disputed or has an end.
+
+    A summary has no dates, so it would go on stating such a fact after the fact itself had become past.
+    """
+    said_at = context.transcript.get_quote(edit.quote).turn.at
+    unsettled_texts = []
+    for fact in context.builder.all_facts():
+        if is_settled(fact) or fact.has_lapsed(said_at.date()):
+            continue
+        if fact.ended_at is None or fact.ended_at > said_at:
+            unsettled_texts.append(fact.content)
+    text = context.builder.review_queue.without_unapproved_facts(edit.text)
+    return remove_sentences_stating(text, unsettled_texts, context.policy.lexicon)
 
 
 def _stored_summary(edit: SummaryEdit, context: LockedContext) -> Summary | None:

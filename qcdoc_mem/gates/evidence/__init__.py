@@ -19,9 +19,11 @@ from qcdoc_mem.gates.evidence.gate import Evidence
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.merges import check_merge
 from qcdoc_mem.gates.evidence.quotes import Quote
+from qcdoc_mem.gates.evidence.removal import Ending
 from qcdoc_mem.gates.evidence.statements import clearly_states, remove_sentences_stating, shares_key_term
 
 __all__ = [
+    "Ending",
     "Evidence",
     "Lexicon",
     "Quote",

@@ -12,9 +12,10 @@ from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.parser import parse_passage
 from qcdoc_mem.gates.evidence.passage import Passage, Word, overlaps
 from qcdoc_mem.gates.evidence.quotes import Quote, QuoteLocator
+from qcdoc_mem.gates.evidence.replacement import refines
 from qcdoc_mem.gates.evidence.reversal import swaps_in_rival
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Turn
+from qcdoc_mem.models.records import Fact, Turn
 from qcdoc_mem.text.words import split_sentences
 
 
@@ -67,18 +68,68 @@ class Evidence:
             return Reason.FOREIGN_DETAIL
         return None
 
-    def check_removal(self, stored: str, quote: Quote, replacement: str | None = None) -> Reason | None:
-        """Check that a quote ends or contradicts a stored fact, or asks for it to be forgotten."""
-        old_fact = self._parse(stored)
-        new_fact = self._parse(replacement) if replacement else None
+    def find_assistant_quote(self, quote: str) -> Quote | None:
+        """Find a quote in the assistant's turns."""
+        return self._assistant_quote_locator.find_quote(quote)
+
+    def check_answer(self, content: str, quote: Quote) -> Reason | None:
+        """Check a record of what the assistant said against the message that it quotes."""
+        claim = self._parse(content)
+        if support.grants_permission(claim):
+            return Reason.PERMISSION
+        if not overlaps(claim, self._parse(quote.turn.text)):
+            return Reason.UNSUPPORTED
+        if find_foreign_details(claim, [self._conversation_details], self._all_date_contexts, Passage()):
+            return Reason.FOREIGN_DETAIL
+        return None
+
+    def supports_date(self, date: str, quote: Quote) -> bool:
+        """Tell whether a year, month or day, as ISO text, was given by the user or follows from their words."""
+        return not find_foreign_details(self._parse(date), [self._user_details], self._all_date_contexts)
+
+    def is_remainder(self, content: str, stored: Fact, quote: Quote | None) -> bool:
+        """Tell whether a new fact is only a part of a stored one, which the user's `quote` does not state again."""
+        part = self._parse(content)
+        whole = self._parse(stored.content)
+        if not part.key_terms or not refines(part, whole) or refines(whole, part):
+            return False
+        return quote is None or not overlaps(part, self._parse(quote.text))
+
+    def judge_ending(
+        self,
+        stored: Fact,
+        quote: Quote,
+        successor: Fact | None = None,
+        remainders: Sequence[str] = (),
+        *,
+        was_wrong: bool = False,
+    ) -> removal.Ending:
+        """Return how surely a quote ends a stored fact.
+
+        Args:
+            stored: The fact.
+            quote: The user's words.
+            successor: The new fact that is to take its place, if there is one.
+            remainders: The parts of the fact that are kept as facts of their own, and so need not be ended.
+            was_wrong: Whether the extractor says that the fact was never true.
+        """
+        old_fact = self._parse(stored.content)
+        new_fact = self._parse(successor.content) if successor else None
+        if new_fact and refines(old_fact, new_fact):
+            return removal.Ending.REFINED
         citation = self._cite(quote).narrow_to(old_fact + (new_fact or Passage()))
         if removal.justifies_removal(old_fact, citation, new_fact, self._lexicon):
-            return None
-        return Reason.NOT_CONTRADICTED
+            return removal.Ending.CLEAR
+        return removal.Ending.DOUBTFUL
 
-    def check_reinforcement(self, stored: str, quote: Quote) -> Reason | None:
+    def is_target_of_request(self, content: str, request: Quote) -> bool:
+        """Given that a quote asks to forget something, tell whether that may be this fact."""
+        fact = self._parse(content)
+        return removal.justifies_removal(fact, self._cite(request).narrow_to(fact), None, self._lexicon)
+
+    def check_reinforcement(self, stored: Fact, quote: Quote) -> Reason | None:
         """Check that the user restates or confirms a stored fact, with the same numbers, names, order and negation."""
-        fact = self._parse(stored)
+        fact = self._parse(stored.content)
         citation = self._cite(quote).narrow_to(fact)
         if restatement.restates(fact, citation) and not forgetting.asks_to_forget(citation):
             return None
@@ -196,6 +247,10 @@ class Evidence:
     @cached_property
     def _quote_locator(self) -> QuoteLocator:
         return QuoteLocator(self._turns, self._lexicon)
+
+    @cached_property
+    def _assistant_quote_locator(self) -> QuoteLocator:
+        return QuoteLocator(self._turns, self._lexicon, "assistant")
 
     @cached_property
     def _user_turns(self) -> list[_UserTurn]:

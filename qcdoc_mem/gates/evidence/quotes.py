@@ -96,12 +96,12 @@ class _Match(NamedTuple):
 
 
 class QuoteLocator:
-    """Finds quotes in the user's turns of one batch."""
+    """Finds quotes in the user's turns of one batch, or in the assistant's."""
 
-    def __init__(self, turns: Sequence[Turn], lexicon: Lexicon) -> None:
+    def __init__(self, turns: Sequence[Turn], lexicon: Lexicon, role: str = "user") -> None:
         self._lexicon = lexicon
         self._loose_matcher = LooseMatcher(lexicon)
-        self._turns_latest_first = [_IndexedTurn(turn, lexicon) for turn in reversed(turns) if turn.role == "user"]
+        self._turns_latest_first = [_IndexedTurn(turn, lexicon) for turn in reversed(turns) if turn.role == role]
 
     def find_quote(self, quoted_text: str) -> Quote | None:
         """Return what the user wrote that a model's quote is a copy of, or None.

@@ -4,6 +4,7 @@ It is if the user asks for the fact to be forgotten, denies or contradicts it, r
 `justifies_removal` tries these in order.
 """
 
+from enum import Enum, auto
 from itertools import pairwise
 
 from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, has_other_person_as_subject
@@ -18,6 +19,19 @@ from qcdoc_mem.gates.evidence.reversal import reverses, swaps_in_opposite
 
 # The cues of words such as "quit", "moved", "actually" and "used to".
 _RETRACTION_CUES = ("ended", "change", "wrong", "past")
+
+
+class Ending(Enum):
+    """How surely the user's words end a stored fact."""
+
+    CLEAR = auto()
+    """They end all of it."""
+    REFINED = auto()
+    """It is still true, and a new fact says all of it and more."""
+    DOUBTFUL = auto()
+    """They may end it, or they end only a part."""
+    NONE = auto()
+    """They are plainly about someone else, or they repeat it."""
 
 
 def justifies_removal(fact: Passage, citation: Citation, replacement: Passage | None, lexicon: Lexicon) -> bool:

@@ -17,7 +17,7 @@ from pathlib import Path
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
 from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.models.records import Snapshot
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.storage import disk, fts
 from qcdoc_mem.storage.files.paths import INDEX_FOLDER
 

@@ -20,6 +20,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.index.ranking import Scores
 from qcdoc_mem.index.scope_index import ScopeIndex
@@ -74,6 +75,7 @@ class ScopeCache:
     def refresh(self) -> bool:
         """Read whatever has changed, and return whether anything had to be read. The caller holds `mutex`."""
         try:
+            self.files.snapshot = self.files.snapshot.on_day(local_today())
             return self._refresh()
         except OSError:
             # Files may have been noted as read without reaching the snapshot, and would never be read again.

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from qcdoc_mem.models.changes import Plan
-from qcdoc_mem.models.records import DEFAULT_AGENT, Fact, KeptTurn, Scope, Snapshot, Summary
+from qcdoc_mem.models.records import DEFAULT_AGENT, Fact, KeptTurn, Scope, Summary
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.storage import disk
 from qcdoc_mem.storage.files import parse_cache, scanning
 from qcdoc_mem.storage.files.admin import shared_summaries
@@ -307,7 +308,7 @@ class ScopeFiles:
                 ids_by_path[path] = ""  # It is given its id below.
         for stem in changed_stems:
             facts.update(self._assign_ids(user, stem))
-        return {fact_id: fact for fact_id, fact in facts.items() if fact != self.snapshot.facts.get(fact_id)}
+        return {fact_id: fact for fact_id, fact in facts.items() if fact != self.snapshot.find_fact(fact_id)}
 
     def _assign_ids(self, user: UserPaths, stem: str) -> dict[str, Fact | None]:
         """Give new ids to the files with this name. Return their facts by id, with None for an id that is not reused.

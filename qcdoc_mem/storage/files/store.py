@@ -17,7 +17,8 @@ from qcdoc_mem.errors import BackendError
 from qcdoc_mem.history.lineage import FORGET_GRACE_PERIOD
 from qcdoc_mem.models.changes import Commit, PendingItem, Plan
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.records import Scope, Snapshot
+from qcdoc_mem.models.records import Scope
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.user_data import AuditRecord, UserData
 from qcdoc_mem.results import ForgetResult
 from qcdoc_mem.settings import BackendSettings

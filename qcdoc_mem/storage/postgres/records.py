@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.notes import is_reserved_note
-from qcdoc_mem.models.records import Fact, KeptTurn, Note, Snapshot, Summary, TurnLink
+from qcdoc_mem.models.records import Fact, KeptTurn, Note, Summary, TurnLink
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec

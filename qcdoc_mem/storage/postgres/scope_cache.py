@@ -12,11 +12,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.concurrency import forks
 from qcdoc_mem.index.ranking import Scores
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.notes import apply_note_changes
-from qcdoc_mem.models.records import Scope, Snapshot, TurnLink, group_links_by_turn
+from qcdoc_mem.models.records import Scope, TurnLink, group_links_by_turn
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.storage import fts
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec, shared_summaries
@@ -81,6 +83,7 @@ class ScopeCache:
             self._start_over()
         self._epoch = epoch
         self._version = version
+        self._snapshot = self._snapshot.on_day(local_today())
         self._apply(changes)
         return self._snapshot
 

@@ -20,7 +20,8 @@ from qcdoc_mem.models import retention
 from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, PendingItem, Plan
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.records import FactUsage, Scope, Snapshot
+from qcdoc_mem.models.records import FactUsage, Scope
+from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.token_usage import DailyUsage
 from qcdoc_mem.models.user_data import AuditRecord, UserData
 from qcdoc_mem.results import Check, ForgetResult

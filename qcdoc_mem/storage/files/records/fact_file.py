@@ -12,10 +12,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from qcdoc_mem.models.records import CATEGORIES, Fact, Scope, reword_fact, text_hash
+from qcdoc_mem.models.records import CATEGORIES, EVENT_CATEGORY, Fact, Scope, reword_fact, text_hash
 from qcdoc_mem.storage.files.records import front_matter
 from qcdoc_mem.storage.files.records.front_matter import BrokenFileError, Header
-from qcdoc_mem.text.times import format_time
+from qcdoc_mem.text.partial_dates import parse_partial_date
+from qcdoc_mem.text.times import format_local_time
 from qcdoc_mem.text.words import clean_text
 
 _HEADING = re.compile(r"#[ \xa0](.*)\n+(?=.)")  # A line such as `# Title`, with more text after it.
@@ -24,8 +25,10 @@ _KEYS = front_matter.make_key_table(
     "id", "category", "categoryExtension", "confidence", "createdAt", "updatedAt", "source", "quote", "sourceError",
     "expected_valid_days", "confirmationCount", "lastConfirmedAt", "lastReviewedAt", "replaces", "consolidatedFrom",
     "statedAt", "textHash", "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_FORMAT_KEY,
+    "subject", "speaker", "validFrom", "validUntil", "endedAt", "disputedAt", "disputedBy", "disputeAwaitsReview",
 )  # fmt: skip
-_DEERFLOW_CATEGORIES = set(CATEGORIES) - {"knowledge"}
+_DEERFLOW_CATEGORIES = set(CATEGORIES) - {"knowledge", EVENT_CATEGORY}
+_PARTIAL_DATE_FORMS = "a date such as 2026, 2026-03 or 2026-03-31"
 
 
 def render(fact: Fact, scope: Scope) -> bytes:
@@ -44,15 +47,19 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
     """Parse a fact's file, in which everything but the text is optional. Raises BrokenFileError."""
     document = front_matter.parse(data, _KEYS)
     header = Header(document.values)
-    if header.get_text("status").lower() not in ("", "active"):
-        raise BrokenFileError("its status is not `active`")
+    status = header.get_text("status").lower() or "active"
+    if status not in ("active", "past", "answer"):
+        raise BrokenFileError("its status is not `active`, `past` or `answer`")
+    ended_at = None
+    if status == "past":
+        ended_at = header.get_local_time("endedAt") or modified_at
     content = _strip_title(clean_text(document.body), document.values)
     if not content:
         raise BrokenFileError("it has no text")
     source = _source_header(document.values.get("source"))
     category = header.get_text("category").lower() or "context"
     confidence = header.get("confidence", _parse_confidence, "a number from 0 to 1")
-    created_at = header.get_time("createdAt") or header.get_time("updatedAt") or modified_at
+    created_at = header.get_local_time("createdAt") or header.get_local_time("updatedAt") or modified_at
     if category == "other":
         category = header.get_text("categoryExtension").lower() or category
     fact = Fact(
@@ -61,7 +68,7 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
         category=category,
         confidence=1.0 if confidence is None else confidence,
         created_at=created_at,
-        updated_at=header.get_time("updatedAt") or created_at,
+        updated_at=header.get_local_time("updatedAt") or created_at,
         source=source.get_text("type") or "handwritten",
         quote=header.get_text("quote"),
         thread_id=source.get_text("threadId") or None,
@@ -69,13 +76,22 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
         avoid=header.get_text("sourceError"),
         valid_days=header.get_int("expected_valid_days") or None,
         confirmations=header.get_int("confirmationCount"),
-        confirmed_at=header.get_time("lastConfirmedAt"),
-        reviewed_at=header.get_time("lastReviewedAt"),
+        confirmed_at=header.get_local_time("lastConfirmedAt"),
+        reviewed_at=header.get_local_time("lastReviewedAt"),
         replaces=header.get_list("replaces"),
         merged_from=header.get_list("consolidatedFrom"),
-        stated_at=header.get_time("statedAt"),
+        stated_at=header.get_local_time("statedAt"),
         revision=header.get_int("revision") or 1,
         extra=document.extra,
+        subject=header.get_text("subject") or None,
+        speaker=header.get_text("speaker") or None,
+        valid_from=header.get("validFrom", parse_partial_date, _PARTIAL_DATE_FORMS),
+        valid_until=header.get("validUntil", parse_partial_date, _PARTIAL_DATE_FORMS),
+        ended_at=ended_at,
+        disputed_at=header.get_local_time("disputedAt"),
+        disputed_quote=header.get_text("disputedBy"),
+        dispute_awaits_review=header.get_text("disputeAwaitsReview").lower() == "true",
+        is_answer=status == "answer",
     )
     if header.get_text("textHash") in ("", text_hash(content)):
         return fact
@@ -110,8 +126,8 @@ def _leading_values(fact: Fact) -> dict[str, Any]:
         values["category"] = "other"
         values["categoryExtension"] = fact.category
     values["confidence"] = fact.confidence
-    values["createdAt"] = format_time(fact.created_at)
-    values["updatedAt"] = format_time(fact.updated_at)
+    values["createdAt"] = format_local_time(fact.created_at)
+    values["updatedAt"] = format_local_time(fact.updated_at)
     values["source"] = {"type": fact.source, "threadId": fact.thread_id}
     if fact.message_id:
         values["source"]["messageId"] = fact.message_id
@@ -121,6 +137,14 @@ def _leading_values(fact: Fact) -> dict[str, Any]:
 def _trailing_values(fact: Fact, scope: Scope) -> dict[str, Any]:
     """Return the front matter that follows `source`. Optional values are left out if they are empty."""
     optional = {
+        "subject": fact.subject,
+        "speaker": fact.speaker,
+        "validFrom": fact.valid_from,
+        "validUntil": fact.valid_until,
+        "endedAt": _format_optional_time(fact.ended_at),
+        "disputedAt": _format_optional_time(fact.disputed_at),
+        "disputedBy": fact.disputed_quote,
+        "disputeAwaitsReview": fact.dispute_awaits_review,
         "quote": fact.quote,
         "sourceError": fact.avoid,
         "expected_valid_days": fact.valid_days,
@@ -135,7 +159,7 @@ def _trailing_values(fact: Fact, scope: Scope) -> dict[str, Any]:
     return values | {
         "textHash": text_hash(fact.content),
         "revision": fact.revision,
-        "status": "active",
+        "status": _status(fact),
         "user_id": scope.user_id,
         "agent_name": scope.agent_name,
         "schemaVersion": 2,
@@ -143,8 +167,14 @@ def _trailing_values(fact: Fact, scope: Scope) -> dict[str, Any]:
     }
 
 
+def _status(fact: Fact) -> str:
+    if fact.is_answer:
+        return "answer"
+    return "past" if fact.ended_at else "active"
+
+
 def _format_optional_time(moment: datetime | None) -> str | None:
-    return format_time(moment) if moment else None
+    return format_local_time(moment) if moment else None
 
 
 def _split_extra(extra: str) -> tuple[str, str]:

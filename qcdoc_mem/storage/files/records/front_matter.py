@@ -16,7 +16,7 @@ import yaml
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.parsing.decoding import decode_text
-from qcdoc_mem.text.times import parse_time
+from qcdoc_mem.text.times import parse_local_time, parse_time
 from qcdoc_mem.text.words import clean_text
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -76,6 +76,10 @@ class Header:
     def get_time(self, key: str) -> datetime | None:
         """Return a time, or None if the key is missing."""
         return self.get(key, parse_time, "a date such as 2026-03-31")
+
+    def get_local_time(self, key: str) -> datetime | None:
+        """Return a time with the UTC offset that it was written with, or None if the key is missing."""
+        return self.get(key, parse_local_time, "a date such as 2026-03-31")
 
     def get_list(self, key: str) -> tuple[str, ...]:
         """Return a list of texts. A single value counts as a list of one."""

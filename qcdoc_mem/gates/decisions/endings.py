@@ -1,0 +1,92 @@
+"""What becomes of a stored fact when the user's words are said to end it.
+
+An addition's `replaces` and a removal both come here, whether a model or the built-in rules proposed them:
+
+- After a clear ending the fact is past. If it was never true, or is only refined, it is removed.
+- After a doubtful or partial one it stays, marked with the words, until a person or a model settles it.
+- Words that are older than the fact, or that are plainly about something else, change nothing.
+"""
+
+from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.gates.evidence import Ending, Quote
+from qcdoc_mem.gates.review_queue import dispute_review_id
+from qcdoc_mem.models.lifecycle import dispute_fact, end_fact, replace_fact
+from qcdoc_mem.models.reasons import Reason
+from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import have_same_subject
+from qcdoc_mem.text.partial_dates import may_be_the_same
+from qcdoc_mem.text.words import shorten
+
+MAX_ENDINGS = 10
+"""How many facts one proposal may end, remove or dispute."""
+
+SURE_ENDINGS = (Ending.CLEAR, Ending.REFINED)
+
+_MAX_DISPUTE_CHARS = 300
+
+
+def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedContext, *, was_wrong: bool) -> Ending:
+    """Return how surely a quote ends a fact. `successor` is the new fact that is to take its place, if there is one."""
+    if successor and not have_same_subject(fact, successor):
+        return Ending.NONE
+    remainders = context.remainders_of(fact.id)
+    ending = context.transcript.evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
+    if was_wrong or not fact.is_dated_event or fact.is_plan:
+        return ending
+    # What has happened stays true, so a second marathon does not end the first.
+    if ending is Ending.DOUBTFUL or _is_on_another_date(fact, successor):
+        return Ending.NONE
+    return ending
+
+
+def apply(
+    fact: Fact, ending: Ending, quote: Quote, successor: Fact | None, context: LockedContext, *, was_wrong: bool
+) -> Rejection | None:
+    """Carry out a judgement. Return None if the fact has ended, and otherwise the reason why it stays."""
+    if ending is Ending.NONE:
+        return Rejection(Reason.NOT_CONTRADICTED)
+    if context.ending_count >= MAX_ENDINGS:
+        return Rejection(Reason.TOO_MANY)
+    if ending is Ending.DOUBTFUL:
+        return Rejection(Reason.NOT_CONTRADICTED, fact.id, review_id=dispute(fact, quote, context))
+
+    builder = context.builder
+    action = "replace" if successor else "remove"
+    if was_wrong:
+        builder.remove_fact(fact, action)
+    elif ending is Ending.REFINED:
+        builder.remove_fact(fact, "refine")
+    elif successor:
+        builder.put_fact(replace_fact(fact, successor, quote.turn.at, context.write.now.date()), action)
+    else:
+        builder.put_fact(end_fact(fact, quote.turn.at), action)
+    context.ending_count += 1
+    builder.record_outcome("remove", fact.content, fact.id)
+    return None
+
+
+def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: bool = False) -> str | None:
+    """Mark a current fact with words that may have ended it. Return the mark's review id, or None if it has none.
+
+    Words that are private, or that ask for something to be forgotten, are never stored, and so leave no mark.
+    """
+    if fact.id not in context.stored_facts or context.builder.changes_fact(fact.id):
+        return None
+    if context.ending_count >= MAX_ENDINGS or quote.turn.private or context.transcript.evidence.asks_to_forget(quote):
+        return None
+    if fact.disputed_at and quote.turn.at <= fact.disputed_at:
+        return dispute_review_id(fact)
+    words = shorten(quote.text, _MAX_DISPUTE_CHARS)
+    if context.policy.find_secret(words) or context.was_deleted_since(words, quote):
+        words = ""
+    awaits_review = awaits_review or context.policy.needs_review(fact.category)
+    disputed = dispute_fact(fact, words, quote.turn.at, awaits_review=awaits_review)
+    context.ending_count += 1
+    context.builder.put_fact(disputed, "dispute")
+    return dispute_review_id(disputed)
+
+
+def _is_on_another_date(event: Fact, successor: Fact | None) -> bool:
+    if successor is None or successor.valid_from is None or event.valid_from is None:
+        return False
+    return not may_be_the_same(event.valid_from, successor.valid_from)
