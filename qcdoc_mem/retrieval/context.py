@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from itertools import chain
 
@@ -85,10 +85,16 @@ class ContextBuilder:
         )
 
     def build_context(
-        self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None = None
+        self,
+        scope: Scope,
+        text: str | None,
+        max_tokens: int | None,
+        project: str | None = None,
+        *,
+        as_of: date | datetime | None = None,
     ) -> ContextResult:
         """Return one `<memory>` block within the budget, in which the records that match `text` come first."""
-        inputs = self._gather_inputs(scope, text, max_tokens, project)
+        inputs = self._gather_inputs(scope, text, max_tokens, project, as_of)
         with self._repository.locked_index(scope) as index:
             if inputs.query:
                 relevant = self._find_relevant(scope, index, inputs)
@@ -182,13 +188,18 @@ class ContextBuilder:
     # A context
 
     def _gather_inputs(
-        self, scope: Scope, text: str | None, max_tokens: int | None, project: str | None
+        self,
+        scope: Scope,
+        text: str | None,
+        max_tokens: int | None,
+        project: str | None,
+        as_of: date | datetime | None = None,
     ) -> _ContextInputs:
         budget_tokens = self._budget_tokens(max_tokens)
         if not budget_tokens:
             return _ContextInputs(budget_tokens, ProjectContext(), query=None)
         project_context = self._load_project_context(scope.user_id, project, text)
-        query = self._retriever.prepare_query(scope, text) if text else None
+        query = self._retriever.prepare_query(scope, text, SearchOptions(as_of=as_of)) if text else None
         return _ContextInputs(budget_tokens, project_context, query)
 
     def _find_relevant(self, scope: Scope, index: ScopeIndex, inputs: _ContextInputs) -> list[SearchRecord]:

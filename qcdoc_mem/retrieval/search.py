@@ -10,9 +10,10 @@ from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord, check_category
+from qcdoc_mem.models.subjects import subject_key
 from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
-from qcdoc_mem.results import GetResult, SearchHit, SearchResult
+from qcdoc_mem.results import FactResult, GetResult, SearchHit, SearchResult
 from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.text.times import format_time
@@ -27,16 +28,33 @@ class SearchOperations:
         self._repository = repository
         self._retriever = retriever
 
-    def list_facts(self, scope: Scope, limit: int | None, offset: int) -> GetResult:
-        """Return the summaries and a page of facts, the newest first."""
+    def list_facts(
+        self, scope: Scope, limit: int | None, offset: int, *, include_past: bool = False, subject: str | None = None
+    ) -> GetResult:
+        """Return the summaries, a page of facts and the same page of answers, the newest first.
+
+        An answer is about nobody, so a `subject` leaves none.
+        """
         snapshot = self._repository.store.load(scope)
         summaries = {}
         for section in SUMMARY_SECTIONS:
             summary = snapshot.summaries.get(section)
             summaries[section] = "" if summary is None else summary.text
-        facts = sorted(snapshot.facts.values(), key=lambda fact: (fact.created_at, fact.id), reverse=True)
-        page = [to_fact_result(fact) for fact in facts[offset:][:limit]]
-        return redact_result(GetResult(summaries=summaries, facts=page, total=len(facts)), self._repository.redact)
+        facts = list(snapshot.facts.values())
+        answers = list(snapshot.answers.values())
+        if include_past:
+            facts += snapshot.past.values()
+        if subject:
+            wanted_subject = subject_key(subject)
+            facts = [fact for fact in facts if subject_key(fact.subject) == wanted_subject]
+            answers = []
+        result = GetResult(
+            summaries=summaries,
+            facts=_to_page(facts, limit, offset),
+            total=len(facts),
+            answers=_to_page(answers, limit, offset),
+        )
+        return redact_result(result, self._repository.redact)
 
     def search(self, scope: Scope, text: str, limit: int, options: SearchOptions) -> SearchResult:
         """Return the best matches, scaled so that the first scores 1. The facts among them are recorded as used."""
@@ -90,6 +108,11 @@ class SearchOperations:
         categories = self._repository.prompt_set(scope.agent_name).categories
         if category not in categories and all(fact.category != category for fact in index.ranked_facts):
             check_category(category, categories)
+
+
+def _to_page(facts: Sequence[Fact], limit: int | None, offset: int) -> list[FactResult]:
+    newest_first = sorted(facts, key=lambda fact: (fact.created_at, fact.id), reverse=True)
+    return [to_fact_result(fact) for fact in newest_first[offset:][:limit]]
 
 
 def _to_record_hit(record: SearchRecord, score: float) -> SearchHit:
