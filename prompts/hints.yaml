@@ -9,6 +9,10 @@ decision: The user may report a decision. Keep it if it lasts, and replace what 
 # This joins the request for a session with a coding agent.
 repository: This conversation is about one code repository. Anything that is true only there has the scope `project`.
 
+# These join the request when `remember_events` or `remember_answers` is off.
+no_events: Do not keep events or plans for a single occasion.
+no_answers: Keep nothing that only the assistant said.
+
 # These introduce categories.yaml and guidance.md, at the end of the system message.
 categories: "This team has its own categories. Prefer one of them where it fits:"
 guidance: "This team's guidance follows. Where it differs from the instructions above, it wins:"

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.extraction.job import Job
-from qcdoc_mem.extraction.selection import MAX_SHOWN_CHARS, ShownFact, select_shown_facts
+from qcdoc_mem.extraction.selection import MAX_SHOWN_CHARS, ShownFact, max_shown_chars, select_shown_facts
+from qcdoc_mem.gates import staleness
 from qcdoc_mem.gates.gate_list import MAX_SUMMARY_CHARS
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary, Turn
+from qcdoc_mem.models.lifecycle import was_said_before
+from qcdoc_mem.models.records import MAX_SUBJECT_CHARS, SUMMARY_SECTIONS, Fact, Summary, Turn
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.prompts.template import fill_template
@@ -18,7 +21,7 @@ from qcdoc_mem.retrieval.retriever import Query
 from qcdoc_mem.text.tags import escape_for_prompt
 from qcdoc_mem.text.words import one_line, shorten, split_sentences
 
-_MAX_RELEVANT_FACTS = 50
+_MAX_RELEVANT_FACTS = 60
 _MAX_CATEGORY_CHARS = 40
 _EMPTY_SECTION = "(none)"
 _WITHOUT_TAG_SYNTAX = str.maketrans("", "", '"<>')
@@ -40,8 +43,11 @@ def prepare_prompt(job: Job, turns: Sequence[Turn]) -> tuple[Prompt, Snapshot]:
     with job.open_index() as index:
         snapshot = index.snapshot
         hits = job.retriever.find(job.scope, index, query, _MAX_RELEVANT_FACTS, is_stored=job.dry_run_index is None)
-        relevant_facts = [snapshot.facts[hit.record.id] for hit in hits]
-        shown_facts = select_shown_facts(index, relevant_facts, datetime.now(UTC), policy)
+        matches = [hit.record for hit in hits if isinstance(hit.record, Fact)]
+        relevant_facts = [fact for fact in matches if fact.id in snapshot.facts]
+        others = [fact for fact in matches if fact.id not in snapshot.facts]
+        judged_at = staleness.judgement_time(turns, local_now())
+        shown_facts = select_shown_facts(index, relevant_facts, others, judged_at, policy)
     return _build_prompt(turns, snapshot.summaries, shown_facts, job.prompt_set, policy), snapshot
 
 
@@ -52,7 +58,7 @@ def _prepare_query(job: Job, turns: Sequence[Turn]) -> Query:
     sentences = []
     for text in user_texts:
         sentences += split_sentences(text)
-    options = SearchOptions(kinds=frozenset({"fact"}))
+    options = SearchOptions(kinds=frozenset({"fact", "answer"}), include_past=True)
     return job.retriever.prepare_query(job.scope, "\n".join(user_texts + assistant_texts), options, parts=sentences)
 
 
@@ -70,8 +76,8 @@ def _build_prompt(
     for number, shown in enumerate(shown_facts, 1):
         alias = f"f{number}"
         aliases[alias] = shown.fact.id
-        text = _format_stored_text(shown.fact.content, MAX_SHOWN_CHARS, policy)
-        fact_lines.append(f"{alias} [{_format_labels(shown, ended_at)}] {text}")
+        text = _format_stored_text(shown.fact.content, max_shown_chars(shown.fact), policy)
+        fact_lines.append(f"{alias} [{_format_labels(shown, ended_at, policy)}] {text}")
 
     summary_lines = []
     for section in SUMMARY_SECTIONS:
@@ -82,6 +88,10 @@ def _build_prompt(
     hints = [prompt_set.hints[signal] for signal in prompt_set.signal_detector.detect(turns)]
     if any(turn.repository is not None for turn in turns):
         hints.append(prompt_set.hints["repository"])
+    if not policy.extracts_events:
+        hints.append(prompt_set.hints["no_events"])
+    if not policy.extracts_answers or any(turn.repository is not None for turn in turns):
+        hints.append(prompt_set.hints["no_answers"])
 
     values = {
         "summaries": "\n".join(summary_lines) or _EMPTY_SECTION,
@@ -90,7 +100,7 @@ def _build_prompt(
         "hints": "\n".join(hint for hint in hints if hint),
     }
     request_text = fill_template(prompt_set.request_template, values).strip()
-    return Prompt(ModelRequest(prompt_set.system_prompt, request_text, prompt_set.categories), aliases)
+    return Prompt(ModelRequest(prompt_set.system_prompt, request_text, policy.proposal_categories), aliases)
 
 
 def _format_stored_text(text: str, max_chars: int, policy: Policy) -> str:
@@ -98,12 +108,24 @@ def _format_stored_text(text: str, max_chars: int, policy: Policy) -> str:
     return escape_for_prompt(shorten(one_line(policy.redact(text)), max_chars))
 
 
-def _format_labels(shown: ShownFact, conversation_ended_at: datetime) -> str:
-    """Return what stands in brackets before a fact, such as `goal, due, from 2025-03-01`."""
-    labels = [escape_for_prompt(one_line(shown.fact.category))[:_MAX_CATEGORY_CHARS]]
-    if shown.is_due:
-        labels.append(f"due, from {shown.fact.last_said_at:%Y-%m-%d}")
-    if shown.fact.last_said_at > conversation_ended_at:
+def _format_labels(shown: ShownFact, conversation_ended_at: datetime, policy: Policy) -> str:
+    """Return what stands in brackets before a fact, such as `goal, about Ana, due, said 2025-03-01`."""
+    fact = shown.fact
+    labels = [escape_for_prompt(one_line(fact.category))[:_MAX_CATEGORY_CHARS]]
+    if fact.subject:
+        labels.append(f"about {_format_stored_text(fact.subject, MAX_SUBJECT_CHARS, policy)}")
+    if shown.is_past:
+        labels.append("past")
+    if fact.valid_from and fact.valid_from not in fact.content:
+        labels.append(f"from {fact.valid_from}")
+    if fact.valid_until and fact.valid_until not in fact.content:
+        labels.append(f"until {fact.valid_until}")
+    if shown.is_due and fact.disputed_at:
+        words = _format_stored_text(fact.shown_disputed_quote, MAX_SHOWN_CHARS, policy)
+        labels.append(f'disputed on {fact.disputed_at:%Y-%m-%d} by "{words}"')
+    elif shown.is_due:
+        labels.append(f"due, said {fact.last_said_at:%Y-%m-%d}")
+    if was_said_before(conversation_ended_at, fact.last_said_at, local_now()):
         labels.append("newer")
     if shown.is_mergeable:
         labels.append("mergeable")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
-from qcdoc_mem.models.records import CATEGORIES, EVENT_CATEGORY, Fact
+from qcdoc_mem.models.records import ANSWER_CATEGORY, CATEGORIES, EVENT_CATEGORY, Fact
 from qcdoc_mem.text.terms import Analyzer
 
 
@@ -35,6 +35,16 @@ class Policy:
     extracts_answers: bool = True
     """False if `remember_answers` is off, or the team has its own category `answer`."""
     team_defines_event: bool = False
+
+    @property
+    def proposal_categories(self) -> tuple[str, ...]:
+        """The categories that an extractor may choose from."""
+        categories = list(self.categories)
+        if not self.extracts_events and not self.team_defines_event:
+            categories.remove(EVENT_CATEGORY)
+        if self.extracts_answers:
+            categories.append(ANSWER_CATEGORY)
+        return tuple(categories)
 
     def is_event(self, fact: Fact) -> bool:
         """Tell whether a fact is an event. In a team's own category `event`, only one with a date is."""

@@ -84,6 +84,10 @@ class Turn:
     """The message was private, and only its request to remove something is left. No fact may be added from it."""
     keep_later: bool = False
     """The turn arrived while the erased hashes were unreadable, so it is stored for search only once extracted."""
+    is_context: bool = False
+    """The reply is shown only so that the user's next message can be understood. No answer may be taken from it."""
+    replies_to: str = field(default="", compare=False)
+    """For a reply, the `fingerprint` of the user's message before it. If that is taken back, so is the reply."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,17 @@ from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import fold, is_unspaced, split_words
 
 _POSSESSIVE_ENDING = "'s"
+_WORDS_FOR_THE_USER = ("user", "the user", "me", "self", "用户")
 
 
 def subject_key(subject: str | None) -> str:
     """Return the form in which subjects are compared, which ignores letter case and spacing. It is "" for the user."""
     return " ".join((subject or "").casefold().split())
+
+
+def means_the_user(subject: str | None) -> bool:
+    """Tell whether a subject is only a word for the user, which models write when they should leave it empty."""
+    return subject_key(subject) in _WORDS_FOR_THE_USER
 
 
 def names_subject(text: str, subject: str) -> bool:

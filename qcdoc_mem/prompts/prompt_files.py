@@ -19,7 +19,7 @@ _UNCLOSED_COMMENT = re.compile(r"(?s)<!--(?:(?!-->).)*?(?:<!--|\Z)")
 # The rest of a line from a `#` with no space after it, as in "tickets such as #123".
 _FROM_NUMBER_SIGN = re.compile(r" +#[^\s#].*")
 _CATEGORY_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
-_HINT_NAMES = (*SIGNAL_NAMES, "repository", "categories", "guidance")
+_HINT_NAMES = (*SIGNAL_NAMES, "repository", "no_events", "no_answers", "categories", "guidance")
 
 
 def read_prompt_file(name: str, source: SourceFile) -> Any:

@@ -32,7 +32,7 @@ def test_due_facts_are_offered_and_each_verdict_works(memory, learn, model):
         verdicts([kept], "keep") + verdicts([extended], "extend", valid_days=99_999) + verdicts([expired], "remove")
     )
     receipt = learn(TASK, readjudicate=decisions)
-    assert model.prompt().count("due, from") == 3
+    assert model.prompt().count("due, said") == 3
     assert [item["verdict"] for item in receipt["applied"]] == ["keep", "extend", "remove"]
     assert {fact["id"]: fact["valid_days"] for fact in memory.get()["facts"]} == {kept: None, extended: 3650}
 

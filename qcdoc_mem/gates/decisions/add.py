@@ -6,7 +6,7 @@ The gates here judge the new fact alone. One that passes is stored, whatever bec
 from dataclasses import replace
 
 from qcdoc_mem.gates.context import ExtractionInput, LockedContext, Rejection
-from qcdoc_mem.gates.decisions import endings
+from qcdoc_mem.gates.decisions import endings, forget
 from qcdoc_mem.gates.decisions.new_fact import build_fact
 from qcdoc_mem.gates.evidence import Ending, Quote
 from qcdoc_mem.models.lifecycle import end_before, is_older, restate_fact, was_said_before_it_ended
@@ -125,7 +125,11 @@ def apply(addition: Addition, context: LockedContext) -> None:
         old_fact = context.get_fact(fact_id)
         if builder.changes_fact(fact_id):
             continue  # Two new facts may both replace the same old one.
-        if rejection := endings.apply(old_fact, ending, quote, fact, context, was_wrong=addition.was_wrong):
+        if _is_asked_to_be_forgotten(old_fact, quote, context):
+            rejection = forget.apply(old_fact, quote, context)
+        else:
+            rejection = endings.apply(old_fact, ending, quote, fact, context, was_wrong=addition.was_wrong)
+        if rejection:
             context.record_rejection("remove", old_fact.content, rejection)
 
 
@@ -136,10 +140,8 @@ def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: Lo
         return
     fact = build_fact(addition, quote, context)
     for old_fact in _replaced_facts(addition, context):
-        if _check_replaceable(old_fact, fact, context):
-            continue
-        if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) is not Ending.NONE:
-            endings.dispute(old_fact, quote, context, awaits_review=context.policy.needs_review(fact.category))
+        if not is_older(fact, old_fact, context.write.now):
+            _dispute(old_fact, fact, addition, context)
 
 
 def draft_fact(addition: Addition, context: LockedContext) -> Fact:
@@ -204,17 +206,26 @@ def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[st
     fact = draft_fact(addition, context)
     judgements = {}
     for old_fact in _replaced_facts(addition, context):
-        if rejection := _check_replaceable(old_fact, fact, context):
+        if is_older(fact, old_fact, context.write.now):
+            context.record_rejection("remove", old_fact.content, Rejection(Reason.OLDER_THAN_STORED))
+        elif rejection := context.check_unchanged(old_fact.id):
+            _dispute(old_fact, fact, addition, context)
             context.record_rejection("remove", old_fact.content, rejection)
         elif old_fact.id in context.stored_facts or addition.was_wrong:
             judgements[old_fact.id] = endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong)
     return judgements
 
 
-def _check_replaceable(old_fact: Fact, fact: Fact, context: LockedContext) -> Rejection | None:
-    if is_older(fact, old_fact, context.write.now):
-        return Rejection(Reason.OLDER_THAN_STORED)
-    return context.check_unchanged(old_fact.id)
+def _is_asked_to_be_forgotten(fact: Fact, quote: Quote, context: LockedContext) -> bool:
+    evidence = context.transcript.evidence
+    return evidence.asks_to_forget(quote) and evidence.is_target_of_request(fact.content, quote)
+
+
+def _dispute(old_fact: Fact, fact: Fact, addition: Addition, context: LockedContext) -> None:
+    """Mark a fact that an addition may have ended, but is not allowed to end."""
+    quote = context.transcript.get_quote(addition.quote)
+    if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) in (Ending.CLEAR, Ending.DOUBTFUL):
+        endings.dispute(old_fact, quote, context, awaits_review=context.policy.needs_review(fact.category))
 
 
 def _restated_fact(stored_id: str, fact: Fact, context: LockedContext) -> Fact | None:

@@ -31,7 +31,7 @@ def assistant_said_it(answer: Answer, context: GateContext) -> Rejection | None:
     """
     evidence = context.transcript.evidence
     quote = evidence.find_assistant_quote(answer.quote)
-    if quote is None:
+    if quote is None or quote.turn.is_context:
         is_erased = context.transcript.erasure_filter.contains_erased_words(answer.quote)
         return Rejection(Reason.ERASED if is_erased else Reason.QUOTE_NOT_FOUND)
     if any(turn.repository is not None for turn in context.extraction.turns):

@@ -10,7 +10,7 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS, Fact
-from qcdoc_mem.models.subjects import opens_with_name, subject_key
+from qcdoc_mem.models.subjects import means_the_user, opens_with_name, subject_key
 from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.partial_dates import last_day
 from qcdoc_mem.text.words import one_line, shorten
@@ -18,8 +18,6 @@ from qcdoc_mem.text.words import one_line, shorten
 _MAX_AVOID_CHARS = 300
 _FIELDS_CHECKED_FOR_SECRETS = ("content", "quote", "avoid")
 """A gate checks the content, the quote is from a redacted message, and `_mistake_to_avoid` checks `avoid`."""
-_WORDS_FOR_THE_USER = ("user", "the user", "me", "self", "用户")
-"""What models write as the subject when they should leave it empty."""
 
 
 def build_fact(addition: Addition, quote: Quote, context: LockedContext) -> Fact:
@@ -73,7 +71,7 @@ def _choose_subject(addition: Addition, quote: Quote, context: LockedContext) ->
     """Return who a fact is about, or None for the user. Where several named people talk, none of them is the user."""
     speaker = quote.turn.name
     subject = shorten(one_line(addition.subject), MAX_SUBJECT_CHARS)
-    names_the_speaker = subject_key(subject) in (*_WORDS_FOR_THE_USER, subject_key(speaker))
+    names_the_speaker = means_the_user(subject) or subject_key(subject) == subject_key(speaker)
     if subject and not names_the_speaker:
         return subject
     if not speaker or len(context.speakers) < 2:
