@@ -125,7 +125,8 @@ def erase_agent(
             own_commits.append(commit)
         else:
             other_commits.append(commit)
-    cleaner = SharedSummaryCleaner(files.snapshot.facts.values(), own_commits, remove_statements)
+    facts = list(files.snapshot.all_facts())
+    cleaner = SharedSummaryCleaner(facts, own_commits, remove_statements)
 
     inbox.unpack_log(writer)
     fingerprints.mark_erasure(user)
@@ -139,9 +140,7 @@ def erase_agent(
         writer.commit(steps, changes_records=True)
         writer.announce_everything()
         inbox.update_marker(writer)
-    return ForgetResult(
-        facts=len(files.snapshot.facts), notes=0, commits=len(own_commit_paths), cancelled=len(queued_paths)
-    )
+    return ForgetResult(facts=len(facts), notes=0, commits=len(own_commit_paths), cancelled=len(queued_paths))
 
 
 def _read_default_summaries(user: UserPaths, erased_agent_name: str) -> ScopeFiles:
@@ -194,7 +193,7 @@ def delete_expired_turns(writer: Writer, files: ScopeFiles, is_retained: Callabl
     """Delete a scope's expired turns and their vectors, and its index too, because deleted text survives in that."""
     user = writer.user
     agent_name = files.scope.agent_name
-    remaining_ids = list(files.snapshot.facts)
+    remaining_ids = [fact.id for fact in files.snapshot.all_facts()]
     remaining_ids += [turn.id for turn in files.snapshot.turns.values() if is_retained(turn)]
     vectors.keep_only(user.folder, agent_name, remaining_ids)
     steps = files.turn_reader.expiry_steps(turns.agent_folder(user, agent_name), is_retained)

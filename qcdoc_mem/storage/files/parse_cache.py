@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.records import Fact, Note
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files.paths import INDEX_FOLDER, UserPaths
+from qcdoc_mem.storage.files.paths import FORMAT_VERSION, INDEX_FOLDER, UserPaths
 from qcdoc_mem.storage.files.scanning import Signature
 from qcdoc_mem.version import __version__
 
@@ -50,4 +50,4 @@ def write(user: UserPaths, agent_name: str, files: Mapping[str, RecordFile]) -> 
 
 
 def _cache_path(user: UserPaths, agent_name: str) -> Path:
-    return user.folder / INDEX_FOLDER / f"{__version__}-{agent_name}.parsed"
+    return user.folder / INDEX_FOLDER / f"{__version__}-{FORMAT_VERSION}-{agent_name}.parsed"

@@ -261,6 +261,6 @@ class ScopeCache:
             uses = usage.read_fact_uses(writer.user, self.scope.agent_name, self._unsaved_uses)
             self._unsaved_uses = {}
             self._uses_saved_at = time.monotonic()
-            current_uses = {fact_id: use for fact_id, use in uses.items() if fact_id in self.files.snapshot.facts}
+            current_uses = {fact_id: use for fact_id, use in uses.items() if self.files.snapshot.find_fact(fact_id)}
             if current_uses:
                 usage.write_fact_uses(writer.user, self.scope.agent_name, current_uses)

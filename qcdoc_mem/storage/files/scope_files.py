@@ -203,7 +203,7 @@ class ScopeFiles:
             data = disk.read(path)
             if data is None:
                 return RecordFile(None)
-            parsed = self._parse(user, path, data, datetime.fromtimestamp(status.st_mtime, UTC))
+            parsed = self._parse(user, path, data, datetime.fromtimestamp(status.st_mtime, UTC).astimezone())
         except BrokenFileError as error:
             return RecordFile(signature, problem=str(error))
         except OSError as error:

@@ -66,7 +66,7 @@ class UserRewrite:
         for links_of_turn in snapshot.links.values():
             links.update(link for link in links_of_turn if link.turn_id in snapshot.turns)
         return AgentData(
-            facts=snapshot.facts,
+            facts={fact.id: fact for fact in snapshot.all_facts()},
             turns=snapshot.turns,
             links=frozenset(links),
             pending_items={item.id: item for item in review_items.read(self._user, agent_name)},

@@ -18,7 +18,7 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Summary
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.storage import disk
-from qcdoc_mem.text.times import format_time, parse_time
+from qcdoc_mem.text.times import format_local_time, format_time, parse_local_time
 from qcdoc_mem.text.words import clean_text
 
 FILE_NAME = "memory.json"
@@ -84,7 +84,7 @@ def read(path: Path) -> SummaryFile:
 def _updated_entry(old_entry: object, summary: Summary) -> dict[str, Any]:
     entry = dict(old_entry) if isinstance(old_entry, dict) else {}
     entry["summary"] = summary.text
-    entry["updatedAt"] = format_time(summary.updated_at) if summary.updated_at else ""
+    entry["updatedAt"] = format_local_time(summary.updated_at) if summary.updated_at else ""
     return entry
 
 
@@ -114,5 +114,5 @@ def _parse_entry(section: str, entry: Any) -> Summary:
         raise ValueError(f"the summary of {section} must be text")
     updated_at = None
     with suppress(ValueError):
-        updated_at = parse_time(entry.get("updatedAt"))
+        updated_at = parse_local_time(entry.get("updatedAt"))
     return Summary(clean_text(text), updated_at)
