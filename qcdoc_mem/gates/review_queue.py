@@ -7,9 +7,10 @@ from datetime import datetime
 from functools import cached_property
 
 from qcdoc_mem.gates.dedup import DuplicateIndex
-from qcdoc_mem.gates.evidence import remove_sentences_stating
+from qcdoc_mem.gates.evidence import Ending, remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import PendingItem
+from qcdoc_mem.models.lifecycle import is_same_statement, restate_fact
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, Note, Summary
 
@@ -34,6 +35,7 @@ class ReviewQueue:
     ) -> None:
         self._load_items = load_items
         self._policy = policy
+        self._today = now.date()
         self._template = PendingItem("", now, actor, Reason.AWAITING_REVIEW, thread_id)
         self.added: dict[str, PendingItem] = {}
         """The items that this write adds or changes, by review id."""
@@ -60,13 +62,12 @@ class ReviewQueue:
             if duplicate.reason == reason:
                 for replaced_id in fact.replaces:
                     self.add_replaced_fact(duplicate.id, replaced_id)
-                return duplicate.id
+                return self._restate(self._items[duplicate.id], fact)
             if reason != Reason.AWAITING_REVIEW:
                 return duplicate.id
             # The fact has now passed the evidence gate, so it takes the place of the copy that failed it.
             self.remove(duplicate.id)
-        review_id = _make_review_id(fact.id, fact.content, fact.category, fact.confidence)
-        return self._add(replace(self._template, id=review_id, reason=reason, fact=fact, edits=edits))
+        return self._add(replace(self._template, id=_fact_review_id(fact), reason=reason, fact=fact, edits=edits))
 
     def add_summary(self, section: str, summary: Summary) -> str | None:
         """Add a section's new text. Return its review id, or None if the queue is full."""
@@ -78,13 +79,24 @@ class ReviewQueue:
         review_id = _make_review_id(note.id, note.title, note.content, note.type, note.tags)
         return self._add(replace(self._template, id=review_id, note=note, edits=edits))
 
-    def add_replaced_fact(self, review_id: str, fact_id: str) -> None:
-        """Record that approving a pending fact should also remove the stored fact `fact_id`."""
+    def add_replaced_fact(
+        self, review_id: str, fact_id: str, ending: Ending = Ending.CLEAR, *, was_wrong: bool = False
+    ) -> None:
+        """Record that approving a pending fact should also end the stored fact `fact_id`, if that ending is sure.
+
+        A doubtful or partial ending is not recorded. It is a dispute, which a person settles on its own.
+        """
         item = self._items.get(review_id)
-        if item is None or item.fact is None or fact_id in item.fact.replaces:
+        if item is None or item.fact is None or ending not in (Ending.CLEAR, Ending.REFINED):
             return
-        fact = replace(item.fact, replaces=(*item.fact.replaces, fact_id))
-        self.update(review_id, replace(item, fact=fact))
+        if fact_id in item.fact.replaces:
+            return
+        item = replace(item, fact=replace(item.fact, replaces=(*item.fact.replaces, fact_id)))
+        if was_wrong:
+            item = replace(item, wrong_ids=(*item.wrong_ids, fact_id))
+        elif ending is Ending.REFINED:
+            item = replace(item, refined_ids=(*item.refined_ids, fact_id))
+        self.update(review_id, item)
 
     def update(self, review_id: str, item: PendingItem | None) -> None:
         """Replace an item, or remove it if `item` is None."""
@@ -120,10 +132,22 @@ class ReviewQueue:
         return item.id
 
     def _find_duplicate(self, fact: Fact) -> PendingItem | None:
-        review_id = self._duplicates.find_duplicate(fact.content, set(self.removed_ids))
-        if review_id is None:
-            return None
-        return self._items.get(review_id)
+        for review_id in self._duplicates.find_all(fact.content):
+            item = self._items.get(review_id)
+            if item and item.fact and is_same_statement(item.fact, fact, self._today):
+                return item
+        return None
+
+    def _restate(self, item: PendingItem, repeated: Fact) -> str | None:
+        """Record that a pending fact was said again, and return its review id. New dates give it a new id."""
+        if item.fact is None or repeated.created_at <= item.fact.last_said_at:
+            return item.id
+        fact = restate_fact(item.fact, repeated.created_at, repeated.valid_from, repeated.valid_until)
+        if _fact_review_id(fact) == _fact_review_id(item.fact):
+            self.update(item.id, replace(item, fact=fact))
+            return item.id
+        self.remove(item.id)
+        return self._add(replace(item, id=_fact_review_id(fact), fact=fact))
 
     @cached_property
     def _items(self) -> dict[str, PendingItem]:
@@ -172,6 +196,11 @@ def dispute_review_id(fact: Fact) -> str:
     """Return the id under which a disputed fact is listed for review. The mark is on the fact, and not in the queue."""
     disputed_at = fact.disputed_at.timestamp() if fact.disputed_at else None
     return _make_review_id(fact.id, fact.content, disputed_at)
+
+
+def _fact_review_id(fact: Fact) -> str:
+    details = (fact.category, fact.confidence, fact.subject, fact.valid_from, fact.valid_until)
+    return _make_review_id(fact.id, fact.content, *details)
 
 
 def _is_unsupported(item: PendingItem) -> bool:

@@ -83,6 +83,10 @@ class PendingItem:
     """The section that `summary` is for."""
     summary: Summary | None = None
     note: Note | None = None
+    refined_ids: tuple[str, ...] = ()
+    """The facts in `fact.replaces` that are still true, and that the new fact only says more fully."""
+    wrong_ids: tuple[str, ...] = ()
+    """The facts in `fact.replaces` that were never true. Like the refined ones, they are removed and not made past."""
 
 
 @dataclass(frozen=True, slots=True)
