@@ -2,7 +2,8 @@
 
 It implements the public contract by calling its parts in the right order. The rules are in the gates and the planners,
 and the data is in the store. Operations outside the contract, such as notes and review, have no method here: the
-service calls their parts directly.
+service calls their parts directly. Some methods take keywords that the contract lacks, which the service passes only
+to this manager.
 """
 
 import logging
@@ -10,7 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
@@ -26,6 +27,7 @@ from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.manager import Caller, HostHooks, MemoryManager, SearchOptions
 from qcdoc_mem.models.changes import Plan
+from qcdoc_mem.models.fact_details import NO_DETAILS, FactDetails
 from qcdoc_mem.models.identity import parse_agent_name, parse_id, parse_user_id
 from qcdoc_mem.models.recall import RecallRequest, RecallResult
 from qcdoc_mem.models.records import Scope, check_category
@@ -117,10 +119,16 @@ class Engine(MemoryManager, Backend):
         return self.context(self._caller(user_id, agent_name), None, None, None)["context"]
 
     def context(
-        self, caller: Caller, query: str | None, max_tokens: int | None, project: str | None
+        self,
+        caller: Caller,
+        query: str | None,
+        max_tokens: int | None,
+        project: str | None,
+        *,
+        as_of: date | datetime | None = None,
     ) -> results.ContextResult:
         self._catch_up(caller.user_id)
-        read = partial(self.parts.context_builder.build_context, caller.scope, query, max_tokens, project)
+        read = partial(self.parts.context_builder.build_context, caller.scope, query, max_tokens, project, as_of=as_of)
         return self.parts.audit.run_and_record(caller, "context", query, read, itemgetter("context"), project)
 
     def recall(self, caller: Caller, request: RecallRequest, thread_id: str | None = None) -> RecallResult:
@@ -137,9 +145,12 @@ class Engine(MemoryManager, Backend):
         read = partial(self.parts.search_operations.search, caller.scope, query, limit, options)
         return self.parts.audit.run_and_record(caller, "search", query, read, itemgetter("results"), options.project)
 
-    def get(self, caller: Caller, limit: int | None, offset: int) -> results.GetResult:
+    def get(
+        self, caller: Caller, limit: int | None, offset: int, *, include_past: bool = False, subject: str | None = None
+    ) -> results.GetResult:
         self._catch_up(caller.user_id)
-        read = partial(self.parts.search_operations.list_facts, caller.scope, limit, offset)
+        list_facts = self.parts.search_operations.list_facts
+        read = partial(list_facts, caller.scope, limit, offset, include_past=include_past, subject=subject)
         return self.parts.audit.run_and_record(caller, "get", None, read, _listed_anything)
 
     def history(
@@ -155,38 +166,55 @@ class Engine(MemoryManager, Backend):
     # Changing one fact
 
     def remember(
-        self, caller: Caller, content: str, category: str, confidence: float, at: datetime | None
+        self,
+        caller: Caller,
+        content: str,
+        category: str,
+        confidence: float,
+        at: datetime | None,
+        *,
+        details: FactDetails = NO_DETAILS,
     ) -> results.RememberResult:
         self.check_writable()
         check_category(category, self.categories(caller.agent_name))
 
         def planner(context: WriteContext) -> Plan:
             said_at = at or context.now
-            return fact_plans.plan_save(context, content, category, confidence, said_at, by_model=caller.by_model)
+            return fact_plans.plan_save(
+                context, content, category, confidence, said_at, details, by_model=caller.by_model
+            )
 
         plan, commit_id = self.parts.repository.write(caller.scope, planner, actor=caller.actor)
         saved = plan.outcomes[0]
         evicted = [results.Evicted(id=str(outcome.id), content=outcome.content) for outcome in plan.outcomes[1:]]
-        result = results.RememberResult(
-            id=str(saved.id), created=commit_id is not None, commit_id=commit_id, evicted=evicted
-        )
+        created = saved.reason is None
+        result = results.RememberResult(id=str(saved.id), created=created, commit_id=commit_id, evicted=evicted)
         if saved.review_id:
             result["review_id"] = saved.review_id
         return result
 
     def update_fact(
-        self, caller: Caller, fact_id: str, content: str | None, category: str | None, confidence: float | None
+        self,
+        caller: Caller,
+        fact_id: str,
+        content: str | None,
+        category: str | None,
+        confidence: float | None,
+        *,
+        details: FactDetails = NO_DETAILS,
     ) -> results.FactResult:
         self.check_writable()
-        if category is not None:
-            check_category(category, self.categories(caller.agent_name))
 
         def planner(context: WriteContext) -> Plan:
-            return fact_plans.plan_edit(context, fact_id, content, category, confidence, by_model=caller.by_model)
+            return fact_plans.plan_edit(
+                context, fact_id, content, category, confidence, details, by_model=caller.by_model
+            )
 
         plan, _ = self.parts.repository.write(caller.scope, planner, actor=caller.actor)
         if plan.outcomes and plan.outcomes[0].review_id:
-            result = to_fact_result(self.store.load(caller.scope).facts[fact_id])
+            result = to_fact_result(
+                fact_plans.get_fact(self.store.load(caller.scope), fact_id, self.parts.repository.redact)
+            )
             result["review_id"] = plan.outcomes[0].review_id
         else:
             edited_facts = [change.after for change in plan.facts if change.after]
@@ -357,4 +385,4 @@ def _recalled_anything(result: RecallResult) -> bool:
 
 
 def _listed_anything(result: results.GetResult) -> bool:
-    return bool(result["facts"]) or any(result["summaries"].values())
+    return bool(result["facts"] or result.get("answers")) or any(result["summaries"].values())

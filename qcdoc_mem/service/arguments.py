@@ -12,14 +12,19 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.fact_details import FactDetails
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_id
 from qcdoc_mem.models.notes import parse_project_name
+from qcdoc_mem.models.records import MAX_SUBJECT_CHARS
+from qcdoc_mem.text.partial_dates import last_day, parse_partial_date
 from qcdoc_mem.text.times import parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line
 
 MAX_PROPOSAL_CHARS = 1_000_000
 _MAX_CATEGORY_CHARS = 100
+_MAX_DAYS_AHEAD = 31
 _LARGEST_INT = 2**31
 _TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
 """Matches `2026-01-05 00:00`, `20260105T0000` and a long run of digits, but not the bare date `2026-01-05`."""
@@ -168,7 +173,67 @@ def parse_proposal(value: object) -> dict[str, Any]:
     return lists
 
 
+def parse_subject(value: object) -> str | None:
+    """Return a subject on one line. Return None for None, and "" for blank text."""
+    if isinstance(value, str) and not value.strip():
+        return ""
+    subject = parse_optional_text(value, "subject", MAX_SUBJECT_CHARS)
+    if subject is None:
+        return None
+    return one_line(subject)
+
+
+def parse_fact_details(subject: object, valid_from: object, valid_until: object) -> FactDetails:
+    """Return the subject and the dates for a fact. Their order is checked later, as one of them may be stored."""
+    return FactDetails(
+        subject=parse_subject(subject),
+        valid_from=_parse_fact_date(valid_from, "valid_from"),
+        valid_until=_parse_fact_date(valid_until, "valid_until"),
+    )
+
+
+def _parse_fact_date(value: object, name: str) -> str | None:
+    """Return a year, a month or a day as ISO text. Return None for None, and "" for an empty string."""
+    if value is None:
+        return None
+    if value == "":
+        return ""
+    if isinstance(value, datetime):
+        value = value.date()
+    try:
+        return parse_partial_date(value)
+    except ValueError as error:
+        raise InvalidRequestError(f"{name}: {error}") from None
+
+
+def parse_as_of(value: object) -> date | datetime | None:
+    """Return a moment, or a day that counts whole. A month or a year means its last day. Return None for None or ""."""
+    if value is None or _TIME_OF_DAY.search(str(value)):
+        return _parse_moment(value, "as_of")
+    partial_date = _parse_fact_date(value, "as_of")
+    if not partial_date:
+        return None
+    day = last_day(partial_date)
+    _parse_moment(
+        day, "as_of"
+    )  # This refuses the years at the ends of the calendar, from which nothing can be counted.
+    return day
+
+
 def parse_time(value: object, name: str) -> datetime | None:
+    """Return the time at which something was said, with its UTC offset, or None for None.
+
+    A time far in the future is a mistake, and would make everything that is said until then look older.
+    """
+    moment = _parse_moment(value, name)
+    if moment and moment > local_now() + timedelta(days=_MAX_DAYS_AHEAD):
+        raise InvalidRequestError(
+            f"{name} is when something was said, so it must not be more than {_MAX_DAYS_AHEAD} days in the future"
+        )
+    return moment
+
+
+def _parse_moment(value: object, name: str) -> datetime | None:
     """Return a time from a datetime, a date or text, or None for None."""
     if value is None:
         return None
@@ -180,8 +245,8 @@ def parse_time(value: object, name: str) -> datetime | None:
 
 def parse_period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
     """Return the first and the last moment of a period. An `until` with no time of day means the end of that day."""
-    first = parse_time(since or None, "since")
-    last = parse_time(until or None, "until")
+    first = _parse_moment(since or None, "since")
+    last = _parse_moment(until or None, "until")
     if last and last.time() == time() and _is_bare_date(until):
         last += timedelta(days=1, microseconds=-1)
     if first and last and first > last:

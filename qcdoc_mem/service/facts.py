@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import partial
 
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.manager import SearchOptions
+from qcdoc_mem.models.fact_details import NO_DETAILS
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.records import MAX_FACT_CHARS
 from qcdoc_mem.results import (
@@ -20,8 +22,9 @@ from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import ServiceBase, call_backend
 
 MAX_QUERY_CHARS = 10_000
-_RECORD_KINDS = ("fact", "turn", "note")
+_RECORD_KINDS = ("fact", "answer", "turn", "note")
 _SEARCH_MODES = ("keyword", "vector", "hybrid")
+_DETAIL_NAMES = "`subject`, `valid_from` or `valid_until`"
 
 
 class FactMethods(ServiceBase):
@@ -33,6 +36,7 @@ class FactMethods(ServiceBase):
         *,
         max_tokens: int | None = None,
         project: str | None = None,
+        as_of: str | date | None = None,
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> ContextResult:
@@ -42,6 +46,7 @@ class FactMethods(ServiceBase):
             query: The user's request. The facts that are relevant to it come first.
             max_tokens: A hard ceiling on the size of the text. The default is the `max_injection_tokens` setting.
             project: Adds this project's standing rules, its newest handoff, and its decisions and failures.
+            as_of: Answers as at this time, or as at the end of this day, month or year.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
 
@@ -54,8 +59,11 @@ class FactMethods(ServiceBase):
         caller = self._caller(user_id, agent_name)
         if isinstance(query, str) and not query.strip():
             query = None
+        build_context = self._manager.context
+        if moment := arguments.parse_as_of(as_of):
+            build_context = partial(self._engine("`as_of`").context, as_of=moment)
         return call_backend(
-            self._manager.context,
+            build_context,
             caller,
             arguments.parse_optional_text(query, "query", MAX_QUERY_CHARS),
             arguments.parse_optional_int(max_tokens, "max_tokens", minimum=0),
@@ -74,21 +82,27 @@ class FactMethods(ServiceBase):
         mode: str | None = None,
         since: str | date | None = None,
         until: str | date | None = None,
+        subject: str | None = None,
+        include_past: bool = False,
+        as_of: str | date | None = None,
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> SearchResult:
-        """Find facts, kept turns and notes.
+        """Find facts, the assistant's answers, kept turns and notes.
 
         Args:
             query: What to look for. Any text that is not blank is a valid query.
             limit: The most results to return.
             category: Finds only facts, of this category.
-            kinds: Finds only these kinds of record, out of `fact`, `turn` and `note`.
+            kinds: Finds only these kinds of record, out of `fact`, `answer`, `turn` and `note`.
             project: Finds only notes, of this project.
             type: Finds only notes, of this type.
             mode: `keyword`, `vector` or `hybrid`. The default is `hybrid`, which uses embeddings if there are any.
             since: Finds only what was said or written at this time or later.
             until: Finds only what was said or written at this time or earlier. A date includes its whole day.
+            subject: Finds only facts, about this person or thing, in any letter case.
+            include_past: Also finds the facts that are no longer true.
+            as_of: Answers as at this time, or as at the end of this day, month or year.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
 
@@ -114,9 +128,16 @@ class FactMethods(ServiceBase):
             until=last,
             project=project,
             note_types=frozenset([note_type]) if note_type else None,
+            subject=arguments.parse_subject(subject) or None,
+            include_past=bool(include_past),
+            as_of=arguments.parse_as_of(as_of),
         )
+        search = self._manager.search
+        # Another manager would ignore these options, and its results would look as if it had applied them.
+        if options.subject or options.include_past or options.as_of or "answer" in (record_kinds or ()):
+            search = self._engine("`subject`, `include_past`, `as_of` or the kind `answer`").search
         return call_backend(
-            self._manager.search,
+            search,
             self._caller(user_id, agent_name),
             arguments.parse_text(query, "query", MAX_QUERY_CHARS),
             arguments.parse_int(limit, "limit", minimum=1),
@@ -124,24 +145,38 @@ class FactMethods(ServiceBase):
         )
 
     def get(
-        self, *, limit: int | None = None, offset: int = 0, user_id: str | None = None, agent_name: str | None = None
+        self,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        subject: str | None = None,
+        include_past: bool = False,
+        user_id: str | None = None,
+        agent_name: str | None = None,
     ) -> GetResult:
-        """List a user's summaries and facts.
+        """List a user's summaries and facts, and the assistant's answers.
 
         Args:
             limit: The most facts to return. Leave it out for all of them.
             offset: How many facts to skip.
+            subject: Lists only the facts about this person or thing, in any letter case.
+            include_past: Also lists the facts that are no longer true.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
 
         Returns:
-            The six summaries, the facts with the newest first, and the total number of facts.
+            The six summaries, the facts with the newest first, the total number of facts, and the answers.
 
         Raises:
             QcdocMemError: An argument is wrong, or the backend failed or does not offer this.
         """
+        subject = arguments.parse_subject(subject) or None
+        list_facts = self._manager.get
+        if subject or include_past:
+            engine = self._engine("`subject` or `include_past`")
+            list_facts = partial(engine.get, subject=subject, include_past=bool(include_past))
         return call_backend(
-            self._manager.get,
+            list_facts,
             self._caller(user_id, agent_name),
             arguments.parse_optional_int(limit, "limit", minimum=0),
             arguments.parse_int(offset, "offset", minimum=0),
@@ -154,6 +189,9 @@ class FactMethods(ServiceBase):
         category: str = "context",
         confidence: float = 1.0,
         at: str | datetime | None = None,
+        subject: str | None = None,
+        valid_from: str | date | None = None,
+        valid_until: str | date | None = None,
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> RememberResult:
@@ -164,19 +202,26 @@ class FactMethods(ServiceBase):
             category: One of the categories that `status` lists.
             confidence: How sure the fact is, from 0 to 1.
             at: When it was said, as a datetime or in ISO 8601. The default is the present.
+            subject: Who or what it is about, by name or relation. Leave it out for the user.
+            valid_from: When it began or happens, as a date or as `2026`, `2026-03` or `2026-03-14`.
+            valid_until: When it ends, in the same form. Once that whole period has gone by, it is a past fact.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
 
         Returns:
             The fact's id, its commit, and any facts that were evicted to make room. For a duplicate, `created` is false
-            and the id is that of the stored fact.
+            and the id is that of the stored fact, which takes any new dates or subject.
 
         Raises:
             QcdocMemError: An argument is wrong, the text contains a secret, or the backend failed or does not offer
                 this.
         """
+        details = arguments.parse_fact_details(subject, valid_from, valid_until)
+        save = self._manager.remember
+        if details.subject or details.valid_from or details.valid_until:
+            save = partial(self._engine(_DETAIL_NAMES).remember, details=details)
         return call_backend(
-            self._manager.remember,
+            save,
             self._caller(user_id, agent_name),
             arguments.parse_text(content, "content", MAX_FACT_CHARS),
             arguments.parse_category_name(category),
@@ -191,16 +236,23 @@ class FactMethods(ServiceBase):
         content: str | None = None,
         category: str | None = None,
         confidence: float | None = None,
+        subject: str | None = None,
+        valid_from: str | date | None = None,
+        valid_until: str | date | None = None,
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> FactResult:
-        """Change some fields of a fact. Give at least one of them.
+        """Change some fields of a current fact, a past fact or an answer. Give at least one of them.
 
         Args:
             fact_id: The fact to change.
-            content: Its new text. This drops its quote, which was evidence for the old text.
+            content: Its new text. This drops its quote, which was evidence for the old text, and settles a dispute.
             category: Its new category.
             confidence: Its new confidence, from 0 to 1.
+            subject: Who or what it is about. An empty string makes it a fact about the user.
+            valid_from: When it began or happens, as for `remember`. An empty string clears it.
+            valid_until: When it ends. An empty string clears it. That, or a date that is still to come, makes a past
+                fact current again.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Which of the user's agents to use. Leave it out for the facts that have no agent.
 
@@ -211,10 +263,16 @@ class FactMethods(ServiceBase):
             QcdocMemError: An argument is wrong, there is no such fact, the new text contains a secret or repeats
                 another fact, or the backend failed or does not offer this.
         """
-        if content is None and category is None and confidence is None:
-            raise InvalidRequestError("give at least one of content, category and confidence")
+        details = arguments.parse_fact_details(subject, valid_from, valid_until)
+        update = self._manager.update_fact
+        if details != NO_DETAILS:
+            update = partial(self._engine(_DETAIL_NAMES).update_fact, details=details)
+        elif content is None and category is None and confidence is None:
+            raise InvalidRequestError(
+                "give at least one of content, category, confidence, subject, valid_from and valid_until"
+            )
         return call_backend(
-            self._manager.update_fact,
+            update,
             self._caller(user_id, agent_name),
             arguments.parse_text(fact_id, "fact_id", MAX_ID_CHARS),
             arguments.parse_optional_text(content, "content", MAX_FACT_CHARS),
@@ -225,7 +283,7 @@ class FactMethods(ServiceBase):
     def delete_fact(
         self, fact_id: str, *, erase: bool = False, user_id: str | None = None, agent_name: str | None = None
     ) -> DeleteResult:
-        """Delete a fact, and the summary sentences that state it. It stays in history, so this can be undone.
+        """Delete a fact or an answer, and the summary sentences that state it. It stays in history, for `undo`.
 
         Args:
             fact_id: The fact to delete.
