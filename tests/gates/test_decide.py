@@ -30,7 +30,7 @@ SNAPSHOT = Snapshot(
         pet: Fact(pet, f"User keeps {pet}", "context", 0.8, LONG_AGO, LONG_AGO, source="conversation")
         for pet in STORED_PETS
     },
-    {"personalContext": Summary("Keeps bees. Keeps hens.")},
+    summaries={"personalContext": Summary("Keeps bees. Keeps hens.")},
 )
 GIVEN_UP = ["bees", "hens", "goats"]
 USER_SAID = [
@@ -152,7 +152,10 @@ def assert_plan_is_consistent(plan):
     assert all(change.before == SNAPSHOT.facts.get(change.id) for change in plan.facts)
     assert len(set(texts)) == len(texts) <= MAX_FACTS
     assert "lions" not in str([texts, plan.summaries])
-    assert plan.is_empty == all(outcome.reason for outcome in plan.outcomes)
+    only_disputes = all(change.action == "dispute" for change in plan.facts) and not any(
+        outcome.decision == "summaries" and not outcome.reason for outcome in plan.outcomes
+    )
+    assert only_disputes == all(outcome.reason for outcome in plan.outcomes)
 
     added = [change.after for change in plan.facts if change.action == "add"]
     for fact in added:
@@ -163,6 +166,9 @@ def assert_plan_is_consistent(plan):
     for change in plan.facts:
         if change.action in ("remove", "replace"):
             assert change.id in [*GIVEN_UP, "ducks"]
+            assert change.after.ended_at == NOW
+        elif change.action == "dispute":
+            assert facts_after[change.id].disputed_quote in USER_SAID
         elif change.action == "evict":
             assert added
             assert len(facts_after) == MAX_FACTS
@@ -186,5 +192,5 @@ def test_any_proposal_gives_a_consistent_plan():
 
     check_one_proposal()
     # The properties say nothing about an action that no example reaches.
-    for action in ("add", "replace", "evict", "remove", "reinforce", "readjudicate", "expire", "merge"):
+    for action in ("add", "replace", "evict", "remove", "reinforce", "readjudicate", "expire", "merge", "dispute"):
         assert plans_with_action[action] >= 3, plans_with_action

@@ -22,7 +22,9 @@ def test_every_gate_that_is_written_is_in_the_list():
     written = set()
     for module in modules:
         for name, function in inspect.getmembers(module, inspect.isfunction):
-            if not name.startswith("_") and function.__annotations__.get("return") == Rejection | None:
+            if name == "apply" or name.startswith("_"):
+                continue
+            if function.__annotations__.get("return") == Rejection | None:
                 written.add(function)
     assert written == {gate.check for gate in GATES}
 

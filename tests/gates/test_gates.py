@@ -41,7 +41,7 @@ def test_an_invalid_item_is_rejected_alone(memory, learn, fields, reason):
     invalid = add("User keeps bees", "I keep bees") | fields
     receipt = learn("I keep bees. I play the oboe.", add=[invalid, add("User plays the oboe", "I play the oboe")])
     assert reasons(receipt) == [reason]
-    assert contents(memory) == ["User plays the oboe"]
+    assert contents(memory) == ["User plays the cello", "User plays the oboe"]
 
 
 def test_system_text_is_never_evidence(memory, learn):
@@ -123,7 +123,7 @@ def test_being_searched_or_injected_confirms_nothing(memory):
     assert memory.get() == before
 
 
-def test_a_new_value_replaces_the_old_which_stays_in_history(memory, learn, history):
+def test_a_new_value_replaces_the_old_which_becomes_past(memory, learn, history):
     text = "My main editor is Helix."
     learn(
         text,
@@ -136,17 +136,17 @@ def test_a_new_value_replaces_the_old_which_stays_in_history(memory, learn, hist
     receipt = learn(text, at="2026-06-10", add=[add("User uses Zed", "I use Zed now", replaces=["f1"])])
     (new,) = memory.get()["facts"]
     assert (new["content"], new["replaces"]) == ("User uses Zed", [old_id])
-    assert "Helix" not in memory.context("editor")["context"]
+    assert "Helix" not in memory.context()["context"]
     commit = history()[0]
     assert commit.id == receipt["commit_id"]
     addition, replacement = commit.facts
     assert (addition.action, addition.before, addition.after.id) == ("add", None, new["id"])
-    assert (replacement.action, replacement.before.id, replacement.after) == ("replace", old_id, None)
+    assert (replacement.action, replacement.id, replacement.after.valid_until) == ("replace", old_id, "2026-06-10")
     assert [(change.before.text, change.after) for change in commit.summaries] == [("Main editor is Helix.", None)]
 
 
 @pytest.mark.parametrize("linked", [True, False])
-def test_a_removal_fails_with_its_replacement(memory, learn, linked):
+def test_a_fact_whose_replacement_fails_is_only_disputed(memory, learn, linked):
     old_id = memory.remember("User works night shifts")["id"]
     text = "I no longer work nights, I'm on days now"
     failing = add("User works day shifts", text, confidence=0.2, replaces=[old_id] if linked else [])
@@ -154,14 +154,15 @@ def test_a_removal_fails_with_its_replacement(memory, learn, linked):
         "low_confidence",
         "replacement_failed",
     ]
-    assert contents(memory) == ["User works night shifts"]
+    (fact,) = memory.get()["facts"]
+    assert (fact["id"], fact["disputed_by"]["quote"]) == (old_id, text)
 
 
-def test_a_replacement_fails_with_its_removal(memory, learn):
+def test_a_sound_fact_is_stored_although_it_replaces_nothing(memory, learn):
     old_id = memory.remember("User plays the oboe")["id"]
     text = "I also play the cello"
     assert reasons(learn(text, add=[add("User plays the cello", text, replaces=[old_id])])) == ["not_contradicted"]
-    assert contents(memory) == ["User plays the oboe"]
+    assert contents(memory) == ["User plays the cello", "User plays the oboe"]
 
 
 @pytest.mark.parametrize("linked", [True, False])

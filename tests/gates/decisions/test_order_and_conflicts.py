@@ -5,7 +5,7 @@ from tests.support.common import add, contents, days_ago, reasons, remove, summa
 FRUITS = "apples pears plums figs dates limes lemons melons grapes mangoes cherries".split()
 
 
-def test_a_fact_edited_during_the_call_is_not_replaced(memory, model):
+def test_a_fact_edited_during_the_call_is_only_disputed(memory, model):
     fact_id = memory.remember("User lives in Porto")["id"]
 
     def edit_then_answer(_):
@@ -15,14 +15,15 @@ def test_a_fact_edited_during_the_call_is_not_replaced(memory, model):
     model.reply = edit_then_answer
     memory.remember_conversation([user("I moved to Lisbon")])
     assert reasons(memory.flush()["receipts"][0]) == ["changed_meanwhile"]
-    assert contents(memory) == ["User lives in Porto"]
+    disputed = {fact["content"]: fact["disputed_by"] is not None for fact in memory.get()["facts"]}
+    assert disputed == {"User lives in Porto": True, "User lives in Lisbon": False}
 
 
 def test_one_addition_may_not_replace_more_than_ten_facts(memory, learn):
     ids = [memory.remember(f"User grows {fruit}")["id"] for fruit in FRUITS]
     said = f"I no longer grow {', '.join(FRUITS[:-1])} or {FRUITS[-1]}. I keep bees now."
     assert reasons(learn(said, add=[add("User keeps bees", said, replaces=ids)])) == ["too_many"]
-    assert len(contents(memory)) == len(FRUITS)
+    assert contents(memory) == ["User grows cherries", "User keeps bees"]
 
 
 def test_removing_a_fact_that_the_proposal_also_replaces_is_reported_once(memory, learn, history):
