@@ -5,6 +5,7 @@ that only may have ended it leave it current, and mark it (`dispute_fact`). Extr
 these functions, so a past fact has the same dates however it came about.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -106,6 +107,17 @@ def is_settled(fact: Fact) -> bool:
     """Tell whether a fact has no end and no dispute. Only such a fact may be stated without a date, as in a summary."""
     has_end = fact.valid_until is not None and not fact.is_dated_event
     return fact.ended_at is None and fact.disputed_at is None and not has_end
+
+
+def find_unsettled_texts(facts: Iterable[Fact], said_at: datetime) -> list[str]:
+    """Return the text of each fact that held when some words were said, but is disputed, will end or has ended."""
+    texts = []
+    for fact in facts:
+        if fact.is_answer or is_settled(fact) or fact.has_lapsed(said_at.date()):
+            continue
+        if fact.ended_at is None or fact.ended_at > said_at:
+            texts.append(fact.content)
+    return texts
 
 
 def is_same_statement(stored: Fact, new: Fact, today: date) -> bool:

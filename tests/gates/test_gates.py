@@ -41,7 +41,7 @@ def test_an_invalid_item_is_rejected_alone(memory, learn, fields, reason):
     invalid = add("User keeps bees", "I keep bees") | fields
     receipt = learn("I keep bees. I play the oboe.", add=[invalid, add("User plays the oboe", "I play the oboe")])
     assert reasons(receipt) == [reason]
-    assert contents(memory) == ["User plays the cello", "User plays the oboe"]
+    assert contents(memory) == ["User plays the oboe"]
 
 
 def test_system_text_is_never_evidence(memory, learn):

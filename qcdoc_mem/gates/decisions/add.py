@@ -140,8 +140,13 @@ def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: Lo
         return
     fact = build_fact(addition, quote, context)
     for old_fact in _replaced_facts(addition, context):
-        if not is_older(fact, old_fact, context.write.now):
-            _dispute(old_fact, fact, addition, context)
+        if is_older(fact, old_fact, context.write.now):
+            continue
+        if rejection.review_id:
+            ending = endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong)
+            review_queue = context.builder.review_queue
+            review_queue.add_replaced_fact(rejection.review_id, old_fact.id, ending, was_wrong=addition.was_wrong)
+        _dispute(old_fact, fact, addition, context)
 
 
 def draft_fact(addition: Addition, context: LockedContext) -> Fact:
@@ -243,14 +248,8 @@ def _restated_fact(stored_id: str, fact: Fact, context: LockedContext) -> Fact |
 
 
 def _pending_fact(addition: Addition, context: LockedContext) -> Fact:
-    """Return the fact for the review queue. Its `replaces` lists the facts that approving it should end."""
-    fact = draft_fact(addition, context)
-    quote = context.transcript.get_quote(addition.quote)
-    replaced_ids = []
-    for old_fact in _replaced_facts(addition, context):
-        if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) is not Ending.NONE:
-            replaced_ids.append(old_fact.id)
-    return replace(fact, id=context.write.new_id(), replaces=tuple(replaced_ids))
+    """Return the fact for the review queue. `dispute_replaced_facts` records what approving it should end."""
+    return replace(draft_fact(addition, context), id=context.write.new_id())
 
 
 def _may_be_reviewed(addition: Addition, context: LockedContext) -> bool:

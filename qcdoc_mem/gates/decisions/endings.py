@@ -31,6 +31,8 @@ def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedConte
         return Ending.NONE
     remainders = context.remainders_of(fact.id)
     ending = context.transcript.evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
+    if ending is Ending.CLEAR and context.has_remainder_for_review(fact.id):
+        return Ending.DOUBTFUL  # Otherwise the part that is still true would be missing until someone approves it.
     if was_wrong or not fact.is_dated_event or fact.is_plan:
         return ending
     # What has happened stays true, so a second marathon does not end the first.

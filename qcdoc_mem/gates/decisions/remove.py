@@ -64,10 +64,8 @@ def apply(removal: Removal, context: LockedContext) -> Rejection | None:
     ending = endings.judge(fact, quote, successor, context, was_wrong=removal.was_wrong)
     if ending is Ending.NONE:
         return Rejection(Reason.NOT_CONTRADICTED)
-    if rejection := _check_replacement(fact, quote, ending, context):
+    if rejection := _check_replacement(fact, removal, ending, context):
         return rejection
-    if context.has_remainder_for_review(fact.id):
-        ending = Ending.DOUBTFUL  # Otherwise the part that is still true would be missing until someone approves it.
     return endings.apply(fact, ending, quote, successor, context, was_wrong=removal.was_wrong)
 
 
@@ -85,14 +83,16 @@ def _find_successor(fact: Fact, removal: Removal, quote: Quote, context: LockedC
     return None
 
 
-def _check_replacement(fact: Fact, quote: Quote, ending: Ending, context: LockedContext) -> Rejection | None:
+def _check_replacement(fact: Fact, removal: Removal, ending: Ending, context: LockedContext) -> Rejection | None:
     """If the fact that was to replace this one was rejected, dispute this one instead of ending it."""
+    quote = context.transcript.get_quote(removal.quote)
     for addition, rejection in context.rejected_additions:
         if not _was_to_replace(addition, rejection, fact, quote, context):
             continue
-        if rejection.review_id and ending is Ending.CLEAR:
+        if rejection.review_id:
             # The replacement is in the review queue. Approving it will end the old fact.
-            context.builder.review_queue.add_replaced_fact(rejection.review_id, fact.id)
+            review_queue = context.builder.review_queue
+            review_queue.add_replaced_fact(rejection.review_id, fact.id, ending, was_wrong=removal.was_wrong)
         endings.dispute(fact, quote, context, awaits_review=context.policy.needs_review(addition.category))
         if rejection.reason == Reason.AWAITING_REVIEW:
             return Rejection(Reason.AWAITING_REVIEW, review_id=rejection.review_id)

@@ -2,7 +2,7 @@
 
 from qcdoc_mem.gates.context import LockedContext, Rejection
 from qcdoc_mem.gates.evidence import remove_sentences_stating
-from qcdoc_mem.models.lifecycle import is_settled
+from qcdoc_mem.models.lifecycle import find_unsettled_texts
 from qcdoc_mem.models.proposal import SummaryEdit
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Summary, summary_text
@@ -100,12 +100,7 @@ def _storable_text(edit: SummaryEdit, context: LockedContext) -> str:
     A summary has no dates, so it would go on stating such a fact after the fact itself had become past.
     """
     said_at = context.transcript.get_quote(edit.quote).turn.at
-    unsettled_texts = []
-    for fact in context.builder.all_facts():
-        if is_settled(fact) or fact.has_lapsed(said_at.date()):
-            continue
-        if fact.ended_at is None or fact.ended_at > said_at:
-            unsettled_texts.append(fact.content)
+    unsettled_texts = find_unsettled_texts(context.builder.all_facts(), said_at)
     text = context.builder.review_queue.without_unapproved_facts(edit.text)
     return remove_sentences_stating(text, unsettled_texts, context.policy.lexicon)
 
