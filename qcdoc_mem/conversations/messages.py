@@ -34,6 +34,7 @@ _LANGCHAIN_FIELDS = ("type", "role", "content", "id", "name", "tool_calls", "add
 _REPOSITORY_FIELD = "typed_in_repository"
 _INJECTED_TAGS = ("memory", "uploaded_files", "current_uploads", "system-reminder")
 _REASONING_TAGS = ("think", "thinking", "reasoning")
+_LONE_TAG = re.compile(rf"(?i)</?(?:{'|'.join(_INJECTED_TAGS + _REASONING_TAGS)})[\s>]")
 # `<memory>4 GiB</memory>` is the user's own XML, and not a block that we injected.
 _MEMORY_SIZE_ELEMENT = r"<memory[^<>]{0,200}>\s{0,9}\d[\w. ]{0,12}</memory>"
 
@@ -168,6 +169,11 @@ def without_tagged_blocks(text: str, tags: Sequence[str]) -> str:
         position = block.stop
     kept_parts.append(text[position:])
     return "".join(kept_parts)
+
+
+def has_injected_tag(reply: str) -> bool:
+    """Tell whether a reply still has half of an injected or a reasoning block, such as an echo that was cut off."""
+    return _LONE_TAG.search(reply) is not None
 
 
 def _find_outermost_blocks(text: str, tags: Sequence[str]) -> list[range]:

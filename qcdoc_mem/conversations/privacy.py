@@ -37,7 +37,7 @@ def filter_queued_turns(turns: Sequence[Turn], state: PrivacyState, rules: Priva
         # A turn that is marked `private` has already been cut down to a request to remove something, so it stays.
         is_withheld = not turn.private and turn.fingerprint in withheld
         if turn.role == "assistant":
-            if is_withheld or follows_withheld_message:
+            if is_withheld or follows_withheld_message or turn.replies_to in withheld:
                 allowed_turns.append(replace(turn, text=OMITTED_REPLY))
             else:
                 allowed_turns.append(turn)
@@ -53,16 +53,16 @@ def filter_queued_turns(turns: Sequence[Turn], state: PrivacyState, rules: Priva
 
 
 def mentions_subject(turn: Turn, subject: str, rules: PrivacyRules) -> bool:
-    """Tell whether a user's message has every term of a subject that they have called private.
+    """Tell whether a message or a reply has every term of a subject that the user has called private.
 
     "My asthma is worse" mentions "i have asthma". A request such as "Forget that I have asthma" does not count.
     """
     subject_terms = set(rules.analyzer.content_terms(subject))
-    if not subject_terms or turn.role != "user" or turn.private:
+    if not subject_terms or turn.private:
         return False
     if not subject_terms.issubset(rules.analyzer.index_terms(turn.text)):
         return False
-    return not rules.phrases.find_forget_requests(turn.text)
+    return turn.role == "assistant" or not rules.phrases.find_forget_requests(turn.text)
 
 
 def without_forget_requests(turn: Turn, indexes: Collection[int], rules: PrivacyRules) -> str:

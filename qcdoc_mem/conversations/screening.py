@@ -9,6 +9,7 @@ from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from qcdoc_mem.conversations.messages import has_injected_tag
 from qcdoc_mem.conversations.privacy import OMITTED_REPLY, PrivacyRules, mentions_subject, without_forget_requests
 from qcdoc_mem.conversations.privacy_phrases import PrivacyRequest, split_private_blocks, without_private_blocks
 from qcdoc_mem.conversations.retraction import Retraction
@@ -136,8 +137,13 @@ class _Screener:
             self._withheld.pop(turn.fingerprint, None)
         elif message.is_new:
             self._withheld[turn.fingerprint] = None
-        self._result.turns[message.position] = replace(turn, text=text or OMITTED_REPLY)
-        if self._after_forget_request or not text:
+        # "I have forgotten that you live in Ghent" must be stored neither as an answer nor for search.
+        may_be_stored = bool(text) and not self._after_forget_request
+        is_context = not may_be_stored or has_injected_tag(text)
+        replies_to = self._previous_ref.fingerprint if self._previous_ref else ""
+        reply = replace(turn, text=text or OMITTED_REPLY, is_context=is_context, replies_to=replies_to)
+        self._result.turns[message.position] = reply
+        if not may_be_stored:
             self._result.not_to_keep.add(message.position)
 
     def _screen_user_message(self, message: _Message) -> None:

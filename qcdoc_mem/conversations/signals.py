@@ -1,11 +1,13 @@
 """Quick checks on a batch before any extractor reads it.
 
-A batch of bare acknowledgements ("ok, thanks") is not worth a model call. A signal, such as a correction or a stated
-goal, adds a hint to the prompt.
+A batch of bare acknowledgements ("ok, thanks") is not worth a model call, unless a reply in it has specifics. A
+signal, such as a correction or a stated goal, adds a hint to the prompt.
 """
 
 import re
 from collections.abc import Sequence
+
+import regex
 
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.patterns import Patterns, compile_any_of, section_entries
@@ -13,6 +15,9 @@ from qcdoc_mem.text.words import fold, split_sentences, split_words
 
 SIGNAL_NAMES = ("correction", "reinforcement", "preference", "identity", "goal", "decision")
 _MAX_ACKNOWLEDGEMENT_CHARS = 80
+_MAX_PLEASANTRY_BYTES = 300
+# A number, or a word with a capital inside a clause. That leaves out the name in "You're welcome, Ana!".
+_NAME_OR_NUMBER = regex.compile(r"\d+|(?<=\p{Ll}:? [*_\"“«]{0,3})\p{Lu}\p{L}+")
 
 
 class SignalDetector:
@@ -38,9 +43,14 @@ class SignalDetector:
         return self._private.search(fold(text)) is not None
 
     def is_worth_extracting(self, turns: Sequence[Turn]) -> bool:
-        """Tell whether the user did more than acknowledge. "Yes" counts as more after "Are you left-handed?"."""
+        """Tell whether the user did more than acknowledge, or the assistant gave specifics that may be an answer.
+
+        "Yes" is more than an acknowledgement after "Are you left-handed?".
+        """
         for position, turn in enumerate(turns):
-            if turn.role != "user":
+            if turn.role == "assistant":
+                if not turn.is_context and _has_specifics(turn.text, turns[:position]):
+                    return True
                 continue
             if not self._is_acknowledgement(turn.text):
                 return True
@@ -73,6 +83,15 @@ class SignalDetector:
             if any(letters[start:end] in self._acknowledgements for start in phrase_ends):
                 phrase_ends.append(end)
         return phrase_ends[-1] == len(letters)
+
+
+def _has_specifics(reply: str, earlier_turns: Sequence[Turn]) -> bool:
+    """Tell whether a reply is too long for a pleasantry, or has a name or a number that the earlier turns lack."""
+    if len(reply.encode()) > _MAX_PLEASANTRY_BYTES:
+        return True
+    earlier_text = " ".join(turn.text for turn in earlier_turns)
+    known_words = set(split_words(earlier_text))
+    return not known_words.issuperset(split_words(" ".join(_NAME_OR_NUMBER.findall(reply))))
 
 
 def _letters_only(text: str) -> str:

@@ -110,10 +110,11 @@ def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> Turn
         screened.retraction.whole_thread = False  # The thread has stored nothing yet that could be taken back.
 
     usable_positions = [position for position in wanted_positions if position in screened.turns]
-    positions_to_extract = set(usable_positions)
+    turns_to_extract = {position: screened.turns[position] for position in usable_positions}
     if not state.erased_since:  # A question that was sent before an erasure must not be stored again as context.
-        positions_to_extract.update(_find_questions(screened, usable_positions))
-    to_extract = [screened.turns[position] for position in sorted(positions_to_extract)]
+        for position in _find_questions(screened, usable_positions):
+            turns_to_extract.setdefault(position, replace(screened.turns[position], is_context=True))
+    to_extract = [turns_to_extract[position] for position in sorted(turns_to_extract)]
     return _build_selection(screened, usable_positions, to_extract, has_withheld_text=False)
 
 

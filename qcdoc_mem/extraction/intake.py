@@ -11,7 +11,7 @@ from qcdoc_mem.extraction.retry import failure_from_exception, record_failure
 from qcdoc_mem.extraction.state import State
 from qcdoc_mem.extraction.turn_recorder import TurnRecorder
 from qcdoc_mem.manager import Caller, HostHooks
-from qcdoc_mem.models.chunks import Chunk, split_in_half
+from qcdoc_mem.models.chunks import Chunk, split_in_half, with_replies_as_context
 from qcdoc_mem.models.proposal import read_proposal
 from qcdoc_mem.models.thread_state import ThreadState
 from qcdoc_mem.providers.model import Model, ModelRequest
@@ -69,6 +69,8 @@ class Intake:
             state["turns"] = tuple(self._recorder.without_erased_words(claim.submission, state["turns"]))
             if self._has_nothing_to_remove(job, state["turns"]):
                 state["turns"] = ()
+            if self._extractor != "model" or not self._repository.extracts_answers(job.scope.agent_name):
+                state["turns"] = tuple(with_replies_as_context(state["turns"]))  # Another process may have queued it.
             for new_state in self._run_steps(job, state):
                 state = new_state  # After a failure, the latest state says what the model call cost.
             return state["receipt"]

@@ -27,7 +27,7 @@ from qcdoc_mem.extraction.retracting import (
     unhide_undone_turns,
 )
 from qcdoc_mem.manager import Caller
-from qcdoc_mem.models.chunks import Chunk, split_into_chunks
+from qcdoc_mem.models.chunks import Chunk, split_into_chunks, with_replies_as_context
 from qcdoc_mem.models.records import KeptTurn, Turn
 from qcdoc_mem.models.thread_state import ThreadState, message_fingerprint
 from qcdoc_mem.repository import Repository
@@ -124,7 +124,7 @@ class TurnRecorder:
 
     def split_for_model(self, submission: Submission, turns: Sequence[Turn]) -> list[Chunk]:
         """Split turns, without their erased words, into chunks that each fit one model call."""
-        return split_into_chunks(self.without_erased_words(submission, turns), self._settings.max_batch_tokens)
+        return self._split(submission, self.without_erased_words(submission, turns))
 
     def without_erased_words(self, submission: Submission, turns: Sequence[Turn]) -> list[Turn]:
         """Mask the erased words in some turns, and leave out a turn if that takes all of its words."""
@@ -136,6 +136,15 @@ class TurnRecorder:
             if masked is original or split_words(masked.text):
                 remaining.append(masked)
         return remaining
+
+    def _split(self, submission: Submission, turns: Sequence[Turn]) -> list[Chunk]:
+        """Split turns into chunks. The replies stay long if a model may take answers from them."""
+        # A process that extracts nothing in the background leaves its queue to a worker, which may have a model.
+        leaves_to_worker = self._settings.extractor == "auto" and not self._settings.background_extraction
+        may_reach_model = submission.for_model or leaves_to_worker
+        if not may_reach_model or not self._repository.extracts_answers(submission.scope.agent_name):
+            turns = with_replies_as_context(turns)
+        return split_into_chunks(turns, self._settings.max_batch_tokens)
 
     def _record(
         self,
@@ -192,7 +201,7 @@ class TurnRecorder:
             # The hashes of erased text cannot be read. The turns wait unread in the queue until that is repaired.
             keepable = {id(turn) for turn in selection.to_keep}
             turns = [replace(turn, keep_later=id(turn) in keepable) for turn in selection.to_extract]
-            return QueueUpdate(selection.thread_state, split_into_chunks(turns, self._settings.max_batch_tokens))
+            return QueueUpdate(selection.thread_state, self._split(submission, turns))
         return QueueUpdate(selection.thread_state, chunks, kept_turns)
 
     def _build_keep_update(

@@ -1,12 +1,17 @@
-"""Splits turns into chunks that each fit one model call, without losing a word that the user wrote."""
+"""Splits turns into chunks that each fit one model call, without losing a word that the user wrote.
 
-from collections.abc import Iterator, Sequence
+A reply from which answers may be taken is read at length. One that is only context for the user's words is cut short.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.words import shorten
 
-_MAX_REPLY_CHARS = 600
+_MAX_REPLY_CHARS = 4_000
+_MAX_CONTEXT_CHARS = 600
+_MIN_REPLIES_PER_CHUNK = 3  # With a small budget, replies are cut shorter, so that this many still fit.
 _BYTES_PER_TOKEN = 4  # This suits English and Chinese alike, and lets a caller queue turns without loading a tokenizer.
 _OVERHEAD_TOKENS_PER_TURN = 12
 _MIN_HALF_BYTES = 400
@@ -21,35 +26,36 @@ def estimate_tokens(turns: Sequence[Turn]) -> int:
     return sum(len(turn.text.encode()) // _BYTES_PER_TOKEN + _OVERHEAD_TOKENS_PER_TURN for turn in turns)
 
 
-def new_turns_with_questions(turns: Sequence[Turn], new_positions: Sequence[int]) -> list[Turn]:
-    """Return the turns at `new_positions` in order, with the assistant's turn that each new user turn answers."""
-    positions = set(new_positions)
-    for position in new_positions:
-        if position > 0 and _is_answer(turns[position], turns[position - 1]):
-            positions.add(position - 1)
-    return [turns[position] for position in sorted(positions)]
+def as_context(reply: Turn) -> Turn:
+    """Return the short form of a reply, from which no answer may be taken."""
+    return replace(reply, text=shorten(reply.text, _MAX_CONTEXT_CHARS), is_context=True)
+
+
+def with_replies_as_context(turns: Iterable[Turn]) -> list[Turn]:
+    """Return the turns as an extractor that takes no answers should see them."""
+    return [as_context(turn) if turn.role == "assistant" else turn for turn in turns]
 
 
 def split_into_chunks(turns: Sequence[Turn], budget_tokens: int) -> list[Chunk]:
     """Group turns into chunks within a budget, after shortening the assistant's turns and splitting long user turns.
 
-    A chunk that starts with the user's answer repeats the assistant's question before it, if both fit.
+    A reply stays with the message that it answers. A chunk that starts with the user's answer repeats the assistant's
+    question before it, as context. Both happen only if there is room.
     """
     limit_bytes = (budget_tokens - _OVERHEAD_TOKENS_PER_TURN) * _BYTES_PER_TOKEN
     chunks: list[Chunk] = []
     current: list[Turn] = []
     used_tokens = 0
-    for turn in _fit_turns(turns, limit_bytes):
-        turn_tokens = estimate_tokens([turn])
-        if current and used_tokens + turn_tokens > budget_tokens:
+    for exchange in _group_into_exchanges(_fit_turns(turns, limit_bytes), budget_tokens):
+        exchange_tokens = estimate_tokens(exchange)
+        if current and used_tokens + exchange_tokens > budget_tokens:
             chunks.append(tuple(current))
-            previous = current[-1]
-            current = []
-            if _is_answer(turn, previous) and estimate_tokens([previous]) + turn_tokens <= budget_tokens:
-                current.append(previous)
+            current = _repeat_question(current[-1], exchange[0])
+            if estimate_tokens(current) + exchange_tokens > budget_tokens:
+                current = []
             used_tokens = estimate_tokens(current)
-        current.append(turn)
-        used_tokens += turn_tokens
+        current += exchange
+        used_tokens += exchange_tokens
     if current:
         chunks.append(tuple(current))
     return chunks
@@ -58,14 +64,16 @@ def split_into_chunks(turns: Sequence[Turn], budget_tokens: int) -> list[Chunk]:
 def split_in_half(turns: Sequence[Turn]) -> list[Chunk]:
     """Split a batch that was too large for the model. A batch that cannot be made smaller comes back as one chunk."""
     user_positions = [position for position, turn in enumerate(turns) if turn.role == "user"]
-    if not user_positions:
-        return [tuple(turns)]
-    if len(user_positions) == 1:
-        return _split_only_user_turn(turns, user_positions[0])
-    middle = user_positions[len(user_positions) // 2]
-    if turns[middle - 1].role == "assistant":
-        middle -= 1  # A question stays with its answer.
-    return [tuple(turns[:middle]), tuple(turns[middle:])]
+    if len(user_positions) > 1:
+        return _split_before(turns, user_positions[len(user_positions) // 2])
+    for position, turn in enumerate(turns):
+        if turn.role == "assistant" and len(turn.text) > _MAX_CONTEXT_CHARS:
+            if len(turns) == 1:
+                return _split_inside(turns, position)
+            return _split_before(turns, max(position, 1))
+    if user_positions:
+        return _split_inside(turns, user_positions[0])
+    return [tuple(turns)]
 
 
 def split_text(text: str, limit_bytes: int) -> Iterator[str]:
@@ -80,20 +88,46 @@ def split_text(text: str, limit_bytes: int) -> Iterator[str]:
             yield part.strip()
 
 
-def _is_answer(turn: Turn, previous: Turn) -> bool:
-    return turn.role == "user" and previous.role == "assistant"
+def _group_into_exchanges(turns: Iterable[Turn], budget_tokens: int) -> list[list[Turn]]:
+    """Pair each reply that may yield answers with the user's turn before it, if both fit. Other turns stand alone."""
+    exchanges: list[list[Turn]] = []
+    for turn in turns:
+        needs_question = turn.role == "assistant" and not turn.is_context
+        follows_user = bool(exchanges) and exchanges[-1][-1].role == "user"
+        if needs_question and follows_user and estimate_tokens([*exchanges[-1], turn]) <= budget_tokens:
+            exchanges[-1].append(turn)
+        else:
+            exchanges.append([turn])
+    return exchanges
 
 
-def _split_only_user_turn(turns: Sequence[Turn], position: int) -> list[Chunk]:
-    """Split a batch inside its one user turn, unless that turn is short. The replies after it are then left out."""
-    size_bytes = len(turns[position].text.encode())
+def _repeat_question(previous: Turn, turn: Turn) -> list[Turn]:
+    """Return what a chunk that starts with `turn` needs of the turn before it."""
+    if turn.role == "user" and previous.role == "assistant":
+        return [as_context(previous)]
+    return []
+
+
+def _split_before(turns: Sequence[Turn], position: int) -> list[Chunk]:
+    previous = turns[position - 1]
+    question = _repeat_question(previous, turns[position])
+    first_half = turns[:position]
+    if question and previous.is_context and position > 1:
+        first_half = first_half[:-1]  # Only the second half has a use for it.
+    return [tuple(first_half), (*question, *turns[position:])]
+
+
+def _split_inside(turns: Sequence[Turn], position: int) -> list[Chunk]:
+    """Split a batch inside one of its turns, unless that turn is short. The replies after it are then left out."""
+    turn = turns[position]
+    size_bytes = len(turn.text.encode())
     if size_bytes <= 2 * _MIN_HALF_BYTES:
         return [tuple(turns)]
     # A limit of two thirds leaves room to end the first part at a separator.
-    first_part, *later_parts = _fit_turns([turns[position]], size_bytes * 2 // 3)
-    chunks = [(*turns[:position], first_part)]
+    first_part, *later_parts = split_text(turn.text, size_bytes * 2 // 3)
+    chunks = [(*turns[:position], replace(turn, text=first_part))]
     for part in later_parts:
-        chunks.append((part,))
+        chunks.append((replace(turn, text=part),))
     return chunks
 
 
@@ -112,5 +146,17 @@ def _fit_turns(turns: Sequence[Turn], limit_bytes: int) -> Iterator[Turn]:
         if turn.role == "user":
             for part in split_text(turn.text, limit_bytes):
                 yield replace(turn, text=part)
+        elif turn.is_context or turn.repository is not None:  # What a coding agent says is never kept as an answer.
+            yield as_context(turn)
         else:
-            yield replace(turn, text=shorten(turn.text, _MAX_REPLY_CHARS))
+            yield replace(turn, text=_shorten_reply(turn.text, limit_bytes // _MIN_REPLIES_PER_CHUNK))
+
+
+def _shorten_reply(text: str, limit_bytes: int) -> str:
+    """Shorten a reply to its limit in characters and to `limit_bytes`, but not below the length of its short form."""
+    limit_chars = _MAX_REPLY_CHARS
+    shortened = shorten(text, limit_chars)
+    while len(shortened.encode()) > limit_bytes and limit_chars > _MAX_CONTEXT_CHARS:
+        limit_chars = max(len(shortened) * limit_bytes // len(shortened.encode()), _MAX_CONTEXT_CHARS)
+        shortened = shorten(text, limit_chars)
+    return shortened

@@ -85,7 +85,7 @@ def build_claim(lease: Lease, entries: Sequence[QueueEntry], contents: Sequence[
     turns: list[Turn] = []
     for content in contents:
         # A chunk may start with the question that it answers, which the chunk before it may already end with.
-        if turns and _is_same_assistant_turn(turns[-1], content.turns[0]):
+        if turns and _repeats_reply(turns[-1], content.turns[0]):
             turns.extend(content.turns[1:])
         else:
             turns.extend(content.turns)
@@ -93,8 +93,11 @@ def build_claim(lease: Lease, entries: Sequence[QueueEntry], contents: Sequence[
     return Claim(lease, tuple(entries), latest.submission, tuple(turns), latest.error)
 
 
-def _is_same_assistant_turn(first: Turn, second: Turn) -> bool:
-    return first.role == second.role == "assistant" and first.text == second.text
+def _repeats_reply(first: Turn, second: Turn) -> bool:
+    """Tell whether two turns are the same reply. The second may be its short form."""
+    if first.role != "assistant" or second.role != "assistant":
+        return False
+    return first.text == second.text or (second.is_context and first.fingerprint == second.fingerprint)
 
 
 def _entry_from_id(parts: re.Match[str]) -> QueueEntry:

@@ -137,6 +137,7 @@ def _estimate_cost(session: Session, spool: Spool) -> CostEstimate:
             is_worth_extracting=prompt_set.signal_detector.is_worth_extracting,
             batch_tokens=engine.settings.max_batch_tokens,
             instruction_tokens=sum(count_request_tokens(empty_request).values()),
+            extracts_answers=engine.parts.repository.extracts_answers(caller.agent_name),
         )
 
 
