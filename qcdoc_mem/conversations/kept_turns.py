@@ -1,21 +1,23 @@
 """Builds the turns that are kept for search, and links them to the facts that they state.
 
 A link has a fact's id and a hash of its text. A kept turn is returned by search only while every fact that it is linked
-to still has that text. So linking a turn to a fact that is being removed or changed hides the turn.
+to still has that text. So linking a turn to a fact that is being removed or reworded hides the turn. A past fact keeps
+its text, so its turns can still be found.
 """
 
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.review_queue import unapproved_facts
-from qcdoc_mem.gates.scrubbing import Scrubber
+from qcdoc_mem.gates.scrubbing import Scrubber, is_remainder_of
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import FactChange, Plan, QuotedFact
 from qcdoc_mem.models.chunks import split_text
+from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn, TurnLink, text_hash
 from qcdoc_mem.text.words import shorten
 
@@ -25,7 +27,7 @@ _ID_HASH_CHARS = 16
 _MAX_STAND_IN_CHARS = 600
 _MIN_STAND_IN_TERM_SHARE = 2 / 3
 _QUOTE_END_CHARS = 40
-_ACTIONS_ON_TRUE_FACTS = ("evict", "merge")
+_ACTIONS_ON_TRUE_FACTS = ("evict", "merge", "refine")
 
 
 def build_kept_turns(turns: Iterable[Turn], thread_id: str | None, now: datetime, days: float) -> list[KeptTurn]:
@@ -43,7 +45,7 @@ def build_kept_turns(turns: Iterable[Turn], thread_id: str | None, now: datetime
                 speaker=turn.name,
                 thread_id=thread_id,
                 message_id=turn.id,
-                created_at=turn.at.astimezone(UTC),
+                created_at=turn.at,
                 received_at=received_at,
                 expires_at=now + timedelta(days=days),
             )
@@ -67,9 +69,10 @@ def without_already_kept(turns: Iterable[KeptTurn], stored_turns: Iterable[KeptT
 def can_stand_in_for(turn: KeptTurn, fact: Fact, index: ScopeIndex) -> bool:
     """Tell whether a turn says enough of a fact to be shown in its place. "Yes, always" does not.
 
-    The turn must be short, and have two thirds of the fact's terms and all of its names and numbers.
+    The turn must be short, and have two thirds of the fact's terms and all of its names and numbers. It cannot
+    show that a fact has an end or is disputed.
     """
-    if len(turn.content) > _MAX_STAND_IN_CHARS:
+    if len(turn.content) > _MAX_STAND_IN_CHARS or not is_settled(fact):
         return False
     turn_terms = {*index.search_terms(turn.id), *index.analyzer.index_terms(turn.speaker or "")}
     fact_terms = index.analyzer.query_terms(fact.content)
@@ -85,28 +88,35 @@ def can_stand_in_for(turn: KeptTurn, fact: Fact, index: ScopeIndex) -> bool:
 def with_turn_links(plan: Plan, index: ScopeIndex, policy: Policy) -> Plan:
     """Add to a plan the links between kept turns and the facts that it changes.
 
-    A new fact is linked to the turns that it was extracted from. A fact that stops being true is linked to every turn
-    that states it, which hides them. A fact that is removed while it is still true is unlinked, so its turns stay.
+    A new fact is linked to the turns that it was extracted from. A fact that is deleted, forgotten, reworded or was
+    wrong is linked to every turn that states it, which hides them. A fact that is removed while it is still true is
+    unlinked, so its turns stay.
     """
     if not index.snapshot.turns or not (plan.facts or plan.citations or plan.pending_items):
         return plan
     restored_facts = _find_restored_facts(plan)
     links = _link_new_facts(plan, restored_facts, index)
-    # A turn such as "I moved from Porto to Braga" states the old fact too, but must not be hidden with it.
+    # A turn such as "I never lived in Porto, but in Braga" states the old fact too, but must not be hidden with it.
     turns_with_new_facts = {link.turn_id for link in links}
     restored_ids = {fact.id for fact in restored_facts}
-    unlinked_ids = []
+    unlinked_ids = [_marker_for(fact.id) for fact in restored_facts if index.linked_turn_ids(_marker_for(fact.id))]
     for change in plan.facts:
         old_fact = change.before
-        if old_fact is None:
+        if old_fact is None or (change.after and change.after.content == old_fact.content):
             continue
         is_undone_merge = change.after is None and not restored_ids.isdisjoint(old_fact.merged_from)
         if change.action in _ACTIONS_ON_TRUE_FACTS or is_undone_merge:
             if index.linked_turn_ids(change.id):
                 unlinked_ids.append(change.id)
-        elif change.after is None or change.after.content != old_fact.content:
-            turn_ids = _find_turns_to_hide(change, old_fact, turns_with_new_facts, index, policy)
+        elif inherited_ids := _find_turns_to_give_back(change, old_fact, plan, index):
+            # Links are removed by fact id, so the fact's own turns need another id to stay hidden.
+            unlinked_ids.append(change.id)
+            own_ids = set(index.linked_turn_ids(change.id)) - inherited_ids
+            links += [TurnLink(turn_id, _marker_for(change.id), "") for turn_id in sorted(own_ids)]
+        else:
+            turn_ids = _find_turns_to_hide(change, old_fact, turns_with_new_facts, index)
             links += _link_turns(sorted(turn_ids), old_fact)
+    links += _link_forgotten_facts(plan, index, policy)
     return replace(plan, links=(*plan.links, *links), unlinked_fact_ids=(*plan.unlinked_fact_ids, *unlinked_ids))
 
 
@@ -115,19 +125,23 @@ def _find_restored_facts(plan: Plan) -> list[Fact]:
     return [change.after for change in plan.facts if change.action == "undo" and change.after and not change.before]
 
 
+def _marker_for(fact_id: str) -> str:
+    """Return an id that no fact has, which hides the turns that are linked to it until this fact is restored."""
+    return f"undone-{fact_id}"
+
+
 def _link_new_facts(plan: Plan, restored_facts: Sequence[Fact], index: ScopeIndex) -> list[TurnLink]:
-    """Return the links for the facts that a plan cites, merges, restores or puts up for review."""
+    """Return the links for the facts that a plan cites, builds on stored ones, restores or puts up for review."""
     links = []
     for citation in plan.citations:
         links += _link_turns(_find_quoted_turns(citation, index), citation.fact)
+    refined_ids = {change.id for change in plan.facts if change.action == "refine"}
     for change in plan.facts:
         if change.after and not change.before:
-            for source_id in change.after.merged_from:
+            for source_id in _find_source_ids(change.after, refined_ids, index):
                 links += _link_turns(index.linked_turn_ids(source_id), change.after)
     for fact in restored_facts:
-        if fact.quote:
-            citation = QuotedFact(fact, fact.quote, "", fact.thread_id, fact.message_id)
-            links += _link_turns(_find_quoted_turns(citation, index), fact)
+        links += _link_turns(_find_turns_quoted_by(fact, index), fact)
     # A fact that waits for approval is not stored yet, so these links hide every turn that states it until it is.
     for fact in unapproved_facts(plan.pending_items):
         quoted_turn_ids = [link.turn_id for link in links if link.fact_id == fact.id]
@@ -135,13 +149,36 @@ def _link_new_facts(plan: Plan, restored_facts: Sequence[Fact], index: ScopeInde
     return links
 
 
+def _find_source_ids(fact: Fact, refined_ids: set[str], index: ScopeIndex) -> list[str]:
+    """Return the ids of the facts whose turns state a new fact too: those that it merges, refines or is a part of."""
+    source_ids = list(fact.merged_from)
+    for replaced_id in fact.replaces:
+        replaced = index.snapshot.find_fact(replaced_id)
+        if replaced_id in refined_ids or (replaced and is_remainder_of(fact, replaced)):
+            source_ids.append(replaced_id)
+    return source_ids
+
+
+def _find_turns_to_give_back(change: FactChange, old_fact: Fact, plan: Plan, index: ScopeIndex) -> set[str]:
+    """If a change undoes a refinement or a remainder, return the turns that it had taken over from the earlier fact."""
+    if change.action != "undo" or change.after:
+        return set()
+    turn_ids: set[str] = set()
+    for other in plan.facts:
+        if other.after and other.id in old_fact.replaces:
+            turn_ids.update(index.linked_turn_ids(other.id), _find_turns_quoted_by(other.after, index))
+    return turn_ids.intersection(index.linked_turn_ids(change.id))
+
+
 def _find_turns_to_hide(
-    change: FactChange, old_fact: Fact, turns_with_new_facts: set[str], index: ScopeIndex, policy: Policy
+    change: FactChange, old_fact: Fact, turns_with_new_facts: set[str], index: ScopeIndex
 ) -> set[str]:
     """Return the ids of the turns to hide because a change removes or rewords `old_fact`."""
     turn_ids = _find_turns_stating(old_fact, index) - turns_with_new_facts
-    if change.action == "forget":
-        turn_ids |= _find_turns_revealing(old_fact, index, policy)
+    # The same words may be stored twice, as for a marathon in two years. The other record keeps its own turns.
+    own_ids = set(index.linked_turn_ids(old_fact.id))
+    for other_id in index.duplicates.find_all(old_fact.content):
+        turn_ids -= set(index.linked_turn_ids(other_id)) - own_ids
     if change.action == "undo" and change.after:
         # The undo brings back an earlier wording, and the turns that are linked to that wording return with it.
         stored_links = index.snapshot.links
@@ -149,14 +186,38 @@ def _find_turns_to_hide(
     return turn_ids
 
 
+def _link_forgotten_facts(plan: Plan, index: ScopeIndex, policy: Policy) -> list[TurnLink]:
+    """Return the links that hide every turn from which the erasure of the forgotten facts will cut something."""
+    forgotten = [change.before for change in plan.facts if change.action == "forget" and change.before]
+    if not forgotten:
+        return []
+    forgotten_ids = {fact.id for fact in forgotten}
+    remaining = [fact for fact in index.snapshot.all_facts() if fact.id not in forgotten_ids]
+    links = []
+    for fact in forgotten:
+        scrubber = Scrubber([fact], (other.content for other in remaining), policy)
+        for turn in index.snapshot.turns.values():
+            shares_a_term = not scrubber.terms.isdisjoint(index.search_terms(turn.id))
+            if shares_a_term and scrubber.reveals_facts(turn.content):
+                links.append(_link(turn.id, fact))
+    return links
+
+
+def _find_turns_quoted_by(fact: Fact, index: ScopeIndex) -> list[str]:
+    if not fact.quote:
+        return []
+    return _find_quoted_turns(QuotedFact(fact, fact.quote, "", fact.thread_id, fact.message_id), index)
+
+
 def _find_quoted_turns(citation: QuotedFact, index: ScopeIndex) -> list[str]:
     """Return the id of the latest turn that contains a quote.
 
     A long message is kept in parts, and the quote may span two. Then the parts with its start and its end are returned.
     """
+    role = "assistant" if citation.fact.is_answer else "user"
     message_parts = []
     for turn in index.thread_turns(citation.thread_id):
-        if turn.role == "user" and turn.message_id == citation.message_id:
+        if turn.role == role and turn.message_id == citation.message_id:
             message_parts.append(turn)
 
     quote = citation.quote
@@ -190,18 +251,6 @@ def _find_turns_stating(fact: Fact, index: ScopeIndex, quoted_turn_ids: Sequence
         if reply and reply.role == "assistant" and not fact_terms.isdisjoint(index.search_terms(reply.id)):
             reply_ids.add(reply.id)
     return turn_ids | reply_ids
-
-
-def _find_turns_revealing(fact: Fact, index: ScopeIndex, policy: Policy) -> set[str]:
-    """Return the ids of the turns from which the fact's erasure will cut something."""
-    other_contents = (other.content for other in index.snapshot.facts.values() if other.id != fact.id)
-    scrubber = Scrubber([fact], other_contents, policy)
-    turn_ids = set()
-    for turn in index.snapshot.turns.values():
-        shares_a_term = not scrubber.terms.isdisjoint(index.search_terms(turn.id))
-        if shares_a_term and scrubber.reveals_facts(turn.content):
-            turn_ids.add(turn.id)
-    return turn_ids
 
 
 def _link_turns(turn_ids: Iterable[str], fact: Fact) -> list[TurnLink]:

@@ -262,6 +262,14 @@ class Scrubber:
         return self._match_log.matched_earlier("rare", term) and term not in self._remaining_terms
 
 
+def is_remainder_of(fact: Fact, source: Fact) -> bool:
+    """Tell whether a fact is the part of another that was still true when the rest ended. It has the same origin."""
+    if source.id not in fact.replaces or fact.created_at != source.created_at:
+        return False
+    # An erasure may have taken the quote, and an explicit save has none.
+    return fact.message_id == source.message_id and fact.quote in source.quote
+
+
 def quote_fragments(fact: Fact) -> Iterator[str]:
     """Yield the unbroken runs of words in a fact's quote, which may have been shortened or joined from several."""
     for sentence in split_sentences(fact.quote):

@@ -8,7 +8,17 @@ import pytest
 from qcdoc_mem import count_tokens
 from qcdoc_mem.middleware import MemoryMiddleware, memory_retriever
 from tests.support.agents import config
-from tests.support.common import PROJECT, add, assistant, fact_file, files_containing, remove, run_sql_if_postgres, user
+from tests.support.common import (
+    PROJECT,
+    add,
+    assistant,
+    fact_file,
+    files_containing,
+    on_files,
+    remove,
+    run_sql_if_postgres,
+    user,
+)
 from tests.support.configs import write_config
 
 pytestmark = pytest.mark.both_stores
@@ -115,16 +125,14 @@ def test_a_long_message_is_kept_in_parts_that_fit_a_context(memory):
 
 
 @pytest.mark.parametrize(
-    "ending", ["replaced", "removed", "deleted", "edited", pytest.param("file deleted", marks=pytest.mark.files_only)]
+    "ending", ["was wrong", "deleted", "edited", pytest.param("file deleted", marks=pytest.mark.files_only)]
 )
-def test_a_turn_is_hidden_when_its_fact_is_removed_or_changed(memory, learn, opened, root, ending):
+def test_a_turn_is_hidden_when_its_fact_is_deleted_reworded_or_was_wrong(memory, learn, opened, root, ending):
     said = [user(PORTO), user("The kiln cracked")]
     fact_id = learn(said, add=[add("User lives in Porto", PORTO)])["applied"][0]["id"]
     assert PORTO in search_turns(memory, "bakery")
-    if ending == "replaced":
-        learn("I moved to Lisbon", add=[add("User lives in Lisbon", "I moved to Lisbon", replaces=["f1"])])
-    elif ending == "removed":
-        learn("I no longer live in Porto", remove=[remove("f1", "I no longer live in Porto")])
+    if ending == "was wrong":
+        learn("I never lived in Porto", remove=[remove("f1", "I never lived in Porto", was_wrong=True)])
     elif ending == "deleted":
         memory.delete_fact(fact_id)
     elif ending == "edited":
@@ -134,6 +142,47 @@ def test_a_turn_is_hidden_when_its_fact_is_removed_or_changed(memory, learn, ope
     reader = opened() if ending == "file deleted" else memory
     assert search_turns(reader, "bakery kiln") == search_turns(opened(), "bakery kiln") == ["The kiln cracked"]
     assert "bakery" not in reader.context("Porto bakery kiln")["context"]
+
+
+def test_a_turn_outlives_the_replacement_or_ending_of_its_fact_until_the_past_fact_is_deleted(memory, learn):
+    porto_id = learn(PORTO, add=[add("User lives in Porto", PORTO)])["applied"][0]["id"]
+    learn("I moved to Lisbon", add=[add("User lives in Lisbon", "I moved to Lisbon", replaces=[porto_id])])
+    learn("I no longer live in Lisbon", remove=[remove("f1", "I no longer live in Lisbon")])
+    assert memory.get()["facts"] == []
+    assert {PORTO, "I moved to Lisbon"} <= set(search_turns(memory, "bakery moved"))
+    memory.delete_fact(porto_id)
+    assert search_turns(memory, "bakery moved") == ["I moved to Lisbon"]
+
+
+@pytest.mark.parametrize(
+    ("old", "said", "new"),
+    [
+        ("Has asthma", "I have severe asthma, doctors say", "Has severe asthma"),
+        on_files("Is vegetarian and has asthma", "I'm not vegetarian anymore, doctors say", "Has asthma"),
+    ],
+)
+def test_a_refinement_or_a_remainder_takes_over_the_turn_of_its_source(memory, learn, old, said, new):
+    first = "I'm vegetarian and I have asthma, says the baker"
+    learn(first, add=[add(old, first)])
+    receipt = learn(said, add=[add(new, said, replaces=["f1"])])
+    (fact,) = memory.get()["facts"]
+    assert (fact["content"], search_turns(memory, "baker")[:1]) == (new, [first])
+    deletion = memory.delete_fact(fact["id"])
+    assert first not in search_turns(memory, "baker")
+    memory.undo(deletion["commit_id"])
+    assert memory.undo(receipt["commit_id"])["conflicts"] == []
+    assert search_turns(memory, "baker")[:1] == [first]
+    assert (said in search_turns(memory, "doctors")) == ("not" in said)
+
+
+def test_a_reply_is_hidden_with_its_answer_and_a_turn_keeps_its_own_day(memory, learn, root):
+    reply = "Try Casa Guedes, which is open late."
+    said = [user("Where can I eat?", timestamp="2026-03-02T23:30:00-08:00"), assistant(reply)]
+    receipt = learn(said, add=[add("Recommended the place Casa Guedes", "Try Casa Guedes", category="answer")])
+    assert reply in search_turns(memory, "open late")
+    assert files_containing(root, "2026-03-02T23:30:00-08:00")
+    memory.delete_fact(receipt["applied"][0]["id"])
+    assert search_turns(memory, "open late") == []
 
 
 def test_deleting_a_fact_hides_its_repeats_and_the_reply_that_echoes_it(memory, learn):
