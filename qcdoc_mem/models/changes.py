@@ -14,6 +14,16 @@ from qcdoc_mem.models.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
+class Cause:
+    """The user's message that led to a change, without its text. If the message is taken back, so is the change."""
+
+    message_id: str | None
+    fingerprint: str
+    """The message's `Turn.fingerprint`."""
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
 class FactChange:
     """One fact before and after a write. `before` is None for a new fact, and `after` for one that was removed."""
 
@@ -24,6 +34,8 @@ class FactChange:
     """
     before: Fact | None
     after: Fact | None
+    cause: Cause | None = None
+    """Set when a conversation ends, removes or disputes the fact. For a new answer, it is the message replied to."""
 
 
 @dataclass(frozen=True, slots=True)
