@@ -5,6 +5,7 @@ from datetime import datetime
 
 from qcdoc_mem.console.terminal import style
 from qcdoc_mem.results import DeleteResult, Evicted, FactResult, NoteResult
+from qcdoc_mem.results.wording import describe_dates, describe_dispute
 from qcdoc_mem.text.words import clean_text, one_line
 
 ACTION_LABELS = {
@@ -86,11 +87,18 @@ def format_fact(fact: FactResult) -> str:
     details = [fact["id"], fact["category"], f"{fact['confidence']:.2f}", format_date(fact["created_at"])]
     if fact["confirmations"]:
         details.append(f"confirmed {format_count(fact['confirmations'], 'time')}")
-    lines = [fact["content"], format_details(details)]
+    if subject := fact.get("subject"):
+        details.append(f"about {subject}")
+    headline = fact["content"]
+    if dates := describe_dates(fact):
+        headline += f" ({dates})"
+    lines = [headline, format_details(details)]
     if fact["avoid"]:
         lines.append(dim(f"  avoid: {one_line(fact['avoid'])}"))
     if fact["quote"] and fact["quote"].lower() not in fact["content"].lower():
         lines.append(dim(f'  said: "{one_line(fact["quote"])}"'))
+    if dispute := describe_dispute(fact):
+        lines.append(style(f"  {dispute}", fg="yellow"))
     return "\n".join(lines)
 
 

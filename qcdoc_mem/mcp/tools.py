@@ -34,24 +34,32 @@ _FACTS_PER_PAGE = 50
 _DEFAULT_LIST_LIMIT = 10
 _FLUSH_SECONDS = 45.0  # Clients commonly give up on a call after a minute.
 
-_User = Annotated[str | None, Field(description="Whose memory. Leave out for the default user.")]
-_Agent = Annotated[str | None, Field(description="Keeps one agent's facts apart. Usually left out.")]
-_FactId = Annotated[str, Field(description="An id from memory_search or memory_get.")]
-_At = Annotated[str | None, Field(description="When it was said, in ISO 8601. Defaults to now.")]
+_User = Annotated[str | None, Field(description="Usually omit.")]
+_Agent = Annotated[str | None, Field(description="Usually omit.")]
+_FactId = Annotated[str, Field(description="From memory_search or memory_get.")]
+_At = Annotated[str | None, Field(description="ISO time it was said, if not now.")]
+_AsOf = Annotated[str | None, Field(description="Answer as on this ISO date.")]
+_IncludePast = Annotated[bool | None, Field(description="Also facts that have ended.")]
+_Subject = Annotated[str | None, Field(description='Who or what, if not the user: "Ana", "sister".')]
+_SubjectFilter = Annotated[str | None, Field(description="Only facts with this subject.")]
+_ValidFrom = Annotated[str | None, Field(description="When it begins or happens: 2026, 2026-03 or 2026-03-14.")]
+_ValidUntil = Annotated[str | None, Field(description="When it ends, likewise.")]
 _Messages = Annotated[
     list[dict[str, Any]], Field(description='The turns in order, word for word: [{"role": "user", "content": "..."}].')
 ]
-_Thread = Annotated[str | None, Field(description="The same id each time for one conversation.")]
+_Thread = Annotated[str | None, Field(description="One id for a whole conversation.")]
 _PROPOSAL_DESCRIPTION = (
-    'Any of: "add": [{"quote": the user\'s exact words, "content": one fact, "category", "confidence": 0.7 to 1, '
-    '"scope": user|project|thread, "durability": durable|temporary, "authority": descriptive|transactional, '
-    '"replaces": [ids]}], "remove": [{"id", "quote", "scope"}], "reinforce": [{"id", "quote"}], '
-    '"summaries": [{"section", "text", "quote", "scope", "authority"}]. Ids and sections are from memory_get.'
+    "Any of: add: [{quote: the user's exact words, content: one fact, category, confidence: 0.7 to 1, "
+    "scope: user|project|thread, durability: durable|temporary, authority: descriptive|transactional, "
+    "subject, valid_from, valid_until (as in memory_remember), replaces: [ids], was_wrong}], "
+    "remove: [{id, quote, scope, was_wrong}], reinforce: [{id, quote}], "
+    "summaries: [{section, text, quote, scope, authority}]. Ids and sections are from memory_get. "
+    "was_wrong: true if the old fact was never true. Category answer keeps specifics that you gave, quoting you."
 )
-_CATEGORY = Field(description=f"One of: {', '.join(CATEGORIES)}, or one that memory_status lists.")
-_NOTE_TYPE = Field(description=f"One of: {', '.join(NOTE_TYPES)}, or one that memory_status lists.")
+_CATEGORY = Field(description=f"{', '.join(CATEGORIES)}, or one from memory_status.")
+_NOTE_TYPE = Field(description=f"{', '.join(NOTE_TYPES)}, or one from memory_status.")
 _Erase = Annotated[bool | None, Field(description="Also wipe it from history. Cannot be undone.")]
-_CONFIDENCE = Field(description="From 0 to 1.")
+_CONFIDENCE = Field(description="0 to 1.")
 
 
 class Tools:
@@ -65,18 +73,17 @@ class Tools:
     def context(
         self,
         ctx: Context[Any, Any],
-        query: Annotated[
-            str | None, Field(description="The user's request, so that relevant facts come first.")
-        ] = None,
-        max_tokens: Annotated[int | None, Field(description="A hard ceiling on the size of the text.")] = None,
+        query: Annotated[str | None, Field(description="The user's request; relevant facts come first.")] = None,
+        max_tokens: Annotated[int | None, Field(description="A hard ceiling.")] = None,
         project: Annotated[str | None, Field(description="Adds its latest handoff, decisions and failures.")] = None,
+        as_of: _AsOf = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> ContextResult:
         """Call this at the start of a conversation, and again when the subject changes. Returns what is known about
         the user as text (empty if nothing is), and how many facts did not fit."""
         return self._service(ctx).context(
-            query, max_tokens=max_tokens, project=project, user_id=user_id, agent_name=agent_name
+            query, max_tokens=max_tokens, project=project, as_of=as_of, user_id=user_id, agent_name=agent_name
         )
 
     @tool("Search memory", Effect.READS)
@@ -84,22 +91,35 @@ class Tools:
         self,
         ctx: Context[Any, Any],
         query: Annotated[str, Field(description="Words that the fact would contain, in the user's language.")],
-        limit: Annotated[int | None, Field(description="The most results to return.")] = 10,
-        category: Annotated[str | None, _CATEGORY] = None,
-        kinds: Annotated[list[str] | None, Field(description="Only these: fact, turn, note.")] = None,
+        limit: Annotated[int | None, Field(description="The most results.")] = 10,
+        category: Annotated[str | None, Field(description="Only facts of this category.")] = None,
+        kinds: Annotated[list[str] | None, Field(description="Only these: fact, answer, turn, note.")] = None,
         project: Annotated[str | None, Field(description="Only notes of this project.")] = None,
         type: Annotated[str | None, Field(description="Only notes of this type.")] = None,  # noqa: A002
-        mode: Annotated[str | None, Field(description="keyword, vector or hybrid. Usually left out.")] = None,
+        mode: Annotated[str | None, Field(description="keyword, vector or hybrid (default).")] = None,
         since: Annotated[str | None, Field(description="Only what was said from this ISO date on.")] = None,
         until: Annotated[str | None, Field(description="Only what was said up to this ISO date.")] = None,
+        subject: _SubjectFilter = None,
+        include_past: _IncludePast = None,
+        as_of: _AsOf = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> SearchResult:
         """Look up a particular thing about the user or a project, or find an id. Try other words if nothing comes
-        back. Returns, the best first, facts with their quotes, snippets of notes, and any kept turns: past messages,
-        true as of their date, which cannot be edited."""
+        back. Returns, the best first, facts, answers (what the assistant said), snippets of notes, and turns: old
+        messages, true as of their date, which cannot be edited. A fact with `disputed_by` may have ended."""
         options = _without_nulls(
-            limit=limit, category=category, kinds=kinds, project=project, type=type, mode=mode, since=since, until=until
+            limit=limit,
+            category=category,
+            kinds=kinds,
+            project=project,
+            type=type,
+            mode=mode,
+            since=since,
+            until=until,
+            subject=subject,
+            include_past=include_past,
+            as_of=as_of,
         )
         return self._service(ctx).search(query, user_id=user_id, agent_name=agent_name, **options)
 
@@ -109,14 +129,17 @@ class Tools:
         ctx: Context[Any, Any],
         limit: Annotated[int | None, Field(description="Facts on a page.")] = _FACTS_PER_PAGE,
         offset: Annotated[int | None, Field(description="Facts to skip.")] = 0,
+        subject: _SubjectFilter = None,
+        include_past: _IncludePast = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> GetResult:
-        """Use this when the user asks what is remembered about them. Returns the six summaries, one page of facts,
-        the newest first, and the total number of facts."""
+        """Use this when the user asks what is remembered about them. Returns the summaries, a page of facts, the
+        newest first, their total, and the assistant's answers."""
         if limit is None:
             limit = _FACTS_PER_PAGE
-        return self._service(ctx).get(limit=limit, offset=offset or 0, user_id=user_id, agent_name=agent_name)
+        options = _without_nulls(limit=limit, offset=offset, subject=subject, include_past=include_past)
+        return self._service(ctx).get(user_id=user_id, agent_name=agent_name, **options)
 
     @tool("Save a fact", Effect.ADDS)
     def remember(
@@ -126,14 +149,24 @@ class Tools:
         category: Annotated[str | None, _CATEGORY] = "context",
         confidence: Annotated[float | None, _CONFIDENCE] = 1.0,
         at: _At = None,
+        subject: _Subject = None,
+        valid_from: _ValidFrom = None,
+        valid_until: _ValidUntil = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> RememberResult:
-        """Save one lasting thing that the user said about themselves or asked you to remember. Never save guesses,
-        task details, secrets or permissions to act. If it changes a stored fact, use memory_update_fact instead.
-        Returns the id; `created` is false if it was already stored, or if it has a `review_id`
-        and waits for a person's approval."""
-        options = _without_nulls(category=category, confidence=confidence, at=at)
+        """Save one thing that the user said about their life or asked you to remember. What they did or plan is an
+        `event`, with valid_from. Never save guesses, task details, secrets or permissions to act. If it changes a
+        stored fact, see memory_update_fact. Returns the id; `created` is false if it was already stored, or has a
+        `review_id` and waits for a person's approval."""
+        options = _without_nulls(
+            category=category,
+            confidence=confidence,
+            at=at,
+            subject=subject,
+            valid_from=valid_from,
+            valid_until=valid_until,
+        )
         return self._service(ctx).remember(content, user_id=user_id, agent_name=agent_name, **options)
 
     @tool("Learn from a conversation", Effect.ADDS)
@@ -143,7 +176,7 @@ class Tools:
         messages: _Messages,
         thread_id: _Thread = None,
         at: _At = None,
-        again: Annotated[bool | None, Field(description="Also extract the turns that were sent before.")] = False,
+        again: Annotated[bool | None, Field(description="Also extract turns sent before.")] = False,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> QueueResult:
@@ -165,8 +198,8 @@ class Tools:
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> Receipt:
-        """Be the extractor yourself: give the turns in which the user said something lasting about themselves, and the
-        changes that they call for. Each is kept only if its quote supports it. Returns what was applied, and what was
+        """Be the extractor yourself: give the turns in which the user said something worth keeping, and the changes
+        that they call for. Each is kept only if its quote supports it. Returns what was applied, and what was
         rejected and why."""
         return self._service(ctx).propose(
             messages,
@@ -184,15 +217,25 @@ class Tools:
         ctx: Context[Any, Any],
         fact_id: _FactId,
         content: Annotated[str | None, Field(description="The whole new text.")] = None,
-        category: Annotated[str | None, _CATEGORY] = None,
+        category: Annotated[str | None, Field(description="As in memory_remember.")] = None,
         confidence: Annotated[float | None, _CONFIDENCE] = None,
+        subject: _Subject = None,
+        valid_from: _ValidFrom = None,
+        valid_until: _ValidUntil = None,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> FactResult:
-        """Correct a stored fact when the user says that it is wrong or has changed. Returns the fact as it now is."""
-        return self._service(ctx).update_fact(
-            fact_id, content=content, category=category, confidence=confidence, user_id=user_id, agent_name=agent_name
+        """Correct a fact that the user says is wrong. If it was true and has ended, set only valid_until, and save what
+        follows it as a new fact. An empty subject or date clears it. Returns the fact."""
+        options = _without_nulls(
+            content=content,
+            category=category,
+            confidence=confidence,
+            subject=subject,
+            valid_from=valid_from,
+            valid_until=valid_until,
         )
+        return self._service(ctx).update_fact(fact_id, user_id=user_id, agent_name=agent_name, **options)
 
     @tool("Delete a fact", Effect.CHANGES)
     def delete_fact(
@@ -203,9 +246,8 @@ class Tools:
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> DeleteResult:
-        """Delete one fact when the user says that it no longer holds or asks you to drop it. It stays in history, so
-        memory_undo can bring it back. Set erase only when they want no trace of it kept; then tell them of any
-        `similar` facts that remain. Returns its id."""
+        """Delete a fact or answer that was never true, or that the user asks you to drop. memory_undo can bring it
+        back. Set erase only when they want no trace kept; then tell them of any `similar` facts that remain."""
         return self._service(ctx).delete_fact(fact_id, erase=bool(erase), user_id=user_id, agent_name=agent_name)
 
     @tool("Write a project note", Effect.CHANGES)
@@ -233,9 +275,9 @@ class Tools:
         self,
         ctx: Context[Any, Any],
         project: Annotated[str | None, Field(description="Only this project's.")] = None,
-        type: Annotated[str | None, _NOTE_TYPE] = None,  # noqa: A002
+        type: Annotated[str | None, Field(description="Only this type.")] = None,  # noqa: A002
         note_id: Annotated[str | None, Field(description="Read this note in full.")] = None,
-        limit: Annotated[int | None, Field(description="The most notes to list.")] = _DEFAULT_LIST_LIMIT,
+        limit: Annotated[int | None, Field(description="The most notes.")] = _DEFAULT_LIST_LIMIT,
         max_chars: Annotated[int | None, Field(description="Cut each to this length; 500 in a list.")] = None,
         user_id: _User = None,
         agent_name: _Agent = None,
@@ -250,12 +292,12 @@ class Tools:
     def delete_note(
         self,
         ctx: Context[Any, Any],
-        note_id: Annotated[str, Field(description="An id from memory_notes or memory_search.")],
+        note_id: Annotated[str, Field(description="From memory_notes or memory_search.")],
         erase: _Erase = False,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> DeleteResult:
-        """Delete a note that is wrong or that the user wants gone. memory_undo can bring it back. Returns its id."""
+        """Delete a note that is wrong or that the user wants gone. memory_undo can bring it back."""
         return self._service(ctx).delete_note(note_id, erase=bool(erase), user_id=user_id, agent_name=agent_name)
 
     @tool("Show changes", Effect.READS)
@@ -264,7 +306,7 @@ class Tools:
         ctx: Context[Any, Any],
         record_id: Annotated[str | None, Field(description="Only this fact's or note's changes.")] = None,
         thread_id: Annotated[str | None, Field(description="Only what this conversation changed.")] = None,
-        limit: Annotated[int | None, Field(description="The most commits to return.")] = _DEFAULT_LIST_LIMIT,
+        limit: Annotated[int | None, Field(description="The most commits.")] = _DEFAULT_LIST_LIMIT,
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> HistoryResult:

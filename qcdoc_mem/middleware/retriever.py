@@ -1,6 +1,8 @@
 """A LangChain retriever over one user's memory."""
 
 import asyncio
+from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
@@ -10,11 +12,21 @@ from langchain_core.runnables import RunnableConfig
 
 from qcdoc_mem.middleware.client import MemoryClient, NoUserError
 from qcdoc_mem.middleware.runs import UserId
+from qcdoc_mem.results import SearchHit
+from qcdoc_mem.results.wording import describe_dates, describe_dispute
 from qcdoc_mem.service import MemoryService, arguments
 
 
 def memory_retriever(
-    memory: MemoryService | None = None, *, user_id: UserId = None, agent_name: str | None = None, limit: int = 10
+    memory: MemoryService | None = None,
+    *,
+    user_id: UserId = None,
+    agent_name: str | None = None,
+    limit: int = 10,
+    kinds: Sequence[str] | None = None,
+    subject: str | None = None,
+    include_past: bool = False,
+    as_of: str | date | None = None,
 ) -> BaseRetriever:
     """Build a retriever that searches the memory of the current run's user.
 
@@ -23,17 +35,28 @@ def memory_retriever(
         user_id: An id, or a function that finds one in the runtime. The default is as for `MemoryMiddleware`.
         agent_name: Which agent's facts to search.
         limit: The most documents to return for a query.
+        kinds: Finds only these kinds of record, out of `fact`, `answer`, `turn` and `note`.
+        subject: Finds only facts, about this person or thing, in any letter case.
+        include_past: Also finds the facts that are no longer true.
+        as_of: Answers as at this time, or as at the end of this day, month or year.
 
     Returns:
         A retriever with one document for each search result, the best first. The result's other keys are the
-        document's metadata. A call to the retriever raises QcdocMemError if the search fails. It returns no documents
-        for a blank query, or for a run with no user (which is an error under `strict_user_scope`).
+        document's metadata. Its text also gives any subject, dates or dispute, and says if it is an answer.
+        A call to the retriever raises QcdocMemError if the search fails. It returns no documents for a blank query, or
+        for a run with no user (which is an error under `strict_user_scope`).
 
     Raises:
         QcdocMemError: An argument or a setting is wrong.
     """
-    limit = arguments.parse_int(limit, "limit", 1)
-    return MemoryRetriever(client=MemoryClient(memory, user_id, agent_name, actor="retriever"), limit=limit)
+    options = {
+        "limit": arguments.parse_int(limit, "limit", 1),
+        "kinds": arguments.parse_kinds(kinds),
+        "subject": arguments.parse_subject(subject),
+        "include_past": include_past,
+        "as_of": arguments.parse_as_of(as_of),
+    }
+    return MemoryRetriever(client=MemoryClient(memory, user_id, agent_name, actor="retriever"), search_options=options)
 
 
 class MemoryRetriever(BaseRetriever):
@@ -44,7 +67,7 @@ class MemoryRetriever(BaseRetriever):
     """
 
     client: MemoryClient
-    limit: int
+    search_options: dict[str, Any]
 
     def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:  # noqa: A002
         return super().invoke(input, config, **kwargs, caller_config=config)
@@ -68,8 +91,19 @@ class MemoryRetriever(BaseRetriever):
         except NoUserError:
             return []
         documents = []
-        for hit in self.client.memory.search_for_retriever(run, query, self.limit):
+        for hit in self.client.memory.search_for_retriever(run, query, **self.search_options):
             metadata = dict(hit)
             del metadata["content"]
-            documents.append(Document(hit["content"], id=hit["id"], metadata=metadata))
+            documents.append(Document(_page_content(hit), id=hit["id"], metadata=metadata))
         return documents
+
+
+def _page_content(hit: SearchHit) -> str:
+    """Return a result's text, with what is needed to read it correctly. A chain often shows a model nothing else."""
+    if hit["kind"] == "answer":
+        return f"The assistant said: {hit['content']}"
+    subject = hit.get("subject")
+    remarks = [f"about {subject}" if subject else "", describe_dates(hit), describe_dispute(hit)]
+    if not any(remarks):
+        return hit["content"]
+    return f"{hit['content']} ({'; '.join(remark for remark in remarks if remark)})"

@@ -104,21 +104,21 @@ class AgentMemory:
         """Record that this user writes in the run's thread."""
         self.is_thread_shared(run, joining=True)
 
-    def search_for_tool(self, run: AgentRun, query: str, limit: int) -> list[SearchHit]:
-        """Search for a query that a model wrote."""
-        return self._search(self.tool_service, run, query, limit)
+    def search_for_tool(self, run: AgentRun, query: str, **options: Any) -> list[SearchHit]:
+        """Search for a query that a model wrote. The options are keywords of `MemoryService.search`."""
+        return self._search(self.tool_service, run, query, **options)
 
-    def search_for_retriever(self, run: AgentRun, query: str, limit: int) -> list[SearchHit]:
+    def search_for_retriever(self, run: AgentRun, query: str, **options: Any) -> list[SearchHit]:
         """Search for a user's own message, which may be blank or very long, and is left out of the audit."""
         if isinstance(query, str):  # The service refuses anything else, with the reason.
             query = shorten(query, MAX_QUERY_CHARS).strip()
             if not query:
                 return []
-        return self._search(self._retriever_service, run, query, limit)
+        return self._search(self._retriever_service, run, query, **options)
 
-    def _search(self, service: MemoryService, run: AgentRun, query: str, limit: int) -> list[SearchHit]:
+    def _search(self, service: MemoryService, run: AgentRun, query: str, **options: Any) -> list[SearchHit]:
         with limit_embedder_wait():  # The user is waiting for the agent.
-            return service.search(query, limit=limit, user_id=run.user_id, agent_name=self._agent_name)["results"]
+            return service.search(query, user_id=run.user_id, agent_name=self._agent_name, **options)["results"]
 
     def _caller(self, run: AgentRun) -> Caller:
         return Caller(run.user_id, self._agent_name, self._actor, run.trace_id)

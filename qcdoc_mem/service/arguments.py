@@ -25,6 +25,7 @@ from qcdoc_mem.text.words import clean_text, one_line
 MAX_PROPOSAL_CHARS = 1_000_000
 _MAX_CATEGORY_CHARS = 100
 _MAX_DAYS_AHEAD = 31
+_RECORD_KINDS = ("fact", "answer", "turn", "note")
 _LARGEST_INT = 2**31
 _TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
 """Matches `2026-01-05 00:00`, `20260105T0000` and a long run of digits, but not the bare date `2026-01-05`."""
@@ -97,6 +98,11 @@ def parse_choices(value: object, name: str, known: Sequence[str]) -> frozenset[s
     if not words:
         return None
     return frozenset(parse_choice(word, f"each of {name}", known) for word in words)
+
+
+def parse_kinds(value: object) -> frozenset[str] | None:
+    """Return the kinds of record to search, or None for all of them."""
+    return parse_choices(value, "kinds", _RECORD_KINDS)
 
 
 def parse_labels(value: object, name: str, max_count: int, max_chars: int) -> tuple[str, ...]:

@@ -22,7 +22,6 @@ from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import ServiceBase, call_backend
 
 MAX_QUERY_CHARS = 10_000
-_RECORD_KINDS = ("fact", "answer", "turn", "note")
 _SEARCH_MODES = ("keyword", "vector", "hybrid")
 _DETAIL_NAMES = "`subject`, `valid_from` or `valid_until`"
 
@@ -115,7 +114,7 @@ class FactMethods(ServiceBase):
         """
         if category is not None:
             category = arguments.parse_category_name(category)
-        record_kinds = arguments.parse_choices(kinds, "kinds", _RECORD_KINDS)
+        record_kinds = arguments.parse_kinds(kinds)
         search_mode = None if mode in (None, "") else arguments.parse_choice(mode, "mode", _SEARCH_MODES)
         first, last = arguments.parse_period(since, until)
         project = arguments.parse_optional_project(project)

@@ -11,6 +11,6 @@ from qcdoc_mem.cli.session import Session, with_session
 @click.option("--erase", is_flag=True, help="Remove every trace of it, including from history. This cannot be undone.")
 @with_session
 def delete(session: Session, fact_id: str, erase: bool) -> None:
-    """Delete one fact. Without --erase it stays in history, and `undo` brings it back."""
+    """Delete one fact or answer. Without --erase it stays in history, and `undo` brings it back."""
     result = session.memory.delete_fact(fact_id, erase=erase, **session.user_and_agent)
     session.print_result(result, format_deletion)

@@ -14,15 +14,20 @@ from qcdoc_mem.text.words import one_line
 @click.argument("query")
 @click.option("--limit", type=int, default=10, show_default=True, help="The maximum number of results.")
 @click.option("--category", help="Only facts of this category.")
-@click.option("--kind", "--kinds", "kinds", metavar="KIND", multiple=True, help="Only this kind: fact, turn or note.")
+@click.option(
+    "--kind", "--kinds", "kinds", metavar="KIND", multiple=True, help="Only this kind: fact, answer, turn or note."
+)
 @click.option("--project", metavar="NAME", help="Only notes of this project.")
 @click.option("--type", metavar="TYPE", help="Only notes of this type.")
 @click.option("--mode", metavar="MODE", help="keyword, vector or hybrid.  [default: hybrid]")
 @click.option("--since", metavar="DATE", help="Only what was said on or after this date.")
 @click.option("--until", metavar="DATE", help="Only what was said on or before this date.")
+@click.option("--subject", metavar="NAME", help="Only facts about this person or thing.")
+@click.option("--include-past", is_flag=True, help="Also the facts that are no longer true.")
+@click.option("--as-of", metavar="DATE", help="Answer as on this date.")
 @with_session
 def search(session: Session, query: str, kinds: tuple[str, ...], **options: Any) -> None:
-    """Find facts, kept turns and notes."""
+    """Find facts, answers, kept turns and notes."""
     result = session.memory.search(query, kinds=" ".join(kinds), **options, **session.user_and_agent)
     session.print_result(result, _format_hits)
 
@@ -36,6 +41,8 @@ def _format_hits(result: SearchResult) -> str:
             blocks.append(_format_turn_hit(hit))
         elif hit["kind"] == "note":
             blocks.append(_format_note_hit(hit))
+        elif hit["kind"] == "answer":
+            blocks.append(f"{bold('The assistant said')}: {format_fact(cast(FactResult, hit))}")
         else:
             blocks.append(format_fact(cast(FactResult, hit)))
     return "\n".join(blocks)
