@@ -18,6 +18,7 @@ from qcdoc_mem.models.fact_details import FactDetails
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_id
 from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS
+from qcdoc_mem.models.subjects import means_the_user
 from qcdoc_mem.text.partial_dates import last_day, parse_partial_date
 from qcdoc_mem.text.times import parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line
@@ -191,8 +192,9 @@ def parse_subject(value: object) -> str | None:
 
 def parse_fact_details(subject: object, valid_from: object, valid_until: object) -> FactDetails:
     """Return the subject and the dates for a fact. Their order is checked later, as one of them may be stored."""
+    parsed_subject = parse_subject(subject)
     return FactDetails(
-        subject=parse_subject(subject),
+        subject="" if means_the_user(parsed_subject) else parsed_subject,
         valid_from=_parse_fact_date(valid_from, "valid_from"),
         valid_until=_parse_fact_date(valid_until, "valid_until"),
     )

@@ -82,6 +82,7 @@ def test_dates_and_subjects_are_stored_and_cleared(opened):
     assert memory.get(subject="AUNT MAY")["total"] == 1
     memory.update_fact(fact_id, subject="", valid_from="", valid_until="")
     assert stored(opened(), fact_id, *keys) == (None, None, None, True)
+    assert memory.update_fact(fact_id, subject="User")["subject"] is None
 
 
 def test_as_of_takes_a_day_a_month_a_year_or_a_time(memory):
