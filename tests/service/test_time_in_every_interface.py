@@ -86,7 +86,8 @@ def test_the_commands_show_each_kind_for_what_it_is(memory, run):
 
 
 def test_a_hook_injects_the_context_unchanged(memory, run, tmp_path):
-    output = run("hook", stdin=json.dumps({"hook_event_name": "SessionStart", "cwd": str(tmp_path)}))
+    event = {"hook_event_name": "SessionStart", "cwd": str(tmp_path)}
+    output = run("hook", stdin=json.dumps(event), in_process=False)
     assert memory.context()["context"] in json.loads(output)["hookSpecificOutput"]["additionalContext"]
 
 
