@@ -3,6 +3,7 @@
 import json
 
 from qcdoc_mem.engine import Backend
+from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.proposal import proposal_schema
 from qcdoc_mem.prompts import PromptSet
 
@@ -72,8 +73,13 @@ def server_instructions(backend: Backend) -> str:
     return instructions
 
 
-def extraction_prompt(prompt_set: PromptSet, agent_name: str | None) -> str:
+def extraction_prompt(prompt_set: PromptSet, policy: Policy, agent_name: str | None) -> str:
     """Return the extractor's instructions, for a client's model that will call `memory_propose`."""
-    schema = json.dumps(proposal_schema(prompt_set.categories), separators=(",", ":"), ensure_ascii=False)
+    system = prompt_set.system_prompt
+    if not policy.extracts_events:
+        system += f"\n{prompt_set.hints['no_events']}\n"
+    if not policy.extracts_answers:
+        system += f"\n{prompt_set.hints['no_answers']}\n"
+    schema = json.dumps(proposal_schema(policy.proposal_categories), separators=(",", ":"), ensure_ascii=False)
     agent = f" (with agent_name {agent_name})" if agent_name else ""
-    return _EXTRACTION.format(agent=agent, system=prompt_set.system_prompt, schema=schema)
+    return _EXTRACTION.format(agent=agent, system=system, schema=schema)

@@ -74,9 +74,9 @@ def build_server(
 
 def _add_extraction_prompt(server: MCPServer[Any], backend: Backend) -> None:
     """Offer the prompt that makes a client's model the extractor, if the backend uses our prompts."""
-    general_prompts = backend.prompt_set(None)
-    if general_prompts is None:
+    if backend.prompt_set(None) is None:
         return
+    engine = backend.require_engine("this memory backend has no extraction prompt")
 
     @server.prompt(name="memory_extract", title="Remember this conversation")
     def extract(agent_name: str | None = None) -> str:
@@ -85,7 +85,8 @@ def _add_extraction_prompt(server: MCPServer[Any], backend: Backend) -> None:
             agent_name = parse_agent_name(agent_name or None)
         except InvalidRequestError as error:
             raise MCPError(INVALID_PARAMS, str(error)) from None
-        return extraction_prompt(backend.prompt_set(agent_name) or general_prompts, agent_name)
+        policy = engine.parts.repository.policy(agent_name)
+        return extraction_prompt(engine.prompt_set(agent_name), policy, agent_name)
 
 
 class _Server(MCPServer[Any]):

@@ -41,9 +41,9 @@ def test_in_tool_mode_only_summaries_are_injected_and_the_agent_gets_tools(build
     assert "rows" not in str(llm.blocks())
     assert [hit["content"] for hit in last_tool_result(llm)["results"]] == ["User rows"]
     assert {tool.name: list(tool.args) for tool in llm.tools} == {
-        "memory_search": ["query", "limit"],
-        "memory_remember": ["content", "category"],
-        "memory_update_fact": ["fact_id", "content", "category"],
+        "memory_search": ["query", "limit", "subject", "include_past", "as_of"],
+        "memory_remember": ["content", "category", "subject", "valid_from", "valid_until"],
+        "memory_update_fact": ["fact_id", "content", "category", "subject", "valid_from", "valid_until"],
         "memory_delete_fact": ["fact_id"],
     }
     for tool in llm.tools:

@@ -66,6 +66,15 @@ def test_the_mcp_tools_take_the_arguments_and_return_what_the_sdk_does(memory):
     assert (error["kind"], "valid_until" in error["error"]) == ("invalid_request", True)
 
 
+@pytest.mark.parametrize("is_on", [True, False])
+def test_the_mcp_prompt_offers_events_and_answers_only_if_they_are_kept(opened, is_on):
+    server = build_server(*manager_and_defaults(opened(remember_events=is_on, remember_answers=is_on)))
+    (message,) = asyncio.run(server.get_prompt("memory_extract")).messages
+    schema = json.loads(message.content.text.splitlines()[-1])
+    categories = schema["properties"]["add"]["items"]["properties"]["category"]["enum"]
+    assert ("event" in categories, "answer" in categories) == (is_on, is_on)
+
+
 def test_the_commands_show_each_kind_for_what_it_is(memory, run):
     facts, answers = run("show", "--include-past").split("The assistant said\n")
     assert "Lives in Porto (no longer true, 2015 to 2020-06)" in facts
