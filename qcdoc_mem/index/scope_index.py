@@ -8,36 +8,45 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
 from qcdoc_mem.gates.dedup import DuplicateIndex, DuplicateRules
 from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
+from qcdoc_mem.index.events import EventDays, find_event_days, is_recent_or_upcoming
 from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
-from qcdoc_mem.index.lines import render_line
+from qcdoc_mem.index.lines import LineRenderer, text_with_subject
 from qcdoc_mem.index.ranking import fact_sort_key
+from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Summary, text_hash
 from qcdoc_mem.models.snapshot import Snapshot
+from qcdoc_mem.text.periods import wall_clock_time
 from qcdoc_mem.text.terms import Analyzer
 
 _SPARE_TOKEN_COUNTS = 1_000
 """How many token counts are cached besides one for each record. They are for headings, summaries and notes."""
 _ALWAYS_INCREMENTAL_CHANGES = 50
 _BY_ARRIVAL = attrgetter("received_at", "id")
-_BY_DATE = attrgetter("created_at", "id")
 
 _SortKey = Callable[[Any], Any]
 
 
 def searchable_text(record: SearchRecord) -> str:
-    """Return the text by which a record is found. A fact is also found by its quote and the mistake it corrects."""
+    """Return the text by which a record is found.
+
+    A fact is also found by its subject, its quote, the mistake that it corrects and the words that dispute it.
+    """
     if isinstance(record, KeptTurn):
         return record.content
     if isinstance(record, NoteSection):
         return "\n".join((record.labels, record.heading, record.content))
     quote = "" if record.quote.casefold() in record.content.casefold() else record.quote
-    return "\n".join(filter(None, (record.content, quote, record.avoid)))
+    return "\n".join(filter(None, (text_with_subject(record), quote, record.avoid, record.shown_disputed_quote)))
+
+
+def _date_sort_key(record: SearchRecord) -> tuple[datetime, str]:
+    return wall_clock_time(record.created_at), record.id
 
 
 class ScopeIndex:
@@ -53,6 +62,7 @@ class ScopeIndex:
         count_tokens: Callable[[str], int],
         guarantee: Guarantee,
         redact: Redactor,
+        renderer: LineRenderer | None = None,
     ) -> None:
         self.snapshot = Snapshot()
         self.analyzer = analyzer
@@ -60,6 +70,7 @@ class ScopeIndex:
         self._load_duplicate_rules = load_duplicate_rules
         self._count_tokens = count_tokens
         self._redact = redact
+        self._renderer = renderer or LineRenderer()
         self._summaries: Mapping[str, Summary] | None = None
         self._reset()
 
@@ -68,6 +79,9 @@ class ScopeIndex:
         self._duplicates: DuplicateIndex | None = None
         self._ranked_facts: list[Fact] | None = None
         self._guaranteed_facts: list[Fact] = []  # Built together with `_ranked_facts`.
+        self._everyday_facts: list[Fact] | None = None
+        self._event_days: dict[str, EventDays] | None = None
+        self._successor_ids: dict[str, str] | None = None
         self._guarantee_groups: dict[str, GuaranteeGroup] = {}
         self._records_by_date: list[SearchRecord] | None = None
         self._turns_by_thread: dict[str | None, list[KeptTurn]] | None = None
@@ -89,6 +103,9 @@ class ScopeIndex:
             self._summaries = None
         if snapshot.links is not previous.links:
             self._turn_ids_by_fact = None
+        if snapshot.today != previous.today:
+            self._everyday_facts = None
+            self._context_lines.clear()
 
         changed_ids = snapshot.ids_changed_since(previous)
         if len(changed_ids) > max(_ALWAYS_INCREMENTAL_CHANGES, len(snapshot) // 2):
@@ -123,7 +140,7 @@ class ScopeIndex:
 
     @property
     def ranked_facts(self) -> list[Fact]:
-        """All facts, the most confident and recent first."""
+        """All current facts, the most confident and recent first."""
         if self._ranked_facts is None:
             self._ranked_facts = sorted(self.snapshot.facts.values(), key=fact_sort_key)
             self._guaranteed_facts = [fact for fact in self._ranked_facts if self.guarantee.covers(fact)]
@@ -135,6 +152,29 @@ class ScopeIndex:
         if not self.ranked_facts:  # Reading that property also builds the list below.
             return []
         return self._guaranteed_facts
+
+    @property
+    def everyday_facts(self) -> list[Fact]:
+        """The `ranked_facts` that a context shows without their matching a query, which leaves out old events."""
+        if self._everyday_facts is None:
+            today = self.snapshot.today
+            self._everyday_facts = [fact for fact in self.ranked_facts if not self.is_old_event(fact, today)]
+        return self._everyday_facts
+
+    def is_old_event(self, fact: Fact, day: date) -> bool:
+        """Tell whether a fact is an event from long before a day. A guaranteed fact never is."""
+        if not self._renderer.is_event(fact):
+            return False
+        return not is_recent_or_upcoming(fact, day) and not self.guarantee.covers(fact)
+
+    def find_successor(self, fact_id: str) -> Fact | None:
+        """Return the fact that replaced another, if it is still stored."""
+        if self._successor_ids is None:
+            self._successor_ids = {}
+            for fact in self.snapshot.all_facts():
+                for replaced_id in fact.replaces:
+                    self._successor_ids[replaced_id] = fact.id
+        return self.snapshot.find_fact(self._successor_ids.get(fact_id, ""))
 
     def guarantee_group(self, fact: Fact) -> GuaranteeGroup:
         """Return why one of the snapshot's facts may use the reserve."""
@@ -182,10 +222,16 @@ class ScopeIndex:
                     self._turn_ids_by_fact.setdefault(link.fact_id, []).append(link.turn_id)
         return self._turn_ids_by_fact.get(fact_id, ())
 
+    def linked_facts(self, turn: KeptTurn) -> Iterator[Fact]:
+        """Yield the stored facts that a turn is linked to, past ones and answers included."""
+        for link in self.snapshot.links.get(turn.id, ()):
+            if fact := self.snapshot.find_fact(link.fact_id):
+                yield fact
+
     def has_intact_links(self, turn: KeptTurn) -> bool:
         """Tell whether every fact that is linked to a turn is still stored, with the same text."""
         for link in self.snapshot.links.get(turn.id, ()):
-            fact = self.snapshot.facts.get(link.fact_id)
+            fact = self.snapshot.find_fact(link.fact_id)
             if fact is None or text_hash(fact.content) != link.text_hash:
                 return False
         return True
@@ -224,23 +270,39 @@ class ScopeIndex:
             self._search_terms[record_id] = self.analyzer.index_terms(searchable_text(self.snapshot[record_id]))
         return self._search_terms[record_id]
 
+    @property
+    def event_days(self) -> Mapping[str, EventDays]:
+        """The days of each dated event, current or past, by its id."""
+        if self._event_days is None:
+            self._event_days = {}
+            for fact in self.snapshot.all_facts():
+                if fact.is_dated_event:
+                    self._event_days[fact.id] = find_event_days(fact)
+        return self._event_days
+
     def records_between(self, start: datetime, end: datetime) -> Iterator[SearchRecord]:
-        """Yield the records that were created from `start` until just before `end`, the latest first."""
+        """Yield the records whose `wall_clock_time` is from `start` until just before `end`, the latest first."""
         if self._records_by_date is None:
-            self._records_by_date = sorted(self.snapshot, key=_BY_DATE)
+            self._records_by_date = sorted(self.snapshot, key=_date_sort_key)
         records = self._records_by_date
-        first = bisect_left(records, (start, ""), key=_BY_DATE)
-        stop = bisect_left(records, (end, ""), key=_BY_DATE)
+        first = bisect_left(records, (start, ""), key=_date_sort_key)
+        stop = bisect_left(records, (end, ""), key=_date_sort_key)
         for position in reversed(range(first, stop)):
             yield records[position]
 
     # Context
 
-    def context_line(self, record: SearchRecord) -> str:
-        """Return a record as a context shows it, with any secret redacted."""
+    def context_line(self, record: SearchRecord, viewpoint: Viewpoint) -> str:
+        """Return a record as a context shows it, with any secret redacted. Only the present's lines are cached."""
+        if not viewpoint.is_present:
+            return self._renderer.render(redact_record(record, self._redact), viewpoint)
         if record.id not in self._context_lines:
-            self._context_lines[record.id] = render_line(redact_record(record, self._redact))
+            self._context_lines[record.id] = self._renderer.render(redact_record(record, self._redact), viewpoint)
         return self._context_lines[record.id]
+
+    def redact_fact(self, fact: Fact) -> Fact:
+        """Return a fact with no secret in the texts that a context shows."""
+        return redact_record(fact, self._redact)
 
     def count_tokens(self, line: str) -> int:
         """Count the tokens in a line of a context, and cache the count."""
@@ -253,8 +315,8 @@ class ScopeIndex:
     # Updating the parts that have been built
 
     def _add(self, record: SearchRecord, *, is_current_fact: bool) -> None:
-        if isinstance(record, Fact) and self._duplicates is not None:
-            self._duplicates.add(record.id, record.content)
+        if isinstance(record, Fact):
+            self._add_fact(record)
         if isinstance(record, KeptTurn) and record.speaker:
             self._turns_per_speaker[record.speaker] += 1
         for records, sort_key in self._sorted_lists_for(record, is_current_fact):
@@ -262,7 +324,17 @@ class ScopeIndex:
         if self._digests is not None:
             self._add_digest(self._digests, record)
 
+    def _add_fact(self, fact: Fact) -> None:
+        if self._duplicates is not None:
+            self._duplicates.add(fact.id, fact.content)
+        if self._event_days is not None and fact.is_dated_event:
+            self._event_days[fact.id] = find_event_days(fact)
+        if self._successor_ids is not None:
+            self._successor_ids.update(dict.fromkeys(fact.replaces, fact.id))
+
     def _remove(self, record: SearchRecord, *, is_current_fact: bool) -> None:
+        if self._event_days is not None:
+            self._event_days.pop(record.id, None)
         if self._duplicates is not None:
             self._duplicates.discard(record.id)
         if isinstance(record, KeptTurn) and record.speaker:
@@ -280,13 +352,15 @@ class ScopeIndex:
         """Return the sorted lists that have been built and that a record belongs in, each with its sort key."""
         lists: list[tuple[list[Any], _SortKey]] = []
         if self._records_by_date is not None:
-            lists.append((self._records_by_date, _BY_DATE))
+            lists.append((self._records_by_date, _date_sort_key))
         if isinstance(record, KeptTurn) and self._turns_by_thread is not None:
             lists.append((self._turns_by_thread.setdefault(record.thread_id, []), _BY_ARRIVAL))
         if isinstance(record, Fact) and is_current_fact and self._ranked_facts is not None:
             lists.append((self._ranked_facts, fact_sort_key))
             if self.guarantee.covers(record):
                 lists.append((self._guaranteed_facts, fact_sort_key))
+            if self._everyday_facts is not None and not self.is_old_event(record, self.snapshot.today):
+                lists.append((self._everyday_facts, fact_sort_key))
         return lists
 
     def _add_digest(self, digests: dict[str, int], record: SearchRecord) -> None:

@@ -6,16 +6,17 @@ from datetime import UTC, date, datetime
 from functools import partial
 from itertools import chain
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.conversations.kept_turns import can_stand_in_for
-from qcdoc_mem.index.guarantee import order_guaranteed_facts
 from qcdoc_mem.index.lines import to_safe_line
-from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.recall import MemoryBlock, RecallRequest, RecallResult
 from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import ContextResult
+from qcdoc_mem.retrieval.memory_view import MemoryView
 from qcdoc_mem.retrieval.packing import PackedContext, pack_context
 from qcdoc_mem.retrieval.project_context import LESSON_TYPES, ProjectContext, build_project_context
 from qcdoc_mem.retrieval.recall import RecallBudget, StoredMemory, build_profile
@@ -96,15 +97,16 @@ class ContextBuilder:
         """Return one `<memory>` block within the budget, in which the records that match `text` come first."""
         inputs = self._gather_inputs(scope, text, max_tokens, project, as_of)
         with self._repository.locked_index(scope) as index:
-            if inputs.query:
-                relevant = self._find_relevant(scope, index, inputs)
-                return _to_result(index, self._pack(index, relevant, inputs))
+            view = MemoryView(index, as_of)
+            if inputs.query or not view.viewpoint.is_present:
+                relevant = self._find_relevant(scope, view, inputs)
+                return _to_result(view, relevant, self._pack(view, relevant, inputs))
 
             cached = self._contexts_without_query.get((scope, inputs.budget_tokens))
             version = (index.snapshot.version, inputs.project_context)
             if version not in cached:
                 cached.clear()
-                cached[version] = _to_result(index, self._pack(index, [], inputs))
+                cached[version] = _to_result(view, [], self._pack(view, [], inputs))
             return cached[version].copy()
 
     def build_preview(
@@ -113,20 +115,21 @@ class ContextBuilder:
         """Return what `build_context` would, together with what it leaves out."""
         inputs = self._gather_inputs(scope, text, max_tokens, project)
         with self._repository.locked_index(scope) as index:
-            relevant = self._find_relevant(scope, index, inputs)
-            packed = self._pack(index, relevant, inputs)
+            view = MemoryView(index)
+            relevant = self._find_relevant(scope, view, inputs)
+            packed = self._pack(view, relevant, inputs)
 
             shown_ids = set(packed.ids)
             left_out = {}
-            for record in chain(relevant, index.ranked_facts):
-                if isinstance(record, Fact) and record.id not in shown_ids:
+            for record in chain(relevant, view.everyday_facts):
+                if isinstance(record, Fact) and view.is_current_fact(record) and record.id not in shown_ids:
                     left_out[record.id] = record
             cut_summaries = []
             for section in SUMMARY_SECTIONS:
                 if section in index.summaries and to_safe_line(index.summaries[section].text) not in packed.text:
                     cut_summaries.append(section)
             return ContextPreview(
-                result=_to_result(index, packed),
+                result=_to_result(view, relevant, packed),
                 budget=inputs.budget_tokens,
                 left_out=list(left_out.values()),
                 relevant=frozenset(record.id for record in relevant),
@@ -157,13 +160,14 @@ class ContextBuilder:
         standing_rules = self._load_project_context(scope.user_id, project=None, text=None)
 
         with self._repository.locked_index(scope) as index:
+            view = MemoryView(index)
             memory = StoredMemory(
-                index,
+                view,
                 budget,
-                profile=self._get_profile(scope, index, standing_rules, budget),
+                profile=self._get_profile(scope, view, standing_rules, budget),
                 may_show=partial(self._retriever.may_show, index, datetime.now(UTC)),
-                find_latest_matches=partial(self._find_turn_matches, scope, index, query, request),
-                find_previous_matches=partial(self._find_turn_matches, scope, index, previous_query, request),
+                find_latest_matches=partial(self._find_turn_matches, scope, view, query, request),
+                find_previous_matches=partial(self._find_turn_matches, scope, view, previous_query, request),
             )
             return thread_memory.recall(memory, request.outline, resends_blocks=request.resends_blocks)
 
@@ -175,12 +179,17 @@ class ContextBuilder:
     def _budget_tokens(self, max_tokens: int | None) -> int:
         return self._settings.max_injection_tokens if max_tokens is None else max_tokens
 
-    def _load_project_context(self, user_id: str, project: str | None, text: str | None) -> ProjectContext:
+    def _load_project_context(
+        self, user_id: str, project: str | None, text: str | None, as_of: date | datetime | None = None
+    ) -> ProjectContext:
         matches = []
         if project and text:
-            options = SearchOptions(project=project, note_types=frozenset(LESSON_TYPES))
+            options = SearchOptions(project=project, note_types=frozenset(LESSON_TYPES), as_of=as_of)
             matches = self._search_operations.search_notes(user_id, text, options, _MAX_MATCHING_LESSONS)
         notes = self._repository.store.load(Scope(user_id, NOTES_AGENT)).notes
+        if as_of:
+            viewpoint = Viewpoint.at(as_of, local_today())
+            notes = {note.id: note for note in notes.values() if viewpoint.had_been_said(note.updated_at)}
         if not notes:
             return ProjectContext()
         return build_project_context(notes, project, matches, self._repository.redact)
@@ -198,11 +207,11 @@ class ContextBuilder:
         budget_tokens = self._budget_tokens(max_tokens)
         if not budget_tokens:
             return _ContextInputs(budget_tokens, ProjectContext(), query=None)
-        project_context = self._load_project_context(scope.user_id, project, text)
+        project_context = self._load_project_context(scope.user_id, project, text, as_of)
         query = self._retriever.prepare_query(scope, text, SearchOptions(as_of=as_of)) if text else None
         return _ContextInputs(budget_tokens, project_context, query)
 
-    def _find_relevant(self, scope: Scope, index: ScopeIndex, inputs: _ContextInputs) -> list[SearchRecord]:
+    def _find_relevant(self, scope: Scope, view: MemoryView, inputs: _ContextInputs) -> list[SearchRecord]:
         """Return the records that match the query, in the order in which to pack them. Some may be listed twice.
 
         A kept turn says more than the fact that was extracted from it. It therefore comes before that fact if it can
@@ -212,9 +221,9 @@ class ContextBuilder:
             return []
         limit = _EXTRA_MATCHES + inputs.budget_tokens // _TOKENS_PER_SHORT_FACT
         records: list[SearchRecord] = []
-        for hit in self._retriever.find(scope, index, inputs.query, limit):
+        for hit in self._retriever.find_for_context(scope, view, inputs.query, limit):
             turn = hit.source_turn
-            if turn and isinstance(hit.record, Fact) and _can_replace_fact(turn, hit.record, index):
+            if turn and isinstance(hit.record, Fact) and _can_replace_fact(turn, hit.record, view):
                 records.append(turn)
             if not hit.is_repeat:
                 records.append(hit.record)
@@ -222,21 +231,21 @@ class ContextBuilder:
                 records.append(turn)
         return records
 
-    def _pack(self, index: ScopeIndex, relevant: Sequence[SearchRecord], inputs: _ContextInputs) -> PackedContext:
-        has_content = index.snapshot.facts or index.snapshot.summaries or relevant or inputs.project_context
+    def _pack(self, view: MemoryView, relevant: Sequence[SearchRecord], inputs: _ContextInputs) -> PackedContext:
+        has_content = view.everyday_facts or view.summaries or relevant or inputs.project_context
         if not inputs.budget_tokens or not has_content:
             return PackedContext()  # This avoids loading the token counter.
-        guaranteed = [record for record in relevant if isinstance(record, Fact) and index.guarantee.covers(record)]
-        guaranteed += index.guaranteed_facts
         return pack_context(
-            guaranteed=order_guaranteed_facts(guaranteed, index.guarantee_group),
-            summaries=index.summaries,
-            records=chain(relevant, index.ranked_facts),
+            guaranteed=view.guaranteed_facts(relevant),
+            summaries=view.summaries,
+            records=chain(relevant, view.everyday_facts),
             budget_tokens=inputs.budget_tokens,
             reserve_tokens=self._settings.guaranteed_token_budget,
-            count_tokens=index.count_tokens,
-            render_record=index.context_line,
-            covered_fact_ids=partial(_covered_fact_ids, index),
+            count_tokens=view.index.count_tokens,
+            viewpoint=view.viewpoint,
+            render_record=view.line,
+            notice=_describe_time(view.viewpoint),
+            covered_fact_ids=partial(_covered_fact_ids, view),
             render_header=inputs.project_context.render_header,
             render_footer=inputs.project_context.render_footer,
         )
@@ -263,24 +272,24 @@ class ContextBuilder:
         return True
 
     def _get_profile(
-        self, scope: Scope, index: ScopeIndex, standing_rules: ProjectContext, budget: RecallBudget
+        self, scope: Scope, view: MemoryView, standing_rules: ProjectContext, budget: RecallBudget
     ) -> MemoryBlock:
         """Return the profile that a new thread would get, from the cache unless memory has changed."""
         cached = self._profiles.get((scope, budget))
-        version = (index.snapshot.version, standing_rules)
+        version = (view.index.snapshot.version, standing_rules)
         if version not in cached:
             cached.clear()
-            cached[version] = build_profile(index, standing_rules, budget)
+            cached[version] = build_profile(view, standing_rules, budget)
         return cached[version]
 
     def _find_turn_matches(
-        self, scope: Scope, index: ScopeIndex, query: Query | None, request: RecallRequest
+        self, scope: Scope, view: MemoryView, query: Query | None, request: RecallRequest
     ) -> list[SearchRecord]:
         """Return the records that match a user's message, apart from kept turns that would tell the model nothing."""
         if query is None:
             return []
         records = []
-        for hit in self._retriever.find(scope, index, query, 2 * _MAX_MATCHES_PER_TURN):
+        for hit in self._retriever.find_for_context(scope, view, query, 2 * _MAX_MATCHES_PER_TURN):
             if hit.is_repeat:
                 continue
             if isinstance(hit.record, KeptTurn) and request.is_in_request(hit.record):
@@ -291,22 +300,43 @@ class ContextBuilder:
         return records
 
 
-def _can_replace_fact(turn: KeptTurn, fact: Fact, index: ScopeIndex) -> bool:
-    """Tell whether a kept turn may be shown instead of its fact. A correction or a guaranteed fact is always shown."""
-    if fact.avoid or index.guarantee.covers(fact):
+def _can_replace_fact(turn: KeptTurn, fact: Fact, view: MemoryView) -> bool:
+    """Tell whether a kept turn may be shown instead of its fact.
+
+    A correction or a guaranteed fact is always shown, and so is a fact with dates or a dispute, which the turn lacks.
+    """
+    if fact.avoid or fact.valid_from or fact.valid_until or fact.disputed_at:
         return False
-    return can_stand_in_for(turn, fact, index)
+    if not view.is_current_fact(fact) or view.index.guarantee.covers(fact):
+        return False
+    return can_stand_in_for(turn, fact, view.index)
 
 
-def _covered_fact_ids(index: ScopeIndex, record: SearchRecord) -> Iterator[str]:
+def _covered_fact_ids(view: MemoryView, record: SearchRecord) -> Iterator[str]:
     """Yield the ids of the facts that need not be shown beside a record. Only a kept turn has any."""
-    snapshot = index.snapshot
-    for link in snapshot.links.get(record.id, ()):
-        if _can_replace_fact(snapshot.turns[record.id], snapshot.facts[link.fact_id], index):
-            yield link.fact_id
+    if isinstance(record, KeptTurn):
+        for fact in view.index.linked_facts(record):
+            if _can_replace_fact(record, fact, view):
+                yield fact.id
 
 
-def _to_result(index: ScopeIndex, packed: PackedContext) -> ContextResult:
-    facts = index.snapshot.facts
-    shown_fact_ids = [record_id for record_id in packed.ids if record_id in facts]
-    return ContextResult(context=packed.text, tokens=packed.tokens, omitted=len(facts) - len(shown_fact_ids))
+def _describe_time(viewpoint: Viewpoint) -> str:
+    """Return the line that says which date a context is for, unless that is the present."""
+    if viewpoint.is_present:
+        return ""
+    return f"As of {viewpoint.day}:\n"
+
+
+def _to_result(view: MemoryView, relevant: Sequence[SearchRecord], packed: PackedContext) -> ContextResult:
+    """Return a packed context, with the number of current facts that a larger budget would have shown."""
+    shown_ids = set(packed.ids)
+    omitted = len(view.everyday_facts)
+    for record_id in shown_ids:
+        fact = view.index.snapshot.find_fact(record_id)
+        if fact and view.is_everyday_fact(fact):
+            omitted -= 1
+    left_out = {record.id: record for record in relevant if record.id not in shown_ids}
+    for record in left_out.values():
+        if isinstance(record, Fact) and view.is_current_fact(record) and not view.is_everyday_fact(record):
+            omitted += 1
+    return ContextResult(context=packed.text, tokens=packed.tokens, omitted=omitted)

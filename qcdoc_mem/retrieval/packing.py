@@ -6,10 +6,11 @@ lines in one token, and the token counts of the lines add up to the count of the
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 
-from qcdoc_mem.index.lines import render_line, to_safe_line
+from qcdoc_mem.index.lines import LineRenderer, to_safe_line
+from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, KeptTurn, SearchRecord, Summary
 from qcdoc_mem.text.words import split_sentences
 
@@ -19,9 +20,25 @@ CLOSING_TAG = "</memory>"
 _GUARANTEED_HEADING = "Keep in mind:\n"
 _SUMMARIES_HEADING = "About the user:\n"
 _FACTS_HEADING = "Facts about the user:\n"
+_OTHERS_HEADING = "About other people and things:\n"
+_PAST_HEADING = "No longer true:\n"
+_ANSWERS_HEADING = "What the assistant said earlier:\n"
+_FIXED_HEADINGS = (
+    _GUARANTEED_HEADING,
+    _SUMMARIES_HEADING,
+    _FACTS_HEADING,
+    _OTHERS_HEADING,
+    _PAST_HEADING,
+    _ANSWERS_HEADING,
+)
+"""In the order in which they are shown. The kept turns follow, with a heading for each day."""
 _SUMMARY_TITLES = dict(
     zip(SUMMARY_SECTIONS, ("Work", "Personal", "Top of mind", "Recent months", "Earlier", "Background"), strict=True)
 )
+_PASSING_SECTIONS = ("topOfMind", "recentMonths")
+_FRESH_SUMMARY_DAYS = 30
+"""After this, a summary in one of the passing sections shows its date."""
+_ANY_DAY = Viewpoint(date.min)
 
 _TOP_RECORDS = 3
 """How many of the best records are added before the summaries."""
@@ -51,7 +68,8 @@ def pack_context(
     budget_tokens: int,
     reserve_tokens: int,
     count_tokens: TokenCounter,
-    render_record: Callable[[SearchRecord], str] = render_line,
+    viewpoint: Viewpoint = _ANY_DAY,
+    render_record: Callable[[SearchRecord], str] = lambda record: LineRenderer().render(record, _ANY_DAY),
     notice: str = "",
     covered_fact_ids: Callable[[SearchRecord], Iterable[str]] = lambda _: (),
     render_header: SectionRenderer = lambda *_: "",
@@ -63,10 +81,11 @@ def pack_context(
     Args:
         guaranteed: The facts that may use the reserve, the best first.
         summaries: The summaries, by section. One that is too long is cut at the end of a sentence.
-        records: Facts and kept turns, the best first. Turns are shown by day, in the order in which they were said.
+        records: Facts, answers and kept turns, the best first. Turns are shown by day, in the order of their thread.
         budget_tokens: The most tokens that the whole block may take.
         reserve_tokens: How much of the budget goes to guaranteed facts before anything else can take it.
         count_tokens: Counts the tokens in a line.
+        viewpoint: The time that the block is for, which decides what is past.
         render_record: Renders a record as one line.
         notice: A line to put right after the opening tag.
         covered_fact_ids: Returns the facts that a kept turn stands in for. Once it is shown, they count as shown.
@@ -79,7 +98,7 @@ def pack_context(
         The block, which is empty if nothing fits.
     """
     frame_tokens = count_tokens(OPENING_TAG) + count_tokens(CLOSING_TAG) + count_tokens(notice)
-    packer = _Packer(budget_tokens - frame_tokens, count_tokens, render_record, covered_fact_ids)
+    packer = _Packer(budget_tokens - frame_tokens, count_tokens, viewpoint, render_record, covered_fact_ids)
 
     header = render_header(min(budget_tokens // 3, packer.free_tokens), count_tokens)
     packer.free_tokens -= count_lines_tokens(header, count_tokens)
@@ -112,21 +131,19 @@ class _Packer:
         self,
         free_tokens: int,
         count_tokens: TokenCounter,
+        viewpoint: Viewpoint,
         render_record: Callable[[SearchRecord], str],
         covered_fact_ids: Callable[[SearchRecord], Iterable[str]],
     ) -> None:
         self.free_tokens = free_tokens
         self.shown_ids: dict[str, None] = {}  # Used as an ordered set.
         self._count_tokens = count_tokens
+        self._viewpoint = viewpoint
         self._render_record = render_record
         self._covered_fact_ids = covered_fact_ids
         self._guaranteed_ids: Collection[str] = ()
         self._turn_arrivals: dict[str, datetime] = {}
-        self._lines_by_heading: dict[str, dict[str, str]] = {
-            _GUARANTEED_HEADING: {},
-            _SUMMARIES_HEADING: {},
-            _FACTS_HEADING: {},
-        }
+        self._lines_by_heading: dict[str, dict[str, str]] = {heading: {} for heading in _FIXED_HEADINGS}
         """Under each heading, the lines by record id or summary section. Each day of kept turns adds a heading."""
 
     def add_guaranteed_facts(self, facts: list[Fact], reserve_tokens: int) -> None:
@@ -154,12 +171,14 @@ class _Packer:
 
     def render(self) -> str:
         """Join the headings and their lines."""
-        text = self._render_heading(_GUARANTEED_HEADING, self._lines_by_heading[_GUARANTEED_HEADING])
-        sections = [section for section in SUMMARY_SECTIONS if section in self._lines_by_heading[_SUMMARIES_HEADING]]
-        text += self._render_heading(_SUMMARIES_HEADING, sections)
-        text += self._render_heading(_FACTS_HEADING, self._lines_by_heading[_FACTS_HEADING])
+        text = ""
+        for heading in _FIXED_HEADINGS:
+            keys: Collection[str] = self._lines_by_heading[heading]
+            if heading == _SUMMARIES_HEADING:
+                keys = [section for section in SUMMARY_SECTIONS if section in keys]
+            text += self._render_heading(heading, keys)
 
-        day_headings = self._lines_by_heading.keys() - {_GUARANTEED_HEADING, _SUMMARIES_HEADING, _FACTS_HEADING}
+        day_headings = self._lines_by_heading.keys() - _FIXED_HEADINGS
         for heading in sorted(day_headings):
             turn_ids = sorted(self._lines_by_heading[heading], key=self._turn_arrivals.__getitem__)
             text += self._render_heading(heading, turn_ids)
@@ -179,14 +198,8 @@ class _Packer:
             if record.id in self.shown_ids:
                 continue
             if isinstance(record, KeptTurn):
-                heading = f"Said on {record.created_at:%Y-%m-%d}:\n"
                 self._turn_arrivals[record.id] = record.received_at
-            elif record.id in self._guaranteed_ids:
-                heading = _GUARANTEED_HEADING
-            else:
-                heading = _FACTS_HEADING
-
-            if self._try_to_put(heading, record.id, self._render_record(record), keep_free):
+            if self._try_to_put(self._choose_heading(record), record.id, self._render_record(record), keep_free):
                 self.shown_ids[record.id] = None
                 for fact_id in self._covered_fact_ids(record):
                     self.shown_ids[fact_id] = None
@@ -195,14 +208,28 @@ class _Packer:
                 if misses == _MAX_MISSES_WHEN_NEARLY_FULL:
                     return
 
+    def _choose_heading(self, record: SearchRecord) -> str:
+        if not isinstance(record, Fact):
+            return f"Said on {record.created_at:%Y-%m-%d}:\n"
+        if record.is_answer:
+            return _ANSWERS_HEADING
+        if self._viewpoint.has_ended(record):
+            return _PAST_HEADING
+        if record.id in self._guaranteed_ids:
+            return _GUARANTEED_HEADING
+        if record.subject:
+            return _OTHERS_HEADING
+        return _FACTS_HEADING
+
     def _add_summaries(self, summaries: Mapping[str, Summary], *, keep_free: int = 0) -> None:
         """Add each summary, or lengthen it, with as many whole sentences as leave `keep_free` tokens free."""
         for section in SUMMARY_SECTIONS:
             if section not in summaries:
                 continue
             text = to_safe_line(summaries[section].text)
+            title = _title_summary(section, summaries[section], self._viewpoint.day)
             for end in reversed(_find_sentence_ends(text)):
-                line = f"- {_SUMMARY_TITLES[section]}: {text[:end]}\n"
+                line = f"- {title}: {text[:end]}\n"
                 if self._try_to_put(_SUMMARIES_HEADING, section, line, keep_free):
                     break
 
@@ -219,6 +246,16 @@ class _Packer:
         self.free_tokens -= tokens
         lines[key] = line
         return True
+
+
+def _title_summary(section: str, summary: Summary, day: date) -> str:
+    """Return a summary's title. What was on the user's mind long ago has its date."""
+    title = _SUMMARY_TITLES[section]
+    if section in _PASSING_SECTIONS and summary.updated_at:
+        written_on = summary.updated_at.date()
+        if (day - written_on).days > _FRESH_SUMMARY_DAYS:
+            return f"{title} (as of {written_on})"
+    return title
 
 
 def _find_sentence_ends(text: str) -> list[int]:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from qcdoc_mem.index.guarantee import order_guaranteed_facts
 from qcdoc_mem.index.lines import to_safe_line
-from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.recall import MemoryBlock
-from qcdoc_mem.models.records import Fact, SearchRecord, Summary
+from qcdoc_mem.models.records import SearchRecord, Summary
+from qcdoc_mem.retrieval.memory_view import MemoryView
 from qcdoc_mem.retrieval.packing import CLOSING_TAG, OPENING_TAG, PackedContext, TokenCounter, pack_context
 from qcdoc_mem.retrieval.project_context import ProjectContext
 from qcdoc_mem.text.tags import escape_for_context
@@ -42,46 +42,47 @@ class RecallBudget:
     """Whether every turn's block stays in later requests. If so, each may take only a small share."""
 
 
-def build_profile(index: ScopeIndex, standing_rules: ProjectContext, budget: RecallBudget) -> MemoryBlock:
+def build_profile(view: MemoryView, standing_rules: ProjectContext, budget: RecallBudget) -> MemoryBlock:
     """Pack the best of memory into a profile, leaving at least a quarter of the budget for the turns' blocks.
 
     If not all of memory fits, every turn may need a block of its own, so ordinary facts stop at a smaller share.
     """
-    snapshot = index.snapshot
-    if not (snapshot.facts or snapshot.summaries or standing_rules):
+    if not (view.everyday_facts or view.summaries or standing_rules):
         return MemoryBlock(standing_rules=standing_rules)  # This avoids loading the token counter.
 
     profile_tokens = budget.tokens - _SEPARATOR_TOKENS
     if budget.with_facts:
         profile_tokens -= min(budget.tokens // 2, max(_MIN_TOKENS_FOR_ALL_TURNS, budget.tokens // 4))
-    guaranteed = order_guaranteed_facts(index.guaranteed_facts, index.guarantee_group)
+    guaranteed = view.guaranteed_facts()
 
     def pack(spare_tokens: int) -> PackedContext:
         return pack_context(
             guaranteed=guaranteed,
-            summaries=index.summaries,
-            records=index.ranked_facts if budget.with_facts else (),
+            summaries=view.summaries,
+            records=view.everyday_facts if budget.with_facts else (),
             budget_tokens=profile_tokens,
             reserve_tokens=budget.reserve_tokens,
-            count_tokens=index.count_tokens,
-            render_record=index.context_line,
+            count_tokens=view.index.count_tokens,
+            viewpoint=view.viewpoint,
+            render_record=view.line,
             notice=_NOTICE,
             render_header=standing_rules.render_header,
             spare_tokens=spare_tokens,
         )
 
     packed = pack(spare_tokens=0)
-    if budget.with_facts and budget.resends_blocks and len(packed.ids) < len(snapshot):
+    has_more = len(packed.ids) < len(view.everyday_facts) + len(view.index.snapshot.turns)
+    if budget.with_facts and budget.resends_blocks and has_more:
         smaller_tokens = int(budget.tokens * _PROFILE_SHARE_OF_LARGE_MEMORY)
         packed = pack(spare_tokens=max(0, profile_tokens - smaller_tokens))
-    return replace(_to_block(packed, index), standing_rules=standing_rules)
+    return replace(_to_block(packed, view), standing_rules=standing_rules)
 
 
 @dataclass(frozen=True, slots=True)
 class StoredMemory:
     """The built-in manager's memory, as the `BlockSource` for one request."""
 
-    index: ScopeIndex
+    view: MemoryView
     budget: RecallBudget
     profile: MemoryBlock
     """The profile that a new thread would get."""
@@ -93,25 +94,28 @@ class StoredMemory:
     """Searches for the user's message before that one."""
 
     def is_current(self, block: MemoryBlock) -> bool:
-        """Tell whether memory still says everything that a block does. A summary that was only extended still does."""
+        """Tell whether memory still says everything that a block does. A summary that was only extended still does.
+
+        A fact that ends or is disputed gets another line, and so does a kept turn that states it.
+        """
         if block.standing_rules is not None and block.standing_rules != self.profile.standing_rules:
             return False
         for record_id, line in block.lines.items():
-            record = self.index.snapshot.get(record_id)
-            if record is None or self.index.context_line(record) != line or not self.may_show(record):
+            record = self.view.index.snapshot.get(record_id)
+            if record is None or self.view.line(record) != line or not self.may_show(record):
                 return False
         if not block.sentences:
             return True
-        rewritten = block.sentences - _all_sentences(self.index.summaries)
+        rewritten = block.sentences - _all_sentences(self.view.summaries)
         return all(_is_extended(sentence, self.profile.sentences) for sentence in rewritten)
 
     def build_turn_block(self, sent: Sequence[MemoryBlock], dropped: MemoryBlock | None) -> tuple[MemoryBlock, bool]:
         """Pack the block for the user's latest message, and tell whether everything that it needs fitted.
 
-        It needs the best match that has not been sent, and whatever a new thread's profile would have and this thread
-        lacks. Further matches are added if there is room.
+        It needs the best match that has not been sent, the best answer, and whatever a new thread's profile would have
+        and this thread lacks. Further matches are added if there is room.
         """
-        snapshot = self.index.snapshot
+        snapshot = self.view.index.snapshot
         sent_ids: set[str] = set()
         new_sentences = self.profile.sentences
         for sent_block in sent:
@@ -120,11 +124,7 @@ class StoredMemory:
         has_unsent_records = len(sent_ids) < len(snapshot)
         matches = self.find_latest_matches() if has_unsent_records else ()
 
-        needed = []
-        for record in matches[:_TOP_MATCHES]:
-            if record.id not in sent_ids and self._would_fit_after_rebuild(record):
-                needed.append(record)
-                break
+        needed = self._find_needed_matches(matches[:_TOP_MATCHES], sent_ids)
         needed += [snapshot[record_id] for record_id in self.profile.lines if record_id not in sent_ids]
 
         records = needed + self._take_turn_share(matches, sent_ids)
@@ -137,18 +137,35 @@ class StoredMemory:
         has_needed_records = all(record.id in block.lines for record in needed)
         return block, has_needed_records and new_sentences <= block.sentences
 
-    def _count_record_tokens(self, record: SearchRecord) -> int:
-        return self.index.count_tokens(self.index.context_line(record))
+    def _find_needed_matches(
+        self, top_matches: Sequence[SearchRecord], sent_ids: Collection[str]
+    ) -> list[SearchRecord]:
+        """Return the first match that has not been sent, and the first answer, which may exceed a turn's share."""
+        answers = self.view.index.snapshot.answers
+        needed: list[SearchRecord] = []
+        for record in top_matches:
+            if record.id in sent_ids or not self._would_fit_after_rebuild([*needed, record]):
+                continue
+            has_answer = any(other.id in answers for other in needed)
+            if not needed or (record.id in answers and not has_answer):
+                needed.append(record)
+        return needed
 
-    def _would_fit_after_rebuild(self, record: SearchRecord) -> bool:
-        return self._count_record_tokens(record) + _FRAME_TOKENS <= self.budget.tokens - self.profile.tokens
+    def _count_record_tokens(self, record: SearchRecord) -> int:
+        return self.view.index.count_tokens(self.view.line(record))
+
+    def _would_fit_after_rebuild(self, records: Iterable[SearchRecord]) -> bool:
+        return sum(map(self._count_record_tokens, records)) + _FRAME_TOKENS <= self.budget.tokens - self.profile.tokens
 
     def _still_showable(self, block: MemoryBlock) -> list[SearchRecord]:
-        """Return the current version of each of a block's records that may still be sent."""
+        """Return the latest version of each of a block's records that may still be sent, and has not ended since."""
+        snapshot = self.view.index.snapshot
         records = []
-        for record_id in block.lines:
-            record = self.index.snapshot.get(record_id)
-            if record is not None and self.may_show(record):
+        for record_id, line in block.lines.items():
+            record = snapshot.get(record_id)
+            if record is None or not self.may_show(record):
+                continue
+            if record_id not in snapshot.past or self.view.line(record) == line:
                 records.append(record)
         return records
 
@@ -172,23 +189,22 @@ class StoredMemory:
         if not records and not new_sentences:
             return MemoryBlock()
         summaries = {}
-        for section, summary in self.index.summaries.items():
+        for section, summary in self.view.summaries.items():
             added = [sentence for sentence in _split_summary(summary) if sentence in new_sentences]
             if added:
-                summaries[section] = Summary(" ".join(added))
-        guarantee = self.index.guarantee
-        guaranteed = [record for record in records if isinstance(record, Fact) and guarantee.covers(record)]
+                summaries[section] = replace(summary, text=" ".join(added))
         packed = pack_context(
-            guaranteed=order_guaranteed_facts(guaranteed, guarantee.classify),
+            guaranteed=order_guaranteed_facts(self.view.guaranteed_among(records), self.view.index.guarantee_group),
             summaries=summaries,
             records=records,
             budget_tokens=max_tokens - _SEPARATOR_TOKENS,
             reserve_tokens=max_tokens // 2,
-            count_tokens=self.index.count_tokens,
-            render_record=self.index.context_line,
+            count_tokens=self.view.index.count_tokens,
+            viewpoint=self.view.viewpoint,
+            render_record=self.view.line,
             notice=_NOTICE,
         )
-        return _to_block(packed, self.index)
+        return _to_block(packed, self.view)
 
 
 class TextMemory:
@@ -228,12 +244,12 @@ class TextMemory:
         return block
 
 
-def _to_block(packed: PackedContext, index: ScopeIndex) -> MemoryBlock:
+def _to_block(packed: PackedContext, view: MemoryView) -> MemoryBlock:
     """Note which lines and sentences a packed context shows, so that it can be checked against memory later."""
     if not packed.text:
         return MemoryBlock()
-    lines = {record_id: index.context_line(index.snapshot[record_id]) for record_id in packed.ids}
-    sentences = frozenset(sentence for sentence in _all_sentences(index.summaries) if sentence in packed.text)
+    lines = {record_id: view.line(view.index.snapshot[record_id]) for record_id in packed.ids}
+    sentences = frozenset(sentence for sentence in _all_sentences(view.summaries) if sentence in packed.text)
     return MemoryBlock(packed.text, packed.tokens + _SEPARATOR_TOKENS, lines, sentences)
 
 

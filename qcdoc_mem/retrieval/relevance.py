@@ -14,13 +14,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from qcdoc_mem.index.ranking import Scores, sort_scores
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord
 from qcdoc_mem.models.snapshot import Snapshot
+from qcdoc_mem.retrieval.period_matches import closeness_to_period, find_events_in_period, find_said_in_period
 from qcdoc_mem.text.periods import Period
 from qcdoc_mem.text.terms import Analyzer
 from qcdoc_mem.text.times import SECONDS_PER_DAY
@@ -52,8 +53,6 @@ _SUBJECT_BOOST = 0.25
 _PERIOD_BOOST = 2.0
 _PERIOD_BONUS_SHARE = 0.15
 """Every record in the query's period also gains this share of the best score, however weak its own match is."""
-_HALF_LIFE_DAYS_AFTER_PERIOD = 3
-_HALF_LIFE_DAYS_BEFORE_PERIOD = 1
 _ASSISTANT_WEIGHT = 0.8
 
 # Confidence and age.
@@ -87,8 +86,8 @@ class Matches:
     vector_scores: Scores
     period: Period | None
     speakers: Collection[str]
-    has_terms: bool
-    """False if the query has no words to match, as when it only names a period."""
+    terms: Collection[str]
+    """The terms that were looked for. There are none if the query only names a period."""
 
 
 def find_named_speakers(query: str, index: ScopeIndex) -> set[str]:
@@ -168,11 +167,13 @@ def _combine_keywords_and_vectors(
                 scores[record_id] = scores.get(record_id, 0) + vector_weight * score / best_score
 
     # A period also brings in its records that match no word. But "today" is often said of something else, as in
-    # "weather today", so a period that is not over does that only when it is all that the query names.
+    # "weather today", so a period that is not over does that only for events, or if the query names nothing else.
     period = matches.period
-    if period and (period.is_over or not matches.has_terms):
-        in_period = filter(accepts, index.records_between(period.start, period.end))
-        for record in islice(in_period, max(limit, _MIN_UNMATCHED_RECORDS)):
+    if period:
+        in_period = find_events_in_period(index, period)
+        if period.is_over or not matches.terms:
+            in_period = chain(in_period, find_said_in_period(index, period))
+        for record in islice(filter(accepts, in_period), max(limit, _MIN_UNMATCHED_RECORDS)):
             scores.setdefault(record.id, _UNMATCHED_SCORE)
     return scores
 
@@ -259,9 +260,11 @@ def _apply_boosts(snapshot: Snapshot, matches: Matches, scores: Mapping[str, flo
     for record, own_score in scored_records:
         score = own_score + _THREAD_BOOST * best_by_thread.get(record.thread_id, own_score)
         if period:
-            score += (period_bonus + _PERIOD_BOOST * score) * _closeness_to_period(record, period)
+            score += (period_bonus + _PERIOD_BOOST * score) * closeness_to_period(record, period)
         if isinstance(record, KeptTurn):
             score *= _speaker_weight(record, matches.speakers)
+        elif record.id in snapshot.answers:
+            score *= _ASSISTANT_WEIGHT
         elif record.content.startswith(subject_prefixes):
             score *= 1 + _SUBJECT_BOOST
         boosted[record.id] = score
@@ -289,19 +292,6 @@ def _speaker_weight(turn: KeptTurn, named_speakers: Collection[str]) -> float:
     if turn.role != "user":
         weight *= _ASSISTANT_WEIGHT
     return weight
-
-
-def _closeness_to_period(record: SearchRecord, period: Period) -> float:
-    """Return 1 for a record from within the period, and less the further outside it is.
-
-    It fades more slowly after the period, since people talk about an event in the days that follow it.
-    """
-    distance = max(period.start - record.created_at, record.created_at - period.end)
-    days = distance.total_seconds() / SECONDS_PER_DAY
-    if days <= 0:
-        return 1
-    half_life_days = _HALF_LIFE_DAYS_AFTER_PERIOD if record.created_at > period.start else _HALF_LIFE_DAYS_BEFORE_PERIOD
-    return float(0.5 ** (days / half_life_days))
 
 
 def _pick_best(snapshot: Snapshot, scores: Mapping[str, float], limit: int) -> Scores:

@@ -5,24 +5,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.concurrency.threads import background_thread, run_into_future
 from qcdoc_mem.config.plugins import load_class
 from qcdoc_mem.errors import BackendError, UnsupportedError
 from qcdoc_mem.index.ranking import Scores, match_in_memory, sort_scores
 from qcdoc_mem.index.scope_index import ScopeIndex, searchable_text
+from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.manager import KeywordRanker, SearchOptions
-from qcdoc_mem.models.notes import project_key
-from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, Scope, SearchRecord
+from qcdoc_mem.models.records import KeptTurn, Scope, SearchRecord
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.providers.embeddings import Embedder, EmbedderError
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import IndexStatus
+from qcdoc_mem.retrieval.context_matches import choose_context_hits
 from qcdoc_mem.retrieval.expiry import ExpirySweeper
+from qcdoc_mem.retrieval.filters import SearchFilter
+from qcdoc_mem.retrieval.memory_view import MemoryView
 from qcdoc_mem.retrieval.relevance import (
     STRONG_KEYWORD_SCORE,
     Hit,
@@ -41,9 +45,6 @@ if TYPE_CHECKING:
 
 _MAX_QUERY_TERMS = 2_000
 _MAX_QUERY_PARTS = 32
-_MIN_POOL_SIZE = 100
-"""The least number of matches to rank. They boost one another, so a weak one can change the order of the best."""
-_POOL_WIDENING_FACTOR = 20
 _DEFAULT_OPTIONS = SearchOptions()
 
 _AGENT_WAITS_SECONDS = 1.0
@@ -112,7 +113,8 @@ class Retriever:
             return Query(text, options, period=None, vectors=self._embed_query(scope, longest_parts, options.mode))
         vectors = self._embed_query(scope, [text], options.mode)
         period_parser = self._repository.prompt_set(scope.agent_name).periods
-        return Query(text, options, period_parser.find_period(text, datetime.now(UTC).date()), vectors)
+        day = Viewpoint.at(options.as_of, local_today()).day
+        return Query(text, options, period_parser.find_period(text, day), vectors)
 
     def find(self, scope: Scope, index: ScopeIndex, query: Query, limit: int, *, is_stored: bool = True) -> list[Hit]:
         """Return up to `limit` hits, the best first.
@@ -120,27 +122,18 @@ class Retriever:
         Pass `is_stored=False` for an index that did not come from `Repository.locked_index`, such as a dry run's. The
         store's keyword index is then not used.
         """
-        snapshot = index.snapshot
-        if len(snapshot) == 0:
+        if len(index.snapshot) == 0:
             return []
-        if is_stored:
-            self._expiry.check(scope, snapshot)
-        accepts = _build_filter(snapshot, query.options, partial(self.may_show, index, datetime.now(UTC)))
-        collect_matches = partial(_collect_matches, snapshot, query.options, accepts, limit)
-        speakers = find_named_speakers(query.text, index)
-        terms = choose_query_terms(query.text, query.period, speakers, index.analyzer)[:_MAX_QUERY_TERMS]
-
-        keyword_scores: Scores = []
-        vector_scores: Scores = []
-        names_only_a_period = query.period is not None and not terms
-        if not names_only_a_period:
-            if query.options.mode != "vector":
-                match = partial(self._match_keywords, scope, index, query.text, terms, is_stored=is_stored)
-                keyword_scores = collect_matches(match)
-            if self.semantic_search and query.vectors is not None:
-                vector_scores = collect_matches(partial(self.semantic_search.find_nearest, scope, query.vectors))
-        matches = Matches(query.text, keyword_scores, vector_scores, query.period, speakers, has_terms=bool(terms))
+        matches, accepts = self._match(scope, index, query, limit, is_stored=is_stored)
         return rank_matches(index, matches, accepts, limit)
+
+    def find_for_context(self, scope: Scope, view: MemoryView, query: Query, limit: int) -> list[Hit]:
+        """Return up to `limit` current records, with the answers and past facts that a context should show too."""
+        if len(view.index.snapshot) == 0:
+            return []
+        query = replace(query, options=replace(query.options, include_past=True))
+        matches, accepts = self._match(scope, view.index, query, limit, is_stored=True)
+        return choose_context_hits(view, matches, accepts, limit)
 
     def may_show(self, index: ScopeIndex, now: datetime, record: SearchRecord) -> bool:
         """Tell whether a record may be returned. A kept turn may not, once it has expired or its fact has changed."""
@@ -156,11 +149,34 @@ class Retriever:
             return None
         snapshot = self._store.load(scope)
         return IndexStatus(
-            facts=len(snapshot.facts),
+            facts=len(snapshot.facts) + len(snapshot.past) + len(snapshot.answers),
             turns=len(snapshot.turns),
             embedded=self.semantic_search.count_embedded(scope) if self.semantic_search else 0,
             bytes=self._store.index_bytes(scope),
         )
+
+    def _match(
+        self, scope: Scope, index: ScopeIndex, query: Query, limit: int, *, is_stored: bool
+    ) -> tuple[Matches, RecordFilter]:
+        """Return what a query matches by keywords and by meaning, and the filter that those records have passed."""
+        if is_stored:
+            self._expiry.check(scope, index.snapshot)
+        search_filter = SearchFilter(index.snapshot, query.options, partial(self.may_show, index, datetime.now(UTC)))
+        speakers = find_named_speakers(query.text, index)
+        terms = choose_query_terms(query.text, query.period, speakers, index.analyzer)[:_MAX_QUERY_TERMS]
+
+        keyword_scores: Scores = []
+        vector_scores: Scores = []
+        names_only_a_period = query.period is not None and not terms
+        if not names_only_a_period:
+            if query.options.mode != "vector":
+                match = partial(self._match_keywords, scope, index, query.text, terms, is_stored=is_stored)
+                keyword_scores = search_filter.collect_matches(match, limit)
+            if self.semantic_search and query.vectors is not None:
+                find_nearest = partial(self.semantic_search.find_nearest, scope, query.vectors)
+                vector_scores = search_filter.collect_matches(find_nearest, limit)
+        matches = Matches(query.text, keyword_scores, vector_scores, query.period, speakers, terms)
+        return matches, search_filter.accepts
 
     def _embed_query(self, scope: Scope, texts: Sequence[str], mode: str | None) -> "Vectors | None":
         """Return the vectors of a query's texts, or None if the search has to go by keywords alone."""
@@ -204,54 +220,6 @@ def _wait_until_urgent(prepare: Callable[[], "Vectors"], is_urgent: Callable[[],
         if is_urgent():
             return None
     return outcome.result()
-
-
-def _build_filter(snapshot: Snapshot, options: SearchOptions, may_show_turn: RecordFilter) -> RecordFilter:
-    """Return a function that tells whether a record passes a search's filters."""
-    wants_facts = not options.kinds or "fact" in options.kinds
-    wants_turns = not options.category and (not options.kinds or "turn" in options.kinds)
-    project = project_key(options.project) if options.project else options.project
-
-    def accepts(record: SearchRecord) -> bool:
-        if options.since and record.created_at < options.since:
-            return False
-        if options.until and record.created_at > options.until:
-            return False
-        if isinstance(record, Fact):
-            return wants_facts and record.id in snapshot.facts and options.category in (None, record.category)
-        if isinstance(record, NoteSection):
-            note = snapshot.notes[record.note_id]
-            if options.note_types and note.type not in options.note_types:
-                return False
-            return project is None or project == project_key(note.project)
-        return wants_turns and may_show_turn(record)
-
-    return accepts
-
-
-def _collect_matches(
-    snapshot: Snapshot, options: SearchOptions, accepts: RecordFilter, limit: int, match: Callable[[int | None], Scores]
-) -> Scores:
-    """Return the pool of matches to rank. `match` returns a given number of the best, or all of them for None.
-
-    Filters apply before the limit, so more matches are asked for if the filters leave too few.
-    """
-    pool_size = max(limit, _MIN_POOL_SIZE)
-    if len(snapshot) == len(snapshot.facts) and options == _DEFAULT_OPTIONS:
-        # Every record passes the filters, so this only has to skip ids that the snapshot does not have.
-        return [(fact_id, score) for fact_id, score in match(pool_size) if fact_id in snapshot.facts][:pool_size]
-
-    for match_limit in (pool_size, _POOL_WIDENING_FACTOR * pool_size, None):
-        scores = match(match_limit)
-        accepted = []
-        for record_id, score in scores:
-            record = snapshot.get(record_id)
-            if record and accepts(record):
-                accepted.append((record_id, score))
-        has_all_matches = match_limit is None or len(scores) < match_limit
-        if has_all_matches or len(accepted) >= max(limit, pool_size // 2):
-            break
-    return accepted[:pool_size]
 
 
 def _match_with_custom_ranker(ranker: KeywordRanker, text: str, snapshot: Snapshot) -> Scores:

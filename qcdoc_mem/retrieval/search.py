@@ -1,4 +1,4 @@
-"""The `search` and `get` operations: searching facts, kept turns and notes together, and listing a scope's facts."""
+"""The `search` and `get` operations: searching all kinds of record together, and listing a scope's facts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,11 +9,21 @@ from typing import cast
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.manager import SearchOptions
-from qcdoc_mem.models.records import NOTES_AGENT, SUMMARY_SECTIONS, Fact, KeptTurn, Scope, SearchRecord, check_category
+from qcdoc_mem.models.records import (
+    ANSWER_CATEGORY,
+    NOTES_AGENT,
+    SUMMARY_SECTIONS,
+    Fact,
+    KeptTurn,
+    Scope,
+    SearchRecord,
+    check_category,
+)
 from qcdoc_mem.models.subjects import subject_key
 from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import FactResult, GetResult, SearchHit, SearchResult
+from qcdoc_mem.retrieval.filters import wants_kind
 from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.text.times import format_time
@@ -59,7 +69,7 @@ class SearchOperations:
     def search(self, scope: Scope, text: str, limit: int, options: SearchOptions) -> SearchResult:
         """Return the best matches, scaled so that the first scores 1. The facts among them are recorded as used."""
         notes = []
-        if not options.category and (not options.kinds or "note" in options.kinds):
+        if wants_kind(options, "note"):
             notes = self.search_notes(scope.user_id, text, options, limit)
         if options.project or options.note_types or options.kinds == frozenset({"note"}):
             hits = [_to_note_hit(match) for match in notes]
@@ -106,7 +116,9 @@ class SearchOperations:
     def _check_category(self, scope: Scope, index: ScopeIndex, category: str) -> None:
         """Refuse a category that the agent does not have, unless a stored fact is in it anyway."""
         categories = self._repository.prompt_set(scope.agent_name).categories
-        if category not in categories and all(fact.category != category for fact in index.ranked_facts):
+        if category in categories or category == ANSWER_CATEGORY:
+            return
+        if all(fact.category != category for fact in index.snapshot.all_facts()):
             check_category(category, categories)
 
 
@@ -116,9 +128,11 @@ def _to_page(facts: Sequence[Fact], limit: int | None, offset: int) -> list[Fact
 
 
 def _to_record_hit(record: SearchRecord, score: float) -> SearchHit:
-    """Return the search result for a fact or a kept turn."""
+    """Return the search result for a fact, an answer or a kept turn."""
     if not isinstance(record, KeptTurn):
-        return cast(SearchHit, {**to_fact_result(cast(Fact, record)), "kind": "fact", "score": score})
+        fact = cast(Fact, record)
+        kind = "answer" if fact.is_answer else "fact"
+        return cast(SearchHit, {**to_fact_result(fact), "kind": kind, "score": score})
     return SearchHit(
         id=record.id,
         content=record.content,

@@ -19,9 +19,9 @@ import numpy as np
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.concurrency.threads import background_thread
 from qcdoc_mem.index.ranking import Scores
-from qcdoc_mem.models.records import KeptTurn, Scope, SearchRecord
+from qcdoc_mem.models.records import Scope, SearchRecord
 from qcdoc_mem.providers.embeddings import Embedder
-from qcdoc_mem.retrieval.vector_matrix import RemoteVector, VectorMatrix, Vectors
+from qcdoc_mem.retrieval.vector_matrix import RemoteVector, VectorMatrix, Vectors, text_to_embed
 from qcdoc_mem.storage.port import Store
 from qcdoc_mem.text.words import shorten
 
@@ -207,7 +207,7 @@ class SemanticSearch:
                 logger.debug("Could not embed in the background: %s", type(error).__name__)
 
     def _embed_batch(self, scope: Scope, matrix: VectorMatrix, records: Sequence[SearchRecord]) -> None:
-        vectors = self._embed([_text_to_embed(record) for record in records], as_queries=False)
+        vectors = self._embed([text_to_embed(record) for record in records], as_queries=False)
         with matrix.lock:
             for record, vector in zip(records, vectors, strict=True):
                 matrix.put(record, vector)
@@ -268,12 +268,6 @@ def _take_batch(records: Iterable[SearchRecord]) -> list[SearchRecord]:
     return batch
 
 
-def _text_to_embed(record: SearchRecord) -> str:
-    if isinstance(record, KeptTurn) and record.speaker:
-        return f"{record.speaker}: {record.content}"
-    return record.content
-
-
 def _hash_text(record: SearchRecord) -> bytes:
     """Return the key under which a record's vector is stored."""
-    return hashlib.blake2b(_text_to_embed(record).encode(), digest_size=_TEXT_HASH_BYTES).digest()
+    return hashlib.blake2b(text_to_embed(record).encode(), digest_size=_TEXT_HASH_BYTES).digest()

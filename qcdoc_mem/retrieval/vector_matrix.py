@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from qcdoc_mem.index.lines import text_with_subject
 from qcdoc_mem.index.ranking import Scores, sort_scores
-from qcdoc_mem.models.records import SearchRecord
+from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord
 from qcdoc_mem.models.snapshot import Snapshot
 
 Vectors = NDArray[np.float32]
@@ -17,6 +18,15 @@ _MIN_NEW_ROWS = 16
 _GROWTH_DIVISOR = 8
 _MIN_RECORDS_FOR_BASELINE = 100
 _BASELINE_QUANTILE = 0.9
+
+
+def text_to_embed(record: SearchRecord) -> str:
+    """Return the text that a record's vector is made from, which says who spoke or who it is about."""
+    if isinstance(record, Fact):
+        return text_with_subject(record)
+    if isinstance(record, KeptTurn) and record.speaker:
+        return f"{record.speaker}: {record.content}"
+    return record.content
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +65,7 @@ class VectorMatrix:
         for record_id in snapshot.ids_changed_since(self._snapshot):
             old_record = self._snapshot.get(record_id)
             new_record = snapshot.get(record_id)
-            if old_record and new_record and old_record.content == new_record.content:
+            if old_record and new_record and text_to_embed(old_record) == text_to_embed(new_record):
                 continue
             self._remove(record_id)
             if new_record:
@@ -67,7 +77,7 @@ class VectorMatrix:
     def put(self, record: SearchRecord, vector: Vectors) -> None:
         """Add a record's vector, unless the record has been deleted, reworded or given a vector in the meantime."""
         current = self.missing.get(record.id)
-        if current is None or current.content != record.content:
+        if current is None or text_to_embed(current) != text_to_embed(record):
             return
         self.set_dimensions(len(vector))
         row = len(self._id_by_row)

@@ -19,7 +19,7 @@ _ONE_DAY = timedelta(days=1)
 
 
 class Period(NamedTuple):
-    """The time from `start` until just before `end`."""
+    """The time from `start` until just before `end`, on anyone's own clock. Compare it with a `wall_clock_time`."""
 
     start: datetime
     end: datetime
@@ -27,6 +27,20 @@ class Period(NamedTuple):
     """The query's words for the period, if they would mean another time in a stored text, as "yesterday" does."""
     is_over: bool
     """Whether the period ended before today."""
+    upcoming: "Period | None" = None
+    """The next such period, if the words may also mean that one, as "in May" may when they are about a plan."""
+
+    @property
+    def last_day(self) -> date:
+        """The last day that is in the period."""
+        return self.end.date() - _ONE_DAY
+
+
+def wall_clock_time(moment: datetime) -> datetime:
+    """Return what the speaker's own clock showed at a moment, labelled as UTC like the ends of a `Period`."""
+    if moment.tzinfo is UTC:
+        return moment
+    return moment.replace(tzinfo=UTC)
 
 
 class _DayRange(NamedTuple):
@@ -79,7 +93,7 @@ class PeriodParser:
     def find_period(self, query: str, today: date) -> Period | None:
         """Return the period that the first matching pattern gives, or None.
 
-        A date without a year means the latest such date that has begun.
+        A date without a year means the latest such date that has begun, and has the next one as `upcoming`.
         """
         text = fold(query)
         if not self._may_name_a_period(text):
@@ -115,15 +129,29 @@ class PeriodParser:
                 values_by_word = self._calendar.get(kind, {})
                 parts[kind] = values_by_word.get(word.replace(" ", "_"), word)
 
+        days = _resolve_days(parts, today)
         relative_words = ""
         is_relative = "recent" in parts or "unit" in parts
-        if is_relative and split_words(text) != split_words(match[0]):
+        # A plan with no date can only be found by its words, so "next month" is still looked for in the text.
+        if is_relative and days.start <= today and split_words(text) != split_words(match[0]):
             relative_words = match[0]
+        period = _to_period(days, today, relative_words)
+        if is_relative or "year" in parts or "last" in parts:
+            return period
 
-        days = _resolve_days(parts, today)
-        start = datetime.combine(days.start, time(), UTC)
-        end = datetime.combine(days.end, time(), UTC)
-        return Period(start, end, relative_words, is_over=days.end <= today)
+        cycle = _duration(1, "week" if "weekday" in parts else "year")
+        upcoming = _to_period(_DayRange(days.start + cycle, days.end + cycle), today)
+        if "next" in parts:
+            return upcoming
+        if period.is_over:
+            return period._replace(upcoming=upcoming)
+        return period
+
+
+def _to_period(days: _DayRange, today: date, relative_words: str = "") -> Period:
+    start = datetime.combine(days.start, time(), UTC)
+    end = datetime.combine(days.end, time(), UTC)
+    return Period(start, end, relative_words, is_over=days.end <= today)
 
 
 def _resolve_days(parts: Mapping[str, str], today: date) -> _DayRange:
@@ -134,7 +162,7 @@ def _resolve_days(parts: Mapping[str, str], today: date) -> _DayRange:
         day = today - timedelta(days=days_ago)
         return _DayRange(day, day + _ONE_DAY)
     if "recent" in parts:
-        # The value of "last week" is "1 week".
+        # The value of "last week" is "1 week", and that of "next week" is "-1 week".
         count, unit = parts["recent"].split()
         return _count_back(today, int(count), unit, until_today="past" in parts)
     if "unit" in parts:

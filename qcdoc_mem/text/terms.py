@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -29,7 +30,9 @@ class Analyzer:
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
         self._stop_words: set[str] = set()
         self._base_forms: dict[str, str] = {}
+        self._asking_words: list[str] = []
         for language in patterns.values():
+            self._asking_words.extend(language.get("asking_words", "").split())
             self._stop_words.update(fold(language.get("stop_words", "")).split())
             for group in language.get("irregular", ()):
                 base_form, *irregular_forms = group.split()
@@ -38,6 +41,11 @@ class Analyzer:
         self.version = zlib.crc32(repr(sorted(self._base_forms.items())).encode())
         """A checksum of the lists that affect indexed terms. It is part of the index's fingerprint."""
         self._terms_by_word: dict[str, tuple[str, ...]] = {}
+
+    @cached_property
+    def asking_terms(self) -> frozenset[str]:
+        """The terms with which a query asks what was said, rather than naming its topic."""
+        return frozenset(self.index_terms(" ".join(self._asking_words)))
 
     def index_terms(self, text: str) -> list[str]:
         """Return the terms to index: stems, the characters and bigrams of unspaced scripts, and emoji."""

@@ -89,6 +89,10 @@ def test_confidence_and_age_only_break_near_ties(memory):
         ("last Wednesday", "2025-05-07", "2025-05-08"),
         ("Three months ago", "2025-02-01", "2025-03-01"),
         ("in the past 10 days", "2025-05-04", "2025-05-15"),
+        ("next month", "2025-06-01", "2025-07-01"),
+        ("next Friday", "2025-05-16", "2025-05-17"),
+        ("next March", "2026-03-01", "2026-04-01"),
+        ("明天", "2025-05-15", "2025-05-16"),
         ("上个月我说了什么", "2025-04-01", "2025-05-01"),
         ("三天前", "2025-05-11", "2025-05-12"),
         ("may I march on port 2024", None, None),
@@ -123,7 +127,7 @@ def test_filters_include_both_ends_and_apply_before_the_limit(memory):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"kinds": ["facts"]}, "each of kinds must be one of fact, turn"),
+        ({"kinds": ["facts"]}, "each of kinds must be one of fact, answer, turn"),
         ({"kinds": 3}, "kinds must be a list"),
         ({"mode": "fuzzy"}, "mode must be one of"),
         ({"mode": "vector"}, "needs the embeddings setting"),

@@ -6,7 +6,8 @@ stop_words: >
   over own please she should so some such than that the their theirs them then there these they this those through to too
   up us user very was wasn't we were what when where which while who whom whose why will with would you your yours
   say said tell told mention mentioned discuss discussed talked happened anything
-
+# Words that ask what the assistant said. Sharing one with a query does not bring an answer into a context.
+asking_words: assistant recommend suggest advice give list name remind remember previous earlier conversation chat
 # A base form, then the forms that a stemmer cannot trace back to it.
 irregular:
   - become became
@@ -68,7 +69,6 @@ irregular:
   - allergy allergic
   - color colour colours
   - favorite favourite favourites
-
 # Words for `periods`, by their value. An underscore stands for a space.
 calendar:
   month:
@@ -79,11 +79,11 @@ calendar:
   count: {1: a one, 2: two a_couple_of, 3: three a_few, 4: four, 5: five, 6: six, 7: seven, 8: eight, 9: nine, 10: ten}
   recent:
     {0 day: today this_morning tonight, 1 day: yesterday last_night, 2 day: day_before_yesterday, 0 week: this_week,
-     1 week: last_week last_weekend, 0 month: this_month, 1 month: last_month, 0 year: this_year, 1 year: last_year}
-
+     1 week: last_week last_weekend, 0 month: this_month, 1 month: last_month, 0 year: this_year, 1 year: last_year,
+     -1 day: tomorrow, -2 day: day_after_tomorrow, -1 week: next_week, -1 month: next_month, -1 year: next_year}
 # Regular expressions for a time named in a query, in lower case; the first that matches counts. $name is any of those
-# calendar words, as a group of that name. The groups `year`, `month`, `day` and `count` may also hold digits, and with
-# `past` the period runs until today.
+# calendar words, as a group of that name. The groups `year`, `month`, `day` and `count` may also hold digits. With
+# `past` the period runs until today. A date with no year may be the `last` one or the `next` one, or else is either.
 periods:
   - (?P<year>\d{4})-(?P<month>\d\d)(?:-(?P<day>\d\d))?
   - (?P<day>\d\d?)(?:st|nd|rd|th)?(?:\sof)? $month(?:,?\s?(?P<year>\d{4}))?
@@ -92,6 +92,6 @@ periods:
   - (?:$count|(?P<count>\d{1,3})) $unit ago
   - (?P<past>past|the last) (?:(?:$count|(?P<count>\d{1,3})) )?$unit
   - $recent
-  - (?:last|on) $weekday
-  - (?:in|during|last|of) $month
+  - (?:(?P<last>last)|(?P<next>next)|on|this) $weekday
+  - (?:(?P<last>last)|(?P<next>next)|in|during|of) $month
   - (?:in|during|of) (?P<year>(?:19|20)\d\d)
