@@ -1,9 +1,13 @@
 """Converting stored records into the results that callers get."""
 
+from datetime import datetime
+
 from qcdoc_mem.clock import local_today
-from qcdoc_mem.gates.review_queue import facts_replaced_by
+from qcdoc_mem.gates.review_queue import dispute_review_id
+from qcdoc_mem.history.succession import find_succession
 from qcdoc_mem.models.bearer_tokens import BearerToken
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, PendingItem, SummaryChange
+from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, Note, Scope, public_agent_name, summary_text
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.user_data import AuditRecord
@@ -11,6 +15,7 @@ from qcdoc_mem.results import (
     AuditEntry,
     Change,
     CommitResult,
+    Decision,
     Dispute,
     FactResult,
     NoteResult,
@@ -52,6 +57,11 @@ def _to_dispute(fact: Fact) -> Dispute | None:
     if fact.disputed_at is None:
         return None
     return Dispute(quote=fact.shown_disputed_quote or None, at=format_time(fact.disputed_at))
+
+
+def is_dispute(decision: Decision) -> bool:
+    """Tell whether a decision in a receipt left its fact in place, marked as disputed."""
+    return decision.get("reason") == Reason.NOT_CONTRADICTED and "review_id" in decision
 
 
 def to_note_result(note: Note, max_chars: int | None = None) -> NoteResult:
@@ -103,9 +113,45 @@ def _to_note_change(change: NoteChange) -> Change:
     return Change(id=change.id, kind="note", action=change.action, before=before, after=after)
 
 
-def to_review_item(item: PendingItem, scope: Scope, snapshot: Snapshot) -> ReviewItem:
+def to_review_item(item: PendingItem, scope: Scope, snapshot: Snapshot, now: datetime) -> ReviewItem:
     """Return a pending item as callers see it, along with the stored texts that approving it would replace."""
-    result = ReviewItem(
+    result = _new_review_item(item, scope)
+    if item.fact and item.edits:
+        _describe_fact(result, "edit", item.fact)
+        if stored := snapshot.find_fact(item.fact.id):
+            result["before"] = to_fact_result(stored)
+            result["replaces"] = {stored.id: stored.content}
+    elif item.fact:
+        succession = find_succession(item, item.fact, snapshot, now)
+        _describe_fact(result, "answer" if item.fact.is_answer else "fact", succession.fact)
+        ended = [fact for fact in succession.ended if fact.id in snapshot.facts]
+        result["replaces"] = {fact.id: fact.content for fact in (*ended, *succession.refined, *succession.wrong)}
+    elif item.note:
+        result["kind"] = "note"
+        result["content"] = item.note.content
+        result["project"] = item.note.project
+        result["title"] = item.note.title
+        if item.edits and item.note.id in snapshot.notes:
+            result["replaces"] = {item.note.id: snapshot.notes[item.note.id].content}
+    elif item.section and item.section in snapshot.summaries:
+        result["replaces"] = {item.section: snapshot.summaries[item.section].text}
+    return result
+
+
+def to_dispute_item(fact: Fact, scope: Scope) -> ReviewItem:
+    """Return a disputed fact as a reviewer sees it. Unlike any other result, it has words that wait for review."""
+    item = PendingItem(dispute_review_id(fact), fact.disputed_at or fact.updated_at, "", Reason.NOT_CONTRADICTED)
+    result = _new_review_item(item, scope)
+    _describe_fact(result, "dispute", fact)
+    result["quote"] = fact.disputed_quote or None
+    result["before"] = to_fact_result(fact)
+    result["replaces"] = {fact.id: fact.content}
+    return result
+
+
+def _new_review_item(item: PendingItem, scope: Scope) -> ReviewItem:
+    """Return the result for a summary, which the other kinds of item add to."""
+    return ReviewItem(
         id=item.id,
         kind="summary",
         user_id=scope.user_id,
@@ -117,39 +163,28 @@ def to_review_item(item: PendingItem, scope: Scope, snapshot: Snapshot) -> Revie
         content=summary_text(item.summary),
         category=None,
         confidence=None,
+        subject=None,
+        valid_from=None,
+        valid_until=None,
+        current=True,
         before=None,
         quote=None,
         project=None,
         title=None,
-        replaces=_find_replaced_texts(item, snapshot),
+        replaces={},
     )
-    if item.fact:
-        result["kind"] = "edit" if item.edits else "fact"
-        result["content"] = item.fact.content
-        result["category"] = item.fact.category
-        result["confidence"] = item.fact.confidence
-        result["quote"] = item.fact.quote or None
-        if item.edits and item.fact.id in snapshot.facts:
-            result["before"] = to_fact_result(snapshot.facts[item.fact.id])
-    elif item.note:
-        result["kind"] = "note"
-        result["content"] = item.note.content
-        result["project"] = item.note.project
-        result["title"] = item.note.title
-    return result
 
 
-def _find_replaced_texts(item: PendingItem, snapshot: Snapshot) -> dict[str, str]:
-    """Return the stored texts that a pending item would replace, by record id or summary section."""
-    if item.fact and not item.edits:
-        return {fact.id: fact.content for fact in facts_replaced_by(item, snapshot.facts)}
-    if item.fact and item.fact.id in snapshot.facts:
-        return {item.fact.id: snapshot.facts[item.fact.id].content}
-    if item.note and item.edits and item.note.id in snapshot.notes:
-        return {item.note.id: snapshot.notes[item.note.id].content}
-    if item.section and item.section in snapshot.summaries:
-        return {item.section: snapshot.summaries[item.section].text}
-    return {}
+def _describe_fact(result: ReviewItem, kind: str, fact: Fact) -> None:
+    result["kind"] = kind
+    result["content"] = fact.content
+    result["category"] = fact.category
+    result["confidence"] = fact.confidence
+    result["subject"] = fact.subject or None
+    result["valid_from"] = fact.valid_from
+    result["valid_until"] = fact.valid_until
+    result["current"] = not fact.is_past(local_today())
+    result["quote"] = fact.quote or None
 
 
 def to_audit_entry(record: AuditRecord, user_id: str) -> AuditEntry:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from qcdoc_mem.cli.formatting import ACTION_LABELS, EXTRACTOR_LABELS, bold, dim, format_action_label
 from qcdoc_mem.console.terminal import style
 from qcdoc_mem.models.reasons import EXPLANATIONS, Reason
+from qcdoc_mem.presenting import is_dispute
 from qcdoc_mem.results import Decision, Receipt
 from qcdoc_mem.text.words import one_line
 
@@ -63,6 +64,11 @@ def _format_applied(decision: Decision) -> str:
 
 
 def _format_rejected(decision: Decision) -> str:
+    if is_dispute(decision):
+        explanation = f"kept, and marked as possibly outdated; see {decision['review_id']} in `qcdoc-mem review`"
+        label = format_action_label("disputed", "yellow")
+        return f"  {label} {one_line(decision['content'])} {dim(f'({explanation})')}"
+
     label = "pending" if decision["reason"] == Reason.AWAITING_REVIEW else "rejected"
     text = one_line(decision["content"])
     if decision["decision"] != "add":

@@ -1,7 +1,7 @@
 """The review queue: the facts, summaries and notes that wait for a person to approve or reject them."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -172,24 +172,22 @@ def unapproved_facts(items: Iterable[PendingItem]) -> list[Fact]:
     return facts
 
 
-def facts_replaced_by(item: PendingItem, facts: Mapping[str, Fact]) -> list[Fact]:
-    """Return the stored facts that approving an item would replace.
+def find_open_disputes(facts: Iterable[Fact], items: Iterable[PendingItem]) -> list[Fact]:
+    """Return those of the current facts whose dispute is an item of its own for review.
 
-    These are the facts that it names, and any fact that has replaced one of those while the item was waiting.
+    While the fact that would replace it waits in the queue, a disputed fact is shown only as a part of that item.
     """
-    if item.fact is None or not item.fact.replaces:
-        return []
-    named_ids = set(item.fact.replaces)
-    replaced = []
-    for fact_id in sorted(named_ids & facts.keys()):
-        # A fact that the user has confirmed or edited since is not what the model meant to replace.
-        if facts[fact_id].last_said_at <= item.at:
-            replaced.append(facts[fact_id])
-    for fact in facts.values():
-        # Two facts from one message may both replace an old one, and do not replace each other.
-        if named_ids.intersection(fact.replaces) and fact.created_at != item.fact.created_at:
-            replaced.append(fact)
-    return replaced
+    replaced_at: dict[str, datetime] = {}
+    for item in items:
+        if item.fact and not item.edits:
+            said_at = item.fact.last_said_at
+            for fact_id in item.fact.replaces:
+                replaced_at[fact_id] = max(said_at, replaced_at.get(fact_id, said_at))
+    disputed = []
+    for fact in facts:
+        if fact.disputed_at and (fact.id not in replaced_at or replaced_at[fact.id] < fact.disputed_at):
+            disputed.append(fact)
+    return disputed
 
 
 def dispute_review_id(fact: Fact) -> str:
@@ -199,7 +197,7 @@ def dispute_review_id(fact: Fact) -> str:
 
 
 def _fact_review_id(fact: Fact) -> str:
-    details = (fact.category, fact.confidence, fact.subject, fact.valid_from, fact.valid_until)
+    details = (fact.category, fact.confidence, fact.subject, fact.valid_from, fact.valid_until, fact.ended_at is None)
     return _make_review_id(fact.id, fact.content, *details)
 
 

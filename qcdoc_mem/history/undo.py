@@ -1,13 +1,15 @@
 """Planning an undo: each record goes back to what it was before the commits, unless it has changed since."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import NEVER_STORED, PlanBuilder, WriteContext
 from qcdoc_mem.history.lineage import Lineage, fact_versions
-from qcdoc_mem.models.changes import Commit, NoteChange, Plan
+from qcdoc_mem.history.succession import is_remainder_of
+from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, Plan
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
+from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import SUMMARY_SECTIONS, Fact, Note, Summary, TurnLink, summary_text, text_hash
 from qcdoc_mem.models.snapshot import Snapshot
@@ -15,10 +17,11 @@ from qcdoc_mem.models.snapshot import Snapshot
 CONFLICT_EXPLANATIONS = {
     Reason.CHANGED_MEANWHILE: "it has changed since, and is kept as it is",
     Reason.CONFLICT: "a fact that replaced it, or that it was merged into, is still stored",
+    Reason.REPLACEMENT_FAILED: "the fact that it replaced has changed since",
     Reason.DUPLICATE: "another fact now says the same",
     Reason.BROKEN_FILE: "the file that contains the summaries is broken",
 }
-_UNCOMPARED_TEXT_FIELDS = ("quote", "avoid")
+_UNCOMPARED_TEXT_FIELDS = ("quote", "avoid", "disputed_quote")
 """Another fact's erasure may shorten these, which must not count as an edit."""
 _FactTargets = dict[str, Fact | None]
 """By id, the version that each fact is to go back to, or None if it is to be removed."""
@@ -35,8 +38,9 @@ def plan_undo(context: WriteContext, undone: Sequence[Commit], since: Sequence[C
     """
     snapshot = context.snapshot
     builder = PlanBuilder(context)
-    targets = _find_fact_targets(snapshot.facts, undone, since, builder)
-    _restore_facts(snapshot.facts, targets, builder)
+    stored = {fact.id: fact for fact in snapshot.all_facts()}
+    targets = _find_fact_targets(stored, undone, since, builder)
+    _restore_facts(stored, targets, builder)
     _restore_summaries(context, undone, since, builder)
     if thread_id:
         for item in builder.review_queue:
@@ -82,28 +86,101 @@ def _find_fact_targets(
     for commit in undone:
         for change in commit.facts:
             current = targets.get(change.id, stored.get(change.id))
-            if _is_same_fact(current, change.after):
-                targets[change.id] = change.before
-            elif current and not _is_same_fact(current, change.before):
+            before, after = _versions_with_later_ending(change, current)
+            if _is_same_fact(current, after):
+                targets[change.id] = before
+            elif current and not _is_same_fact(current, before):
                 conflicts[change.id] = current
-            elif not current and change.before:
-                conflicts[change.id] = change.before
+            elif not current and before:
+                conflicts[change.id] = before
     for fact_id, fact in conflicts.items():
         builder.record_outcome("undo", fact.content, fact_id, Reason.CHANGED_MEANWHILE)
+    _keep_successors(stored, targets, conflicts, undone, since, builder)
+    _keep_predecessors(stored, targets, conflicts, builder)
+    return targets
 
-    # An old value must not come back beside the new one, and a fact that was merged since has not really gone.
-    replacements_and_merges = Lineage([*fact_versions(since), *stored.values()], _replaced_and_merged_ids)
+
+def _versions_with_later_ending(change: FactChange, current: Fact | None) -> tuple[Fact | None, Fact | None]:
+    """Return a change's `before` and `after`, with any ending or dispute that the fact has had since.
+
+    Those are not edits. They must neither stop the undo of an earlier change, nor be taken back by it.
+    """
+    before = change.before
+    after = change.after
+    if current is None or after is None:
+        return before, after
+    if before is None:
+        return None, _with_ending_of(after, current)
+    if (before.ended_at, before.disputed_at) != (after.ended_at, after.disputed_at):
+        return before, after
+    if current.ended_at == after.ended_at and current.disputed_at == after.disputed_at:
+        return before, after
+    return _with_ending_of(before, current), _with_ending_of(after, current)
+
+
+def _with_ending_of(fact: Fact, current: Fact) -> Fact:
+    if current.ended_at != fact.ended_at:
+        fact = replace(fact, ended_at=current.ended_at, valid_until=current.valid_until)
+    return replace(
+        fact,
+        disputed_at=current.disputed_at,
+        disputed_quote=current.disputed_quote,
+        dispute_awaits_review=current.dispute_awaits_review,
+    )
+
+
+def _keep_successors(
+    stored: Mapping[str, Fact],
+    targets: _FactTargets,
+    conflicts: Container[str],
+    undone: Sequence[Commit],
+    since: Sequence[Commit],
+    builder: PlanBuilder,
+) -> None:
+    """Drop the target of each old value that would be current beside its successor, and report it.
+
+    A fact that was merged since has not really gone, so that is reported too.
+    """
+    later_versions = list(fact_versions(since))
+    changed_ids = {fact.id for fact in later_versions}
+    replacements_and_merges = Lineage([*later_versions, *stored.values()], _replaced_and_merged_ids)
     stored_merges = Lineage(stored.values())
-    absent_facts = {fact.id: fact for fact in fact_versions(undone) if fact.id not in stored}
-    for fact_id, fact in absent_facts.items():
+    for fact_id, fact in {fact.id: fact for fact in fact_versions(undone)}.items():
         if fact_id in conflicts:
             continue
-        lineage = replacements_and_merges if targets.get(fact_id) else stored_merges
-        successor_ids = lineage.descendants([fact_id])
+        successor_ids = set()
+        if fact_id not in stored:
+            successor_ids |= stored_merges.descendants([fact_id])
+        if _revives(targets.get(fact_id), stored.get(fact_id), builder):
+            # A successor that no commit has changed since, such as a remainder, stood beside the fact then too.
+            successor_ids |= replacements_and_merges.descendants([fact_id]) & changed_ids
         if any(targets.get(successor_id, stored.get(successor_id)) for successor_id in successor_ids):
-            targets[fact_id] = None
+            targets.pop(fact_id, None)
             builder.record_outcome("undo", fact.content, fact_id, Reason.CONFLICT)
-    return targets
+
+
+def _keep_predecessors(
+    stored: Mapping[str, Fact], targets: _FactTargets, conflicts: Container[str], builder: PlanBuilder
+) -> None:
+    """Drop the target of each removed fact that cannot take the place of the one that it replaced, and report it."""
+    for fact_id, target in list(targets.items()):
+        if target is None or fact_id in stored or not builder.is_current(target):
+            continue
+        for old_id in target.replaces:
+            old = targets.get(old_id, stored.get(old_id))
+            if old is None or is_remainder_of(target, old):
+                continue
+            if old_id in conflicts or (old.ended_at is None and old.valid_until is None):
+                del targets[fact_id]
+                builder.record_outcome("undo", target.content, fact_id, Reason.REPLACEMENT_FAILED)
+                break
+
+
+def _revives(target: Fact | None, current: Fact | None, builder: PlanBuilder) -> bool:
+    """Tell whether going back to a version makes a fact current again, or takes away the day on which it is to end."""
+    if target is None or not builder.is_current(target):
+        return False
+    return current is None or current.ended_at is not None or current.valid_until != target.valid_until
 
 
 def _replaced_and_merged_ids(fact: Fact) -> tuple[str, ...]:
@@ -126,8 +203,8 @@ def _restore_facts(stored: Mapping[str, Fact], targets: _FactTargets, builder: P
         if target is None or target == current:
             continue
         duplicate_id = builder.find_duplicate(target, changing_ids)
-        has_new_text = current is None or current.content != target.content
-        if duplicate_id in stored and has_new_text:
+        is_new_statement = current is None or current.content != target.content or current.ended_at != target.ended_at
+        if duplicate_id in stored and is_new_statement:
             builder.record_outcome("undo", target.content, fact_id, Reason.DUPLICATE)
         elif target.revision == NEVER_STORED:
             builder.review_queue.add_fact(replace(target, revision=1))
@@ -188,21 +265,21 @@ def _find_outdated_texts(
 ) -> list[str]:
     """Return the texts of facts that were changed or removed, by this undo or since the commits, and do not come back.
 
-    A merge or an eviction does not make a fact untrue, and neither does the undo of a merge.
+    A merge, a refinement or an eviction does not make a fact untrue, and neither does the undo of a merge.
     """
     outdated = set()
     for commit in since:
         for change in commit.facts:
-            if change.before and change.action not in ("merge", "evict"):
+            if change.before and not change.before.is_answer and change.action not in ("merge", "refine", "evict"):
                 outdated.add(change.before.content)
     unmerged_ids: set[str] = set()
     for fact in snapshot.facts.values():
         if builder.changes_fact(fact.id):
             unmerged_ids.update(fact.merged_from)
     for fact in fact_versions(undone):
-        if builder.changes_fact(fact.id) and unmerged_ids.isdisjoint(fact.merged_from):
+        if builder.changes_fact(fact.id) and not fact.is_answer and unmerged_ids.isdisjoint(fact.merged_from):
             outdated.add(fact.content)
-    current_texts = {fact.content for fact in builder.current_facts()}
+    current_texts = {fact.content for fact in builder.current_facts() if is_settled(fact)}
     return sorted(outdated - current_texts)
 
 
@@ -226,6 +303,10 @@ def _fact_state(fact: Fact) -> tuple[object, ...]:
         fact.confirmed_at,
         fact.reviewed_at,
         fact.valid_days,
+        fact.valid_from,
+        fact.valid_until,
+        fact.ended_at,
+        fact.disputed_at,
     )
 
 

@@ -1,8 +1,9 @@
 """Pruning old data, and rebuilding the indexes."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.history.pruning import Cutoffs, prune_user_data
 from qcdoc_mem.manager import Caller
@@ -47,25 +48,26 @@ class Maintenance:
         turn_days: float | None,
         dry_run: bool,
     ) -> PruneResult:
-        """Drop old commits, audit entries and kept turns, and delete old notes.
+        """Drop old commits, past facts, audit entries and kept turns, and delete old notes.
 
         Args:
             user_id: The user to prune, or None for everyone.
             note_retention: Which notes to delete.
             actor: Who is recorded in the commit that deletes the notes.
-            history_days: How long to keep commits. None keeps them all.
+            history_days: How long to keep commits and past facts. None keeps them all.
             audit_days: The same for audit entries.
             turn_days: The same for kept turns.
             dry_run: Only count what would be dropped.
         """
         self._audit.flush()
-        now = datetime.now(UTC)
+        now = local_now()
         cutoffs = Cutoffs(_days_before(now, history_days), _days_before(now, audit_days), _days_before(now, turn_days))
-        result = PruneResult(commits=0, audit=0, turns=0, notes=0, commit_ids={}, dry_run=dry_run)
+        result = PruneResult(commits=0, past_facts=0, audit=0, turns=0, notes=0, commit_ids={}, dry_run=dry_run)
 
         def prune_and_count(before: UserData) -> UserData:
             after = prune_user_data(before, cutoffs)
             result["commits"] += len(before.commits) - len(after.commits)
+            result["past_facts"] += _count_facts(before) - _count_facts(after)
             result["audit"] += len(before.audit_records) - len(after.audit_records)
             result["turns"] += _count_turns(before) - _count_turns(after)
             return after
@@ -126,6 +128,10 @@ def _days_before(now: datetime, days: float | None) -> datetime | None:
     if days is None:
         return None
     return now - timedelta(days=min(days, MAX_AGE_DAYS))
+
+
+def _count_facts(user_data: UserData) -> int:
+    return sum(len(agent_data.facts) for agent_data in user_data.agents.values())
 
 
 def _count_turns(user_data: UserData) -> int:

@@ -75,40 +75,48 @@ class UndoResult(TypedDict):
 
 
 class ReviewItem(TypedDict):
-    """A proposed change that is waiting for a person's approval."""
+    """A proposed change that is waiting for a person's approval, or a disputed fact that approval would make past."""
 
     id: str
     """The item's id, which `approve` and `reject` take."""
     kind: str
-    """`fact`, `edit` (of a fact), `summary` or `note`."""
+    """`fact`, `answer`, `edit` (of a fact), `dispute`, `summary` or `note`."""
     user_id: str
     """Whose memory it is for."""
     agent_name: str | None
     """Which agent's memory it is for, if any."""
     at: str
-    """When it was proposed."""
+    """When it was proposed, or when the disputing words were said."""
     actor: str
-    """Who or what proposed it."""
+    """Who or what proposed it. It is empty for a dispute."""
     reason: str
-    """`awaiting_review`, or the reason why the evidence gate rejected it."""
+    """`awaiting_review`, or the reason why the evidence gate rejected it. A dispute has `not_contradicted`."""
     thread_id: str | None
     """The conversation that it came from, if any."""
     content: str
-    """The proposed text."""
+    """The proposed text, or the text of a disputed fact."""
     category: str | None
     """The proposed category of a fact or an edit."""
     confidence: float | None
     """The proposed confidence of a fact or an edit."""
+    subject: str | None
+    """Who or what a fact is about, or None for the user."""
+    valid_from: str | None
+    """When a fact began or happened, if that is known."""
+    valid_until: str | None
+    """When a fact ends or ended, if that is known."""
+    current: bool
+    """False for a fact that is already known to be past, and would be stored as one."""
     before: FactResult | None
-    """For an edit, the fact as it is stored."""
+    """For an edit or a dispute, the fact as it is stored."""
     quote: str | None
-    """The user's words that a fact was extracted from."""
+    """The words that a fact or an answer was extracted from, or the words that dispute a fact."""
     project: str | None
     """A note's project."""
     title: str | None
     """A note's title."""
     replaces: dict[str, str]
-    """The stored texts that it would replace, by id."""
+    """The stored texts that approving it would end or replace, by id."""
 
 
 class ReviewResult(TypedDict):
@@ -124,7 +132,9 @@ class ApproveResult(TypedDict):
     id: str
     """The stored record's id. For a duplicate, it is the id of the fact that was already stored."""
     created: bool
-    """False for a duplicate."""
+    """False for a duplicate, and for a disputed fact that was only made past."""
+    current: bool
+    """False if the record with this id is a past fact."""
     commit_id: str | None
     """The commit that stored it, if there was one."""
     evicted: list[Evicted]

@@ -12,7 +12,7 @@ class ReviewMethods(ServiceBase):
     """The part of `MemoryService` for the review queue."""
 
     def review(self, *, user_id: str | None = None, agent_name: str | None = None) -> ReviewResult:
-        """List the items that are waiting for a person's approval.
+        """List the items that are waiting for a person's approval, and the disputed facts.
 
         Args:
             user_id: Only this user. Leave it out for everyone.
@@ -37,11 +37,12 @@ class ReviewMethods(ServiceBase):
         user_id: str | None = None,
         agent_name: str | None = None,
     ) -> ApproveResult:
-        """Store an item that is waiting for review, and delete the facts that it replaces.
+        """Store an item that is waiting for review, and end the facts that it replaces. Or make a disputed fact past.
 
         Args:
             review_id: The item's id, from `review`.
-            content: Your own wording, to store instead of the item's.
+            content: Your own wording, to store instead of the item's. For a dispute, it is the part of the fact that
+                is still true, which is stored as a new fact.
             category: Your own category, to use instead of the item's.
             user_id: Whose memory to use. Leave it out for the default user.
             agent_name: Look for the item only under this agent. Leave it out to look under all of them.
@@ -64,6 +65,8 @@ class ReviewMethods(ServiceBase):
 
     def reject(self, review_id: str, *, user_id: str | None = None, agent_name: str | None = None) -> RejectResult:
         """Drop an item that is waiting for review, with its words in receipts and the turns that were hidden for it.
+
+        For a dispute, clear the mark and keep the fact. That is a commit, which can be undone.
 
         Args:
             review_id: The item's id, from `review`.

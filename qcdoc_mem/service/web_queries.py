@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from functools import partial
 
 from qcdoc_mem.engine import Engine
-from qcdoc_mem.gates.secrets.redaction import redact_record, redact_result
+from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.history.lineage import fact_versions
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import Fact, public_agent_name
-from qcdoc_mem.presenting import to_commit_result
-from qcdoc_mem.results import CommitResult, Receipt, SearchHit
+from qcdoc_mem.presenting import to_commit_result, to_fact_result
+from qcdoc_mem.results import CommitResult, FactResult, Receipt, SearchHit
 from qcdoc_mem.retrieval.context import ContextPreview
 from qcdoc_mem.service import arguments
 from qcdoc_mem.service.base import ServiceBase, call_backend
@@ -50,7 +50,7 @@ class WebQueries(ServiceBase):
     def fact_text(self, fact_id: str, user_id: str, agent_name: str | None) -> str | None:
         """Return a fact's current text, or None if there is no such fact."""
         snapshot = call_backend(self._web_engine().store.load, self._caller(user_id, agent_name).scope)
-        fact = snapshot.facts.get(fact_id)
+        fact = snapshot.find_fact(fact_id)
         return self._redact(fact.content) if fact else None
 
     def find_commits(
@@ -87,36 +87,40 @@ class WebQueries(ServiceBase):
         return [receipt for receipt in reversed(receipts) if receipt["agent_name"] == caller.agent_name]
 
     def last_known_texts(self, fact_ids: Collection[str], user_id: str, agent_name: str | None) -> dict[str, str]:
-        """Return the last text of some deleted facts, by id. A fact that history does not contain is left out."""
+        """Return the last text of some past or deleted facts, by id. One that is not even in history is left out."""
         store = self._web_engine().store
         scope = self._caller(user_id, agent_name).scope
         if not fact_ids:
             return {}
 
-        def read_history() -> dict[str, str]:
-            commits = (commit for commit in store.history(scope.user_id) if commit.agent_name == scope.agent_name)
+        def read_texts() -> dict[str, str]:
+            snapshot = store.load(scope)
             texts: dict[str, str] = {}
+            for fact_id in fact_ids:
+                if stored := snapshot.find_fact(fact_id):
+                    texts[fact_id] = stored.content
+            commits = (commit for commit in store.history(scope.user_id) if commit.agent_name == scope.agent_name)
             for fact in fact_versions(commits):  # The newest comes first.
-                if fact.id in fact_ids:
-                    texts.setdefault(fact.id, fact.content)
                 if len(texts) == len(fact_ids):
                     break
+                if fact.id in fact_ids:
+                    texts.setdefault(fact.id, fact.content)
             return texts
 
-        return redact_result(call_backend(read_history), self._redact)
+        return redact_result(call_backend(read_texts), self._redact)
 
-    def redact_facts(self, facts: Sequence[Fact]) -> list[Fact]:
-        """Return stored facts without their secrets, such as a page of the facts that a preview leaves out."""
-        return [redact_record(fact, self._redact) for fact in facts]
+    def present_facts(self, facts: Sequence[Fact]) -> list[FactResult]:
+        """Return stored facts as callers see them, such as a page of the facts that a preview leaves out."""
+        return redact_result([to_fact_result(fact) for fact in facts], self._redact)
 
     def redact_receipt(self, receipt: Receipt) -> Receipt:
         """Return a stored receipt without its secrets, which an older secret scanner may have missed."""
         return redact_result(receipt, self._redact)
 
     def search_facts(self, query: str, limit: int, user_id: str, agent_name: str | None) -> list[SearchHit]:
-        """Search the facts, without counting the matches as used."""
+        """Search the current facts, past facts and answers, without counting the matches as used."""
         query = arguments.parse_text(query, "query", MAX_QUERY_CHARS)
-        options = SearchOptions(kinds=frozenset({"fact"}), is_use=False)
+        options = SearchOptions(kinds=frozenset({"fact", "answer"}), include_past=True, is_use=False)
         result = call_backend(self._manager.search, self._caller(user_id, agent_name), query, limit, options)
         return result["results"]
 

@@ -96,6 +96,8 @@ def approve(request: PageRequest, form: Form) -> Notice:
     details = _describe_evictions(request, result["evicted"])
     if not result["created"]:
         return Notice(request.translate("That is already remembered."), details)
+    if not result["current"]:
+        return Notice(request.translate("Approved, and stored as a past fact."), details)
     return Notice(request.translate("Approved."), details)
 
 
@@ -105,6 +107,20 @@ def reject(request: PageRequest, form: Form) -> Notice:
     return Notice(request.translate("Rejected."))
 
 
+def end_disputed(request: PageRequest, form: Form) -> Notice:
+    """Make a disputed fact past, and store any part of it that the person says is still true."""
+    result = request.memory.approve(form.get("id", ""), content=form.get("content"), **_owner(request, form))
+    details = _describe_evictions(request, result["evicted"])
+    commit_id = result["commit_id"] if _is_for_shown_agent(request, form) else None
+    return Notice(request.translate("The fact is now past."), details, commit_id=commit_id)
+
+
+def keep_disputed(request: PageRequest, form: Form) -> Notice:
+    """Clear a disputed fact's mark."""
+    request.memory.reject(form.get("id", ""), **_owner(request, form))
+    return Notice(request.translate("The fact is kept, and is no longer disputed."))
+
+
 ACTIONS: dict[str, Callable[[PageRequest, Form], Notice]] = {
     "add": add,
     "edit": edit,
@@ -112,12 +128,19 @@ ACTIONS: dict[str, Callable[[PageRequest, Form], Notice]] = {
     "undo": undo,
     "approve": approve,
     "reject": reject,
+    "end": end_disputed,
+    "keep": keep_disputed,
 }
 
 
 def _owner(request: PageRequest, form: Form) -> dict[str, Any]:
     """Return the user and the agent to act for. The Review page lists all agents' items, so a form may name one."""
     return {"user_id": request.user, "agent_name": form.get("agent") or request.agent}
+
+
+def _is_for_shown_agent(request: PageRequest, form: Form) -> bool:
+    """Tell whether a form acts for the page's own agent, whose commits are the only ones that a notice can undo."""
+    return bool(_owner(request, form)["agent_name"] == request.agent)
 
 
 def _changed_fields(form: Form, *names: str) -> dict[str, str]:

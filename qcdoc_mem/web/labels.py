@@ -1,10 +1,12 @@
 """The English labels for the names that appear in results. Templates translate them like any other phrase."""
 
-from qcdoc_mem.models.records import CATEGORIES, NOTE_TYPES
+from qcdoc_mem.models.records import ANSWER_CATEGORY, CATEGORIES, NOTE_TYPES
 
 PAGES = {name: name.title() for name in ("memory", "activity", "review", "context", "notes", "audit", "status")}
-KINDS = {name: name.title() for name in (*CATEGORIES, *NOTE_TYPES)} | {"context": "Background"}
+KINDS = {name: name.title() for name in (*CATEGORIES, ANSWER_CATEGORY, *NOTE_TYPES)} | {"context": "Background"}
 """The categories of facts, and the types of notes."""
+LISTS = {"current": "Facts", "past": "Past facts", "answers": "What the assistant said"}
+"""The lists of the Memory page."""
 SECTIONS = {
     "workContext": "Work",
     "personalContext": "Personal",
@@ -28,6 +30,9 @@ ACTIONS = {
     "readjudicate": "Checked",
     "delete": "Deleted",
     "remove": "Removed",
+    "end": "Ended",
+    "dispute": "Disputed",
+    "refine": "Refined",
     "forget": "Forgotten",
     "replace": "Replaced",
     "expire": "Expired",
@@ -38,4 +43,11 @@ ACTIONS = {
 }
 EXTRACTORS = {"model": "A model", "rules": "The built-in rules", "host": "The client's model", "none": "None"}
 OUTCOMES = {"ok": "Found", "empty": "Empty", "error": "Error", "refused": "Refused"}
-REVIEW_KINDS = {"fact": "New fact", "edit": "Edit of a fact", "summary": "Summary", "note": "Note"}
+REVIEW_KINDS = {
+    "fact": "New fact",
+    "answer": "What the assistant said",
+    "edit": "Edit of a fact",
+    "dispute": "Disputed",
+    "summary": "Summary",
+    "note": "Note",
+}

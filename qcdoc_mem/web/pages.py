@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from qcdoc_mem.models.reasons import Reason
+from qcdoc_mem.presenting import is_dispute
 from qcdoc_mem.results import AuditEntry, Counts, StatusResult
 from qcdoc_mem.service.audit import AUDIT_OUTCOMES
 from qcdoc_mem.text.times import parse_time
@@ -25,13 +26,24 @@ _AUDIT_ENTRIES_FOR_SUGGESTIONS = 500
 
 
 def memory(request: PageRequest) -> TemplateValues:
-    """Show the summaries, and the facts that match the search and the filters."""
-    stored = request.memory.get(**request.user_and_agent)
-    facts: Sequence[Any] = stored["facts"]
+    """Show the summaries, and the current facts, past facts or answers that match the search and the filters."""
+    stored = request.memory.get(include_past=True, **request.user_and_agent)
+    lists: dict[str, Sequence[Any]] = {
+        "current": [fact for fact in stored["facts"] if fact["current"]],
+        "past": [fact for fact in stored["facts"] if not fact["current"]],
+        "answers": stored["answers"],
+    }
+    shown_list = request.params.get("show", "")
+    if shown_list not in lists:
+        shown_list = "current"
+    facts = lists[shown_list]
     is_filtered = False
     query = request.params.get("q", "").strip()
     if query:
-        facts = request.queries.search_facts(query, max(1, stored["total"]), **request.user_and_agent)
+        limit = max(1, stored["total"] + len(stored["answers"]))
+        listed_ids = {fact["id"] for fact in facts}
+        hits = request.queries.search_facts(query, limit, **request.user_and_agent)
+        facts = [hit for hit in hits if hit["id"] in listed_ids]
         is_filtered = True
     for key in _FACT_FILTERS:
         if key in request.params:
@@ -44,11 +56,13 @@ def memory(request: PageRequest) -> TemplateValues:
         replaced_ids.update(fact["replaces"], fact["merged_from"])
     return {
         "summaries": stored["summaries"],
-        "total": stored["total"],
+        "shown_list": shown_list,
+        "list_sizes": {name: len(entries) for name, entries in lists.items()},
+        "total": len(lists[shown_list]),
         "page": page,
         "is_filtered": is_filtered,
         "replaced_texts": request.queries.last_known_texts(replaced_ids, **request.user_and_agent),
-        "filter_counts": {key: _count_values(stored["facts"], key) for key in _FACT_FILTERS},
+        "filter_counts": {key: _count_values(lists[shown_list], key) for key in _FACT_FILTERS},
         "categories": request.queries.categories(**request.user_and_agent),
     }
 
@@ -104,7 +118,7 @@ def _find_events(request: PageRequest) -> ListPage[Event]:
 
 
 def review(request: PageRequest) -> TemplateValues:
-    """Show the items that are waiting for approval, for all of the user's agents unless one is chosen."""
+    """Show the pending items and the disputes, for all of the user's agents unless one is chosen."""
     page = request.paginate(request.memory.review(**request.user_and_agent)["items"])
     agents = {item["agent_name"] for item in page.entries}
     categories_by_agent = {agent: request.queries.categories(request.user, agent) for agent in agents}
@@ -120,7 +134,8 @@ def context(request: PageRequest) -> TemplateValues:
     page = request.paginate(preview.left_out)
     return {
         "preview": preview,
-        "page": replace(page, entries=request.queries.redact_facts(page.entries)),
+        "page": page,
+        "left_out": request.queries.present_facts(page.entries),
         "projects": request.queries.note_counts_by_project(request.user),
     }
 
@@ -198,7 +213,7 @@ def _count_rejections(request: PageRequest) -> list[tuple[str, int]]:
     reasons: Counter[str] = Counter()
     for receipt in request.queries.receipts(**request.user_and_agent):
         for decision in receipt["rejected"]:
-            if decision["reason"] != Reason.AWAITING_REVIEW:
+            if decision["reason"] != Reason.AWAITING_REVIEW and not is_dispute(decision):
                 reasons[decision["reason"]] += 1
     return reasons.most_common()
 

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from rapidfuzz.distance import Postfix, Prefix
 
 from qcdoc_mem.models.reasons import EXPLANATIONS
+from qcdoc_mem.presenting import is_dispute
 from qcdoc_mem.text.times import parse_time
 from qcdoc_mem.text.words import shorten
 from qcdoc_mem.web import labels
@@ -49,6 +50,7 @@ def templates() -> Environment:
         "differing_part": _excerpt_differing_part,
         "thousands": "{:,}".format,
     }
+    environment.tests["dispute"] = is_dispute
     environment.globals |= {"labels": labels, "explanations": EXPLANATIONS}
     return environment
 

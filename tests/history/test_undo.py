@@ -45,7 +45,8 @@ def test_history_says_why_a_fact_exists_and_what_it_replaced(memory, switched_ed
     changes = {change["id"]: change for change in commit["changes"]}
     assert (commit["thread_id"], commit["actor"], changes[zed]["before"]) == ("t1", "sdk", None)
     assert (changes[zed]["after"]["quote"], changes[zed]["after"]["replaces"]) == (ZED, [helix])
-    assert (changes[helix]["before"]["content"], changes[helix]["after"]) == ("Main editor is Helix", None)
+    assert changes[helix]["before"]["content"] == changes[helix]["after"]["content"] == "Main editor is Helix"
+    assert (changes[helix]["before"]["current"], changes[helix]["after"]["current"]) == (True, False)
     assert changes["personalContext"]["before"] == {"content": "Uses Helix."}
     assert [entry["thread_id"] for entry in memory.history(helix)["commits"]] == ["t1", "t0"]
     assert [entry["thread_id"] for entry in memory.history(thread_id="t0")["commits"]] == ["t0"]

@@ -33,13 +33,14 @@ def test_prune_deletes_only_what_is_old_and_a_dry_run_deletes_nothing(opened, ro
     memory.delete_fact(memory.remember("Likes quinces")["id"])
     memory.remember_conversation([user("The kiln cracked")])
     memory.search("kiln")
-    everything = {"commits": 3, "audit": 1, "turns": 1, "notes": 0}
+    everything = {"commits": 3, "past_facts": 0, "audit": 1, "turns": 1, "notes": 0}
     assert memory.prune(history_days=1, audit_days=1, turn_days=1) == dict.fromkeys(everything, 0) | {
         "dry_run": False,
         "commit_ids": {},
     }
     assert run("prune", "--older-than", "0", "--dry-run", "--json") == everything | {"dry_run": True, "commit_ids": {}}
-    assert run("prune", "--history", "0") == "Deleted 3 history entries, 0 audit entries, 0 kept turns and 0 notes.\n"
+    printed = run("prune", "--history", "0")
+    assert printed == "Deleted 3 history entries, 0 past facts, 0 audit entries, 0 kept turns and 0 notes.\n"
     assert (files_containing(root, "quince"), bool(files_containing(root, "kiln"))) == ([], True)
     memory.prune(audit_days=0, turn_days=0)
     assert (files_containing(root, "kiln"), contents(memory)) == ([], ["Likes tea"])

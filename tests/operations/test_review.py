@@ -113,11 +113,7 @@ def test_of_two_replacements_that_wait_the_later_one_wins(opened, order):
         )
     first, second = pending_items(memory)[::order]
     memory.approve(first["id"])
-    if order < 0:
-        with pytest.raises(QcdocMemError, match="newer"):
-            memory.approve(second["id"])
-    else:
-        memory.approve(second["id"])
+    memory.approve(second["id"])
     assert contents(memory) == ["Lives in Madrid"]
 
 

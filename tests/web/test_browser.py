@@ -130,7 +130,7 @@ def test_undoing_a_conversation_and_approving_an_edit_with_no_script(visit, memo
     card(page, "year-end").get_by_text("Undo the whole conversation").click()
     press(card(page, "year-end"), "Undo it all")
     expect(page.get_by_role("status")).to_contain_text("Undone.")
-    expect(page.locator(".event .tag.warn")).to_have_text(["Undone"])
+    expect(page.locator(".event header .tag.warn")).to_have_text(["Undone"])
     assert "GnuCash" not in str(contents(memory))
     assert "spreadsheet" in str(contents(memory))
     page.get_by_role("link", name="Review 1").click()

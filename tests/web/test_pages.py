@@ -15,7 +15,7 @@ from qcdoc_mem.web.app import build_app
 from qcdoc_mem.web.login import Login
 from qcdoc_mem.web.rendering import render_markdown
 from tests.support import sample
-from tests.support.common import add, contents, files_containing, user, web_page, write_files
+from tests.support.common import add, assistant, contents, files_containing, remove, user, web_page, write_files
 from tests.support.web import PATHS, in_process, post
 
 
@@ -277,3 +277,42 @@ def test_review_shows_what_an_edit_changes_and_acts_for_the_items_own_agent(open
                 client.post("/do/approve", data={"secret": "known", "id": item["review_id"], **changes})
             )
     assert memory.get(agent_name="coach")["facts"][0]["category"] == "sport"
+
+
+@pytest.mark.both_stores
+def test_past_facts_and_answers_are_listed_apart_and_can_be_deleted_and_erased(opened, root):
+    memory = opened()
+    memory.remember("Lives in Lisbon", subject="Ana", valid_from="2021-05")
+    past_id = memory.remember("Lives in Porto", subject="Ana", valid_until="2021-04")["id"]
+    reply = "Try Casa Verde on Elm Street."
+    memory.propose([user("Where should I eat?"), assistant(reply)], {"add": [add(reply, reply, category="answer")]})
+    with in_process(memory) as client:
+        for path, shown, hidden in (
+            ("/", "Lisbon About Ana From 2021-05", "Porto|Verde"),
+            ("/?q=lives+verde", "Lisbon", "Porto|Verde"),
+            ("/?show=past&q=lives", "Porto No longer true About Ana Until 2021-04", "Lisbon|Verde"),
+            ("/?show=answers&q=verde", reply, "Lisbon|Porto"),
+        ):
+            page_text = main_text(client.get(path))
+            assert shown in page_text
+            assert not re.search(hidden, page_text)
+        post(client, "delete", id=past_id)
+        post(client, "delete", id=memory.get()["answers"][0]["id"], erase="yes")
+    assert (memory.get(include_past=True)["total"], files_containing(root, "Verde")) == (1, [])
+
+
+def test_a_dispute_is_shown_wherever_its_fact_is_and_is_settled_on_the_review_page(opened):
+    memory = opened()
+    said = "I'm not vegetarian anymore"
+    fact_id = memory.remember("Is vegetarian and allergic to peanuts", at="2025-01-01")["id"]
+    memory.propose([user(said, timestamp="2025-03-01T12:00:00Z")], {"remove": [remove(fact_id, said)]})
+    (item,) = memory.review()["items"]
+    with in_process(memory) as client:
+        for path in ("/", "/?q=peanuts", "/activity", "/review", "/context?budget=0"):
+            page_text = main_text(client.get(path))
+            assert f"Possibly outdated since 2025-03-01: {said}" in page_text
+            assert "Rejected" not in page_text
+        assert "no longer disputed" in main_text(post(client, "keep", id=item["id"]))
+        post(client, "undo", commit=memory.history()["commits"][0]["id"])
+        assert "is now past" in main_text(post(client, "end", id=item["id"], content="Is allergic to peanuts"))
+    assert contents(memory) == ["Is allergic to peanuts"]

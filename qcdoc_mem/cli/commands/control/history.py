@@ -12,6 +12,8 @@ from qcdoc_mem.text.words import one_line, shorten
 
 _DETAIL_INDENT = " " * 12
 _MAX_NOTE_CHARS = 100
+_LABELS = {**ACTION_LABELS, "dispute": "disputed", "refine": "refined"}
+_COMPARED_FIELDS = ("category", "confidence", "subject", "valid_from", "valid_until")
 
 
 @click.command()
@@ -59,18 +61,54 @@ def _format_change(change: Change) -> list[str]:
         old_text = _record_text(change["kind"], before)
         if old_text != text:
             details.append(f"was: {old_text}")
-    if before and after:
-        for key in ("category", "confidence"):
-            if before.get(key) != after.get(key):
-                details.append(f"{key}: {after[key]}, was {before[key]}")
+    if change["kind"] == "fact" and after:
+        details += _describe_fact(before, after)
     if after.get("quote") and not before:
         details.append(f'said on {format_date(after["created_at"])}: "{one_line(after["quote"])}"')
 
-    label = format_action_label(_choose_label(change), "green" if after else "red")
+    label = format_action_label(_choose_label(change), _choose_colour(after))
     lines = [f"  {label} {text}  {dim(change['id'])}"]
     for detail in details:
         lines.append(dim(_DETAIL_INDENT + detail))
     return lines
+
+
+def _describe_fact(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Return a line for each field of a fact that a change sets, and say if it leaves the fact past or disputed."""
+    details = []
+    is_made_past = before.get("current", True) and not after.get("current", True)
+    if is_made_past:
+        until = f", true until {after['valid_until']}" if after["valid_until"] else ""
+        details.append(f"kept as a past fact{until}")
+    elif after.get("current") and not before.get("current", True):
+        details.append("current again")
+
+    for key in _COMPARED_FIELDS:
+        if before.get(key) == after.get(key) or (key == "valid_until" and is_made_past):
+            continue
+        if before:
+            details.append(f"{key}: {_format_value(after.get(key))}, was {_format_value(before.get(key))}")
+        elif key not in ("category", "confidence"):
+            details.append(f"{key}: {_format_value(after[key])}")
+
+    if dispute := after.get("disputed_by"):
+        words = f': "{one_line(dispute["quote"])}"' if dispute["quote"] else ""
+        details.append(f"kept, but possibly outdated since {format_date(dispute['at'])}{words}")
+    elif before.get("disputed_by") and not is_made_past:
+        details.append("no longer disputed")
+    return details
+
+
+def _format_value(value: object) -> str:
+    return "none" if value is None else one_line(str(value))
+
+
+def _choose_colour(after: Mapping[str, Any]) -> str:
+    if not after:
+        return "red"
+    if after.get("disputed_by") or not after.get("current", True):
+        return "yellow"
+    return "green"
 
 
 def _record_text(kind: str, record: Mapping[str, Any]) -> str:
@@ -86,7 +124,9 @@ def _choose_label(change: Change) -> str:
         return "summary"
     if change["action"] == "merge" and change["after"]:
         return "added"  # This is the new fact that the others were merged into.
-    if change["action"] in ACTION_LABELS:
-        return ACTION_LABELS[change["action"]]
+    if change["action"] == "remove" and change["after"]:
+        return "ended"
+    if change["action"] in _LABELS:
+        return _LABELS[change["action"]]
     # An undo either brings a record back or takes it away.
     return "restored" if change["after"] else "withdrawn"

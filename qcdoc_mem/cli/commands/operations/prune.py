@@ -18,7 +18,7 @@ def _days_option(*names: str, help_text: str) -> Callable[[Callable[..., None]],
 
 @click.command()
 @_days_option("--older-than", help_text="The age limit for history, audit and turns; with --project, for notes.")
-@_days_option("--history", "--history-days", "history_days", help_text="The age limit for history.")
+@_days_option("--history", "--history-days", "history_days", help_text="The age limit for history and past facts.")
 @_days_option("--audit", "--audit-days", "audit_days", help_text="The age limit for audit entries.")
 @_days_option("--turns", "--turn-days", "turn_days", help_text="The age limit for kept turns.")
 @_days_option("--notes", "--note-days", "note_days", help_text="The age limit for notes.")
@@ -29,7 +29,7 @@ def _days_option(*names: str, help_text: str) -> Callable[[Callable[..., None]],
 @defaults_to_all_users
 @with_session
 def prune(session: Session, older_than: float | None, **options: Any) -> None:
-    """Delete old history, audit entries, kept turns and notes.
+    """Delete old history, past facts, audit entries, kept turns and notes.
 
     Deleting notes can be undone, but the rest is permanent. If no age limit is given, the note_retention_days setting
     is used.
@@ -48,10 +48,11 @@ def prune(session: Session, older_than: float | None, **options: Any) -> None:
 def _format_result(result: PruneResult) -> str:
     verb = "Would delete" if result["dry_run"] else "Deleted"
     commits = format_count(result["commits"], "history entry", "history entries")
+    past_facts = format_count(result["past_facts"], "past fact")
     audit_entries = format_count(result["audit"], "audit entry", "audit entries")
     turns = format_count(result["turns"], "kept turn")
     notes = format_count(result["notes"], "note")
-    lines = [f"{verb} {commits}, {audit_entries}, {turns} and {notes}."]
+    lines = [f"{verb} {commits}, {past_facts}, {audit_entries}, {turns} and {notes}."]
     for user_id, commit_id in result["commit_ids"].items():
         lines.append(f"To bring the notes back: qcdoc-mem undo {commit_id} --user {shlex.quote(user_id)}")
     return "\n".join(lines)

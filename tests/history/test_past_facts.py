@@ -1,0 +1,104 @@
+"""Undoing endings, disputes and answers, and pruning past facts."""
+
+import pytest
+
+from tests.support.common import add, assistant, contents, days_ago, files_containing, remove, user
+
+pytestmark = pytest.mark.both_stores
+MOVED = "I moved to Lisbon"
+HALF = "I'm not vegetarian anymore"
+
+
+def say(memory, text, thread_id, **proposal):
+    return memory.propose([user(text)], proposal, thread_id=thread_id)
+
+
+def everything(memory):
+    return memory.get(include_past=True)
+
+
+@pytest.fixture
+def memory(opened):
+    return opened(keep_conversations_days=1, extractor="none")
+
+
+@pytest.fixture
+def porto(memory):
+    """Thread `porto` adds a home. Return its id."""
+    proposal = {"add": [add("Lives in Porto", "I live in Porto")]}
+    receipt = memory.propose([user("I live in Porto", timestamp=days_ago(90))], proposal, thread_id="porto")
+    return receipt["applied"][0]["id"]
+
+
+def test_each_kind_of_change_is_undone_and_redone_exactly(memory, porto):
+    texts = ("Keeps bees", "Has a dog", "Is vegetarian and allergic to peanuts", "Plays the oboe and the cello")
+    bees, dog, diet, music = (memory.remember(text, at="2025-01-01")["id"] for text in texts)
+    before = everything(memory)
+    said = f"{MOVED}. I no longer keep bees. My dog is called Pilot. {HALF}. I gave up the oboe."
+    reply = "Try Casa Verde on Elm Street."
+    proposal = {
+        "add": [
+            add("Lives in Lisbon", MOVED, replaces=[porto]),
+            add("Has a dog called Pilot", "My dog is called Pilot", replaces=[dog]),
+            add("Is allergic to peanuts", HALF, replaces=[diet]),
+            add(reply, reply, category="answer"),
+        ],
+        "remove": [remove(bees, "I no longer keep bees"), remove(music, "I gave up the oboe")],
+    }
+    memory.propose([user(said), assistant(reply)], proposal, thread_id="news")
+    after = everything(memory)
+    actions = {change["action"] for change in memory.history()["commits"][0]["changes"]}
+    assert (actions, len(after["answers"])) == ({"add", "replace", "refine", "remove", "dispute"}, 1)
+
+    undone = memory.undo(thread_id="news")
+    assert (undone["conflicts"], everything(memory)) == ([], before)
+    assert (memory.undo(undone["commit_id"])["conflicts"], everything(memory)) == ([], after)
+
+
+def test_undoing_an_addition_takes_it_out_of_the_past_too(memory, porto):
+    say(memory, MOVED, "lisbon", add=[add("Lives in Lisbon", MOVED, replaces=[porto])])
+    memory.remember("Is on crutches", at="2024-01-01", valid_until="2024-02")
+    assert memory.undo(memory.history()["commits"][0]["id"])["conflicts"] == []
+    assert memory.undo(thread_id="porto")["conflicts"] == []
+    assert [fact["content"] for fact in everything(memory)["facts"]] == ["Lives in Lisbon"]
+
+
+@pytest.mark.files_only
+def test_undoing_an_edit_keeps_a_later_ending(memory, porto):
+    memory.update_fact(porto, confidence=0.75)
+    edit = memory.history()["commits"][0]["id"]
+    say(memory, MOVED, "lisbon", add=[add("Lives in Lisbon", MOVED, replaces=[porto])])
+    assert memory.undo(edit)["conflicts"] == []
+    assert (everything(memory)["facts"][-1]["confidence"], contents(memory)) == (0.9, ["Lives in Lisbon"])
+
+
+@pytest.mark.files_only
+def test_no_undo_leaves_two_homes_current(memory, porto):
+    lisbon = say(memory, MOVED, "lisbon", add=[add("Lives in Lisbon", MOVED, replaces=[porto])])["applied"][0]["id"]
+    undone = memory.undo(thread_id="lisbon")["commit_id"]
+    moved = say(memory, "I moved to Braga", "braga", add=[add("Lives in Braga", "I moved to Braga", replaces=[porto])])
+    assert {conflict["id"] for conflict in memory.undo(undone)["conflicts"]} == {porto, lisbon}
+    memory.update_fact(moved["applied"][0]["id"], content="Lives near Braga")
+    assert len(memory.undo(thread_id="braga")["conflicts"]) == 2
+    assert [(fact["content"], fact["current"]) for fact in everything(memory)["facts"]] == [
+        ("Lives near Braga", True),
+        ("Lives in Porto", False),
+    ]
+
+
+def test_pruning_history_removes_old_past_facts_and_leaves_their_turns(memory, porto, root, run):
+    proposal = {"add": [add("Lives in Lisbon", MOVED, replaces=[porto])]}
+    memory.propose([user(MOVED, timestamp=days_ago(60))], proposal, thread_id="lisbon")
+    memory.remember("Is on crutches", at="2024-01-01", valid_until="2024-02")
+    memory.remember("Ran a marathon", category="event", valid_from="2020", valid_until="2020")
+    bees = memory.remember("Keeps bees", at="2025-01-01")["id"]
+    say(memory, "I no longer keep bees", "bees", remove=[remove(bees, "I no longer keep bees")])
+    assert memory.search("crutches", include_past=True)["results"]
+
+    assert "2 past facts" in run("prune", "--history", "30", "--dry-run")
+    assert memory.prune(history_days=30)["past_facts"] == 2
+    remaining = {fact["content"] for fact in everything(memory)["facts"]}
+    assert remaining == {"Lives in Lisbon", "Ran a marathon", "Keeps bees"}
+    assert [hit["kind"] for hit in memory.search("Porto crutches", include_past=True)["results"]] == ["turn"]
+    memory.prune(history_days=0)
+    assert files_containing(root, "crutch") == []
