@@ -193,6 +193,7 @@ GATES = (
     Gate(remainder.remainder_needs_no_review, [Remainder]),
     # Keeping what the assistant said.
     Gate(answer.answer_is_not_a_duplicate, [Answer]),
+    Gate(answer.answer_is_not_an_echo, [Answer]),
     Gate(answer.answer_was_not_deleted_since, [Answer]),
     Gate(answer.answers_are_within_the_limit, [Answer]),
     Gate(answer.answer_needs_no_review, [Answer]),

@@ -46,9 +46,11 @@ def have_same_subject(first: Fact, second: Fact) -> bool:
     One person can go by a name and by a relation, and a fact that was saved with no subject may still name one. So it
     is enough that the text of one fact names the subject of the other.
     """
-    if subject_key(first.subject) == subject_key(second.subject):
-        return bool(first.subject) or not have_other_speakers(first, second)
-    return _names_subject_of(first, second) or _names_subject_of(second, first)
+    are_equal = subject_key(first.subject) == subject_key(second.subject)
+    if have_other_speakers(first, second):
+        # Each speaker has a "mum" of their own, so only a name can mean the same to both.
+        return are_equal and bool(first.subject) and str(first.subject)[0].isupper()
+    return are_equal or _names_subject_of(first, second) or _names_subject_of(second, first)
 
 
 def _plain_words(text: str) -> list[str]:

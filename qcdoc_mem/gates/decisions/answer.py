@@ -11,10 +11,12 @@ from qcdoc_mem.gates.evidence import Quote
 from qcdoc_mem.models.proposal import Answer
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import ANSWER_CATEGORY, Fact
-from qcdoc_mem.text.words import shorten
+from qcdoc_mem.text.words import fold, shorten
 
 MAX_ANSWERS = 5
 """How many answers one conversation may leave on one day."""
+
+_PREFIX_CHARS = 3
 
 
 def answers_are_wanted(answer: Answer, context: GateContext) -> Rejection | None:
@@ -48,6 +50,27 @@ def answer_is_not_a_duplicate(answer: Answer, context: LockedContext) -> Rejecti
     if duplicate_id := context.builder.find_duplicate(_build_answer(answer, context)):
         context.builder.record_quote(duplicate_id, _get_quote(answer, context))
         return Rejection(Reason.DUPLICATE, fact_id=duplicate_id)
+    return None
+
+
+def answer_is_not_an_echo(answer: Answer, context: LockedContext) -> Rejection | None:
+    """A reply that only repeats what the assistant was given from memory is no new answer.
+
+    It would be a second copy, with a later date, and would outlive the deletion of the first.
+    """
+    analyzer = context.policy.analyzer
+    terms = set(analyzer.content_terms(answer.content))
+    terms &= set(analyzer.content_terms(_get_quote(answer, context).turn.text))
+    for turn in context.extraction.turns:
+        if turn.role == "user":
+            terms -= set(analyzer.content_terms(turn.text))
+    if not terms:
+        return None
+    prefix = max(sorted(terms), key=len)[:_PREFIX_CHARS]
+    for stored in context.write.snapshot.all_facts():
+        # The substring test is much faster than finding a text's terms.
+        if prefix in fold(stored.content) and terms.issubset(analyzer.content_terms(stored.content)):
+            return Rejection(Reason.DUPLICATE, fact_id=stored.id)
     return None
 
 

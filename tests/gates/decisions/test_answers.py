@@ -47,6 +47,13 @@ def test_the_assistants_words_change_no_fact_and_support_no_summary(memory):
     assert (result["facts"], len(result["answers"]), any(result["summaries"].values())) == (before, 1, False)
 
 
+def test_a_reply_that_repeats_memory_is_no_new_answer(memory):
+    memory.propose(TALK, {"add": [answer()]}, at="2025-01-05")
+    talk = [user("Which loom was it that you recommended?"), assistant("It was the Norvik 200, at 340 euros.")]
+    echo = answer("Asked which loom: the Norvik 200, at 340 euros")
+    assert reasons(memory.propose(talk, {"add": [echo]})) == ["duplicate"]
+
+
 def test_a_conversation_leaves_only_a_few_answers(memory):
     for sizes in (range(4), range(4, 8)):
         talk = [user("Which reeds?"), assistant(" ".join(f"Reed {size} fits." for size in sizes))]
