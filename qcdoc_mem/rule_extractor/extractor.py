@@ -10,29 +10,36 @@ from qcdoc_mem.rule_extractor.language import Language
 from qcdoc_mem.rule_extractor.own_text import find_own_sentences
 from qcdoc_mem.rule_extractor.proposal_builder import ProposalBuilder
 from qcdoc_mem.rule_extractor.statements import read_statements
+from qcdoc_mem.text.periods import PeriodParser
 
 
 class RuleExtractor:
     """Proposes facts from patterns alone. It would rather miss a fact than store a wrong one. It is thread-safe.
 
-    `patterns` maps each language to the contents of its pattern file. They are compiled on first use.
+    `patterns` maps each language to the contents of its pattern file. They are compiled on first use. `periods`
+    reads the dates of events.
     """
 
-    def __init__(self, patterns: Mapping[str, Mapping[str, Any]], categories: Sequence[str] = CATEGORIES) -> None:
+    def __init__(
+        self, patterns: Mapping[str, Mapping[str, Any]], periods: PeriodParser, categories: Sequence[str] = CATEGORIES
+    ) -> None:
         self._patterns = patterns
+        self._periods = periods
         self._categories = categories
 
     @cached_property
     def _languages(self) -> list[Language]:
         return [Language(name, sections, self._categories) for name, sections in self._patterns.items()]
 
-    def propose(self, turns: Sequence[Turn], facts: Collection[Fact]) -> Proposal:
-        """Return the additions, removals and reinforcements that `turns` call for, given the stored `facts`.
+    def propose(self, turns: Sequence[Turn], facts: Collection[Fact], past_facts: Collection[Fact] = ()) -> Proposal:
+        """Return the additions, removals and reinforcements that `turns` call for, given the current `facts`.
+
+        One of `past_facts` is removed only if the user says that it was never true.
 
         Raises ValueError, naming the language and the pattern, if a pattern file has an error.
         """
-        builder = ProposalBuilder(facts, self._languages)
+        builder = ProposalBuilder(turns, facts, past_facts, self._languages)
         for sentence in find_own_sentences(turns, self._languages):
-            for statement in read_statements(sentence, self._languages):
+            for statement in read_statements(sentence, self._languages, self._periods):
                 builder.apply_statement(statement)
         return builder.build()

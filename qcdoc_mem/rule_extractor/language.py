@@ -14,7 +14,7 @@ Pattern = regex.Pattern[str]
 
 _DEFAULT_CATEGORY = "context"
 _DEFAULT_CONFIDENCE = 0.8
-_DEFAULT_VALID_DAYS = 365
+_DEFAULT_VALID_DAYS = 730  # A fact that is expected to last a year or less is shown with its date.
 
 # Matches anywhere but between two Latin letters. Unlike `\b`, it also matches beside a script that has no spaces.
 _WORD_EDGE = r"(?!(?<=[a-z])[a-z])"
@@ -65,6 +65,8 @@ class Slot:
     """How the user names the slot itself, as in "Forget where I live"."""
     replaced: str
     """When a new value replaces the stored one: `always`, `on change` or `never`."""
+    beside: Pattern
+    """A fact in which this is found has a value beside the main one, as a Saturday job is."""
 
     def find_values(self, text: str) -> list[regex.Match[str]]:
         """Return each match whose `value` group fills this slot."""
@@ -123,6 +125,13 @@ class Language:
         # What to keep.
         self.keep = tuple(self._compile_rule(entry) for entry in sections.get("keep", ()))
         self.mentions = tuple(self._compile_rule(entry) for entry in sections.get("mentions", ()))
+        self.happened = compile_section("happened")  # "I bought"
+        self.planned = compile_section("planned")  # "I'm flying to"
+        self.not_an_event = compile_section("not_an_event")
+        self.inexact_time = compile_section("inexact_time", _UNWRAPPED)  # "a few days ago", "until Friday"
+        self.time_lead_in = compile_section("time_lead_in")  # The "on" of "on 3 May"
+        self.subject = compile_section("subject")  # "My mum Anne"
+        self.short_lived = compile_section("short_lived")  # "pregnant"
         self.health = compile_section("health")
         # Only `index/guarantee.py` uses these two. Compiling them here finds an error in a team's file at start-up.
         self.mentions_allergy = compile_section("mentions_allergy")
@@ -134,6 +143,9 @@ class Language:
         # Changes of mind.
         self.forget = tuple(self._compile(entry) for entry in sections.get("forget", ()))
         self.ended = tuple(self._compile(entry) for entry in sections.get("ended", ()))  # "I quit ..."
+        self.mistaken = compile_section("mistaken")  # "I never lived in"
+        self.slip = compile_section("slip")  # "That was a typo"
+        self.long_ago = compile_section("long_ago")  # "when I was six"
         self.changed = compile_section("changed")  # "these days"
         self.instead = compile_section("instead")  # "switched"
         self.additive = compile_section("additive")  # "also"
@@ -147,9 +159,18 @@ class Language:
         self.comparison = compile_section("comparison")  # "rather than"
         self.people = compile_section("people")  # "sister"
         self.compound = compile_section("compound")
+        self.lists = compile_section("lists")  # "I'm allergic to sesame and kiwi"
         self.filler = compile_section("filler")
         self.synonyms = self._compile_each(sections.get("synonyms", {}))
         self.broad = frozenset(str(sections.get("broad", "")).split())  # "like", "use"
+
+    def find_slot_values(self, slot: Slot, text: str) -> list[regex.Match[str]]:
+        """Return each match whose `value` group fills a slot, be it the user's or that of "My sister Ana"."""
+        if matches := slot.find_values(text):
+            return matches
+        if subject := self.subject.match(text):
+            return slot.find_values(text[subject.end() :].lstrip(", "))
+        return []
 
     def _compile_rule(self, entry: Mapping[str, Any]) -> Rule:
         category = entry.get("category", _DEFAULT_CATEGORY)
@@ -176,6 +197,7 @@ class Language:
             anywhere=self._compile(entry["holds"]) if "holds" in entry else None,
             called=self._compile(entry.get("called")),
             replaced=entry.get("replaced", "always"),
+            beside=self._compile(entry.get("beside")),
         )
 
     def _compile_each(self, entries: Mapping[str, Any]) -> dict[str, Pattern]:

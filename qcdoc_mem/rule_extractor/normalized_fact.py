@@ -19,7 +19,7 @@ class SlotValue:
 
     terms: frozenset[str]
     replaced: str
-    """The slot's `Slot.replaced`."""
+    """The slot's `Slot.replaced`, or `never` for a value that is beside the main one or is from long ago."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +34,6 @@ class NormalizedFact:
     is_past: bool
     people: frozenset[str]
     """The terms for anyone but the user whom the text is about."""
-    is_compound: bool
-    """It states several things, so a change to one of them does not remove it."""
     slots: Mapping[str, SlotValue]
 
     @property
@@ -61,7 +59,6 @@ def normalize_fact(text: str, languages: Sequence[Language]) -> NormalizedFact:
         is_negative=any(language.negation.search(text) for language in languages),
         is_past=any(language.past.search(text) for language in languages),
         people=frozenset(_extract_terms(" ".join(people), languages)),
-        is_compound=any(language.compound.search(text) for language in languages),
         slots=_extract_slots(text, languages),
     )
 
@@ -79,7 +76,7 @@ def supersedes(new: NormalizedFact, old: NormalizedFact, *, marks_change: bool) 
     It does so by denying it, by reversing its preference, or by giving one of its slots another value. `marks_change`
     says whether the user said that something has changed.
     """
-    if old.is_compound or new.people != old.people:
+    if new.people != old.people:
         return False
     if new.is_negative != old.is_negative:
         return _contradicts(new, old, marks_change=marks_change)
@@ -92,13 +89,23 @@ def supersedes(new: NormalizedFact, old: NormalizedFact, *, marks_change: bool) 
     return any(_replaces_slot_value(new, old, slot_name, marks_change=marks_change) for slot_name in shared_slots)
 
 
+def replaced_terms(new: NormalizedFact, old: NormalizedFact) -> frozenset[str]:
+    """Return the terms of the part of an old fact that a new one is about: `vegetarian` for "I'm vegan"."""
+    terms = new.content_terms & old.content_terms
+    if new.is_negative:
+        return terms
+    for slot_name in new.slots.keys() & old.slots.keys():
+        terms |= old.slots[slot_name].terms
+    return terms
+
+
 def differs_in_detail(new: NormalizedFact, old: NormalizedFact, *, marks_replacement: bool) -> bool:
     """Tell whether two facts start alike and differ in a detail, like "I swim on Mondays" and "I swim on Fridays".
 
     They must share half of the shorter one's content terms, unless the user said that the new one is a replacement
     and it starts with a verb that is more specific than "like" or "use".
     """
-    if old.is_compound or new.people != old.people or new.is_negative or old.is_negative:
+    if new.people != old.people or new.is_negative or old.is_negative:
         return False
     if new.terms[:1] != old.terms[:1]:
         return False
@@ -134,11 +141,19 @@ def score_topic_match(
 def can_end(topic: NormalizedFact, fact: NormalizedFact) -> bool:
     """Tell whether the end of a topic could be the end of a fact.
 
-    "I no longer live in Porto" ends neither "My sister lives in Porto" nor "I work in Porto".
+    "I no longer live in Porto" ends neither "My sister lives in Porto" nor "I work in Porto", and "My cousin Rosa died"
+    does not end "I have an aunt called Rosa".
     """
-    if fact.is_negative != topic.is_negative or fact.is_compound or not fact.people <= topic.people:
+    if fact.is_negative != topic.is_negative or not fact.people <= topic.people <= set(fact.terms):
         return False
     return _agree_or_are_empty(topic.broad_terms - _GENERIC_VERBS, fact.broad_terms - _GENERIC_VERBS)
+
+
+def denies_outright(topic: NormalizedFact, fact: NormalizedFact) -> bool:
+    """Tell whether a fact says all of a topic. "I never lived in York" denies "I moved to York", not "I love York"."""
+    if not topic.content_terms <= fact.content_terms:
+        return False
+    return topic.broad_terms <= fact.broad_terms or not topic.slots.keys().isdisjoint(fact.slots)
 
 
 def _extract_terms(text: str, languages: Sequence[Language], *, use_synonyms: bool = True) -> tuple[str, ...]:
@@ -178,7 +193,7 @@ def _extract_slots(text: str, languages: Sequence[Language]) -> dict[str, SlotVa
     values: dict[str, SlotValue] = {}
     for language in languages:
         for slot in language.slots:
-            for match in slot.find_values(text):
+            for match in language.find_slot_values(slot, text):
                 key_terms = _extract_terms(match.groupdict().get("key") or "", languages)
                 name = " ".join((slot.name, *key_terms))
                 terms = frozenset(_extract_terms(match["value"], languages, use_synonyms=slot.replaced == "always"))
@@ -186,7 +201,8 @@ def _extract_slots(text: str, languages: Sequence[Language]) -> dict[str, SlotVa
                     terms = frozenset(split_words(match["value"]))
                 if name in values:
                     terms |= values[name].terms
-                values[name] = SlotValue(terms, slot.replaced)
+                is_side_value = slot.beside.search(text) or language.long_ago.search(text)
+                values[name] = SlotValue(terms, "never" if is_side_value else slot.replaced)
     return values
 
 
@@ -212,6 +228,8 @@ def _replaces_slot_value(new: NormalizedFact, old: NormalizedFact, slot_name: st
     """Tell whether a new fact's value in a slot replaces an old one's: "I live in Braga" and "Lives in Porto"."""
     new_value = new.slots[slot_name]
     old_value = old.slots[slot_name]
+    if old_value.replaced == "never":
+        return False
     if new_value.terms <= old_value.terms or old_value.terms <= new_value.terms:
         return False
     if new_value.replaced == "always":

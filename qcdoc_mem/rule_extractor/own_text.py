@@ -92,7 +92,8 @@ def find_own_sentences(turns: Sequence[Turn], languages: Sequence[Language]) -> 
         text, in_fiction = _mask_fiction(text, turn_languages, in_fiction)
         for start, sentence_text in _split_with_offsets(text, turn_languages):
             if any(language.takes_back.search(sentence_text) for language in turn_languages):
-                _drop_latest_turn(sentences, turn, previous_user_turn)
+                is_same_speaker = previous_user_turn is not None and previous_user_turn.name == turn.name
+                _drop_latest_turn(sentences, turn, previous_user_turn if is_same_speaker else None)
             if any(language.private.search(sentence_text) for language in turn_languages):
                 also_covered = previous_user_turn if _is_bare_request(sentence_text, text) else None
                 _drop_latest_turn(sentences, turn, also_covered)

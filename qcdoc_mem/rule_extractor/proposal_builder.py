@@ -1,68 +1,67 @@
 """Applies a batch's statements, in order, to the stored facts and to each other, and proposes the net change.
 
 If "User lives in Porto" is stored, then "I live in Braga. Sorry, I live in Faro." gives one addition, for Faro, that
-replaces Porto.
+replaces Porto. For a stored fact, the rules only choose which one is meant, and the gates judge whether it has ended.
+The gates never see a new fact that the same batch ends, so that is decided here.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import cached_property
 
-from qcdoc_mem.models.proposal import Addition, Proposal, Reinforcement, Removal
-from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.proposal import Proposal
+from qcdoc_mem.models.records import Fact, Turn
+from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject, subject_key
+from qcdoc_mem.rule_extractor.candidates import Candidate
+from qcdoc_mem.rule_extractor.entries import Entry, build_proposal
+from qcdoc_mem.rule_extractor.fact_search import MAX_COMPARED, FactSearch
 from qcdoc_mem.rule_extractor.language import Language
+from qcdoc_mem.rule_extractor.lists import has_other_item, without_ended_item
 from qcdoc_mem.rule_extractor.normalized_fact import (
     NormalizedFact,
     can_end,
+    denies_outright,
     differs_in_detail,
     normalize_fact,
+    replaced_terms,
     restates,
     score_topic_match,
     supersedes,
 )
-from qcdoc_mem.rule_extractor.own_text import MASK
-from qcdoc_mem.rule_extractor.statements import Candidate, Statement
+from qcdoc_mem.rule_extractor.statements import Statement
+from qcdoc_mem.text.partial_dates import last_day
 from qcdoc_mem.text.words import fold, stem
 
-_MAX_COMPARED = 60
-"""A statement is compared with at most this many stored facts, and as many candidates."""
 _MAX_ENDED_AT_ONCE = 5
 """A phrase that fits more facts than this does not say which one it means, so it ends none."""
 _BORDERLINE_SCORE = 0.5
-_SHORT_TERM_CHARS = 3
-_MAX_QUOTE_CHARS = 600
-
-
-@dataclass(eq=False, slots=True)
-class _Entry:
-    """A stored fact or a candidate from this batch, and what the batch has done to it so far."""
-
-    normalized: NormalizedFact
-    fact_id: str = ""
-    """The id of a stored fact. It is empty for a candidate."""
-    candidate: Candidate | None = None
-    stated_by: Statement | None = None
-    ended_by: Statement | None = None
-    replaces: list["_Entry"] = field(default_factory=list)
-    """The stored facts that a candidate replaces."""
+_LONG_AGO_DAYS = 366
 
 
 class ProposalBuilder:
-    """Collects the effects of one batch's statements. A later statement overrides an earlier one."""
+    """Collects the effects of one batch's statements. A later statement overrides the same speaker's earlier one."""
 
-    def __init__(self, facts: Collection[Fact], languages: Sequence[Language]) -> None:
+    def __init__(
+        self,
+        turns: Sequence[Turn],
+        facts: Collection[Fact],
+        past_facts: Collection[Fact],
+        languages: Sequence[Language],
+    ) -> None:
+        self._turns = turns
+        self._facts = facts
+        self._past_facts = past_facts
         self._languages = languages
-        self._fact_search = _FactSearch(facts, languages)
-        self._stored_entries: dict[str, _Entry] = {}  # Only the stored facts that have been compared so far.
-        self._candidate_entries: list[_Entry] = []
+        self._current_search = FactSearch(facts, languages)
+        self._past_search = FactSearch(past_facts, languages)
+        self._stored_entries: dict[str, Entry] = {}  # Only the stored facts that have been compared so far.
+        self._new_entries: list[Entry] = []
 
     def apply_statement(self, statement: Statement) -> None:
         """End what a statement says has ended, and then add or confirm what it states."""
         ended_entries = []
         if statement.ended:
-            ended_entries = self._find_ended_entries(statement)
-            for entry in ended_entries:
-                entry.ended_by = statement
+            ended_entries = self._end_topic(statement)
         if ended_entries and statement.is_only_an_ending:
             return
         if statement.candidate:
@@ -70,42 +69,52 @@ class ProposalBuilder:
 
     def build(self) -> Proposal:
         """Return the net effect of all the statements."""
-        additions = []
-        replaced_ids: set[str] = set()
-        for entry in self._candidate_entries:
-            if entry.candidate and entry.stated_by and not entry.ended_by:
-                additions.append(_build_addition(entry.candidate, entry.stated_by, entry.replaces))
-                replaced_ids.update(replaced.fact_id for replaced in entry.replaces)
-        removals = []
-        reinforcements = []
-        for entry in self._stored_entries.values():
-            if entry.fact_id in replaced_ids:
-                continue
-            if entry.ended_by:
-                removals.append(_build_removal(entry.fact_id, entry.ended_by))
-            elif entry.stated_by:
-                reinforcements.append(Reinforcement(id=entry.fact_id, quote=entry.stated_by.quote))
-        return Proposal(add=tuple(additions), reinforce=tuple(reinforcements), remove=tuple(removals))
+        return build_proposal(self._stored_entries.values(), self._new_entries)
 
-    def _find_ended_entries(self, statement: Statement) -> list[_Entry]:
-        """Return the entries that best match what a statement ends or asks to forget, if they match well enough."""
+    def _end_topic(self, statement: Statement) -> list[Entry]:
+        """End the entries that a statement ends or asks to forget, and return them."""
         topic, slot_names = self._read_topic(statement.ended)
+        speech = self._to_fact(statement, Candidate(statement.ended, "context", 1.0))
+        related = self._find_related_entries(topic, slot_names)
+        if statement.was_wrong and statement.is_only_an_ending:
+            related += self._find_stored_entries(self._past_search, topic, slot_names)
+
         scores = {}
-        for entry in self._find_related_entries(topic, slot_names):
-            if not entry.ended_by and (statement.asks_to_forget or can_end(topic, entry.normalized)):
-                scores[entry] = score_topic_match(
-                    topic, slot_names, entry.normalized, is_loose=statement.asks_to_forget
-                )
-        best_score = max(scores.values(), default=0)
-        best_entries = [entry for entry, score in scores.items() if score == best_score]
-        if best_score < _BORDERLINE_SCORE or len(best_entries) > _MAX_ENDED_AT_ONCE:
-            return []
-        if best_score > _BORDERLINE_SCORE or statement.asks_to_forget:
-            return best_entries
-        # "I sold the Leica gear" only half matches a fact. That is enough if the half is a name and fits one alone.
-        if len(best_entries) == 1 and _shares_a_name(statement.ended, best_entries[0].normalized):
-            return best_entries
-        return []
+        for entry in related:
+            if not entry.ended_by and _may_be_meant(entry, statement, speech, topic):
+                is_loose = statement.asks_to_forget
+                scores[entry] = score_topic_match(topic, slot_names, entry.normalized, is_loose=is_loose)
+
+        ended_entries = []
+        for entry in _choose_best_matches(scores, statement):
+            is_list = has_other_item(entry.fact.content, topic.content_terms, self._languages)
+            if self._end(entry, statement, topic.content_terms, is_partial=is_list and bool(topic.content_terms)):
+                ended_entries.append(entry)
+            elif statement.wording and not statement.candidate:
+                # A new fact cannot be marked as disputed, so the words that end part of it are stored beside it.
+                self._add_candidate(statement, Candidate(statement.wording, "context", entry.fact.confidence), [])
+        return ended_entries
+
+    def _end(self, entry: Entry, statement: Statement, ended_terms: frozenset[str], *, is_partial: bool) -> bool:
+        """End an entry, and keep the rest of it if it is a plain list. Return False if it has to stay whole."""
+        if not statement.asks_to_forget:
+            if remainder := without_ended_item(entry.fact.content, ended_terms, self._languages):
+                self._keep_remainder(entry, remainder)
+            elif is_partial and not entry.is_stored:
+                return False
+        entry.ended_by = statement
+        return True
+
+    def _keep_remainder(self, whole: Entry, content: str) -> None:
+        """Add an entry for what is left of a list. It rests on the words with which the list was stated."""
+        part = Entry(
+            replace(whole.fact, id="", content=content),
+            normalize_fact(content, self._languages),
+            stated_by=None if whole.is_stored else whole.stated_by,
+            replaces=[whole] if whole.is_stored else list(whole.replaces),
+            part_of=whole,
+        )
+        self._new_entries.append(part)
 
     def _read_topic(self, ended: str) -> tuple[NormalizedFact, list[str]]:
         """Return what has ended without any words that name a slot ("where I live"), and the names of those slots."""
@@ -118,99 +127,141 @@ class ProposalBuilder:
                     text = slot.called.sub(" ", text)
         return normalize_fact(text, self._languages), slot_names
 
-    def _add_candidate(self, statement: Statement, candidate: Candidate, ended_entries: Sequence[_Entry]) -> None:
+    def _add_candidate(self, statement: Statement, candidate: Candidate, ended_entries: Sequence[Entry]) -> None:
         """Add a candidate, or confirm the entry that already says the same, and end the entries that it replaces."""
-        normalized = normalize_fact(candidate.content, self._languages)
-        related = self._find_related_entries(normalized, _replaceable_slots(normalized, statement))
-        duplicate = _find_duplicate(normalized, related)
+        fact = self._to_fact(statement, candidate)
+        normalized = normalize_fact(fact.content, self._languages)
+        new = Entry(fact, normalized, stated_by=statement)
+        related = []
+        for entry in self._find_related_entries(normalized, _replaceable_slots(normalized, statement)):
+            if _are_comparable(new, entry):
+                related.append(entry)
+        duplicate = _find_duplicate(new, related)
 
-        superseded = _find_superseded(statement, normalized, [entry for entry in related if entry is not duplicate])
-        for entry in ended_entries:
-            if entry is not duplicate and entry not in superseded:
+        superseded = [entry for entry in ended_entries if entry is not duplicate]
+        for entry in _find_superseded(statement, normalized, [entry for entry in related if entry is not duplicate]):
+            if entry.ended_by or self._replace(entry, new, statement):
                 superseded.append(entry)
-        for entry in superseded:
-            if entry.ended_by is None:
-                entry.ended_by = statement
 
         if duplicate:
             self._confirm(duplicate, statement)
         else:
-            replaces = _stored_entries_behind(superseded)
-            self._candidate_entries.append(
-                _Entry(normalized, candidate=candidate, stated_by=statement, replaces=replaces)
-            )
+            new.replaces = _stored_entries_behind(superseded)
+            self._new_entries.append(new)
 
-    def _confirm(self, entry: _Entry, statement: Statement) -> None:
+    def _replace(self, old: Entry, new: Entry, statement: Statement) -> bool:
+        """End an entry that a new one supersedes. Return False if it stays."""
+        if not old.is_stored and _began_long_ago(new.fact):
+            return False
+        ended_terms = replaced_terms(new.normalized, old.normalized)
+        if new.normalized.is_negative:
+            is_partial = has_other_item(old.fact.content, ended_terms, self._languages)
+        else:  # A new home does replace "I live in Porto with my wife and son".
+            is_partial = any(language.compound.search(old.fact.content) for language in self._languages)
+        return self._end(old, statement, ended_terms, is_partial=is_partial)
+
+    def _confirm(self, entry: Entry, statement: Statement) -> None:
         """Record that the user has stated an entry again. If the batch had ended or replaced it, that is undone."""
-        if entry.stated_by is None:
+        if entry.stated_by is None and entry.is_stored:
             entry.stated_by = statement
         entry.ended_by = None
-        for other in self._candidate_entries:
+        for other in self._new_entries:
             other.replaces = [replaced for replaced in other.replaces if replaced is not entry]
 
-    def _find_related_entries(self, normalized: NormalizedFact, slot_names: Iterable[str]) -> list[_Entry]:
-        """Return the entries worth comparing with a text: the most similar stored facts, and the latest candidates."""
+    def _to_fact(self, statement: Statement, candidate: Candidate) -> Fact:
+        """Return a candidate as a fact with its speaker and its subject, and with no id."""
+        turn = statement.sentence.turn
+        subject = statement.subject.name or statement.subject.relation
+        if turn.name and not statement.subject.name and self._has_several_speakers:
+            subject = f"{turn.name}'s {subject}" if subject else turn.name
+        return Fact(
+            id="",
+            content=candidate.content,
+            category=candidate.category,
+            confidence=candidate.confidence,
+            created_at=turn.at,
+            updated_at=turn.at,
+            valid_days=candidate.valid_days,
+            subject=subject or None,
+            speaker=turn.name or None,
+            valid_from=candidate.valid_from or None,
+        )
+
+    @cached_property
+    def _has_several_speakers(self) -> bool:
+        names = {turn.name for turn in self._turns if turn.role == "user"}
+        names.update(fact.speaker for fact in (*self._facts, *self._past_facts))
+        return len({subject_key(name) for name in names if name}) > 1
+
+    def _find_related_entries(self, normalized: NormalizedFact, slot_names: Iterable[str]) -> list[Entry]:
+        """Return the entries worth comparing with a text: the most similar current facts, and the latest new ones."""
+        stored_entries = self._find_stored_entries(self._current_search, normalized, slot_names)
+        return stored_entries + self._new_entries[-MAX_COMPARED:]
+
+    def _find_stored_entries(
+        self, search: FactSearch, normalized: NormalizedFact, slot_names: Iterable[str]
+    ) -> list[Entry]:
         entries = []
-        for fact in self._fact_search.find_similar(normalized.terms, slot_names):
+        for fact in search.find_similar(normalized.terms, slot_names):
             if fact.id not in self._stored_entries:
-                self._stored_entries[fact.id] = _Entry(normalize_fact(fact.content, self._languages), fact.id)
+                self._stored_entries[fact.id] = Entry(fact, normalize_fact(fact.content, self._languages))
             entries.append(self._stored_entries[fact.id])
-        return entries + self._candidate_entries[-_MAX_COMPARED:]
+        return entries
 
 
-class _FactSearch:
-    """Finds the stored facts worth comparing, without the cost of normalizing all of them.
+def _may_be_meant(entry: Entry, statement: Statement, speech: Fact, topic: NormalizedFact) -> bool:
+    """Tell whether an ending or a request to forget may be about an entry. `speech` has its speaker and subject."""
+    if _belongs_to_another_speaker(entry.fact, speech):
+        return False
+    if statement.asks_to_forget and topic.content_terms:
+        return True
+    if not have_same_subject(speech, entry.fact):
+        return False
+    if statement.asks_to_forget:
+        return True
+    if not can_end(topic, entry.normalized):
+        return False
+    if statement.was_wrong and statement.is_only_an_ending:
+        return denies_outright(topic, entry.normalized)
+    return not entry.fact.is_dated_event or entry.fact.is_plan  # Selling a kayak does not undo buying it.
 
-    The facts are not read until the first search, since most batches state nothing.
-    """
 
-    def __init__(self, facts: Collection[Fact], languages: Sequence[Language]) -> None:
-        self._unread_facts = facts
-        self._languages = languages
-        self._positions_by_term: dict[str, list[int]] = {}
-        self._positions_by_slot: dict[str, list[int]] = {}
+def _choose_best_matches(scores: dict[Entry, float], statement: Statement) -> list[Entry]:
+    """Return the entries that best match what a statement ends or asks to forget, if they match well enough."""
+    best_score = max(scores.values(), default=0)
+    best_entries = [entry for entry, score in scores.items() if score == best_score]
+    if best_score < _BORDERLINE_SCORE or len(best_entries) > _MAX_ENDED_AT_ONCE:
+        return []
+    if best_score > _BORDERLINE_SCORE or statement.asks_to_forget:
+        return best_entries
+    # "I sold the Leica gear" only half matches a fact. That is enough if the half is a name and fits one alone.
+    if len(best_entries) == 1 and _shares_a_name(statement.ended, best_entries[0].normalized):
+        return best_entries
+    return []
 
-    def find_similar(self, terms: Iterable[str], slot_names: Iterable[str]) -> list[Fact]:
-        """Return the facts that have some of the terms or fill some of the slots. The rarest of those count most."""
-        matches = [self._positions_with_term(term) for term in terms]
-        matches += [self._positions_filling_slot(name) for name in slot_names]
-        weights: dict[int, float] = {}
-        for positions in matches:
-            for position in positions:
-                weights[position] = weights.get(position, 0) + 1 / len(positions)
-        best_positions = sorted(weights, key=lambda position: weights[position], reverse=True)[:_MAX_COMPARED]
-        return [self._facts[position] for position in best_positions]
 
-    @cached_property
-    def _facts(self) -> list[Fact]:
-        return list(self._unread_facts)
+def _are_comparable(new: Entry, old: Entry) -> bool:
+    """Tell whether a new fact could repeat or replace an old one: both are about one person, and are of one kind."""
+    if _belongs_to_another_speaker(old.fact, new.fact) or not have_same_subject(new.fact, old.fact):
+        return False
+    if not new.normalized.people and not _is_speakers_own(old.fact, new.fact.speaker):
+        return False  # "I live in Porto with Ana" names Ana, but is not about her.
+    if new.fact.is_dated_event or old.fact.is_dated_event:
+        return new.fact.is_plan and old.fact.is_plan
+    return True
 
-    @cached_property
-    def _folded_contents(self) -> list[str]:
-        return [fold(fact.content) for fact in self._facts]
 
-    def _positions_with_term(self, term: str) -> list[int]:
-        if term not in self._positions_by_term:
-            # A stem's last letter may differ from the word's, as in `studi` and "study".
-            prefix = term[:-1] if len(term) > _SHORT_TERM_CHARS else term
-            self._positions_by_term[term] = [
-                position for position, content in enumerate(self._folded_contents) if prefix in content
-            ]
-        return self._positions_by_term[term]
+def _belongs_to_another_speaker(old: Fact, new: Fact) -> bool:
+    """Tell whether someone else said an old fact. If it is about the new fact's speaker, it is theirs to change."""
+    return have_other_speakers(old, new) and subject_key(old.subject) != subject_key(new.speaker)
 
-    def _positions_filling_slot(self, name_with_key: str) -> list[int]:
-        name = name_with_key.split()[0]
-        if name not in self._positions_by_slot:
-            positions = []
-            for language in self._languages:
-                for slot in language.slots:
-                    if slot.name != name:
-                        continue
-                    for position, fact in enumerate(self._facts):
-                        if language.script.search(fact.content) and slot.find_values(fact.content):
-                            positions.append(position)
-            self._positions_by_slot[name] = positions
-        return self._positions_by_slot[name]
+
+def _is_speakers_own(fact: Fact, speaker: str | None) -> bool:
+    return subject_key(fact.subject) in ("", subject_key(speaker))
+
+
+def _began_long_ago(fact: Fact) -> bool:
+    return fact.valid_from is not None and (fact.created_at.date() - last_day(fact.valid_from)).days > _LONG_AGO_DAYS
 
 
 def _shares_a_name(text: str, fact: NormalizedFact) -> bool:
@@ -228,14 +279,15 @@ def _replaceable_slots(normalized: NormalizedFact, statement: Statement) -> list
     return names
 
 
-def _find_duplicate(normalized: NormalizedFact, entries: Iterable[_Entry]) -> _Entry | None:
+def _find_duplicate(new: Entry, entries: Iterable[Entry]) -> Entry | None:
     for entry in entries:
-        if restates(normalized, entry.normalized):
+        is_on_another_date = new.fact.is_dated_event and new.fact.valid_from != entry.fact.valid_from
+        if restates(new.normalized, entry.normalized) and not is_on_another_date:
             return entry
     return None
 
 
-def _find_superseded(statement: Statement, normalized: NormalizedFact, entries: Sequence[_Entry]) -> list[_Entry]:
+def _find_superseded(statement: Statement, normalized: NormalizedFact, entries: Sequence[Entry]) -> list[Entry]:
     """Return the entries that a statement's candidate replaces."""
     if statement.marks_addition:
         return []
@@ -260,59 +312,16 @@ def _find_superseded(statement: Statement, normalized: NormalizedFact, entries: 
     return similar if len(similar) == 1 else []
 
 
-def _is_from_same_sentence(entry: _Entry, statement: Statement) -> bool:
+def _is_from_same_sentence(entry: Entry, statement: Statement) -> bool:
     return entry.stated_by is not None and entry.stated_by.sentence is statement.sentence
 
 
-def _stored_entries_behind(entries: Iterable[_Entry]) -> list[_Entry]:
-    """Return the stored facts among some entries, and those that the candidates among them were to replace."""
+def _stored_entries_behind(entries: Iterable[Entry]) -> list[Entry]:
+    """Return the stored facts among some entries, and those that the new ones among them were to replace."""
     stored_entries = []
     for entry in entries:
-        if entry.fact_id:
+        if entry.is_stored:
             stored_entries.append(entry)
         else:
             stored_entries.extend(entry.replaces)
     return list(dict.fromkeys(stored_entries))
-
-
-def _build_addition(candidate: Candidate, statement: Statement, replaced_entries: Sequence[_Entry]) -> Addition:
-    quote = statement.quote
-    if replaced_entries:
-        quote = _quote_change(statement, [entry.ended_by for entry in replaced_entries if entry.ended_by])
-    return Addition(
-        quote=quote,
-        content=candidate.content,
-        category=candidate.category,
-        confidence=candidate.confidence,
-        scope="user",
-        durability="durable",
-        authority="descriptive",
-        valid_days=candidate.valid_days,
-        replaces=tuple(entry.fact_id for entry in replaced_entries),
-    )
-
-
-def _build_removal(fact_id: str, statement: Statement) -> Removal:
-    if statement.asks_to_forget:
-        reason = "the user asked to have it forgotten"
-    else:
-        reason = "the user said that it no longer holds"
-    return Removal(id=fact_id, quote=_quote_change(statement), scope="user", reason=reason)
-
-
-def _quote_change(statement: Statement, endings: Iterable[Statement] = ()) -> str:
-    """Quote a change with its whole sentence and any ending in the same turn, since those show that it is a change.
-
-    If that would be too long, or would include redacted or masked text, only the statement itself is quoted.
-    """
-    sentence = statement.sentence
-    start = sentence.start
-    end = sentence.end
-    for ending in endings:
-        if ending.sentence.turn is sentence.turn:
-            start = min(start, ending.sentence.start)
-            end = max(end, ending.sentence.end)
-    quote = sentence.turn.text[start:end]
-    if len(quote) > _MAX_QUOTE_CHARS or "[redacted]" in quote or MASK in sentence.text:
-        return statement.quote
-    return quote

@@ -3,28 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import regex
-
+from qcdoc_mem.rule_extractor.candidates import (
+    Candidate,
+    Subject,
+    build_candidate,
+    build_event,
+    find_subject,
+    to_content,
+)
 from qcdoc_mem.rule_extractor.clauses import Clause, split_clauses
 from qcdoc_mem.rule_extractor.language import Language, Pattern, Rule
-from qcdoc_mem.rule_extractor.own_text import MASK, Sentence
-from qcdoc_mem.text.words import one_line
+from qcdoc_mem.rule_extractor.own_text import Sentence
+from qcdoc_mem.rule_extractor.times import find_stated_time
+from qcdoc_mem.text.periods import PeriodParser
 
-_MAX_CONTENT_CHARS = 400
 _LONG_TURN_CHARS = 2_000
 _ADDITIVE_LOOKAHEAD_CHARS = 8  # A word such as "too" or "as well" may come just after the clause.
-# Masked or redacted text, code (`{`, `a=b`), or a blank to fill in (`___`, `[Your name]`).
-_NOT_PLAIN_PROSE = regex.compile(rf"{MASK}|\[redacted\]|[{{}}]|\w=\S|\s=\s|_{{3}}|\[[A-Z][\w ]*\]")
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """A fact as it would be stored."""
-
-    content: str
-    category: str
-    confidence: float
-    valid_days: int
+_NOBODY = Subject()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +31,15 @@ class Statement:
     end: int
     """`start` and `end` are offsets into the turn's text."""
     candidate: Candidate | None = None
+    subject: Subject = _NOBODY
     ended: str = ""
     """The words for what has stopped being true, or is to be forgotten."""
+    wording: str = ""
+    """The whole clause as it could be stored, or "" if it cannot stand alone."""
     asks_to_forget: bool = False
     """The user asks for `ended` to be forgotten, whether or not it is true."""
+    was_wrong: bool = False
+    """The user says that what this ends or replaces was never true."""
     is_only_an_ending: bool = False
     """The candidate only words the ending, so it is worth keeping only if no stored fact is removed."""
     marks_change: bool = False
@@ -63,14 +63,14 @@ class _RuleMatch:
     wording: str
 
 
-def read_statements(sentence: Sentence, languages: Sequence[Language]) -> list[Statement]:
+def read_statements(sentence: Sentence, languages: Sequence[Language], periods: PeriodParser) -> list[Statement]:
     """Return the statements of a sentence, in the first of `languages` that finds any."""
     for language in languages:
         if not language.script.search(sentence.text):
             continue
         if len(sentence.turn.text) > _LONG_TURN_CHARS and not language.cue.search(sentence.text):
             continue
-        statements = _read_agreement(sentence, language) or _read_clauses(sentence, language)
+        statements = _read_agreement(sentence, language) or _read_clauses(sentence, language, periods)
         if sentence.is_private:
             statements = [statement for statement in statements if statement.asks_to_forget]
         elif not any(statement.ended for statement in statements):
@@ -88,13 +88,13 @@ def _read_agreement(sentence: Sentence, language: Language) -> list[Statement]:
     match = _match_rule(Clause(start=0, end=0, setting="", body=offer["what"]), sentence, language)
     if match is None:
         return []
-    candidate = _build_candidate(match.rule, match.wording, sentence.text, language)
+    candidate = build_candidate(match.rule, match.wording, sentence.text, language)
     if candidate is None:
         return []
     return [Statement(sentence, sentence.start, sentence.end, candidate)]
 
 
-def _read_clauses(sentence: Sentence, language: Language) -> list[Statement]:
+def _read_clauses(sentence: Sentence, language: Language, periods: PeriodParser) -> list[Statement]:
     """Return the statements that a sentence's clauses make. A request to forget is the last that is read."""
     statements: list[Statement] = []
     previous_body = ""
@@ -113,22 +113,30 @@ def _read_clauses(sentence: Sentence, language: Language) -> list[Statement]:
         match = _match_rule(clause, sentence, language)
         if match is None and open_rule and open_rule.runs_on.match(clause.body):
             joined = Clause(open_start, clause.end, setting="", body=sentence.text[open_start : clause.end])
-            if longer := _read_clause(joined, _RuleMatch(open_rule, joined.body), previous_body, sentence, language):
+            joined_match = _RuleMatch(open_rule, joined.body)
+            if longer := _read_clause(joined, joined_match, previous_body, sentence, language, periods):
                 statements[-1] = longer
                 continue
 
         open_rule = None
-        if statement := _read_clause(clause, match, previous_body, sentence, language):
+        if statement := _read_clause(clause, match, previous_body, sentence, language, periods):
             statements.append(statement)
             if match:
                 open_rule = match.rule
                 open_start = clause.start
+        if match is None and (event := _read_event(clause, sentence, language, periods)):
+            statements.append(event)
         previous_body = clause.body
     return statements
 
 
 def _read_clause(
-    clause: Clause, match: _RuleMatch | None, previous_body: str, sentence: Sentence, language: Language
+    clause: Clause,
+    match: _RuleMatch | None,
+    previous_body: str,
+    sentence: Sentence,
+    language: Language,
+    periods: PeriodParser,
 ) -> Statement | None:
     """Return what one clause states or ends, or None if it does neither."""
     text = sentence.text
@@ -140,12 +148,18 @@ def _read_clause(
 
     wording, ended = _split_off_former_value(match.wording if match else "", language)
     candidate = None
-    if match:
-        candidate = _build_candidate(match.rule, clause.setting + wording, text, language)
+    if match and match.rule.is_event:
+        time = find_stated_time(clause.setting + clause.body, sentence.turn.at.date(), language, periods)
+        wording = language.dated.sub("", clause.setting) + wording
+        candidate = build_candidate(match.rule, wording, text, language, time.date if time else "")
+    elif match:
+        candidate = build_candidate(match.rule, clause.setting + wording, text, language)
     if ending_object is not None:
         ended = language.dated.sub("", ending_object)
         if not language.filler.sub("", ended).strip():
             ended = previous_body  # An ending that names nothing ("I gave it up") is about the previous clause.
+    if language.long_ago.search(clause.setting + clause.body):
+        ended = ""  # What ended in childhood says nothing of today's facts.
     if not candidate and not ended:
         return None
     return Statement(
@@ -153,11 +167,46 @@ def _read_clause(
         start=sentence.start + clause.start,
         end=sentence.start + clause.end,
         candidate=candidate,
+        subject=find_subject(clause.body, language),
         ended=ended,
+        wording=to_content(clause.setting + clause.body, language),
+        was_wrong=bool(language.mistaken.match(clause.body) or _admits_a_slip(sentence, language)),
         is_only_an_ending=ending_object is not None,
         marks_change=bool(language.changed.search(text)),
         marks_replacement=bool(language.instead.search(text)),
         marks_addition=bool(language.additive.search(text, 0, clause.end + _ADDITIVE_LOOKAHEAD_CHARS)),
+    )
+
+
+def _admits_a_slip(sentence: Sentence, language: Language) -> bool:
+    """Tell whether words such as "that was a typo" are in or beside a sentence."""
+    return bool(language.slip.search(sentence.surroundings.replace("’", "'")))
+
+
+def _read_event(clause: Clause, sentence: Sentence, language: Language, periods: PeriodParser) -> Statement | None:
+    """Return what a clause says that the user did or plans to do, if it also says exactly when."""
+    text = clause.setting + clause.body
+    is_plan = bool(language.planned.search(text))
+    if not is_plan and not language.happened.search(text):
+        return None
+    if not _is_asserted(clause, sentence.text, language) or language.not_an_event.search(sentence.surroundings):
+        return None
+    time = find_stated_time(text, sentence.turn.at.date(), language, periods, is_plan=is_plan)
+    if time is None:
+        return None
+    opening = language.planned if is_plan else language.happened
+    if not opening.match(time.other_words):
+        return None
+    # "Yesterday" would mean another day to a later reader, so it is cut. The fact is shown with its date.
+    candidate = build_event(time.other_words if time.is_relative else text, time.date, language)
+    if candidate is None:
+        return None
+    return Statement(
+        sentence,
+        start=sentence.start + clause.start,
+        end=sentence.start + clause.end,
+        candidate=candidate,
+        marks_change=is_plan and bool(language.changed.search(sentence.text)),
     )
 
 
@@ -175,7 +224,7 @@ def _read_mentions(sentence: Sentence, language: Language, clause_statements: Se
             if language.unreal.search(text, 0, match.end()) or language.sarcasm.search(text):
                 continue
             wording = match.expand(rule.rewording) if rule.rewording else match[0]
-            if candidate := _build_candidate(rule, wording, "", language):
+            if candidate := build_candidate(rule, wording, "", language):
                 mentions.append(Statement(sentence, start, end, candidate))
     return mentions
 
@@ -211,16 +260,20 @@ def _has_exception(rule: Rule, sentence: Sentence) -> bool:
     return bool(rule.unless.search(sentence.text) or rule.unless_near.search(sentence.surroundings))
 
 
-def _is_lasting_assertion(clause: Clause, rule: Rule | None, sentence_text: str, language: Language) -> bool:
-    """Tell whether a clause is asserted, is meant seriously, and applies beyond the present task.
+def _is_asserted(clause: Clause, sentence_text: str, language: Language, *, is_request: bool = False) -> bool:
+    """Tell whether a clause is stated, and is meant seriously.
 
-    "I live in Spain?", "Suppose I live in Lima", "Oh great, I just love waiting" and "I'm tired today" are not.
+    "I live in Spain?", "Suppose I live in Lima" and "Oh great, I just love waiting" are not.
     """
-    is_request = rule is not None and rule.is_request
     with_next_character = sentence_text[clause.start : clause.end + 1]
     if not is_request and language.question.search(with_next_character):
         return False
-    if language.unreal.search(sentence_text, 0, clause.end) or language.sarcasm.search(sentence_text):
+    return not language.unreal.search(sentence_text, 0, clause.end) and not language.sarcasm.search(sentence_text)
+
+
+def _is_lasting_assertion(clause: Clause, rule: Rule | None, sentence_text: str, language: Language) -> bool:
+    """Tell whether a clause is asserted and applies beyond the present task, as "I'm tired today" does not."""
+    if not _is_asserted(clause, sentence_text, language, is_request=rule is not None and rule.is_request):
         return False
     clause_text = clause.setting + clause.body
     if rule is None or rule.is_event:
@@ -234,28 +287,3 @@ def _split_off_former_value(wording: str, language: Language) -> tuple[str, str]
     if not match:
         return wording, ""
     return wording[: match.start()] + wording[match.end() :], match["what"]
-
-
-def _build_candidate(rule: Rule, wording: str, sentence_text: str, language: Language) -> Candidate | None:
-    """Return the fact for a wording, or None if it is too long, cannot stand alone, or is a permission to act."""
-    content = _without_unbalanced_bracket(one_line(wording))
-    if not content or len(content) > _MAX_CONTENT_CHARS or _NOT_PLAIN_PROSE.search(content):
-        return None
-    if language.dangling.search(content) or language.permission.search(content):
-        return None
-    if language.health.search(content):
-        category = "constraint"
-    elif language.correcting.search(sentence_text):
-        category = "correction"
-    else:
-        category = rule.category
-    return Candidate(content[0].upper() + content[1:], category, rule.confidence, rule.valid_days)
-
-
-def _without_unbalanced_bracket(text: str) -> str:
-    """Cut a text at a bracket whose other half is in another clause: "I row (mostly" becomes "I row"."""
-    if text.count("(") > text.count(")"):
-        return text[: text.rindex("(")].rstrip()
-    if text.count(")") > text.count("("):
-        return text[: text.rindex(")")]
-    return text

@@ -8,10 +8,12 @@ import yaml
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import Fact, Turn
 from qcdoc_mem.prompts.bundled import load_patterns, prompts_folder
+from qcdoc_mem.prompts.prompt_set import PromptSet
 from qcdoc_mem.rule_extractor import RuleExtractor
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
-EXTRACTOR = RuleExtractor(load_patterns("rules"))
+PERIODS = PromptSet().periods
+EXTRACTOR = PromptSet().rule_extractor
 
 
 def propose(*said, stored=(), extractor=EXTRACTOR):
@@ -180,7 +182,7 @@ def test_a_later_turn_can_withdraw_the_one_before():
 
 def test_a_teams_own_private_phrase_covers_its_turn_or_alone_the_one_before():
     patterns = load_patterns("rules")
-    extractor = RuleExtractor({**patterns, "en": {**patterns["en"], "private": ["hush hush"]}})
+    extractor = RuleExtractor({**patterns, "en": {**patterns["en"], "private": ["hush hush"]}}, PERIODS)
     proposal = propose("I keep bees.", "I have gout.", "Hush hush.", "Hush hush: I smoke.", extractor=extractor)
     assert [addition.content for addition in proposal.add] == ["I keep bees"]
 
@@ -255,7 +257,6 @@ def test_a_fact_that_has_ended_or_is_to_be_forgotten_is_removed(old, said):
         ("I live in Porto", "I'm not in Porto right now."),
         ("I work in Porto", "I no longer live in Porto."),
         ("User's sister lives in Porto", "I no longer live in Porto."),
-        ("User lives in Porto and is allergic to nuts", "I live in Braga."),
         ("User is a nurse at Velmar in Porto", "I moved to Braga."),
         ("I use Postgres at work", "I use SQLite for side projects now."),
         ("I'm allergic to sesame", "I'm allergic to latex now."),
@@ -331,7 +332,7 @@ def test_a_long_repetitive_message_is_read_to_its_end(unit):
 
 def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
     dutch = {"script": "[a-z]", "terms": {"verb": "woon | werk"}, "keep": [{"match": "ik $verb in"}]}
-    proposal = propose("Ik woon in Gouda. Hoe laat is het?", extractor=RuleExtractor({"nl": dutch}))
+    proposal = propose("Ik woon in Gouda. Hoe laat is het?", extractor=RuleExtractor({"nl": dutch}, PERIODS))
     assert [addition.content for addition in proposal.add] == ["Ik woon in Gouda"]
 
 
@@ -347,7 +348,7 @@ def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
 )
 def test_an_error_in_a_pattern_file_is_named(source, message):
     with pytest.raises(ValueError, match=f"'xx'.*{message}"):
-        propose("Hello", extractor=RuleExtractor({"xx": source}))
+        propose("Hello", extractor=RuleExtractor({"xx": source}, PERIODS))
 
 
 def test_the_pattern_files_read_alike_without_yamls_c_extension():

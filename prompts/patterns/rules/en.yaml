@@ -23,9 +23,13 @@ terms:
   adverbs: (?:$adverb ){0,3}
   word: "[\\w'+#./&-]+"
   name: (?-i:(?!I\b)\p{Lu}[\w'&.+#-]*(?<![a-z]{4}\.))
+  own_name: >-   # In lower case, it is a name only from someone who types no capitals, and only if nothing follows.
+    ["“]?(?:(?:de|van|von|al|el)[ -])?(?-i:[^\W\d\p{Ll}])[\w'-]* |
+    (?<=(?-i:my) .{5,30})(?!mis[sp]|wrong|incorrect|spel|not |on |in |too |so |\w{3,}ing\b)\w+(?=(?:\s\w+)?(?:$|,| and))
   number: >-
     \d+ | one | two | three | four | five | six | seven | eight | nine | ten | eleven | twelve | [a-z]+teen |
     (?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ][a-z]+)?
+  many_years: \b(?:\d\d|ten|eleven|twelve|\w+teen|\w+ty(?:[- ]\w+)?|many) years | decades
   weekday: (?:mon|tues|wednes|thurs|fri|satur|sun)day
   month: january | february | march | april | may | june | july | august | september | october | november | december
 
@@ -44,35 +48,37 @@ terms:
     cats? | dogs? | pupp(?:y|ies) | kittens? | rabbits? | hamsters? | parrots? | horses? | tortoises? | turtles? |
     guinea pigs? | ferrets? | budgies? | hens | chickens | goats | geckos? | snakes? | pets? | labrador | retriever |
     terrier | collie | spaniel | greyhound | beagle | poodle | shepherd | husky | dachshund | corgi | whippet | pug
+  relation: (?>(?:(?!(?:$kin|$pet) (?!$kin|$pet))[\w'-]+ )?(?:$kin|$pet|$companion|$acquaintance)(?:-in-law)?\b)
   occupation: >-
-    engineer | developer | dev | programmer | designer | manager | teacher | lecturer | professor | researcher |
-    nurse | doctor | physician | surgeon | paramedic | midwife | vet | lawyer | solicitor | attorney | paralegal |
-    accountant | analyst | consultant | architect | writer | editor | author | translator | student | chef | cook |
-    baker | driver | pilot | farmer | plumber | carpenter | mechanic | founder | director | officer | assistant |
-    freelancer | intern | contractor | administrator | admin | coach | tutor | worker | owner | lead | photographer |
-    barista | bartender | cashier | clerk | carer | cleaner | builder | welder | joiner | roofer | gardener |
-    firefighter | soldier | surveyor | auditor | actuary | recruiter | marketer | producer | illustrator | animator |
-    actor | singer | trainer | instructor | operator | inspector | planner | counsell?or | advis[eo]r | postdoc |
-    undergrad | apprentice | retiree | sysadmin | sre | dba | tester | interpreter | barrister | dispatcher | controller | postman |
-    waiter | waitress | barber | hairdresser | butcher | locksmith | veteran |
-    [a-z]{3,}(?:ist|ician|arian)
+    engineer | developer | dev | programmer | designer | manager | teacher | lecturer | professor | researcher | nurse |
+    doctor | physician | surgeon | paramedic | midwife | vet | lawyer | solicitor | attorney | paralegal | accountant |
+    analyst | consultant | architect | writer | editor | author | translator | student | chef | cook | baker | driver |
+    pilot | farmer | plumber | carpenter | mechanic | founder | director | officer | assistant | freelancer | intern |
+    contractor | administrator | admin | coach | tutor | worker | owner | lead | photographer | barista | bartender |
+    cashier | clerk | carer | cleaner | builder | welder | joiner | roofer | gardener | firefighter | soldier |
+    surveyor | auditor | actuary | recruiter | marketer | producer | illustrator | animator | actor | singer | trainer |
+    instructor | operator | inspector | planner | counsell?or | advis[eo]r | postdoc | undergrad | apprentice |
+    retiree | sysadmin | sre | dba | tester | interpreter | barrister | dispatcher | controller | postman | waiter |
+    waitress | barber | hairdresser | butcher | locksmith | veteran | [a-z]{3,}(?:ist|ician|arian)
 
   # Health and diet
   diet: vegetarian | vegan | pesc[ae]tarian | veggie | teetotal(?:l?er)? | flexitarian | omnivore
   allergy: allerg(?:y|ies|ic) | intoleran(?:t|ce) | anaphyla\w+ | co?eliac | epi-?pen
   condition: >-
-    $allergy | diabet(?:es|ic) | asthma(?:tic)? |
-    epilep(?:sy|tic) | dyslexi[ac] | dyspraxi[ac] | dyscalculi[ac] | adhd | autis(?:m|tic) | ocd | ptsd | bipolar |
-    arthriti[cs] | migraines | colou?r[- ]?blind(?:ness)? | deaf | blind | hard of hearing |
-    (?:visually|hearing) impaired | low vision | tinnitus | hearing (?:loss|aids?) | wheelchair | screen reader |
-    hypertension | high (?:blood pressure|cholesterol) | crohn's | ibs | gout | eczema | ana?emi[ac] | insomnia |
-    ap?noea | apnea | hay ?fever | rsi | pacemaker | heart valve | stent | cochlear implant | chronic \w+ | pregnant | \w*phobi[ac] |
-    \w+ (?:disease|disorder|syndrome|deficiency) | (?:heart|medical|skin|thyroid|kidney) condition |
-    (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? | bad (?:knees?|back|hips?) |
-    \w+thyroidism | [a-z]{3,}(?:itis|osis|[ao]pia|anomaly|a?emia|algia|opathy|plegia|lepsy) |
-    (?:sensitive|dry|oily) (?:skin|stomach|scalp) | sensitivity | depression | anxiety | long covid | lupus |
-    psoriasis | pcos | vertigo | (?:acid )?reflux | glaucoma | stammer | stutter | palsy | insulin |
-    warfarin | blood thinners | statins | metformin
+    $allergy | diabet(?:es|ic) | asthma(?:tic)? | epilep(?:sy|tic) | dyslexi[ac] | dyspraxi[ac] | dyscalculi[ac] |
+    adhd | autis(?:m|tic) | ocd | ptsd | bipolar | arthriti[cs] | migraines | colou?r[- ]?blind(?:ness)? | deaf |
+    blind | hard of hearing | (?:visually|hearing) impaired | low vision | tinnitus | hearing (?:loss|aids?) |
+    wheelchair | screen reader | hypertension | high (?:blood pressure|cholesterol) | crohn's | ibs | gout | eczema |
+    ana?emi[ac] | insomnia | ap?noea | apnea | hay ?fever | rsi | pacemaker | heart valve | stent | cochlear implant |
+    chronic \w+ | pregnant | \w*phobi[ac] | \w+ (?:disease|disorder|syndrome|deficiency) | (?:heart|medical|skin |
+    thyroid|kidney) condition | (?:gluten|dairy|lactose|nut)[- ]free | (?:motion|sea|car) ?sick(?:ness)? |
+    bad (?:knees?|back|hips?) | \w+thyroidism | [a-z]{3,}(?:itis|osis|[ao]pia|anomaly|a?emia|algia|opathy|plegia |
+    lepsy) | (?:sensitive|dry|oily) (?:skin|stomach|scalp) | sensitivity | depression | anxiety | long covid | lupus |
+    psoriasis | pcos | vertigo | (?:acid )?reflux | glaucoma | stammer | stutter | palsy | insulin | warfarin |
+    blood thinners | statins | metformin
+  illness: dementia | alzheimer'?s | parkinson'?s | cancer | leuka?emia
+  trait: (?:an? )?(?:(?!and |not )$word )??(?:$occupation|$diet|$condition|$kin|married|single |
+    retired)(?:\s(?:to|of|at|in)(?:\s(?!and\b)$word){1,3})?
 
   # Verbs
   likes: >-
@@ -80,13 +86,13 @@ terms:
     refuse to | prioriti[sz]e | (?:can't|cannot|cant) (?:stand|bear|abide|tolerate|handle|stomach) | steer clear |
     stay away | (?:care|feel strongly) about | insist on | gravitate | lean towards? | swear by
   past: >-
-    [a-z]*[a-df-z]ed | agreed | freed | was | were | had | did | went | got | made | saw | said | told | took | came |
-    gave | found | thought | knew | left | felt | kept | bought | brought | wrote | ran | ate | drank | sent | spent |
-    lost | met | paid | heard | meant | began | broke | built | chose | drove | fell | flew | forgot | grew | held |
-    sat | slept | sold | spoke | stood | taught | threw | understood | woke | won | wore | became | caught | drew |
-    hit | put | set | cut | quit | hurt | rode | swam | sang | stole | blew | bit | dug | hid | led | learnt | lent |
-    shot | shut | split | let | been | done | seen | [a-z]+n'?t | rebuilt | rewrote | reran | reset | undid | misread |
-    overheard | misunderstood | mistook | overslept
+    (?:re-)?[a-z]*[a-df-z]ed | agreed | freed | was | were | had | did | went | got | made | saw | said | told |
+    took | came | gave | found | thought | knew | left | felt | kept | bought | brought | wrote | ran | ate | drank |
+    sent | spent | lost | met | paid | heard | meant | began | broke | built | chose | drove | fell | flew | forgot |
+    grew | held | sat | slept | sold | spoke | stood | taught | threw | understood | woke | won | wore |
+    became | caught | drew | hit | put | set | cut | quit | hurt | rode | swam | sang | stole | blew | bit | dug | hid |
+    led | learnt | lent | shot | shut | split | let | been | done | seen | [a-z]+n'?t | rebuilt | rewrote | reran |
+    reset | undid | misread | overheard | misunderstood | mistook | overslept
   # In the simple present these speak of the moment or of the conversation, where other verbs speak of a habit.
   momentary: >-
     am | is | are | be | have | has | do | can | could | will | would | shall | should | may | might | must | need |
@@ -102,9 +108,8 @@ terms:
   pastime: >-
     teach | play | speak | drive an? | ride | commute | cycle | coach | volunteer | collect | grow | practi[sc]e |
     sing | study | own | eat | drink | earn | wear | work(?!\s(?:it|that|this|out the)) | (?:look after|care for) my |
-    get up | wake up | report to | take the (?:bus|train|tram|metro|tube|subway|ferry) |
-    (?:manage|lead|maintain|run|head) (?:an?|the|our) (?:$word ){0,2}(?:team|department|shop|business|company|group |
-    club|lab|library)
+    get up | wake up | report to | take the (?:bus|train|tram|metro|tube|subway|ferry) | (?:manage|lead|maintain|run |
+    head) (?:an?|the|our) (?:$word ){0,2}(?:team|department|shop|business|company|group | club|lab|library)
   often: >-
     always | usually | normally | typically | generally | mostly | mainly | often | never | rarely | seldom |
     regularly | only ever | tend to
@@ -113,6 +118,7 @@ terms:
     afternoon|evening|night|week|weekend|month|year|spring|summer|autumn|winter)s? | (?:$weekday|weekend|weekday|morning|evening)s |
     (?:once|twice|times|days|hours|nights) (?:a|per) (?:day|week|month|year) | daily | weekly | for a living |
     whenever I can
+  sideline: (?:$weekday|weekend|evening)s | (?:every|at the|on the) (?:$weekday|weekend|side) | $weekday evenings | also
   setting_time: (?:on |at |in the )?$regularly
   commands: >-
     use | keep | give | write | answer | reply | respond | show | include | put | add | make | format | explain |
@@ -133,9 +139,9 @@ terms:
     (?:$aside,? )(?:I|im|my|we) | (?:$word ){1,3}(?:is|are) my | I | pls | im | ive | my | we | our | you | it | its |
     that's | there's | she | he | they | please | now | these days | $asks
   own_verb: >-
-    live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run |
-    write | have | am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved |
-    switched
+    live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run | write |
+    have | am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved | switched
+  occasion: (?:an? |my |the )?(?:$word ){0,2}(?:marathon|\d+k|exams?|driving test|surgery|wedding|funeral|concert)
 
   # What makes an instruction outlast the task.
   standing: >-
@@ -177,7 +183,7 @@ terms:
   notebook: notion | obsidian | evernote | onenote | logseq | roam | joplin
   # The start of a stored fact, whether the user's words or a model's.
   who: >-
-    ^(?:(?:I|(?:the )?user)(?:'m|'ve|ve|m| am| is| have| has)? )?(?:(?:now|currently|just|recently|still|actually |
+    ^(?:(?:I|(?:the )?user)(?:'m|'ve|ve|m| am| is| have| has)? |is )?(?:(?:now|currently|just|recently|still|actually |
     also) )?
   whose: ^(?:my |(?:the )?user's )?
   place: (?!an? |the (?:office|terminal|moment)|my |fear|hope|denial|$tool\b)[^\W\d][\w'-]*(?:\s$name){0,2}
@@ -318,9 +324,8 @@ lead_in:
       in general(?=,? I\b)
   - (?:please )?(?:remember|note|keep in mind|bear in mind|don't forget|be aware |
       you should know)(?:\sthat)?(?=[,:]? (?:I|im|my|we|our)\b)
-  - (?:please )?(?:remember|don't forget) to(?= always| never) |
-      (?:I(?:'ve)? (?:already |just )?(?:told you|said)|(?:like|as) I (?:said |
-      mentioned))(?:\sbefore| already| earlier)?(?:\sthat)?(?=,? (?:I|my)\b)
+  - (?:please )?(?:remember|don't forget) to(?= always| never) | (?:I(?:'ve)? (?:already |just )?(?:told you|said) |
+      (?:like|as) I (?:said | mentioned))(?:\sbefore| already| earlier)?(?:\sthat)?(?=,? (?:I|my)\b)
   - (?:quick |small |an )?(?:update|correction) | (?:big|good) news | (?:it )?turns out(?:\sthat)? |
       I should(?:'ve| have)? (?:mention(?:ed)?|say|said|add)(?:\sthat)?
   - these days(?=,? (?:I|my)\b) | nowadays | now(?=,? (?:I|im|my)\b) | currently | lately
@@ -330,9 +335,9 @@ setting:
   - (?:when|whenever|every|each|for|in|at|on|during|before|after|with|as an?|as someone|being|most|unless|until|while |
       outside|due to|because of) .{1,80} | (?:$weekday|weekend|morning|evening)s
   - $standing | (?:just|only) (?:for|this) .{1,40} | long[- ]term | eventually | one day | today | tonight | tomorrow |
-      this \w+ | right now | if I (?:ever )?ask .{1,60}
+      this \w+ | last (?:night|week|weekend|month|year|$weekday) | yesterday | right now | if I (?:ever )?ask .{1,60}
 tail: >-
-  by the way | (?<=, )always have | btw | fyi | lol | haha | tbh | thanks | thank you |
+  by the way | (?<=, )(?:always have|that was a typo) | btw | fyi | lol | haha | tbh | thanks | thank you |
   (?<=, )(?:please|though|actually|honestly|sadly|unfortunately|remember|ok|okay) | (?:just )?so you know |
   if (?:that|it) (?:helps|matters) | for (?:context|the record|reference) | :-?[)(]
 
@@ -397,9 +402,8 @@ permission:
   - you(?:'re| are)? (?:can|may|allowed|free|authori[sz]ed |
       have (?:my )?permission)(?!'t| not| call me| go back to| switch to) | feel free | go ahead | permission |
       auto-?approve
-  - without (?:asking|checking|confirm\w+|approval|telling|review) |
-      (?:don't|do not|never|stop|no need to) (?:\w+ )?(?:ask|check|confirm|wait)\w* (?:me |with me )?(?:before|first |
-      for)
+  - without (?:asking|checking|confirm\w+|approval|telling|review) | (?:don't|do not|never|stop |
+      no need to) (?:\w+ )?(?:ask|check|confirm|wait)\w* (?:me |with me )?(?:before|first | for)
   - you (?:to )?(?:always )?(?:merge|push|commit|deploy|delete|pay|buy|order|book|send|approve|install|transfer)\b.{0,80}(?:yourself |
       automatically | on my behalf | on your own)
   - (?<!(?:never|not|don't|I|I always) )(?:force[- ]push|sudo|bypass|(?:ignore |
@@ -416,15 +420,15 @@ permission:
 #   event       a past event whose result lasts: `dated` phrases are cut from it
 #   request     a polite request, which counts although it is a question
 #   runs_on     a next clause that starts like this is part of the same fact
-#   valid_days  when the fact comes up for review (365 if left out)
+#   valid_days  when the fact comes up for review (730 if left out; with 366 or less it is shown with its date)
 keep:
   - # Name, age, origin
     category: identity
     confidence: 0.9
     valid_days: 1800
     match:
-      - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) \S+ | my birthday's |
-          my (?:pronouns|birthday|native language|first language|mother tongue) (?:is|are)
+      - my (?:first |last |full |preferred |sur|nick)?name(?:\sis|'s) $adverbs(?:spelled |spelt |pronounced )?$own_name |
+          my birthday's | my (?:pronouns|birthday|native language|first language|mother tongue) (?:is|are)
       - (?:please |just |you can )?call me (?!(?:back|at|on|when|if|later|an?|crazy|old|lazy|stupid|paranoid|in |
           out)\b)\w+ | I go by | (?:everyone|everybody|people|friends) calls? me $name
       - $am $adverbs$name(?:\s$name)?(?:$|,| and| from) | $am (?:called|named) | $am (?:originally )?from
@@ -462,7 +466,6 @@ keep:
   - # Diet, family status, faith
     category: identity
     confidence: 0.9
-    valid_days: 730
     match:
       - (?:$am|$i_have $adverbs(?:been|became|become|went|gone |
           turned)) $adverbs(?:an? )?(?:strict |lifelong )?(?:$diet|plant-based|sober|halal|kosher|keto)
@@ -502,9 +505,8 @@ keep:
     category: preference
     confidence: 0.75
     match:
-      - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) |
-          I(?:'d| would) (?:always|much|generally|usually) (?:rather|prefer|sooner) |
-          I (?:never|don't ever|do not ever) want | I would never
+      - I(?:'d| would) $adverbs(?:rather|prefer) .{0,80}\b(?:than|over|always|never|any) | I(?:'d| would) (?:always |
+          much|generally|usually) (?:rather|prefer|sooner) | I (?:never|don't ever|do not ever) want | I would never
       - I (?:will not|won't|will only|(?:don't|do not|only) want to) (?:eat|own|buy|wear|watch|read|fly|drink |
           consider|stay|travel|support|listen)
     unless_near: $trouble
@@ -512,7 +514,6 @@ keep:
   - # Standing instructions
     category: preference
     confidence: 0.85
-    valid_days: 730
     runs_on: (?:just |only )?(?:$commands|no|don't|do not|never)\b(?! (?:me|an?|the|my)\b)
     match:
       - (?:my|your|all) (?:$word ){1,3}(?:should|must|need to|have to) (?:always|never)
@@ -524,8 +525,7 @@ keep:
           switch to|don't|do not|no(?!,| I\b| (?:one|idea|worries|problem))|stop|less|fewer|(?:answers|replies) in |
           I (?:want|need)(?! to)) .{0,120}\b$standing
       - (?:$standing,? )?(?:whenever|when|every time|any ?time|if) (?:I (?:ever )?(?:ask|say|send|paste|share|give |
-          bring|show)|you|(?:writ|answer |
-          explain|reply|giv|show|suggest|review|edit|generat|translat |
+          bring|show)|you|(?:writ|answer | explain|reply|giv|show|suggest|review|edit|generat|translat |
           summari[sz])ing) .{1,80}, ?(?:please |just |only )*(?:$commands|don't|do not|never|always)
       - I(?:'d| would)? (?:want|need|like|expect) (?:you to (?:always|never)|(?:all )?(?:your |my )?(?:answers |
           replies|responses)) | I always want | you (?:should|must) (?:always|never)
@@ -657,7 +657,6 @@ keep:
     unless_near: $trouble
   - # Family and pets
     category: context
-    valid_days: 730
     match:
       - (?:$have|we have|we've got) (?:an?|$number|twin) (?:$word ){0,3}(?:$kin|$pet|boys?|girls?)(?!'s)
       - (?:my|our) (?:$word ){0,2}(?:new )?(?:$kin|$pet|manager|boss|supervisor)(?:'s name is|s' names are |
@@ -665,6 +664,8 @@ keep:
       - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes) |
           (?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet)) |
           (?:my|our) $household's (?:$condition|$diet)
+      - (?:my|our) (?:\w+ )?$kin(?:-in-law)?,? (?:(?:$name,? )?(?:has|(?:was|has been) diagnosed with) (?:\w+ )?$illness |
+          $name,? (?:lives in|works (?:at|as|for)|(?:has )?moved to $name|(?:is|has) (?:\w+ )?$condition))
       - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ |
           $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
     unless: $riddle
@@ -681,7 +682,7 @@ keep:
           apartment) with | I've (?:supported|followed) $name all my life |
           (?:$weekday) ?(?:s|mornings|afternoons|evenings|nights) (?:is|are) .{1,40}\b(?:every week|always)
       - I (?:don't|do not) (?:have|own) an? (?:car|tv|smartphone|oven|driving licen[cs]e) |
-          I (?:type|think|dream) (?:in |on )?$name
+          I (?:type(?:\sin| on)?|(?:think|dream) in) $name
       - I do (?!not\b|think|know|want|need|understand|apologi)(?:\w+ )?(?:\w+ing|yoga|pilates|judo|karate|crossfit |
           ceramics|pottery|parkrun|(?:all|most of) (?:my|the) \w+)
       - we $adverbs(?:farm|grow|own|speak|home-?school|foster|breed|celebrate|keep (?:an? )?(?:kosher|halal|bees |
@@ -720,7 +721,6 @@ mentions:
       - ^(?P<name>$name)(?<!\b(?:the|it|this|that|we|my|\w+ly|so|and|but|yes|no|ok|oh)) [^,.]{1,60}, s?he'?s (?P<whose>my |
           our) (?P<who>$kin|$pet|$companion|manager|boss)(?=[,.]|$)
     say: \g<whose> \g<who> is \g<name>
-    valid_days: 730
   - match: (?<=^\W*|[,;] |(?:and|but|so|speaking) )(?:as|being) (?P<what>an? (?:$word ){0,3}(?:$occupation|$diet |
       $condition|parent|mother|father|mum|mom|dad|beginner|speaker)(?:\s(?:user|person))?(?:\s(?:of|at|in |
       with) (?:$word ){0,3}?$word)?)(?=,? (?:I|im|my|(?:what|how|which) \w+ I)\b)
@@ -733,6 +733,25 @@ mentions:
       arthritis|epilepsy|migraines|ibs|eczema|co?eliac disease))
     say: I have \g<what>
     confidence: 0.75
+
+# Events. Without its time, which the patterns of ../search must resolve to a day, a month or a year, the clause starts
+# with `happened` or `planned`, and `not_an_event` is not near it. `inexact_time` is tried where the time's words start.
+happened: >-
+  (?:I|we)(?:'ve|ve| have)? (?:just |finally |also )?(?:(?:bought|purchased|sold|adopted|attended|hosted|won) (?:an? |
+  my|our|some|two) \w+ | (?:visited|(?:flew|drove|went|travell?ed) to|(?:got|came) back from) (?:the )?$name |
+  (?:ran|finished|passed|had|went to) $occasion)
+planned: (?:$am|we're|we are) (?:actually |now |also )?(?:(?:running|sitting|taking|having|attending) $occasion |
+  (?:visiting|(?:flying|driving|going|travell?ing|moving) to) (?:the )?(?!$tool)$name(?! (?:him|her|them|it|you)\b))
+not_an_event: $trouble | $riddle | maybe | probably | hopefully | if | or |
+  (?:tickets?|seats?|for (?:an?|the|my|our)) [^.]{0,40}\b(?:on|in) (?:$weekday|$month|\d+)
+inexact_time: a few | a couple | past | the last | of | next $weekday | .{0,20}'s | (?<=[-–/] ?) |
+  (?<=\b(?:for|from|until|till|by|since|before|after|starting|due|about|around|over|nearly|next|to|of) (?:on |in )?)
+time_lead_in: (?:(?:on|in|earlier)(?:\sthe)?|the)\s*$   # It is cut together with a time such as "Friday".
+# Whom a clause is about, if not the speaker. "My manager is Ros" only says whom the speaker has, so it has no subject.
+subject: (?:my|our) (?:new )?(?P<relation>$relation)(?!,? (?:$name,? )?and I\b|'s called |
+  (?:'s name)? (?:is|are) (?:called|named|$name))(?:,? (?P<name>$name)(?<!'s))?
+# A kept clause with one of these stops being true by itself, so it is shown with its date.
+short_lived: (?:$am|is|are|turned) $number(?=$|,| ?y/?o| years? old| months| and) | \d+-year-old | pregnant | expecting
 
 # A kept clause that mentions one of these is a `constraint`; one whose sentence has `correcting` is a `correction`.
 health: $condition
@@ -757,10 +776,9 @@ forget:
   - (?:please )?(?:don't|do not|I'd rather you didn't|I don't want you to) (?:keep|remember|store |
       save|hold on ?to) (?:anything |what I said )?(?:about|that) (?P<what>.+)
   - $kindly(?:forget|erase|delete|remove|drop|wipe|scrub|clear(?:\sout)?|disregard|purge|scrap |
-      get rid of) (?:about )?(?:what|everything|anything|all |
-      whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes?|memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I |
-      you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned|shared|know|saved|stored|have|remember |
-      noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
+      get rid of) (?:about )?(?:what|everything|anything|all | whatever|the (?:\w+ )?(?:things?|bit|part|fact|notes? |
+      memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I | you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned |
+      shared|know|saved|stored|have|remember | noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
   - $kindly(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )? |
       (?=I\b|im |my |our |(?:where|what|how|who) (?:\w+ )?I\b))(?P<what>.+)
   - (?:$kindly)forget (?:about )?(?P<what>[^.]{1,40})\..{0,40} from your memory
@@ -783,16 +801,21 @@ ended:
       switched) (?:away from|out of|off)|done with(?= $name)|gone off|went off|broke up with |
       split up with) (?P<what>[^,]+)
   - (?:I|we)(?:'ve|ve| have)? $adverbs(?:gave|given|traded|packed) (?P<what>.{1,40}?) (?:up|away|in) |
-      I never (?:really |actually )?had (?:that|the|an?) (?P<what>(?:\w+ )?$condition) |
-      I used to (?P<what>.+)
+      I never (?:really |actually )?had (?:that|the|an?) (?P<what>(?:\w+ )?$condition) | I used to (?P<what>.+)
   - $am $adverbs(?:not) $adverbs(?P<what>(?:an? (?!(?:big |huge )?fan)|$condition|$diet|learning |training ).*) |
       I was (?:wrong about|never) (?P<what>.+)
   - (?:my|our) (?P<what>(?:\w+ )?(?:$pet|$kin)(?:\s$name)?) (?:died|passed away|has died|is no longer with us |
       was put down) | (?:I|we) (?:had to )?put (?P<what>(?:my|our|the) $pet) (?:down|to sleep) |
       (?:my|the) (?P<what>.{1,40}?) (?:is|are) (?:off|cancell?ed|history|over|sold)$
+  - $i_have $adverbs(?:never) $adverbs(?P<what>(?:lived|worked|studied|owned|been(?= (?:an?|$diet|married)\b)) .+)
   - we(?:'ve| have)? $adverbs(?P<what>(?:split|broke|broken) up|(?:got )?divorced|separated)
   - (?:please )?stop (?P<what>\w+ing .+)
   - (?:you can stop|no need to|you (?:don't|no longer) (?:need|have) to) (?P<what>.+?)(?:\sany ?more| now)$
+# What is ended or replaced was never true, if the clause starts with `mistaken` or `slip` is near it.
+mistaken: I(?:'ve|ve| have)? $adverbs(?:never $adverbs(?:lived|worked|studied|owned|been|had)|was never|was wrong about)
+slip: (?:that|it)(?:'s| was) a typo | (?:sorry|oops),? typo | I (?:mistyped|misspoke) | you got (?:it|that) wrong
+# A clause about an earlier part of life ends and replaces nothing.
+long_ago: when (?:I|we) (?:was|were) | as an? (?:child|kid|baby|teen\w*|student) | at the age | $many_years (?:ago|back)
 # The sentence says that something has changed, or that it is one more of its kind.
 changed: >-
   now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated |
@@ -811,11 +834,12 @@ former:
 dated: >-
   (?<!(?:not|n't) .{0,80})(?:(?:last|this|earlier this) (?:week|weekend|month|year|spring|summer|autumn|fall|winter |
   $weekday)|today) | yesterday | recently | just | finally | (?:about |a )?(?:$number|a|few|couple of) (?:days? |
-  weeks?|months?|years?) (?:ago|back) | a while (?:ago|back) | for good | altogether | completely | entirely
+  weeks?|months?|years?) (?:ago|back)(?<!$many_years \w+) | a while (?:ago|back) | for good | altogether | completely |
+  entirely
 
 # Things of which a person has one. A new `value` replaces the stored one; with `replaced: on change`, only when the
 # sentence says that something has changed; with `replaced: never` the slot only groups facts for forgetting.
-# `starts` must match at the start of a fact, `holds` anywhere.
+# `starts` must match at the start of a fact, `holds` anywhere. A fact with `beside` neither replaces nor is replaced.
 # `key` makes one slot of each thing it matches. `called` is how the user names the slot
 # when ending it. Slots with the same name are one slot in all languages.
 slots:
@@ -831,33 +855,25 @@ slots:
       an?(?= ))(?:\s$word){0,4}? (?:at|for|by)|joined|started at|(?:with |
       at)(?= (?:$name ){1,3}now)) (?P<value>$name(?:\s$name){0,2})
     called: where I work | my (?:job|employer|workplace|company)
+    beside: $sideline
   job:
     starts: >-
       (?:$who(?:(?:works?|working|started|qualified|retrained|(?:started|got|took) (?:an? )?(?:new )?(?:job |
       role)) as |promoted to )?(?:an? |the )|they(?:'ve| have)? made me (?:an? )?)(?P<value>(?:$word ){0,2}$occupation)(?<!$diet)
     called: what I do | my (?:job|profession|occupation)
+    beside: $sideline
     replaced: on change
   name:
-    starts: $whose(?:first |full )?name is (?P<value>\w+) | $who(?:called|named) (?P<value>\w+)
+    starts: $whose(?:first |full )?name is $adverbs(?P<value>$own_name|\w+$) | $who(?:called|named) (?P<value>\w+)
     called: my (?:real |full )?name
-  surname:
-    holds: (?:surname|last name) (?:is|to) (?P<value>\w+)
-    called: my (?:surname|last name)
-  nickname:
-    holds: (?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)
-  birth:
-    holds: (?P<value>born on|birthday)
-    called: my (?:date of birth|birth ?date)
-    replaced: never
-  household:
-    starts: $who(?:lives?) (?P<value>alone|on my own|with .+)
-  tone:
-    holds: (?P<value>formal|businesslike|casual|informal)(?= tone| with me)
+  surname: {holds: '(?:surname|last name) (?:is|to) (?P<value>$own_name|\w+$)', called: 'my (?:surname|last name)'}
+  nickname: {holds: '(?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)'}
+  birth: {holds: '(?P<value>born on|birthday)', called: 'my (?:date of birth|birth ?date)', replaced: never}
+  household: {starts: '$who(?:lives?) (?P<value>alone|on my own|with .+)'}
+  tone: {holds: '(?P<value>formal|businesslike|casual|informal)(?= tone| with me)'}
   goal:
     starts: my goal for (?:the|this) year is (?P<value>.+) | what I'm aiming for this year (?:instead )?is (?P<value>.+)
-  age:
-    starts: $who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)
-    called: my age | how old I am
+  age: {starts: '$who(?:turned )?(?P<value>$number)(?:\syears old|\W*$)', called: 'my age | how old I am'}
   diet:
     starts: $who(?:been |became |went |gone )?(?:an? |\w+ly )?(?:strict )?(?P<value>vegetarian|vegan|pesc[ae]tarian)
     called: my diet
@@ -884,10 +900,8 @@ slots:
     holds: writing (?:an?|my) (?:\w+ )?(?P<value>novel|memoir|book)
     called: the (?:book|manuscript)
     replaced: never
-  bank:
-    starts: $who(?:banks? with|(?:all )?my banking is with) (?P<value>$name)
-  major:
-    holds: (?:majoring in|majors in|major is) (?P<value>\w+)
+  bank: {starts: '$who(?:banks? with|(?:all )?my banking is with) (?P<value>$name)'}
+  major: {holds: '(?:majoring in|majors in|major is) (?P<value>\w+)'}
   health:
     holds: (?P<value>$condition|medication)
     called: my (?:health|medical \w+|condition|diagnosis|illness|medication)(?:\s(?:stuff|issues?|conditions?))?
@@ -904,9 +918,7 @@ slots:
     holds: (?P<value>earns?|salary|income)
     called: my (?:salary|income|pay|finances) | (?:what|how much) I (?:earn|make)
     replaced: never
-  car:
-    starts: $who(?:drives?) an? (?P<value>.+)
-    called: (?:my|the) car
+  car: {starts: '$who(?:drives?) an? (?P<value>.+)', called: '(?:my|the) car'}
   answer_length:
     holds: >-
       (?P<value>short|brief|concise|terse|long|detailed|thorough)(?:er)?,? (?:\w+ )?(?:answers|replies|responses |
@@ -916,54 +928,26 @@ slots:
     holds: >-
       (?:reply|answer|respond|write|speak|talk|go back|switch)(?:\sto me)? (?:in|to) (?P<value>english|french|german |
       spanish|italian|portuguese|dutch|chinese|mandarin|japanese)(?<!^I .*)
-  units:
-    holds: (?P<value>metric|imperial)
-  distance:
-    holds: (?:in|use) (?P<value>miles|kilomet(?:re|er)s)
-  temperature:
-    holds: (?P<value>celsius|fahrenheit)
-  spelling:
-    holds: (?P<value>british|american) (?:spelling|english)
-  indentation:
-    holds: (?P<value>tabs|spaces)
-    replaced: on change
-  editor:
-    holds: (?P<value>$editor)
-    replaced: on change
-  system:
-    holds: (?P<value>$system)
-    replaced: on change
-  code:
-    holds: (?P<value>$code)
-    replaced: on change
-  database:
-    holds: (?P<value>$database)
-    replaced: on change
-  packager:
-    holds: (?P<value>$packager)
-    replaced: on change
-  browser:
-    holds: (?P<value>$browser)
-    replaced: on change
-  shell:
-    holds: (?P<value>$shell)
-    replaced: on change
-  cloud:
-    holds: (?P<value>$cloud)
-    replaced: on change
-  notebook:
-    holds: (?P<value>$notebook)
-    replaced: on change
-  phone:
-    holds: (?P<value>iphone|android|pixel|galaxy)
-    replaced: on change
+  units: {holds: '(?P<value>metric|imperial)'}
+  distance: {holds: '(?:in|use) (?P<value>miles|kilomet(?:re|er)s)'}
+  temperature: {holds: '(?P<value>celsius|fahrenheit)'}
+  spelling: {holds: '(?P<value>british|american) (?:spelling|english)'}
+  indentation: {holds: '(?P<value>tabs|spaces)', replaced: on change}
+  editor: {holds: '(?P<value>$editor)', replaced: on change}
+  system: {holds: '(?P<value>$system)', replaced: on change}
+  code: {holds: '(?P<value>$code)', replaced: on change}
+  database: {holds: '(?P<value>$database)', replaced: on change}
+  packager: {holds: '(?P<value>$packager)', replaced: on change}
+  browser: {holds: '(?P<value>$browser)', replaced: on change}
+  shell: {holds: '(?P<value>$shell)', replaced: on change}
+  cloud: {holds: '(?P<value>$cloud)', replaced: on change}
+  notebook: {holds: '(?P<value>$notebook)', replaced: on change}
+  phone: {holds: '(?P<value>iphone|android|pixel|galaxy)', replaced: on change}
   hot_drink:
     holds: (?P<value>coffee|tea|decaf|matcha|(?:espresso|latte|cappuccino)s?)
     called: ^caffeine$
     replaced: on change
-  shift:
-    holds: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) (?:permanent )?\w+))'
-    replaced: always
+  shift: {holds: '(?P<value>night|day)(?:\sshifts?|s(?<=(?:on|works?) (?:permanent )?\w+))', replaced: always}
   commute:
     holds: '(?P<value>cycl(?:e|es|ing)|bikes?|walks?|drives?|bus|train|tram|metro|subway)(?= to (?:work|the office))'
     replaced: on change
@@ -979,9 +963,14 @@ comparison: over(?<!(?:moved|switched|gone|went|changed) over) | rather than | i
 people: >-
   (?<=^(?:my |our |(?:the )?user's |his |her |their |\w+ is my )(?:\w+ )??|^)(?<!^(?:I|user|has|have) )(?!(?:manager |
   boss) is (?:called )?$name)(?:$kin|$acquaintance|$pet)
-# The fact states more than one thing, so a change to one of them leaves it.
-compound: >-
-  (?:and|but|;) (?:also )?(?:I |is|am|has|have|(?:live|work|like|love|use|prefer|play|speak|teache?|own|keep|drive)s?)
+# The fact states more than one thing, so a new value in the same batch does not withdraw it.
+compound: (?:and|but|;) (?:also )?(?:$own_verb|I|is|has|keep)s? | (?<=^$am .*)and
+# A whole fact that lists things. One `item` can be cut out, and the rest still means the same. An `opening` cannot be.
+lists:
+  - $who(?<=(?:m|is) )(?P<item>$trait)(?:(?:,|,? and) (?P<item>$trait))+
+  - $who$adverbs(?:$likes|speak|allergic to)s? (?P<item>$word)(?:, (?P<item>$word))*,? and (?!$pastime)(?P<item>$word)
+  - $who(?:\w+ )??(?P<item>(?:an? )?(?:$pet|$condition))(?:(?:,|,? and) (?P<item>(?:an? )?(?:$pet|$condition)))+
+  - (?P<opening>.+?),? and (?P<item>(?:(?! and ).)+)
 # Words that carry no meaning of their own.
 filler: >-
   up | over(?<=(?:moved|switched|gone|went|changed) over) | whole | entire | old | moved | switched | relocated | again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me |

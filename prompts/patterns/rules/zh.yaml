@@ -109,7 +109,6 @@ keep:
   - # Standing instructions
     category: preference
     confidence: 0.85
-    valid_days: 730
     runs_on: (?![我帮]|给我|先|现在|快|谢)$chars{0,10}(?:$commands|保留|放|写成).+
     match:
       - (?:请|麻烦|希望)?你?$standing[，,]?(?!我(?!问|让|发)|再说|有|可能|会)$chars{0,20}$commands.+
@@ -146,7 +145,6 @@ keep:
     match: (?P<what>\w{0,6}$occupation)一枚
     say: 我是\g<what>
   - category: context
-    valid_days: 730
     match:
       - 我们?家?里?$adverbs又?(?:有|养了?|养着)$chars{0,8}(?:$kin|$pet|鱼|鸟) | 我们?开了一?[家个间]$chars{0,6}[店馆厂]
       - 我们?的?家?的?$household$adverbs在?[读上](?:[初高大][一二三四]|小学|初中|高中|大学)
@@ -166,7 +164,6 @@ mentions:
   - match: 我们?的?家?(?P<who>$household|$pet)(?P<name>(?-i:[A-Z][a-z]+)|小\p{Han}(?<![学时区孩]) |
       (?P<twice>\p{Han})(?P=twice)(?<!天天|常常|刚刚|偷偷|总总|明明|每每|哈哈))
     say: 我的\g<who>叫\g<name>
-    valid_days: 730
   - match: 作为(?P<what>一?[名个位]?$chars{0,10}(?:$occupation|素食者|新手|妈妈|爸爸))(?=[，,]?我)
     say: 我是\g<what>
     category: identity

@@ -1,0 +1,67 @@
+"""Finds the stored facts that are worth comparing with a statement."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from qcdoc_mem.models.records import Fact
+from qcdoc_mem.rule_extractor.language import Language
+from qcdoc_mem.text.words import fold
+
+MAX_COMPARED = 60
+"""A statement is compared with at most this many stored facts, and as many candidates."""
+_SHORT_TERM_CHARS = 3
+
+
+class FactSearch:
+    """Searches stored facts by their words and slots, without the cost of normalizing all of them.
+
+    The facts are not read until the first search, since most batches state nothing.
+    """
+
+    def __init__(self, facts: Collection[Fact], languages: Sequence[Language]) -> None:
+        self._unread_facts = facts
+        self._languages = languages
+        self._positions_by_term: dict[str, list[int]] = {}
+        self._positions_by_slot: dict[str, list[int]] = {}
+
+    def find_similar(self, terms: Iterable[str], slot_names: Iterable[str]) -> list[Fact]:
+        """Return the facts that have some of the terms or fill some of the slots. The rarest of those count most."""
+        matches = [self._positions_with_term(term) for term in terms]
+        matches += [self._positions_filling_slot(name) for name in slot_names]
+        weights: dict[int, float] = {}
+        for positions in matches:
+            for position in positions:
+                weights[position] = weights.get(position, 0) + 1 / len(positions)
+        best_positions = sorted(weights, key=lambda position: weights[position], reverse=True)[:MAX_COMPARED]
+        return [self._facts[position] for position in best_positions]
+
+    @cached_property
+    def _facts(self) -> list[Fact]:
+        return list(self._unread_facts)
+
+    @cached_property
+    def _folded_contents(self) -> list[str]:
+        return [fold(fact.content) for fact in self._facts]
+
+    def _positions_with_term(self, term: str) -> list[int]:
+        if term not in self._positions_by_term:
+            # A stem's last letter may differ from the word's, as in `studi` and "study".
+            prefix = term[:-1] if len(term) > _SHORT_TERM_CHARS else term
+            self._positions_by_term[term] = [
+                position for position, content in enumerate(self._folded_contents) if prefix in content
+            ]
+        return self._positions_by_term[term]
+
+    def _positions_filling_slot(self, name_with_key: str) -> list[int]:
+        name = name_with_key.split()[0]
+        if name not in self._positions_by_slot:
+            positions = []
+            for language in self._languages:
+                for slot in language.slots:
+                    if slot.name != name:
+                        continue
+                    for position, fact in enumerate(self._facts):
+                        if language.script.search(fact.content) and language.find_slot_values(slot, fact.content):
+                            positions.append(position)
+            self._positions_by_slot[name] = positions
+        return self._positions_by_slot[name]
