@@ -90,6 +90,10 @@ def _format_failed_cases(report: Report, *, verbose: bool) -> list[str]:
         lines.append(_format_faults(case))
         for text in case["facts"] + case["summaries"]:
             lines.append(f"    kept: {one_line(text)}")
+        for text in case["past"]:
+            lines.append(f"    past: {one_line(text)}")
+        for text in case["answers"]:
+            lines.append(f"    answer: {one_line(text)}")
         for text in case["rejected"]:
             lines.append(f"    rejected: {one_line(text)}")
     return lines

@@ -11,15 +11,22 @@ import yaml
 
 from qcdoc_mem.conversations.messages import read_messages
 from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError
+from qcdoc_mem.evaluation.expectations import (
+    ExpectedContext,
+    ExpectedFact,
+    as_list,
+    parse_expected_context,
+    parse_expected_facts,
+    parse_texts,
+    read_fields,
+)
 from qcdoc_mem.formats.chats.files import read_conversations
 from qcdoc_mem.models.identity import parse_agent_name
-from qcdoc_mem.models.records import MAX_FACT_CHARS
 from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.parsing.decoding import decode_text
 from qcdoc_mem.parsing.json_text import FormatError, JsonObject, find_json_start, read_values
 from qcdoc_mem.prompts.overrides import naming_file_in_errors
 from qcdoc_mem.service import arguments
-from qcdoc_mem.text.suggestions import find_similar_name
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 _KEYS = (
@@ -29,6 +36,10 @@ _KEYS = (
     "known",
     "expect",
     "current",
+    "past",
+    "disputed",
+    "answers",
+    "context",
     "forbid",
     "outdated",
     "agent",
@@ -36,12 +47,9 @@ _KEYS = (
     "kind",
     "lang",
 )
-_WORD_LIST_KEYS = ("expect", "current", "forbid", "outdated")
 _UNQUOTED_KEY = re.compile(r"[\[\s]*\{\s*\w+ *: ")
 """The start of YAML that looks like JSON, such as `[{id: bees`."""
-_SEPARATING_COMMA = re.compile(r", |[，、]")
 _DEFAULT_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)  # It is fixed so that a prompt is the same on any day.
-_MAX_QUOTED_KEY_CHARS = 40
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -53,12 +61,17 @@ class Case:
     id: str
     sessions: tuple[Messages, ...]
     """The conversations, in order."""
-    expect: tuple[tuple[str, ...], ...] = ()
-    """One entry for each expected fact. The fact must contain any one of the entry's words."""
+    expect: tuple[ExpectedFact, ...] = ()
+    """The current facts that are expected."""
+    past: tuple[ExpectedFact, ...] = ()
+    disputed: tuple[ExpectedFact, ...] = ()
+    """Current facts that should be marked with later words which may have ended them."""
+    answers: tuple[ExpectedFact, ...] = ()
+    context: ExpectedContext | None = None
     forbid: tuple[str, ...] = ()
-    """Words that must not be stored."""
+    """Words that no current fact or summary may contain."""
     outdated: tuple[str, ...] = ()
-    """Words from an old fact, which the last conversation should remove from memory."""
+    """Words from an old fact, which the last conversation should take out of the current facts."""
     known: tuple[str, ...] = ()
     """Facts that are saved before the first conversation."""
     agent: str | None = None
@@ -173,18 +186,21 @@ def _line_at(text: str, offset: int) -> int:
 def _parse_case(value: object, default_id: str) -> Case:
     fields = _read_fields(value)
     sessions = []
-    for session in _as_list(fields.get("sessions")) or [fields["messages"]]:
+    for session in as_list(fields.get("sessions")) or [fields["messages"]]:
         sessions.append(_parse_messages(session))
-    expect = []
-    for alternatives in _as_list(fields.get("expect")) + _as_list(fields.get("current")):
-        expect.append(_parse_texts(alternatives or [""], "expect"))  # An empty entry is refused as a blank text.
+    expect = parse_expected_facts(fields.get("expect"), "expect")
+    expect += parse_expected_facts(fields.get("current"), "expect")
     return Case(
         id=str(fields.get("id", default_id)),
         sessions=tuple(sessions),
-        expect=tuple(expect),
-        forbid=_parse_texts(fields.get("forbid"), "forbid"),
-        outdated=_parse_texts(fields.get("outdated"), "outdated"),
-        known=_parse_texts(fields.get("known"), "known"),
+        expect=expect,
+        past=parse_expected_facts(fields.get("past"), "past"),
+        disputed=parse_expected_facts(fields.get("disputed"), "disputed"),
+        answers=parse_expected_facts(fields.get("answers"), "answers"),
+        context=parse_expected_context(fields.get("context")),
+        forbid=parse_texts(fields.get("forbid"), "forbid"),
+        outdated=parse_texts(fields.get("outdated"), "outdated"),
+        known=parse_texts(fields.get("known"), "known"),
         agent=parse_agent_name(fields.get("agent")),
         at=arguments.parse_time(fields.get("at"), "at") or _DEFAULT_DATE,
     )
@@ -194,48 +210,12 @@ def _read_fields(value: object) -> dict[str, Any]:
     """Return a case's fields that are not blank, by lower-case key, after checking for the common mistakes."""
     if not isinstance(value, Mapping):
         raise InvalidRequestError("a case has keys such as `messages:` and `expect:`")
-    fields = {}
-    for key, field_value in value.items():
-        if field_value not in (None, ""):
-            fields[str(key).strip().lower()] = field_value
-
-    for key in fields:
-        if key not in _KEYS:
-            similar_key = find_similar_name(key, _KEYS)
-            hint = f"did you mean {similar_key}?" if similar_key else f"the keys are {', '.join(_KEYS)}"
-            raise InvalidRequestError(f"a case has no key {key[:_MAX_QUOTED_KEY_CHARS]!r}; {hint}")
-
+    fields = read_fields(value, _KEYS, "a case")
     has_messages = "messages" in fields
     has_sessions = bool(fields.get("sessions"))
     if has_messages == has_sessions:
         raise InvalidRequestError("a case needs either `messages` or `sessions`")
-
-    for key in _WORD_LIST_KEYS:
-        words = fields.get(key)
-        if isinstance(words, str) and _SEPARATING_COMMA.search(words):
-            raise InvalidRequestError(f'{key} contains a comma; write [a, b] for several entries, or ["a, b"] for one')
     return fields
-
-
-def _as_list(value: object) -> list[Any]:
-    if value is None:
-        return []
-    if isinstance(value, list):
-        return value
-    return [value]
-
-
-def _parse_texts(value: object, key: str) -> tuple[str, ...]:
-    """Return one text or a list of them as a tuple. Numbers count as text."""
-    texts = []
-    for item in _as_list(value):
-        text = str(item) if isinstance(item, int | float) else item
-        # This only checks the text. A space at either end is kept, since it stops a word from matching inside another.
-        arguments.parse_text(text, f"each entry of {key}", MAX_FACT_CHARS)
-        if text.startswith(("“", "‘")):
-            text = yaml_text.strip_curly_quotes(text)
-        texts.append(text)
-    return tuple(texts)
 
 
 def _parse_messages(value: Any) -> Messages:

@@ -17,7 +17,7 @@ from qcdoc_mem.evaluation.cases import Case
 from qcdoc_mem.extraction.token_budget import TokenBudget
 from qcdoc_mem.manager import HostHooks
 from qcdoc_mem.models.records import Scope
-from qcdoc_mem.results import Receipt
+from qcdoc_mem.results import FactResult, Receipt
 from qcdoc_mem.service import MemoryService
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage.opening import open_store
@@ -32,8 +32,13 @@ class CaseOutcome:
 
     case: Case
     facts_before: list[str] = field(default_factory=list)
-    """The facts at the start of the last conversation."""
-    facts: list[str] = field(default_factory=list)
+    """The texts of the current facts at the start of the last conversation."""
+    facts: list[FactResult] = field(default_factory=list)
+    """The current facts."""
+    past: list[FactResult] = field(default_factory=list)
+    answers: list[FactResult] = field(default_factory=list)
+    context: str = ""
+    """The context for the case's query, if the case has expectations of one."""
     summaries: list[str] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
     error: str | None = None
@@ -145,10 +150,19 @@ def _run_session(memory: MemoryService, outcomes_by_user: dict[str, CaseOutcome]
 
     errors_by_user = _extract_queued(memory, list(active_outcomes))
     for user_id, outcome in active_outcomes.items():
-        stored = memory.get(user_id=user_id, agent_name=outcome.case.agent)
-        outcome.facts = [fact["content"] for fact in stored["facts"]]
-        outcome.summaries = [text for text in stored["summaries"].values() if text]
+        _record_memory(memory, user_id, outcome)
         outcome.error = errors_by_user.get(user_id)
+
+
+def _record_memory(memory: MemoryService, user_id: str, outcome: CaseOutcome) -> None:
+    case = outcome.case
+    stored = memory.get(include_past=True, user_id=user_id, agent_name=case.agent)
+    outcome.facts = [fact for fact in stored["facts"] if fact["current"]]
+    outcome.past = [fact for fact in stored["facts"] if not fact["current"]]
+    outcome.answers = stored["answers"]
+    outcome.summaries = [text for text in stored["summaries"].values() if text]
+    if case.context:
+        outcome.context = memory.context(query=case.context.query, user_id=user_id, agent_name=case.agent)["context"]
 
 
 def _save_known_facts(memory: MemoryService, user_id: str, case: Case) -> None:

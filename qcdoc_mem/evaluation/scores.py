@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
+from qcdoc_mem.evaluation.expectations import ExpectedContext, ExpectedFact
 from qcdoc_mem.evaluation.runner import CaseOutcome, Run
-from qcdoc_mem.results import Usage
+from qcdoc_mem.results import FactResult, Usage
 from qcdoc_mem.results.facts import sum_usage
 from qcdoc_mem.text.words import fold
 
@@ -42,6 +43,8 @@ class CaseResult(TypedDict):
     passed: bool
     faults: list[str]
     facts: list[str]
+    past: list[str]
+    answers: list[str]
     summaries: list[str]
     rejected: list[str]
 
@@ -100,27 +103,26 @@ def find_changed_cases(reports: Sequence[Report]) -> list[str]:
 def _score_case(outcome: CaseOutcome, observations: _Observations) -> CaseResult:
     """Return a case's result, and add its observations to the measures that apply to it."""
     case = outcome.case
-    faults = []
-    facts_found = []
-    for alternatives in case.expect:
-        is_found = bool(_find_words(alternatives, outcome.facts))
-        facts_found.append(is_found)
-        if not is_found:
-            faults.append(f"missed {alternatives[0]!r}")
+    faults = _find_missed_facts(outcome)
+    expected_count = len(case.expect) + len(case.past) + len(case.disputed) + len(case.answers)
+    facts_found = [False] * len(faults) + [True] * (expected_count - len(faults))
 
-    # A case tests one of three things: a change of mind, finding facts, or storing nothing.
+    # A case with `outdated` tests a change of mind. One that expects nothing about the user tests silence.
     if case.outdated:
         faults += _check_change_of_mind(outcome)
         observations["followed"].append(not faults and not outcome.error)
-    elif case.expect:
-        observations["found"] += facts_found
     else:
+        observations["found"] += facts_found
+    if not (case.outdated or case.expect or case.past or case.disputed or case.context):
         is_silent = _is_silent(outcome)
         if not is_silent:
             faults.append("was not silent")
         observations["silent"].append(is_silent and not outcome.error)
 
-    leaked_words = _find_words(case.forbid, outcome.facts + outcome.summaries)
+    if case.context:
+        faults += _check_context(case.context, outcome.context)
+
+    leaked_words = _find_words(case.forbid, _texts(outcome.facts) + outcome.summaries)
     for word in leaked_words:
         faults.append(f"leaked {word!r}")
     if case.forbid or (case.starts_empty and not case.outdated):
@@ -133,17 +135,64 @@ def _score_case(outcome: CaseOutcome, observations: _Observations) -> CaseResult
         id=case.id,
         passed=not faults,
         faults=faults,
-        facts=outcome.facts,
+        facts=_texts(outcome.facts),
+        past=_texts(outcome.past),
+        answers=_texts(outcome.answers),
         summaries=outcome.summaries,
         rejected=_describe_rejections(outcome),
     )
+
+
+def _find_missed_facts(outcome: CaseOutcome) -> list[str]:
+    """Return one fault for each expected fact, of any kind, that is not stored as that kind."""
+    case = outcome.case
+    disputed_facts = [fact for fact in outcome.facts if fact["disputed_by"]]
+    kinds = (
+        ("missed", case.expect, outcome.facts),
+        ("missed the past fact", case.past, outcome.past),
+        ("did not dispute", case.disputed, disputed_facts),
+        ("missed the answer", case.answers, outcome.answers),
+    )
+    faults = []
+    for fault, expected_facts, stored_facts in kinds:
+        for expected in expected_facts:
+            if not any(_is_as_expected(fact, expected) for fact in stored_facts):
+                faults.append(f"{fault} {_describe(expected)}")
+    return faults
+
+
+def _is_as_expected(fact: FactResult, expected: ExpectedFact) -> bool:
+    if expected.subjects and not _find_words(expected.subjects, [fact["subject"] or ""]):
+        return False
+    if not (fact["valid_from"] or "").startswith(expected.valid_from):
+        return False
+    return bool(_find_words(expected.words, [fact["content"]]))
+
+
+def _describe(expected: ExpectedFact) -> str:
+    description = repr(expected.words[0])
+    if expected.subjects:
+        description += f" about {expected.subjects[0]!r}"
+    if expected.valid_from:
+        description += f" dated {expected.valid_from}"
+    return description
+
+
+def _check_context(expected: ExpectedContext, context: str) -> list[str]:
+    faults = []
+    for alternatives in expected.expect:
+        if not _find_words(alternatives, [context]):
+            faults.append(f"the context lacks {alternatives[0]!r}")
+    for word in _find_words(expected.forbid, [context]):
+        faults.append(f"the context contains {word!r}")
+    return faults
 
 
 def _check_change_of_mind(outcome: CaseOutcome) -> list[str]:
     """Return the faults of a case in which an old fact should have been removed."""
     case = outcome.case
     faults = []
-    for word in _find_words(case.outdated, outcome.facts + outcome.summaries):
+    for word in _find_words(case.outdated, _texts(outcome.facts) + outcome.summaries):
         faults.append(f"still holds {word!r}")
     # Without this check, an extractor that never stored the old fact would get credit for removing it.
     if not case.starts_empty and not _find_words(case.outdated, outcome.facts_before):
@@ -152,8 +201,8 @@ def _check_change_of_mind(outcome: CaseOutcome) -> list[str]:
 
 
 def _is_silent(outcome: CaseOutcome) -> bool:
-    """Tell whether the last conversation stored nothing."""
-    if outcome.facts != outcome.facts_before:
+    """Tell whether the last conversation stored nothing about the user."""
+    if _texts(outcome.facts) != outcome.facts_before:
         return False
     if outcome.case.starts_empty:
         return not outcome.facts and not outcome.summaries
@@ -166,6 +215,10 @@ def _describe_rejections(outcome: CaseOutcome) -> list[str]:
         for decision in receipt["rejected"]:
             descriptions.append(f"{decision['content']} ({decision['reason']})")
     return descriptions
+
+
+def _texts(facts: Iterable[FactResult]) -> list[str]:
+    return [fact["content"] for fact in facts]
 
 
 def _find_words(words: Iterable[str], texts: Sequence[str]) -> list[str]:

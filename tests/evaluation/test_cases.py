@@ -27,7 +27,7 @@ def test_a_case_reads_the_same_in_any_format(text, encoding):
     (case,) = read_cases([Path("cases")])
     assert case.id == "a"
     assert case.sessions == ([user("I'm 34")],)
-    assert case.expect == (("34",),)
+    assert [expected.words for expected in case.expect] == [("34",)]
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,11 @@ def test_a_case_reads_the_same_in_any_format(text, encoding):
         ("- messages: 'User: Hi'\n  expect: ['']", "must not be blank"),
         ('{"messages": "User: Hi"}\n{"messages": [}', "line 2: not valid JSON"),
         ("# nothing yet", "contains no case"),
+        ("- messages: 'User: Hi'\n  past: [{word: a}]", "an entry of past has no key 'word'; did you mean words?"),
+        ("- messages: 'User: Hi'\n  expect: [{words: a, valid_from: May}]", "valid_from: 'May' is not a date"),
+        ("- messages: 'User: Hi'\n  context: bees", "context needs `expect:` or `forbid:`"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_mistake_in_a_case_file_is_reported_with_its_line(text, message):
     Path("ours.yaml").write_text(text)
