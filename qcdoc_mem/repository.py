@@ -7,12 +7,12 @@ which a planner's changes are committed.
 import hashlib
 import secrets
 import threading
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from functools import partial
 
-from qcdoc_mem.clock import local_now
+from qcdoc_mem.clock import local_now, local_today
 from qcdoc_mem.concurrency.lru_cache import LruCache
 from qcdoc_mem.conversations.kept_turns import with_turn_links
 from qcdoc_mem.erasure.shared_summaries import remove_retired_sentences
@@ -21,11 +21,12 @@ from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
+from qcdoc_mem.history.lineage import find_predecessors
 from qcdoc_mem.index.guarantee import Guarantee
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.erased_hashes import ErasureFilter
-from qcdoc_mem.models.records import ANSWER_CATEGORY, DEFAULT_AGENT, EVENT_CATEGORY, NOTES_AGENT, Scope
+from qcdoc_mem.models.records import ANSWER_CATEGORY, DEFAULT_AGENT, EVENT_CATEGORY, NOTES_AGENT, Fact, Scope
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.prompts import PromptSet
 from qcdoc_mem.providers.tokens import count_tokens
@@ -111,6 +112,7 @@ class Repository:
             load_erased_hashes=partial(self.store.erased_hashes, scope.user_id),
             actor=actor,
             notes_changed_since=partial(self._notes_changed_since, scope.user_id),
+            load_predecessor_ids=partial(self._load_predecessor_ids, scope),
         )
 
     def new_index(self, scope: Scope) -> ScopeIndex:
@@ -197,6 +199,10 @@ class Repository:
             if plan.undoes or remove_sentences_stating(summary.text, plan.retired_statements, lexicon) != summary.text:
                 self.store.rewrite_user(scope.user_id, partial(remove_retired_sentences, plan=plan, lexicon=lexicon))
                 return
+
+    def _load_predecessor_ids(self, scope: Scope, ids: Collection[str], stored: Mapping[str, Fact]) -> set[str]:
+        commits = [commit for commit in self.store.history(scope.user_id) if commit.agent_name == scope.agent_name]
+        return find_predecessors(ids, commits, stored, self.policy(scope.agent_name), local_today())
 
     def _notes_changed_since(self, user_id: str, day: date) -> Container[str]:
         """Return the ids of the notes that were written or deleted on or after a day.

@@ -12,8 +12,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.related_facts import build_scrubber, is_remainder_of, with_ending_words
 from qcdoc_mem.gates.review_queue import unapproved_facts
-from qcdoc_mem.gates.scrubbing import Scrubber, is_remainder_of
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import FactChange, Plan, QuotedFact
 from qcdoc_mem.models.chunks import split_text
@@ -102,7 +102,10 @@ def with_turn_links(plan: Plan, index: ScopeIndex, policy: Policy) -> Plan:
     unlinked_ids = [_marker_for(fact.id) for fact in restored_facts if index.linked_turn_ids(_marker_for(fact.id))]
     for change in plan.facts:
         old_fact = change.before
-        if old_fact is None or (change.after and change.after.content == old_fact.content):
+        if old_fact is None:
+            continue
+        if change.after and change.after.content == old_fact.content:
+            links += _link_outdated_turns(old_fact, change.after, index)
             continue
         is_undone_merge = change.after is None and not restored_ids.isdisjoint(old_fact.merged_from)
         if change.action in _ACTIONS_ON_TRUE_FACTS or is_undone_merge:
@@ -159,6 +162,25 @@ def _find_source_ids(fact: Fact, refined_ids: set[str], index: ScopeIndex) -> li
     return source_ids
 
 
+def _link_outdated_turns(before: Fact, after: Fact, index: ScopeIndex) -> list[TurnLink]:
+    """Link a fact that is ended or disputed to the earlier turns that state it, so that a context can mark them."""
+    changed_at = after.ended_at or after.disputed_at
+    if changed_at is None or changed_at == (before.ended_at or before.disputed_at):
+        return []
+    turn_ids = _find_turns_stating(after, index).difference(index.linked_turn_ids(after.id))
+    turn_ids -= _find_turns_of_twins(after, index)
+    turns = index.snapshot.turns
+    return _link_turns(sorted(turn_id for turn_id in turn_ids if turns[turn_id].created_at < changed_at), after)
+
+
+def _find_turns_of_twins(fact: Fact, index: ScopeIndex) -> set[str]:
+    """Return the turns that belong only to other records with a fact's words, such as a marathon in another year."""
+    turn_ids: set[str] = set()
+    for other_id in index.duplicates.find_all(fact.content):
+        turn_ids.update(index.linked_turn_ids(other_id))
+    return turn_ids.difference(index.linked_turn_ids(fact.id))
+
+
 def _find_turns_to_give_back(change: FactChange, old_fact: Fact, plan: Plan, index: ScopeIndex) -> set[str]:
     """If a change undoes a refinement or a remainder, return the turns that it had taken over from the earlier fact."""
     if change.action != "undo" or change.after:
@@ -174,11 +196,7 @@ def _find_turns_to_hide(
     change: FactChange, old_fact: Fact, turns_with_new_facts: set[str], index: ScopeIndex
 ) -> set[str]:
     """Return the ids of the turns to hide because a change removes or rewords `old_fact`."""
-    turn_ids = _find_turns_stating(old_fact, index) - turns_with_new_facts
-    # The same words may be stored twice, as for a marathon in two years. The other record keeps its own turns.
-    own_ids = set(index.linked_turn_ids(old_fact.id))
-    for other_id in index.duplicates.find_all(old_fact.content):
-        turn_ids -= set(index.linked_turn_ids(other_id)) - own_ids
+    turn_ids = _find_turns_stating(old_fact, index) - turns_with_new_facts - _find_turns_of_twins(old_fact, index)
     if change.action == "undo" and change.after:
         # The undo brings back an earlier wording, and the turns that are linked to that wording return with it.
         stored_links = index.snapshot.links
@@ -191,15 +209,19 @@ def _link_forgotten_facts(plan: Plan, index: ScopeIndex, policy: Policy) -> list
     forgotten = [change.before for change in plan.facts if change.action == "forget" and change.before]
     if not forgotten:
         return []
-    forgotten_ids = {fact.id for fact in forgotten}
-    remaining = [fact for fact in index.snapshot.all_facts() if fact.id not in forgotten_ids]
+    removed_ids = {change.id for change in plan.facts if change.after is None}
+    remaining = [fact for fact in index.snapshot.all_facts() if fact.id not in removed_ids]
+    turns = index.snapshot.turns.values()
     links = []
     for fact in forgotten:
-        scrubber = Scrubber([fact], (other.content for other in remaining), policy)
-        for turn in index.snapshot.turns.values():
-            shares_a_term = not scrubber.terms.isdisjoint(index.search_terms(turn.id))
-            if shares_a_term and scrubber.reveals_facts(turn.content):
-                links.append(_link(turn.id, fact))
+        scrubber = build_scrubber([with_ending_words(fact, turns, remaining, policy)], remaining, policy)
+        for turn in turns:
+            if not scrubber.may_reveal(index.search_terms(turn.id)) or not scrubber.reveals_facts(turn.content):
+                continue
+            links.append(_link(turn.id, fact))
+            reply = index.turn_at_offset(turn.id, 1)
+            if reply and reply.role == "assistant" and scrubber.scrub_strictly(reply.content) != reply.content:
+                links.append(_link(reply.id, fact))
     return links
 
 

@@ -4,23 +4,30 @@ That is needed when the user edits a message, makes one private afterwards, or w
 `extraction/retracting.py` applies these plans to the store.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from operator import attrgetter
 
+from qcdoc_mem.conversations.reversal import reverse_changes
 from qcdoc_mem.gates.evidence import clearly_states
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.history.lineage import Lineage
 from qcdoc_mem.history.undo import plan_undo
-from qcdoc_mem.models.changes import Commit, FactChange, Plan
+from qcdoc_mem.models.changes import Cause, Commit, FactChange, Plan
+from qcdoc_mem.models.lifecycle import clear_dispute
 from qcdoc_mem.models.privacy_state import MessageRef, term_codes
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.text.words import fold, split_sentences, split_words
 
-HistoryReader = Callable[[datetime], Iterable[Commit]]
-"""Returns the scope's commits since a moment, the newest first."""
+HistoryReader = Callable[[datetime | None], Iterable[Commit]]
+"""Returns the scope's commits since a moment, or all of them for None, the newest first."""
+
+_MAX_COMMITS_FOR_AN_EDIT = 200
+"""Edits are common, so only this many commits are searched for what the old wording ended or disputed."""
 
 
 @dataclass(slots=True)
@@ -50,31 +57,51 @@ class Retraction:
 
 
 def plan_retraction(
-    context: WriteContext, retraction: Retraction, thread_id: str | None, read_history: HistoryReader
+    context: WriteContext,
+    retraction: Retraction,
+    thread_id: str | None,
+    read_history: HistoryReader,
+    withheld: Collection[str] = (),
 ) -> Plan:
-    """Plan to remove the facts and pending items that came from retracted words, and to restore what they replaced."""
+    """Plan to remove what came from retracted words, and to put back what they replaced, ended or disputed.
+
+    `withheld` has the fingerprints of the thread's withheld messages, which include the old wording of an edit.
+    """
     builder = PlanBuilder(context, thread_id)
+    policy = context.policy
     removed_from_thread = []
-    for fact in context.snapshot.facts.values():
-        if action := _removal_action(fact, retraction, thread_id, context.policy):
+    for fact in context.snapshot.all_facts():
+        if action := _removal_action(fact, retraction, thread_id, policy):
             builder.remove_fact(fact, action)
             if fact.thread_id == thread_id:
                 removed_from_thread.append(fact)
+        elif _states_any(fact.disputed_quote, retraction.statements, policy):
+            builder.put_fact(clear_dispute(fact), "undo")
 
     for item in builder.review_queue:
         action = None
         if item.fact:
-            action = _removal_action(item.fact, retraction, thread_id, context.policy)
+            action = _removal_action(item.fact, retraction, thread_id, policy)
+        if item.fact and item.fact.is_answer and not action:
+            action = _answer_removal_action(item.fact, None, retraction, thread_id, withheld)
         if action == "forget" and not item.edits:
             builder.forget_pending_item(item)
         elif action or (retraction.whole_thread and item.thread_id == thread_id):
             builder.review_queue.remove(item.id)
 
-    for fact in _find_replaced_facts(removed_from_thread, read_history):
-        is_retracted_too = _removal_action(fact, retraction, thread_id, context.policy) is not None
-        if is_retracted_too or fact.id in context.snapshot.facts or builder.find_duplicate(fact):
-            continue
-        builder.put_fact(fact, "undo")
+    commits = list(_read_relevant_commits(retraction, removed_from_thread, read_history))
+    causes = _find_causes_of_new_records(commits)
+    for answer in context.snapshot.answers.values():
+        action = _answer_removal_action(answer, causes.get(answer.id), retraction, thread_id, withheld)
+        if action and not builder.changes_fact(answer.id):
+            builder.remove_fact(answer, action)
+    reverse_changes(
+        builder,
+        commits,
+        removed_from_thread,
+        partial(_was_caused_by_retracted_words, retraction, thread_id),
+        lambda fact: _removal_action(fact, retraction, thread_id, policy) is not None,
+    )
     return builder.build()
 
 
@@ -123,13 +150,41 @@ def without_private_words(receipt: Receipt, retraction: Retraction, thread_id: s
     return receipt | {"rejected": rejected}
 
 
+def without_private_disputes(
+    commits: Sequence[Commit], agent_name: str, retraction: Retraction, thread_id: str | None, policy: Policy
+) -> tuple[Commit, ...]:
+    """Return a user's history without the private words that one agent's facts were disputed with."""
+    private_part = replace(retraction, edits=[edit for edit in retraction.edits if edit.private])
+    private_quotes = set()
+    for commit in commits:
+        for change in commit.facts:
+            if commit.agent_name != agent_name or change.action != "dispute" or change.after is None:
+                continue
+            words = change.after.disputed_quote
+            is_from_private_message = _was_caused_by_retracted_words(private_part, thread_id, commit, change)
+            if is_from_private_message or _states_any(words, retraction.statements, policy):
+                private_quotes.add(words)
+
+    def scrub(fact: Fact | None) -> Fact | None:
+        if fact and fact.disputed_quote in private_quotes:
+            return replace(fact, disputed_quote="")
+        return fact
+
+    scrubbed = []
+    for commit in commits:
+        changes = [replace(change, before=scrub(change.before), after=scrub(change.after)) for change in commit.facts]
+        scrubbed.append(replace(commit, facts=tuple(changes)))
+    return tuple(scrubbed)
+
+
 def _find_removals_for(
     request: MessageRef, commits: Iterable[Commit], thread_id: str | None, policy: Policy
 ) -> list[FactChange]:
     """Return the changes by which a request to forget removed facts.
 
     An earlier request may have been extracted in the same batch, so the facts that share a term with this one are
-    preferred. If there are none, every fact that the thread has forgotten in these commits counts.
+    preferred. If there are none, every fact that the thread has forgotten in these commits counts. What was deleted
+    along with them counts too, unless it may have gone with another request, which stays in force.
     """
     request_codes: set[int] = set()
     for codes in request.forget_codes:
@@ -137,16 +192,33 @@ def _find_removals_for(
     removals = []
     named_removals = []
     for commit in commits:
-        if commit.thread_id != thread_id:
+        forgotten = [change for change in commit.facts if change.action == "forget"]
+        if commit.thread_id != thread_id or not forgotten:
             continue
-        for change in commit.facts:
-            if change.action != "forget" or change.before is None:
-                continue
-            removals.append(change)
-            fact_codes = term_codes(policy.analyzer.content_terms(change.before.content))
-            if not fact_codes.isdisjoint(request_codes):
-                named_removals.append(change)
+        related = [change for change in commit.facts if change.action == "delete"]
+        named = [change for change in forgotten if _has_any_code(change, request_codes, policy)]
+        removals += forgotten + related
+        named_removals += named
+        if named == forgotten:
+            named_removals += related
+        elif named:
+            named_removals += _select_related(related, named, request_codes, policy)
     return named_removals or removals
+
+
+def _select_related(
+    related: Sequence[FactChange], named: Sequence[FactChange], request_codes: set[int], policy: Policy
+) -> list[FactChange]:
+    """Return those of the `related` removals that share a term with a request, or that its facts had replaced."""
+    lineage = Lineage([change.before for change in (*named, *related) if change.before], attrgetter("replaces"))
+    replaced_ids = lineage.ancestors(change.id for change in named)
+    return [change for change in related if change.id in replaced_ids or _has_any_code(change, request_codes, policy)]
+
+
+def _has_any_code(change: FactChange, codes: set[int], policy: Policy) -> bool:
+    if change.before is None:
+        return False
+    return not codes.isdisjoint(term_codes(policy.analyzer.content_terms(change.before.content)))
 
 
 def _is_turn_retracted(turn: KeptTurn, retraction: Retraction, policy: Policy) -> bool:
@@ -181,6 +253,41 @@ def _removal_action(fact: Fact, retraction: Retraction, thread_id: str | None, p
     return None
 
 
+def _answer_removal_action(
+    answer: Fact, cause: Cause | None, retraction: Retraction, thread_id: str | None, withheld: Collection[str]
+) -> str | None:
+    """Return how a retraction removes an answer from the reply to a retracted message, or None if it is from another.
+
+    `cause` is the message that was replied to. If that is not known, the time decides.
+    """
+    if answer.thread_id != thread_id or answer.source != "conversation":
+        return None
+    for message in retraction.messages:
+        if cause and cause.fingerprint == message.fingerprint:
+            return "forget"
+        if cause is None and answer.created_at >= (message.at or message.received_at):
+            return "forget"
+    if retraction.edits and cause and cause.fingerprint in withheld:
+        return "forget" if retraction.is_private else "remove"
+    return None
+
+
+def _was_caused_by_retracted_words(
+    retraction: Retraction, thread_id: str | None, commit: Commit, change: FactChange
+) -> bool:
+    cause = change.cause
+    if cause is None or commit.thread_id != thread_id or change.action in ("forget", "delete"):
+        return False
+    if retraction.whole_thread or any(cause.fingerprint == message.fingerprint for message in retraction.messages):
+        return True
+    for edit in retraction.edits:
+        if edit.id != cause.message_id or edit.fingerprint == cause.fingerprint:
+            continue
+        words = change.after.disputed_quote if change.after else ""
+        return not words or not _contains_sentences(edit.text, words)
+    return False
+
+
 def _edit_keeps_quote(edit: Turn, fact: Fact) -> bool:
     """Tell whether an edited message still says what a fact quotes from it.
 
@@ -210,21 +317,27 @@ def _states_any(text: str, statements: Iterable[str], policy: Policy) -> bool:
     return False
 
 
-def _find_replaced_facts(facts: Sequence[Fact], read_history: HistoryReader) -> list[Fact]:
-    """Return the facts that these ones replaced, as they last were. One that has changed again since is left out."""
-    wanted_ids: set[str] = set()
-    for fact in facts:
-        wanted_ids.update(fact.replaces)
-    if not wanted_ids:
-        return []
-    replaced_facts = []
-    for commit in read_history(min(fact.created_at for fact in facts)):
+def _read_relevant_commits(
+    retraction: Retraction, removed_facts: Sequence[Fact], read_history: HistoryReader
+) -> Iterator[Commit]:
+    """Yield the commits that retracted words may have led to, the newest first."""
+    if retraction.whole_thread or retraction.messages:
+        yield from read_history(None)
+        return
+    if not retraction.edits and not removed_facts:
+        return
+    unseen_ids = {fact.id for fact in removed_facts if fact.replaces}
+    for count, commit in enumerate(read_history(None)):
+        if count >= _MAX_COMMITS_FOR_AN_EDIT and not unseen_ids:
+            return
+        unseen_ids.difference_update(change.id for change in commit.facts if change.action == "add")
+        yield commit
+
+
+def _find_causes_of_new_records(commits: Iterable[Commit]) -> dict[str, Cause]:
+    causes = {}
+    for commit in commits:
         for change in commit.facts:
-            if change.id not in wanted_ids:
-                continue
-            wanted_ids.remove(change.id)
-            if change.before and change.action == "replace":
-                replaced_facts.append(change.before)
-        if not wanted_ids:
-            break
-    return replaced_facts
+            if change.cause and change.before is None:
+                causes[change.id] = change.cause
+    return causes

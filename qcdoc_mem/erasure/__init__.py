@@ -8,7 +8,8 @@ How one fact is erased, as by `delete_fact(id, erase=True)`:
 1. `operations/erase.py` calls `Store.rewrite_user(..., erasing=True)`. The store takes the user's lock, reads all of
    their data into a `UserData`, and passes that to a `FactErasure` (`facts.py`).
 2. `targets.py` works out which facts that means: every version of the fact, what it replaced, and what it was merged
-   from or into. `review_traces.py` adds what is left of it in the review queue.
+   from or into. `repeats.py` adds the past facts and answers that repeat it, and the words that ended it.
+   `review_traces.py` adds what is left of it in the review queue.
 3. A `Scrubber` (`gates/scrubbing.py`) decides which sentences reveal those facts. `FactErasure.apply` runs it over the
    other facts, summaries, review items and receipts, and over the kept and queued turns (`fact_turns.py`), the notes
    (`fact_notes.py`), history (`fact_history.py`) and the audit's queries (`fact_queries.py`).

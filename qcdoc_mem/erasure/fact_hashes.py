@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from qcdoc_mem.erasure.targets import ErasureTargets
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.scrubbing import Scrubber, quote_fragments
+from qcdoc_mem.gates.scrubbing import Scrubber, split_fragments
+from qcdoc_mem.models.changes import Commit
 from qcdoc_mem.models.erased_hashes import ErasedHash, make_erased_hash
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import split_sentences, split_words
@@ -28,7 +29,7 @@ def build_erased_hashes(
     yield from _activate_pending_hashes(targets)
 
     primary_versions = targets.primary_versions
-    scrubber = Scrubber(primary_versions, targets.remaining_texts, policy)
+    scrubber = Scrubber(primary_versions, targets.remaining_texts, policy, kept_parts=targets.kept_parts)
     for sentence in removed_sentences:
         if scrubber.is_revealing_anywhere(sentence) and scrubber.reveals_facts(sentence):
             yield make_erased_hash("said", sentence, salt)
@@ -38,6 +39,23 @@ def build_erased_hashes(
                 yield make_erased_hash("statement", sentence, salt)
     for fact in targets.versions:
         yield from _hash_quote(fact, scrubber, salt, is_primary=fact.id in targets.primary_ids)
+
+
+def hash_disputes(targets: ErasureTargets, commits: Iterable[Commit], salt: str) -> Iterator[ErasedHash]:
+    """Yield hashes of the words that disputed the facts.
+
+    They are blocked only in their own message, because the user may say "I quit my job" of another job.
+    """
+    for commit in commits:
+        for change in commit.facts:
+            if change.id not in targets.primary_ids or change.after is None or change.cause is None:
+                continue
+            message_id = change.cause.message_id
+            for fragment in split_fragments(change.after.disputed_quote):
+                if commit.thread_id:
+                    yield make_erased_hash("said_here", fragment, salt, (commit.thread_id, message_id))
+                if message_id:
+                    yield make_erased_hash("said_here", fragment, salt, (None, message_id))
 
 
 def _activate_pending_hashes(targets: ErasureTargets) -> Iterator[ErasedHash]:
@@ -51,7 +69,7 @@ def _activate_pending_hashes(targets: ErasureTargets) -> Iterator[ErasedHash]:
 
 
 def _hash_quote(fact: Fact, scrubber: Scrubber, salt: str, *, is_primary: bool) -> Iterator[ErasedHash]:
-    for fragment in quote_fragments(fact):
+    for fragment in split_fragments(fact.quote):
         blocked_everywhere = is_primary and scrubber.is_revealing_anywhere(fragment)
         if blocked_everywhere:
             yield make_erased_hash("said", fragment, salt)

@@ -34,7 +34,9 @@ class HistoryScrubber:
 
     def _scrub_fact_changes(self, commit: Commit) -> Iterator[FactChange]:
         for change in commit.facts:
-            if commit.agent_name == self._targets.agent_name and self._is_about_erased_fact(change):
+            if self._targets.removes(commit.agent_name, change.id):
+                continue
+            if commit.agent_name == self._targets.agent_name and self._is_merge_into_erased_fact(change):
                 continue
             if self._states_erased_fact(change.before) or self._states_erased_fact(change.after):
                 continue
@@ -60,10 +62,7 @@ class HistoryScrubber:
     def _scrub_version(self, fact: Fact | None) -> Fact | None:
         return self._scrubber.scrub_fact(fact) if fact else None
 
-    def _is_about_erased_fact(self, change: FactChange) -> bool:
-        """Tell whether a change is to an erased fact, or is the merge of a restored fact into an erased one."""
-        if change.id in self._targets.ids:
-            return True
+    def _is_merge_into_erased_fact(self, change: FactChange) -> bool:
         return change.id in self._targets.restored and change.action == "merge" and not change.after
 
     def _states_erased_fact(self, version: Fact | None) -> bool:

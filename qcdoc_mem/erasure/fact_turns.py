@@ -53,9 +53,10 @@ class TurnScrubber:
 
     def scrub_kept_turns(self, agent_name: str, agent_data: AgentData) -> dict[str, KeptTurn]:
         """Return what is left of an agent's kept turns, by id."""
-        source_ids: set[str] = set()
+        repeat_ids = self._targets.repeat_ids.get(agent_name, ())
+        source_ids = {link.turn_id for link in agent_data.links if link.fact_id in repeat_ids}
         if agent_name == self._targets.agent_name:
-            source_ids = self._find_source_turn_ids(agent_data)
+            source_ids |= self._find_source_turn_ids(agent_data)
         threads: dict[str | None, list[KeptTurn]] = {}
         for turn in sorted(agent_data.turns.values(), key=attrgetter("received_at")):
             threads.setdefault(turn.thread_id, []).append(turn)
@@ -75,10 +76,12 @@ class TurnScrubber:
         self, agent_name: str, links: frozenset[TurnLink], remaining_turns: Mapping[str, KeptTurn]
     ) -> frozenset[TurnLink]:
         """Drop the links of removed turns and erased facts, and link each restored fact to the turns with its quote."""
-        updated = {link for link in links if link.turn_id in remaining_turns}
+        updated = set()
+        for link in links:
+            if link.turn_id in remaining_turns and not self._targets.removes(agent_name, link.fact_id):
+                updated.add(link)
         if agent_name != self._targets.agent_name:
             return frozenset(updated)
-        updated = {link for link in updated if link.fact_id not in self._targets.ids}
         for fact in self._targets.restored.values():
             for turn in remaining_turns.values():
                 if fact.quote and fact.quote in turn.content:
@@ -90,6 +93,9 @@ class TurnScrubber:
         remaining = {}
         for entry_id, chunk in queued.items():
             texts = self._scrub_conversation([_Message(turn.role, turn.text) for turn in chunk])
+            if chunk and chunk[0].role == "assistant":
+                # The message that it replies to is in another entry, and may be the one that stated the fact.
+                texts[0] = self._scrubber.scrub_strictly(texts[0])
             turns = tuple(replace(turn, text=text) for turn, text in zip(chunk, texts, strict=True) if text)
             if turns:
                 remaining[entry_id] = turns

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 
-from qcdoc_mem.erasure.fact_hashes import build_erased_hashes
+from qcdoc_mem.erasure.fact_hashes import build_erased_hashes, hash_disputes
 from qcdoc_mem.erasure.fact_history import HistoryScrubber
 from qcdoc_mem.erasure.fact_notes import NoteScrubber
 from qcdoc_mem.erasure.fact_queries import QueryScrubber
@@ -17,7 +18,6 @@ from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.history.lineage import note_versions
 from qcdoc_mem.models.changes import Commit, PendingItem
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, summary_text
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.results import Decision, Receipt
@@ -33,12 +33,16 @@ class FactErasure:
         agent_name: str,
         ids: Collection[str],
         policy: Policy,
+        today: date = date.min,
         *,
         spare_restated: bool = False,
         extra_versions: Sequence[Fact] = (),
         extra_pending_hashes: Collection[ErasedHash] = (),
     ) -> None:
-        """Work out what the erasure removes. The arguments are those of `find_targets`."""
+        """Work out what the erasure removes. The arguments are those of `find_targets`.
+
+        Without `today`, a fact counts as past only if it was ended, and not if it has lapsed.
+        """
         self._user_data = user_data
         self._policy = policy
         self.targets = find_targets(
@@ -46,11 +50,12 @@ class FactErasure:
             agent_name,
             ids,
             policy,
+            today,
             spare_restated=spare_restated,
             extra_versions=extra_versions,
             extra_pending_hashes=extra_pending_hashes,
         )
-        self._match_log = MatchLog(self.targets.pending_hashes)
+        self._match_log = self.targets.match_log
         self._review_sources = find_review_sources(user_data.agent(agent_name), self.targets, self._match_log)
 
         review_source_terms: set[str] = set()
@@ -62,7 +67,12 @@ class FactErasure:
                 extra_sentences.add(source.sentence)
 
         self._scrubber = Scrubber(
-            self.targets.versions, self.targets.remaining_texts, policy, extra_sentences, self._match_log
+            self.targets.versions,
+            self.targets.remaining_texts,
+            policy,
+            extra_sentences,
+            self._match_log,
+            kept_parts=self.targets.kept_parts,
         )
         self._turns = TurnScrubber(self.targets, self._review_sources, self._scrubber, self._match_log)
         self._notes = NoteScrubber(user_data, self._scrubber, policy.analyzer)
@@ -119,7 +129,12 @@ class FactErasure:
         return {**receipt, "applied": applied, "rejected": rejected, "error": error}
 
     def _scrub_decision(self, decision: Decision) -> Decision:
-        if decision.get("id") in self.targets.ids or decision.get("review_id") in self.targets.review_traces.review_ids:
+        targets = self.targets
+        record_id = decision.get("id")
+        is_erased = record_id in targets.ids or any(record_id in ids for ids in targets.repeat_ids.values())
+        if is_erased or decision.get("review_id") in targets.review_traces.review_ids:
+            return {**decision, "content": ""}
+        if decision.get("reason") and self._scrubber.has_dispute_term(decision["content"]):
             return {**decision, "content": ""}
         return {**decision, "content": self._scrubber.scrub_text(decision["content"])}
 
@@ -146,15 +161,15 @@ class FactErasure:
         )
 
     def _scrub_pending_item(self, agent_name: str, item: PendingItem) -> PendingItem | None:
-        has_erased_id = item.id in self.targets.ids or (item.fact and item.fact.id in self.targets.ids)
-        if has_erased_id and agent_name == self.targets.agent_name:
+        if self.targets.removes(agent_name, item.id) or (item.fact and self.targets.removes(agent_name, item.fact.id)):
             return None
         if item.note:
             return replace(item, note=self._notes.scrub(item.note))
         return self._scrubber.scrub_pending_item(item)
 
     def _build_hashes(self, salt: str) -> Iterator[ErasedHash]:
-        return build_erased_hashes(
+        yield from hash_disputes(self.targets, self._user_data.commits_by(self.targets.agent_name), salt)
+        yield from build_erased_hashes(
             self.targets, self._turns.removed_sentences, self._notes.renamed_ids, self._policy, salt
         )
 

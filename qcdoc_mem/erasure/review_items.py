@@ -56,7 +56,7 @@ def _build_erasure_as_if_pending(
     if item.fact and not item.edits and item.fact.id not in agent_data.facts:
         erased_id = item.fact.id
     agent_data = replace(agent_data, pending_items={**agent_data.pending_items, item.id: item})
-    return FactErasure(user_data.with_agent(agent_name, agent_data), agent_name, [erased_id], policy)
+    return FactErasure(user_data.with_agent(agent_name, agent_data), agent_name, [erased_id], policy, item.at.date())
 
 
 def _scrub_hidden_turns(agent_data: AgentData, fact: Fact, scrubber: Scrubber) -> AgentData:

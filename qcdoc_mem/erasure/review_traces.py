@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from qcdoc_mem.gates.scrubbing import quote_fragments
+from qcdoc_mem.gates.scrubbing import split_fragments
 from qcdoc_mem.models.changes import PendingItem
 from qcdoc_mem.models.records import Fact, KeptTurn, public_agent_name, summary_text, text_hash
 from qcdoc_mem.models.user_data import UserData
@@ -74,7 +74,7 @@ def find_quoted_sentences(facts: Iterable[Fact], turns: Collection[KeptTurn]) ->
     quoted: set[TurnSentence] = set()
     for fact in facts:
         candidates = [turn for turn in turns if _is_from_same_message(turn, fact)]
-        for fragment in map(str.strip, quote_fragments(fact)):
+        for fragment in map(str.strip, split_fragments(fact.quote)):
             matching_turns = [turn for turn in candidates if fragment in turn.content]
             if not matching_turns:
                 continue

@@ -1,14 +1,17 @@
 """Working out which facts an erasure removes, given the ids that a caller asked for."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
+from qcdoc_mem.erasure.repeats import add_ending_words, find_repeats
 from qcdoc_mem.erasure.review_traces import ReviewTraces, find_review_traces
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.related_facts import find_kept_parts
 from qcdoc_mem.history.lineage import Lineage, fact_versions, find_predecessors
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.pending_erasure import find_pending
+from qcdoc_mem.models.pending_erasure import MatchLog, find_pending
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.user_data import UserData
 
@@ -21,10 +24,12 @@ class ErasureTargets:
     primary_ids: set[str]
     """The facts that were asked for, and those that they were merged from."""
     ids: set[str]
-    """Every fact that is removed: the primary ones, what they replaced, and what they were merged into.
+    """Every fact that is removed: the primary ones, what they replaced or were merged into, and their repeats.
 
     It is empty if none of the requested ids is known.
     """
+    repeat_ids: dict[str, set[str]]
+    """By agent name, the past facts and answers that are removed because they repeat the facts."""
     versions: list[Fact]
     """The versions of the facts whose words are removed from all other text."""
     edited_merges: list[Fact]
@@ -35,11 +40,20 @@ class ErasureTargets:
     """The facts that stay, by agent name and then id. This includes the restored ones."""
     remaining_texts: set[str]
     """The content of each fact that stays."""
+    kept_parts: list[Fact]
+    """The facts that stay although they are a part of an erased one."""
     review_traces: ReviewTraces
+    match_log: MatchLog
     pending_hashes: set[ErasedHash]
     """The hashes of the pending erasures that run as part of this one."""
     primary_pending_hashes: set[ErasedHash]
     """Those of `pending_hashes` that were asked for, instead of belonging to a fact that was only replaced."""
+
+    def removes(self, agent_name: str, record_id: str) -> bool:
+        """Tell whether one of any agent's records is removed."""
+        if agent_name == self.agent_name:
+            return record_id in self.ids
+        return record_id in self.repeat_ids.get(agent_name, ())
 
     @property
     def primary_versions(self) -> list[Fact]:
@@ -52,6 +66,7 @@ def find_targets(
     agent_name: str,
     requested_ids: Collection[str],
     policy: Policy,
+    today: date,
     *,
     spare_restated: bool = False,
     extra_versions: Sequence[Fact] = (),
@@ -64,6 +79,7 @@ def find_targets(
         agent_name: The agent whose facts are erased.
         requested_ids: The ids of facts or review items. Unknown ones are ignored.
         policy: The agent's word lists.
+        today: The day that decides which facts are past.
         spare_restated: Keep the words of a fact that the user has stated again since.
         extra_versions: Versions of the facts that `user_data` may lack, because they are from another data directory.
         extra_pending_hashes: The hashes of more pending erasures to run.
@@ -84,7 +100,8 @@ def find_targets(
         if find_pending(user_data.erased_hashes, agent_name, [requested_id]):
             primary_ids.add(requested_id)
     ids = primary_ids | merges.descendants(primary_ids)
-    replaced_ids = find_predecessors(primary_ids, commits, stored, policy) - ids
+    merged_ids = ids - primary_ids
+    replaced_ids = find_predecessors(primary_ids, commits, stored, policy, today) - ids
     ids |= replaced_ids
 
     restored = _find_sources_to_restore(stored, known, ids, policy)
@@ -93,23 +110,39 @@ def find_targets(
 
     versions = [fact for fact in known if fact.id in primary_ids and not _is_undone_merge(fact, remaining)]
     replaced_versions = [fact for fact in known if fact.id in replaced_ids]
-    versions += _without_current_values(replaced_versions, remaining, policy)
+    # Neither an answer nor a remainder shows that the user has said an erased fact again.
+    part_ids = {part.id for part in find_kept_parts([*versions, *replaced_versions], remaining.values(), policy)}
+    said_again = [fact for fact in remaining.values() if not fact.is_answer and fact.id not in part_ids]
+    versions += _without_current_values(replaced_versions, said_again, policy)
     if spare_restated:
-        versions = _without_restated(versions, remaining, policy)
+        versions = _without_restated(versions, said_again, policy)
 
     spared_ids = known_ids - {fact.id for fact in versions}
     pending_hashes = find_pending(user_data.erased_hashes, agent_name, (primary_ids | replaced_ids) - spared_ids)
     pending_hashes.update(extra_pending_hashes)
+    match_log = MatchLog(pending_hashes)
+
+    versions = add_ending_words(versions, primary_ids, agent_data, commits, policy)
+    repeats = find_repeats(user_data, versions, primary_ids, remaining_facts, match_log, policy, today)
+    repeat_ids = {name: {fact.id for fact in facts} for name, facts in repeats.items()}
+    repeat_ids[agent_name] = repeat_ids.get(agent_name, set()) - ids
+    ids |= repeat_ids[agent_name]
+    versions += [fact for fact in known if fact.id in repeat_ids[agent_name] and not fact.is_answer]
+    for name, facts in remaining_facts.items():
+        remaining_facts[name] = {fact.id: fact for fact in facts.values() if fact.id not in repeat_ids.get(name, ())}
     return ErasureTargets(
         agent_name=agent_name,
         primary_ids=primary_ids,
         ids=ids,
+        repeat_ids=repeat_ids,
         versions=versions,
-        edited_merges=_find_edited_merges(stored, ids - primary_ids),
-        restored=restored,
+        edited_merges=_find_edited_merges(stored, merged_ids),
+        restored={fact_id: fact for fact_id, fact in restored.items() if fact_id not in ids},
         remaining_facts=remaining_facts,
         remaining_texts=_collect_contents(remaining_facts),
+        kept_parts=find_kept_parts(versions, remaining_facts[agent_name].values(), policy),
         review_traces=review_traces,
+        match_log=match_log,
         pending_hashes=pending_hashes,
         primary_pending_hashes=find_pending(pending_hashes, agent_name, primary_ids).union(extra_pending_hashes),
     )
@@ -135,7 +168,7 @@ def _is_undone_merge(fact: Fact, remaining: Mapping[str, Fact]) -> bool:
     return all(source_id in remaining for source_id in fact.merged_from)
 
 
-def _without_current_values(replaced: Sequence[Fact], remaining: Mapping[str, Fact], policy: Policy) -> list[Fact]:
+def _without_current_values(replaced: Sequence[Fact], remaining: Sequence[Fact], policy: Policy) -> list[Fact]:
     """Leave out the replaced facts that a remaining fact states, as when the user has gone back to an old value."""
     if not replaced:
         return []
@@ -143,18 +176,18 @@ def _without_current_values(replaced: Sequence[Fact], remaining: Mapping[str, Fa
     for fact in replaced:
         terms.update(policy.analyzer.query_terms(fact.content))
     related = []
-    for fact in remaining.values():
+    for fact in remaining:
         if not terms.isdisjoint(policy.analyzer.index_terms(fact.content)):
             related.append(fact)
     return _not_stated_by(replaced, related, policy)
 
 
-def _without_restated(versions: Sequence[Fact], remaining: Mapping[str, Fact], policy: Policy) -> list[Fact]:
+def _without_restated(versions: Sequence[Fact], remaining: Sequence[Fact], policy: Policy) -> list[Fact]:
     """Leave out the versions that a newer remaining fact states."""
     if not versions:
         return []
     last_stated_at = max(fact.last_said_at for fact in versions)
-    newer = [fact for fact in remaining.values() if fact.last_said_at > last_stated_at]
+    newer = [fact for fact in remaining if fact.last_said_at > last_stated_at]
     return _not_stated_by(versions, newer, policy)
 
 
@@ -187,5 +220,17 @@ def _find_sources_to_restore(
                 source_ids += source.merged_from
             # A person may have edited the source out of the merged text.
             elif merged.source == "consolidation" or _states(merged.content, source, policy):
-                restored[source_id] = source
+                restored[source_id] = _in_state_of(source, merged)
     return restored
+
+
+def _in_state_of(source: Fact, merged: Fact) -> Fact:
+    """Return a part of a merged fact with the ending or the dispute that the whole has had since."""
+    return replace(
+        source,
+        valid_until=merged.valid_until or source.valid_until,
+        ended_at=merged.ended_at,
+        disputed_at=merged.disputed_at,
+        disputed_quote=merged.disputed_quote,
+        dispute_awaits_review=merged.dispute_awaits_review,
+    )

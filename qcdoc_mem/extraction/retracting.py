@@ -10,6 +10,7 @@ from qcdoc_mem.conversations.retraction import (
     find_retracted_turn_ids,
     plan_restoration,
     plan_retraction,
+    without_private_disputes,
     without_private_words,
 )
 from qcdoc_mem.conversations.turn_selection import TurnSelection
@@ -31,7 +32,7 @@ def apply_retraction(repository: Repository, submission: Submission, retraction:
     scope = submission.scope
     thread_id = submission.thread_id
 
-    def read_history(since: datetime) -> Iterator[Commit]:
+    def read_history(since: datetime | None) -> Iterator[Commit]:
         for commit in repository.store.history(scope.user_id, since):
             if commit.agent_name == scope.agent_name:
                 yield commit
@@ -40,10 +41,13 @@ def apply_retraction(repository: Repository, submission: Submission, retraction:
         repository.write(
             scope, lambda context: plan_restoration(context, request, thread_id, read_history), actor=submission.actor
         )
+    withheld = set(repository.store.thread_state(submission).privacy.withheld)
     repository.write(
-        scope, lambda context: plan_retraction(context, retraction, thread_id, read_history), actor=submission.actor
+        scope,
+        lambda context: plan_retraction(context, retraction, thread_id, read_history, withheld),
+        actor=submission.actor,
     )
-    _remove_from_turns_and_receipts(repository, submission, retraction)
+    _remove_other_copies(repository, submission, retraction)
 
 
 def apply_privacy_after_refusal(
@@ -134,8 +138,8 @@ def _load_queued_turns(repository: Repository, submission: Submission) -> list[T
     return turns
 
 
-def _remove_from_turns_and_receipts(repository: Repository, submission: Submission, retraction: Retraction) -> None:
-    """Delete the kept turns with retracted words, and clear the text in receipts that may repeat private ones."""
+def _remove_other_copies(repository: Repository, submission: Submission, retraction: Retraction) -> None:
+    """Delete the kept turns with retracted words, and clear the text in receipts and history that is private."""
     scope = submission.scope
     thread_id = submission.thread_id
     kept_turns = repository.store.load(scope).turns.values()
@@ -144,7 +148,8 @@ def _remove_from_turns_and_receipts(repository: Repository, submission: Submissi
 
     def rewrite(user_data: UserData) -> UserData:
         receipts = [without_private_words(receipt, retraction, thread_id, policy) for receipt in user_data.receipts]
-        return replace(_without_turns(user_data, scope.agent_name, turn_ids), receipts=tuple(receipts))
+        commits = without_private_disputes(user_data.commits, scope.agent_name, retraction, thread_id, policy)
+        return replace(_without_turns(user_data, scope.agent_name, turn_ids), receipts=tuple(receipts), commits=commits)
 
     if turn_ids or retraction.is_private:
         repository.store.rewrite_user(scope.user_id, rewrite)

@@ -4,26 +4,26 @@ Every write goes through a planner: a pure function from a `WriteContext` to a `
 A planner collects its changes in a `PlanBuilder`, whose `build` adds the steps that every write ends with.
 """
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
+from qcdoc_mem.gates import hiding
 from qcdoc_mem.gates.capacity import choose_evictions
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import Quote, remove_sentences_stating
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.gates.review_queue import ReviewQueue, unapproved_facts
-from qcdoc_mem.gates.scrubbing import Scrubber
-from qcdoc_mem.models.changes import FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
+from qcdoc_mem.gates.review_queue import ReviewQueue
+from qcdoc_mem.models.changes import Cause, FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
 from qcdoc_mem.models.deletions import Deletion, build_deletions
 from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.lifecycle import is_same_statement, is_settled
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import Fact, FactUsage, Summary
+from qcdoc_mem.models.records import Fact, FactUsage, Summary, Turn
 from qcdoc_mem.models.snapshot import Snapshot
 
 NEVER_STORED = 0
-"""The revision, in history, of a fact that was forgotten while it waited for review."""
+"""The revision, in history, of a fact that was forgotten before it was stored, as while it waited for review."""
 _NO_LONGER_TRUE_ACTIONS = ("delete", "remove", "forget", "replace", "expire")
 """The actions that remove a fact because it is not true any more, unlike an eviction or a merge."""
 
@@ -47,6 +47,8 @@ class WriteContext:
     """Who is writing, as history will show it."""
     notes_changed_since: Callable[[date], Container[str]] = lambda _: ()
     """Returns the ids of the notes that were written or deleted on or after a day."""
+    load_predecessor_ids: Callable[[Collection[str], Mapping[str, Fact]], set[str]] = lambda _ids, _facts: set()
+    """Given some ids and the facts that stay, returns the ids of what those replaced. It reads all of history."""
 
 
 class PlanBuilder:
@@ -64,8 +66,14 @@ class PlanBuilder:
         self._new_summaries: dict[str, Summary | None] = {}
         self._outcomes: list[Outcome] = []
         self._quotes: list[tuple[str, Quote]] = []
+        self._causes: dict[str, Cause] = {}
         self._refused_facts: dict[str, Fact] = {}
         self._added_facts_index = DuplicateIndex(context.policy.duplicate_rules)
+
+    @property
+    def fact_changes(self) -> list[FactChange]:
+        """The changes to facts so far."""
+        return list(self._fact_changes.values())
 
     def changes_fact(self, fact_id: str) -> bool:
         """Tell whether this write already changes a fact."""
@@ -101,7 +109,7 @@ class PlanBuilder:
         """Return the text of each fact that this write rewords, ends, puts in doubt or removes as no longer true."""
         texts = []
         for change in self._fact_changes.values():
-            if change.before and self._is_outdated_by(change.before, change):
+            if change.before and not change.before.is_answer and self._is_outdated_by(change.before, change):
                 texts.append(change.before.content)
         return texts
 
@@ -129,9 +137,21 @@ class PlanBuilder:
             fact = replace(fact, revision=before.revision + 1)
         self._fact_changes[fact.id] = FactChange(fact.id, action, before, fact)
 
+    def amend_fact(self, fact: Fact) -> None:
+        """Store a fact as `put_fact` does, under the action that this write already has for it, or else as an edit."""
+        earlier = self._fact_changes.get(fact.id)
+        self.put_fact(fact, earlier.action if earlier else "edit")
+
     def remove_fact(self, fact: Fact, action: str) -> None:
-        """Remove a stored fact, past fact or answer, so that it is never returned. History records the `action`."""
-        self._fact_changes[fact.id] = FactChange(fact.id, action, self._stored.find_fact(fact.id), None)
+        """Remove a fact, past fact or answer, so that it is never returned. History records the `action`."""
+        before = self._stored.find_fact(fact.id) or replace(fact, revision=NEVER_STORED)
+        self._fact_changes[fact.id] = FactChange(fact.id, action, before, None)
+
+    def reject_new_fact(self, fact: Fact, reason: Reason, review_id: str | None = None) -> None:
+        """Reject after all a fact that this write had added."""
+        del self._fact_changes[fact.id]
+        self._outcomes = [outcome for outcome in self._outcomes if outcome.id != fact.id]
+        self.record_outcome("add", fact.content, reason=reason, review_id=review_id)
 
     def forget_pending_item(self, item: PendingItem) -> None:
         """Take a fact out of the review queue, and have it hidden and later erased as a stored fact would be."""
@@ -139,6 +159,12 @@ class PlanBuilder:
         if item.fact:
             before = replace(item.fact, revision=NEVER_STORED)
             self._fact_changes[before.id] = FactChange(before.id, "forget", before, None)
+
+    def change_summaries(self, change: Callable[[str], str]) -> None:
+        """Apply a function to the text of every summary, stored or new."""
+        for section, summary in {**self._stored.summaries, **self._new_summaries}.items():
+            if summary:
+                self.set_summary(section, replace(summary, text=change(summary.text)))
 
     def set_summary(self, section: str, summary: Summary) -> None:
         """Replace a summary section. Empty text clears it."""
@@ -159,8 +185,14 @@ class PlanBuilder:
         self._outcomes.append(Outcome(decision, redacted, fact_id, reason, verdict, review_id))
 
     def record_quote(self, fact_id: str, quote: Quote) -> None:
-        """Record where the user stated a fact, so that the kept message can be linked to it."""
+        """Record where a fact or an answer was stated, so that the kept message can be linked to it."""
         self._quotes.append((fact_id, quote))
+        if quote.turn.replies_to and self._stored.find_fact(fact_id) is None:
+            self._causes[fact_id] = Cause(None, quote.turn.replies_to, quote.turn.at)
+
+    def record_cause(self, fact_id: str, turn: Turn) -> None:
+        """Record which message ends, removes or disputes a fact, so that taking the message back can reverse that."""
+        self._causes[fact_id] = Cause(turn.id, turn.fingerprint, turn.at)
 
     def hide_turn(self, fact: Fact, quote: Quote) -> None:
         """Hide a kept message from search, by linking it to a fact that it states and that may not be stored."""
@@ -195,18 +227,18 @@ class PlanBuilder:
                 self.remove_fact(fact, "evict")
                 self.record_outcome("evict", fact.content, fact.id)
             else:
-                # The fact is new in this write, so its addition is rejected after all.
-                del self._fact_changes[fact.id]
-                self._outcomes = [outcome for outcome in self._outcomes if outcome.id != fact.id]
-                self.record_outcome("add", fact.content, reason=Reason.CAPACITY)
+                self.reject_new_fact(fact, Reason.CAPACITY)
 
     def build(self) -> Plan:
         """Take outdated, forgotten and unapproved statements out of the other records, and return the plan."""
         outdated_texts = self.outdated_texts()
         if outdated_texts:
             self._remove_from_summaries(outdated_texts)
-        self._hide_forgotten_facts()
-        self._hide_unapproved_facts()
+        hiding.hide_deleted_words_in_disputes(self, self._context)
+        hiding.hide_forgotten_facts(self, self._context)
+        hiding.hide_unapproved_facts(self, self._context)
+        for fact_id in self._causes.keys() & self._fact_changes.keys():
+            self._fact_changes[fact_id] = replace(self._fact_changes[fact_id], cause=self._causes[fact_id])
         return Plan(
             facts=tuple(self._fact_changes.values()),
             summaries=tuple(self._summary_changes()),
@@ -230,51 +262,19 @@ class PlanBuilder:
         return after.content != before.content or (is_settled(before) and not is_settled(after))
 
     def _remove_from_summaries(self, texts: Sequence[str]) -> None:
-        """Remove the sentences that state `texts` from each summary that this write does not already rewrite."""
+        """Remove the sentences that state `texts` from each stored or pending summary that is not new."""
+        lexicon = self._context.policy.lexicon
         for section, summary in self._stored.summaries.items():
             if not self.changes_summary(section):
-                text = remove_sentences_stating(summary.text, texts, self._context.policy.lexicon)
-                self.set_summary(section, replace(summary, text=text))
-
-    def _hide_forgotten_facts(self) -> None:
-        """Take what the user asked to have forgotten out of other facts' quotes, the summaries and the review queue."""
-        forgotten = []
-        for change in self._fact_changes.values():
-            if change.action == "forget" and change.before:
-                forgotten.append(change.before)
-        if not forgotten:
-            return
-        scrubber = self._make_scrubber(forgotten)
-        self._scrub_facts(self.all_facts(), scrubber)
-        for section, summary in {**self._stored.summaries, **self._new_summaries}.items():
-            self._new_summaries[section] = scrubber.scrub_summary(summary)
+                self.set_summary(section, replace(summary, text=remove_sentences_stating(summary.text, texts, lexicon)))
         for item in self.review_queue:
-            scrubbed = scrubber.scrub_pending_item(item)
-            if scrubbed != item:
-                self.review_queue.update(item.id, scrubbed)
-
-    def _hide_unapproved_facts(self) -> None:
-        """Take facts that await approval out of the quotes of new facts. One sentence may be the quote of both."""
-        unapproved = unapproved_facts(self.review_queue.added.values())
-        if not unapproved:
-            return
-        new_facts = []
-        for change in self._fact_changes.values():
-            if change.after and change.before is None:
-                new_facts.append(change.after)
-        self._scrub_facts(new_facts, self._make_scrubber(unapproved))
-
-    def _make_scrubber(self, hidden: Sequence[Fact]) -> Scrubber:
-        remaining_texts = (fact.content for fact in self.current_facts())
-        return Scrubber(hidden, remaining_texts, self._context.policy)
-
-    def _scrub_facts(self, facts: Sequence[Fact], scrubber: Scrubber) -> None:
-        for fact in facts:
-            scrubbed = scrubber.scrub_fact(fact)
-            if scrubbed is fact:
+            if item.summary is None or item.id in self.review_queue.added:
                 continue
-            action = self._fact_changes[fact.id].action if self.changes_fact(fact.id) else "edit"
-            self.put_fact(scrubbed, action)
+            text = remove_sentences_stating(item.summary.text, texts, lexicon)
+            if not text:
+                self.review_queue.remove(item.id)
+            elif text != item.summary.text:
+                self.review_queue.update(item.id, replace(item, summary=replace(item.summary, text=text)))
 
     def _summary_changes(self) -> list[SummaryChange]:
         changes = []
@@ -301,7 +301,7 @@ class PlanBuilder:
         return fact
 
     def _deletions(self) -> list[Deletion]:
-        """Return hashes of each statement that a person took out, so that an old conversation cannot add it again."""
+        """Return hashes of each statement that was taken out, so that an old conversation cannot add it again."""
         deletions: list[Deletion] = []
         for change in self._fact_changes.values():
             if change.before is None:
@@ -312,6 +312,10 @@ class PlanBuilder:
                 deletions += self._build_deletions(change.before, undone=False)
             elif change.action == "undo" and change.before.source == "conversation":
                 deletions += self._build_deletions(change.before, undone=True)
+            elif change.action in ("remove", "replace") and change.cause:
+                # The user said that it was never true. That counts from when they said it, even if it is read later.
+                analyzer = self._context.policy.analyzer
+                deletions += build_deletions(change.before, change.cause.at, analyzer, undone=False)
         return deletions
 
     def _cancelled_deletions(self) -> list[Deletion]:

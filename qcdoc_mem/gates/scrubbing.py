@@ -7,9 +7,11 @@ have forgotten, or that waits for review, from other records.
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from qcdoc_mem.gates.evidence import clearly_states, shares_key_term
+from qcdoc_mem.gates.evidence.parser import parse_passage
+from qcdoc_mem.gates.evidence.passage import Passage, covers
 from qcdoc_mem.gates.evidence.statements import count_key_terms
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import PendingItem
@@ -18,6 +20,7 @@ from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.notes import is_reserved_note
 from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import Fact, Note, Summary
+from qcdoc_mem.models.subjects import names_subject, subject_key
 from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import is_unspaced, remove_sentences, split_sentences, split_words
 
@@ -30,6 +33,8 @@ _WORD_WEIGHT = 3
 _UNSPACED_CHAR_WEIGHT = 2
 _MIN_REVEALING_WEIGHT = 6
 _FALLBACK_TITLE = "Untitled"
+_FALLBACK_SUBJECT = "someone else"
+"""Takes the place of an erased subject. With no subject, the fact would be about the user."""
 _USER_AS_SUBJECT = re.compile(r"^(?:the )?user ")
 _DATE_IN_FILE_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -38,7 +43,8 @@ class Scrubber:
     """Removes the sentences that reveal some facts.
 
     A sentence reveals a fact if it states the fact, or contains its quote, one of its rare words, or all of its terms
-    when there are several. Removal is permanent, so one common word that they share is not enough.
+    when there are several. Removal is permanent, so one common word that they share is not enough. So that "I had a
+    miscarriage" does not outlive "Is pregnant", a sentence also reveals a fact if it has the words that disputed it.
     """
 
     def __init__(
@@ -48,6 +54,8 @@ class Scrubber:
         policy: Policy,
         extra_sentences: Container[str] = (),
         match_log: MatchLog | None = None,
+        *,
+        kept_parts: Iterable[Fact] = (),
     ) -> None:
         """Prepare to scrub the facts.
 
@@ -57,6 +65,7 @@ class Scrubber:
             policy: Supplies the word lists and the tokenizer.
             extra_sentences: Sentences to remove whatever their words.
             match_log: Records what matches, and adds what pending erasures matched earlier.
+            kept_parts: Facts that stay although they are a part of these. A text that has only their terms stays too.
         """
         self._analyzer = policy.analyzer
         self._lexicon = policy.lexicon
@@ -72,11 +81,20 @@ class Scrubber:
         """
         for statement_terms in self._terms_by_statement:
             self.terms |= statement_terms
+        for part in kept_parts:
+            self.terms.difference_update(self._analyzer.index_terms(part.content))
         self._quote_filter = self._build_quote_filter(facts)
+        self._own_labels: set[str] = set()
+        dispute_fragments: set[str] = set()
+        for fact in facts:
+            self._own_labels.update((subject_key(fact.subject), subject_key(fact.speaker)))
+            dispute_fragments.update(filter(_is_long_enough_to_reveal, split_fragments(fact.disputed_quote)))
+        self._dispute_terms = set(self._analyzer.content_terms("\n".join(dispute_fragments)))
+        self._dispute_filter = self._build_filter(dispute_fragments)
 
         rare_words = _find_rare_words(self._statements, policy)
         self._remaining_terms: set[str] = set()
-        if rare_words or self._match_log.has_pending:
+        if rare_words or self._dispute_terms or self._match_log.has_pending:
             for text in remaining_texts:
                 self._remaining_terms.update(self._analyzer.index_terms(text))
         self._rare_terms = set(self._analyzer.index_terms(" ".join(rare_words))) - self._remaining_terms
@@ -85,6 +103,10 @@ class Scrubber:
         self._match_log.record("rare", self._rare_terms)
         self._sentence_reveals_facts = cache(self._check_sentence_reveals_facts)
 
+    def may_reveal(self, terms: Iterable[str]) -> bool:
+        """Tell quickly whether a text with these search terms is worth checking."""
+        return any(term in self.terms or term in self._dispute_terms for term in terms)
+
     def scrub_text(self, text: str) -> str:
         """Return a text without the sentences that reveal the facts, or the same string if there are none."""
         return remove_sentences(text, self._sentence_reveals_facts)
@@ -92,13 +114,20 @@ class Scrubber:
     def scrub_strictly(self, text: str) -> str:
         """Return a text without any sentence that has even one of the facts' terms.
 
-        This is for text that probably refers to a fact, such as the assistant's reply to it, or a search query.
+        This is for text that probably refers to a fact, such as the assistant's reply to it, or a search query. A term
+        of the words that disputed a fact counts too, unless a remaining fact has it.
         """
         return remove_sentences(text, self._has_any_term)
 
     def scrub_fact(self, fact: Fact) -> Fact:
         """Scrub every text field of another fact except its content. Return the same object if nothing changes."""
-        return map_fact_texts(fact, self.scrub_text, change_yaml=self._scrub_yaml, skip=("content",))
+        own_rules = ("content", "subject", "speaker")
+        scrubbed = map_fact_texts(fact, self.scrub_text, change_yaml=self._scrub_yaml, skip=own_rules)
+        if fact.subject and self._name_reveals_facts(fact.subject, fact):
+            scrubbed = replace(scrubbed, subject=_FALLBACK_SUBJECT)
+        if fact.speaker and self._name_reveals_facts(fact.speaker, fact):
+            scrubbed = replace(scrubbed, speaker=None)
+        return scrubbed
 
     def scrub_summary(self, summary: Summary | None) -> Summary | None:
         """Return what is left of a summary, or None if nothing is."""
@@ -138,6 +167,11 @@ class Scrubber:
         """Tell whether `scrub_text` would remove anything from a text."""
         return any(self._sentence_reveals_facts(sentence) for sentence in split_sentences(text))
 
+    def has_dispute_term(self, text: str) -> bool:
+        """Tell whether a text has a term of the words that disputed the facts, which no remaining fact has."""
+        terms = self._dispute_terms - self._remaining_terms
+        return bool(terms) and not terms.isdisjoint(self._analyzer.index_terms(text))
+
     def states_facts(self, text: str) -> bool:
         """Tell whether a text says the same as one of the facts. Unlike in `reveals_facts`, a quote is not enough."""
         for sentence in split_sentences(text):
@@ -170,17 +204,35 @@ class Scrubber:
 
     def is_revealing_anywhere(self, text: str) -> bool:
         """Tell whether some words would reveal a fact in any conversation, which "Yes, always" would not."""
-        weight = 0
-        for unit in split_units(text):
-            weight += _UNSPACED_CHAR_WEIGHT if is_unspaced(unit.kind) else _WORD_WEIGHT
-        return weight >= _MIN_REVEALING_WEIGHT and shares_key_term(text, self._statements, self._lexicon)
+        return _is_long_enough_to_reveal(text) and shares_key_term(text, self._statements, self._lexicon)
 
     def _build_quote_filter(self, facts: Sequence[Fact]) -> ErasureFilter:
         """Return a filter that finds the revealing parts of the facts' quotes in other text."""
         fragments: set[str] = set()
         for fact in facts:
-            fragments.update(filter(self.is_revealing_anywhere, quote_fragments(fact)))
+            fragments.update(filter(self.is_revealing_anywhere, split_fragments(fact.quote)))
+        return self._build_filter(fragments)
+
+    def _build_filter(self, fragments: Iterable[str]) -> ErasureFilter:
         return ErasureFilter([make_erased_hash("said", fragment, "") for fragment in fragments], self._analyzer)
+
+    def _name_reveals_facts(self, name: str, fact: Fact) -> bool:
+        """Tell whether the subject or speaker of another fact has a rare word of the facts, or all their key terms.
+
+        That Ana is the subject of both facts says nothing about her, and neither does a name that the content has too.
+        """
+        if subject_key(name) in self._own_labels or names_subject(fact.content, name):
+            return False
+        terms = self._analyzer.index_terms(name)
+        matches = any(self._is_rare_term(term) for term in terms)
+        if not matches and not self.terms.isdisjoint(terms):
+            passage = parse_passage(name, self._lexicon)
+            matches = any(claim.key_terms and covers(passage, claim.key_terms) for claim in self._claims)
+        return self._match_log.record_and_check("name", name, matches)
+
+    @cached_property
+    def _claims(self) -> list[Passage]:
+        return [parse_passage(statement, self._lexicon) for statement in self._statements]
 
     def _scrub_yaml(self, yaml_text: str) -> str:
         return remove_entries(yaml_text, self.reveals_facts)
@@ -191,12 +243,18 @@ class Scrubber:
     def _matches(self, sentence: str, *, loosely: bool) -> bool:
         """Tell whether a sentence states a fact or has a rare word of it.
 
-        With `loosely`, a sentence that has all of a fact's terms, or its quote, matches too.
+        With `loosely`, a sentence that has all of a fact's terms, its quote or the words that disputed it matches too.
         """
         if sentence in self._statements or sentence in self._extra_sentences:
             return True
         terms = set(self._analyzer.index_terms(sentence))
         if self._match_log.has_pending and any(self._is_rare_term(term) for term in terms):
+            return True
+        if (
+            loosely
+            and not terms.isdisjoint(self._dispute_terms)
+            and self._dispute_filter.contains_erased_words(sentence)
+        ):
             return True
         if terms.isdisjoint(self.terms):
             return False
@@ -253,6 +311,8 @@ class Scrubber:
         return fact_terms in (title_terms, terms_after_subject)
 
     def _has_any_term(self, text: str) -> bool:
+        if self.has_dispute_term(text):
+            return True
         terms = self._analyzer.index_terms(text)
         return any(term in self.terms or self._match_log.matched_earlier("term", term) for term in terms)
 
@@ -262,20 +322,19 @@ class Scrubber:
         return self._match_log.matched_earlier("rare", term) and term not in self._remaining_terms
 
 
-def is_remainder_of(fact: Fact, source: Fact) -> bool:
-    """Tell whether a fact is the part of another that was still true when the rest ended. It has the same origin."""
-    if source.id not in fact.replaces or fact.created_at != source.created_at:
-        return False
-    # An erasure may have taken the quote, and an explicit save has none.
-    return fact.message_id == source.message_id and fact.quote in source.quote
-
-
-def quote_fragments(fact: Fact) -> Iterator[str]:
-    """Yield the unbroken runs of words in a fact's quote, which may have been shortened or joined from several."""
-    for sentence in split_sentences(fact.quote):
+def split_fragments(quote: str) -> Iterator[str]:
+    """Yield the unbroken runs of words in a quote, which may have been shortened or joined from several."""
+    for sentence in split_sentences(quote):
         for fragment in sentence.split("…"):
             if split_units(fragment):
                 yield fragment
+
+
+def _is_long_enough_to_reveal(text: str) -> bool:
+    weight = 0
+    for unit in split_units(text):
+        weight += _UNSPACED_CHAR_WEIGHT if is_unspaced(unit.kind) else _WORD_WEIGHT
+    return weight >= _MIN_REVEALING_WEIGHT
 
 
 def _title_has_wording_of(title: str, statement: str) -> bool:

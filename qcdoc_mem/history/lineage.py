@@ -1,13 +1,16 @@
 """What a user's history says about their facts: every version, which fact came from which, and which await erasure."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from operator import attrgetter
 
 from qcdoc_mem.gates.evidence.statements import share_a_single_valued_topic, share_a_verb
+from qcdoc_mem.gates.plan_builder import NEVER_STORED
 from qcdoc_mem.gates.policy import Policy
-from qcdoc_mem.models.changes import Commit
+from qcdoc_mem.gates.related_facts import is_remainder_of
+from qcdoc_mem.models.changes import Commit, FactChange
 from qcdoc_mem.models.records import Fact, Note
+from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.models.user_data import UserData
 
 FORGET_GRACE_PERIOD = timedelta(days=7)
@@ -57,44 +60,72 @@ class Lineage:
 
 
 def find_predecessors(
-    ids: Iterable[str], commits: Sequence[Commit], current_facts: Mapping[str, Fact], policy: Policy
+    ids: Iterable[str], commits: Sequence[Commit], stored: Mapping[str, Fact], policy: Policy, today: date = date.min
 ) -> set[str]:
-    """Return the ids of the facts that these replaced or were merged from, directly or indirectly.
+    """Return the ids of the facts that these replaced, refined or were merged from, directly or indirectly.
 
-    The search stops at a fact that is still current, either itself or as part of another merged fact.
+    The search stops at a fact that is current on `today`, either itself or as part of another merged fact. The one
+    exception is a disputed fact of which one of these is the remainder, since it says all that the remainder does.
     """
     ids = set(ids)
-    merges = Lineage([*current_facts.values(), *fact_versions(commits)])
-    current_ids = current_facts.keys() | merges.ancestors(current_facts.keys() - ids)
-    predecessors = _find_direct_predecessors(commits, policy)
+    versions = [*stored.values(), *fact_versions(commits)]
+    current_ids = {fact.id for fact in stored.values() if not fact.is_past(today)}
+    for fact in versions:
+        if fact.id in ids:
+            current_ids -= _find_disputed_sources(fact, stored)
+    current_ids |= Lineage(versions).ancestors(current_ids - ids)
+    predecessors = _find_direct_predecessors(versions, commits, stored, policy)
     edges = {fact_id: earlier_ids - current_ids for fact_id, earlier_ids in predecessors.items()}
     return _find_reachable(ids, edges)
 
 
-def _find_direct_predecessors(commits: Sequence[Commit], policy: Policy) -> dict[str, set[str]]:
-    """Return, for each fact that a commit added, the ids of the facts that it replaced or was merged from."""
+def _find_disputed_sources(remainder: Fact, stored: Mapping[str, Fact]) -> set[str]:
+    sources = [stored[fact_id] for fact_id in remainder.replaces if fact_id in stored]
+    return {source.id for source in sources if source.disputed_at and is_remainder_of(remainder, source)}
+
+
+def _find_direct_predecessors(
+    versions: Iterable[Fact], commits: Sequence[Commit], stored: Mapping[str, Fact], policy: Policy
+) -> dict[str, set[str]]:
+    """Return, by a fact's id, the ids of the facts that it replaced, refined or was merged from."""
     predecessors: dict[str, set[str]] = {}
+    for fact in versions:
+        # A fact that was never approved has replaced nothing.
+        if fact.revision != NEVER_STORED and (fact.replaces or fact.merged_from):
+            predecessors.setdefault(fact.id, set()).update(fact.replaces, fact.merged_from)
     for commit in commits:
-        removed = []
+        added = [change.after for change in commit.facts if change.after and not change.before]
         for change in commit.facts:
-            if change.before and change.action in ("replace", "remove"):
-                removed.append(change.before)
-        for change in commit.facts:
-            if change.after and not change.before:
-                earlier_ids = predecessors.setdefault(change.id, set())
-                earlier_ids.update(change.after.merged_from)
-                earlier_ids.update(old.id for old in removed if _is_replacement(change.after, old, commit, policy))
+            if change.before is None or change.action not in ("replace", "remove", "refine"):
+                continue
+            for successor in _find_successors(change.before, added, policy):
+                earlier_ids = predecessors.setdefault(successor.id, set())
+                if _was_reopened_since(change, stored) and not is_remainder_of(successor, change.before):
+                    earlier_ids.discard(change.id)
+                else:
+                    earlier_ids.add(change.id)
     return predecessors
 
 
-def _is_replacement(new: Fact, old: Fact, commit: Commit, policy: Policy) -> bool:
-    """Tell whether a fact that a commit added took the place of one that it removed.
+def _was_reopened_since(ending: FactChange, stored: Mapping[str, Fact]) -> bool:
+    """Tell whether an ending was undone, so that if the fact is past, that is for another reason."""
+    fact = stored.get(ending.id)
+    return fact is not None and ending.after is not None and fact.ended_at != ending.after.ended_at
+
+
+def _find_successors(old: Fact, added: Sequence[Fact], policy: Policy) -> list[Fact]:
+    """Return those of the facts added by a commit that took the place of one that it ended.
 
     Models often write a replacement as a removal and a separate addition. Then only their words can pair the two.
     """
-    if old.id in new.replaces:
-        return True
-    if not any(change.id == old.id and change.action == "remove" for change in commit.facts):
+    named = [new for new in added if old.id in new.replaces]
+    if any(not is_remainder_of(new, old) for new in named):
+        return named
+    return [new for new in added if new in named or _reads_as_replacement(new, old, policy)]
+
+
+def _reads_as_replacement(new: Fact, old: Fact, policy: Policy) -> bool:
+    if new.is_answer or not have_same_subject(new, old):
         return False
     analyzer = policy.analyzer
     new_terms = analyzer.content_terms(new.content)
@@ -124,7 +155,7 @@ def find_scheduled_erasures(user_data: UserData) -> dict[str, dict[str, datetime
     return scheduled
 
 
-def _find_due_times(commits: Iterable[Commit], current_ids: Container[str]) -> dict[str, datetime]:
+def _find_due_times(commits: Iterable[Commit], stored_ids: Container[str]) -> dict[str, datetime]:
     """Return the erasure time of each forgotten fact of one agent. Only the latest removal of a fact counts."""
     due_times: dict[str, datetime] = {}
     removed_ids = set()
@@ -134,7 +165,7 @@ def _find_due_times(commits: Iterable[Commit], current_ids: Container[str]) -> d
             if not is_removal or change.id in removed_ids:
                 continue
             removed_ids.add(change.id)
-            if change.action == "forget" and change.id not in current_ids:
+            if change.action == "forget" and change.id not in stored_ids:
                 due_times[change.id] = commit.at + FORGET_GRACE_PERIOD
     return due_times
 

@@ -30,6 +30,8 @@ class Deletion:
     """A hash of the id of the thread that the fact came from."""
     message: str | None
     """A hash of the id of the message that the fact came from."""
+    event_date: tuple[str, ...] = ()
+    """For an event, a hash of its year, of its month and of its day, as far as they are known."""
 
 
 FindDeletions = Callable[[Collection[int]], Sequence[Deletion]]
@@ -40,7 +42,11 @@ def build_deletions(fact: Fact, at: datetime, analyzer: Analyzer, *, undone: boo
     """Return the records by which a deleted fact can be recognised later."""
     thread_hash = _hash_id(fact.thread_id)
     message_hash = _hash_id(fact.message_id)
-    return [Deletion(fact_hash, at, undone, thread_hash, message_hash) for fact_hash in _hash_fact(fact, analyzer)]
+    event_date = _hash_date(fact.valid_from if fact.is_dated_event else None, fact.id)
+    deletions = []
+    for fact_hash in _hash_fact(fact, analyzer):
+        deletions.append(Deletion(fact_hash, at, undone, thread_hash, message_hash, event_date))
+    return deletions
 
 
 def _hash_fact(fact: Fact, analyzer: Analyzer) -> Iterator[ErasedHash]:
@@ -76,8 +82,11 @@ class DeletedFacts:
         self._thread_id = thread_id
         self._again = again
 
-    def would_restore(self, content: str, quote: str, turn: Turn) -> bool:
-        """Tell whether storing `content`, on the evidence of a quote from `turn`, would bring a deleted fact back."""
+    def would_restore(self, content: str, quote: str, turn: Turn, event_date: str | None = None) -> bool:
+        """Tell whether storing `content`, on the evidence of a quote from `turn`, would bring a deleted fact back.
+
+        For an event, `event_date` is its `valid_from`. The same words on another date are another event.
+        """
         statements = [_normalize_statement(sentence, self._analyzer) for sentence in split_sentences(content)]
         statements.append(_normalize_statement(content, self._analyzer))
         quote_start = max(turn.text.find(quote), 0)
@@ -88,6 +97,9 @@ class DeletedFacts:
 
         for deletion in self._find_deletions(keys):
             if deletion.undone and self._again:
+                continue
+            date_hashes = zip(deletion.event_date, _hash_date(event_date, deletion.bar.salt), strict=False)
+            if any(deleted != new for deleted, new in date_hashes) and not self._is_same_message(deletion, turn):
                 continue
             said_before_deletion = turn.at < deletion.at
             if deletion.bar.rule == "statement":
@@ -117,6 +129,12 @@ def _normalize_statement(content: str, analyzer: Analyzer) -> str:
 def _is_hash_of_any(statement_hash: ErasedHash, statements: Iterable[str]) -> bool:
     salt = statement_hash.salt
     return any(make_erased_hash("statement", statement, salt) == statement_hash for statement in statements)
+
+
+def _hash_date(partial_date: str | None, salt: str) -> tuple[str, ...]:
+    if partial_date is None:
+        return ()
+    return tuple(text_hash(f"{salt} {part}") for part in partial_date.split("-"))
 
 
 def _hash_id(identifier: str | None) -> str | None:

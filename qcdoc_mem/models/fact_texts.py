@@ -5,8 +5,8 @@ worked out from the annotations on `Fact`, so a new field is covered as soon as 
 
 Erasing a fact removes all its fields, cleans every text field of the other facts, and removes the audit's queries for
 its words (`erasure/fact_queries.py`). In other text, such as turns, notes and summaries, it looks only for the fact's
-`content` and `quote`, and only those leave hashes. The other fields need not be about the user: `avoid` describes the
-assistant's mistake, and `extra` may say `app: obsidian`. Looking for their words would delete unrelated text for good.
+`content`, `quote` and `disputed_quote`, and only those leave hashes. The other fields need not reveal it: `subject`
+only names someone, and `extra` may say `app: obsidian`. Looking for their words would delete unrelated text for good.
 """
 
 from collections.abc import Callable, Container

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.erasure.facts import FactErasure
 from qcdoc_mem.erasure.notes import apply_note_erasure
 from qcdoc_mem.errors import MAX_SHOWN_NAME_CHARS, InvalidRequestError, QcdocMemError
@@ -57,7 +58,7 @@ class _FactRequest:
             fact_id = item.fact.id
         ids = {fact_id} | {fact.id for fact in extra_versions}
         user_data = _with_hashes(user_data, self.pending_hashes)
-        return FactErasure(user_data, self.agent_name, ids, self.policy, extra_versions=extra_versions)
+        return FactErasure(user_data, self.agent_name, ids, self.policy, local_today(), extra_versions=extra_versions)
 
 
 class Eraser:
@@ -156,7 +157,8 @@ class Eraser:
         commits = self._store.history(caller.user_id)
         if not (caller.by_model and self._store.next_erasure_times(caller.user_id)):
             return commits
-        facts_and_history = UserData({caller.scope.agent_name: AgentData(snapshot.facts)}, commits=tuple(commits))
+        facts = {fact.id: fact for fact in snapshot.all_facts()}
+        facts_and_history = UserData({caller.scope.agent_name: AgentData(facts)}, commits=tuple(commits))
         return iter(self._without_forgotten_facts(facts_and_history, due_by=None).commits)
 
     def _forget_in(self, store: Store, caller: Caller) -> ForgetResult:
@@ -195,7 +197,8 @@ class Eraser:
 
     def _build_forget_erasure(self, user_data: UserData, agent_name: str, ids: Collection[str]) -> FactErasure:
         """Return the erasure of forgotten facts. It spares whatever the user has said again since."""
-        return FactErasure(user_data, agent_name, ids, self._repository.policy(agent_name), spare_restated=True)
+        policy = self._repository.policy(agent_name)
+        return FactErasure(user_data, agent_name, ids, policy, local_today(), spare_restated=True)
 
     def _erase_request_from_set_aside(self, request: _FactRequest) -> list[str]:
         """Collect a fact's versions from the store and every set-aside folder, and then erase it from those folders."""
@@ -248,7 +251,7 @@ class Eraser:
                     if fact.id not in main_ids and erased_texts.find_duplicate(fact.content):
                         folder_ids.add(fact.id)
                 user_data = _with_hashes(user_data, pending_hashes)
-                erasure = FactErasure(user_data, agent_name, folder_ids, policy, extra_versions=versions)
+                erasure = FactErasure(user_data, agent_name, folder_ids, policy, local_today(), extra_versions=versions)
                 problems.extend(_describe_unread_files(user_data))
                 similar_ids = {similar.record_id for similar in erasure.find_similar()} - main_ids
                 problems.extend(f"{record_id} stays, and may say the same" for record_id in sorted(similar_ids))

@@ -1,0 +1,139 @@
+"""What else goes, and what must stay, when a fact is forgotten or erased.
+
+A request to forget hides these records at once, and an erasure removes the same ones.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from qcdoc_mem.gates.evidence import shares_key_term
+from qcdoc_mem.gates.evidence.parser import parse_passage
+from qcdoc_mem.gates.evidence.passage import covers
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.scrubbing import Scrubber
+from qcdoc_mem.models.records import Fact, KeptTurn
+from qcdoc_mem.models.subjects import have_same_subject
+from qcdoc_mem.text.partial_dates import may_be_the_same
+from qcdoc_mem.text.words import split_sentences
+
+
+class RepeatFinder:
+    """Recognises the past facts and answers that repeat some facts. A current fact is left for a person to judge."""
+
+    def __init__(
+        self, facts: Sequence[Fact], predecessors: Sequence[Fact], current_facts: Iterable[Fact], policy: Policy
+    ) -> None:
+        """Prepare to look for repeats of `facts`, and for answers that state the `predecessors` that they replaced."""
+        self._all_facts = [*facts, *predecessors]
+        self._user_facts = [fact for fact in facts if not fact.is_answer]
+        self._current_texts = [fact.content for fact in current_facts]
+        self._policy = policy
+        self._ids = {fact.id for fact in self._all_facts}
+        self._scrubber = Scrubber(self._all_facts, self._current_texts, policy)
+        self._scrubbers_by_text: dict[str, Scrubber] = {}
+
+    def is_repeat(self, record: Fact) -> bool:
+        """Tell whether a past fact or an answer repeats one of the facts. A fact's successor never does."""
+        if not self._ids.isdisjoint(record.replaces):
+            return False
+        if not self._scrubber.may_reveal(self._policy.analyzer.index_terms(record.content)):
+            return False
+        if not record.is_answer:
+            return any(self._says_the_same(record, fact) for fact in self._user_facts)
+        if self._scrubber.reveals_facts(record.content):
+            return True
+        return any(self._alludes_to(record, fact) for fact in self._user_facts)
+
+    def _says_the_same(self, past_fact: Fact, fact: Fact) -> bool:
+        if not have_same_subject(past_fact, fact) or _are_separate_events(past_fact, fact):
+            return False
+        if fact.content not in self._scrubbers_by_text:
+            self._scrubbers_by_text[fact.content] = Scrubber([fact], self._current_texts, self._policy)
+        return self._scrubbers_by_text[fact.content].states_facts(past_fact.content)
+
+    def _alludes_to(self, answer: Fact, fact: Fact) -> bool:
+        """Tell whether an answer gives a fact away without stating it, as "Suggested sunscreen for lupus" does.
+
+        It must share a key term that no current fact has. That is enough if the fact is about health or is from the
+        same conversation. Otherwise it must have all the key terms.
+        """
+        lexicon = self._policy.lexicon
+        claim = parse_passage(fact.content, lexicon)
+        shared_words = parse_passage(answer.content, lexicon).select_present(claim.key_terms)
+        shared_terms = self._policy.analyzer.index_terms(" ".join(word.text for word in shared_words))
+        if self._current_terms.issuperset(shared_terms):
+            return False
+        if fact.thread_id is not None and fact.thread_id == answer.thread_id:
+            return True
+        return len(shared_words) == len(claim.key_terms) or bool(claim.topics & lexicon.protected_topics)
+
+    @cached_property
+    def _current_terms(self) -> set[str]:
+        terms: set[str] = set()
+        for text in self._current_texts:
+            terms.update(self._policy.analyzer.index_terms(text))
+        return terms
+
+
+def is_remainder_of(fact: Fact, source: Fact) -> bool:
+    """Tell whether a fact is the part of another that was still true when the rest ended. It has the same origin."""
+    if source.id not in fact.replaces or fact.created_at != source.created_at:
+        return False
+    # An erasure may have taken the quote, and an explicit save has none.
+    return fact.message_id == source.message_id and fact.quote in source.quote
+
+
+def find_kept_parts(facts: Sequence[Fact], remaining: Iterable[Fact], policy: Policy) -> list[Fact]:
+    """Return the remaining facts that are only a part of what is removed, and whose words are therefore no secret.
+
+    These are the remainders of a removed fact, and the facts about the user that a removed answer repeats.
+    """
+    answers_text = "\n".join(fact.content for fact in facts if fact.is_answer)
+    answer_terms = set(policy.analyzer.index_terms(answers_text))
+    answers = parse_passage(answers_text, policy.lexicon)
+    parts = []
+    for other in remaining:
+        if other.replaces and any(is_remainder_of(other, fact) for fact in facts):
+            parts.append(other)
+        elif answer_terms and not other.is_answer and answer_terms.intersection(_content_terms(other, policy)):
+            key_terms = parse_passage(other.content, policy.lexicon).key_terms
+            if key_terms and covers(answers, key_terms):
+                parts.append(other)
+    return parts
+
+
+def build_scrubber(facts: Sequence[Fact], remaining: Collection[Fact], policy: Policy) -> Scrubber:
+    """Return a scrubber that removes some facts from other text, and spares what the remaining facts say."""
+    kept_parts = find_kept_parts(facts, remaining, policy)
+    return Scrubber(facts, (fact.content for fact in remaining), policy, kept_parts=kept_parts)
+
+
+def with_ending_words(fact: Fact, turns: Iterable[KeptTurn], other_facts: Iterable[Fact], policy: Policy) -> Fact:
+    """Return a copy of a past fact that has the words which ended it as its `disputed_quote`, for a `Scrubber`.
+
+    Those words are not stored on the fact, so they are found by their time, in kept turns and in other facts' quotes.
+    They are the sentences that share a key term with it. If none does, as in "I had a miscarriage", they are the one
+    message of that time, provided that it led to no new fact.
+    """
+    if fact.ended_at is None:
+        return fact
+    messages = [turn.content for turn in turns if turn.role == "user" and turn.created_at == fact.ended_at]
+    quotes = [other.quote for other in other_facts if other.created_at == fact.ended_at and not other.is_answer]
+    sentences = []
+    for sentence in split_sentences("\n".join([*messages, *quotes])):
+        if shares_key_term(sentence, [fact.content], policy.lexicon):
+            sentences.append(sentence)
+    if not sentences and not quotes and len(messages) == 1:
+        sentences = messages
+    return replace(fact, disputed_quote="\n".join(sentences))
+
+
+def _content_terms(fact: Fact, policy: Policy) -> list[str]:
+    return policy.analyzer.content_terms(fact.content)
+
+
+def _are_separate_events(first: Fact, second: Fact) -> bool:
+    if not first.is_dated_event or first.valid_from is None or second.valid_from is None:
+        return False
+    return not may_be_the_same(first.valid_from, second.valid_from)
