@@ -23,6 +23,7 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
 from qcdoc_mem.history.lineage import find_predecessors
 from qcdoc_mem.index.guarantee import Guarantee
+from qcdoc_mem.index.lines import LineRenderer
 from qcdoc_mem.index.scope_index import ScopeIndex
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.erased_hashes import ErasureFilter
@@ -124,6 +125,7 @@ class Repository:
             count_tokens=count_tokens,
             guarantee=Guarantee(self.settings.guaranteed_categories, lambda: prompt_set.allergies),
             redact=self.redact,
+            renderer=LineRenderer(prompt_set.defines_category(EVENT_CATEGORY), lambda: prompt_set.periods),
         )
 
     def invalidate(self, user_id: str) -> None:
