@@ -8,7 +8,7 @@ from typing import Literal
 import pytest
 
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.gates.decisions import add as add_decision
+from qcdoc_mem.gates.decisions import new_fact
 from qcdoc_mem.gates.secrets import redaction
 from qcdoc_mem.gates.secrets.redaction import redact_record, redact_result
 from qcdoc_mem.history.undo import _is_same_fact
@@ -149,7 +149,7 @@ def test_the_other_words_of_an_erased_fact_take_no_unrelated_text_with_them(open
 def propose_with(memory, monkeypatch, field_name, text):
     """Propose a fact, and put a text in one of its fields as if the `add` decision filled that field."""
     value = getattr(fact_with(field_name, text), field_name)
-    monkeypatch.setattr(add_decision, "Fact", lambda **values: Fact(**{**values, field_name: value}))
+    monkeypatch.setattr(new_fact, "Fact", lambda **values: Fact(**{**values, field_name: value}))
     return memory.propose([user("I keep bees")], {"add": [add("Keeps bees", "I keep bees")]})
 
 
@@ -200,5 +200,5 @@ def test_a_text_field_is_redacted_in_results_whatever_its_name(monkeypatch, fiel
 
 
 @pytest.mark.parametrize("field_name", FACT_TEXT_FIELDS)
-def test_undo_notices_a_later_edit_of_any_text_field_but_quote_and_avoid(field_name):
-    assert _is_same_fact(FACT, fact_with(field_name, "Edited")) == (field_name in ("quote", "avoid"))
+def test_undo_notices_a_later_edit_of_any_text_field_but_the_quotes_and_avoid(field_name):
+    assert _is_same_fact(FACT, fact_with(field_name, "Edited")) == (field_name in ("quote", "avoid", "disputed_quote"))
