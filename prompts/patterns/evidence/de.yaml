@@ -83,8 +83,8 @@ values:
     {1: januar, 2: februar, 3: märz, 4: april, 5: mai, 6: juni, 7: juli, 8: august, 9: september, 10: oktober,
      11: november, 12: dezember}
   days:
-    {1: tag tage tagen heute gestern morgen, 7: woche wochen wochenende, 31: monat monate monaten,
-     183: sommer winter frühling herbst, 366: jahr jahre jahren jahres}
+    {1: tag tage tagen heute gestern morgen, 2: vorgestern übermorgen, 7: woche wochen wochenende, 31: monat monate monaten,
+     183: sommer winter frühling frühjahr herbst weihnachten ostern, 366: jahr jahre jahren jahres}
 
 weak: mag möchte will nutzen nutzt benutzen verwenden machen macht brauchen arbeiten arbeitet gehen geht gut sache heißt
 

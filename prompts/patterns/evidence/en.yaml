@@ -78,7 +78,7 @@ grammar:
   instead: rather_than instead_of as_opposed_to
   # After a word of choosing, what follows one of these is the lesser choice.
   comparison: over than to
-  infinitive: to
+  infinitive: to will should must going_to
   order: before after above below
   date_filler: of the
 
@@ -135,7 +135,7 @@ signals:
   hypothetical: >-
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
     tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if
-  past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer
+  past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer as_a_child
   # After "I", these put a whole clause in the past, unless it is said to have been resumed.
   bygone: used_to
   resumed: again back resumed restarted
@@ -158,7 +158,7 @@ signals:
     called_it_quits hung_up turned_in traded_in signed_me_off discharged lifted revoked rescinded final_episode
     last_ever wrapped worn_thin worn_off lost_its_charm goodbye not_going_back ever_again can_lose can_drop can_skip
     can_stop drop_the drop_them drop_it lose_the cut_out cut_the enough_with knock_it_off no_need got_out cashed_out
-    kicked_the
+    kicked_the cancel call_off
   # Together, and a few words apart, these make an ending too.
   ending_verb: gave given handed sent turned traded hung packed called knocked
   ending_particle: up back away in off
@@ -168,7 +168,7 @@ signals:
     downgraded promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted
     moving_to switch_to back_to back_on taken_over took_over new_job new_role got_married got_engaged joined bumped
     made_me passed_my qualified officially started_at started_as starts_at reassigned upped raised lowered renewed
-    reinstalled picked_up_the_keys got_the_keys adopted_the
+    reinstalled picked_up_the_keys got_the_keys adopted_the postponed pushed_back brought_forward
   now: now nowadays these_days currently from_now_on going_forward from_here_on as_of again new this_year update latest
   wrong: >-
     wrong incorrect mistake mistaken misspoke not_true untrue outdated out_of_date correction i_meant scratch_that
@@ -197,7 +197,7 @@ signals:
     everything_about anything_about anything_you_have every_mention any_trace all_trace you_have_saved have_told_you
     told_you too_personal is_private are_private
   everything: everything all_of_it
-  telling: says said wants asked asks told thinks insists requires expects gave bought
+  telling: says said wants asked asks told thinks insists requires expects
   name_follows: named called
   several: few several couple some many
   vague_number: one first second third once couple pair half quarter single both dozen
@@ -240,7 +240,7 @@ values:
   days:
     {1: day days today tonight yesterday tomorrow last_night, 7: week weeks weekend weekends weekday weekdays
     the_other_day,
-     14: fortnight recently, 31: month months, 183: spring summer autumn fall winter christmas easter semester,
+     14: fortnight recently, 31: month months, 183: spring summer autumn fall winter christmas easter semester thanksgiving halloween valentine half_a_year,
      366: year years, 3660: decade decades}
 
 # Too common for sharing one to show anything.

@@ -74,8 +74,9 @@ values:
   month:
     {1: janvier, 2: février, 3: mars, 4: avril, 5: mai, 6: juin, 7: juillet, 8: août, 9: septembre, 10: octobre,
      11: novembre, 12: décembre}
-  days: {1: jour jours hier demain aujourd_hui, 7: semaine semaines, 31: mois, 183: hiver printemps automne, 366: an ans
-  année années}
+  days:
+    {1: jour jours hier demain aujourd_hui, 7: semaine semaines week_end, 31: mois,
+     183: hiver printemps automne l_été cet_été en_été noël, 366: an ans année années}
 
 weak: aimer vouloir veux veut utiliser faire fais fait pouvoir peux travailler chose fois bon appeler souhaite
 

@@ -188,14 +188,6 @@ def is_bare_question(clause: Passage) -> bool:
     return not is_statement
 
 
-def is_about_someone_else(claim: Passage, citation: Citation) -> bool:
-    """Catch "Lives in Oslo" against "My cousin just moved to Oslo", where all that matches is said of someone else."""
-    if claim.has_cue("person") or not claim.has_word_lists:
-        return False
-    clauses = citation.exchange.message.clauses_matching(claim.key_terms).clauses
-    return bool(clauses) and all(map(has_other_person_as_subject, clauses))
-
-
 def has_other_person_as_subject(clause: Passage) -> bool:
     """Tell whether a clause opens with someone such as "my sister", and leaves the user out of the rest."""
     index = _find_person(clause)

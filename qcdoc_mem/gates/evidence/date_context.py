@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from qcdoc_mem.gates.evidence.dates import StatedDate, find_dates, to_integer
-from qcdoc_mem.gates.evidence.numbers import Value, find_numbers
+from qcdoc_mem.gates.evidence.numbers import Value, collect_values, find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, Word
 
 _DAYS_IN_WEEK = 7
@@ -19,6 +19,11 @@ _COUNT_REACH_WORDS = 3
 _COUNT_FOR_SEVERAL = 6
 _MAX_COUNT = 150
 _AGE_LIMIT_YEARS = 120
+_SEASON_DAYS = 183
+_SEASON_REACH_DAYS = 550.0
+"""Said in January, "next summer" can end twenty months on."""
+_UNREAD_REACH_DAYS = 732.0
+"""In a language without word lists we cannot see "last month" or "next year", so any message may contain them."""
 
 
 class DateContext:
@@ -33,9 +38,14 @@ class DateContext:
         counts_by_last_word = {}
         for number in find_numbers(message):
             counts_by_last_word[number.words[-1]] = to_integer(number) or 1
-        self._reach_days = _estimate_reach_days(message, counts_by_last_word)
+        self._reach_days = _estimate_reach_days(message, counts_by_last_word, self._message_dates)
         if self._names_a_weekday:
             self._reach_days = max(self._reach_days, _WEEKDAY_REACH_DAYS)
+        if not message.has_word_lists:
+            self._reach_days = _UNREAD_REACH_DAYS
+        self._values = collect_values(message)
+        self._months = {int(word.values["month"]) for word in message if "month" in word.values}
+        self._names_an_age = _names_an_age(message, counts_by_last_word)
         # Any small number may be an age or a number of years, from which a year follows.
         self._possible_ages = {count for count in counts_by_last_word.values() if count < _AGE_LIMIT_YEARS}
 
@@ -65,7 +75,45 @@ class DateContext:
             return True
         if is_month_given and is_day_given and self._can_infer_year(claimed, given_values):
             return True
-        return self._is_within(claimed, self._reach_days)
+        return self._is_within(claimed, self._reach_days) or (claimed.day is not None and self.can_lead_to(claimed))
+
+    def can_lead_to(self, claimed: StatedDate) -> bool:
+        """Tell whether a date with a year, such as the start or the end of a fact, follows from the message alone."""
+        year = claimed.year
+        if year is None:
+            return False
+        if self._is_within(claimed, max(self._reach_days, 1)):
+            return True
+        if any(self._follows_from(stated, claimed) for stated in self._message_dates):
+            return True
+        if claimed.month is None:
+            is_in_a_lifetime = abs(year - self._today.year) < _AGE_LIMIT_YEARS
+            return is_in_a_lifetime and (self._names_an_age or self._can_infer_year(claimed, self._values))
+
+        # The date may be in a form that has no year or no month, such as "3/14" or "the 14th".
+        is_day_given = claimed.day in self._values
+        if claimed.month in self._months or (is_day_given and claimed.month in self._values):
+            is_year_known = year in self._values or year % 100 in self._values
+            is_near = self._is_within(claimed, _MAX_DAYS_IN_YEAR + self._reach_days)
+            return (is_year_known or is_near) and (is_day_given or claimed.day is None)
+        return is_day_given and not self._months and self._is_within(claimed, 2 * _MAX_DAYS_IN_MONTH)
+
+    def _follows_from(self, stated: StatedDate, claimed: StatedDate) -> bool:
+        """Tell whether a date lies in a stated period, or as far from it as the words reach ("for two weeks")."""
+        years = [stated.year] if stated.year else range(self._today.year - 1, self._today.year + 2)
+        for year in years:
+            if stated.month is None:
+                # A season narrows a year down, and so may a month whose name we cannot read.
+                return claimed.year == year and (claimed.month is None or self._reach_days > 0)
+            first = date(year, stated.month, 1).toordinal() + (stated.day or 1) - 1
+            last = first if stated.day else first + _MAX_DAYS_IN_MONTH - 1
+            is_same_month = (claimed.year, claimed.month or stated.month) == (year, stated.month)
+            if is_same_month and (stated.day is None or claimed.day in (None, stated.day)):
+                return True
+            claimed_day = date(claimed.year or year, claimed.month or 1, 1).toordinal() + (claimed.day or 1) - 1
+            if self._reach_days and first - self._reach_days <= claimed_day <= last + self._reach_days:
+                return True
+        return False
 
     def allows_weekday(self, weekday: float) -> bool:
         """Tell whether a weekday that the user did not name can be worked out, as from "yesterday" or "last week"."""
@@ -129,12 +177,12 @@ def _collect_field(dates: Sequence[StatedDate], field: str) -> set[int]:
     return {getattr(stated, field) for stated in dates} - {None}
 
 
-def _estimate_reach_days(message: Passage, counts_by_last_word: dict[Word, int]) -> float:
+def _estimate_reach_days(message: Passage, counts_by_last_word: dict[Word, int], dates: Sequence[StatedDate]) -> float:
     """Return how many days away a message's time expressions can point. "Three weeks ago" reaches four weeks."""
     reach_days = 0.0
     for index, word in enumerate(message.words):
-        if "days" not in word.values:
-            continue
+        if "days" not in word.values or any(word in stated.words for stated in dates):
+            continue  # The 年 of 2027年 is part of a date, and no stretch of time.
         count = 1
         for earlier_word in message.words[max(index - _COUNT_REACH_WORDS, 0) : index]:
             if earlier_word in counts_by_last_word:
@@ -142,4 +190,18 @@ def _estimate_reach_days(message: Passage, counts_by_last_word: dict[Word, int])
             elif earlier_word.has_cue("several"):
                 count = max(count, _COUNT_FOR_SEVERAL)
         reach_days = max(reach_days, word.values["days"] * (min(count, _MAX_COUNT) + 1))
+        if word.values["days"] == _SEASON_DAYS:
+            reach_days = max(reach_days, _SEASON_REACH_DAYS)
     return reach_days
+
+
+def _names_an_age(message: Passage, counts_by_last_word: dict[Word, int]) -> bool:
+    """Catch "since I was 12". The year follows from the user's age, which the extractor may know from memory."""
+    for clause in message.clauses:
+        for word in clause:
+            if counts_by_last_word.get(word, _AGE_LIMIT_YEARS) >= _AGE_LIMIT_YEARS:
+                continue
+            is_bare = clause.has_cue("self") and not clause.content_words
+            if is_bare or "age" in clause.topics:
+                return True
+    return False

@@ -65,6 +65,13 @@ def find_dates(passage: Passage) -> list[StatedDate]:
     return dates
 
 
+def parse_iso_date(partial_date: str) -> StatedDate:
+    """Return a year, a month or a day that is given as ISO text."""
+    fields: list[int | None] = [int(field) for field in partial_date.split("-")]
+    year, month, day = [*fields, None, None][:3]
+    return StatedDate(year, month, day, ())
+
+
 def to_integer(number: Number) -> int | None:
     """Return the whole number that a number means, or None unless there is exactly one."""
     integers = [value for value in number.possible_values if isinstance(value, float) and value.is_integer()]

@@ -4,7 +4,9 @@ The same verbs have many other uses. "Don't forget my allergy", "I always forget
 paragraph" are not such requests.
 """
 
-from qcdoc_mem.gates.evidence.citation import Citation
+from qcdoc_mem.gates.evidence.citation import Answer, Citation
+from qcdoc_mem.gates.evidence.lexicon import Lexicon
+from qcdoc_mem.gates.evidence.names import find_names
 from qcdoc_mem.gates.evidence.passage import Passage, Word, any_has_cue, coverage, overlaps
 
 
@@ -83,3 +85,39 @@ def plainly_asks_to_forget(fact: Passage, citation: Citation) -> bool:
         if not word.has_cue("forget", "erase", "memory", "wrong"):
             return False
     return coverage(fact.key_terms, citation.exchange.message) > 0.5
+
+
+def is_target_of_request(fact: Passage, citation: Citation, lexicon: Lexicon) -> bool:
+    """Given that the quote asks to forget something, tell whether that may be this fact."""
+    request = citation.quoted_sentences
+    exchange = citation.exchange
+    if overlaps(fact, request) or request.named_topics & fact.topics or coverage(fact.content_words, request) >= 0.5:
+        return True
+    if overlaps(fact, exchange.question) and exchange.answer is Answer.NO:
+        return True
+    if request.has_cue("ended", "change", "wrong", "past"):
+        # "Forget it, that's out of date" takes its subject from the text around it.
+        around = exchange.previous_user_message + exchange.previous_assistant_message + exchange.message
+        if overlaps(fact, around) or request.topics & fact.topics or _may_refer_to(fact, request, lexicon):
+            return True
+    if request.named_topics:
+        # No list contains every illness or employer, so a fact on no known topic may be on the one that is named.
+        return not fact.topics
+    if request.topics & fact.topics:
+        return True
+    if request.key_terms or request.topics:
+        return request.has_cue("memory") and _may_refer_to(fact, request, lexicon)
+    # "Forget that" and "forget everything" name nothing, but the rest of the message may.
+    message = exchange.message
+    if request.has_cue("everything") or not message.named_topics:
+        return True
+    return overlaps(fact, message) or bool(fact.topics & message.topics)
+
+
+def _may_refer_to(fact: Passage, request: Passage, lexicon: Lexicon) -> bool:
+    """Give a request that has no word of the fact the benefit of the doubt, unless it is clearly about something else.
+
+    A fact about health never gets this benefit.
+    """
+    is_on_another_topic = request.topics and (fact.topics or request.named_topics)
+    return not (is_on_another_topic or find_names(request) or fact.topics & lexicon.protected_topics)

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
-from qcdoc_mem.gates.evidence import forgetting, removal, restatement, summaries, support
+from qcdoc_mem.gates.evidence import answers, forgetting, restatement, summaries, support
 from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, build_citation, build_exchange
 from qcdoc_mem.gates.evidence.date_context import DateContext
+from qcdoc_mem.gates.evidence.dates import parse_iso_date
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
+from qcdoc_mem.gates.evidence.endings import actors
+from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge
+from qcdoc_mem.gates.evidence.endings.remainders import is_remainder
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.parser import parse_passage
 from qcdoc_mem.gates.evidence.passage import Passage, Word, overlaps
 from qcdoc_mem.gates.evidence.quotes import Quote, QuoteLocator
-from qcdoc_mem.gates.evidence.replacement import refines
 from qcdoc_mem.gates.evidence.reversal import swaps_in_rival
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, Turn
@@ -45,12 +49,21 @@ class Evidence:
             self._quote_cache[quote] = self._quote_locator.find_quote(quote)
         return self._quote_cache[quote]
 
-    def check_fact(self, content: str, quote: Quote, replaced: Sequence[str] = ()) -> Reason | None:
-        """Check a new fact against its quote. It may keep details from `replaced`, the facts that it supersedes."""
+    def check_fact(self, content: str, quote: Quote, replaced: Sequence[str] = (), subject: str = "") -> Reason | None:
+        """Check a new fact against its quote.
+
+        Args:
+            content: The fact.
+            quote: The user's words.
+            replaced: The facts that it supersedes, from which it may keep details.
+            subject: Whom the extractor says that it is about, or "" for the user.
+        """
         claim = self._parse(content)
         if support.grants_permission(claim):
             return Reason.PERMISSION
         citation = self._cite(quote).narrow_to(claim)
+        if actors.credits_another_persons_news(claim, self._parse(subject), citation.exchange.message):
+            return Reason.UNSUPPORTED
         if not support.is_supported(claim, citation):
             return Reason.UNSUPPORTED
 
@@ -69,31 +82,33 @@ class Evidence:
         return None
 
     def find_assistant_quote(self, quote: str) -> Quote | None:
-        """Find a quote in the assistant's turns."""
-        return self._assistant_quote_locator.find_quote(quote)
+        """Find a quote in the assistant's turns, whether it copies their Markdown marks or leaves them out."""
+        for locator in self._assistant_quote_locators:
+            if found := locator.find_quote(quote):
+                return found
+        return None
 
     def check_answer(self, content: str, quote: Quote) -> Reason | None:
         """Check a record of what the assistant said against the message that it quotes."""
-        claim = self._parse(content)
-        if support.grants_permission(claim):
-            return Reason.PERMISSION
-        if not overlaps(claim, self._parse(quote.turn.text)):
-            return Reason.UNSUPPORTED
-        if find_foreign_details(claim, [self._conversation_details], self._all_date_contexts, Passage()):
-            return Reason.FOREIGN_DETAIL
-        return None
+        questions = []
+        for turn in takewhile(lambda turn: turn is not quote.turn, self._turns):
+            if turn.role == "user":
+                questions.append(self._parse(turn.text))
+        # A link's address and an item's number are specifics too, so the reply is read with and without its marks.
+        reply = self._parse(quote.turn.text) + self._parse(answers.blank_markdown(quote.turn.text))
+        item_count = answers.count_items(quote.turn.text)
+        date_context = self._get_date_context(quote.turn)
+        return answers.check_answer(self._parse(content), reply, Passage.join(questions), item_count, date_context)
 
     def supports_date(self, date: str, quote: Quote) -> bool:
         """Tell whether a year, month or day, as ISO text, was given by the user or follows from their words."""
-        return not find_foreign_details(self._parse(date), [self._user_details], self._all_date_contexts)
+        contexts = [self._get_date_context(quote.turn), *self._all_date_contexts]
+        return any(context.can_lead_to(parse_iso_date(date)) for context in contexts)
 
     def is_remainder(self, content: str, stored: Fact, quote: Quote | None) -> bool:
-        """Tell whether a new fact is only a part of a stored one, which the user's `quote` does not state again."""
-        part = self._parse(content)
-        whole = self._parse(stored.content)
-        if not part.key_terms or not refines(part, whole) or refines(whole, part):
-            return False
-        return quote is None or not overlaps(part, self._parse(quote.text))
+        """Tell whether a new fact only keeps a part of a stored one, and `quote` does not deny that part."""
+        words = self._cite(quote).quoted_sentences if quote else Passage()
+        return is_remainder(self._parse(content), self._parse(stored.content), words, self._lexicon)
 
     def judge_ending(
         self,
@@ -103,7 +118,7 @@ class Evidence:
         remainders: Sequence[str] = (),
         *,
         was_wrong: bool = False,
-    ) -> removal.Ending:
+    ) -> Ending:
         """Return how surely a quote ends a stored fact.
 
         Args:
@@ -113,24 +128,24 @@ class Evidence:
             remainders: The parts of the fact that are kept as facts of their own, and so need not be ended.
             was_wrong: Whether the extractor says that the fact was never true.
         """
-        old_fact = self._parse(stored.content)
-        new_fact = self._parse(successor.content) if successor else None
-        if new_fact and refines(old_fact, new_fact):
-            return removal.Ending.REFINED
-        citation = self._cite(quote).narrow_to(old_fact + (new_fact or Passage()))
-        if removal.justifies_removal(old_fact, citation, new_fact, self._lexicon):
-            return removal.Ending.CLEAR
-        return removal.Ending.DOUBTFUL
+        if actors.is_another_speaker(stored, quote):
+            return Ending.NONE if self._cite(quote).quoted_sentences.has_cue("self", "owner") else Ending.DOUBTFUL
+        judge = EndingJudge(stored, successor, self._cite(quote), quote.turn.name, self._parse, self._lexicon)
+        return judge.judge([self._parse(remainder) for remainder in remainders], was_wrong=was_wrong)
 
     def is_target_of_request(self, content: str, request: Quote) -> bool:
         """Given that a quote asks to forget something, tell whether that may be this fact."""
         fact = self._parse(content)
-        return removal.justifies_removal(fact, self._cite(request).narrow_to(fact), None, self._lexicon)
+        return forgetting.is_target_of_request(fact, self._cite(request).narrow_to(fact), self._lexicon)
 
     def check_reinforcement(self, stored: Fact, quote: Quote) -> Reason | None:
         """Check that the user restates or confirms a stored fact, with the same numbers, names, order and negation."""
         fact = self._parse(stored.content)
         citation = self._cite(quote).narrow_to(fact)
+        if actors.is_another_speaker(stored, quote):
+            return Reason.NOT_RESTATED
+        if actors.is_about_another(citation, fact, self._parse(actors.get_third_party(stored, quote.turn.name))):
+            return Reason.NOT_RESTATED
         if restatement.restates(fact, citation) and not forgetting.asks_to_forget(citation):
             return None
         return Reason.NOT_RESTATED
@@ -249,8 +264,11 @@ class Evidence:
         return QuoteLocator(self._turns, self._lexicon)
 
     @cached_property
-    def _assistant_quote_locator(self) -> QuoteLocator:
-        return QuoteLocator(self._turns, self._lexicon, "assistant")
+    def _assistant_quote_locators(self) -> list[QuoteLocator]:
+        return [
+            QuoteLocator(self._turns, self._lexicon, "assistant"),
+            QuoteLocator(self._turns, self._lexicon, "assistant", answers.blank_markdown),
+        ]
 
     @cached_property
     def _user_turns(self) -> list[_UserTurn]:

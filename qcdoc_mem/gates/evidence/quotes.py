@@ -5,7 +5,7 @@ out with "...", and `loose_matching.py` allows for the rest.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,9 +44,9 @@ class Quote:
 class _IndexedTurn:
     """One turn of the user's, with the positions of each of its units."""
 
-    def __init__(self, turn: Turn, lexicon: Lexicon) -> None:
+    def __init__(self, turn: Turn, text: str, lexicon: Lexicon) -> None:
         self._turn = turn
-        self._units = split_units(turn.text, lexicon.abbreviations)
+        self._units = split_units(text, lexicon.abbreviations)
         self.forms = [unit.form for unit in self._units]
         self._positions: dict[str, list[int]] = {}
         for position, form in enumerate(self.forms):
@@ -96,12 +96,20 @@ class _Match(NamedTuple):
 
 
 class QuoteLocator:
-    """Finds quotes in the user's turns of one batch, or in the assistant's."""
+    """Finds quotes in the user's turns of one batch, or in the assistant's.
 
-    def __init__(self, turns: Sequence[Turn], lexicon: Lexicon, role: str = "user") -> None:
+    `blank` may put spaces in the place of whatever a quote can leave out of a turn's text.
+    """
+
+    def __init__(
+        self, turns: Sequence[Turn], lexicon: Lexicon, role: str = "user", blank: Callable[[str], str] = str
+    ) -> None:
         self._lexicon = lexicon
         self._loose_matcher = LooseMatcher(lexicon)
-        self._turns_latest_first = [_IndexedTurn(turn, lexicon) for turn in reversed(turns) if turn.role == role]
+        self._turns_latest_first: list[_IndexedTurn] = []
+        for turn in reversed(turns):
+            if turn.role == role:
+                self._turns_latest_first.append(_IndexedTurn(turn, blank(turn.text), lexicon))
 
     def find_quote(self, quoted_text: str) -> Quote | None:
         """Return what the user wrote that a model's quote is a copy of, or None.

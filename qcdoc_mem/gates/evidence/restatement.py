@@ -6,7 +6,7 @@ must not make that fact look confirmed.
 
 from collections.abc import Iterator
 
-from qcdoc_mem.gates.evidence.citation import Citation, is_about_someone_else, is_bare_question
+from qcdoc_mem.gates.evidence.citation import Citation, is_bare_question
 from qcdoc_mem.gates.evidence.details import differs_in_detail
 from qcdoc_mem.gates.evidence.numbers import collect_values, find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, Word, covers, overlaps
@@ -29,8 +29,7 @@ def restates(fact: Passage, citation: Citation) -> bool:
         return False
 
     differs = (
-        is_about_someone_else(fact, citation)
-        or is_reversed(fact, citation, known=source)
+        is_reversed(fact, citation, known=source)
         or swaps_order(fact, source)
         or _is_past_or_hypothetical(fact, statements)
         or differs_in_detail(fact, source)

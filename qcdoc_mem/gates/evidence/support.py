@@ -6,7 +6,6 @@ from qcdoc_mem.gates.evidence.citation import (
     Answer,
     Citation,
     Exchange,
-    is_about_someone_else,
     is_bare_question,
     is_request,
 )
@@ -38,7 +37,7 @@ def is_supported(claim: Passage, citation: Citation) -> bool:
     """Tell whether a claim is about the same thing as the quoted message, or as the question that it answers."""
     exchange = citation.exchange
     message = exchange.message
-    if is_about_someone_else(claim, citation) or is_question_or_premise(claim, message):
+    if is_question_or_premise(claim, message):
         return False
     if _is_copied_from(claim, message):
         return True

@@ -4,21 +4,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qcdoc_mem.gates.evidence import check_merge, remove_sentences_stating
+from qcdoc_mem.gates.evidence import Ending, check_merge, remove_sentences_stating
 from qcdoc_mem.models.reasons import Reason
 from tests.gates.evidence.helpers import (
     LEXICON,
     build_evidence,
+    build_fact,
     check_fact,
     check_reinforcement,
-    check_removal,
+    judge_ending,
     quote_last_message,
 )
 
 
 def test_a_no_supports_the_denial_and_ends_the_fact():
     assert check_fact("Does not drive", "> Do you drive?", "No") is None
-    assert check_removal("Lives in Ghent", "> Do you still live in Ghent?", "No") is None
+    assert judge_ending("Lives in Ghent", "> Do you still live in Ghent?", "No") is Ending.CLEAR
 
 
 @pytest.mark.parametrize("prompt", ["> Your bees will like lavender.", "> Shall I say more about your bees?"])
@@ -48,11 +49,17 @@ def test_no_text_makes_a_check_raise(question, message, claim):
     remove_sentences_stating(message, [claim], LEXICON)
     evidence.check_avoid(claim)
     quote = evidence.find_quote(claim) or evidence.find_quote(message)
+    if assistant_quote := evidence.find_assistant_quote(question):
+        evidence.check_answer(claim, assistant_quote)
     if quote:
         assert quote.text in message
         evidence.check_fact(claim, quote, [question])
-        evidence.check_removal(claim, quote, question)
-        evidence.check_reinforcement(claim, quote)
+        evidence.judge_ending(build_fact(claim), quote, build_fact(question))
+        evidence.judge_ending(build_fact(claim), quote, None, [question], was_wrong=True)
+        evidence.is_remainder(question, build_fact(claim), quote)
+        evidence.is_target_of_request(claim, quote)
+        evidence.supports_date("2025-03-01", quote)
+        evidence.check_reinforcement(build_fact(claim), quote)
         evidence.check_summary(claim, quote, [message], [question])
 
 
