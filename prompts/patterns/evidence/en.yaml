@@ -627,5 +627,5 @@ single_valued: home work manager name age phone editor timezone commute
 many_valued: allergy pets hobby music language family
 # Of each of these `rivals` a person has one, so naming another contradicts the old.
 exclusive: diet faith_diet dwelling seat indentation distance temperature
-# A fact on one of these is costly to lose, so a quote that shares nothing with it never ends it.
+# A fact on one of these is costly to lose, so only words that name it end it.
 guarded: health allergy

@@ -77,7 +77,7 @@ values:
     {1: enero, 2: febrero, 3: marzo, 4: abril, 5: mayo, 6: junio, 7: julio, 8: agosto, 9: septiembre, 10: octubre,
      11: noviembre, 12: diciembre}
   days:
-    {1: día días hoy ayer anoche mañana, 2: anteayer antier pasado_mañana, 7: semana semanas finde, 31: mes meses,
+    {1: día días hoy ayer anoche, 2: mañana anteayer antier, 7: semana semanas finde, 31: mes meses,
      183: verano invierno primavera otoño navidad, 366: año años}
 
 weak: gustar querer quiero quiere usar hacer hago poder puedo necesitar trabajar cosa vez bueno llamar

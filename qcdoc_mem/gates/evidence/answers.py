@@ -59,9 +59,9 @@ def _counts_items(word: Word, claim: Passage, item_count: int) -> bool:
     value = int(word.form) if word.form.isdecimal() and len(word.form) < 3 else word.values.get("number")
     if value is None or value > item_count:
         return False
-    following = claim.words[claim.words.index(word) + 1 :]
-    if following and (following[0].follows_pause or following[0].opens_sentence) and following[0].text[0].isupper():
-        return word.follows_pause or word.opens_sentence
-    return word.clause_index == claim.words[0].clause_index and not find_names(
-        Passage(claim.words[: claim.words.index(word)])
-    )
+    index = claim.words.index(word)
+    if word.follows_pause or word.opens_sentence:
+        following = claim.words[index + 1 : index + 2]
+        if following and following[0].text[0].isupper():
+            return True
+    return word.clause_index == 0 and not find_names(Passage(claim.words[:index]))

@@ -81,6 +81,7 @@ def find_actor(clause: Passage) -> Passage:
 
 
 def _may_be_verb(word: Word, actor: Passage) -> bool:
+    """Tell whether the word after an actor looks like its verb."""
     if word.has_cue("auxiliary", "change", "ended") or word.form in ("has", "was", "just"):
         return True
     is_inflected = word.text.islower() and word.form.split()[0].endswith(("s", "ed"))
@@ -141,7 +142,7 @@ def select_own_words(words: Passage, fact: Passage, subject: Passage) -> Passage
 def is_news_of_someone_else(quote: Passage, fact: Passage, subject: Passage) -> bool:
     """Tell whether a quote is plainly about a person who has no part in the fact, such as a cousin for an aunt."""
     clauses = [clause for clause in quote.clauses if clause.key_terms]
-    if not clauses or (quote.has_cue("self") and any(clause.has_cue("self") for clause in clauses[1:])):
+    if not clauses or any(clause.has_cue("self") for clause in quote.clauses):
         return False
     actor = find_actor(clauses[0])
     if not actor.has_cue("person") or _may_be_in(actor, subject + fact):

@@ -144,6 +144,7 @@ class EndingJudge:
         return bool(words) and words[0].has_cue("hypothetical", "condition")
 
     def _is_denied(self, part: Passage) -> bool:
+        """Tell whether the words deny a part, themselves or as the answer to a question."""
         if not part:
             return False
         clauses = self._quote.clauses
@@ -166,6 +167,7 @@ class EndingJudge:
         return any(actors.mentions_same(word, context) for word in part.key_terms)
 
     def _is_replaced(self, part: Passage, parts: Sequence[Passage]) -> bool:
+        """Tell whether the successor contradicts one of the parts or takes its place."""
         if self._is_about_another_time():
             return False
         if self._stored.is_dated_event and not self._message.has_cue("change", "ended", "wrong", "now", "negation"):
@@ -186,36 +188,37 @@ class EndingJudge:
         for clause in self._quote.clauses:
             if not clause.has_cue("change", "now") or clause.has_cue("unchanged"):
                 continue
-            is_one_slot = clause.topics & part.topics and not overlaps(part, clause)
+            is_one_slot = clause.topics & part.topics and not clause.select_present(part.key_terms)
             if is_one_slot and supersedes(part, clause, clause, self._message, self._lexicon):
                 return True
         return False
 
     def _is_about_another_time(self) -> bool:
-        """Tell whether the new value is from before the fact was said, or is only wished for."""
-        statement = self._quote + self._new
+        """Tell whether the new value is only intended, or is from long ago, as in "I moved there when I was six"."""
+        is_dated_plan = self._successor is not None and self._successor.is_plan
         for clause in self._quote.clauses:
-            is_dated_plan = self._successor is not None and self._successor.is_plan
             if clause.has_cue("change") and removal.find_marker(clause) is None and not is_dated_plan:
                 return True
         if self._quote.has_cue("now") or self._stored.is_dated_event:
             return False
-        for stated in find_dates(statement):
-            if (
-                stated.year
-                and stated.year < self._stored.created_at.year
-                and not self._fact.select_present(stated.words)
-            ):
-                return not find_dates(self._fact)
         for clause in self._quote.clauses:
             if clause.has_cue("past") and not clause.has_cue("ended") and not overlaps(self._fact, clause):
                 return True
             if clause.words[0].form == "when" and not clause.has_cue("addressee"):
                 return True
-        counts_years = any(
-            word.values.get("days", 0) >= _DAYS_IN_YEAR and word.form.endswith("s") for word in statement
-        )
-        return counts_years and "age" not in statement.topics and not any(map(is_time, self._fact))
+
+        statement = self._quote + self._new
+        if (
+            "age" in self._fact.topics
+            or not self._fact.key_terms
+            or find_dates(self._fact)
+            or any(map(is_time, self._fact))
+        ):
+            return False  # The date may be the value itself.
+        for stated in find_dates(statement):
+            if stated.year and stated.year < self._stored.created_at.year:
+                return True
+        return any(word.values.get("days", 0) >= _DAYS_IN_YEAR and word.form.endswith("s") for word in statement)
 
 
 def _only_asks(sentence: Passage) -> bool:

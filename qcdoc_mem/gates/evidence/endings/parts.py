@@ -12,20 +12,20 @@ from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
 
 def split_parts(fact: Passage, lexicon: Lexicon) -> list[Passage]:
     """Return the statements and list items of a fact. "Speaks French and German" has two."""
-    pieces: list[list[Word]] = []
+    segments: list[list[Word]] = []
     for clause in fact.clauses:
-        pieces.append([])
+        segments.append([])
         for word in clause:
-            if pieces[-1] and (word.has_cue("alternative") or word.form == "with"):
-                pieces.append([])
-            pieces[-1].append(word)
+            if segments[-1] and (word.has_cue("alternative") or word.form == "with"):
+                segments.append([])
+            segments[-1].append(word)
 
     parts: list[Passage] = []
-    for piece in map(Passage, pieces):
-        if not parts or (select_values(parts[-1]) and _stands_alone(piece, fact, lexicon)):
-            parts.append(piece)
+    for segment in map(Passage, segments):
+        if not parts or (select_values(parts[-1]) and _stands_alone(segment, fact, lexicon)):
+            parts.append(segment)
         else:
-            parts[-1] += piece
+            parts[-1] += segment
     return _spell_out_items(parts)
 
 
@@ -52,25 +52,25 @@ def _find_last_phrase(part: Passage) -> int:
     return index
 
 
-def _stands_alone(piece: Passage, fact: Passage, lexicon: Lexicon) -> bool:
+def _stands_alone(segment: Passage, fact: Passage, lexicon: Lexicon) -> bool:
     """Tell a statement or an item from a detail of the one before, such as "due in March" or "who rents out a flat"."""
-    opener = piece.words[0]
-    if all(map(is_time, select_values(piece))):
+    opener = segment.words[0]
+    if all(map(is_time, select_values(segment))):
         return False
     if opener.has_cue("wh") or opener.form == "with":
-        return bool(piece.topics & lexicon.protected_topics)
+        return bool(segment.topics & lexicon.protected_topics)
     if opener.has_cue("joiner", "alternative", "break") or opener.opens_sentence:
         return True
     if not opener.follows_pause or opener.has_cue("negation", "instead"):
         return False
     is_in_list = any(word.start > opener.start for word in fact.words_with_cue("joiner", "alternative"))
-    has_details = find_names(piece) or find_numbers(piece) or any(map(is_time, piece))
-    return is_in_list or opens_with_verb(piece) or not has_details
+    has_details = find_names(segment) or find_numbers(segment) or any(map(is_time, segment))
+    return is_in_list or opens_with_verb(segment) or not has_details
 
 
-def opens_with_verb(piece: Passage) -> bool:
-    """Tell whether a piece of a fact opens like "and works in Ghent" or "has two sons"."""
-    for word in piece:
+def opens_with_verb(segment: Passage) -> bool:
+    """Tell whether a segment of a fact opens like "and works in Ghent" or "has two sons"."""
+    for word in segment:
         if not word.has_cue("joiner", "break"):
             return word.has_cue("subject") or (word.text.islower() and word.form.split()[0].endswith("s"))
     return False
@@ -106,7 +106,7 @@ def is_past_tense(word: Word) -> bool:
     return word.form.split()[0].endswith("ed") or word.form in ("did", "had")
 
 
-def is_wish(passage: Passage) -> bool:
+def is_intention(passage: Passage) -> bool:
     """Tell whether a text opens like "Plans to" or "I want to", so that what follows is not yet true."""
     for word in passage.content_words[:1]:
         return word.term == "=want" or (word.sense.is_weak and "plans" in word.sense.named_topics)

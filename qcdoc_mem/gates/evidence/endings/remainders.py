@@ -2,7 +2,7 @@
 
 from qcdoc_mem.gates.evidence.details import has_details_missing_from
 from qcdoc_mem.gates.evidence.endings.actors import select_own_words
-from qcdoc_mem.gates.evidence.endings.parts import is_wish, select_values, split_parts
+from qcdoc_mem.gates.evidence.endings.parts import is_intention, select_values, split_parts
 from qcdoc_mem.gates.evidence.endings.removal import denies
 from qcdoc_mem.gates.evidence.endings.replacement import says_all_of
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
@@ -34,4 +34,4 @@ def _is_taken_from(part: Passage, source: Passage) -> bool:
     for cues in (NEGATION_CUES, ("averse",), ("liking",), ("past", "ended"), ("change",), ("hypothetical",)):
         if part.has_cue(*cues) != source.has_cue(*cues):
             return False
-    return is_wish(part) == is_wish(source)
+    return is_intention(part) == is_intention(source)

@@ -4,10 +4,10 @@ The clause needs a marker, such as "quit", "not" or "wrong", and what the marker
 "I left the book club" does not end "Is in the chess club", and "My dog stopped eating" does not end "Has a dog".
 """
 
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from qcdoc_mem.gates.evidence.endings.actors import mentions_same
-from qcdoc_mem.gates.evidence.endings.parts import adds_a_limit, is_past_tense, is_time, is_wish, select_values
+from qcdoc_mem.gates.evidence.endings.parts import adds_a_limit, is_intention, is_past_tense, is_time, select_values
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.passage import Passage, Polarity, Word
 from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
@@ -41,12 +41,8 @@ def denies(clause: Passage, part: Passage, fact: Passage, lexicon: Lexicon) -> b
         return False
     if _has_another_object(clause, part) or _ends_only_a_share(clause, part, shared):
         return False
-    if any(word.term == "=like" for word in clause) and not fact.has_cue("liking", "choosing") and not is_wish(fact):
-        return False  # "I no longer enjoy my job"
-    if part.topics & lexicon.protected_topics and _find_following(shared[-1], clause) in [
-        ([], word) for word in foreign
-    ]:
-        return False  # "I stopped using my diabetes app"
+    if _ends_something_related(clause, part, shared[-1], foreign, lexicon):
+        return False
     if not clause.has_cue("ended", "bygone", "change", "wrong"):
         return _is_plain_denial(clause, marker, shared, fact)
     return _applies_to(marker, shared, foreign, clause)
@@ -116,18 +112,19 @@ def _is_foreign(word: Word, fact: Passage) -> bool:
 
 def _names_its_topic(clause: Passage, part: Passage, lexicon: Lexicon) -> bool:
     """Catch "I quit my job" and "I retired" for "Works at Brindle"."""
-    if not clause.has_cue("ended") and any(word.sense.is_weak for word in clause.content_words):
-        return False  # "I don't like my job"
-    topics = Passage(clause.words_with_cue("ended")).topics
-    for word in clause.key_terms:
-        if word is clause.key_terms[-1] and (clause.has_cue("ended") or word.polarity is Polarity.NEGATED):
-            topics = topics | word.sense.named_topics
-    if part.has_cue("averse", *NEGATION_CUES) or (clause.has_cue("refusal") and not clause.has_cue("ended")):
+    if part.has_cue("averse", *NEGATION_CUES):
         return False
-    return bool(topics & part.topics - lexicon.protected_topics)
+    topics = Passage(clause.words_with_cue("ended")).topics
+    last_term = Passage(clause.key_terms[-1:])
+    if clause.has_cue("ended"):
+        topics = topics | last_term.named_topics
+    elif clause.has_cue("negation") and not any(word.sense.is_weak for word in clause):  # Not "I don't like my job".
+        topics = Passage(word for word in last_term if word.polarity is Polarity.NEGATED).named_topics
+    return bool(topics & (part.topics - lexicon.protected_topics))
 
 
 def _denies_an_affirmed_word(shared: list[Word], part: Passage) -> bool:
+    """Tell whether the part affirms these words, so that "I gave up pork" does not end "Does not eat pork"."""
     return all(match.polarity is Polarity.AFFIRMED for match in part.find_all_similar(shared))
 
 
@@ -159,7 +156,7 @@ def _find_following(word: Word, passage: Passage) -> tuple[list[str], Word | Non
 
 def _ends_only_a_share(clause: Passage, part: Passage, shared: list[Word]) -> bool:
     """Catch "One of my cats died", and "I don't live with Ana" for "Lives with Ana in Ghent"."""
-    for word, following in zip(clause.words, clause.words[1:], strict=False):
+    for word, following in pairwise(clause):
         if "number" in word.values and following.form == "of" and word.start < shared[0].start:
             return True
     forms = [word.form for word in part]
@@ -168,6 +165,17 @@ def _ends_only_a_share(clause: Passage, part: Passage, shared: list[Word]) -> bo
     company = Passage(takewhile(lambda word: not word.has_cue("stop"), part.words[forms.index("with") + 1 :]))
     others = [word for word in part.key_terms if word not in company.words and word is not part.content_words[0]]
     return bool(others) and bool(company.select_present(shared)) and not any(map(clause.mentions, others))
+
+
+def _ends_something_related(
+    clause: Passage, part: Passage, last_shared: Word, foreign: list[Word], lexicon: Lexicon
+) -> bool:
+    """Catch "I no longer enjoy my job", and for a fact that is costly to lose, "I stopped using my diabetes app"."""
+    is_about_liking = any(word.term == "=like" for word in clause)
+    if is_about_liking and not part.has_cue("liking", "choosing") and not is_intention(part):
+        return True
+    gap, following = _find_following(last_shared, clause)
+    return not gap and following in foreign and bool(part.topics & lexicon.protected_topics)
 
 
 def _is_plain_denial(clause: Passage, marker: Word, shared: list[Word], fact: Passage) -> bool:
@@ -193,7 +201,4 @@ def _applies_to(marker: Word, shared: list[Word], foreign: list[Word], clause: P
             if word in shared:
                 last_object = word
         return not any(marker.start < word.start < last_object.start for word in foreign)
-    if any(word.start < marker.start for word in foreign):
-        return False
-    after_marker = [word for word in clause if word.start > marker.start and not word.has_cue("article", "owner")]
-    return not after_marker or after_marker[0] not in foreign
+    return not foreign

@@ -10,9 +10,9 @@ from qcdoc_mem.gates.evidence.details import has_details_missing_from
 from qcdoc_mem.gates.evidence.endings.parts import (
     adds_a_limit,
     is_capitalised,
+    is_intention,
     is_past_tense,
     is_time,
-    is_wish,
     opens_with_verb,
     select_values,
 )
@@ -33,7 +33,7 @@ def says_all_of(old: Passage, new: Passage) -> bool:
     clauses = new.clauses_matching(terms)
     if old.select_absent(clauses.words_with_cue("ended", "change", "past", "hypothetical")):
         return False
-    if is_wish(clauses) != is_wish(old) or (clauses.has_cue("harmful") and not old.has_cue("averse")):
+    if is_intention(clauses) != is_intention(old) or (clauses.has_cue("harmful") and not old.has_cue("averse")):
         return False
     return not _has_another_verb(old, new.clauses_matching(terms[-1:]))
 
@@ -95,7 +95,7 @@ def supersedes(old: Passage, new: Passage, quote: Passage, message: Passage, lex
         return bool(shared_topics) or overlaps(old, new) or bool(_find_rival_groups(old, new))
     single_topics = shared_topics & lexicon.single_valued_topics
     if single_topics & old.named_topics & new.named_topics:
-        return True
+        return not _only_describes(new, new_values, single_topics)
     return bool(single_topics) and has_same_frame and all(map(is_capitalised, old_values))
 
 
@@ -106,12 +106,12 @@ def _select_lost_values(old: Passage, new: Passage) -> list[Word]:
 
 
 def _is_only_beside(old: Passage, new: Passage, quote: Passage) -> bool:
-    """Tell whether the new fact is a further one, a narrower one, a wish, or the same verb in the past."""
+    """Tell whether the new fact is a further one, a narrower one, an intention, or the same verb in the past."""
     if quote.has_cue("additive") and not _substitutes(quote):
         return True
     if adds_a_limit(new, old) or adds_a_limit(quote, old + new):
         return True
-    if is_wish(new) and not is_wish(old) and not quote.has_cue("lasting", "now"):
+    if is_intention(new) and not is_intention(old) and not quote.has_cue("lasting", "now"):
         return True
     for verb in new.content_words[:1]:
         old_uses = old.find_exact(verb)
@@ -134,7 +134,7 @@ def _is_number_or_time(word: Word) -> bool:
 
 
 def _are_of_one_kind(old_values: list[Word], new_values: list[Word], quote: Passage) -> bool:
-    """Tell whether a name gives way to a name, and another word to another. A promotion does not end an employer."""
+    """Tell whether a name is replaced by a name, and a word by a word. A promotion does not end an employer."""
     if quote.has_cue("ended") or any(is_unspaced(word.form) for word in old_values + new_values):
         return True
     if quote.has_cue("change", "now") and all(word.text == word.text.lower() for word in quote):
@@ -180,7 +180,7 @@ def _are_exclusive(old: Passage, new: Passage, lexicon: Lexicon) -> bool:
 
 
 def _find_rival_groups(old: Passage, new: Passage) -> set[str]:
-    """Return the groups of rivals or opposites, such as `hot_drink`, in which each fact has a word that the other lacks."""
+    """Return the groups of rivals or opposites in which each fact has a word that the other lacks."""
     groups: set[str] = set()
     for word in new.select_absent(old.content_words):
         for rival in old.select_absent(new.content_words):
@@ -194,6 +194,14 @@ def _count_phrases(fact: Passage, values: list[Word]) -> int:
     words = dropwhile(lambda word: not word.is_content or word in values, fact)
     runs = groupby(words, lambda word: word in values or word.is_character or is_time(word))
     return sum(is_value for is_value, _ in runs)
+
+
+def _only_describes(fact: Passage, values: list[Word], topics: set[str]) -> bool:
+    """Tell "My job is stressful" from "My job is nursing" and "My manager is Bo"."""
+    for previous, word in pairwise(fact):
+        if word is values[0] and word.is_key_term and previous.has_cue("auxiliary"):
+            return not (is_capitalised(word) or word.is_character or word.sense.topics & topics)
+    return False
 
 
 def _states_a_choice(fact: Passage) -> bool:
