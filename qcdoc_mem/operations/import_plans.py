@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from operator import attrgetter
 
 from qcdoc_mem.erasure.facts import FactErasure
@@ -14,10 +15,14 @@ from qcdoc_mem.history.lineage import fact_versions
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, SummaryChange
 from qcdoc_mem.models.erased_hashes import ErasureFilter
 from qcdoc_mem.models.fact_texts import fact_texts
+from qcdoc_mem.models.lifecycle import is_same_statement, is_settled, was_said_before_it_ended
 from qcdoc_mem.models.notes import is_rules_note, project_key
 from qcdoc_mem.models.pending_erasure import find_completed
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, Note, Summary
 from qcdoc_mem.models.user_data import AgentData, UserData
+
+_REMOVED_HERE = "it has been deleted or replaced here; undo that to bring it back"
+_ENDED_HERE = "it has ended or been replaced here, and stays a past fact"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +56,7 @@ def merge_import(
     report: ImportReport,
     new_commit: Callable[[str], Commit],
     *,
+    today: date,
     is_export: bool,
 ) -> UserData:
     """Return a user's data with the imported records added.
@@ -64,10 +70,11 @@ def merge_import(
         policy: Supplies the secret scanner and the word lists.
         report: Is filled in with what was added and left out.
         new_commit: Returns an empty commit for an agent.
+        today: The day by which a fact may have lapsed.
         is_export: Whether the source is this package's own export, instead of another program's memory.
     """
     imported = _replay_erasures(imported, stored, policy, report)
-    additions = _select_additions(stored, imported, policy, report, is_export=is_export)
+    additions = _select_additions(stored, imported, policy, report, today, is_export=is_export)
     agents = dict(stored.agents)
     for agent_name, added in additions.items():
         agents[agent_name] = _combine(stored.agent(agent_name), added)
@@ -136,17 +143,22 @@ def _changed_note_ids(commits: Sequence[Commit]) -> set[str]:
 
 
 def _select_additions(
-    stored: UserData, imported: UserData, policy: Policy, report: ImportReport, *, is_export: bool
+    stored: UserData, imported: UserData, policy: Policy, report: ImportReport, today: date, *, is_export: bool
 ) -> dict[str, AgentData]:
     """Return each agent's imported records, with only those facts, notes and summaries that are to be added."""
     additions = {}
     skipped_statements: list[str] = []
     for agent_name, agent_data in imported.agents.items():
-        facts = _select_facts(stored, agent_name, agent_data.facts, policy, report, is_export=is_export)
+        known = _KnownFacts(stored, agent_name, policy, today)
+        facts = _select_facts(known, agent_data.facts, policy, report, is_export=is_export)
         notes = _select_notes(stored, agent_data.notes, policy, report)
         additions[agent_name] = replace(agent_data, facts=facts, notes=notes)
         skipped_ids = {record.id for record in report.skipped}
-        skipped_statements += [fact.content for fact in agent_data.facts.values() if fact.id in skipped_ids]
+        for fact in agent_data.facts.values():
+            same = known.find_same(fact)
+            is_in_doubt_here = same is not None and is_settled(fact) and not is_settled(same)
+            if fact.id in skipped_ids or is_in_doubt_here:
+                skipped_statements.append(fact.content)
 
     # Summaries come last, because one agent's summary may state a fact that was skipped for another agent.
     for agent_name, agent_data in imported.agents.items():
@@ -157,41 +169,83 @@ def _select_additions(
 
 
 def _select_facts(
-    stored: UserData,
-    agent_name: str,
-    imported_facts: Mapping[str, Fact],
-    policy: Policy,
-    report: ImportReport,
-    *,
-    is_export: bool,
+    known: "_KnownFacts", imported_facts: Mapping[str, Fact], policy: Policy, report: ImportReport, *, is_export: bool
 ) -> dict[str, Fact]:
     """Return the imported facts that are new to an agent, and report the others."""
-    stored_facts = stored.agent(agent_name).facts
-    duplicates = DuplicateIndex(policy.duplicate_rules)
-    for fact in stored_facts.values():
-        duplicates.add(fact.id, fact.content)
-    deleted_ids: set[str] = set()
-    for commit in _commits_to_respect(stored):
-        if commit.agent_name == agent_name:
-            deleted_ids.update(change.id for change in commit.facts if not change.after)
-
     new_facts = {}
     for fact_id, fact in imported_facts.items():
         # An exported fact may have been written or edited by hand. As in its old store, it is redacted when it is read.
         secret_kind = None if is_export else policy.find_secret(*fact_texts(fact))
         if secret_kind:
             report.skip(fact_id, f"it contains a secret ({secret_kind})")
-        elif fact_id in stored_facts and stored_facts[fact_id].content != fact.content:
-            report.skip(fact_id, "the fact with this id has other text here")
-        elif fact_id in stored_facts or duplicates.find_duplicate(fact.content):
+        elif conflict := known.find_conflict(fact):
+            report.skip(fact_id, conflict)
+        elif known.find_same(fact):
             report.present += 1
-        elif fact_id in deleted_ids:
-            report.skip(fact_id, "it has been deleted or replaced here; undo that to bring it back")
         else:
             new_facts[fact_id] = fact
             if not is_export:  # Another program's facts may repeat one another too.
-                duplicates.add(fact_id, fact.content)
+                known.add(fact)
     return new_facts
+
+
+class _KnownFacts:
+    """The facts, past facts and answers that one agent has, and those that it once had."""
+
+    def __init__(self, stored: UserData, agent_name: str, policy: Policy, today: date) -> None:
+        self._today = today
+        self._stored = stored.agent(agent_name).facts
+        self._facts: dict[str, Fact] = {}
+        self._index = DuplicateIndex(policy.duplicate_rules)
+        self._removed_ids: set[str] = set()
+        for fact in self._stored.values():
+            self.add(fact)
+            self._removed_ids.update(fact.replaces)  # These are known even after history has been pruned.
+        for commit in _commits_to_respect(stored):
+            if commit.agent_name == agent_name:
+                self._removed_ids.update(change.id for change in commit.facts if not change.after)
+
+    def add(self, fact: Fact) -> None:
+        """Count a fact as known."""
+        self._facts[fact.id] = fact
+        self._index.add(fact.id, fact.content)
+
+    def find_same(self, fact: Fact) -> Fact | None:
+        """Return the known fact that has an imported one's id, or else one to which it adds nothing."""
+        if fact.id in self._facts:
+            return self._facts[fact.id]
+        for other in self._find_same_words(fact):
+            if is_same_statement(other, fact, self._today):
+                return other
+        return None
+
+    def find_conflict(self, fact: Fact) -> str | None:
+        """Return why an imported fact is at odds with what is stored, or None if it is not."""
+        same = self.find_same(fact)
+        if same and same.id == fact.id:
+            return self._describe_difference(same, fact)
+        if same:
+            return None
+        if fact.id in self._removed_ids:
+            return _REMOVED_HERE
+        if fact.is_answer or fact.is_past(self._today):
+            return None
+        for other in self._find_same_words(fact):
+            if other.id in self._stored and was_said_before_it_ended(fact, other):
+                return _ENDED_HERE
+        return None
+
+    def _describe_difference(self, stored: Fact, imported: Fact) -> str | None:
+        if stored.content != imported.content:
+            return "the fact with this id has other text here"
+        if stored.is_past(self._today) == imported.is_past(self._today):
+            return None
+        if stored.is_past(self._today):
+            return _ENDED_HERE
+        return "it is past in the file, but still current here"
+
+    def _find_same_words(self, fact: Fact) -> list[Fact]:
+        return [self._facts[fact_id] for fact_id in self._index.find_all(fact.content)]
 
 
 def _select_notes(

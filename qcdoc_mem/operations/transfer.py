@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.memories.reading import EXPORT_KIND, read_import_source
 from qcdoc_mem.formats.memories.writing import export_text
@@ -113,7 +114,7 @@ class TransferOperations:
             return Commit(new_commit_id(), datetime.now(UTC), actor, agent_name, thread_id=None, facts=(), summaries=())
 
         def merge(stored: UserData) -> UserData:
-            return merge_import(stored, imported, policy, report, new_commit, is_export=is_export)
+            return merge_import(stored, imported, policy, report, new_commit, today=local_today(), is_export=is_export)
 
         self._store.rewrite_user(user_id, merge)
         return report

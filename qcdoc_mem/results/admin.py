@@ -37,7 +37,7 @@ class ExportResult(TypedDict):
     users: int
     """How many users were written."""
     facts: int
-    """How many facts were written."""
+    """How many facts were written, past facts and answers included."""
     notes: int
     """How many notes were written."""
     problems: list[str]
@@ -63,7 +63,7 @@ class ImportResult(TypedDict):
     users: list[str]
     """The users whose records were imported."""
     added: dict[str, int]
-    """How many records were added, by kind."""
+    """How many records were added, by kind. Past facts and answers are among the `facts`."""
     present: int
     """How many facts and notes were already stored."""
     skipped: list[Skipped]
@@ -75,6 +75,8 @@ class PruneResult(TypedDict):
 
     commits: int
     """The number of commits deleted from history."""
+    past_facts: int
+    """The number of past facts that ended or lapsed before the limit for history."""
     audit: int
     """The number of audit entries."""
     turns: int
@@ -108,7 +110,7 @@ class CopyResult(TypedDict):
     present: int
     """How many users an earlier run had already written."""
     facts: int
-    """The number of facts in the copy."""
+    """The number of facts in the copy, past facts and answers included."""
     notes: int
     """The number of notes in the copy."""
     queued: int

@@ -26,7 +26,7 @@ class Counts(TypedDict):
     agent_name: str | None
     """The agent, or None for the facts that have no agent."""
     facts: int
-    """The number of facts."""
+    """The number of current facts, events included. Past facts and answers are not counted."""
     categories: dict[str, int]
     """The number of facts in each category."""
     turns: int
@@ -34,7 +34,7 @@ class Counts(TypedDict):
     notes: int
     """The number of notes."""
     review: int
-    """The number of items that are waiting for approval."""
+    """The number of items that are waiting for approval, disputed facts included."""
 
 
 class StatusResult(TypedDict):

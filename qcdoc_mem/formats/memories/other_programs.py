@@ -13,7 +13,7 @@ from qcdoc_mem.models.records import DEFAULT_AGENT, MAX_FACT_CHARS, Fact
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.records import summaries
-from qcdoc_mem.storage.files.user_rewrite import UserRewrite
+from qcdoc_mem.storage.files.user_rewrite import read_upgraded
 from qcdoc_mem.text.times import parse_time
 from qcdoc_mem.text.words import clean_text
 
@@ -46,7 +46,7 @@ def read_data_directory(folder: Path, default_user: str) -> ImportSource:
     for user in reversed(list(DataDir(folder, default_user).all_user_paths())):
         users_by_folder[user.folder] = user
     for user in users_by_folder.values():
-        user_data = UserRewrite(user).user_data
+        user_data = read_upgraded(user)
         if user_data.agents:
             source.users[user.user_id] = user_data
         for problem in user_data.problems:

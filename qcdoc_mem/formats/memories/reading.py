@@ -38,6 +38,8 @@ class _ExportRecord:
     kind: str
     user_id: object
     fields: Mapping[str, Any]
+    version: int
+    """The version that the last header before it gives."""
 
 
 def read_import_source(path: Path, default_user: str, redact: Callable[[str], str]) -> ImportSource:
@@ -84,7 +86,8 @@ def read_export(data: bytes, name: str, redact: Callable[[str], str]) -> dict[st
     try:
         for record in _read_records(text):
             try:
-                builder = builders.setdefault(parse_id(record.user_id, "user_id"), UserDataBuilder(redact))
+                user_id = parse_id(record.user_id, "user_id")
+                builder = builders.setdefault(user_id, UserDataBuilder(redact, record.version))
                 builder.add(record.kind, record.fields)
             except InvalidRequestError as error:
                 raise FormatError(record.offset, str(error)) from None
@@ -96,22 +99,25 @@ def read_export(data: bytes, name: str, redact: Callable[[str], str]) -> dict[st
 def _read_records(text: str) -> Iterator[_ExportRecord]:
     """Yield an export's records. Each top-level value is a record, a header, an end mark or a whole JSON export."""
     needs_end_mark = False
+    version = VERSION
     for offset, value in _read_top_level_values(text):
         if not isinstance(value, dict) or not ("kind" in value or value.get("format") == HEADER["format"]):
             raise FormatError(offset, _NOT_AN_EXPORT)
         if "kind" in value:
-            yield _ExportRecord(offset, str(value["kind"]), value.get("user_id"), value)
+            yield _ExportRecord(offset, str(value["kind"]), value.get("user_id"), value, version)
             continue
         needs_end_mark = "users" not in value and "end" not in value
-        if "end" not in value and str(value.get("version")) not in _READABLE_VERSIONS:
-            raise FormatError(offset, "this export is in a format that needs a newer qcdoc-mem")
+        if "end" not in value:
+            if str(value.get("version")) not in _READABLE_VERSIONS:
+                raise FormatError(offset, "this export is in a format that needs a newer qcdoc-mem")
+            version = int(value["version"])
         for user in _read_object_list(value, "users", offset):
-            yield from _read_user_records(user, offset)
+            yield from _read_user_records(user, offset, version)
     if needs_end_mark:
         raise FormatError(len(text.rstrip()), f"the file was cut short, since it does not end with {json.dumps(END)}")
 
 
-def _read_user_records(user: Mapping[str, Any], offset: int) -> Iterator[_ExportRecord]:
+def _read_user_records(user: Mapping[str, Any], offset: int, version: int) -> Iterator[_ExportRecord]:
     """Yield the records of one user in a JSON export, which has a list for each kind."""
     unknown_keys = user.keys() - {"user_id", *LIST_NAMES.values()}
     if unknown_keys:
@@ -119,7 +125,7 @@ def _read_user_records(user: Mapping[str, Any], offset: int) -> Iterator[_Export
         raise FormatError(offset, f"a user has no list {min(unknown_keys)[:30]!r}; there are {known_lists}")
     for kind, list_name in LIST_NAMES.items():
         for fields in _read_object_list(user, list_name, offset):
-            yield _ExportRecord(getattr(fields, "offset", offset), kind, user.get("user_id"), fields)
+            yield _ExportRecord(getattr(fields, "offset", offset), kind, user.get("user_id"), fields, version)
 
 
 def _read_top_level_values(text: str) -> Iterator[tuple[int, object]]:

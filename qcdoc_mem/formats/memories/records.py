@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
@@ -28,7 +29,9 @@ from qcdoc_mem.models.records import (
 )
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage.files.records import fact_file, note_file
-from qcdoc_mem.text.times import parse_time
+from qcdoc_mem.storage.upgrading import upgrade_user_data
+from qcdoc_mem.text.partial_dates import ends_before_start, parse_partial_date
+from qcdoc_mem.text.times import parse_local_time, parse_time
 from qcdoc_mem.text.words import clean_text
 
 VERSION = 2
@@ -49,6 +52,8 @@ LIST_NAMES = {
 
 Row = dict[str, Any]
 _T = TypeVar("_T")
+_UTC_FIELDS = ("received_at", "expires_at")
+"""These times, and a commit's, name files. Any other says when something was said, and keeps its UTC offset."""
 _UNSAFE_EXTRA = "extra must be YAML with none of the keys that qcdoc-mem writes"
 
 
@@ -104,8 +109,9 @@ class UserDataBuilder:
     Secrets are removed with `redact`, except from facts and notes: one of those with a secret is refused later.
     """
 
-    def __init__(self, redact: Callable[[str], str]) -> None:
+    def __init__(self, redact: Callable[[str], str], version: int) -> None:
         self._redact = redact
+        self._version = version
         self._agents: dict[str, _AgentRecords] = {}
         self._shared_summaries: dict[str, Summary] = {}
         self._commits: list[Commit] = []
@@ -139,7 +145,7 @@ class UserDataBuilder:
             raise InvalidRequestError(f"kind must be one of {', '.join(LIST_NAMES)}")
 
     def build(self) -> UserData:
-        """Return everything that has been added."""
+        """Return everything that has been added, in the current format."""
         agents = {}
         for agent_name, records in self._agents.items():
             agent_data = records.build()
@@ -150,7 +156,11 @@ class UserDataBuilder:
             owner = owner_of_shared_summaries([*agents, *names_in_history])
             agent_data = agents.get(owner, AgentData())
             agents[owner] = replace(agent_data, summaries={**self._shared_summaries, **agent_data.summaries})
-        return UserData(agents, tuple(self._commits), frozenset(self._erased_hashes))
+        commits = sorted(self._commits, key=attrgetter("at", "id"), reverse=True)
+        user_data = UserData(agents, tuple(commits), frozenset(self._erased_hashes))
+        if self._version < VERSION:
+            return upgrade_user_data(user_data)
+        return user_data
 
     def _add_summary(self, agent: _AgentRecords, record: Mapping[str, Any]) -> None:
         if record.get("section") not in SUMMARY_SECTIONS:
@@ -169,8 +179,6 @@ class UserDataBuilder:
 
 def _add_fact(agent: _AgentRecords, record: Mapping[str, Any]) -> None:
     fact = _normalize(_parse(Fact, record), clean_text)
-    if fact.extra and not fact_file.has_safe_extra(fact):
-        raise InvalidRequestError(_UNSAFE_EXTRA)
     if agent.facts.setdefault(fact.id, fact) != fact:
         raise InvalidRequestError("another fact has the same id")
 
@@ -191,7 +199,7 @@ def _parse(record_class: type[_T], record: Mapping[str, Any]) -> _T:
 
 
 def _normalize(value: _T, clean: Callable[[str], str]) -> _T:
-    """Check a record and those inside it. Return it with its times in UTC and `clean` applied to its texts."""
+    """Check a record and those inside it. Return it with a zone on each time, and `clean` applied to its texts."""
     if isinstance(value, tuple):
         return cast(_T, tuple(_normalize(item, clean) for item in value))
     if not is_dataclass(value) or isinstance(value, type):
@@ -202,16 +210,18 @@ def _normalize(value: _T, clean: Callable[[str], str]) -> _T:
         name = record_field.name
         item = getattr(value, name)
         try:
-            if isinstance(item, datetime):
+            if isinstance(item, datetime) and (name in _UTC_FIELDS or isinstance(value, Commit | Note)):
                 changes[name] = parse_time(item)
+            elif isinstance(item, datetime):
+                changes[name] = parse_local_time(item)
             elif isinstance(item, str):
                 item.encode()  # This raises for a lone surrogate, which could not be stored.
             else:
                 changes[name] = _normalize(item, clean)
         except ValueError:
             raise InvalidRequestError(f"{name} is out of range, or is not valid Unicode") from None
-    if isinstance(value, Fact) and not (value.content and 0 <= value.confidence <= 1):
-        raise InvalidRequestError("a fact needs content, and a confidence from 0 to 1")
+    if isinstance(value, Fact):
+        return cast(_T, _check_fact(replace(value, **changes)))
     if isinstance(value, Note):
         return cast(_T, _check_note_and_set_id(replace(value, **changes)))
     return replace(value, **changes)
@@ -226,6 +236,36 @@ def _clean_own_texts(record: _T, clean: Callable[[str], str]) -> _T:
     if isinstance(record, Summary):
         return cast(_T, replace(record, text=clean(record.text)))
     return record
+
+
+def _check_fact(fact: Fact) -> Fact:
+    """Check a fact, and return it in a form that both stores read back unchanged."""
+    if not (fact.content and 0 <= fact.confidence <= 1):
+        raise InvalidRequestError("a fact needs content, and a confidence from 0 to 1")
+    fact = replace(
+        fact,
+        subject=fact.subject or None,
+        speaker=fact.speaker or None,
+        valid_from=_check_date(fact.valid_from, "valid_from"),
+        valid_until=_check_date(fact.valid_until, "valid_until"),
+        extra=fact_file.rename_clashing_keys(fact.extra),
+    )
+    if ends_before_start(fact.valid_from, fact.valid_until):
+        raise InvalidRequestError("valid_until is before valid_from")
+    if fact.disputed_quote and not fact.disputed_at:
+        raise InvalidRequestError("a fact with a disputed_quote needs a disputed_at")
+    if fact.extra and not fact_file.has_safe_extra(fact):
+        raise InvalidRequestError(_UNSAFE_EXTRA)
+    return fact
+
+
+def _check_date(value: str | None, name: str) -> str | None:
+    if not value:
+        return None
+    try:
+        return parse_partial_date(value)
+    except ValueError as error:
+        raise InvalidRequestError(f"{name}: {error}") from None
 
 
 def _check_note_and_set_id(note: Note) -> Note:

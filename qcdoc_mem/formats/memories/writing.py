@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.formats.memories.records import END, HEADER, LIST_NAMES, Row, to_records
 from qcdoc_mem.models.records import DEFAULT_AGENT, NOTES_AGENT, Fact, Note
 from qcdoc_mem.models.user_data import AgentData, UserData
@@ -65,17 +66,50 @@ def _write_summaries_and_facts(agent_name: str, agent_data: AgentData) -> Iterat
         yield f"\n### Summaries{owner}\n\n"
     for section, summary in agent_data.summaries.items():
         yield f"- **{section}:** {_escape(summary.text)}\n"
-    if agent_data.facts:
-        yield f"\n### Facts{owner}\n\n"
+    current = []
+    past = []
+    answers = []
+    today = local_today()
     for fact in sorted(agent_data.facts.values(), key=lambda fact: (fact.category, fact.created_at, fact.id)):
-        yield _format_fact(fact)
+        if fact.is_answer:
+            answers.append(fact)
+        elif fact.is_past(today):
+            past.append(fact)
+        else:
+            current.append(fact)
+    yield from _write_facts(f"Facts{owner}", current)
+    yield from _write_facts(f"Past facts{owner}, no longer true", past, label="No longer true: ")
+    yield from _write_facts(f"Answers{owner}", answers, label="The assistant said: ")
 
 
-def _format_fact(fact: Fact) -> str:
-    text = f"- {_escape(fact.content)} ({_escape(fact.category)}, {fact.created_at:%Y-%m-%d})\n"
-    if fact.quote:
-        text += f"  - Said: {_escape(fact.quote)}\n"
-    return text
+def _write_facts(heading: str, facts: Sequence[Fact], label: str = "") -> Iterator[str]:
+    """Write a list of facts. The `label` starts each line, so that a line is not misleading without its heading."""
+    if facts:
+        yield f"\n### {heading}\n\n"
+    for fact in facts:
+        yield f"- {label}{_escape(fact.content)} ({', '.join(_describe_fact(fact))})\n"
+        if fact.quote:
+            yield f"  - Said: {_escape(fact.quote)}\n"
+        if fact.disputed_at:
+            words = _escape(fact.shown_disputed_quote) or "words that cannot be shown"
+            yield f"  - Possibly outdated by what was said on {fact.disputed_at.date()}: {words}\n"
+
+
+def _describe_fact(fact: Fact) -> list[str]:
+    details = [_escape(fact.category), str(fact.created_at.date())]
+    if fact.subject:
+        details.append(f"about {_escape(fact.subject)}")
+    if fact.speaker:
+        details.append(f"said by {_escape(fact.speaker)}")
+    if fact.is_plan:
+        details.append(f"planned for {fact.valid_from}")
+    elif fact.is_dated_event and not fact.valid_until:
+        details.append(f"happened {fact.valid_from}")
+    elif fact.valid_from:
+        details.append(f"from {fact.valid_from}")
+    if fact.valid_until:
+        details.append(f"until {fact.valid_until}")
+    return details
 
 
 def _write_note(note: Note) -> Iterator[str]:

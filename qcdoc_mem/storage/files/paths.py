@@ -198,9 +198,14 @@ class DataDir:
         self._cached_paths.drop_where(lambda _: True)
 
     def is_migrated(self) -> bool:
-        """Tell whether the data is in the current format. Another process may migrate it at any time."""
-        if not self._is_migrated:
-            self._is_migrated = self.check_format() == FORMAT_VERSION
+        """Tell whether nothing is in an earlier format. Another process may migrate the data at any time."""
+        if self._is_migrated:
+            return True
+        version = self.check_format()
+        if version is None:  # DeerFlow records no format, and lays its files out as format 1 does.
+            patterns = (summaries.FILE_NAME, f"users/*/{summaries.FILE_NAME}")
+            return not any(any(self.path.glob(pattern)) for pattern in patterns)
+        self._is_migrated = version == FORMAT_VERSION
         return self._is_migrated
 
     def user_paths(self, user_id: str) -> UserPaths:
@@ -221,6 +226,7 @@ class DataDir:
         The default user may therefore come twice. With `having`, folders that lack that subfolder are skipped.
         """
         yield self.user_paths(self.default_user_id)
+        is_migrated = self.is_migrated()
         for name in disk.list_names(self.path / "users"):
             folder = self.path / "users" / name
             try:
@@ -229,7 +235,7 @@ class DataDir:
                 owner = _recorded_owner(folder) or name
             except OSError:  # Whoever reads the folder next reports this error, and goes on to the other users.
                 owner = name
-            yield UserPaths(self.path, owner, folder, owns_root=False, is_migrated=self.is_migrated())
+            yield UserPaths(self.path, owner, folder, owns_root=False, is_migrated=is_migrated)
 
     def select_user_paths(self, user_id: str | None, *, having: str = "") -> Iterable[UserPaths]:
         """Return one user's paths, or `all_user_paths` if `user_id` is None."""

@@ -211,7 +211,8 @@ class ScopeFiles:
         return RecordFile(signature, disk.digest(data), parsed.fact, parsed.note, is_link=os.path.islink(path))
 
     def _parse(self, user: UserPaths, path: str, data: bytes, modified_at: datetime) -> RecordFile:
-        return RecordFile(None, fact=fact_file.parse(data, _file_stem(path), modified_at))
+        fact = fact_file.parse(data, _file_stem(path), modified_at, is_migrated=user.is_migrated)
+        return RecordFile(None, fact=fact)
 
     def _broken_files(self) -> Iterator[tuple[str, str]]:
         """Yield the path and the problem of each broken file."""

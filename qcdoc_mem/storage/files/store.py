@@ -35,7 +35,7 @@ from qcdoc_mem.storage.files.records import audit, history, receipts, review_ite
 from qcdoc_mem.storage.files.scope_cache import ScopeCache
 from qcdoc_mem.storage.files.scope_files import ScopeFiles
 from qcdoc_mem.storage.files.search_mixin import SearchMixin
-from qcdoc_mem.storage.files.user_rewrite import UserRewrite
+from qcdoc_mem.storage.files.user_rewrite import UserRewrite, read_upgraded
 from qcdoc_mem.storage.keys import new_commit_id
 from qcdoc_mem.storage.protocols.queue import Completion
 from qcdoc_mem.storage.secret_patterns import read_secret_patterns
@@ -117,7 +117,7 @@ class FileStore(QueueMixin, SearchMixin, AdminMixin):
     @translate_os_errors
     def load_user_data(self, user_id: str) -> UserData:
         with lock_for_reading(self._data_dir, user_id, read_only=self._read_only):
-            return UserRewrite(self._data_dir.user_paths(user_id)).user_data
+            return read_upgraded(self._data_dir.user_paths(user_id))
 
     @translate_os_errors
     def users(self, limit: int | None = None) -> list[str]:

@@ -23,6 +23,7 @@ from qcdoc_mem.storage.files.paths import INDEX_FOLDER, PROJECTS_FOLDER, UserPat
 from qcdoc_mem.storage.files.queue import inbox
 from qcdoc_mem.storage.files.records import audit, history, receipts, review_items, turn_links, turns, vectors
 from qcdoc_mem.storage.files.scope_files import ScopeFiles
+from qcdoc_mem.storage.upgrading import upgrade_user_data
 
 
 class UserRewrite:
@@ -238,6 +239,14 @@ class UserRewrite:
                 if before.notes[section.note_id] == after.notes.get(section.note_id):
                     intact_ids.add(section.id)
             vectors.keep_only(self._user.folder, agent_name, intact_ids)
+
+
+def read_upgraded(user: UserPaths) -> UserData:
+    """Return a user's data. From a directory in format 1, return it as the migration will leave it."""
+    user_data = UserRewrite(user).user_data
+    if user.is_migrated or history.has_commit_in_format_2(user.folder):
+        return user_data
+    return upgrade_user_data(user_data)
 
 
 def _agent_data(user_data: UserData, agent_name: str) -> AgentData:

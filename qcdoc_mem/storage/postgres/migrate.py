@@ -16,6 +16,7 @@ from qcdoc_mem.storage.postgres.locks import GlobalLock, lock_until_commit
 
 _MIGRATIONS_FOLDER = Path(__file__).with_name("migrations")
 _FIRST_MIGRATION = "001_memory.sql"
+_FORMAT_2_MIGRATION = "002_format_2.sql"
 _PROCRASTINATE_PREFIX = "procrastinate/"
 _OLDEST_SERVER_VERSION = 140_000
 
@@ -39,6 +40,11 @@ def migrate(connection: Connection[Any], *, read_only: bool) -> None:
         lock_until_commit(connection, GlobalLock.MIGRATION)
         _create_schema(connection)
         _apply_missing(connection)
+
+
+def is_in_format_1(connection: Connection[Any]) -> bool:
+    """Tell whether the database has yet to be migrated, as it may if every process that uses it is read-only."""
+    return _FORMAT_2_MIGRATION not in _read_applied_names(connection)
 
 
 def _check_server(connection: Connection[Any]) -> None:
@@ -68,6 +74,10 @@ def _apply_missing(connection: Connection[Any]) -> None:
     for name, path in missing.items():
         if name not in already_applied:
             connection.execute(path.read_bytes())
+        if name == _FORMAT_2_MIGRATION:
+            from qcdoc_mem.storage.postgres.upgrading import upgrade_users  # It imports this module indirectly.
+
+            upgrade_users(connection)
         connection.execute("insert into migrations values (%s)", [name])
 
 

@@ -7,7 +7,7 @@ record stays as a tombstone, a row with no data. That is how `scope_cache.py` fi
 import secrets
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from qcdoc_mem.models.changes import Plan
@@ -18,6 +18,7 @@ from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database, Row
+from qcdoc_mem.text.partial_dates import last_day
 
 LINK_KIND = "tie"
 """The `kind` of a row that stores a `TurnLink`."""
@@ -41,7 +42,7 @@ on conflict (user_key) do update set
     epoch = case when %(new_epoch)s then excluded.epoch else users.epoch end
 returning version
 """
-_UPSERT_RECORD = """
+UPSERT_RECORD = """
 insert into records values (%s, %s, %s, %s, %s, %s, %s, %s, %s)
 on conflict (user_key, agent, kind, id) do update set (version, data, label, received_at, expires_at) =
     (excluded.version, excluded.data, excluded.label, excluded.received_at, excluded.expires_at)
@@ -79,8 +80,8 @@ def write_records(
         "new_epoch": new_epoch,
     }
     (version,) = database.fetch_row(_RAISE_VERSION, arguments)
-    rows = [_build_row(user_key, key, version, record) for key, record in changes.items()]
-    database.execute_many(_UPSERT_RECORD, rows)
+    rows = [build_row(user_key, key, version, record) for key, record in changes.items()]
+    database.execute_many(UPSERT_RECORD, rows)
     if new_epoch:
         database.execute("delete from records where user_key = %s and data is null", [user_key])
     return _UNIX_EPOCH + timedelta(microseconds=version)
@@ -114,6 +115,11 @@ def changes_between(old: UserData, new: UserData) -> dict[RecordKey, object]:
     return {key: after.get(key) for key in {*before, *after} if before.get(key) != after.get(key)}
 
 
+def day_as_time(day: date) -> datetime:
+    """Return the form in which a fact's `expires_at` column stores a day, whatever the session's time zone."""
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
+
+
 def _collect_records(user_data: UserData) -> dict[RecordKey, object]:
     records: dict[RecordKey, object] = {}
     for agent_name, agent_data in user_data.agents.items():
@@ -135,14 +141,20 @@ def _link_key(agent_name: str, link: TurnLink) -> RecordKey:
     return RecordKey(agent_name, LINK_KIND, hash_ids(*link))
 
 
-def _build_row(user_key: str, key: RecordKey, version: int, record: object) -> Row:
-    """Return a row of `records`. Its last three columns let `status` and expiry work without parsing the data."""
+def build_row(user_key: str, key: RecordKey, version: int, record: object) -> Row:
+    """Return a row of `records`. Its last three columns let `status` and expiry work without parsing the data.
+
+    Only a fact that has not been ended has them: its category, when it was disputed, and the last day before it lapses.
+    """
     data = None if record is None else codec.dump(record)
     label = None
     received_at = None
     expires_at = None
-    if isinstance(record, Fact):
+    if isinstance(record, Fact) and not record.ended_at and not record.is_answer:
         label = record.category.replace("\0", "")  # A `text` column cannot contain a NUL.
+        received_at = record.disputed_at
+        if record.valid_until and record.has_lapsed(date.max):
+            expires_at = day_as_time(last_day(record.valid_until))
     elif isinstance(record, Note) and is_reserved_note(record):
         label = RESERVED_NOTE_LABEL
     elif isinstance(record, KeptTurn):

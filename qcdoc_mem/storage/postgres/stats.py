@@ -3,23 +3,32 @@
 from collections.abc import Mapping
 from uuid import UUID
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.models.records import public_agent_name
 from qcdoc_mem.results import Counts
 from qcdoc_mem.storage import queue_entries
 from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.doctor import is_damaged
-from qcdoc_mem.storage.postgres.records import RESERVED_NOTE_LABEL
+from qcdoc_mem.storage.postgres.records import RESERVED_NOTE_LABEL, day_as_time
 from qcdoc_mem.storage.protocols.admin import StoreStats
 
 MAX_USERS = 500
 _MAX_FAILED_ENTRIES = 1_000
 _MAX_BOOKKEEPING_ROWS = 20_000
 
+# `records.build_row` says what a fact's columns mean.
 _COUNT_RECORDS = """
+with current_facts as (
+    select user_key, agent, label, received_at is not null as is_disputed from records
+    where user_key = any(%(keys)s) and kind = 'fact' and label is not null
+        and (expires_at is null or expires_at >= %(today)s)
+)
 select user_key, agent, kind, label, count(*) from (
     select user_key, agent, kind, label from records
-    where user_key = any(%(keys)s) and kind in ('fact', 'turn', 'note') and data is not null
+    where user_key = any(%(keys)s) and kind in ('turn', 'note') and data is not null
+    union all select user_key, agent, 'fact', label from current_facts
+    union all select user_key, agent, 'review', null from current_facts where is_disputed
     union all select user_key, agent, 'review', null from review where user_key = any(%(keys)s)
 ) held group by 1, 2, 3, 4 order by 2, 5 desc, 4
 """
@@ -56,7 +65,8 @@ def collect_stats(database: Database, user_id: str | None) -> StoreStats:
 def _count_records(database: Database, user_ids: Mapping[UUID, str]) -> list[Counts]:
     """Return the counts of each scope, sorted by user and agent. `user_ids` has each user's id by their key."""
     counts_by_scope: dict[tuple[str, str], Counts] = {}
-    for user_key, agent, kind, label, count in database.fetch_rows(_COUNT_RECORDS, {"keys": list(user_ids)}):
+    arguments = {"keys": list(user_ids), "today": day_as_time(local_today())}
+    for user_key, agent, kind, label, count in database.fetch_rows(_COUNT_RECORDS, arguments):
         if kind == "note" and label == RESERVED_NOTE_LABEL:
             continue
         user_id = user_ids[user_key]

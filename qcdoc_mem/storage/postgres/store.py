@@ -128,7 +128,7 @@ class PostgresStore(PostgresQueue, Store):
 
     def load_user_data(self, user_id: str) -> UserData:
         with self._database.read_transaction():
-            return UserRewrite(self._database, user_id).read()
+            return UserRewrite(self._database, user_id).read_upgraded()
 
     def rewrite_user(self, user_id: str, change: Callable[[UserData], UserData], *, erasing: bool = False) -> None:
         with self._lock_user(user_id):

@@ -21,9 +21,11 @@ from qcdoc_mem.storage.keys import hash_ids
 from qcdoc_mem.storage.postgres import codec, hash_records, shared_summaries
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.inbox import Inbox
+from qcdoc_mem.storage.postgres.migrate import is_in_format_1
 from qcdoc_mem.storage.postgres.records import LINK_KIND, RECORD_TYPES, changes_between, write_records
 from qcdoc_mem.storage.postgres.user_tables import UserTables
 from qcdoc_mem.storage.protocols.admin import UserDump
+from qcdoc_mem.storage.upgrading import upgrade_user_data
 
 _USER_TABLES = ("users", "records", "history", "review", "bars", "receipts", "audit", "inbox", "uses", "vectors")
 """The tables that erasing a user clears. The only other one with a user's rows is `traces`, which has no text."""
@@ -69,6 +71,13 @@ class UserRewrite:
             audit_records=tuple(self._tables.audit_entries()),
             problems=tuple(problems),
         )
+
+    def read_upgraded(self) -> UserData:
+        """Return what `read` does. From a database in format 1, return it as the migration will leave it."""
+        with self._database.connection() as connection:
+            if is_in_format_1(connection):
+                return upgrade_user_data(self.read())
+            return self.read()
 
     def _read_agents(self) -> dict[str, AgentData]:
         """Return the data of each agent that has any, in order of name."""
@@ -165,7 +174,7 @@ class UserRewrite:
 
     def dump(self) -> UserDump:
         """Return the user's data, for copying to another store."""
-        user_data = replace(self.read(), queued={})  # A dump has the queue as stored bytes instead.
+        user_data = replace(self.read_upgraded(), queued={})  # A dump has the queue as stored bytes instead.
         queue = self._inbox.read_data()
         fact_uses = {agent_name: self._tables.fact_uses(agent_name) for agent_name in user_data.agents}
         return UserDump.normalized(user_data, queue, fact_uses)

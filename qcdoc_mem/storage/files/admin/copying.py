@@ -12,7 +12,7 @@ from qcdoc_mem.storage.files.locking import lock_for_writing
 from qcdoc_mem.storage.files.paths import DataDir
 from qcdoc_mem.storage.files.queue import fingerprints, inbox
 from qcdoc_mem.storage.files.records import receipts, usage
-from qcdoc_mem.storage.files.user_rewrite import UserRewrite
+from qcdoc_mem.storage.files.user_rewrite import UserRewrite, read_upgraded
 from qcdoc_mem.storage.protocols.admin import HashRecord, UserDump
 from qcdoc_mem.text.times import format_time, parse_time
 
@@ -25,7 +25,7 @@ def dump_user(data_dir: DataDir, user_id: str) -> UserDump:
     with lock_for_writing(data_dir, user_id) as writer:
         inbox.unpack_log(writer)
         user = writer.user
-        user_data = UserRewrite(user).user_data
+        user_data = read_upgraded(user)
         queue = {}
         for entry in inbox.list_entries(user):
             queue[entry.id] = disk.read(inbox.entry_path(user, entry.id)) or b""

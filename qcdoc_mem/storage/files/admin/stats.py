@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.models.notes import is_reserved_note
 from qcdoc_mem.models.records import DEFAULT_AGENT, Scope, public_agent_name
 from qcdoc_mem.results import Counts
@@ -70,7 +71,7 @@ def scan_scopes(user: UserPaths) -> Iterator[ScopeFiles]:
 
 def _add_counts(rows: dict[str | None, Counts], user: UserPaths, files: ScopeFiles) -> None:
     """Add a scope's records to its agent's row. Notes belong to no agent, so they share the default agent's row."""
-    snapshot = files.snapshot
+    snapshot = files.snapshot.on_day(local_today())
     row_name = public_agent_name(files.scope.agent_name)
     if row_name not in rows:
         rows[row_name] = Counts(
@@ -82,3 +83,4 @@ def _add_counts(rows: dict[str | None, Counts], user: UserPaths, files: ScopeFil
     row["turns"] += len(snapshot.turns)
     row["notes"] += sum(1 for note in snapshot.notes.values() if not is_reserved_note(note))
     row["review"] += review_items.count(user, files.scope.agent_name)
+    row["review"] += sum(1 for fact in snapshot.facts.values() if fact.disputed_at)

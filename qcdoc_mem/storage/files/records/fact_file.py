@@ -3,6 +3,9 @@
 The keys are DeerFlow's, with a few of our own. A person may write a file by hand with nothing but the text. Keys that
 are not ours, and comments that start at the beginning of a line, are kept in the fact's `extra` and written back. Other
 comments are lost.
+
+Format 2 added keys, such as `subject`, that a file of format 1 or of DeerFlow may already use for something else. Those
+are renamed, to `own_subject` and so on, and stay among the extra keys.
 """
 
 import re
@@ -12,21 +15,29 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from qcdoc_mem.models.lifecycle import clear_dispute, end_fact
 from qcdoc_mem.models.records import CATEGORIES, EVENT_CATEGORY, Fact, Scope, reword_fact, text_hash
 from qcdoc_mem.storage.files.records import front_matter
 from qcdoc_mem.storage.files.records.front_matter import BrokenFileError, Header
-from qcdoc_mem.text.partial_dates import parse_partial_date
-from qcdoc_mem.text.times import format_local_time
+from qcdoc_mem.text.partial_dates import ends_before_start, first_day, parse_partial_date
+from qcdoc_mem.text.times import format_local_time, parse_local_time
 from qcdoc_mem.text.words import clean_text
 
 _HEADING = re.compile(r"#[ \xa0](.*)\n+(?=.)")  # A line such as `# Title`, with more text after it.
 _OUR_FORMAT_KEY = "qcdocFormat"  # Only the files that we wrote have this key.
-_KEYS = front_matter.make_key_table(
+_OUR_FORMAT = 2
+_FORMAT_1_KEYS = front_matter.make_key_table(
     "id", "category", "categoryExtension", "confidence", "createdAt", "updatedAt", "source", "quote", "sourceError",
     "expected_valid_days", "confirmationCount", "lastConfirmedAt", "lastReviewedAt", "replaces", "consolidatedFrom",
     "statedAt", "textHash", "revision", "status", "user_id", "agent_name", "schemaVersion", _OUR_FORMAT_KEY,
-    "subject", "speaker", "validFrom", "validUntil", "endedAt", "disputedAt", "disputedBy", "disputeAwaitsReview",
 )  # fmt: skip
+_ADDED_KEYS = front_matter.make_key_table(
+    "subject", "speaker", "validFrom", "validUntil", "endedAt", "disputedAt", "disputedBy", "disputeAwaitsReview"
+)
+_KEYS = _FORMAT_1_KEYS | _ADDED_KEYS
+_RENAMED_KEY_PREFIX = "own_"
+_TOP_LEVEL_KEY = re.compile(r"""(?m)^(?P<opening>(?:[&!]\S* +)*["']?)(?P<key>\w+)(?=["']?[ \t]*:)""")
+_FULL_DATE = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?!\d)")
 _DEERFLOW_CATEGORIES = set(CATEGORIES) - {"knowledge", EVENT_CATEGORY}
 _PARTIAL_DATE_FORMS = "a date such as 2026, 2026-03 or 2026-03-31"
 
@@ -43,16 +54,17 @@ def render(fact: Fact, scope: Scope) -> bytes:
     return f"---\n{header}---\n\n{fact.content}\n".encode()
 
 
-def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
-    """Parse a fact's file, in which everything but the text is optional. Raises BrokenFileError."""
+def parse(data: bytes, fact_id: str, modified_at: datetime, *, is_migrated: bool = True) -> Fact:
+    """Parse a fact's file, in which everything but the text is optional. Raises BrokenFileError.
+
+    `is_migrated` is false for a file in a directory of format 1.
+    """
     document = front_matter.parse(data, _KEYS)
+    has_added_keys = not document.values.keys().isdisjoint(_ADDED_KEYS.values())
+    if has_added_keys and not is_migrated and document.values.get(_OUR_FORMAT_KEY) != str(_OUR_FORMAT):
+        document = front_matter.parse(data, _FORMAT_1_KEYS)
+        document = replace(document, extra=rename_clashing_keys(document.extra))
     header = Header(document.values)
-    status = header.get_text("status").lower() or "active"
-    if status not in ("active", "past", "answer"):
-        raise BrokenFileError("its status is not `active`, `past` or `answer`")
-    ended_at = None
-    if status == "past":
-        ended_at = header.get_local_time("endedAt") or modified_at
     content = _strip_title(clean_text(document.body), document.values)
     if not content:
         raise BrokenFileError("it has no text")
@@ -85,17 +97,41 @@ def parse(data: bytes, fact_id: str, modified_at: datetime) -> Fact:
         extra=document.extra,
         subject=header.get_text("subject") or None,
         speaker=header.get_text("speaker") or None,
-        valid_from=header.get("validFrom", parse_partial_date, _PARTIAL_DATE_FORMS),
-        valid_until=header.get("validUntil", parse_partial_date, _PARTIAL_DATE_FORMS),
-        ended_at=ended_at,
+        valid_from=header.get("validFrom", _parse_date, _PARTIAL_DATE_FORMS),
+        valid_until=header.get("validUntil", _parse_date, _PARTIAL_DATE_FORMS),
+        ended_at=header.get_local_time("endedAt"),
         disputed_at=header.get_local_time("disputedAt"),
         disputed_quote=header.get_text("disputedBy"),
-        dispute_awaits_review=header.get_text("disputeAwaitsReview").lower() == "true",
-        is_answer=status == "answer",
+        dispute_awaits_review=header.get_text("disputeAwaitsReview").lower() not in ("", "false", "no"),
     )
+    if fact.disputed_quote and not fact.disputed_at:
+        fact = replace(fact, disputed_at=modified_at)
+    fact = _apply_status(fact, header.get_text("status").lower(), modified_at)
+    if ends_before_start(fact.valid_from, fact.valid_until):
+        raise BrokenFileError("its validUntil is before its validFrom")
     if header.get_text("textHash") in ("", text_hash(content)):
         return fact
-    return replace(reword_fact(fact, content), updated_at=modified_at)  # A person has changed the text.
+    # A person has changed the text, which is newer than any words that disputed it.
+    return replace(clear_dispute(reword_fact(fact, content)), updated_at=modified_at)
+
+
+def rename_clashing_keys(extra: str) -> str:
+    """Return the `extra` of a fact in format 1, with a prefix on each key that format 2 uses."""
+
+    def rename(match: re.Match[str]) -> str:
+        if front_matter.normalize_key(match["key"]) in _ADDED_KEYS:
+            return match["opening"] + _RENAMED_KEY_PREFIX + match["key"]
+        return match[0]
+
+    return _TOP_LEVEL_KEY.sub(rename, extra)
+
+
+def has_renamed_keys(extra: str) -> bool:
+    """Tell whether a fact's `extra` has a key that `rename_clashing_keys` made."""
+    for match in _TOP_LEVEL_KEY.finditer(extra):
+        if front_matter.normalize_key(match["key"].removeprefix(_RENAMED_KEY_PREFIX)) in _ADDED_KEYS:
+            return True
+    return False
 
 
 def has_safe_extra(fact: Fact) -> bool:
@@ -163,7 +199,7 @@ def _trailing_values(fact: Fact, scope: Scope) -> dict[str, Any]:
         "user_id": scope.user_id,
         "agent_name": scope.agent_name,
         "schemaVersion": 2,
-        _OUR_FORMAT_KEY: 1,
+        _OUR_FORMAT_KEY: _OUR_FORMAT,
     }
 
 
@@ -171,6 +207,32 @@ def _status(fact: Fact) -> str:
     if fact.is_answer:
         return "answer"
     return "past" if fact.ended_at else "active"
+
+
+def _apply_status(fact: Fact, status: str, modified_at: datetime) -> Fact:
+    """Return a fact as its `status` leaves it. A person may have changed that key and none of the dates."""
+    if status not in ("", "active", "past", "answer"):
+        raise BrokenFileError("its status is not `active`, `past` or `answer`")
+    if status == "answer":
+        return replace(fact, is_answer=True)
+    if status == "past" and not fact.ended_at:
+        return end_fact(fact, modified_at)
+    if status == "active" and fact.ended_at:
+        # The end date came with the ending, and would keep the fact past. A later one is the person's own.
+        if fact.valid_until and not fact.is_dated_event and first_day(fact.valid_until) <= fact.ended_at.date():
+            fact = replace(fact, valid_until=None)
+        return replace(fact, ended_at=None)
+    return fact
+
+
+def _parse_date(text: str) -> str:
+    """Parse a year, a month or a day. An editor may write a day as `2026/3/14`, or with a time. Raises ValueError."""
+    try:
+        return parse_partial_date(text)
+    except ValueError:
+        if not _FULL_DATE.match(text):
+            raise
+    return parse_local_time(text).date().isoformat()
 
 
 def _format_optional_time(moment: datetime | None) -> str | None:

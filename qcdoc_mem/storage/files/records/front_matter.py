@@ -91,7 +91,12 @@ class Header:
 
 def make_key_table(*keys: str) -> dict[str, str]:
     """Return the table that `parse` uses to recognise our keys, such as `{"createdat": "createdAt"}`."""
-    return {_normalize_key(key): key for key in keys}
+    return {normalize_key(key): key for key in keys}
+
+
+def normalize_key(key: str) -> str:
+    """Return the form in which keys are compared."""
+    return key.lower().replace("_", "")
 
 
 def to_yaml(values: Mapping[str, Any]) -> str:
@@ -139,7 +144,7 @@ def _separate_keys(
     unknown_pairs: _NodePairs = []
     unknown_source_pairs: _NodePairs = []
     for key_node, value_node in _top_level_pairs(yaml_text):
-        normalized_key = _normalize_key(str(key_node.value))
+        normalized_key = normalize_key(str(key_node.value))
         key = key_table.get(normalized_key)
         if key:
             values[key] = _to_plain_value(value_node)
@@ -192,7 +197,3 @@ def _to_plain_value(node: yaml.Node) -> Any:
     if node.tag.endswith(":null"):
         return None
     return node.value
-
-
-def _normalize_key(key: str) -> str:
-    return key.lower().replace("_", "")

@@ -39,6 +39,11 @@ def commit_paths(user_folder: Path, since: datetime | None = None) -> Iterator[P
                 yield folder / month / name
 
 
+def has_commit_in_format_2(user_folder: Path) -> bool:
+    """Tell whether format 2 wrote any commit of a fact, as it may have in a folder that has lost its `format.json`."""
+    return any(b'"is_answer":' in (disk.read(path) or b"") for path in commit_paths(user_folder))
+
+
 def read(path: Path) -> Commit | None:
     """Return the commit in a file, or None if the file is damaged or gone."""
     try:

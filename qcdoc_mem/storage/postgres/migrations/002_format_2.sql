@@ -13,6 +13,9 @@ update records set agent = (
 )
 where agent = '';
 
+-- `upgrading.py` makes past facts from history, later in this transaction. A past fact and an answer are rows of the
+-- kind 'fact' with no label. A current fact uses `received_at` and `expires_at`, as `records.py` describes.
+
 -- A new epoch makes each running reader load its users again.
 alter table users add format integer;
 update users set format = 2, epoch = md5(random()::text);

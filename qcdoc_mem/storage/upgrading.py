@@ -1,0 +1,159 @@
+"""Turning one user's data in format 1 into format 2. Both stores' migrations and the import use this one function.
+
+In format 1 a fact that ended was only kept in history. Here it becomes a past fact, and the change that ended it gets
+that past fact as its `after`, so that the commit is undone like any other.
+
+Format 1 did not record whether a removed fact had ended or had never been true, and its users expected it to be gone.
+So a removal makes a past fact only if the same commit added a fact in its place.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from qcdoc_mem.gates.evidence.parser import parse_passage
+from qcdoc_mem.gates.evidence.replacement import refines
+from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.scrubbing import Scrubber
+from qcdoc_mem.history.lineage import fact_versions, find_predecessors, find_scheduled_erasures
+from qcdoc_mem.models.changes import Commit, FactChange
+from qcdoc_mem.models.lifecycle import end_fact
+from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.user_data import UserData
+from qcdoc_mem.prompts import PromptSet
+from qcdoc_mem.providers.tokens import count_tokens
+from qcdoc_mem.storage.files.records.fact_file import rename_clashing_keys
+
+ENDING_ACTIONS = ("replace", "expire", "remove")
+"""The actions in format 1's history that may leave a past fact."""
+
+_FactKey = tuple[str, str]
+"""An agent's name and a fact's id."""
+
+
+def upgrade_user_data(user_data: UserData) -> UserData:
+    """Return data of format 1 as format 2 stores it, apart from the summaries. A second call changes nothing."""
+    user_data = _map_facts(user_data, lambda fact: replace(fact, extra=rename_clashing_keys(fact.extra)))
+    past_facts = _without_forgotten(_find_past_facts(user_data), user_data)
+    return _with_past_facts(user_data, past_facts)
+
+
+def _map_facts(user_data: UserData, change_fact: Callable[[Fact], Fact]) -> UserData:
+    """Change every fact that has extra keys, whether it is stored, in history or waiting for review."""
+
+    def changed(fact: Fact | None) -> Fact | None:
+        return change_fact(fact) if fact and fact.extra else fact
+
+    agents = {}
+    for agent_name, agent_data in user_data.agents.items():
+        facts = {fact_id: changed(fact) or fact for fact_id, fact in agent_data.facts.items()}
+        items = {item.id: replace(item, fact=changed(item.fact)) for item in agent_data.pending_items.values()}
+        agents[agent_name] = replace(agent_data, facts=facts, pending_items=items)
+    commits = []
+    for commit in user_data.commits:
+        changes = [FactChange(old.id, old.action, changed(old.before), changed(old.after)) for old in commit.facts]
+        commits.append(replace(commit, facts=tuple(changes)))
+    return replace(user_data, agents=agents, commits=tuple(commits))
+
+
+def _find_past_facts(user_data: UserData) -> dict[_FactKey, Fact]:
+    """Return each fact whose last change ended it, unless that change or the one that added it was undone."""
+    undone_commit_ids: set[str] = set()
+    for commit in user_data.commits:  # The newest is first, so an undo that was itself undone does not count.
+        if commit.id not in undone_commit_ids:
+            undone_commit_ids.update(commit.undoes)
+
+    past_facts: dict[_FactKey, Fact] = {}
+    for commit, change in _last_changes(user_data.commits):
+        is_stored = change.id in user_data.agent(commit.agent_name).facts
+        if is_stored or change.after or change.action not in ENDING_ACTIONS or commit.id in undone_commit_ids:
+            continue
+        if change.before and (past_fact := _make_past_fact(change.before, change.action, commit)):
+            past_facts[commit.agent_name, change.id] = past_fact
+    for commit in user_data.commits:
+        for change in commit.facts:
+            if change.action == "add" and commit.id in undone_commit_ids:
+                past_facts.pop((commit.agent_name, change.id), None)
+    return past_facts
+
+
+def _last_changes(commits: Sequence[Commit]) -> Iterator[tuple[Commit, FactChange]]:
+    """Yield the newest change to each fact, with its commit."""
+    seen: set[_FactKey] = set()
+    for commit in commits:
+        for change in commit.facts:
+            if (commit.agent_name, change.id) not in seen:
+                seen.add((commit.agent_name, change.id))
+                yield commit, change
+
+
+def _make_past_fact(fact: Fact, action: str, commit: Commit) -> Fact | None:
+    """Return a fact as a commit ended it, or None if it was only refined, or may never have been true."""
+    successors = _find_successors(fact, commit)
+    if action == "remove" and not successors:
+        return None
+    ended_at = commit.at
+    for successor in successors:
+        lexicon = _bundled_policy().lexicon
+        if refines(parse_passage(fact.content, lexicon), parse_passage(successor.content, lexicon)):
+            return None
+        ended_at = min(ended_at, successor.created_at)
+    return replace(end_fact(fact, ended_at), revision=fact.revision + 1)
+
+
+def _find_successors(fact: Fact, commit: Commit) -> list[Fact]:
+    """Return the facts that a commit added in the place of one that it took out."""
+    successors = []
+    for change in commit.facts:
+        if change.action == "add" and change.after:
+            if fact.id in find_predecessors([change.id], [commit], {}, _bundled_policy()):
+                successors.append(change.after)
+    return successors
+
+
+def _without_forgotten(past_facts: dict[_FactKey, Fact], user_data: UserData) -> dict[_FactKey, Fact]:
+    """Leave out whatever will be erased together with a fact that the user asked to have forgotten."""
+    scheduled_erasures = find_scheduled_erasures(user_data)
+    if not scheduled_erasures or not past_facts:
+        return past_facts
+    policy = _bundled_policy()
+    forgotten: list[Fact] = []
+    hidden_keys: set[_FactKey] = set()
+    for agent_name, due_times in scheduled_erasures.items():
+        commits = user_data.commits_by(agent_name)
+        forgotten += [fact for fact in fact_versions(commits) if fact.id in due_times]
+        for fact_id in find_predecessors(due_times, commits, user_data.agent(agent_name).facts, policy):
+            hidden_keys.add((agent_name, fact_id))
+
+    scrubber = Scrubber(forgotten, (), policy)
+    remaining = {}
+    for key, fact in past_facts.items():
+        if key not in hidden_keys and not scrubber.states_facts(fact.content):
+            remaining[key] = scrubber.scrub_fact(fact)
+    return remaining
+
+
+def _with_past_facts(user_data: UserData, past_facts: Mapping[_FactKey, Fact]) -> UserData:
+    """Store the past facts, and make each of them the `after` of its last change."""
+    not_in_history = dict(past_facts)
+    commits = []
+    for commit in user_data.commits:
+        changes = []
+        for change in commit.facts:
+            changes.append(replace(change, after=not_in_history.pop((commit.agent_name, change.id), change.after)))
+        commits.append(replace(commit, facts=tuple(changes)))
+
+    facts_by_agent: dict[str, dict[str, Fact]] = {}
+    for (agent_name, fact_id), fact in past_facts.items():
+        facts_by_agent.setdefault(agent_name, {})[fact_id] = fact
+    for agent_name, facts in facts_by_agent.items():
+        agent_data = user_data.agent(agent_name)
+        user_data = user_data.with_agent(agent_name, replace(agent_data, facts={**agent_data.facts, **facts}))
+    return replace(user_data, commits=tuple(commits))
+
+
+@cache
+def _bundled_policy() -> Policy:
+    """Return the bundled word lists. A team's own are not used, so the result depends on nothing but the data."""
+    prompt_set = PromptSet()
+    return Policy(prompt_set.lexicon, prompt_set.duplicate_rules, None, prompt_set.analyzer, count_tokens)
