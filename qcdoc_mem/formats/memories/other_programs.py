@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.memories.import_source import ImportSource
 from qcdoc_mem.models.identity import parse_agent_name, parse_id
@@ -14,7 +15,7 @@ from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.files.records import summaries
 from qcdoc_mem.storage.files.user_rewrite import read_upgraded
-from qcdoc_mem.text.times import parse_time
+from qcdoc_mem.text.times import parse_local_time
 from qcdoc_mem.text.words import clean_text
 
 _SOURCES_THAT_ARE_NOT_THREADS = ("", "manual", "unknown", "import", "consolidation")
@@ -158,7 +159,8 @@ def _read_fact(record: Mapping[str, Any], text_key: str) -> Fact:
         raise ValueError(f"it has no text under {text_key!r}")
     if len(text) > MAX_FACT_CHARS:
         raise ValueError(f"it is over the limit of {MAX_FACT_CHARS:,} characters")
-    created_at = _read_time(record, "createdAt", "created_at") or datetime.now(UTC)
+    created_at = _read_time(record, "createdAt", "created_at") or local_now()
+    expires_at = _read_time(record, "expiration_date", "expirationDate")  # In mem0, the last day on which it is true.
     # Our id follows from the record's own, so that a second import knows the fact even if it was edited, deleted or
     # erased here in the meantime.
     original_id = clean_text(str(record.get("id") or text))
@@ -172,6 +174,7 @@ def _read_fact(record: Mapping[str, Any], text_key: str) -> Fact:
         source="import",
         thread_id=_read_thread_id(record),
         avoid=_read_text(record.get("sourceError")),
+        valid_until=expires_at.date().isoformat() if expires_at else None,
     )
 
 
@@ -199,5 +202,5 @@ def _read_thread_id(record: Mapping[str, Any]) -> str | None:
 def _read_time(record: Mapping[str, Any], *keys: str) -> datetime | None:
     for key in keys:
         if record.get(key):
-            return parse_time(record[key])
+            return parse_local_time(record[key])
     return None
