@@ -51,7 +51,7 @@ def _map_facts(user_data: UserData, change_fact: Callable[[Fact], Fact]) -> User
         agents[agent_name] = replace(agent_data, facts=facts, pending_items=items)
     commits = []
     for commit in user_data.commits:
-        changes = [FactChange(old.id, old.action, changed(old.before), changed(old.after)) for old in commit.facts]
+        changes = [replace(old, before=changed(old.before), after=changed(old.after)) for old in commit.facts]
         commits.append(replace(commit, facts=tuple(changes)))
     return replace(user_data, agents=agents, commits=tuple(commits))
 

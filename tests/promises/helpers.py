@@ -3,8 +3,10 @@
 import json
 import re
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
+from qcdoc_mem.text.times import parse_time
 from tests.support.postgres import sql
 
 
@@ -13,13 +15,34 @@ def expected_of(release, kind="files"):
     return json.loads((release / f"{kind}.json").read_text("utf-8"))
 
 
-def records_of(release, kind="files"):
-    """Return what the release read, less the summaries that format 1 showed to an agent who is not the only one."""
+def records_of(release, kind="files", *, is_migrated=True):
+    """Return what the release read, with the two changes that the migration from format 1 makes.
+
+    An agent who is not the only one loses the shared summaries, and the replaced fact is past. A store that is not
+    migrated shows the second only in its exports.
+    """
     records = expected_of(release, kind)["records"]
     if release.name == "format-1":
         chefs = records["ada/chef"]["get"]
         chefs["summaries"] = dict.fromkeys(chefs["summaries"], "")
+        _make_replaced_fact_past(records, is_migrated)
     return records
+
+
+def _make_replaced_fact_past(records, is_migrated):
+    (export,) = records["ada"]
+    change = _find_replacement(export["history"], "facts")
+    change["after"] = change["before"] | {"revision": 2, "valid_until": "2026-06-01", "ended_at": "2026-06-01T08:30:00Z"}
+    export["facts"].append(change["after"] | {"agent_name": None})
+    export["facts"].sort(key=lambda fact: (fact["agent_name"] or "", parse_time(fact["created_at"]), fact["id"]))
+    if is_migrated:
+        change = _find_replacement(records["ada/None"]["history"]["commits"], "changes")
+        change["after"] = change["before"] | {"current": False, "valid_until": "2026-06-01"}
+
+
+def _find_replacement(commits, key):
+    changes = chain.from_iterable(commit[key] for commit in commits)
+    return next(change for change in changes if change["action"] == "replace")
 
 
 def known_keys(actual, expected):

@@ -22,6 +22,7 @@ from qcdoc_mem.service import manager_and_defaults
 from qcdoc_mem.storage.files import journal
 from qcdoc_mem.storage.opening import open_store
 from tests.support.common import ScriptedModel, add, assistant, remove, summary, user, write_files
+from tests.support.every_kind import leave_a_replacement_for_review, store_every_kind
 from tests.support.postgres import Server, find_programs, sql
 
 HERE = Path(__file__).parent
@@ -46,6 +47,7 @@ def fill(memory, model):
     memory.rules("Use Celsius.", project="Kiln", user_id="ada")
     memory.remember("对花生过敏", category="constraint", confidence=0.8, user_id=USERS[1])
     _tidy_the_chefs_facts(memory)
+    store_every_kind(memory, user_id=USERS[1], agent_name="diary")
     manager_of(memory).shares_thread("ada", "shared", joining=True)
     memory.search("bees", user_id="ada")
     memory.context("花生", user_id=USERS[1])
@@ -130,7 +132,7 @@ def _tidy_the_chefs_facts(memory):
 
 
 def _leave_items_for_review(**location):
-    """Leave an edit, a note and a summary in the review queue."""
+    """Leave an edit, a note, a summary and a replacement in the review queue."""
     with open_memory(review_categories=["*"], **location, **SETTINGS) as memory:
         tools = MemoryService(*manager_and_defaults(memory), by_model=True)
         scope = {"user_id": USERS[1]}
@@ -138,9 +140,10 @@ def _leave_items_for_review(**location):
         tools.note("Garden", "Beans", "Sow in May.", **scope)
         tools.propose([user("I teach maths")], {"summaries": [summary("Teaches maths.", "I teach maths")]}, **scope)
         assert {item["kind"] for item in memory.review(**scope)["items"]} == {"edit", "note", "summary"}
+        leave_a_replacement_for_review(memory, agent_name="diary", **scope)
 
 
-def _read_export(memory, user_id):
+def read_export(memory, user_id):
     """Return a user's export, which has the fields that no other result shows."""
     stream = io.StringIO()
     memory.export(stream, user_id=user_id)
@@ -149,8 +152,8 @@ def _read_export(memory, user_id):
 
 def read_records(memory):
     """Return everything that an export carries. Reading adds to the audit, so call `read_bookkeeping` first."""
-    records = {user_id: _read_export(memory, user_id) for user_id in USERS}
-    for user_id, agent_name in [("ada", None), ("ada", "chef"), (USERS[1], None)]:
+    records = {user_id: read_export(memory, user_id) for user_id in USERS}
+    for user_id, agent_name in [("ada", None), ("ada", "chef"), (USERS[1], None), (USERS[1], "diary")]:
         scope = {"user_id": user_id, "agent_name": agent_name}
         records[f"{user_id}/{agent_name}"] = {
             "get": memory.get(**scope),

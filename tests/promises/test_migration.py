@@ -134,14 +134,14 @@ def test_processes_that_start_together_migrate_once(location, opened):
 def test_a_read_only_folder_is_read_whole_and_left_as_it_is(root, opened):
     shutil.copytree(FORMAT_1 / "data", root)
     before = files_in(root)
-    expected = records_of(FORMAT_1)
+    expected = records_of(FORMAT_1, is_migrated=False)
     with opened(read_only=True, **stored.SETTINGS) as memory:
         assert known_keys(stored.read_records(memory), expected) == expected
     assert files_in(root) == before
 
 
 def test_a_read_only_database_is_read_whole_and_left_as_it_is(postgres, opened):
-    expected = records_of(FORMAT_1, "postgres")
+    expected = records_of(FORMAT_1, "postgres", is_migrated=False)
     with postgres.database("template0") as url:
         load_dump(url, (FORMAT_1 / "database.sql").read_text("utf-8"))
         with opened(database_url=url, read_only=True, **stored.SETTINGS) as memory:

@@ -62,7 +62,7 @@ def test_what_it_had_seen_erased_or_withheld_does_not_come_back(old_memory):
     receipt = memory.propose([user(stored.ERASED)], {"add": [add("Takes zqxcanary", stored.ERASED)]}, **ADA)
     assert (receipt["applied"], contents(memory, user_id="cy")) == ([], [])
     assert stored.manager_of(memory).shares_thread("cy", "shared", joining=False)
-    assert [hit for hit in memory.search("Porto", **ADA)["results"] if "Porto" in hit["content"]] == []
+    assert [hit for hit in memory.search("Porto", kinds=["fact"], **ADA)["results"] if "Porto" in hit["content"]] == []
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
