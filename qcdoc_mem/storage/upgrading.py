@@ -34,7 +34,11 @@ _FactKey = tuple[str, str]
 def upgrade_user_data(user_data: UserData) -> UserData:
     """Return data of format 1 as format 2 stores it, apart from the summaries. A second call changes nothing."""
     user_data = _map_facts(user_data, lambda fact: replace(fact, extra=rename_clashing_keys(fact.extra)))
-    past_facts = _without_forgotten(_find_past_facts(user_data), user_data)
+    past_facts = _find_past_facts(user_data)
+    if past_facts:
+        for key in _find_erased_lineage(user_data):
+            past_facts.pop(key, None)
+        past_facts = _without_forgotten_words(past_facts, user_data)
     return _with_past_facts(user_data, past_facts)
 
 
@@ -111,24 +115,34 @@ def _find_successors(fact: Fact, commit: Commit) -> list[Fact]:
     return successors
 
 
-def _without_forgotten(past_facts: dict[_FactKey, Fact], user_data: UserData) -> dict[_FactKey, Fact]:
-    """Leave out whatever will be erased together with a fact that the user asked to have forgotten."""
-    scheduled_erasures = find_scheduled_erasures(user_data)
-    if not scheduled_erasures or not past_facts:
-        return past_facts
-    policy = _bundled_policy()
-    forgotten: list[Fact] = []
-    hidden_keys: set[_FactKey] = set()
-    for agent_name, due_times in scheduled_erasures.items():
-        commits = user_data.commits_by(agent_name)
-        forgotten += [fact for fact in fact_versions(commits) if fact.id in due_times]
-        for fact_id in find_predecessors(due_times, commits, user_data.agent(agent_name).facts, policy):
-            hidden_keys.add((agent_name, fact_id))
+def _find_erased_lineage(user_data: UserData) -> Iterator[_FactKey]:
+    """Yield the facts that led up to one that has been erased, or that waits to be.
 
-    scrubber = Scrubber(forgotten, (), policy)
+    An erasure in format 1 left them in history, where a replacement then has no successor.
+    """
+    ids_by_agent = {name: set(due_times) for name, due_times in find_scheduled_erasures(user_data).items()}
+    may_have_erased = bool(user_data.erased_hashes or user_data.problems)
+    if may_have_erased:
+        for commit, change in _last_changes(user_data.commits):
+            if change.action == "replace" and change.before and not _find_successors(change.before, commit):
+                ids_by_agent.setdefault(commit.agent_name, set()).add(change.id)
+    for agent_name, ids in ids_by_agent.items():
+        stored = user_data.agent(agent_name).facts
+        for fact_id in ids | find_predecessors(ids, user_data.commits_by(agent_name), stored, _bundled_policy()):
+            yield agent_name, fact_id
+
+
+def _without_forgotten_words(past_facts: dict[_FactKey, Fact], user_data: UserData) -> dict[_FactKey, Fact]:
+    """Leave out the past facts and the quotes that reveal a fact which the user asked to have forgotten."""
+    forgotten: list[Fact] = []
+    for agent_name, due_times in find_scheduled_erasures(user_data).items():
+        forgotten += [fact for fact in fact_versions(user_data.commits_by(agent_name)) if fact.id in due_times]
+    if not forgotten:
+        return past_facts
+    scrubber = Scrubber(forgotten, (), _bundled_policy())
     remaining = {}
     for key, fact in past_facts.items():
-        if key not in hidden_keys and not scrubber.states_facts(fact.content):
+        if not scrubber.states_facts(fact.content):
             remaining[key] = scrubber.scrub_fact(fact)
     return remaining
 

@@ -32,7 +32,11 @@ def records_of(release, kind="files", *, is_migrated=True):
 def _make_replaced_fact_past(records, is_migrated):
     (export,) = records["ada"]
     change = _find_replacement(export["history"], "facts")
-    change["after"] = change["before"] | {"revision": 2, "valid_until": "2026-06-01", "ended_at": "2026-06-01T08:30:00Z"}
+    change["after"] = change["before"] | {
+        "revision": 2,
+        "valid_until": "2026-06-01",
+        "ended_at": "2026-06-01T08:30:00Z",
+    }
     export["facts"].append(change["after"] | {"agent_name": None})
     export["facts"].sort(key=lambda fact: (fact["agent_name"] or "", parse_time(fact["created_at"]), fact["id"]))
     if is_migrated:

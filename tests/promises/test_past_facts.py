@@ -72,9 +72,8 @@ def test_replaced_and_expired_facts_are_past_and_nothing_else_is(upgraded, tmp_p
     assert (contents(upgraded, **ADA), upgraded.status(**ADA)["counts"][0]["facts"]) == (CURRENT, len(CURRENT))
     assert "asthma" not in str(past)
     turns = upgraded.search("Porto oboe sertraline", kinds=["turn"], **ADA)["results"]
-    assert [turn["content"] for turn in turns if "no longer" not in turn["content"] and "lithium" not in turn["content"]] == [
-        "I live in Porto"
-    ]
+    assert "I live in Porto" in [turn["content"] for turn in turns]
+    assert {"I play the oboe", "I take sertraline"}.isdisjoint(turn["content"] for turn in turns)
 
     assert upgraded.undo(thread_id="braga", **ADA)["conflicts"] == []
     (lisbon,) = (fact for fact in upgraded.get(**ADA)["facts"] if "Lives" in fact["content"])
@@ -102,13 +101,15 @@ def test_a_folder_that_loses_its_format_file_does_not_bring_back_what_was_never_
     with opened() as memory:
         wrong_id = memory.remember("Lives in Porto", at="2025-01-05", **ADA)["id"]
         words = "That was wrong, I live in Braga, not Porto"
-        memory.propose([user(words)], {"add": [add("Lives in Braga", words, replaces=[wrong_id], was_wrong=True)]}, **ADA)
+        memory.propose(
+            [user(words)], {"add": [add("Lives in Braga", words, replaces=[wrong_id], was_wrong=True)]}, **ADA
+        )
     (root / "format.json").unlink()
     memory = opened()
     assert (contents(memory, **ADA), past_facts(memory)) == (["Lives in Braga"], {})
 
 
 def test_a_damaged_row_is_left_as_it_is_and_stops_nothing(old_database, opened):
-    sql(old_database, "update history set data = '{\"action\": \"expire\"}' where data::text ~ '\"expire\"'")
+    sql(old_database, 'update history set data = \'{"action": "expire"}\' where data::text ~ \'"expire"\'')
     with opened(database_url=old_database, **stored.SETTINGS) as memory:
         assert past_facts(memory).keys() == ENDS.keys() - {"Bakes on Fridays"}

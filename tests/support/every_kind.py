@@ -4,7 +4,13 @@ from tests.support.common import add, assistant, user
 
 MOVED_AT = "2025-03-01T23:30:00-08:00"
 """Late in the speaker's day, when it is already the next day in UTC."""
-CURRENT = ["Ana is a vet", "Drinks oolong", "Is teetotal and allergic to shellfish", "Lives in Tartu", "Plays the viola"]
+CURRENT = [
+    "Ana is a vet",
+    "Drinks oolong",
+    "Is teetotal and allergic to shellfish",
+    "Lives in Tartu",
+    "Plays the viola",
+]
 EVENTS = ["Flies to Osaka", "Ran a marathon", "Ran a marathon"]
 PAST = ["Lives in Turku", "Walks on crutches"]
 ANSWER = "Recommended loom: the Norvik 200"
@@ -36,7 +42,9 @@ def store_every_kind(memory, **scope):
     receipt = propose([user(first_words, name="Kai")], "2025-01-06T09:00:00+02:00", add=additions)
     turku_id, teetotal_id, _ = (item["id"] for item in receipt["applied"])
     propose([user("I moved to Tartu")], MOVED_AT, add=[add("Lives in Tartu", "I moved to Tartu", replaces=[turku_id])])
-    propose([user(DISPUTE)], "2025-04-01T00:30:00+09:00", remove=[{"id": teetotal_id, "quote": DISPUTE, "scope": "user"}])
+    propose(
+        [user(DISPUTE)], "2025-04-01T00:30:00+09:00", remove=[{"id": teetotal_id, "quote": DISPUTE, "scope": "user"}]
+    )
     talk = [user("Which loom should I get?"), assistant("I recommend the Norvik 200 loom.")]
     propose(talk, "2025-05-01T10:00:00Z", add=[add(ANSWER, "I recommend the Norvik 200 loom", category="answer")])
 

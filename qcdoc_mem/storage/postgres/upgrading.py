@@ -5,12 +5,14 @@ It runs in the transaction of `migrations/002_format_2.sql`, which has locked th
 
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from psycopg import Connection
 
 from qcdoc_mem.errors import BackendError
 from qcdoc_mem.models.changes import Commit, PendingItem
+from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage.postgres import codec
@@ -29,6 +31,7 @@ select user_key::text, version from users where user_key in (
 _SELECT_FACTS = "select agent, data::text from records where user_key = %s and kind = 'fact' and data is not null"
 _SELECT_ITEMS = "select agent, data::text from review where user_key = %s"
 _SELECT_COMMITS = "select data::text from history where user_key = %s order by at desc, id desc"
+_SELECT_ERASED_HASHES = "select data::text from bars where user_key = %s"
 _UPDATE_ITEM = "update review set data = %s where (user_key, agent, id) = (%s, %s, %s)"
 _UPDATE_COMMIT = "update history set data = %s where (user_key, at, id) = (%s, %s, %s)"
 
@@ -58,7 +61,14 @@ def _read_user(connection: Connection[Any], user_key: str) -> UserData:
         with suppress(BackendError):
             commits.append(codec.load(Commit, data))
     agents = {name: AgentData(facts[name], pending_items=items[name]) for name in {*facts, *items}}
-    return UserData(agents, tuple(commits))
+    user_data = UserData(agents, tuple(commits))
+    row = connection.execute(_SELECT_ERASED_HASHES, [user_key]).fetchone()
+    if row is None:
+        return user_data
+    try:
+        return replace(user_data, erased_hashes=frozenset(codec.load(list[ErasedHash], row[0])))
+    except BackendError as error:
+        return replace(user_data, problems=(str(error),))
 
 
 def _write_changes(connection: Connection[Any], user_key: str, version: int, old: UserData, new: UserData) -> None:

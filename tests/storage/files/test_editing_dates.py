@@ -24,7 +24,10 @@ def edit(root, fact, old, new):
     [
         ("validFrom: 2020\nsubject: Ana", {"valid_from": "2020", "subject": "Ana", "current": True}),
         ("valid_from: 2020-03-14\nValidUntil: 2020-03", {"valid_from": "2020-03-14", "current": False}),
-        ("validFrom: 2020/3/14\nvalidUntil: 2999-01-01T10:00", {"valid_from": "2020-03-14", "valid_until": "2999-01-01"}),
+        (
+            "validFrom: 2020/3/14\nvalidUntil: 2999-01-01T10:00",
+            {"valid_from": "2020-03-14", "valid_until": "2999-01-01"},
+        ),
         ("status: Past\nvalidUntil: 2021", {"valid_until": "2021", "current": False}),
         ("status: past", {"current": False}),
         ("status: active\nendedAt: 2021-01-01\nvalidUntil: 2999", {"valid_until": "2999", "current": True}),

@@ -14,7 +14,7 @@ from qcdoc_mem.models.changes import Commit, FactChange, Plan
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.models.user_data import AgentData, UserData
 from qcdoc_mem.storage import disk
-from qcdoc_mem.storage.files import journal
+from qcdoc_mem.storage.files import erasure_state, journal
 from qcdoc_mem.storage.files.admin import shared_summaries
 from qcdoc_mem.storage.files.admin.stats import scan_scopes
 from qcdoc_mem.storage.files.journal import Step
@@ -80,7 +80,8 @@ def _upgrade_steps(user: UserPaths) -> list[Step]:
     for path in history.commit_paths(user.folder):
         if commit := history.read(path):
             commits[path] = commit
-    old = UserData(agents, tuple(commits.values()))
+    erased_hashes = frozenset(erasure_state.read_hashes(user) or ())
+    old = UserData(agents, tuple(commits.values()), erased_hashes, problems=tuple(erasure_state.find_problems(user)))
     new = upgrade_user_data(old)
 
     steps = []
