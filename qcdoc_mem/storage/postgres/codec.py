@@ -1,5 +1,7 @@
 """Converting records to and from the JSON in a row's `data` column."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -29,3 +31,12 @@ def load(value_type: type[_T], data: str) -> _T:
     except ValidationError:
         raise BackendError("a row in the database is damaged; `qcdoc-mem doctor` names it") from None
     return value
+
+
+def load_readable(value_type: type[_T], rows: Iterable[str]) -> list[_T]:
+    """Parse a record from each row's JSON, and leave out the rows that are damaged."""
+    values = []
+    for data in rows:
+        with suppress(BackendError):
+            values.append(load(value_type, data))
+    return values

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from qcdoc_mem.clock import local_today
-from qcdoc_mem.models.records import public_agent_name
+from qcdoc_mem.gates.review_queue import find_open_disputes
+from qcdoc_mem.models.changes import PendingItem
+from qcdoc_mem.models.records import Fact, public_agent_name
 from qcdoc_mem.results import Counts
 from qcdoc_mem.storage import queue_entries
 from qcdoc_mem.storage.keys import hash_ids
+from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.doctor import is_damaged
 from qcdoc_mem.storage.postgres.records import RESERVED_NOTE_LABEL, day_as_time
@@ -18,19 +21,19 @@ _MAX_FAILED_ENTRIES = 1_000
 _MAX_BOOKKEEPING_ROWS = 20_000
 
 # `records.build_row` says what a fact's columns mean.
-_COUNT_RECORDS = """
-with current_facts as (
-    select user_key, agent, label, received_at is not null as is_disputed from records
-    where user_key = any(%(keys)s) and kind = 'fact' and label is not null
-        and (expires_at is null or expires_at >= %(today)s)
-)
+_IS_CURRENT_FACT = "kind = 'fact' and label is not null and (expires_at is null or expires_at >= %(today)s)"
+_COUNT_RECORDS = f"""
 select user_key, agent, kind, label, count(*) from (
     select user_key, agent, kind, label from records
-    where user_key = any(%(keys)s) and kind in ('turn', 'note') and data is not null
-    union all select user_key, agent, 'fact', label from current_facts
-    union all select user_key, agent, 'review', null from current_facts where is_disputed
+    where user_key = any(%(keys)s) and (kind in ('turn', 'note') or {_IS_CURRENT_FACT}) and data is not null
     union all select user_key, agent, 'review', null from review where user_key = any(%(keys)s)
 ) held group by 1, 2, 3, 4 order by 2, 5 desc, 4
+"""
+_SELECT_DISPUTED_FACTS = f"""
+select user_key, agent, array_agg(data::text), array(
+    select data::text from review where (review.user_key, review.agent) = (records.user_key, records.agent)
+) from records
+where user_key = any(%(keys)s) and {_IS_CURRENT_FACT} and received_at is not null group by user_key, agent
 """
 _SELECT_FAILED_ENTRIES = (
     "select user_id, id, data from inbox join users using (user_key) where attempts > 0 {condition} "
@@ -82,6 +85,13 @@ def _count_records(database: Database, user_ids: Mapping[UUID, str]) -> list[Cou
             counts["notes"] += count
         else:
             counts["review"] += count
+    for user_key, agent, fact_rows, item_rows in database.fetch_rows(_SELECT_DISPUTED_FACTS, arguments):
+        scope = (user_ids[user_key], public_agent_name(agent) or "")
+        if scope in counts_by_scope:  # It may have been written to since it was counted.
+            disputes = find_open_disputes(
+                codec.load_readable(Fact, fact_rows), codec.load_readable(PendingItem, item_rows)
+            )
+            counts_by_scope[scope]["review"] += len(disputes)
     return [counts_by_scope[scope] for scope in sorted(counts_by_scope)]
 
 

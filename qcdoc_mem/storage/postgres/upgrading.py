@@ -56,10 +56,8 @@ def _read_user(connection: Connection[Any], user_key: str) -> UserData:
         with suppress(BackendError):
             item = codec.load(PendingItem, data)
             items[agent_name][item.id] = item
-    commits = []
-    for (data,) in connection.execute(_SELECT_COMMITS, [user_key]):
-        with suppress(BackendError):
-            commits.append(codec.load(Commit, data))
+    commit_rows = connection.execute(_SELECT_COMMITS, [user_key])
+    commits = codec.load_readable(Commit, (data for (data,) in commit_rows))
     agents = {name: AgentData(facts[name], pending_items=items[name]) for name in {*facts, *items}}
     user_data = UserData(agents, tuple(commits))
     row = connection.execute(_SELECT_ERASED_HASHES, [user_key]).fetchone()

@@ -61,7 +61,7 @@ def test_the_layout_is_the_documented_one_and_private(opened, root):
         f"---\nid: {fact_id}\ncategory: other\ncategoryExtension: knowledge\nconfidence: 1.0\n"
         "createdAt: '2026-03-01T00:00:00Z'\nupdatedAt: '2026-03-01T00:00:00Z'\n"
         "source:\n  type: manual\n  threadId: null\ntextHash: 5b8a4b8a\nrevision: 1\nstatus: active\n"
-        "user_id: ada\nagent_name: __default__\nschemaVersion: 2\nqcdocFormat: 1\n---\n\nKnows Lisp\n"
+        "user_id: ada\nagent_name: __default__\nschemaVersion: 2\nqcdocFormat: 2\n---\n\nKnows Lisp\n"
     )
     document = json.loads((root / "users/ada/memory.json").read_text())
     assert (document["userId"], document["revision"], len(document["user"] | document["history"])) == ("ada", 1, 6)

@@ -26,9 +26,9 @@ def record_calls(monkeypatch):
         calls = []
         original = getattr(owner, name)
 
-        def recording(*arguments):
+        def recording(*arguments, **options):
             calls.append(arguments)
-            return original(*arguments)
+            return original(*arguments, **options)
 
         monkeypatch.setattr(owner, name, recording)
         return calls

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from qcdoc_mem.clock import local_today
+from qcdoc_mem.gates.review_queue import find_open_disputes
 from qcdoc_mem.models.notes import is_reserved_note
 from qcdoc_mem.models.records import DEFAULT_AGENT, Scope, public_agent_name
 from qcdoc_mem.results import Counts
@@ -83,4 +84,6 @@ def _add_counts(rows: dict[str | None, Counts], user: UserPaths, files: ScopeFil
     row["turns"] += len(snapshot.turns)
     row["notes"] += sum(1 for note in snapshot.notes.values() if not is_reserved_note(note))
     row["review"] += review_items.count(user, files.scope.agent_name)
-    row["review"] += sum(1 for fact in snapshot.facts.values() if fact.disputed_at)
+    disputed = [fact for fact in snapshot.facts.values() if fact.disputed_at]
+    if disputed:
+        row["review"] += len(find_open_disputes(disputed, review_items.read(user, files.scope.agent_name)))
