@@ -18,8 +18,8 @@ def expected_of(release, kind="files"):
 def records_of(release, kind="files", *, is_migrated=True):
     """Return what the release read, with the two changes that the migration from format 1 makes.
 
-    An agent who is not the only one loses the shared summaries, and the replaced fact is past. A store that is not
-    migrated shows the second only in its exports.
+    An agent who is not the only one loses the shared summaries, and the replaced fact is past, so its message can
+    be found. A store that is not migrated shows the past fact only in its exports.
     """
     records = expected_of(release, kind)["records"]
     if release.name == "format-1":
@@ -42,6 +42,10 @@ def _make_replaced_fact_past(records, is_migrated):
     if is_migrated:
         change = _find_replacement(records["ada/None"]["history"]["commits"], "changes")
         change["after"] = change["before"] | {"current": False, "valid_until": "2026-06-01"}
+        hits = records["ada/None"]["turns"]
+        (turn,) = (turn for turn in export["turns"] if "Porto" in turn["content"])
+        hits.append({key: turn.get(key, value) for key, value in hits[0].items()})
+        hits.sort(key=lambda hit: hit["id"])
 
 
 def _find_replacement(commits, key):

@@ -80,7 +80,9 @@ def test_replaced_and_expired_facts_are_past_and_nothing_else_is(upgraded, tmp_p
     assert (lisbon["id"], lisbon["valid_until"]) == (past["Lives in Lisbon"]["id"], None)
 
     # The earlier wording comes back from history, where its keys were renamed too.
-    assert upgraded.undo(upgraded.history(user_id="bo")["commits"][0]["id"], user_id="bo")["conflicts"] == []
+    commits = upgraded.history(user_id="bo")["commits"]
+    (rewording,) = (commit for commit in commits if commit["changes"][0]["action"] == "edit")
+    assert upgraded.undo(rewording["id"], user_id="bo")["conflicts"] == []
     (fact,) = upgraded.get(user_id="bo")["facts"]
     assert (fact["content"], fact["subject"], fact["valid_until"]) == ("Studies cells", None, None)
     assert stored.read_export(upgraded, "bo")[0]["facts"][0]["extra"] == RENAMED_KEYS

@@ -14,7 +14,7 @@ CURRENT = [
 EVENTS = ["Flies to Osaka", "Ran a marathon", "Ran a marathon"]
 PAST = ["Lives in Turku", "Walks on crutches"]
 ANSWER = "Recommended loom: the Norvik 200"
-DISPUTE = "I'm not teetotal anymore"
+DISPUTE = "I had a glass of wine last night"
 
 
 def store_every_kind(memory, **scope):
