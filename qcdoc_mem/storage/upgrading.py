@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from qcdoc_mem.gates.evidence.endings.replacement import says_all_of
 from qcdoc_mem.gates.evidence.parser import parse_passage
-from qcdoc_mem.gates.evidence.replacement import refines
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.history.lineage import fact_versions, find_predecessors, find_scheduled_erasures
@@ -99,7 +99,7 @@ def _make_past_fact(fact: Fact, action: str, commit: Commit) -> Fact | None:
     ended_at = commit.at
     for successor in successors:
         lexicon = _bundled_policy().lexicon
-        if refines(parse_passage(fact.content, lexicon), parse_passage(successor.content, lexicon)):
+        if says_all_of(parse_passage(fact.content, lexicon), parse_passage(successor.content, lexicon)):
             return None
         ended_at = min(ended_at, successor.created_at)
     return replace(end_fact(fact, ended_at), revision=fact.revision + 1)
