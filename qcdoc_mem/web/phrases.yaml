@@ -249,6 +249,7 @@ Anything from it that is still queued or waiting for review will be dropped perm
 Undo it all: [全部撤销, 全部復原]
 "Each agent keeps its own facts. Choose one:": [每个智能体各有自己的事实。请选择一个：, 每個代理各有自己的事實。請選擇一個：]
 Event: [事件, 事件]
+Planned: [计划中, 計畫中]
 Answer: [回答, 回答]
 Past facts: [过去的事实, 過去的事實]
 What the assistant said: [助手说过的内容, 助理說過的內容]

@@ -7,6 +7,7 @@ import click
 
 from qcdoc_mem.cli.formatting import ACTION_LABELS, bold, dim, format_action_label, format_date, format_local_time
 from qcdoc_mem.cli.session import Session, with_session
+from qcdoc_mem.models.records import ANSWER_CATEGORY
 from qcdoc_mem.results import Change, CommitResult, HistoryResult
 from qcdoc_mem.text.words import one_line, shorten
 
@@ -76,6 +77,8 @@ def _format_change(change: Change) -> list[str]:
 def _describe_fact(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
     """Return a line for each field of a fact that a change sets, and say if it leaves the fact past or disputed."""
     details = []
+    if not before and after["category"] == ANSWER_CATEGORY:
+        details.append(f"category: {ANSWER_CATEGORY}")
     is_made_past = before.get("current", True) and not after.get("current", True)
     if is_made_past:
         until = f", true until {after['valid_until']}" if after["valid_until"] else ""
