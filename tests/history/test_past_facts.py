@@ -100,5 +100,5 @@ def test_pruning_history_removes_old_past_facts_and_leaves_their_turns(memory, p
     remaining = {fact["content"] for fact in everything(memory)["facts"]}
     assert remaining == {"Lives in Lisbon", "Ran a marathon", "Keeps bees"}
     assert [hit["kind"] for hit in memory.search("Porto crutches", include_past=True)["results"]] == ["turn"]
-    memory.prune(history_days=0)
+    memory.prune(history_days=0, audit_days=0)
     assert files_containing(root, "crutch") == []
