@@ -73,7 +73,7 @@ def plan_edit(
     if has_new_end or edited.valid_from != stored.valid_from:
         edited = replace(edited, stated_at=None)  # The dates are news, which older words must not overrule.
     settles_dispute = confirms or has_new_end or edited.content != stored.content
-    if settles_dispute and _may_settle_dispute(stored, by_model=by_model):
+    if settles_dispute and _may_settle_dispute(context, stored, by_model=by_model):
         edited = clear_dispute(edited)
 
     builder = PlanBuilder(context)
@@ -126,7 +126,8 @@ def edit_fact(
 def _plan_repeat(context: WriteContext, stored: Fact, fact: Fact, *, by_model: bool) -> Plan:
     """Plan a save that repeats a stored fact. That changes only if the save has news for it, or settles its dispute."""
     builder = PlanBuilder(context)
-    repeated = repeat_fact(stored, fact, context.now, settles_dispute=_may_settle_dispute(stored, by_model=by_model))
+    settles_dispute = _may_settle_dispute(context, stored, by_model=by_model)
+    repeated = repeat_fact(stored, fact, context.now, settles_dispute=settles_dispute)
     if repeated is not stored:
         if by_model and _change_needs_review(context, stored, repeated):
             return _plan_review(builder, repeated, edits=True)
@@ -154,9 +155,11 @@ def _check_edit(context: WriteContext, stored: Fact, edited: Fact) -> None:
             raise InvalidRequestError(f"{other.id} already says this; delete {stored.id} instead")
 
 
-def _may_settle_dispute(stored: Fact, *, by_model: bool) -> bool:
-    """A model cannot settle a dispute whose words only a reviewer may see."""
-    return not (by_model and stored.dispute_awaits_review)
+def _may_settle_dispute(context: WriteContext, stored: Fact, *, by_model: bool) -> bool:
+    """A model cannot settle a dispute whose words only a reviewer may see, unless its change is reviewed too."""
+    if by_model and stored.dispute_awaits_review:
+        return context.policy.needs_review(stored.category)
+    return True
 
 
 def _change_needs_review(context: WriteContext, stored: Fact, changed: Fact) -> bool:

@@ -221,3 +221,14 @@ def test_a_model_settles_a_dispute_in_a_reviewed_category_only_once_that_is_appr
     assert stored(memory, fact_id, "disputed_by") != (None,)
     memory.approve(waiting["review_id"])
     assert stored(memory, fact_id, "disputed_by", "current") == (None, True)
+
+
+def test_a_model_cannot_settle_a_dispute_whose_words_it_may_not_see(opened):
+    memory = opened(review_categories=["identity"])
+    fact_id = memory.remember("Lives in Porto", at=days_ago(9))["id"]
+    addition = add("Lives in Lisbon", "I moved to Lisbon", category="identity", replaces=[fact_id])
+    memory.propose([user("I moved to Lisbon")], {"add": [addition]}, at=days_ago(5))
+    model = as_model(memory)
+    model.remember("Lives in Porto", valid_from="2015")
+    edited = model.update_fact(fact_id, content="Lives in central Porto")
+    assert (edited["valid_from"], edited["disputed_by"]["quote"]) == ("2015", None)
