@@ -100,7 +100,7 @@ def test_recalled_memory_is_not_extracted_again(memory, learn, carrier):
 
 def test_a_restatement_sets_the_confirmation_count_and_date(memory, learn):
     memory.remember("User keeps bees", at=days_ago(30))
-    when = "2999-01-01T00:00:00Z"
+    when = days_ago(3).replace("+00:00", "Z")
     receipt = learn("I still keep bees.", at=when, reinforce=[{"id": "f1", "quote": "I still keep bees"}] * 2)
     (fact,) = memory.get()["facts"]
     assert (fact["confirmations"], fact["confirmed_at"], reasons(receipt)) == (1, when, ["conflict"])
