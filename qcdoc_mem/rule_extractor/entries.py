@@ -32,14 +32,17 @@ class Entry:
         return bool(self.fact.id)
 
 
-def build_proposal(stored_entries: Iterable[Entry], new_entries: Sequence[Entry]) -> Proposal:
-    """Return the decisions that give the entries' net effect."""
+def build_proposal(stored_entries: Iterable[Entry], new_entries: Sequence[Entry], *, names_speakers: bool) -> Proposal:
+    """Return the decisions that give the entries' net effect.
+
+    With `names_speakers`, a fact says who its "I" is: "Mira: I live in Oslo".
+    """
     additions = []
     replaced: set[Entry] = set()
     for entry in new_entries:
         if entry.ended_by or (entry.part_of and not entry.part_of.ended_by):
             continue
-        additions.append(_build_addition(entry))
+        additions.append(_build_addition(entry, names_speakers=names_speakers))
         if entry.stated_by:
             replaced.update(entry.replaces)
     removals = []
@@ -54,9 +57,12 @@ def build_proposal(stored_entries: Iterable[Entry], new_entries: Sequence[Entry]
     return Proposal(add=tuple(additions), reinforce=tuple(reinforcements), remove=tuple(removals))
 
 
-def _build_addition(entry: Entry) -> Addition:
+def _build_addition(entry: Entry, *, names_speakers: bool) -> Addition:
     """Propose a new fact. What is left of a stored list was not stated again, so it has that list's own quote."""
     fact = entry.fact
+    content = fact.content
+    if names_speakers and fact.speaker:
+        content = f"{fact.speaker}: {content}"
     endings = [replaced.ended_by for replaced in entry.replaces if replaced.ended_by]
     if entry.stated_by is None:
         quote = fact.quote or fact.content
@@ -66,7 +72,7 @@ def _build_addition(entry: Entry) -> Addition:
         quote = entry.stated_by.quote
     return Addition(
         quote=quote,
-        content=fact.content,
+        content=content,
         category=fact.category,
         confidence=fact.confidence,
         scope="user",

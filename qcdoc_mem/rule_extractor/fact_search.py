@@ -1,6 +1,7 @@
 """Finds the stored facts that are worth comparing with a statement."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from qcdoc_mem.models.records import Fact
@@ -25,7 +26,10 @@ class FactSearch:
         self._positions_by_slot: dict[str, list[int]] = {}
 
     def find_similar(self, terms: Iterable[str], slot_names: Iterable[str]) -> list[Fact]:
-        """Return the facts that have some of the terms or fill some of the slots. The rarest of those count most."""
+        """Return the facts that have some of the terms or fill some of the slots. The rarest of those count most.
+
+        Their content is only what was said, without the name of the speaker before it.
+        """
         matches = [self._positions_with_term(term) for term in terms]
         matches += [self._positions_filling_slot(name) for name in slot_names]
         weights: dict[int, float] = {}
@@ -37,7 +41,7 @@ class FactSearch:
 
     @cached_property
     def _facts(self) -> list[Fact]:
-        return list(self._unread_facts)
+        return [_without_speakers_name(fact) for fact in self._unread_facts]
 
     @cached_property
     def _folded_contents(self) -> list[str]:
@@ -65,3 +69,10 @@ class FactSearch:
                             positions.append(position)
             self._positions_by_slot[name] = positions
         return self._positions_by_slot[name]
+
+
+def _without_speakers_name(fact: Fact) -> Fact:
+    for name in (fact.speaker, fact.subject):
+        if name and fact.content.startswith(f"{name}: "):
+            return replace(fact, content=fact.content.removeprefix(f"{name}: "))
+    return fact

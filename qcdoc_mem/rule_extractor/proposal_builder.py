@@ -69,7 +69,8 @@ class ProposalBuilder:
 
     def build(self) -> Proposal:
         """Return the net effect of all the statements."""
-        return build_proposal(self._stored_entries.values(), self._new_entries)
+        names_speakers = any(entry.fact.speaker for entry in self._new_entries) and self._has_several_speakers
+        return build_proposal(self._stored_entries.values(), self._new_entries, names_speakers=names_speakers)
 
     def _end_topic(self, statement: Statement) -> list[Entry]:
         """End the entries that a statement ends or asks to forget, and return them."""

@@ -168,7 +168,8 @@ def test_a_relatives_fact_is_kept_whole_and_apart_from_the_users(opened):
 
 @pytest.mark.parametrize("said", ["I live in Oslo", "I no longer live in Ghent", "Forget where I live", "Just kidding"])
 def test_one_speaker_never_overrides_another(say_in_turn, said):
-    fact = say_in_turn(user("I live in Ghent", name="Kai"), user(said, name="Mira"))["I live in Ghent"]
+    facts = say_in_turn(user("I live in Ghent", name="Kai"), user(said, name="Mira"))
+    (fact,) = [fact for content, fact in facts.items() if content.endswith("I live in Ghent")]
     assert fact["current"]
     assert not fact["disputed_by"]
 
@@ -178,8 +179,8 @@ def test_each_speaker_has_their_own_home_and_mother(opened):
     said = "I live in Ghent. My mum has dementia."
     tell(memory, [user(said, name="Kai"), user(said, name="Mira")], [user("I moved to Lyon.", name="Kai")])
     assert {(fact["subject"], fact["content"]) for fact in memory.get()["facts"]} == {
-        ("Kai", "I moved to Lyon"),
-        ("Mira", "I live in Ghent"),
-        ("Kai's mum", "My mum has dementia"),
-        ("Mira's mum", "My mum has dementia"),
+        ("Kai", "Kai: I moved to Lyon"),
+        ("Mira", "Mira: I live in Ghent"),
+        ("Kai's mum", "Kai: My mum has dementia"),
+        ("Mira's mum", "Mira: My mum has dementia"),
     }
