@@ -61,11 +61,11 @@
   outdated: [is teetotal]
 
 - id: a doubtful ending disputes the fact
-  known: [User works at Tessaly Freight]
+  kind: needs a model
+  known: [User takes lisinopril]
   messages: |
-    User: I work at Corvo Cinema part-time.
-  expect: [corvo]
-  disputed: [tessaly]
+    User: The cardiologist has stopped my blood pressure tablets. Should I still check it every day?
+  disputed: [lisinopril]
 
 - id: an ending in other words
   kind: needs a model

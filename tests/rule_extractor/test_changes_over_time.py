@@ -101,7 +101,7 @@ def test_only_a_passing_state_is_expected_to_last_a_year_or_less():
         ("I'm vegetarian and allergic to peanuts", "I'm vegan", {"I'm allergic to peanuts", "I'm vegan"}),
         ("I'm allergic to figs, soy and kiwi", "I'm no longer allergic to soy", {"I'm allergic to figs and kiwi"}),
         ("My sister Ana lives in Porto", "My sister Ana moved to Braga", {"My sister Ana moved to Braga"}),
-        ("I'm flying to Kyoto on 3 May", "I cancelled my trip to Kyoto", set()),
+        ("I'm flying to Kyoto on 3 May", "I'm not flying to Kyoto anymore", set()),
     ],
 )
 def test_an_ending_ends_only_what_it_names(say_in_turn, first, second, left):

@@ -118,7 +118,7 @@ terms:
     afternoon|evening|night|week|weekend|month|year|spring|summer|autumn|winter)s? | (?:$weekday|weekend|weekday|morning|evening)s |
     (?:once|twice|times|days|hours|nights) (?:a|per) (?:day|week|month|year) | daily | weekly | for a living |
     whenever I can
-  sideline: (?:$weekday|weekend|evening)s | (?:every|at the|on the) (?:$weekday|weekend|side) | $weekday evenings | also
+  sideline: (?:$weekday|weekend|evening)s | (?:every|at the|on the) (?:$weekday|weekend|side) | part[- ]time | also
   setting_time: (?:on |at |in the )?$regularly
   commands: >-
     use | keep | give | write | answer | reply | respond | show | include | put | add | make | format | explain |
