@@ -50,7 +50,7 @@ def apply_rules(state: State, runtime: Runtime[Job]) -> State:
     job = runtime.context
     with job.open_index() as index:
         snapshot = index.snapshot
-    proposal = job.prompt_set.rule_extractor.propose(state["turns"], snapshot.facts.values())
+    proposal = job.prompt_set.rule_extractor.propose(state["turns"], snapshot.facts.values(), snapshot.past.values())
     return {"proposal": proposal, "snapshot": Untraced(snapshot)}
 
 

@@ -18,6 +18,7 @@ from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Turn
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.subjects import subject_key
+from qcdoc_mem.text.partial_dates import may_be_the_same
 from qcdoc_mem.text.words import shorten
 
 MAX_QUOTE_CHARS = 1_000
@@ -172,22 +173,31 @@ class LockedContext(GateContext):
             return Rejection(Reason.OLDER_THAN_STORED)
         return None
 
-    def was_deleted_since(self, text: str, quote: Quote) -> bool:
-        """Tell whether a text states a fact that someone deleted or reworded after the quote was written."""
-        if self.deleted_facts.would_restore(text, quote.text, quote.turn):
+    def was_deleted_since(self, text: str, quote: Quote, event_date: str | None = None) -> bool:
+        """Tell whether a text states a fact that someone deleted or reworded after the quote was written.
+
+        For an event, `event_date` is its `valid_from`. The same words on another date are another event.
+        """
+        if self.deleted_facts.would_restore(text, quote.text, quote.turn, event_date):
             return True
         # The latest commits still have their text, so they also catch a paraphrase with another quote.
-        deleted_texts = self._texts_deleted_after(quote.turn.at)
+        deleted_texts = []
+        for fact in self._facts_deleted_after(quote.turn.at):
+            if fact.is_answer and quote.turn.role == "user":
+                continue  # An answer may repeat what the user said, and deleting it does not delete that.
+            if event_date and fact.is_dated_event and not may_be_the_same(event_date, fact.valid_from or event_date):
+                continue
+            deleted_texts.append(fact.content)
         if not deleted_texts:
             return False
         return remove_sentences_stating(text, deleted_texts, self.policy.lexicon) != text
 
-    def _texts_deleted_after(self, moment: datetime) -> list[str]:
+    def _facts_deleted_after(self, moment: datetime) -> list[Fact]:
         actions = ["delete", "edit", "forget"]
         # People undo a conversation and have it read again in order to try another prompt on it.
         if not self.extraction.is_reread:
             actions.append("undo")
-        texts = []
+        facts = []
         for commit in self.recent_commits:
             if commit.at <= moment:
                 continue
@@ -195,5 +205,5 @@ class LockedContext(GateContext):
                 if change.before is None or change.action not in actions:
                     continue
                 if change.after is None or change.after.content != change.before.content:
-                    texts.append(change.before.content)
-        return texts
+                    facts.append(change.before)
+        return facts

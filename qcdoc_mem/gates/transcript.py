@@ -8,6 +8,7 @@ from qcdoc_mem.models.erased_hashes import ErasedHash, ErasureFilter
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, Turn
+from qcdoc_mem.models.subjects import opens_with_name
 
 
 class Transcript:
@@ -23,6 +24,7 @@ class Transcript:
         self.erasure_filter = ErasureFilter(erased_hashes, policy.analyzer)
         masked_turns = self.erasure_filter.mask_turns(turns, thread_id)
         self.evidence = Evidence(masked_turns, policy.lexicon)
+        self._named_turns = [turn for turn in masked_turns if turn.role == "user" and turn.name]
         self._unmasked_evidence: Evidence | None = None
         if list(masked_turns) != list(turns):
             self._unmasked_evidence = Evidence(turns, policy.lexicon)
@@ -39,6 +41,17 @@ class Transcript:
             raise LookupError("a gate that uses the quote is listed before quote_is_found")
         return quote
 
+    def get_addition_quote(self, addition: Addition) -> Quote:
+        """Return an addition's quote. If several speakers said those words, prefer the one whom the fact is about."""
+        quote = self.get_quote(addition.quote)
+        about = addition.subject or addition.content
+        if not quote.turn.name or opens_with_name(about, quote.turn.name):
+            return quote
+        for turn in reversed(self._named_turns):
+            if quote.text in turn.text and opens_with_name(about, str(turn.name)):
+                return Quote(turn, quote.text)
+        return quote
+
     def is_erased_quote(self, text: str) -> bool:
         """Tell whether a quote that cannot be found is missing because its words were erased."""
         if self.erasure_filter.contains_erased_words(text):
@@ -48,8 +61,9 @@ class Transcript:
     def check_addition(self, addition: Addition, replaced: Sequence[Fact]) -> Reason | None:
         """Return why a new fact's quote does not support it, or None if it does."""
         replaced_texts = [fact.content for fact in replaced]
-        key = (addition.content, addition.quote, *replaced_texts)
+        key = (addition.content, addition.quote, addition.subject, *replaced_texts)
         if key not in self._checked_additions:
-            quote = self.get_quote(addition.quote)
-            self._checked_additions[key] = self.evidence.check_fact(addition.content, quote, replaced_texts)
+            quote = self.get_addition_quote(addition)
+            reason = self.evidence.check_fact(addition.content, quote, replaced_texts, addition.subject)
+            self._checked_additions[key] = reason
         return self._checked_additions[key]

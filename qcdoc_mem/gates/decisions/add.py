@@ -29,7 +29,7 @@ _REASONS_THAT_LEAVE_THE_WORDS_REAL = (
 
 def quote_is_not_private(addition: Addition, context: LockedContext) -> Rejection | None:
     """A message that the user marked as private can ask for a removal, but cannot support a new fact."""
-    if context.transcript.get_quote(addition.quote).turn.private:
+    if context.transcript.get_addition_quote(addition).turn.private:
         return Rejection(Reason.UNSUPPORTED)
     return None
 
@@ -39,8 +39,8 @@ def fact_was_not_deleted_since(addition: Addition, context: LockedContext) -> Re
     fact = draft_fact(addition, context)
     if context.builder.find_duplicate(fact):
         return None  # The fact is stored now, so nothing would be brought back.
-    quote = context.transcript.get_quote(addition.quote)
-    if not context.was_deleted_since(addition.content, quote):
+    quote = context.transcript.get_addition_quote(addition)
+    if not context.was_deleted_since(addition.content, quote, fact.valid_from if fact.is_dated_event else None):
         return None
     context.builder.hide_turn(replace(fact, id=context.write.new_id()), quote)
     return Rejection(_check_evidence(addition, context) or Reason.OLDER_THAN_STORED)
@@ -53,7 +53,7 @@ def fact_has_not_ended_since(addition: Addition, context: LockedContext) -> Reje
         return None
     for stored in context.builder.find_same_words(fact):
         if was_said_before_it_ended(fact, stored):
-            context.builder.record_quote(stored.id, context.transcript.get_quote(addition.quote))
+            context.builder.record_quote(stored.id, context.transcript.get_addition_quote(addition))
             return Rejection(Reason.OLDER_THAN_STORED)
     return None
 
@@ -81,7 +81,7 @@ def fact_is_not_a_duplicate(addition: Addition, context: LockedContext) -> Rejec
     duplicate_id = context.builder.find_duplicate(fact)
     if duplicate_id is None:
         return None
-    context.builder.record_quote(duplicate_id, context.transcript.get_quote(addition.quote))
+    context.builder.record_quote(duplicate_id, context.transcript.get_addition_quote(addition))
     replaces_its_duplicate = duplicate_id in context.extraction.replaced_ids(addition)
     if _replaced_facts(addition, context) and not replaces_its_duplicate:
         return None
@@ -95,13 +95,13 @@ def fact_needs_no_review(addition: Addition, context: LockedContext) -> Rejectio
     fact = draft_fact(addition, context)
     if context.builder.find_duplicate(fact) or not context.policy.needs_review(fact.category):
         return None
-    return queue_for_review(_pending_fact(addition, context), context.transcript.get_quote(addition.quote), context)
+    return queue_for_review(_pending_fact(addition, context), context.transcript.get_addition_quote(addition), context)
 
 
 def apply(addition: Addition, context: LockedContext) -> None:
     """Store the fact unless it is stored already, and end or dispute the facts that it replaces."""
     builder = context.builder
-    quote = context.transcript.get_quote(addition.quote)
+    quote = context.transcript.get_addition_quote(addition)
     fact = draft_fact(addition, context)
     judgements = _judge_replaced_facts(addition, context)
 
@@ -135,9 +135,9 @@ def apply(addition: Addition, context: LockedContext) -> None:
 
 def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: LockedContext) -> None:
     """Mark the facts that a rejected addition was to replace, since the user's words may still have ended them."""
-    quote = context.transcript.find_quote(addition.quote)
-    if quote is None or rejection.reason not in _REASONS_THAT_LEAVE_THE_WORDS_REAL:
+    if rejection.reason not in _REASONS_THAT_LEAVE_THE_WORDS_REAL or not context.transcript.find_quote(addition.quote):
         return
+    quote = context.transcript.get_addition_quote(addition)
     fact = build_fact(addition, quote, context)
     for old_fact in _replaced_facts(addition, context):
         if is_older(fact, old_fact, context.write.now):
@@ -152,7 +152,7 @@ def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: Lo
 def draft_fact(addition: Addition, context: LockedContext) -> Fact:
     """Return the fact that an addition would store, with no id. It is past if it is older than what it replaces."""
     if addition not in context.drafts:
-        quote = context.transcript.get_quote(addition.quote)
+        quote = context.transcript.get_addition_quote(addition)
         fact = build_fact(addition, quote, context)
         newer_facts = []
         for old_fact in _replaced_facts(addition, context):
@@ -207,7 +207,7 @@ def _gives_way_to(fact: Fact, newer: Fact, quote: Quote, context: LockedContext)
 
 def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[str, Ending]:
     """Return, by id, how surely an addition ends each fact that it replaces. Report those that it may not touch."""
-    quote = context.transcript.get_quote(addition.quote)
+    quote = context.transcript.get_addition_quote(addition)
     fact = draft_fact(addition, context)
     judgements = {}
     for old_fact in _replaced_facts(addition, context):
@@ -228,7 +228,7 @@ def _is_asked_to_be_forgotten(fact: Fact, quote: Quote, context: LockedContext) 
 
 def _dispute(old_fact: Fact, fact: Fact, addition: Addition, context: LockedContext) -> None:
     """Mark a fact that an addition may have ended, but is not allowed to end."""
-    quote = context.transcript.get_quote(addition.quote)
+    quote = context.transcript.get_addition_quote(addition)
     if endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong) in (Ending.CLEAR, Ending.DOUBTFUL):
         endings.dispute(old_fact, quote, context, awaits_review=context.policy.needs_review(fact.category))
 

@@ -7,6 +7,8 @@ An addition's `replaces` and a removal both come here, whether a model or the bu
 - Words that are older than the fact, or that are plainly about something else, change nothing.
 """
 
+from dataclasses import replace
+
 from qcdoc_mem.gates.context import LockedContext, Rejection
 from qcdoc_mem.gates.evidence import Ending, Quote
 from qcdoc_mem.gates.review_queue import dispute_review_id
@@ -62,6 +64,9 @@ def apply(
         builder.put_fact(replace_fact(fact, successor, quote.turn.at, context.write.now.date()), action)
     else:
         builder.put_fact(end_fact(fact, quote.turn.at), action)
+    builder.record_cause(fact.id, quote.turn)
+    if successor:
+        _record_replacement(fact, successor, context)
     context.ending_count += 1
     builder.record_outcome("remove", fact.content, fact.id)
     return None
@@ -85,7 +90,16 @@ def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: 
     disputed = dispute_fact(fact, words, quote.turn.at, awaits_review=awaits_review)
     context.ending_count += 1
     context.builder.put_fact(disputed, "dispute")
+    context.builder.record_cause(fact.id, quote.turn)
     return dispute_review_id(disputed)
+
+
+def _record_replacement(fact: Fact, successor: Fact, context: LockedContext) -> None:
+    """Name a fact in the `replaces` of its new successor, if the proposal had them as a removal and an addition."""
+    for change in context.builder.fact_changes:
+        added = change.after
+        if added and change.before is None and added.content == successor.content and fact.id not in added.replaces:
+            context.builder.amend_fact(replace(added, replaces=(*added.replaces, fact.id)))
 
 
 def _is_on_another_date(event: Fact, successor: Fact | None) -> bool:

@@ -93,3 +93,10 @@ def test_a_second_speaker_is_not_the_user_and_replaces_nothing_of_the_first(memo
     memory.propose([user("I moved to Tartu", name="Ilya")], {"add": [addition]})
     facts = {fact["content"]: (fact["subject"], fact["disputed_by"]) for fact in memory.get()["facts"]}
     assert facts == {"Lives in Turku": (None, None), "Lives in Tartu": ("Ilya", None)}
+
+
+def test_two_speakers_who_say_the_same_words_each_keep_their_own_message(memory):
+    said = "I live in Turku"
+    talk = [user(said, name="Noor", id="n"), user(said, name="Ilya", id="i")]
+    memory.propose(talk, {"add": [add("Lives in Turku", said, subject=name) for name in ("Noor", "Ilya")]})
+    assert {fact["subject"]: fact["message_id"] for fact in memory.get()["facts"]} == {"Noor": "n", "Ilya": "i"}
