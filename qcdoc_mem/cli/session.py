@@ -64,8 +64,17 @@ class Session:
             UnsupportedError: Another manager is configured. The message says that `feature` needs the built-in one.
         """
         engine = backend_of(self.memory).require_engine(f"{feature} needs the built-in memory backend")
-        user_id = parse_user_id(self.user, engine.default_user_id, strict=engine.strict_user_scope)
-        return engine, Caller(user_id, parse_agent_name(self.agent), _ACTOR)
+        return engine, self.caller()
+
+    def caller(self) -> Caller:
+        """Return the user and agent to act for.
+
+        Raises:
+            InvalidRequestError: A name is not valid, or a user is required and none was given.
+        """
+        default_user = self.memory.default_user_id
+        user_id = parse_user_id(self.user, default_user or "", strict=default_user is None)
+        return Caller(user_id, parse_agent_name(self.agent), _ACTOR)
 
     def explain_empty_memory(self) -> str:
         """Say whose memory is empty and where it is stored, since it is often not the one that the person meant."""

@@ -6,7 +6,7 @@ reasoning, and blocks that a program injected (such as our own `<memory>`) are l
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.text.tags import is_bracket_in_code
-from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.times import is_far_in_future, parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line, quote_if_safe
 
 MAX_MESSAGES = 10_000
@@ -34,6 +34,7 @@ _LANGCHAIN_FIELDS = ("type", "role", "content", "id", "name", "tool_calls", "add
 _REPOSITORY_FIELD = "typed_in_repository"
 _INJECTED_TAGS = ("memory", "uploaded_files", "current_uploads", "system-reminder")
 _REASONING_TAGS = ("think", "thinking", "reasoning")
+_ROLE_AS_NAME = re.compile(r"(?i)(?:user|human)(?:[ _-]?(?:input|message|proxy|query))?")
 _LONE_TAG = re.compile(rf"(?i)</?(?:{'|'.join(_INJECTED_TAGS + _REASONING_TAGS)})[\s>]")
 # `<memory>4 GiB</memory>` is the user's own XML, and not a block that we injected.
 _MEMORY_SIZE_ELEMENT = r"<memory[^<>]{0,200}>\s{0,9}\d[\w. ]{0,12}</memory>"
@@ -53,6 +54,13 @@ class Conversation:
     """A message may keep its id when its text changes."""
     has_stable_ids: bool = False
     """A message keeps its id from call to call, so new text under a known id has replaced the old text."""
+    is_dated_by_file: bool = False
+    """`at` is only when a file was last saved, so a message that was read before keeps the date that it had then."""
+
+    @property
+    def has_given_date(self) -> bool:
+        """Whether the caller has said when the messages that have no timestamp were written."""
+        return self.at is not None and not self.is_dated_by_file
 
 
 def normalize_role(name: str) -> str | None:
@@ -60,8 +68,20 @@ def normalize_role(name: str) -> str | None:
     return _ROLE_BY_NAME.get(name.strip().lower())
 
 
-def read_messages(messages: object, default_at: datetime) -> list[Turn]:
+def speaker_name(turn: Turn) -> str | None:
+    """Return the name on a turn, unless it only says what kind of message that is, as `user` or `human_input` does.
+
+    A name with a number, such as `user_2`, does tell people apart.
+    """
+    if turn.name and _ROLE_AS_NAME.fullmatch(turn.name):
+        return None
+    return turn.name
+
+
+def read_messages(messages: object, default_at: datetime, now: datetime | None = None) -> list[Turn]:
     """Return the turns of one submission, oldest first. A message with no timestamp is dated `default_at`.
+
+    So is one whose timestamp is far beyond `now`, which would otherwise outrank everything that the user says later.
 
     Raises InvalidRequestError, naming the message that cannot be read or the limit that is exceeded.
     """
@@ -78,6 +98,8 @@ def read_messages(messages: object, default_at: datetime) -> list[Turn]:
             raise InvalidRequestError(f"message {number}: {error}") from None
         if turn is None:
             continue
+        if now and turn.at is not default_at and is_far_in_future(turn.at, now):
+            turn = replace(turn, at=default_at)
         turns.append(turn)
         size_bytes += len(turn.text.encode())
         if size_bytes > MAX_SUBMISSION_BYTES:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from qcdoc_mem.conversations.messages import Conversation
+from qcdoc_mem.conversations.messages import Conversation, speaker_name
 from qcdoc_mem.conversations.new_turns import find_new_turns, has_own_id
 from qcdoc_mem.conversations.privacy import OMITTED_REPLY, PrivacyRules
 from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
@@ -18,8 +18,10 @@ from qcdoc_mem.models.records import Turn
 from qcdoc_mem.models.thread_state import (
     MAX_FINGERPRINTS,
     ThreadState,
+    first_dates,
     message_fingerprint,
     turn_fingerprint,
+    with_first_dates,
     with_messages,
 )
 
@@ -81,8 +83,8 @@ def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> Turn
     erased_positions: set[int] = set()
     if conversation.again:
         wanted_positions = list(range(len(turns)))
-        if not conversation.at and state.dated:
-            turns = _restore_earlier_date(turns, new_positions, incoming.default_at, state.dated)
+        if not conversation.has_given_date:
+            turns = _restore_first_dates(turns, new_positions, incoming.default_at, state)
     else:
         erased_positions = _find_erased_copies(incoming, state, turns, new_positions)
         new_positions = [position for position in new_positions if position not in erased_positions]
@@ -97,6 +99,7 @@ def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> Turn
     privacy = replace(new_state.privacy, withheld=(*new_state.privacy.withheld, *new_turns.edited.values()))
     dated = incoming.default_at if new_positions else state.dated
     new_state = replace(new_state, privacy=privacy, dated=dated, erased_since=False)
+    new_state = _record_dates(new_state, _turns_at(turns, new_positions))
 
     # Screening starts at the user's previous message, since a request in it may cover what follows. Erased copies are
     # screened too, since one of them may have taken the rest of the chat off the record.
@@ -151,34 +154,48 @@ def _record_proposal_turns(
     A host sends its whole thread every time. So a turn keeps the date that it first had, and one that came before an
     erasure is left out.
     """
-    first_dates = dict(state.proposed)
+    dates = dict(state.proposed)
     queued_fingerprints = "".join(state.runs)
+    fingerprints = [turn_fingerprint(state.salt, turn) for turn in turns]
     citable_turns = []
-    for turn in turns:
-        fingerprint = turn_fingerprint(state.salt, turn)
+    for turn, fingerprint, first_date in zip(turns, fingerprints, first_dates(state, fingerprints), strict=True):
         if fingerprint in state.barred:
             continue
-        if fingerprint not in first_dates:
-            if state.dated and fingerprint in queued_fingerprints:
-                first_dates[fingerprint] = state.dated
+        if fingerprint not in dates:
+            if first_date and fingerprint in queued_fingerprints:
+                dates[fingerprint] = first_date
             else:
-                first_dates[fingerprint] = turn.at
+                dates[fingerprint] = turn.at
         if turn.at is default_at:
-            citable_turns.append(replace(turn, at=first_dates[fingerprint]))
+            citable_turns.append(replace(turn, at=dates[fingerprint]))
         else:
             citable_turns.append(turn)
-    return citable_turns, replace(state, proposed=tuple(first_dates.items())[-MAX_FINGERPRINTS:])
+    return citable_turns, replace(state, proposed=tuple(dates.items())[-MAX_FINGERPRINTS:])
 
 
-def _restore_earlier_date(
-    turns: Sequence[Turn], new_positions: Sequence[int], default_at: datetime, earlier_date: datetime
+def _record_dates(state: ThreadState, new_turns: Sequence[Turn]) -> ThreadState:
+    """Return the state with the date of the first new turn of each day, for when the turns come again with none."""
+    dated_turns = []
+    previous = None
+    for turn in new_turns:
+        is_same_day = previous is not None and previous.at.date() == turn.at.date()
+        if not is_same_day:
+            dated_turns.append((turn_fingerprint(state.salt, turn), turn.at))
+        previous = turn
+    return with_first_dates(state, dated_turns)
+
+
+def _restore_first_dates(
+    turns: Sequence[Turn], new_positions: Sequence[int], default_at: datetime, state: ThreadState
 ) -> list[Turn]:
-    """Give `earlier_date` to each turn that has no timestamp and was sent before."""
+    """Give each turn that has no timestamp and was sent before the date that it had then."""
     new_position_set = set(new_positions)
+    dates = first_dates(state, [turn_fingerprint(state.salt, turn) for turn in turns])
     dated_turns = list(turns)
     for position, turn in enumerate(turns):
-        if turn.at is default_at and position not in new_position_set:
-            dated_turns[position] = replace(turn, at=earlier_date)
+        first_date = dates[position]
+        if first_date and turn.at is default_at and position not in new_position_set:
+            dated_turns[position] = replace(turn, at=first_date)
     return dated_turns
 
 
@@ -192,7 +209,9 @@ def _screen(
     """Give the turns from `start` on their fingerprints, and apply the user's requests for privacy to them."""
     fingerprinted_turns = list(turns[:start])
     for turn in turns[start:]:
-        fingerprinted_turns.append(replace(turn, fingerprint=turn_fingerprint(state.salt, turn)))
+        fingerprinted_turns.append(
+            replace(turn, fingerprint=turn_fingerprint(state.salt, turn), name=speaker_name(turn))
+        )
     context = ScreeningContext(
         rules=incoming.privacy_rules,
         now=incoming.now,

@@ -3,6 +3,7 @@
 Taking work in:
     intake.py           the entry points: queue a conversation, extract a batch, apply a proposal, dry-run
     turn_recorder.py    records a conversation as it arrives; `retracting.py` applies what it takes back
+    thread_copies.py    finds the thread that a fork was copied from
 
 Deciding when it runs:
     worker.py           polls the queue, and starts one thread for each user with work that is due

@@ -106,7 +106,7 @@ class Intake:
             submission, incoming = self._recorder.read(caller, conversation)
             if submission.thread_id not in thread_states:
                 thread_states[submission.thread_id] = self._repository.store.thread_state(submission)
-            selection = select_new_turns(incoming, thread_states[submission.thread_id])
+            selection = self._recorder.select_turns(submission, incoming, thread_states[submission.thread_id])
             thread_states[submission.thread_id] = selection.thread_state
             chunks = self._recorder.split_for_model(submission, selection.to_extract)
             if self._extractor == "none":

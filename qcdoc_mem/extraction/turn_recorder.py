@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from qcdoc_mem.clock import local_now
 from qcdoc_mem.conversations.kept_turns import build_kept_turns, without_already_kept
 from qcdoc_mem.conversations.messages import Conversation, read_messages
 from qcdoc_mem.conversations.turn_selection import (
@@ -26,6 +27,7 @@ from qcdoc_mem.extraction.retracting import (
     record_private_messages,
     unhide_undone_turns,
 )
+from qcdoc_mem.extraction.thread_copies import recognise_copies, with_thread_listed
 from qcdoc_mem.manager import Caller
 from qcdoc_mem.models.chunks import Chunk, split_into_chunks, with_replies_as_context
 from qcdoc_mem.models.records import KeptTurn, Turn
@@ -49,9 +51,9 @@ class TurnRecorder:
     def read(self, caller: Caller, conversation: Conversation) -> tuple[Submission, IncomingConversation]:
         """Return whose conversation this is, and its turns with their secrets redacted. Nothing is stored yet."""
         scope = caller.scope
-        now = datetime.now(UTC)
+        now = local_now()
         default_time = conversation.at or now
-        turns = [self._redact_turn(turn) for turn in read_messages(conversation.messages, default_time)]
+        turns = [self._redact_turn(turn) for turn in read_messages(conversation.messages, default_time, now)]
         thread_id = conversation.thread_id
         if thread_id:
             thread_id = self._repository.redact_id(thread_id)
@@ -69,12 +71,16 @@ class TurnRecorder:
         )
         return submission, incoming
 
+    def select_turns(self, submission: Submission, incoming: IncomingConversation, state: ThreadState) -> TurnSelection:
+        """Choose the turns that neither this thread, nor one that it was copied from, has sent. Nothing is stored."""
+        return select_new_turns(incoming, recognise_copies(self._store, submission, incoming, state))
+
     def record_for_queue(self, submission: Submission, incoming: IncomingConversation) -> TurnSelection:
         """Queue and keep the new turns of a conversation, and return which turns those were."""
         already_kept: Iterable[KeptTurn] = ()
         if submission.again:
             already_kept = self._store.load(submission.scope).turns.values()
-        select = partial(select_new_turns, incoming)
+        select = partial(self.select_turns, submission, incoming)
         build_update = partial(self._build_queue_update, submission, already_kept)
         selection = self._record(submission, incoming, select, build_update)
         if submission.again:
@@ -90,6 +96,7 @@ class TurnRecorder:
 
         def select(thread_state: ThreadState) -> TurnSelection:
             if incoming.has_thread_id:
+                thread_state = recognise_copies(self._store, submission, incoming, thread_state)
                 return select_turns_for_proposal(incoming, thread_state)
             # Conversations with no thread id share one state, which a proposal neither reads nor changes.
             selection = select_turns_for_proposal(incoming, ThreadState(thread_state.salt))
@@ -169,7 +176,7 @@ class TurnRecorder:
             is_first_try = len(selections) == 1
             if selection.retraction and is_first_try:
                 return QueueUpdate(thread_state, ())
-            return update
+            return with_thread_listed(self._store, submission, incoming, thread_state, update)
 
         try:
             self._store.enqueue(submission, try_to_store)

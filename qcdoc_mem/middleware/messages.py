@@ -18,6 +18,7 @@ from langchain_core.messages import (
 
 from qcdoc_mem.conversations.messages import normalize_role, read_message
 from qcdoc_mem.errors import InvalidRequestError
+from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.models.recall import RecallResult
 from qcdoc_mem.models.records import Turn
 
@@ -86,7 +87,7 @@ def _is_human_answer(message: BaseMessage) -> bool:
 def to_turn(message: BaseMessage, default_time: datetime, *, has_stable_ids: bool) -> Turn | None:
     """Convert a message to a turn, or return None if it has nothing to learn from.
 
-    If the message's id, name or timestamp is unusable, those are left out and its text is kept. An id that LangGraph
+    If the message's id, name or timestamp is unusable, its text and any usable name are kept. An id that LangGraph
     made up is left out too, unless it will be the same in the next run.
     """
     if message_role(message) is None:
@@ -95,7 +96,8 @@ def to_turn(message: BaseMessage, default_time: datetime, *, has_stable_ids: boo
         turn = read_message(message, default_time)
     except InvalidRequestError:
         flags = {key: value for key, value in message.additional_kwargs.items() if key.lower() != "timestamp"}
-        plain_fields = {"content": str(message.text), "id": None, "name": None, "additional_kwargs": flags}
+        name = message.name if len(message.name or "") <= MAX_ID_CHARS else None
+        plain_fields = {"content": str(message.text), "id": None, "name": name, "additional_kwargs": flags}
         turn = read_message(message.model_copy(update=plain_fields), default_time)
     if turn and turn.id and not has_stable_ids and _GENERATED_ID.fullmatch(turn.id):
         return replace(turn, id=None)

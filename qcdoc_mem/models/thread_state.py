@@ -6,7 +6,8 @@ can only match whole fingerprints. `conversations/new_turns.py` uses the state t
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -17,6 +18,7 @@ FINGERPRINT_CHARS = 13
 MAX_FINGERPRINTS = 20_000
 """How many fingerprints each list in a thread's state may have. The oldest are dropped first."""
 MAX_FINGERPRINT_LIST_CHARS = MAX_FINGERPRINTS * FINGERPRINT_CHARS
+_DATE_END = ";"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,7 @@ class ThreadState:
     piecewise: bool = False
     """The caller has been sending only new turns, so words like the thread's first ones were probably said again."""
     dated: datetime | None = None
-    """The date that was last given to new turns with no timestamp. They keep it when they are read again."""
+    """The date that was last given to new turns with no timestamp. It stands in for any that `dates` lacks."""
     in_confidence: bool = False
     """The last message asked for something to be forgotten, so the reply to it is not kept for search either."""
     proposed: tuple[tuple[str, datetime], ...] = ()
@@ -53,6 +55,22 @@ class ThreadState:
     messages: str = ""
     """The `message_fingerprint` of each message with an id, by which a copy of it in another thread is recognised."""
     privacy: PrivacyState = field(default_factory=PrivacyState)
+    dates: str = ""
+    """Where the thread's date changed: each time a turn's fingerprint, the date of the turns from it on, and a `;`."""
+    listed_messages: int = 0
+    """Under how many of the user's first messages `storage/thread_index.py` lists the thread."""
+    copied_from: str = ""
+    """The name of another thread's state, for as long as this thread has sent only copies of that one's turns."""
+
+    @property
+    def branches(self) -> list[str]:
+        """The `runs`, and the fingerprints of the turns that came with a host's proposals as one more."""
+        return [*self.runs, "".join(fingerprint for fingerprint, _ in self.proposed)]
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether it has no fingerprint yet, so that nothing depends on its salt."""
+        return not (self.runs or self.proposed or self.barred or self.privacy.withheld)
 
 
 def make_fingerprint(salt: str, *parts: str) -> str:
@@ -85,7 +103,41 @@ def is_worth_saving(before: ThreadState, after: ThreadState) -> bool:
         or before.wordings != after.wordings
         or before.messages != after.messages
         or before.privacy != after.privacy
+        or before.dates != after.dates
     )
+
+
+def with_first_dates(state: ThreadState, dated_turns: Iterable[tuple[str, datetime | None]]) -> ThreadState:
+    """Return the state with the dates of some consecutive turns, each given with its fingerprint, added to `dates`."""
+    entries = [state.dates]
+    previous_date = None
+    for fingerprint, date in dated_turns:
+        if date is None or date == previous_date:
+            continue
+        previous_date = date
+        entry = f"{fingerprint}{date.isoformat()}{_DATE_END}"
+        if entry not in state.dates:
+            entries.append(entry)
+    dates = "".join(entries)
+    if len(dates) > MAX_FINGERPRINT_LIST_CHARS:
+        dates = dates[-MAX_FINGERPRINT_LIST_CHARS:].partition(_DATE_END)[2]
+    return replace(state, dates=dates)
+
+
+def first_dates(state: ThreadState, fingerprints: Iterable[str]) -> list[datetime | None]:
+    """Return the date with which the thread first sent each of some consecutive turns, or None if that is unknown."""
+    known_dates = dict(state.proposed)
+    for entry in state.dates.split(_DATE_END)[:-1]:
+        with suppress(ValueError):  # A damaged date is only unknown.
+            known_dates.setdefault(entry[:FINGERPRINT_CHARS], datetime.fromisoformat(entry[FINGERPRINT_CHARS:]))
+    dates = []
+    date = None
+    for fingerprint in fingerprints:
+        # Words such as "Thanks" come more than once, and must not take the turns after them back to their first date.
+        if fingerprint in known_dates and (date is None or known_dates[fingerprint] > date):
+            date = known_dates[fingerprint]
+        dates.append(date or state.dated)
+    return dates
 
 
 def with_messages(state: ThreadState, scope_key: str, turns: Sequence[Turn]) -> ThreadState:

@@ -6,6 +6,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from qcdoc_mem.text.words import quote_if_safe
 
 SECONDS_PER_DAY = 86_400
+MAX_DAYS_AHEAD = 31
+"""Nothing can have been said later than this many days from now, however wrong a clock is."""
 
 _YEAR_FIRST_DATE = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
 _YEAR = re.compile(r"\b\d{4}\b")
@@ -35,6 +37,18 @@ def parse_local_time(value: object) -> datetime:
         message = f"{quote_if_safe(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
         raise ValueError(message) from None
     return moment
+
+
+def is_far_in_future(moment: datetime, now: datetime) -> bool:
+    """Tell whether a time at which something is supposed to have been said must be a mistake."""
+    return moment > now + timedelta(days=MAX_DAYS_AHEAD)
+
+
+def is_bare_instant(value: object) -> bool:
+    """Tell whether a readable time says nothing of where its writer was: it is a Unix time, or text that ends in Z."""
+    if isinstance(value, str):
+        return value.rstrip().endswith("Z") or _UNIX_TIME.fullmatch(value.strip()) is not None
+    return isinstance(value, int | float)
 
 
 def format_time(moment: datetime) -> str:

@@ -6,5 +6,6 @@
   `claude_ai.py`, `claude_code.py` and `codex.py`. They collect their messages with `builder.py`.
 - `files.py` reads any other file whole, as JSON (`json_messages.py`) or as a typed transcript (`transcript.py`).
 
-`spool.py` keeps what was read until it is queued, and `estimate.py` works out what extracting it would cost.
+`dates.py` dates the messages and the files. `spool.py` keeps what was read until it is queued, and `estimate.py` works
+out what extracting it would cost.
 """

@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import PureWindowsPath
 from typing import Any
 
+from qcdoc_mem.formats.chats.dates import date_in_file
 from qcdoc_mem.models.identity import MAX_ID_CHARS
 from qcdoc_mem.text.times import parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line
@@ -22,13 +23,15 @@ def as_mapping(value: object) -> Record:
 
 
 def read_date(value: object) -> datetime | None:
-    """Return a record's date, or None if it has no readable one."""
+    """Return a record's date, or None if it has no readable one, or one that is far in the future."""
     if not value:
         return None
     try:
         if isinstance(value, Decimal):
             value = float(value)
-        return parse_local_time(value)
+        if isinstance(value, str):
+            value = value.replace("+00:00", "Z")  # A product writes UTC either way, wherever its user is.
+        return date_in_file(parse_local_time(value), value)
     except ValueError:
         return None
 

@@ -8,15 +8,17 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import IO
 
 from qcdoc_mem.conversations.messages import read_message, sort_oldest_first
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.formats.chats.builder import UNDATED, SkipCounts, SkipReason
+from qcdoc_mem.formats.chats.dates import date_in_file, file_date, zip_member_date
 from qcdoc_mem.formats.chats.files import SavedChat, read_conversations
 from qcdoc_mem.formats.chats.histories import read_history
 from qcdoc_mem.models.records import Turn
@@ -41,6 +43,10 @@ class SourceConversation:
     id: str
     turns: list[Turn]
     from_history: bool
+    earlier_ids: tuple[str, ...] = ()
+    """The ids that it would have had when its file was shorter, the latest first."""
+    saved_at: datetime | None = None
+    """When its file was last changed. It is None for a pipe."""
 
 
 class _NotAHistoryError(InvalidRequestError):
@@ -60,7 +66,7 @@ def read_source(source: str, skipped: SkipCounts) -> Iterator[SourceConversation
         else:
             with open(source, "rb") as file:
                 if file.seekable():
-                    yield from _read_named_file(file, source, skipped)
+                    yield from _read_named_file(file, source, file_date(file), skipped)
                 else:
                     yield from _read_pipe(file, source, skipped)
     except OSError as error:
@@ -81,15 +87,22 @@ def _read_pipe(pipe: IO[bytes], name: str, skipped: SkipCounts) -> Iterator[Sour
     with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as seekable_copy:
         shutil.copyfileobj(pipe, seekable_copy)
         seekable_copy.seek(0)
-        yield from _read_named_file(seekable_copy, name, skipped)
+        yield from _read_named_file(seekable_copy, name, None, skipped)
 
 
-def _read_named_file(file: IO[bytes], name: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
+def _read_named_file(
+    file: IO[bytes], name: str, saved_at: datetime | None, skipped: SkipCounts
+) -> Iterator[SourceConversation]:
     is_zip = file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
     file.seek(0)
     if is_zip:
         return _read_zip(file, name, skipped)
-    return _read_text_file(file, name, skipped, histories_only=False)
+    return _saved_at(saved_at, _read_text_file(file, name, skipped, histories_only=False))
+
+
+def _saved_at(date: datetime | None, conversations: Iterable[SourceConversation]) -> Iterator[SourceConversation]:
+    for conversation in conversations:
+        yield replace(conversation, saved_at=date)
 
 
 def _read_folder(folder: str, skipped: SkipCounts) -> Iterator[SourceConversation]:
@@ -101,7 +114,7 @@ def _read_folder(folder: str, skipped: SkipCounts) -> Iterator[SourceConversatio
             continue
         try:
             with path.open("rb") as file:
-                yield from _read_text_file(file, str(path), skipped, histories_only=True)
+                yield from _saved_at(file_date(file), _read_text_file(file, str(path), skipped, histories_only=True))
             found_history = True
         except _NotAHistoryError:
             skipped[SkipReason.OTHER_FILE] += 1
@@ -144,7 +157,8 @@ def _read_zip_members(archive: zipfile.ZipFile, name: str, skipped: SkipCounts) 
             raise InvalidRequestError(f"{name}: the zip has a password; unpack it and name the folder")
         try:
             with archive.open(member) as file:
-                yield from _read_text_file(file, f"{name}/{member.filename}", skipped, histories_only=True)
+                conversations = _read_text_file(file, f"{name}/{member.filename}", skipped, histories_only=True)
+                yield from _saved_at(zip_member_date(member), conversations)
             found_history = True
         except _NotAHistoryError:
             skipped[SkipReason.OTHER_FILE] += 1
@@ -160,7 +174,7 @@ def _read_text_file(
     if history is not None:
         try:
             for chat in history:
-                thread_id = _choose_thread_id(chat.thread_id, file_name, chat.turns)
+                thread_id, *_ = _choose_thread_ids(chat.thread_id, file_name, chat.turns)
                 yield SourceConversation(thread_id, chat.turns, from_history=True)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"{name}: {error}") from None
@@ -171,27 +185,36 @@ def _read_text_file(
     file.seek(0)
     for saved_chat in read_conversations(file.read(), name):
         turns = _read_turns(saved_chat)
-        yield SourceConversation(_choose_thread_id(saved_chat.thread_id, file_name, turns), turns, from_history=False)
+        thread_id, *earlier_ids = _choose_thread_ids(saved_chat.thread_id, file_name, turns)
+        yield SourceConversation(thread_id, turns, from_history=False, earlier_ids=tuple(earlier_ids))
 
 
 def _read_turns(chat: SavedChat) -> list[Turn]:
     turns = []
     for message in chat.messages:
         turn = read_message(message, UNDATED)
-        if turn:
-            turns.append(turn)
+        if turn is None:
+            continue
+        if turn.at is not UNDATED:
+            turn = replace(turn, at=date_in_file(turn.at, message.get("timestamp")) or UNDATED)
+        turns.append(turn)
     return sort_oldest_first(turns, UNDATED)
 
 
-def _choose_thread_id(id_in_file: str | None, file_name: str, turns: Sequence[Turn]) -> str:
+def _choose_thread_ids(id_in_file: str | None, file_name: str, turns: Sequence[Turn]) -> list[str]:
     """Return a conversation's own id, or make one from its opening, which lasts when the file grows or is reordered.
 
     Within a thread a message is known by its id, and many conversations number their messages from 1. So if the
     messages have ids, it takes more than a greeting, or a conversation's number in its file, to tell threads apart.
+    The ids that shorter openings would give follow the first.
     """
     has_message_ids = any(turn.id for turn in turns)
     if id_in_file and not (has_message_ids and id_in_file.isdecimal()):
-        return id_in_file
+        return [id_in_file]
     turn_count = _OPENING_TURNS_WITH_IDS if has_message_ids else _OPENING_TURNS
-    opening = "\0".join(turn.text for turn in turns[:turn_count])
-    return f"{id_in_file or file_name}#{hashlib.sha256(opening.encode()).hexdigest()[:6]}"
+    texts = [turn.text for turn in turns[:turn_count]]
+    thread_ids = []
+    for length in range(max(len(texts), 1), 0, -1):
+        opening = "\0".join(texts[:length])
+        thread_ids.append(f"{id_in_file or file_name}#{hashlib.sha256(opening.encode()).hexdigest()[:6]}")
+    return thread_ids

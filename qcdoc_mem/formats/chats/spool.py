@@ -27,12 +27,14 @@ class SpoolEntry:
     offset: int
     size_bytes: int
     text_chars: int
+    saved_at: datetime | None
 
 
 class Spool:
     """The conversations that wait to be queued.
 
-    Histories come out first, by the date on which each conversation began. Other files follow, in the order given.
+    They come out by the date on which each began, which for one with no dates is that of its file. Those that have no
+    date at all come last, in the order given.
     """
 
     def __init__(self, file: IO[bytes], at: datetime | None, again: bool) -> None:
@@ -54,7 +56,9 @@ class Spool:
 
     def add(self, conversation: SourceConversation) -> None:
         """Store a conversation, split into submissions that are within the limits."""
-        started_at = conversation.turns[0].at if conversation.from_history else UNDATED
+        started_at = self._at or conversation.saved_at or UNDATED
+        if conversation.turns and conversation.turns[0].at is not UNDATED:
+            started_at = conversation.turns[0].at
         submissions = list(split_into_submissions(conversation.turns, UNDATED))
         if not submissions:
             submissions.append([])
@@ -63,7 +67,7 @@ class Spool:
             text_chars = sum(len(message["content"]) for message in messages)
             try:
                 offset = self._file.seek(0, os.SEEK_END)
-                self._entries.append(SpoolEntry(started_at, offset, len(data), text_chars))
+                self._entries.append(SpoolEntry(started_at, offset, len(data), text_chars, conversation.saved_at))
                 self._file.write(data)
                 self._file.flush()
             except OSError as error:
@@ -89,7 +93,9 @@ class Spool:
         """Read one submission back."""
         self._file.seek(entry.offset)
         thread_id, messages = json.loads(zlib.decompress(self._file.read(entry.size_bytes)))
-        return Conversation(messages, thread_id, self._at, self._again)
+        if self._at:
+            return Conversation(messages, thread_id, self._at, self._again)
+        return Conversation(messages, thread_id, entry.saved_at, self._again, is_dated_by_file=True)
 
 
 @contextmanager

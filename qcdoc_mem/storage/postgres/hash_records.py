@@ -4,7 +4,7 @@ Its rows outlive an erasure. `HashRecord` describes their three kinds.
 """
 
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -15,7 +15,7 @@ from qcdoc_mem.errors import BackendError
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.models.thread_state import ThreadState, state_after_erasure, without_word_hashes
-from qcdoc_mem.storage import deletions
+from qcdoc_mem.storage import deletions, thread_index
 from qcdoc_mem.storage.keys import (
     ERASED_MESSAGES_NAME,
     ERASURE_MARKER_NAME,
@@ -40,14 +40,19 @@ def read_by_name(database: Database, user_id: str, names: Collection[str]) -> di
     return dict(database.fetch_rows(query, [hash_ids(user_id), list(names)]))
 
 
+def write_by_name(database: Database, user_id: str, records: Mapping[str, str]) -> None:
+    """Store the data of some of the user's hash records, by name."""
+    user_key = hash_ids(user_id)
+    database.execute_many(_UPSERT, [HashRecord("seen", user_key, name, data) for name, data in records.items()])
+
+
 # Threads
 
 
-def read_thread_state(database: Database, submission: Submission) -> ThreadState:
-    """Return the state of the submission's thread. If it is missing or damaged, the thread counts as new."""
-    name = thread_state_name(submission)
+def read_thread_state(database: Database, user_id: str, name: str) -> ThreadState:
+    """Return a thread's state, given its name. If it is missing or damaged, the thread counts as new."""
     query = "select name, data from traces where kind = 'seen' and key = %s and name in (%s, %s)"
-    user_key = hash_ids(submission.scope.user_id)
+    user_key = hash_ids(user_id)
     stored: dict[str, str] = dict(database.fetch_rows(query, [user_key, name, ERASURE_MARKER_NAME]))
     state = ThreadState(salt=secrets.token_hex(16))
     if name in stored:
@@ -80,8 +85,7 @@ def is_thread_shared(database: Database, user_id: str, thread_id: str, *, joinin
 def record_deletions(database: Database, scope: Scope, plan: Plan) -> None:
     """Store the hashes of the facts that a plan deletes, and remove those of the facts that it restores."""
     groups = deletions.changed_groups(partial(read_by_name, database, scope.user_id), scope.agent_name, plan)
-    user_key = hash_ids(scope.user_id)
-    database.execute_many(_UPSERT, [HashRecord("seen", user_key, name, data) for name, data in groups.items()])
+    write_by_name(database, scope.user_id, groups)
 
 
 def drop_deletions(database: Database, user_id: str, agent_name: str | None) -> None:
@@ -109,11 +113,13 @@ def mark_threads_erased(database: Database, user_key: str) -> None:
     """Record that everything the user has sent so far is erased, so that sending it again does not bring it back.
 
     This writes a new erasure marker, collects the fingerprints of the user's messages into one record, and removes the
-    hashes of words from each thread's state.
+    index of threads and the hashes of words in each thread's state.
     """
     if not database.fetch_rows("select from traces where kind = 'seen' and key = %s limit 1", [user_key]):
         return
     database.execute(_UPSERT, HashRecord("seen", user_key, ERASURE_MARKER_NAME, secrets.token_hex(8)))
+    statement = "delete from traces where kind = 'seen' and key = %s and starts_with(name, %s)"
+    database.execute(statement, [user_key, thread_index.GROUP_NAME_PREFIX])
     message_fingerprints = []
     cleaned_states = []
     for name, data in database.fetch_rows("select name, data from traces where kind = 'seen' and key = %s", [user_key]):

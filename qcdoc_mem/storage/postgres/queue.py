@@ -16,7 +16,7 @@ from qcdoc_mem.models.thread_state import ThreadState
 from qcdoc_mem.results import Receipt
 from qcdoc_mem.settings import BackendSettings
 from qcdoc_mem.storage import queue_entries
-from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids
+from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids, thread_state_name
 from qcdoc_mem.storage.postgres import hash_records, jobs
 from qcdoc_mem.storage.postgres.database import Database
 from qcdoc_mem.storage.postgres.inbox import Inbox, list_inboxes
@@ -45,17 +45,22 @@ class PostgresQueue(QueueStorage):
     def enqueue(self, submission: Submission, admit: Callable[[ThreadState], QueueUpdate]) -> None:
         scope = submission.scope
         with self._lock_user(scope.user_id):
-            old_state = hash_records.read_thread_state(self._database, submission)
+            old_state = self.thread_state(submission)
             update = admit(old_state)
             if queue_entries.adds_nothing(old_state, update):
                 return
             kept_turns = {RecordKey(scope.agent_name, "turn", turn.id): turn for turn in update.kept_turns}
             write_records(self._database, scope.user_id, kept_turns)  # This also creates a new user's row.
             hash_records.write_thread_state(self._database, submission, update.thread_state)
+            if update.hash_records:
+                hash_records.write_by_name(self._database, scope.user_id, update.hash_records)
             self._inbox_of(scope.user_id).add_chunks(submission, update.chunks, self._settings.debounce_seconds)
 
     def thread_state(self, submission: Submission) -> ThreadState:
-        return hash_records.read_thread_state(self._database, submission)
+        return self.thread_state_by_name(submission.scope.user_id, thread_state_name(submission))
+
+    def thread_state_by_name(self, user_id: str, name: str) -> ThreadState:
+        return hash_records.read_thread_state(self._database, user_id, name)
 
     def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:
         return hash_records.is_thread_shared(self._database, user_id, thread_id, joining=joining)

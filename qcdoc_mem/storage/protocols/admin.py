@@ -61,7 +61,8 @@ class HashRecord(NamedTuple):
     There are three kinds:
 
     - `seen`: the key is a hash of a user's id. The name says whether the data is a thread's state, a group of deleted
-      facts' hashes, or one of the two records of the user's latest erasure that `storage/keys.py` names.
+      facts' hashes, a group of `storage/thread_index.py`, or one of the two records of the user's latest erasure that
+      `storage/keys.py` names.
     - `member`: a user has joined a thread. The key is a hash of the thread's id, and the name is a hash of both ids.
     - `erased`: the key is a hash of a user's id, and the data is the time of their latest erasure.
     """

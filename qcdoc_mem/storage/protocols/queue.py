@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from qcdoc_mem.models.changes import Plan
@@ -69,6 +70,8 @@ class QueueUpdate(NamedTuple):
     """The turns to extract from. Each chunk becomes one queue entry."""
     kept_turns: Sequence[KeptTurn] = ()
     """The turns to keep for search."""
+    hash_records: Mapping[str, str] = MappingProxyType({})
+    """The new data of some of the user's hash records, by name. A crash may lose them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +119,10 @@ class QueueStorage(ABC):
 
         It changes nothing, and may be called from inside a planner.
         """
+
+    @abstractmethod
+    def thread_state_by_name(self, user_id: str, name: str) -> ThreadState:
+        """Return a thread's state as `thread_state` does, given the name from `storage/keys.py` instead of its id."""
 
     @abstractmethod
     def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 import click
 from typing_extensions import TypedDict
@@ -23,6 +25,7 @@ from qcdoc_mem.operations.health import RULES_ADVICE
 from qcdoc_mem.providers.model import ModelRequest
 from qcdoc_mem.results import FlushResult
 from qcdoc_mem.service import arguments, backend_of
+from qcdoc_mem.service.base import call_backend
 from qcdoc_mem.storage.opening import open_store
 from qcdoc_mem.storage.protocols.queue import Submission
 
@@ -63,7 +66,9 @@ class _ExtractionResult(FlushResult):
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--again", is_flag=True, help="Also extract messages that were already read.")
-@click.option("--at", metavar="DATE", help="When the messages without a timestamp were written.  [default: now]")
+@click.option(
+    "--at", metavar="DATE", help="When the messages without a timestamp were written.  [default: the file's date]"
+)
 @click.option("--estimate", "only_estimate", is_flag=True, help="Count the messages and the tokens, and stop.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before spending many tokens.")
 @click.option("--dry-run", is_flag=True, help="Show what would be kept, and store nothing. A model is still called.")
@@ -80,7 +85,7 @@ def ingest(
     again to continue.
     """
     with open_spool(arguments.parse_time(at, "--at"), again=again) as spool:
-        summary = _read_files(files, spool)
+        summary = _read_files(session, files, spool)
         uses_model = backend_of(session.memory).extractor == "model"
         if only_estimate:
             estimate = _estimate_cost(session, spool)
@@ -107,14 +112,23 @@ def ingest(
     raise_if_unfinished(result)
 
 
-def _read_files(files: Sequence[str], spool: Spool) -> _FileSummary:
-    skipped = read_into_spool(files, spool)
+def _read_files(session: Session, files: Sequence[str], spool: Spool) -> _FileSummary:
+    skipped = read_into_spool(files, spool, partial(_was_read, session))
     return _FileSummary(
         conversations=spool.conversations,
         user_messages=spool.user_messages,
         skipped={reason.value: skipped[reason] for reason in SkipReason if skipped[reason]},
         estimate=None,
     )
+
+
+def _was_read(session: Session, thread_id: str) -> bool:
+    """Tell whether a thread has been handed over before. Only the built-in manager can say so."""
+    store = backend_of(session.memory).store
+    if store is None:
+        return False
+    caller = session.caller()
+    return bool(store.thread_state(Submission(caller.scope, thread_id, caller.actor)).runs)
 
 
 def _estimate_cost(session: Session, spool: Spool) -> CostEstimate:
@@ -158,13 +172,8 @@ def _extract_and_store(session: Session, spool: Spool) -> _ExtractionResult:
     for round_number, positions in enumerate(rounds, 1):
         for position in positions:
             conversation = spool.read(position)
-            queue_result = session.memory.remember_conversation(
-                conversation.messages,
-                thread_id=conversation.thread_id,
-                at=conversation.at,
-                again=conversation.again,
-                **session.user_and_agent,
-            )
+            conversation = replace(conversation, thread_id=arguments.parse_thread_id(conversation.thread_id))
+            queue_result = call_backend(backend_of(session.memory).enqueue, session.caller(), conversation)
             total["queued"] += queue_result["queued"]
             total["extractor"] = queue_result["extractor"]
 

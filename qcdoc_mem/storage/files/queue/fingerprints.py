@@ -1,11 +1,12 @@
 """The `.seen` folder: what the store remembers of threads and of deleted facts, as hashes and never as text.
 
 It is outside the users' folders and so outlives erasure, which keeps a thread that is sent again from restoring what
-was erased. `.seen/<user hash>` has one file for each thread's state, and a few for erasures and deleted facts.
+was erased. `.seen/<user hash>` has one file for each thread's state, and others for erasures, deleted facts and
+the index of threads.
 """
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from qcdoc_mem.models.changes import Plan
 from qcdoc_mem.models.codec import codec_for
 from qcdoc_mem.models.thread_state import ThreadState, state_after_erasure, without_word_hashes
-from qcdoc_mem.storage import deletions, disk
+from qcdoc_mem.storage import deletions, disk, thread_index
 from qcdoc_mem.storage.files.journal import Step
 from qcdoc_mem.storage.files.paths import DataDir, UserPaths
 from qcdoc_mem.storage.keys import ERASED_MESSAGES_NAME, ERASURE_MARKER_NAME, hash_ids, is_thread_state_name
@@ -47,13 +48,15 @@ def encode_thread_state(state: ThreadState) -> bytes:
 
 
 def mark_erasure(user: UserPaths) -> None:
-    """Record that what the user's threads have sent so far is erased, and drop their hashes of words."""
+    """Record that what the user's threads have sent so far is erased, and drop their index and hashes of words."""
     folder = user_folder(user)
     if not folder.is_dir():
         return
     disk.write_atomically(folder / ERASURE_MARKER_NAME, secrets.token_hex(8).encode())
     message_hashes = []
     for name in disk.list_names(folder):
+        if name.startswith(thread_index.GROUP_NAME_PREFIX):
+            disk.remove(folder / name)
         if not is_thread_state_name(name):
             continue
         state = _parse_thread_state(disk.read(folder / name))
@@ -76,6 +79,12 @@ def read_hash_records(user: UserPaths, names: Collection[str]) -> dict[str, str]
         if data is not None:
             records[name] = data.decode(errors="replace")
     return records
+
+
+def write_hash_records(user: UserPaths, records: Mapping[str, str]) -> None:
+    """Write some of the user's files, without waiting for the disk."""
+    for name, data in records.items():
+        disk.write_atomically(user_folder(user) / name, data.encode(), durable=False)
 
 
 def deletion_steps(user: UserPaths, agent_name: str, plan: Plan) -> list[Step]:

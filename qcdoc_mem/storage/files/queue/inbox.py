@@ -41,7 +41,7 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[ThreadState
     if log.size > _MAX_LOG_BYTES:
         unpack_log(writer)
         log = _read_log(user)
-    old_state = _thread_state_from(log, user, submission)
+    old_state = _thread_state_from(log, user, thread_state_name(submission))
     update = admit(old_state)
     if queue_entries.adds_nothing(old_state, update):
         return
@@ -51,14 +51,15 @@ def enqueue(writer: Writer, submission: Submission, admit: Callable[[ThreadState
     if update.kept_turns:  # These come first, because after a crash a turn kept twice is better than a turn lost.
         turns_path = turns.append(user, submission.scope.agent_name, update.kept_turns)
         writer.announce_paths([turns_path])
+    fingerprints.write_hash_records(user, update.hash_records)
     if update.chunks:
         update_marker(writer, expecting_work=True)
     log.append(thread_state_name(submission), fingerprints.encode_thread_state(update.thread_state), entries)
 
 
-def read_thread_state(user: UserPaths, submission: Submission) -> ThreadState:
-    """Return what the submission's thread has sent so far."""
-    return _thread_state_from(_read_log(user), user, submission)
+def read_thread_state(user: UserPaths, name: str) -> ThreadState:
+    """Return what a thread has sent so far, given the name of its state."""
+    return _thread_state_from(_read_log(user), user, name)
 
 
 def unpack_log(writer: Writer) -> None:
@@ -206,8 +207,7 @@ def _read_log(user: UserPaths) -> ArrivalLog:
     return log
 
 
-def _thread_state_from(log: ArrivalLog, user: UserPaths, submission: Submission) -> ThreadState:
-    name = thread_state_name(submission)
+def _thread_state_from(log: ArrivalLog, user: UserPaths, name: str) -> ThreadState:
     return fingerprints.read_thread_state(user, name, log.thread_states.get(name))
 
 

@@ -21,7 +21,7 @@ from qcdoc_mem.storage.files.locking import BRIEF_WAIT_SECONDS, Writer, lock_for
 from qcdoc_mem.storage.files.os_errors import translate_os_errors
 from qcdoc_mem.storage.files.queue import fingerprints, inbox, markers
 from qcdoc_mem.storage.files.records import receipts
-from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids
+from qcdoc_mem.storage.keys import entry_thread_keys, hash_ids, thread_state_name
 from qcdoc_mem.storage.protocols.queue import Claim, Lease, QueueUpdate, Submission
 
 
@@ -38,9 +38,12 @@ class QueueMixin(FileStoreBase):
         with lock_for_writing(self._data_dir, submission.scope.user_id) as writer:
             inbox.enqueue(writer, submission, admit)
 
-    @translate_os_errors
     def thread_state(self, submission: Submission) -> ThreadState:
-        return inbox.read_thread_state(self._data_dir.user_paths(submission.scope.user_id), submission)
+        return self.thread_state_by_name(submission.scope.user_id, thread_state_name(submission))
+
+    @translate_os_errors
+    def thread_state_by_name(self, user_id: str, name: str) -> ThreadState:
+        return inbox.read_thread_state(self._data_dir.user_paths(user_id), name)
 
     @translate_os_errors
     def is_thread_shared(self, user_id: str, thread_id: str, *, joining: bool) -> bool:

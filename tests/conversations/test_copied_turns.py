@@ -1,0 +1,114 @@
+"""A forked or copied chat is not read again, but a user who says something again is heard."""
+
+import pytest
+
+from tests.support.common import add, assistant, contents, user
+
+OK = assistant("OK.")
+GHENT = "I live in Ghent."
+UNIQUE_ID = "6f1c2b9e-0d4a-4c57-9a31-5be8f07d2c64"
+NEW = user("I keep bees.")
+LONG_OPENING = [user(GHENT), OK, user("I quit running."), OK, user("What should I cook?"), OK]
+
+
+def send(memory, messages, thread_id, **options):
+    return memory.remember_conversation(messages, thread_id=thread_id, **options)["queued"]
+
+
+@pytest.mark.both_stores
+def test_only_the_new_messages_of_a_fork_reach_the_model(memory, model):
+    for length in range(1, len(LONG_OPENING) + 1):
+        send(memory, LONG_OPENING[:length], "spring")
+    memory.flush()
+    assert send(memory, [*LONG_OPENING, NEW], "fork") == 1
+    assert send(memory, [*LONG_OPENING, NEW], "fork of the fork") == 0
+    assert memory.flush()["ok"]
+    assert len(model.requests) == 2
+    assert "bees" in model.prompt()
+    assert "running" not in model.prompt()
+
+    assert send(memory, LONG_OPENING, "fork", agent_name="coach") == len(LONG_OPENING)
+    assert send(memory, LONG_OPENING, "fork", user_id="bob") == len(LONG_OPENING)
+    memory.forget(confirm=True)
+    assert send(memory, LONG_OPENING, "after forgetting") == len(LONG_OPENING)
+
+
+@pytest.mark.parametrize(
+    ("opening", "later", "is_copy"),
+    [
+        ([user(GHENT, id=UNIQUE_ID)], [], True),
+        ([user(GHENT, id="m1"), OK], [NEW], True),
+        ([user(GHENT, id="1"), OK, user("I quit running.", id="3")], [], True),
+        ([user(GHENT), OK, user("Plan my week."), assistant("Monday is free. " * 20)], [], True),
+        ([user(GHENT), OK], [NEW], False),
+        ([user(GHENT, id="1"), OK], [NEW], False),
+        ([user(GHENT, id="msg-1"), OK], [], False),
+        ([user("Hi"), assistant("How can I help? " * 20), user(GHENT), OK], [], False),
+    ],
+)
+def test_the_same_opening_is_a_copy_only_if_chance_is_ruled_out(opened, opening, later, is_copy):
+    memory = opened()
+    send(memory, opening, "first")
+    expected = later if is_copy else opening + later
+    assert send(memory, opening + later, "second") == len(expected)
+
+
+def test_the_same_routine_on_another_given_day_is_heard(opened):
+    memory = opened()
+    send(memory, LONG_OPENING, "monday", at="2025-03-03")
+    assert send(memory, LONG_OPENING, "tuesday", at="2025-03-04") == len(LONG_OPENING)
+
+
+def test_a_fork_may_arrive_in_pieces_and_ends_where_its_ids_do(opened):
+    memory = opened()
+    first, second = user(GHENT, id=UNIQUE_ID), user("I quit running.", id="b")
+    send(memory, [first, OK, second, OK, user("I keep bees.", id="c")], "first")
+    pieces = [[first], [OK], [second, OK], [user("I keep bees.", id="d")]]
+    assert [send(memory, piece, "fork") for piece in pieces] == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("how", ["again", "propose"])
+def test_copies_that_are_read_on_purpose_keep_their_first_dates(memory, model, how):
+    send(memory, LONG_OPENING[:2], "first", at="2024-01-05")
+    send(memory, LONG_OPENING, "first", at="2025-02-06")
+    memory.flush()
+    model.reply = {"add": [add("Lives in Ghent", GHENT), add("Quit running", "I quit running.")]}
+    if how == "again":
+        send(memory, LONG_OPENING, "fork", again=True)
+        memory.flush()
+    else:
+        memory.propose(LONG_OPENING, model.reply, thread_id="fork")
+    dates = {fact["content"]: fact["created_at"][:10] for fact in memory.get()["facts"]}
+    assert dates == {"Lives in Ghent": "2024-01-05", "Quit running": "2025-02-06"}
+
+
+def test_a_fork_stays_off_the_record(opened):
+    memory = opened()
+    chat = [user("Keep the rest of this chat off the record.", id=UNIQUE_ID), OK, user("I have a cat."), OK]
+    send(memory, chat, "first")
+    assert send(memory, chat, "fork") == 0
+    assert send(memory, [user("I am allergic to kiwi.")], "fork") == 0
+
+
+def test_a_request_in_the_copied_part_does_not_remove_what_was_said_since(opened):
+    memory = opened()
+    chat = [user("Don't remember that I have asthma.", id=UNIQUE_ID), OK]
+    send(memory, chat, "first")
+    memory.remember("User has asthma")
+    send(memory, [*chat, user("Tell me a joke.")], "fork")
+    assert contents(memory) == ["User has asthma"]
+
+
+def test_a_fork_is_recognised_after_a_restore(opened, tmp_path):
+    memory = opened()
+    send(memory, LONG_OPENING, "first")
+    memory.backup(tmp_path / "backup.tar.gz")
+    restored = opened(storage_path=tmp_path / "restored")
+    restored.restore(tmp_path / "backup.tar.gz")
+    assert send(restored, LONG_OPENING, "fork") == 0
+
+
+def test_a_fork_is_recognised_after_a_copy_to_another_store(opened, database, root, cli):
+    send(opened(), LONG_OPENING, "first")
+    assert cli("copy", "--to", database).exit_code == 0
+    assert send(opened(storage_path=None, database_url=database), LONG_OPENING, "fork") == 0
