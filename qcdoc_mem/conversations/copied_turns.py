@@ -42,8 +42,9 @@ def opening_texts(turns: Iterable[Turn], count: int = LISTED_MESSAGES) -> list[s
 def count_copied_turns(incoming: IncomingConversation, source: ThreadState) -> int:
     """Count the turns at the start of a new thread's submission that are copies of those in another thread."""
     count = count_turns_with_same_ids(incoming, source)
-    if count == 0:  # A copy that has kept its ids ends where they do, even if the user then types the same words again.
-        count = _count_shared_opening(incoming.turns, source)
+    # A copy that has kept its ids ends where they do, even if the user then types the same words again.
+    if count == 0 or not all(turn.id for turn in incoming.turns if turn.role == "user"):
+        count = max(count, _count_shared_opening(incoming.turns, source))
     if count and _rules_out_chance(incoming, source, count):
         return count
     return 0
@@ -54,14 +55,14 @@ def count_turns_with_same_ids(incoming: IncomingConversation, source: ThreadStat
     sent_fingerprints = set(split_fingerprints("".join(source.branches)))
     has_user_message = False
     count = 0
-    for turn in incoming.turns:
+    for position, turn in enumerate(incoming.turns):
         if turn.role == "user":
             if not has_own_id(turn) or not _has_same_id(incoming, turn, source):
                 break
             has_user_message = True
-        elif turn_fingerprint(source.salt, turn) not in sent_fingerprints:
-            break
-        count += 1
+            count = position + 1
+        elif count == position and turn_fingerprint(source.salt, turn) in sent_fingerprints:
+            count += 1
     if has_user_message or count == len(incoming.turns):
         return count
     return 0

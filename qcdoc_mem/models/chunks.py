@@ -33,7 +33,12 @@ def as_context(reply: Turn) -> Turn:
 
 def with_replies_as_context(turns: Iterable[Turn]) -> list[Turn]:
     """Return the turns as an extractor that takes no answers should see them."""
-    return [as_context(turn) if turn.role == "assistant" else turn for turn in turns]
+    shown_turns = []
+    for turn in turns:
+        if turn.role == "assistant":
+            turn = as_context(turn)
+        shown_turns.append(turn)
+    return shown_turns
 
 
 def split_into_chunks(turns: Sequence[Turn], budget_tokens: int) -> list[Chunk]:

@@ -108,7 +108,7 @@ def test_a_fork_is_recognised_after_a_restore(opened, tmp_path):
     assert send(restored, LONG_OPENING, "fork") == 0
 
 
-def test_a_fork_is_recognised_after_a_copy_to_another_store(opened, database, root, cli):
+def test_a_fork_is_recognised_after_a_copy_to_another_store(opened, database, run):
     send(opened(), LONG_OPENING, "first")
-    assert cli("copy", "--to", database).exit_code == 0
+    run("copy", "--to", database)
     assert send(opened(storage_path=None, database_url=database), LONG_OPENING, "fork") == 0

@@ -83,23 +83,23 @@ def test_a_timestamp_far_in_the_future_cannot_block_a_correction(opened):
     assert "Lisbon" in fact
 
 
-def test_an_undated_file_is_dated_by_when_each_part_was_saved(cli, opened):
+def test_an_undated_file_is_dated_by_when_each_part_was_saved(run, opened):
     save("chat.txt", "User: I live in Porto.\n", MARCH_2021)
-    cli("ingest", "chat.txt")
+    run("ingest", "chat.txt")
     save("chat.txt", "User: I live in Porto.\nAssistant: Nice.\nUser: I work at Brindle.\n", MAY_2023)
-    assert json.loads(cli("ingest", "chat.txt", "--json").stdout)["queued"] == 2
+    assert run("ingest", "chat.txt", "--json")["queued"] == 2
     memory = opened()
     memory.undo(thread_id=memory.get()["facts"][0]["thread_id"])
     assert contents(memory) == []
-    cli("ingest", "chat.txt", "--again")
+    run("ingest", "chat.txt", "--again")
     save("other.txt", "User: I am allergic to kiwi.\n", MARCH_2021)
-    cli("ingest", "other.txt", "--at", "2019-06-01")
+    run("ingest", "other.txt", "--at", "2019-06-01")
     assert years(opened()) == {"Porto": "2021", "Brindle": "2023", "kiwi": "2019"}
 
 
-def test_an_undated_file_in_a_zip_has_its_own_date(cli, opened):
+def test_an_undated_file_in_a_zip_has_its_own_date(run, opened):
     with zipfile.ZipFile("export.zip", "w") as archive:
         member = zipfile.ZipInfo("conversations.json", (2020, 6, 1, 12, 0, 0))
         archive.writestr(member, json.dumps([user("I live in Porto.")]))
-    cli("ingest", "export.zip")
+    run("ingest", "export.zip")
     assert years(opened()) == {"Porto": "2020"}
