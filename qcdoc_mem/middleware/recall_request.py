@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from qcdoc_mem.middleware.messages import find_user_positions, message_role, message_text, to_turn
 from qcdoc_mem.models.recall import RecallRequest, RequestOutline
-from qcdoc_mem.models.records import KeptTurn
+from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord
 from qcdoc_mem.service.agent_memory import AgentRun, is_turn_among, to_recall_query
 
 
@@ -42,8 +42,13 @@ def build_recall_request(
         is_answered=is_answered,
     )
 
-    def is_in_request(turn: KeptTurn) -> bool:
-        return is_turn_among(turn, map(message_text, reversed(non_system)))
+    def is_in_request(record: SearchRecord) -> bool:
+        if isinstance(record, KeptTurn):
+            return is_turn_among(record, map(message_text, reversed(non_system)))
+        if isinstance(record, Fact) and record.is_answer and record.quote and record.thread_id == run.thread_id:
+            replies = (message for message in non_system if message_role(message) == "assistant")
+            return any(record.quote in message_text(reply) for reply in replies)
+        return False
 
     return RecallRequest(
         query=to_recall_query(latest.text),

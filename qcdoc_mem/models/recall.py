@@ -7,7 +7,7 @@ message may be followed by a small block of its own.
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from qcdoc_mem.models.records import KeptTurn
+from qcdoc_mem.models.records import SearchRecord
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +47,8 @@ class RecallRequest:
     """Identifies the thread. Requests of the same thread get the same profile."""
     starts_thread: bool
     """Whether the thread starts with this request, so that whatever was sent in it before is forgotten."""
-    is_in_request: Callable[[KeptTurn], bool]
-    """Tells whether a kept turn is among the request's own messages, and so need not be recalled."""
+    is_in_request: Callable[[SearchRecord], bool]
+    """Tells whether a kept turn or an answer is among the request's own messages, and so need not be recalled."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -285,14 +285,14 @@ class ContextBuilder:
     def _find_turn_matches(
         self, scope: Scope, view: MemoryView, query: Query | None, request: RecallRequest
     ) -> list[SearchRecord]:
-        """Return the records that match a user's message, apart from kept turns that would tell the model nothing."""
+        """Return the records that match a user's message, apart from those that would tell the model nothing."""
         if query is None:
             return []
         records = []
         for hit in self._retriever.find_for_context(scope, view, query, 2 * _MAX_MATCHES_PER_TURN):
             if hit.is_repeat:
                 continue
-            if isinstance(hit.record, KeptTurn) and request.is_in_request(hit.record):
+            if request.is_in_request(hit.record):
                 continue
             records.append(hit.record)
             if len(records) == _MAX_MATCHES_PER_TURN:

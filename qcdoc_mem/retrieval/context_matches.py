@@ -77,10 +77,20 @@ class _Chooser:
         hits = []
         for hit in self._rank_group("past", self._is_wanted_past_fact, _MAX_PAST_FACTS):
             hits.append(hit)
-            successor = self._index.find_successor(hit.record.id)
-            if successor and self._view.is_current_fact(successor):
+            if successor := self._find_current_successor(hit.record.id):
                 hits.append(Hit(successor, hit.score))
         return hits
+
+    def _find_current_successor(self, fact_id: str) -> Fact | None:
+        """Follow a past fact's replacements to the one that holds, if any does."""
+        seen_ids = set()  # Files that were edited by hand could make a loop.
+        while fact_id not in seen_ids:
+            seen_ids.add(fact_id)
+            successor = self._index.find_successor(fact_id)
+            if successor is None or self._view.is_current_fact(successor):
+                return successor
+            fact_id = successor.id
+        return None
 
     def _rank_group(self, group: RecordGroup, is_wanted: RecordFilter, limit: int) -> list[Hit]:
         snapshot = self._index.snapshot
@@ -126,8 +136,12 @@ class _Chooser:
 
     @cached_property
     def _topic_terms(self) -> set[str]:
-        """The terms that say what the query is about, which "remind" and "recommended" do not."""
-        return {term for term in self._content_terms - self._index.analyzer.asking_terms if _count_words([term])}
+        """The terms that say what the query is about, which "remind", "recommended" and "in May" do not."""
+        analyzer = self._index.analyzer
+        terms = self._content_terms - analyzer.asking_terms
+        if self._matches.period:
+            terms.difference_update(analyzer.index_terms(self._matches.period.words))
+        return {term for term in terms if _count_words([term])}
 
     @cached_property
     def _nearest_ids(self) -> Collection[str]:

@@ -23,8 +23,10 @@ class Period(NamedTuple):
 
     start: datetime
     end: datetime
+    words: str
+    """The query's words for the period."""
     relative_words: str
-    """The query's words for the period, if they would mean another time in a stored text, as "yesterday" does."""
+    """The same words if they would mean another time in a stored text, as "yesterday" does, or else empty."""
     is_over: bool
     """Whether the period ended before today."""
     upcoming: "Period | None" = None
@@ -135,12 +137,12 @@ class PeriodParser:
         # A plan with no date can only be found by its words, so "next month" is still looked for in the text.
         if is_relative and days.start <= today and split_words(text) != split_words(match[0]):
             relative_words = match[0]
-        period = _to_period(days, today, relative_words)
+        period = _to_period(days, today, match[0], relative_words)
         if is_relative or "year" in parts or "last" in parts:
             return period
 
         cycle = _duration(1, "week" if "weekday" in parts else "year")
-        upcoming = _to_period(_DayRange(days.start + cycle, days.end + cycle), today)
+        upcoming = _to_period(_DayRange(days.start + cycle, days.end + cycle), today, match[0])
         if "next" in parts:
             return upcoming
         if period.is_over:
@@ -148,10 +150,10 @@ class PeriodParser:
         return period
 
 
-def _to_period(days: _DayRange, today: date, relative_words: str = "") -> Period:
+def _to_period(days: _DayRange, today: date, words: str, relative_words: str = "") -> Period:
     start = datetime.combine(days.start, time(), UTC)
     end = datetime.combine(days.end, time(), UTC)
-    return Period(start, end, relative_words, is_over=days.end <= today)
+    return Period(start, end, words, relative_words, is_over=days.end <= today)
 
 
 def _resolve_days(parts: Mapping[str, str], today: date) -> _DayRange:

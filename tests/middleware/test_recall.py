@@ -1,6 +1,7 @@
 """What the middleware adds to a model's request."""
 
 import copy
+from datetime import timedelta
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,6 +12,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from qcdoc_mem import count_tokens
+from qcdoc_mem.clock import local_today
 from qcdoc_mem.middleware import MemoryMiddleware
 from tests.support.agents import calling, config
 from tests.support.common import add, assistant, fact_file, summary, user
@@ -234,3 +236,37 @@ def test_each_agent_name_has_its_own_facts_and_recall_can_be_switched_off(build,
     )
     assert "bees" in llm.system()
     assert "rows" not in llm.system()
+
+
+def test_a_thread_follows_the_day_when_a_fact_lapses_or_a_plan_goes_by(build, llm, memory, monkeypatch, store_kind):
+    today = local_today()
+    tomorrow = today + timedelta(days=1)
+    memory.remember("Is on crutches", valid_until=today, **ADA)
+    memory.remember("Flies to Kyoto", category="event", valid_from=tomorrow, **ADA)
+    agent = build(MemoryMiddleware(memory, capture=False))
+    run_turn(agent, "Hi")
+    assert f"Is on crutches (until {today})" in llm.system()
+    assert "not confirmed" not in memory.context(**ADA)["context"]
+
+    monkeypatch.setattr(f"qcdoc_mem.storage.{store_kind}.scope_cache.local_today", lambda: today + timedelta(days=2))
+    run_turn(agent, "Hello again")
+    assert "crutches" not in str(llm.requests[-1])
+    assert "not confirmed" in llm.system()
+    assert "not confirmed" in memory.context(**ADA)["context"]
+    run_turn(agent, "When was I on crutches?")
+    assert "No longer true:\n- Is on crutches" in llm.said()[-1]
+
+
+@pytest.mark.files_only
+def test_a_long_answer_is_sent_when_it_is_asked_for_and_the_request_lacks_it(build, llm, memory):
+    reply = "For dinner in Lisbon, try Taberna Azul. " + "It has a fine terrace and a long list of local wines. " * 9
+    messages = [user("Any ideas?"), assistant(reply)]
+    memory.propose(messages, {"add": [add(reply, "try Taberna Azul", category="answer")]}, thread_id="first", **ADA)
+    remember_stamps(memory, 12)
+    memory.remember("User has dinner late", confidence=0.7, **ADA)
+    agent = build(MemoryMiddleware(memory, capture=False))
+    run_turn(agent, "Where was that dinner in Lisbon?", thread_id="second")
+    assert "Taberna" not in llm.system()
+    assert "What the assistant said earlier:\n- For dinner" in llm.said()[0]
+    run_turn(agent, [*messages, user("Where was that dinner in Lisbon?")], thread_id="first")
+    assert str(llm.requests[-1]).count("Taberna") == 1
