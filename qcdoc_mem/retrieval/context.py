@@ -328,15 +328,23 @@ def _describe_time(viewpoint: Viewpoint) -> str:
 
 
 def _to_result(view: MemoryView, relevant: Sequence[SearchRecord], packed: PackedContext) -> ContextResult:
-    """Return a packed context, with the number of current facts that a larger budget would have shown."""
-    shown_ids = set(packed.ids)
-    omitted = len(view.everyday_facts)
-    for record_id in shown_ids:
-        fact = view.index.snapshot.find_fact(record_id)
-        if fact and view.is_everyday_fact(fact):
-            omitted -= 1
-    left_out = {record.id: record for record in relevant if record.id not in shown_ids}
-    for record in left_out.values():
-        if isinstance(record, Fact) and view.is_current_fact(record) and not view.is_everyday_fact(record):
-            omitted += 1
+    omitted = _count_omitted(view, relevant, set(packed.ids))
     return ContextResult(context=packed.text, tokens=packed.tokens, omitted=omitted)
+
+
+def _count_omitted(view: MemoryView, relevant: Sequence[SearchRecord], shown_ids: set[str]) -> int:
+    """Count the current facts that a larger budget would have shown."""
+    snapshot = view.index.snapshot
+    if view.shows_every_fact:
+        return len(snapshot.facts) - len(shown_ids & snapshot.facts.keys())
+    omitted = len(view.everyday_facts)
+    for record_id in shown_ids.union(record.id for record in relevant):
+        fact = snapshot.find_fact(record_id)
+        if fact is None or not view.is_current_fact(fact):
+            continue
+        is_counted = view.is_everyday_fact(fact)
+        if is_counted and record_id in shown_ids:
+            omitted -= 1
+        elif not is_counted and record_id not in shown_ids:
+            omitted += 1  # It is an old event that matches.
+    return omitted

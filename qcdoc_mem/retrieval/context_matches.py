@@ -7,7 +7,7 @@ room only if the query really is about it.
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from qcdoc_mem.index.viewpoint import RecordGroup
 from qcdoc_mem.models.records import Fact, SearchRecord
@@ -32,10 +32,8 @@ def choose_context_hits(view: MemoryView, matches: Matches, accepts: RecordFilte
     The three groups take turns, so that none can crowd out another.
     """
     chooser = _Chooser(view, matches, accepts)
-    hits: list[Hit] = []
-    for one_of_each in zip_longest(chooser.current_hits(limit), chooser.answer_hits(), chooser.past_hits()):
-        hits.extend(hit for hit in one_of_each if hit)
-    return hits
+    rounds = zip_longest(chooser.current_hits(limit), chooser.answer_hits(), chooser.past_hits())
+    return [hit for hit in chain.from_iterable(rounds) if hit is not None]
 
 
 class _Chooser:
@@ -55,6 +53,8 @@ class _Chooser:
             ranked = self._rank_group("current", lambda _: True, limit)
         else:
             ranked = rank_matches(self._index, self._matches, self._accepts, limit)
+        if self._view.shows_every_fact:
+            return ranked
         hits = []
         for hit in ranked:
             record = hit.record

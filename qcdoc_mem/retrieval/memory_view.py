@@ -41,6 +41,11 @@ class MemoryView:
             return self.index.everyday_facts
         return self._select_everyday([*self.index.ranked_facts, *self.index.snapshot.past.values()])
 
+    @property
+    def shows_every_fact(self) -> bool:
+        """Whether `everyday_facts` are simply the snapshot's current facts, so that none needs to be checked."""
+        return self.viewpoint.is_present and len(self.everyday_facts) == len(self.index.snapshot.facts)
+
     @cached_property
     def summaries(self) -> Mapping[str, Summary]:
         """The summaries that had been written by then. One with no date may be of any time until today."""
