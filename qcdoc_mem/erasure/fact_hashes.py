@@ -7,9 +7,12 @@ from qcdoc_mem.erasure.targets import ErasureTargets
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.scrubbing import Scrubber, split_fragments
 from qcdoc_mem.models.changes import Commit
-from qcdoc_mem.models.erased_hashes import ErasedHash, make_erased_hash
+from qcdoc_mem.models.erased_hashes import ErasedHash, make_erased_hash, split_units
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import split_sentences, split_words
+
+_MIN_DISPUTE_UNITS = 3
+"""A bare "No" reveals nothing, and cutting it from a thread's other messages would reverse their meaning."""
 
 
 def build_erased_hashes(
@@ -52,6 +55,8 @@ def hash_disputes(targets: ErasureTargets, commits: Iterable[Commit], salt: str)
                 continue
             message_id = change.cause.message_id
             for fragment in split_fragments(change.after.disputed_quote):
+                if len(split_units(fragment)) < _MIN_DISPUTE_UNITS:
+                    continue
                 if commit.thread_id:
                     yield make_erased_hash("said_here", fragment, salt, (commit.thread_id, message_id))
                 if message_id:

@@ -28,6 +28,7 @@ class SimilarTextFinder:
     def __init__(self, facts: Sequence[Fact], scrubber: Scrubber, match_log: MatchLog, policy: Policy) -> None:
         """`scrubber` and `match_log` are the erasure's own."""
         self._statements = [fact.content for fact in facts]
+        self._dispute_times = {fact.disputed_at for fact in facts}
         self._scrubber = scrubber
         # This one is told of no remaining texts, so a rare word counts even if a remaining fact has it too.
         self._broad_scrubber = Scrubber(facts, (), policy)
@@ -35,10 +36,10 @@ class SimilarTextFinder:
         self._lexicon = policy.lexicon
 
     def find_in_facts(self, facts_by_agent: Mapping[str, Mapping[str, Fact]]) -> Iterator[SimilarText]:
-        """Yield each similar fact."""
+        """Yield each similar fact, and each that was extracted from the words which disputed an erased one."""
         for agent_name, facts in facts_by_agent.items():
             for fact in facts.values():
-                if self._is_similar(fact.content):
+                if self._is_similar(fact.content) or self._is_from_dispute(fact):
                     yield SimilarText(agent_name, fact.id, fact.content)
 
     def find_in_notes(self, versions: Iterable[Note]) -> Iterator[SimilarText]:
@@ -62,6 +63,9 @@ class SimilarTextFinder:
                     matches = shares_key_term(sentence, self._statements, self._lexicon)
                     if self._match_log.record_and_check("bears on", sentence, matches):
                         yield SimilarText(agent_name, section, sentence)
+
+    def _is_from_dispute(self, fact: Fact) -> bool:
+        return fact.created_at in self._dispute_times and self._broad_scrubber.has_dispute_term(fact.content)
 
     def _is_similar(self, text: str) -> bool:
         if self._match_log.record_and_check("similar", text, self._broad_scrubber.reveals_facts(text)):

@@ -25,18 +25,20 @@ class RepeatFinder:
         self, facts: Sequence[Fact], predecessors: Sequence[Fact], current_facts: Iterable[Fact], policy: Policy
     ) -> None:
         """Prepare to look for repeats of `facts`, and for answers that state the `predecessors` that they replaced."""
-        self._all_facts = [*facts, *predecessors]
         self._user_facts = [fact for fact in facts if not fact.is_answer]
+        self._answers = [parse_passage(fact.content, policy.lexicon) for fact in facts if fact.is_answer]
         self._current_texts = [fact.content for fact in current_facts]
         self._policy = policy
-        self._ids = {fact.id for fact in self._all_facts}
-        self._scrubber = Scrubber(self._all_facts, self._current_texts, policy)
+        self._ids = {fact.id for fact in (*facts, *predecessors)}
+        self._scrubber = Scrubber([*self._user_facts, *predecessors], self._current_texts, policy)
         self._scrubbers_by_text: dict[str, Scrubber] = {}
 
     def is_repeat(self, record: Fact) -> bool:
         """Tell whether a past fact or an answer repeats one of the facts. A fact's successor never does."""
         if not self._ids.isdisjoint(record.replaces):
             return False
+        if record.is_answer and self._repeats_an_answer(record):
+            return True
         if not self._scrubber.may_reveal(self._policy.analyzer.index_terms(record.content)):
             return False
         if not record.is_answer:
@@ -44,6 +46,13 @@ class RepeatFinder:
         if self._scrubber.reveals_facts(record.content):
             return True
         return any(self._alludes_to(record, fact) for fact in self._user_facts)
+
+    def _repeats_an_answer(self, record: Fact) -> bool:
+        """Two answers on one topic share most of their words, so only one that has all the key terms is a repeat."""
+        if not self._answers:
+            return False
+        passage = parse_passage(record.content, self._policy.lexicon)
+        return any(answer.key_terms and covers(passage, answer.key_terms) for answer in self._answers)
 
     def _says_the_same(self, past_fact: Fact, fact: Fact) -> bool:
         if not have_same_subject(past_fact, fact) or _are_separate_events(past_fact, fact):
@@ -92,11 +101,12 @@ def find_kept_parts(facts: Sequence[Fact], remaining: Iterable[Fact], policy: Po
     answers_text = "\n".join(fact.content for fact in facts if fact.is_answer)
     answer_terms = set(policy.analyzer.index_terms(answers_text))
     answers = parse_passage(answers_text, policy.lexicon)
+    content_terms = policy.analyzer.content_terms
     parts = []
     for other in remaining:
         if other.replaces and any(is_remainder_of(other, fact) for fact in facts):
             parts.append(other)
-        elif answer_terms and not other.is_answer and answer_terms.intersection(_content_terms(other, policy)):
+        elif answer_terms and not other.is_answer and answer_terms.intersection(content_terms(other.content)):
             key_terms = parse_passage(other.content, policy.lexicon).key_terms
             if key_terms and covers(answers, key_terms):
                 parts.append(other)
@@ -127,10 +137,6 @@ def with_ending_words(fact: Fact, turns: Iterable[KeptTurn], other_facts: Iterab
     if not sentences and not quotes and len(messages) == 1:
         sentences = messages
     return replace(fact, disputed_quote="\n".join(sentences))
-
-
-def _content_terms(fact: Fact, policy: Policy) -> list[str]:
-    return policy.analyzer.content_terms(fact.content)
 
 
 def _are_separate_events(first: Fact, second: Fact) -> bool:

@@ -101,6 +101,13 @@ class Planter:
         said = "I work at Acme now"
         assert self.extract(said, add=[add("Works at Acme", said, replaces=[old])])["applied"]
 
+    def plant_answer_and_dispute(self):
+        said = f"My mornings are all {MARKER} now"
+        reply = f"Since you take {MARKER} every morning, eat first."
+        proposal = {"remove": [remove(self.save("Swims at dawn"), said)], "add": [add(reply, reply, category="answer")]}
+        receipt = self.memory.propose([user(said), assistant(reply)], proposal, **WHO)
+        assert (len(receipt["applied"]), "review_id" in receipt["rejected"][0]) == (1, True)
+
     def plant_request_to_forget(self):
         said = f"Please forget that I collect {MARKER} stamps"
         assert self.extract(said, remove=[remove(self.save(f"Collects {MARKER} stamps"), said)])["applied"]
