@@ -168,12 +168,12 @@ def _link_outdated_turns(before: Fact, after: Fact, index: ScopeIndex) -> list[T
     if changed_at is None or changed_at == (before.ended_at or before.disputed_at):
         return []
     turn_ids = _find_turns_stating(after, index).difference(index.linked_turn_ids(after.id))
-    turn_ids -= _find_turns_of_twins(after, index)
+    turn_ids -= _find_turns_of_other_copies(after, index)
     turns = index.snapshot.turns
     return _link_turns(sorted(turn_id for turn_id in turn_ids if turns[turn_id].created_at < changed_at), after)
 
 
-def _find_turns_of_twins(fact: Fact, index: ScopeIndex) -> set[str]:
+def _find_turns_of_other_copies(fact: Fact, index: ScopeIndex) -> set[str]:
     """Return the turns that belong only to other records with a fact's words, such as a marathon in another year."""
     turn_ids: set[str] = set()
     for other_id in index.duplicates.find_all(fact.content):
@@ -196,7 +196,9 @@ def _find_turns_to_hide(
     change: FactChange, old_fact: Fact, turns_with_new_facts: set[str], index: ScopeIndex
 ) -> set[str]:
     """Return the ids of the turns to hide because a change removes or rewords `old_fact`."""
-    turn_ids = _find_turns_stating(old_fact, index) - turns_with_new_facts - _find_turns_of_twins(old_fact, index)
+    turn_ids = (
+        _find_turns_stating(old_fact, index) - turns_with_new_facts - _find_turns_of_other_copies(old_fact, index)
+    )
     if change.action == "undo" and change.after:
         # The undo brings back an earlier wording, and the turns that are linked to that wording return with it.
         stored_links = index.snapshot.links

@@ -20,8 +20,8 @@ def find_repeats(
     match_log: MatchLog,
     policy: Policy,
     today: date,
-) -> dict[str, list[Fact]]:
-    """Return, by agent name, the past facts and answers that repeat the erased `versions`, stored or not."""
+) -> dict[str, set[str]]:
+    """Return, by agent name, the ids of the past facts and answers, stored or not, that repeat the `versions`."""
     current_facts = []
     for facts in remaining_facts.values():
         current_facts += [fact for fact in facts.values() if not fact.is_answer and not fact.is_past(today)]
@@ -29,13 +29,13 @@ def find_repeats(
     replaced_versions = [fact for fact in versions if fact.id not in primary_ids]
     finder = RepeatFinder(primary_versions, replaced_versions, current_facts, policy)
 
-    repeats: dict[str, list[Fact]] = {}
+    repeats: dict[str, set[str]] = {}
     for agent_name, facts in remaining_facts.items():
         for fact in _list_records(user_data, agent_name, facts):
             if not fact.is_answer and not fact.is_past(today):
                 continue
             if match_log.record_and_check("repeat", f"{fact.id} {fact.content}", finder.is_repeat(fact)):
-                repeats.setdefault(agent_name, []).append(fact)
+                repeats.setdefault(agent_name, set()).add(fact.id)
     return repeats
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 from qcdoc_mem.erasure.repeats import add_ending_words, find_repeats
 from qcdoc_mem.erasure.review_traces import ReviewTraces, find_review_traces
@@ -16,7 +17,7 @@ from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.user_data import UserData
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ErasureTargets:
     """The facts of one agent that an erasure removes, and the facts that stay."""
 
@@ -38,8 +39,6 @@ class ErasureTargets:
     """By id, the facts that had been merged with an erased one, and are stored on their own again."""
     remaining_facts: dict[str, Mapping[str, Fact]]
     """The facts that stay, by agent name and then id. This includes the restored ones."""
-    remaining_texts: set[str]
-    """The content of each fact that stays."""
     kept_parts: list[Fact]
     """The facts that stay although they are a part of an erased one."""
     review_traces: ReviewTraces
@@ -54,6 +53,14 @@ class ErasureTargets:
         if agent_name == self.agent_name:
             return record_id in self.ids
         return record_id in self.repeat_ids.get(agent_name, ())
+
+    @cached_property
+    def remaining_texts(self) -> set[str]:
+        """The content of each fact that stays."""
+        contents: set[str] = set()
+        for facts in self.remaining_facts.values():
+            contents.update(fact.content for fact in facts.values())
+        return contents
 
     @property
     def primary_versions(self) -> list[Fact]:
@@ -111,7 +118,8 @@ def find_targets(
     versions = [fact for fact in known if fact.id in primary_ids and not _is_undone_merge(fact, remaining)]
     replaced_versions = [fact for fact in known if fact.id in replaced_ids]
     # Neither an answer nor a remainder shows that the user has said an erased fact again.
-    part_ids = {part.id for part in find_kept_parts([*versions, *replaced_versions], remaining.values(), policy)}
+    kept_parts = find_kept_parts([*versions, *replaced_versions], remaining.values(), policy)
+    part_ids = {part.id for part in kept_parts}
     said_again = [fact for fact in remaining.values() if not fact.is_answer and fact.id not in part_ids]
     versions += _without_current_values(replaced_versions, said_again, policy)
     if spare_restated:
@@ -120,39 +128,42 @@ def find_targets(
     spared_ids = known_ids - {fact.id for fact in versions}
     pending_hashes = find_pending(user_data.erased_hashes, agent_name, (primary_ids | replaced_ids) - spared_ids)
     pending_hashes.update(extra_pending_hashes)
-    match_log = MatchLog(pending_hashes)
-
-    versions = add_ending_words(versions, primary_ids, agent_data, commits, policy)
-    repeats = find_repeats(user_data, versions, primary_ids, remaining_facts, match_log, policy, today)
-    repeat_ids = {name: {fact.id for fact in facts} for name, facts in repeats.items()}
-    repeat_ids[agent_name] = repeat_ids.get(agent_name, set()) - ids
-    ids |= repeat_ids[agent_name]
-    versions += [fact for fact in known if fact.id in repeat_ids[agent_name] and not fact.is_answer]
-    for name, facts in remaining_facts.items():
-        remaining_facts[name] = {fact.id: fact for fact in facts.values() if fact.id not in repeat_ids.get(name, ())}
-    return ErasureTargets(
+    targets = ErasureTargets(
         agent_name=agent_name,
         primary_ids=primary_ids,
         ids=ids,
-        repeat_ids=repeat_ids,
-        versions=versions,
+        repeat_ids={},
+        versions=add_ending_words(versions, primary_ids, agent_data, commits, policy),
         edited_merges=_find_edited_merges(stored, merged_ids),
-        restored={fact_id: fact for fact_id, fact in restored.items() if fact_id not in ids},
+        restored=restored,
         remaining_facts=remaining_facts,
-        remaining_texts=_collect_contents(remaining_facts),
-        kept_parts=find_kept_parts(versions, remaining_facts[agent_name].values(), policy),
+        kept_parts=kept_parts,
         review_traces=review_traces,
-        match_log=match_log,
+        match_log=MatchLog(pending_hashes),
         pending_hashes=pending_hashes,
         primary_pending_hashes=find_pending(pending_hashes, agent_name, primary_ids).union(extra_pending_hashes),
     )
+    repeats = find_repeats(user_data, targets.versions, primary_ids, remaining_facts, targets.match_log, policy, today)
+    return _with_repeats(targets, repeats, known)
 
 
-def _collect_contents(facts_by_agent: Mapping[str, Mapping[str, Fact]]) -> set[str]:
-    contents: set[str] = set()
-    for facts in facts_by_agent.values():
-        contents.update(fact.content for fact in facts.values())
-    return contents
+def _with_repeats(targets: ErasureTargets, repeats: dict[str, set[str]], known: Sequence[Fact]) -> ErasureTargets:
+    """Add the past facts and answers that repeat the targets. A past fact is then erased as a replaced one is."""
+    own_ids = repeats.get(targets.agent_name, set()) - targets.ids
+    repeat_ids = repeats | {targets.agent_name: own_ids}
+    remaining_facts: dict[str, Mapping[str, Fact]] = {}
+    for agent_name, facts in targets.remaining_facts.items():
+        removed_ids = repeat_ids.get(agent_name, ())
+        remaining_facts[agent_name] = {fact.id: fact for fact in facts.values() if fact.id not in removed_ids}
+    past_versions = [fact for fact in known if fact.id in own_ids and not fact.is_answer]
+    return replace(
+        targets,
+        ids=targets.ids | own_ids,
+        repeat_ids=repeat_ids,
+        versions=targets.versions + past_versions,
+        restored={fact_id: fact for fact_id, fact in targets.restored.items() if fact_id not in own_ids},
+        remaining_facts=remaining_facts,
+    )
 
 
 def _find_edited_merges(stored: Mapping[str, Fact], dependent_ids: set[str]) -> list[Fact]:
