@@ -33,6 +33,8 @@ def fact_with(field_name, text):
 
 def import_fact(memory, tmp_path, fact, *, as_deleted=False):
     """Import an export that has the fact, either as a current one or only in history."""
+    if fact.disputed_quote:
+        fact = replace(fact, disputed_at=NOW)
     row = codec_for(Fact).dump_python(fact, mode="json")
     user_data = {"user_id": "default", "facts": [row]}
     if as_deleted:
