@@ -21,7 +21,7 @@ def test_a_fact_edited_during_the_call_is_only_disputed(memory, model):
 
 def test_one_addition_may_not_replace_more_than_ten_facts(memory, learn):
     ids = [memory.remember(f"User grows {fruit}")["id"] for fruit in FRUITS]
-    said = f"I no longer grow {', '.join(FRUITS[:-1])} or {FRUITS[-1]}. I keep bees now."
+    said = " ".join(f"I no longer grow {fruit}." for fruit in FRUITS) + " I keep bees now."
     assert reasons(learn(said, add=[add("User keeps bees", said, replaces=ids)])) == ["too_many"]
     assert contents(memory) == ["User grows cherries", "User keeps bees"]
 
