@@ -20,12 +20,11 @@ from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS
 from qcdoc_mem.models.subjects import means_the_user
 from qcdoc_mem.text.partial_dates import last_day, parse_partial_date
-from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.times import MAX_DAYS_AHEAD, is_far_in_future, parse_local_time
 from qcdoc_mem.text.words import clean_text, one_line
 
 MAX_PROPOSAL_CHARS = 1_000_000
 _MAX_CATEGORY_CHARS = 100
-_MAX_DAYS_AHEAD = 31
 _RECORD_KINDS = ("fact", "answer", "turn", "note")
 _LARGEST_INT = 2**31
 _TIME_OF_DAY = re.compile(r"\d[:T]\d|\d{9}")
@@ -234,9 +233,9 @@ def parse_time(value: object, name: str) -> datetime | None:
     A time far in the future is a mistake, and would make everything that is said until then look older.
     """
     moment = _parse_moment(value, name)
-    if moment and moment > local_now() + timedelta(days=_MAX_DAYS_AHEAD):
+    if moment and is_far_in_future(moment, local_now()):
         raise InvalidRequestError(
-            f"{name} is when something was said, so it must not be more than {_MAX_DAYS_AHEAD} days in the future"
+            f"{name} is when something was said, so it must not be more than {MAX_DAYS_AHEAD} days in the future"
         )
     return moment
 
