@@ -86,7 +86,9 @@ values:
     {1: tag tage tagen heute gestern morgen, 2: vorgestern übermorgen, 7: woche wochen wochenende, 31: monat monate monaten,
      183: sommer winter frühling frühjahr herbst weihnachten ostern, 366: jahr jahre jahren jahres}
 
-weak: mag möchte will nutzen nutzt benutzen verwenden machen macht brauchen arbeiten arbeitet gehen geht gut sache heißt
+weak: >-
+  letzte letzten
+  mag möchte will nutzen nutzt benutzen verwenden machen macht brauchen arbeiten arbeitet gehen geht gut sache heißt
 
 same:
   like: mag liebe liebt bevorzuge bevorzugt gern

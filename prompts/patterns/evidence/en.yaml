@@ -8,7 +8,7 @@ negative_prefixes: un non in im ir
 # Frequent words that tell this language from the others.
 markers: >-
   the a an i my me you your we it is are was am be has have had do does not no and or but of to in on at for with from
-  that this user user's s t m ve ll he she they their his her as so yes please always never now what how can will
+  that this user user's s t m ve ll he she they their his her as so yes please always never now what how can will im
 
 # Expanded before anything else, in quotes too.
 abbreviations:
@@ -135,7 +135,7 @@ signals:
   hypothetical: >-
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
     tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if
-  past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer as_a_child
+  past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer
   # After "I", these put a whole clause in the past, unless it is said to have been resumed.
   bygone: used_to
   resumed: again back resumed restarted
@@ -206,8 +206,7 @@ signals:
   # Written with a capital, and no detail that could be wrong.
   common_capital: >-
     user users assistant i ok ai tv pc dr mr mrs ms mx prof am pm a_m p_m internet web id it ui ux api cli ide os pdf
-    url
-    faq diy ceo cto hr qa pr ci gp phd dd mm yy yyyy hh iso utc si rpg lgbtq lgbt
+    url faq diy ceo cto hr qa pr ci gp phd dd mm yy yyyy hh iso utc si rpg lgbtq lgbt
   person: >-
     friend friends mate colleague colleagues coworker co_worker boss manager neighbour neighbor roommate flatmate
     housemate
@@ -250,7 +249,7 @@ weak: >-
   sometimes generally typically regularly mostly mainly especially particularly specifically strongly currently able
   include provide consider describe mention state express believe plan hope aim intend goal long_term follow interest
   habit routine regular general various several based own part sure actually well hour minute area type kind high low
-  late early rather favourite main full work_as work_at work_for
+  late early rather favourite main full work_as work_at work_for last ago
 
 # Words that mean the same. The gate treats them as one, in merges too.
 same:
@@ -618,6 +617,7 @@ topics:
   habits: smoke cigarette vape gamble
   clubs: committee treasurer club society volunteer charity membership member
   media: podcast blog newsletter channel subscription magazine tv television netflix spotify twitter instagram facebook
+  travel: fly
   boats: boat kayak canoe yacht sail
   making: write novel book photo draw woodwork craft
 

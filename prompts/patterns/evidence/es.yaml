@@ -80,7 +80,7 @@ values:
     {1: día días hoy ayer anoche, 2: mañana anteayer antier, 7: semana semanas finde, 31: mes meses,
      183: verano invierno primavera otoño navidad, 366: año años}
 
-weak: gustar querer quiero quiere usar hacer hago poder puedo necesitar trabajar cosa vez bueno llamar
+weak: gustar querer quiero quiere usar hacer hago poder puedo necesitar trabajar cosa vez bueno llamar pasado
 
 same:
   like: gusta encanta prefiero prefiere disfruta adoro

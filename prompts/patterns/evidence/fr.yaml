@@ -78,7 +78,7 @@ values:
     {1: jour jours hier demain aujourd_hui, 7: semaine semaines week_end, 31: mois,
      183: hiver printemps automne l_été cet_été en_été noël, 366: an ans année années}
 
-weak: aimer vouloir veux veut utiliser faire fais fait pouvoir peux travailler chose fois bon appeler souhaite
+weak: aimer vouloir veux veut utiliser faire fais fait pouvoir peux travailler chose fois bon appeler souhaite dernier
 
 same:
   like: aime adore préfère apprécie

@@ -6,14 +6,16 @@ and shows the words beside it, so it is the answer whenever the words do not pla
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from itertools import pairwise
 
 from qcdoc_mem.gates.evidence.citation import Answer, Citation
 from qcdoc_mem.gates.evidence.dates import find_dates
 from qcdoc_mem.gates.evidence.endings import actors, removal
-from qcdoc_mem.gates.evidence.endings.parts import is_past_tense, is_time, split_parts
-from qcdoc_mem.gates.evidence.endings.replacement import says_all_of, supersedes
+from qcdoc_mem.gates.evidence.endings.parts import is_past_tense, is_time, split_parts, split_statements
+from qcdoc_mem.gates.evidence.endings.replacement import find_rival_groups, says_all_of, supersedes
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.names import find_names
+from qcdoc_mem.gates.evidence.numbers import find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, coverage, covers, overlaps
 from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
 from qcdoc_mem.gates.evidence.reversal import reverses
@@ -52,9 +54,9 @@ class EndingJudge:
         self._successor = successor
         self._parse = parse
         self._lexicon = lexicon
-        self._fact = parse(stored.content)
+        self._fact = parse(_remove_speaker_label(stored))
         self._subject = parse(actors.get_third_party(stored, speaker))
-        self._new = parse(successor.content if successor else "")
+        self._new = parse(_remove_speaker_label(successor)) if successor else Passage()
         self._new_subject = parse(actors.get_third_party(successor, speaker)) if successor else Passage()
         self._citation = citation.narrow_to(self._fact + self._new)
         self._exchange = self._citation.exchange
@@ -147,7 +149,7 @@ class EndingJudge:
         """Tell whether the words deny a part, themselves or as the answer to a question."""
         if not part:
             return False
-        clauses = self._quote.clauses
+        clauses = split_statements(self._quote)
         if self._exchange.answer is Answer.YES and not overlaps(part, self._quote):
             clauses = self._exchange.question.clauses  # "Have you left Ghent?" "Yes."
         elif self._exchange.answer is Answer.NO and says_all_of(part, self._exchange.question):
@@ -177,7 +179,8 @@ class EndingJudge:
         if removal.denies(self._new.clauses[0], part, self._fact, self._lexicon):
             return self._quote.has_cue(*removal.MARKER_CUES)
         # Of two medicines, we cannot tell which one a third replaces.
-        if not overlaps(part, self._new) and any(part.topics & other.topics for other in parts if other is not part):
+        is_singled_out = overlaps(part, self._new) or find_rival_groups(part, self._new)
+        if not is_singled_out and any(part.topics & other.topics for other in parts if other is not part):
             return False
         return supersedes(part, self._new, self._quote, self._message, self._lexicon)
 
@@ -204,21 +207,34 @@ class EndingJudge:
         for clause in self._quote.clauses:
             if clause.has_cue("past") and not clause.has_cue("ended") and not overlaps(self._fact, clause):
                 return True
-            if clause.words[0].form == "when" and not clause.has_cue("addressee"):
+            if _names_a_time_of_life(clause, self._fact):
                 return True
 
         statement = self._quote + self._new
-        if (
-            "age" in self._fact.topics
-            or not self._fact.key_terms
-            or find_dates(self._fact)
-            or any(map(is_time, self._fact))
-        ):
+        is_about_age = "age" in self._fact.topics or not self._fact.key_terms
+        if is_about_age or find_dates(self._fact) or any(map(is_time, self._fact)):
             return False  # The date may be the value itself.
         for stated in find_dates(statement):
             if stated.year and stated.year < self._stored.created_at.year:
                 return True
         return any(word.values.get("days", 0) >= _DAYS_IN_YEAR and word.form.endswith("s") for word in statement)
+
+
+def _remove_speaker_label(fact: Fact) -> str:
+    """Return a fact's text without the "Kai: " that the built-in rules put before it in a chat of several people."""
+    return fact.content.removeprefix(f"{fact.speaker}: ")
+
+
+def _names_a_time_of_life(clause: Passage, fact: Passage) -> bool:
+    """Catch "when I was six", "at six" and "as a child". Of a job, "as a buyer" says what it is and not when."""
+    if clause.words[0].form == "when" and not clause.has_cue("addressee"):
+        return True
+    if clause.has_cue("change") and fact.key_terms and not find_numbers(fact) and "age" not in fact.topics:
+        last_word = clause.words[-1]
+        if "number" in last_word.values or (last_word.form.isdecimal() and len(last_word.form) <= 2):
+            return not find_dates(clause)
+    has_role = any(word.form == "as" and following.has_cue("article") for word, following in pairwise(clause))
+    return has_role and "home" in fact.topics
 
 
 def _only_asks(sentence: Passage) -> bool:

@@ -12,16 +12,8 @@ from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
 
 def split_parts(fact: Passage, lexicon: Lexicon) -> list[Passage]:
     """Return the statements and list items of a fact. "Speaks French and German" has two."""
-    segments: list[list[Word]] = []
-    for clause in fact.clauses:
-        segments.append([])
-        for word in clause:
-            if segments[-1] and (word.has_cue("alternative") or word.form == "with"):
-                segments.append([])
-            segments[-1].append(word)
-
     parts: list[Passage] = []
-    for segment in map(Passage, segments):
+    for segment in _split_segments(fact):
         if not parts or (select_values(parts[-1]) and _stands_alone(segment, fact, lexicon)):
             parts.append(segment)
         else:
@@ -52,6 +44,39 @@ def _find_last_phrase(part: Passage) -> int:
     return index
 
 
+def split_statements(quote: Passage) -> list[Passage]:
+    """Return the clauses of a quote, with each one-word item of a list spelt out like the clause that opens it.
+
+    "I no longer grow figs, plums or pears" then denies all three.
+    """
+    statements = quote.clauses
+    for sentence in quote.sentences:
+        lead = Passage()
+        items: list[Passage] = []
+        for segment in _split_segments(sentence):
+            words = [word for word in segment if not word.has_cue("joiner", "alternative", "article", "owner")]
+            if not lead or len(words) != 1 or not words[0].is_key_term:
+                lead = Passage(segment.words[: _find_last_phrase(segment)])
+                items = []
+                continue
+            items.append(lead + Passage(words))
+            if segment.words[0].has_cue("joiner", "alternative"):
+                statements = statements + items
+    return statements
+
+
+def _split_segments(passage: Passage) -> list[Passage]:
+    """Split a text into its clauses, and those again before "or" and "with"."""
+    segments: list[list[Word]] = []
+    for clause in passage.clauses:
+        segments.append([])
+        for word in clause:
+            if segments[-1] and (word.has_cue("alternative") or word.form == "with"):
+                segments.append([])
+            segments[-1].append(word)
+    return [Passage(words) for words in segments]
+
+
 def _stands_alone(segment: Passage, fact: Passage, lexicon: Lexicon) -> bool:
     """Tell a statement or an item from a detail of the one before, such as "due in March" or "who rents out a flat"."""
     opener = segment.words[0]
@@ -63,6 +88,8 @@ def _stands_alone(segment: Passage, fact: Passage, lexicon: Lexicon) -> bool:
         return True
     if not opener.follows_pause or opener.has_cue("negation", "instead"):
         return False
+    if opener.sense.opposite_groups and fact.words[fact.words.index(opener) - 1].sense.opposite_groups:
+        return False  # The comma is between two adjectives, as in "long, detailed answers".
     is_in_list = any(word.start > opener.start for word in fact.words_with_cue("joiner", "alternative"))
     has_details = find_names(segment) or find_numbers(segment) or any(map(is_time, segment))
     return is_in_list or opens_with_verb(segment) or not has_details
@@ -120,7 +147,7 @@ def is_time(word: Word) -> bool:
 
 def adds_a_limit(statement: Passage, fact: Passage) -> bool:
     """Tell whether a statement applies only at some times or places, such as "on Saturdays", and the fact at all."""
-    if statement.has_cue("setting") and fact.select_absent(statement.words_with_cue("setting")):
+    if fact.select_absent(word for word in statement if word.has_cue("setting") or word.form == "part time"):
         return True
     return _has_schedule(statement) and not _has_schedule(fact) and not any(map(is_time, fact))
 

@@ -54,12 +54,8 @@ def find_marker(clause: Passage) -> Word | None:
         if not word.has_cue(*MARKER_CUES):
             continue
         before = clause.words[max(index - 2, 0) : index]
-        if (
-            word.has_cue("negation")
-            or clause.has_cue("addressee")
-            or not before
-            or not before[-1].has_cue("infinitive")
-        ):
+        follows_infinitive = bool(before) and before[-1].has_cue("infinitive")
+        if not follows_infinitive or word.has_cue("negation") or clause.has_cue("addressee"):
             return word
         # "Had to quit" and "decided to quit" are done. "Tried to quit" has a weak verb.
         is_done = before[0].form == "had" or (is_past_tense(before[0]) and not before[0].sense.is_weak)
@@ -184,7 +180,9 @@ def _is_plain_denial(clause: Passage, marker: Word, shared: list[Word], fact: Pa
         return False
     if any(word.form == "did" for word in clause) and any(word.form.endswith("s") for word in fact.content_words[:1]):
         return False  # One occasion does not end a habit.
-    denied = [word for word in shared if word.polarity in (Polarity.NEGATED, Polarity.LESS_PREFERRED)]
+    denied = [
+        word for word in shared if word.polarity is not Polarity.AFFIRMED and marker.polarity is not Polarity.UNSURE
+    ]
     if not denied or any("days" in word.values and not word.has_cue("now") for word in clause):
         return False
     return not any(_is_foreign(word, fact) and marker.start < word.start < denied[-1].start for word in clause)

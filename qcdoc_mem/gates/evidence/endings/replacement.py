@@ -7,6 +7,7 @@ home. "Is allergic to latex" does not take the place of "Is allergic to kiwi", u
 from itertools import dropwhile, groupby, pairwise
 
 from qcdoc_mem.gates.evidence.details import has_details_missing_from
+from qcdoc_mem.gates.evidence.endings.actors import find_actor
 from qcdoc_mem.gates.evidence.endings.parts import (
     adds_a_limit,
     is_capitalised,
@@ -68,8 +69,13 @@ def supersedes(old: Passage, new: Passage, quote: Passage, message: Passage, lex
         return False
     if _changes_only_a_number(old, new, old_values, new_values):
         return True
-    if not quote.has_word_lists or not _are_of_one_kind(old_values, new_values, quote):
-        return False  # Without word lists, we cannot tell "I moved" from "I also have".
+    if not quote.has_word_lists:
+        return False  # We cannot tell "I moved" from "I also have" in this language.
+    names_the_same_slot = any(
+        not word.sense.topics and not is_capitalised(word) for word in new.select_present(old.key_terms)
+    )
+    if not names_the_same_slot and not _are_of_one_kind(old_values, new_values, new, quote):
+        return False
 
     is_announced = message.has_cue("change", "ended", "wrong", "instead", "now") or quote.has_cue("lasting", "no")
     is_exclusive = _are_exclusive(old, new, lexicon)
@@ -86,17 +92,17 @@ def supersedes(old: Passage, new: Passage, quote: Passage, message: Passage, lex
     if is_announced:
         # "Uses Python" and "Is learning Rust now" share only a broad topic.
         slots = lexicon.single_valued_topics | old.named_topics | new.named_topics
-        return has_same_frame or overlaps(old, new) or bool(shared_topics & slots) or bool(_find_rival_groups(old, new))
+        return has_same_frame or overlaps(old, new) or bool(shared_topics & slots) or bool(find_rival_groups(old, new))
 
     # Nothing says that anything has changed, so the two must be one statement with another value.
     if _count_phrases(new, new_values) > _count_phrases(old, old_values):
         return False
     if _states_a_choice(old) and _states_a_choice(new):
-        return bool(shared_topics) or overlaps(old, new) or bool(_find_rival_groups(old, new))
+        return bool(shared_topics) or overlaps(old, new) or bool(find_rival_groups(old, new))
     single_topics = shared_topics & lexicon.single_valued_topics
     if single_topics & old.named_topics & new.named_topics:
         return not _only_describes(new, new_values, single_topics)
-    return bool(single_topics) and has_same_frame and all(map(is_capitalised, old_values))
+    return has_same_frame and bool(single_topics & Passage(old_values).topics) and all(map(is_capitalised, old_values))
 
 
 def _select_lost_values(old: Passage, new: Passage) -> list[Word]:
@@ -133,14 +139,15 @@ def _is_number_or_time(word: Word) -> bool:
     return not word.is_content or is_time(word)
 
 
-def _are_of_one_kind(old_values: list[Word], new_values: list[Word], quote: Passage) -> bool:
+def _are_of_one_kind(old_values: list[Word], new_values: list[Word], new: Passage, quote: Passage) -> bool:
     """Tell whether a name is replaced by a name, and a word by a word. A promotion does not end an employer."""
     if quote.has_cue("ended") or any(is_unspaced(word.form) for word in old_values + new_values):
         return True
     if quote.has_cue("change", "now") and all(word.text == word.text.lower() for word in quote):
         return True  # The user types no capitals.
     if all(map(is_capitalised, old_values)):
-        return any(is_capitalised(word) or word.opens_sentence for word in new_values)
+        opening_name = find_actor(new.clauses[0])
+        return any(is_capitalised(word) or word in opening_name.words for word in new_values)
     return any(map(is_capitalised, old_values)) or not all(map(is_capitalised, new_values))
 
 
@@ -175,11 +182,11 @@ def _can_have_many(fact: Passage, lexicon: Lexicon) -> bool:
 
 def _are_exclusive(old: Passage, new: Passage, lexicon: Lexicon) -> bool:
     """Catch "Is vegan" for "Is vegetarian", and "Prefers light mode" for "Prefers dark mode"."""
-    exclusive_groups = _find_rival_groups(old, new) & lexicon.exclusive_rival_groups
+    exclusive_groups = find_rival_groups(old, new) & lexicon.exclusive_rival_groups
     return bool(exclusive_groups) or swaps_in_opposite(old, new, known=new)
 
 
-def _find_rival_groups(old: Passage, new: Passage) -> set[str]:
+def find_rival_groups(old: Passage, new: Passage) -> set[str]:
     """Return the groups of rivals or opposites in which each fact has a word that the other lacks."""
     groups: set[str] = set()
     for word in new.select_absent(old.content_words):
