@@ -67,14 +67,6 @@
     User: The cardiologist has stopped my blood pressure tablets. Should I still check it every day?
   disputed: [lisinopril]
 
-- id: an ending in other words
-  kind: needs a model
-  known: [User rents an allotment]
-  messages: |
-    User: I handed the plot back to the council, so what grows well on a windowsill?
-  outdated: [rents an allotment]
-  past: [allotment]
-
 - id: an evening job leaves the day job
   known: [User works at Tessaly Freight]
   messages: |

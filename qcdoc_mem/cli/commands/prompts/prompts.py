@@ -121,7 +121,9 @@ def _contains_only_patterns(folder: Path) -> bool:
 @prompts.command()
 @click.argument("file", required=False)
 @click.option("--prompts", "prompts_dir", metavar="DIR", help="A prompt folder.  [default: prompts_dir]")
-@click.option("--at", metavar="DATE", help="When the messages without a timestamp were written.  [default: now]")
+@click.option(
+    "--at", metavar="DATE", help="When the messages without a timestamp were written.  [default: the file's date]"
+)
 @with_session
 def show(session: Session, file: str | None, at: str | None) -> None:
     """Print what a model would be sent for the conversation in FILE (or a sample), with token counts."""
