@@ -73,7 +73,7 @@ def merge_import(
         today: The day by which a fact may have lapsed.
         is_export: Whether the source is this package's own export, instead of another program's memory.
     """
-    imported = _replay_erasures(imported, stored, policy, report)
+    imported = _replay_erasures(imported, stored, policy, report, today)
     additions = _select_additions(stored, imported, policy, report, today, is_export=is_export)
     agents = dict(stored.agents)
     for agent_name, added in additions.items():
@@ -96,7 +96,9 @@ def merge_import(
     )
 
 
-def _replay_erasures(imported: UserData, stored: UserData, policy: Policy, report: ImportReport) -> UserData:
+def _replay_erasures(
+    imported: UserData, stored: UserData, policy: Policy, report: ImportReport, today: date
+) -> UserData:
     """Apply to the imported data each erasure that has run in this store since the data was exported."""
     erasure_filter = ErasureFilter(stored.erased_hashes, policy.analyzer)
     completed_hashes = find_completed(imported.erased_hashes, stored.erased_hashes)
@@ -107,7 +109,9 @@ def _replay_erasures(imported: UserData, stored: UserData, policy: Policy, repor
     for agent_name in sorted(agent_names):
         erased_ids = _find_erased_fact_ids(imported, agent_name, erasure_filter)
         if erased_ids or completed_hashes:
-            erasure = FactErasure(imported, agent_name, erased_ids, policy, extra_pending_hashes=completed_hashes)
+            erasure = FactErasure(
+                imported, agent_name, erased_ids, policy, today, extra_pending_hashes=completed_hashes
+            )
             for fact_id in sorted(erasure.targets.ids & imported.agent(agent_name).facts.keys()):
                 report.skip(fact_id, "it has been erased here")
             imported = erasure.apply(salt="")

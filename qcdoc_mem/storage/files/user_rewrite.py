@@ -124,16 +124,19 @@ class UserRewrite:
         # The default agent comes last, so that its step for the user's `memory.json` replaces the other agents' steps.
         for agent_name in sorted(self._files_by_agent, key=lambda name: name == DEFAULT_AGENT):
             steps += self._summary_steps(agent_name, new, erasing=erasing)
-        steps += self._history_steps(new)
+        history_steps = self._history_steps(new)
+        steps += history_steps
         steps += self._bookkeeping_steps(new, erasing=erasing)
         if erasing:
             steps += inbox.erasure_steps(user, new.queued)
             unsearchable_paths = self._damaged_paths + erasure.deerflow_copy_paths(user)
             steps += [Step(path, None) for path in unsearchable_paths if path.exists()]
             erasure_state.record_erasure_time(writer.data_dir, user.user_id)
-        if erasing or self._changes_turns(new):
-            # A vector says much about its text, and deleted text survives inside an index.
+        # A vector says much about its text, and deleted text survives inside an index.
+        removes_records = erasing or self._removes_facts_or_changes_turns(new)
+        if removes_records:
             self._prune_vectors(new)
+        if removes_records or any(step.data is None for step in history_steps):
             steps.append(Step(user.folder / INDEX_FOLDER, None))
         steps += erasure_state.marker_steps(writer.data_dir, user.user_id, next_erasure_time(new))
 
@@ -213,9 +216,10 @@ class UserRewrite:
             steps += receipts.keep_only_steps(user, new.receipts)
         return steps
 
-    def _changes_turns(self, new: UserData) -> bool:
+    def _removes_facts_or_changes_turns(self, new: UserData) -> bool:
         for agent_name, before in self.user_data.agents.items():
-            if before.turns != _agent_data(new, agent_name).turns:
+            after = _agent_data(new, agent_name)
+            if before.turns != after.turns or before.facts.keys() - after.facts.keys():
                 return True
         return False
 
