@@ -31,6 +31,7 @@ SETTINGS = {"keep_conversations_days": 36_500, "background_extraction": False}
 MOVED = [user("I live in Porto. I keep bees.", id="m1"), assistant("How many hives?", id="m2")]
 ROWS = [user("I row on Sundays", id="r1")]
 CHEF = {"user_id": "ada", "agent_name": "chef"}
+DIARY = {"user_id": USERS[1], "agent_name": "diary"}
 ERASED = "I take zqxcanary every morning"
 _BY_HAND = "---\ncreatedAt: 2026-02-01\nmood: calm\n# Ask about the boat.\n---\nSails on Sundays\n"
 
@@ -47,7 +48,7 @@ def fill(memory, model):
     memory.rules("Use Celsius.", project="Kiln", user_id="ada")
     memory.remember("对花生过敏", category="constraint", confidence=0.8, user_id=USERS[1])
     _tidy_the_chefs_facts(memory)
-    store_every_kind(memory, user_id=USERS[1], agent_name="diary")
+    store_every_kind(memory, **DIARY)
     manager_of(memory).shares_thread("ada", "shared", joining=True)
     memory.search("bees", user_id="ada")
     memory.context("花生", user_id=USERS[1])
@@ -132,15 +133,24 @@ def _tidy_the_chefs_facts(memory):
 
 
 def _leave_items_for_review(**location):
-    """Leave an edit, a note, a summary and a replacement in the review queue."""
+    """Leave an edit, a note, a summary and each kind of replacement in the review queue."""
     with open_memory(review_categories=["*"], **location, **SETTINGS) as memory:
         tools = MemoryService(*manager_and_defaults(memory), by_model=True)
         scope = {"user_id": USERS[1]}
         tools.update_fact(memory.get(**scope)["facts"][0]["id"], content="对花生和核桃过敏", **scope)
         tools.note("Garden", "Beans", "Sow in May.", **scope)
         tools.propose([user("I teach maths")], {"summaries": [summary("Teaches maths.", "I teach maths")]}, **scope)
-        assert {item["kind"] for item in memory.review(**scope)["items"]} == {"edit", "note", "summary"}
-        leave_a_replacement_for_review(memory, agent_name="diary", **scope)
+        leave_a_replacement_for_review(memory, **DIARY)
+        ids = {fact["content"]: fact["id"] for fact in memory.get(**DIARY)["facts"]}
+        refinement = add(
+            "Plays the viola in a quartet", "I play the viola in a quartet", replaces=[ids["Plays the viola"]]
+        )
+        words = "That was wrong, I live in Tallinn, not Tartu"
+        correction = add("Lives in Tallinn", words, replaces=[ids["Lives in Tartu"]], was_wrong=True)
+        for addition in (refinement, correction):
+            memory.propose([user(addition["quote"])], {"add": [addition]}, **DIARY)
+        kinds = {item["kind"] for item in memory.review(**scope)["items"]}
+        assert kinds == {"edit", "note", "summary", "fact", "dispute"}
 
 
 def read_export(memory, user_id):
