@@ -111,16 +111,12 @@ class LineRenderer:
         # A fact with `ended_at` is seen here from before its ending, when nobody knew that date.
         if fact.valid_until and fact.ended_at is None:
             return [*notes, f"until {fact.valid_until}"]
-        if fact.category in _DATED_CATEGORIES or _RELATIVE_TIME.search(fact.content):
-            said_on = fact.created_at.date()
-        elif _may_have_passed(fact, viewpoint):
-            said_at = fact.last_said_at if viewpoint.had_been_said(fact.last_said_at) else fact.created_at
-            said_on = said_at.date()
-        else:
+        said_on = _describe_when_said(fact, viewpoint)
+        if not said_on:
             return notes
         if notes:
             return [*notes, f"said {said_on}"]
-        return [f"{said_on}"]
+        return [said_on]
 
     def _states_date(self, text: str, partial_date: str) -> bool:
         """Tell whether a text has a date with its year, in figures or in words."""
@@ -142,17 +138,26 @@ def _is_plan(fact: Fact, viewpoint: Viewpoint) -> bool:
     return not viewpoint.is_present and fact.valid_from is not None and first_day(fact.valid_from) > viewpoint.day
 
 
-def _may_have_passed(fact: Fact, viewpoint: Viewpoint) -> bool:
-    """Tell whether a fact is a passing state, or has outlasted its `valid_days`.
+def _describe_when_said(fact: Fact, viewpoint: Viewpoint) -> str:
+    """Return when a current fact was said, if it may have passed since then. Return "" for most facts.
 
-    A year is the usual guess for a lasting fact such as a job, so it marks a passing state only beside a small number,
-    such as an age or a count.
+    A passing state has its day. A year is the usual `valid_days` of a lasting fact such as a job, so that marks a
+    passing state only beside a small number, such as an age. A lasting fact that has outlived its days has its year.
     """
+    if fact.category in _DATED_CATEGORIES or _RELATIVE_TIME.search(fact.content):
+        return fact.created_at.date().isoformat()
     if fact.valid_days is None:
-        return False
-    if fact.valid_days < min(_ONE_YEAR_IN_DAYS) or (viewpoint.day - fact.last_said_at.date()).days > fact.valid_days:
-        return True
-    return fact.valid_days in _ONE_YEAR_IN_DAYS and _SMALL_NUMBER.search(fact.content) is not None
+        return ""
+    said_on = fact.last_said_at.date()
+    if not viewpoint.had_been_said(fact.last_said_at):
+        said_on = fact.created_at.date()
+    if fact.valid_days < min(_ONE_YEAR_IN_DAYS):
+        return said_on.isoformat()
+    if fact.valid_days in _ONE_YEAR_IN_DAYS and _SMALL_NUMBER.search(fact.content):
+        return said_on.isoformat()
+    if (viewpoint.day - said_on).days > fact.valid_days:
+        return str(said_on.year)
+    return ""
 
 
 def _describe_range(event: Fact) -> str:

@@ -74,7 +74,9 @@ class MemoryView:
         facts = self.index.guaranteed_facts
         if not self.viewpoint.is_present:
             facts = self._select_everyday([*facts, *self.guaranteed_among(self.index.snapshot.past.values())])
-        return order_guaranteed_facts(self.guaranteed_among(matches) + facts, self.index.guarantee_group)
+        facts_by_id = {fact.id: fact for fact in facts}
+        matching = [facts_by_id[record.id] for record in matches if record.id in facts_by_id]
+        return order_guaranteed_facts(matching + facts, self.index.guarantee_group)
 
     def line(self, record: SearchRecord) -> str:
         """Return a record's line. That of a kept turn also says which of its facts have ended or are disputed."""

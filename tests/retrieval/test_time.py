@@ -146,19 +146,20 @@ def test_a_teams_own_undated_event_is_an_ordinary_fact(opened, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "valid_days", "age_days", "is_dated"),
+    ("text", "valid_days", "age_days", "date_chars"),
     [
-        ("work at Oakum", 365, 9, False),
-        ("work at Oakum", 365, 400, True),
-        ("am on crutches", 14, 1, True),
-        ("am 34", 365, 9, True),
+        ("work at Oakum", 365, 9, 0),
+        ("work at Oakum", 365, 400, 4),
+        ("am on crutches", 14, 1, 10),
+        ("am 34", 365, 9, 10),
     ],
 )
-def test_a_fact_shows_when_it_was_said_only_if_it_may_have_passed(memory, text, valid_days, age_days, is_dated):
+def test_a_fact_shows_when_it_was_said_only_if_it_may_have_passed(memory, text, valid_days, age_days, date_chars):
     said = f"I {text}"
     memory.propose([user(said)], {"add": [add(said, said, valid_days=valid_days)]}, at=day(-age_days))
-    assert said in context(memory)
-    assert (day(-age_days) in context(memory)) == is_dated
+    shown_date = day(-age_days)[:date_chars]
+    line = f"- {said} ({shown_date})" if shown_date else f"- {said}"
+    assert line in context(memory).splitlines()
 
 
 def test_only_an_old_summary_of_passing_things_shows_its_date(memory):
