@@ -94,7 +94,7 @@ def decide(
     for addition in proposal.add:
         if isinstance(addition, Answer):
             _decide_item(addition, answer.apply, checked, context)
-    forget.forget_pending_facts(context)
+    forget.forget_unnamed_records(context)
     for proposed_merge in proposal.merge:
         _decide_item(proposed_merge, merge.apply, checked, context)
     builder.evict_over_capacity(context.protected_ids)

@@ -78,7 +78,7 @@ class LineRenderer:
         if fact.is_answer:
             dates = [f"{fact.created_at.date()}"]
         elif viewpoint.has_ended(fact):
-            dates = _describe_past_dates(fact)
+            dates = _describe_past_dates(fact, viewpoint)
         elif self.is_event(fact):
             dates = self._describe_event_dates(fact, viewpoint)
         else:
@@ -108,8 +108,8 @@ class LineRenderer:
         elif fact.valid_from and not self._states_date(fact.content, fact.valid_from):
             notes.append(f"since {fact.valid_from}")
 
-        # A fact with `ended_at` is seen here from before its ending, when nobody knew that date.
-        if fact.valid_until and fact.ended_at is None:
+        # Seen from before its ending was said, a fact has no end, since nobody knew that date.
+        if fact.valid_until and (fact.ended_at is None or viewpoint.had_been_said(fact.ended_at)):
             return [*notes, f"until {fact.valid_until}"]
         said_on = _describe_when_said(fact, viewpoint)
         if not said_on:
@@ -166,7 +166,7 @@ def _describe_range(event: Fact) -> str:
     return f"{event.valid_from} to {event.valid_until}"
 
 
-def _describe_past_dates(fact: Fact) -> list[str]:
+def _describe_past_dates(fact: Fact, viewpoint: Viewpoint) -> list[str]:
     if fact.is_dated_event and fact.ended_at:
         if fact.is_plan:
             return [f"was planned for {_describe_range(fact)}", f"plan ended {fact.ended_at.date()}"]
@@ -178,7 +178,7 @@ def _describe_past_dates(fact: Fact) -> list[str]:
     elif fact.valid_from:
         start = f"began {fact.valid_from}"
     end = fact.valid_until
-    if fact.ended_at and (end is None or first_day(end) > fact.ended_at.date()):
+    if fact.ended_at and (end is None or first_day(end) > max(viewpoint.day, fact.ended_at.date())):
         end = fact.ended_at.date().isoformat()
     return [start, f"ended {end}"]
 

@@ -49,9 +49,11 @@ class Viewpoint:
 
     def has_ended(self, fact: Fact) -> bool:
         """Tell whether a fact's ending had been said by then, or its `valid_until` had gone by."""
-        if fact.ended_at is not None and self.had_been_said(fact.ended_at):
+        if fact.ended_at is None or not self.had_been_said(fact.ended_at):
+            return fact.has_lapsed(self.day)
+        if self.is_present or fact.is_dated_event or fact.valid_until is None:
             return True
-        return fact.has_lapsed(self.day)
+        return first_day(fact.valid_until) <= self.day  # A change may be announced before it takes effect.
 
     def group_of(self, record: SearchRecord) -> RecordGroup:
         """Return the group that a record was in then."""

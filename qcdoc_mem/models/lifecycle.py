@@ -12,7 +12,9 @@ from datetime import date, datetime, timedelta
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.text.partial_dates import ends_before_start, first_day, last_day, may_be_the_same
+from qcdoc_mem.text.words import shorten
 
+_MAX_DISPUTE_CHARS = 300
 _LARGEST_UTC_OFFSET = timedelta(hours=14)
 _LONG_AGO = timedelta(days=366)
 """People date things loosely and report them late, so a start counts as earlier only beyond this."""
@@ -95,7 +97,8 @@ def restate_fact(fact: Fact, said_at: datetime, valid_from: str | None = None, v
 
 def dispute_fact(fact: Fact, quote: str, said_at: datetime, *, awaits_review: bool) -> Fact:
     """Return a fact that is marked with later words which may have ended it."""
-    return replace(fact, disputed_at=said_at, disputed_quote=quote, dispute_awaits_review=awaits_review)
+    words = shorten(quote, _MAX_DISPUTE_CHARS)
+    return replace(fact, disputed_at=said_at, disputed_quote=words, dispute_awaits_review=awaits_review)
 
 
 def clear_dispute(fact: Fact) -> Fact:

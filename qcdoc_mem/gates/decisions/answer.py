@@ -27,7 +27,7 @@ def answers_are_wanted(answer: Answer, context: GateContext) -> Rejection | None
 
 
 def assistant_said_it(answer: Answer, context: GateContext) -> Rejection | None:
-    """The quote must be in one of the assistant's messages, and that message must have the answer's specifics.
+    """The quote must be in one of the assistant's messages, and its replies must have the answer's specifics.
 
     What a coding agent says in a session is about one repository, and must not reach the others.
     """

@@ -17,14 +17,11 @@ from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.text.partial_dates import may_be_the_same
-from qcdoc_mem.text.words import shorten
 
 MAX_ENDINGS = 10
 """How many facts one proposal may end, remove or dispute."""
 
 SURE_ENDINGS = (Ending.CLEAR, Ending.REFINED)
-
-_MAX_DISPUTE_CHARS = 300
 
 
 def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedContext, *, was_wrong: bool) -> Ending:
@@ -83,7 +80,7 @@ def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: 
         return None
     if fact.disputed_at and quote.turn.at <= fact.disputed_at:
         return dispute_review_id(fact)
-    words = shorten(quote.text, _MAX_DISPUTE_CHARS)
+    words = quote.text
     if context.policy.find_secret(words) or context.was_deleted_since(words, quote):
         words = ""
     awaits_review = awaits_review or context.policy.needs_review(fact.category)

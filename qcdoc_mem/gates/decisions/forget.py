@@ -27,7 +27,7 @@ def apply(fact: Fact, request: Quote, context: LockedContext) -> Rejection | Non
     return None
 
 
-def forget_pending_facts(context: LockedContext) -> None:
+def forget_unnamed_records(context: LockedContext) -> None:
     """Forget the pending facts, past facts and answers that the user plainly asks to have forgotten.
 
     An extractor sees few of these or none, so it cannot be relied on to propose their removal.

@@ -6,7 +6,7 @@ from qcdoc_mem.gates.evidence.date_context import DateContext
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
 from qcdoc_mem.gates.evidence.endings.actors import find_actor
 from qcdoc_mem.gates.evidence.names import find_names
-from qcdoc_mem.gates.evidence.passage import Passage, Word, overlaps
+from qcdoc_mem.gates.evidence.passage import Passage, Word
 from qcdoc_mem.gates.evidence.support import grants_permission
 from qcdoc_mem.models.reasons import Reason
 
@@ -35,8 +35,6 @@ def check_answer(
     """Return the reason to reject a record of a reply, or None. Its topic may come from the user's `questions`."""
     if grants_permission(claim):
         return Reason.PERMISSION
-    if not overlaps(claim, reply):
-        return Reason.UNSUPPORTED
 
     source = reply + questions
     details = Details(source)

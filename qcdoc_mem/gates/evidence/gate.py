@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple
 
 from qcdoc_mem.gates.evidence import answers, forgetting, restatement, summaries, support
@@ -89,16 +88,20 @@ class Evidence:
         return None
 
     def check_answer(self, content: str, quote: Quote) -> Reason | None:
-        """Check a record of what the assistant said against the message that it quotes."""
-        questions = []
-        for turn in takewhile(lambda turn: turn is not quote.turn, self._turns):
-            if turn.role == "user":
-                questions.append(self._parse(turn.text))
-        # A link's address and an item's number are specifics too, so the reply is read with and without its marks.
-        reply = self._parse(quote.turn.text) + self._parse(answers.blank_markdown(quote.turn.text))
-        item_count = answers.count_items(quote.turn.text)
+        """Check a record of what the assistant said against its replies. One record may sum up several of them."""
+        replies = []
+        item_count = 0
+        for turn in self._turns:
+            if turn.role == "assistant" and not turn.is_context:
+                # A link's address and an item's number are specifics too, so a reply is also read without its marks.
+                replies += [self._parse(turn.text), self._parse(answers.blank_markdown(turn.text))]
+                item_count += answers.count_items(turn.text)
+        claim = self._parse(content)
+        if not overlaps(claim, self._parse(quote.turn.text)):
+            return Reason.UNSUPPORTED
+        questions = Passage.join(exchange.message for _turn, exchange in self._user_turns)
         date_context = self._get_date_context(quote.turn)
-        return answers.check_answer(self._parse(content), reply, Passage.join(questions), item_count, date_context)
+        return answers.check_answer(claim, Passage.join(replies), questions, item_count, date_context)
 
     def supports_date(self, date: str, quote: Quote) -> bool:
         """Tell whether a year, month or day, as ISO text, was given by the user or follows from their words."""
