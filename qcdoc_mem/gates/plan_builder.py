@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from qcdoc_mem.gates import hiding
+from qcdoc_mem.gates.called_off import find_reprieved_facts
 from qcdoc_mem.gates.capacity import choose_evictions
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import Quote, remove_sentences_stating
@@ -231,6 +232,8 @@ class PlanBuilder:
 
     def build(self) -> Plan:
         """Take outdated, forgotten and unapproved statements out of the other records, and return the plan."""
+        for fact in find_reprieved_facts(self.fact_changes, self.find_fact, self._today):
+            self.put_fact(fact, "edit")
         outdated_texts = self.outdated_texts()
         if outdated_texts:
             self._remove_from_summaries(outdated_texts)

@@ -84,6 +84,10 @@ class Turn:
     """The message was private, and only its request to remove something is left. No fact may be added from it."""
     keep_later: bool = False
     """The turn arrived while the erased hashes were unreadable, so it is stored for search only once extracted."""
+    among_others: bool = False
+    """More than one named person writes as the user in its conversation, so its speaker is not simply the user."""
+    may_be_copy: bool = False
+    """Another thread opens with the same messages, so its words may be older than its date."""
     is_context: bool = False
     """The reply is shown only so that the user's next message can be understood. No answer may be taken from it."""
     replies_to: str = field(default="", compare=False)

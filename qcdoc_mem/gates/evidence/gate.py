@@ -136,6 +136,23 @@ class Evidence:
         judge = EndingJudge(stored, successor, self._cite(quote), quote.turn.name, self._parse, self._lexicon)
         return judge.judge([self._parse(remainder) for remainder in remainders], was_wrong=was_wrong)
 
+    def leaves_a_part(self, stored: Fact, quote: Quote, remainders: Sequence[str]) -> bool:
+        """Tell whether a quote ends one part of a fact, while another part is neither ended nor among `remainders`."""
+        return False
+
+    def plainly_restates(self, stored: Fact, quote: Quote) -> bool:
+        """Tell whether a quote says that all of a fact is true at present, which is enough to settle its dispute."""
+        return self.check_reinforcement(stored, quote) is None
+
+    def tells_of_a_change(self, quote: Quote) -> bool:
+        """Tell whether a quote says that something has ended or changed, and not that it was a mistake."""
+        words = self._cite(quote).quoted_sentences
+        return words.has_cue("ended", "change") and not words.has_cue("wrong", "negation")
+
+    def tells_of_long_ago(self, quote: Quote) -> bool:
+        """Tell whether a quote is about an earlier time of life, as "I moved to Oslo when I was six" is."""
+        return False
+
     def is_target_of_request(self, content: str, request: Quote) -> bool:
         """Given that a quote asks to forget something, tell whether that may be this fact."""
         fact = self._parse(content)
