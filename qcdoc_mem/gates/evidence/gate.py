@@ -10,7 +10,7 @@ from qcdoc_mem.gates.evidence.date_context import DateContext
 from qcdoc_mem.gates.evidence.dates import parse_iso_date
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
 from qcdoc_mem.gates.evidence.endings import actors
-from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge
+from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge, tells_of_long_ago
 from qcdoc_mem.gates.evidence.endings.remainders import is_remainder
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.parser import parse_passage
@@ -138,11 +138,14 @@ class Evidence:
 
     def leaves_a_part(self, stored: Fact, quote: Quote, remainders: Sequence[str]) -> bool:
         """Tell whether a quote ends one part of a fact, while another part is neither ended nor among `remainders`."""
-        return False
+        judge = EndingJudge(stored, None, self._cite(quote), quote.turn.name, self._parse, self._lexicon)
+        return judge.leaves_a_part([self._parse(remainder) for remainder in remainders])
 
     def plainly_restates(self, stored: Fact, quote: Quote) -> bool:
         """Tell whether a quote says that all of a fact is true at present, which is enough to settle its dispute."""
-        return self.check_reinforcement(stored, quote) is None
+        if self.check_reinforcement(stored, quote):
+            return False
+        return restatement.plainly_restates(self._parse(stored.content), self._cite(quote))
 
     def tells_of_a_change(self, quote: Quote) -> bool:
         """Tell whether a quote says that something has ended or changed, and not that it was a mistake."""
@@ -151,7 +154,7 @@ class Evidence:
 
     def tells_of_long_ago(self, quote: Quote) -> bool:
         """Tell whether a quote is about an earlier time of life, as "I moved to Oslo when I was six" is."""
-        return False
+        return tells_of_long_ago(self._cite(quote).quoted_sentences)
 
     def is_target_of_request(self, content: str, request: Quote) -> bool:
         """Given that a quote asks to forget something, tell whether that may be this fact."""

@@ -40,6 +40,21 @@ def restates(fact: Passage, citation: Citation) -> bool:
     return not differs
 
 
+def plainly_restates(fact: Passage, citation: Citation) -> bool:
+    """Given that a quote restates a fact, tell whether it says all of it, and of the present.
+
+    "When I was pregnant I craved pickles" and "Brindle still owes me my pay" only mention a fact.
+    """
+    source = citation.quoted_sentences + citation.exchange.confirmed_question
+    values = [word for word in fact.key_terms if not word.sense.named_topics] or fact.key_terms
+    if not covers(source, values or fact.content_words):
+        return False
+    clauses = source.clauses_matching(values or fact.content_words)
+    if clauses.words[0].has_cue("wh") or fact.select_absent(clauses.words_with_cue("past", "ended")):
+        return False
+    return all(word.has_cue("still", "now", "wrong") for word in fact.select_absent(clauses.key_terms))
+
+
 def _select_statements(quote: Passage) -> Passage:
     """Return the quote without the clauses that only ask something."""
     statements = Passage.join(clause for clause in quote.clauses if not is_bare_question(clause))

@@ -99,6 +99,14 @@ class EndingJudge:
             ended_count += 1
         return Ending.CLEAR if ended_count else Ending.DOUBTFUL
 
+    def leaves_a_part(self, remainders: Sequence[Passage]) -> bool:
+        """Tell whether the words end one part of the fact, while another is neither ended nor kept."""
+        parts = split_parts(self._fact, self._lexicon)
+        others = [part for part in parts if not self._is_denied(part) and not self._is_moved_from(part)]
+        if len(others) == len(parts):
+            return False
+        return any(not any(says_all_of(part, text) for text in remainders) for part in others)
+
     def _has_successor_with_same_subject(self) -> bool:
         """Tell whether there is a successor, other than one about someone whom the fact only mentions."""
         if not self._new:
@@ -218,6 +226,13 @@ class EndingJudge:
             if stated.year and stated.year < self._stored.created_at.year:
                 return True
         return any(word.values.get("days", 0) >= _DAYS_IN_YEAR and word.form.endswith("s") for word in statement)
+
+
+def tells_of_long_ago(quote: Passage) -> bool:
+    """Tell whether a quote puts a move at an earlier time of life, and says nothing of the present."""
+    if quote.has_cue("now", "ended") or not quote.has_cue("change"):
+        return False
+    return any(_names_a_time_of_life(clause, quote) for clause in quote.clauses)
 
 
 def _remove_speaker_label(fact: Fact) -> str:
