@@ -27,12 +27,15 @@ def sort_additions(proposal: Proposal, context: GateContext) -> Proposal:
         if addition.category == ANSWER_CATEGORY and ANSWER_CATEGORY not in context.policy.categories:
             additions.append(Answer.model_construct(**dict(addition)))
             continue
-        source = _find_source(addition, [*context.extraction.replaced_ids(addition), *ending_ids], context)
+        replaced_ids = context.extraction.replaced_ids(addition)
+        source = _find_source(addition, [*replaced_ids, *ending_ids], context)
+        if source is None and context.transcript.find_quote(addition.quote) is None:
+            source = _find_source(addition, _find_quoted_facts(addition, proposal, context), context)
         if source is None:
             additions.append(addition)
             continue
         additions.append(Remainder.model_construct(**dict(addition), source_id=source.id))
-        if source.id in ending_ids:
+        if source.id in ending_ids or source.id not in replaced_ids:
             continue
         ending_ids.append(source.id)
         if words := _find_ending_words(addition, source, context):
@@ -40,6 +43,18 @@ def sort_additions(proposal: Proposal, context: GateContext) -> Proposal:
         elif source.disputed_at:
             verdicts.append(Readjudication(id=source.id, verdict="remove"))
     return replace(proposal, add=tuple(additions), remove=tuple(removals), readjudicate=tuple(verdicts))
+
+
+def _find_quoted_facts(addition: Addition, proposal: Proposal, context: GateContext) -> list[str]:
+    """Return the ids of the facts that an addition quotes, and that are disputed or that another addition replaces."""
+    replaced_ids = set()
+    for other in proposal.add:
+        replaced_ids.update(context.extraction.replaced_ids(other))
+    fact_ids = []
+    for fact in context.extraction.snapshot.facts.values():
+        if (fact.disputed_at or fact.id in replaced_ids) and addition.quote in f"{fact.quote}\n{fact.content}":
+            fact_ids.append(fact.id)
+    return fact_ids
 
 
 def _find_source(addition: Addition, fact_ids: list[str], context: GateContext) -> Fact | None:

@@ -139,6 +139,16 @@ class LockedContext(GateContext):
                 return True
         return False
 
+    def would_lose_a_part(self, fact: Fact) -> bool:
+        """Tell whether the proposal means to keep a part of a fact, but that part cannot be stored at once."""
+        if self.has_remainder_for_review(fact.id):
+            return True
+        for addition, rejection in self.rejected_additions:
+            quotes_the_fact = addition.quote and addition.quote in f"{fact.quote}\n{fact.content}"
+            if quotes_the_fact and rejection.reason == Reason.QUOTE_NOT_FOUND:
+                return True
+        return False
+
     def record_rejection(self, kind: str, text: str, rejection: Rejection) -> None:
         """Add a rejection to the receipt. Receipts are stored, so text that may be erased or private is left out."""
         safe_text = ""

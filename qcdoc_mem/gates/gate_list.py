@@ -186,7 +186,7 @@ GATES = (
     Gate(readjudicate.fact_is_available, [Readjudication]),
     Gate(readjudicate.fact_is_due, [Readjudication]),
     Gate(readjudicate.expiries_are_within_the_limit, [Readjudication]),
-    Gate(readjudicate.remainder_needs_no_review, [Readjudication]),
+    Gate(readjudicate.verdict_loses_no_part, [Readjudication]),
     # Keeping the part of a fact that is still true.
     Gate(remainder.source_has_ended_or_is_disputed, [Remainder]),
     Gate(remainder.remainder_is_not_a_duplicate, [Remainder]),

@@ -18,7 +18,7 @@ from qcdoc_mem.gates.review_queue import ReviewQueue
 from qcdoc_mem.models.changes import Cause, FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
 from qcdoc_mem.models.deletions import Deletion, build_deletions
 from qcdoc_mem.models.erased_hashes import ErasedHash
-from qcdoc_mem.models.lifecycle import is_same_statement, is_settled
+from qcdoc_mem.models.lifecycle import is_same_statement, is_settled, may_be_another_occasion
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, FactUsage, Summary, Turn
 from qcdoc_mem.models.snapshot import Snapshot
@@ -117,6 +117,8 @@ class PlanBuilder:
     def find_duplicate(self, fact: Fact, ignoring: Container[str] = ()) -> str | None:
         """Return the id of another record, stored or just added, that is the same as `fact` in words and in time."""
         for other in self.find_same_words(fact):
+            if self._context.policy.is_event(fact) and may_be_another_occasion(other, fact):
+                continue
             if other.id not in ignoring and is_same_statement(other, fact, self._today):
                 return other.id
         return None

@@ -8,7 +8,7 @@ from qcdoc_mem.models.erased_hashes import ErasedHash, ErasureFilter
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact, Turn
-from qcdoc_mem.models.subjects import opens_with_name
+from qcdoc_mem.models.subjects import means_the_user, opens_with_name
 
 
 class Transcript:
@@ -64,6 +64,6 @@ class Transcript:
         key = (addition.content, addition.quote, addition.subject, *replaced_texts)
         if key not in self._checked_additions:
             quote = self.get_addition_quote(addition)
-            reason = self.evidence.check_fact(addition.content, quote, replaced_texts, addition.subject)
-            self._checked_additions[key] = reason
+            subject = "" if means_the_user(addition.subject) else addition.subject
+            self._checked_additions[key] = self.evidence.check_fact(addition.content, quote, replaced_texts, subject)
         return self._checked_additions[key]

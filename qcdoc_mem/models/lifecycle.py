@@ -16,7 +16,8 @@ from qcdoc_mem.text.words import shorten
 
 _MAX_DISPUTE_CHARS = 300
 _LARGEST_UTC_OFFSET = timedelta(hours=14)
-_LONG_AGO = timedelta(days=366)
+_RETELLING_PERIOD = timedelta(days=60)
+LOOSE_DATING_DAYS = 366
 """People date things loosely and report them late, so a start counts as earlier only beyond this."""
 
 
@@ -25,7 +26,9 @@ def end_fact(fact: Fact, said_at: datetime, successor_start: str | None = None) 
 
     An event keeps its own dates, and so does a fact that had lapsed by then or had not yet begun.
     """
-    valid_until: str | None = successor_start or said_at.date().isoformat()
+    valid_until = successor_start
+    if valid_until is None or ends_before_start(fact.valid_from, valid_until):
+        valid_until = said_at.date().isoformat()
     if fact.is_dated_event or fact.has_lapsed(said_at.date()) or ends_before_start(fact.valid_from, valid_until):
         valid_until = fact.valid_until
     return replace(clear_dispute(fact), valid_until=valid_until, ended_at=said_at)
@@ -60,17 +63,20 @@ def was_said_before(said_at: datetime, stored_at: datetime, now: datetime) -> bo
 
 
 def is_older(fact: Fact, stored: Fact, now: datetime) -> bool:
-    """Tell whether a new fact is older than a stored one: it was said earlier, or it tells of an earlier time."""
+    """Tell whether a new fact is older than a stored one: it was said earlier, or was over before that one was said."""
     if was_said_before(fact.created_at, stored.last_said_at, now):
         return True
-    if fact.valid_until and not fact.is_dated_event and last_day(fact.valid_until) < stored.created_at.date():
-        return stored.created_at <= now
+    return stored.created_at <= now and fact.has_lapsed(stored.created_at.date())
+
+
+def days_begun_before(fact: Fact, stored: Fact, now: datetime) -> int:
+    """Return by how many days a new fact began before a stored one, or before that was said. It is 0 if not known."""
     if fact.valid_from is None or stored.is_dated_event:
-        return False
+        return 0
     stored_start = min(stored.created_at, now).date()
     if stored.valid_from:
         stored_start = min(stored_start, first_day(stored.valid_from))
-    return stored_start - last_day(fact.valid_from) > _LONG_AGO
+    return (stored_start - last_day(fact.valid_from)).days
 
 
 def was_said_before_it_ended(fact: Fact, stored: Fact) -> bool:
@@ -88,7 +94,8 @@ def restate_fact(fact: Fact, said_at: datetime, valid_from: str | None = None, v
     """Return a fact that the user has said again, with any new dates. That settles a dispute which came before."""
     if fact.disputed_at and fact.disputed_at < said_at:
         fact = clear_dispute(fact)
-    valid_from = fact.valid_from or valid_from
+    if valid_from is None or (fact.valid_from or "").startswith(valid_from):
+        valid_from = fact.valid_from  # The stored date is at least as precise.
     valid_until = valid_until or fact.valid_until
     if not ends_before_start(valid_from, valid_until):
         fact = replace(fact, valid_from=valid_from, valid_until=valid_until)
@@ -96,8 +103,13 @@ def restate_fact(fact: Fact, said_at: datetime, valid_from: str | None = None, v
 
 
 def dispute_fact(fact: Fact, quote: str, said_at: datetime, *, awaits_review: bool) -> Fact:
-    """Return a fact that is marked with later words which may have ended it."""
+    """Return a fact that is marked with later words which may have ended it, after any that already mark it."""
     words = shorten(quote, _MAX_DISPUTE_CHARS)
+    earlier_words = fact.disputed_quote
+    if earlier_words and earlier_words not in words:
+        awaits_review = awaits_review or fact.dispute_awaits_review
+        earlier_words = shorten(earlier_words, _MAX_DISPUTE_CHARS)
+        words = earlier_words if words in earlier_words else f"{earlier_words} … {words}"
     return replace(fact, disputed_at=said_at, disputed_quote=words, dispute_awaits_review=awaits_review)
 
 
@@ -133,9 +145,24 @@ def is_same_statement(stored: Fact, new: Fact, today: date) -> bool:
         return False
     if stored.is_past(today) != new.is_past(today):
         return False
+    if _happened_after_it_was_told(new, stored) or _happened_after_it_was_told(stored, new):
+        return False
     if stored.is_dated_event or new.is_dated_event or new.is_past(today):
         return not _differ(stored.valid_from, new.valid_from) and not _differ(stored.valid_until, new.valid_until)
     return True
+
+
+def may_be_another_occasion(first: Fact, second: Fact) -> bool:
+    """Tell whether two events with no date were told so far apart that the same thing may have happened twice."""
+    if first.valid_from or second.valid_from:
+        return False
+    return abs(first.created_at - second.created_at) > _RETELLING_PERIOD
+
+
+def _happened_after_it_was_told(event: Fact, undated: Fact) -> bool:
+    if not event.is_dated_event or event.valid_from is None or undated.valid_from is not None or event.is_plan:
+        return False
+    return undated.category == event.category and first_day(event.valid_from) > undated.last_said_at.date()
 
 
 def _differ(first: str | None, second: str | None) -> bool:

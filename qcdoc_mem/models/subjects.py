@@ -4,12 +4,18 @@ from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import fold, is_unspaced, split_words
 
 _POSSESSIVE_ENDING = "'s"
-_WORDS_FOR_THE_USER = ("user", "the user", "me", "self", "用户")
+_WORDS_FOR_THE_USER = ("user", "me", "self", "用户")
+_UNSPACED_LEAD_CHARS = 3
+"""Room for words such as 用户的 before a subject."""
+_DETERMINERS = ("my", "the", "a", "user's")
 
 
 def subject_key(subject: str | None) -> str:
-    """Return the form in which subjects are compared, which ignores letter case and spacing. It is "" for the user."""
-    return " ".join((subject or "").casefold().split())
+    """Return the form in which subjects are compared, in which "My Sister" is "sister". It is "" for the user."""
+    words = (subject or "").casefold().replace("’", "'").split()
+    while len(words) > 1 and words[0] in _DETERMINERS:
+        del words[0]
+    return " ".join(words)
 
 
 def means_the_user(subject: str | None) -> bool:
@@ -21,7 +27,7 @@ def names_subject(text: str, subject: str) -> bool:
     """Tell whether a text contains a subject's words, as "User's sister Ana is a vet" does "Ana"."""
     if is_unspaced(subject):
         return fold(subject) in fold(text)
-    subject_words = set(_plain_words(subject))
+    subject_words = set(_plain_words(subject_key(subject)))
     return bool(subject_words) and subject_words.issubset(_plain_words(text))
 
 
@@ -43,23 +49,37 @@ def have_other_speakers(first: Fact, second: Fact) -> bool:
 def have_same_subject(first: Fact, second: Fact) -> bool:
     """Tell whether two facts may be about the same person or thing.
 
-    One person can go by a name and by a relation, and a fact that was saved with no subject may still name one. So it
-    is enough that the text of one fact names the subject of the other.
+    One person can go by a name and by a relation, and a fact that was saved with no subject may still have one. So it
+    is enough that one fact opens with the subject of the other, as "Sister Ana is a vet" does with both "sister" and
+    "Ana". "Ana's husband is a vet" and "Lives with Ana" do not.
     """
     are_equal = subject_key(first.subject) == subject_key(second.subject)
     if have_other_speakers(first, second):
         # Each speaker has a "mum" of their own, so only a name can mean the same to both.
         return are_equal and bool(first.subject) and str(first.subject)[0].isupper()
-    return are_equal or _names_subject_of(first, second) or _names_subject_of(second, first)
+    return are_equal or _opens_with_subject_of(first, second) or _opens_with_subject_of(second, first)
 
 
 def _plain_words(text: str) -> list[str]:
     return [word.removesuffix(_POSSESSIVE_ENDING) for word in split_words(text)]
 
 
-def _names_subject_of(fact: Fact, other: Fact) -> bool:
-    if not other.subject:
+def _opens_with_subject_of(fact: Fact, other: Fact) -> bool:
+    other_key = subject_key(other.subject)
+    if not other_key:
         return False
-    if not fact.subject and fact.speaker and subject_key(fact.speaker) == subject_key(other.subject):
+    if not fact.subject and subject_key(fact.speaker) == other_key:
         return True
-    return names_subject(f"{fact.subject or ''} {fact.content}", other.subject)
+    if is_unspaced(other_key):
+        return other_key in fold(fact.content)[: len(other_key) + len(fact.subject or "") + _UNSPACED_LEAD_CHARS]
+
+    own_words = split_words(subject_key(fact.subject))
+    other_words = split_words(other_key)
+    if any(word.endswith(_POSSESSIVE_ENDING) for word in {*own_words} ^ {*other_words}):
+        return False
+    opening = set(own_words)
+    for word in split_words(fact.content):
+        if word not in (*_DETERMINERS, *own_words, *other_words):
+            break
+        opening.add(word)
+    return bool(other_words) and opening.issuperset(other_words)

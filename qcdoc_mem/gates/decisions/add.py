@@ -6,14 +6,15 @@ The gates here judge the new fact alone. One that passes is stored, whatever bec
 from dataclasses import replace
 
 from qcdoc_mem.gates.context import ExtractionInput, LockedContext, Rejection
-from qcdoc_mem.gates.decisions import endings, forget
+from qcdoc_mem.gates.decisions import endings, forget, older_facts
 from qcdoc_mem.gates.decisions.new_fact import build_fact
 from qcdoc_mem.gates.evidence import Ending, Quote
-from qcdoc_mem.models.lifecycle import end_before, is_older, restate_fact, was_said_before_it_ended
+from qcdoc_mem.models.lifecycle import is_older, restate_fact, was_said_before_it_ended
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.snapshot import Snapshot
+from qcdoc_mem.models.subjects import have_same_subject
 
 _REASONS_THAT_LEAVE_THE_WORDS_REAL = (
     Reason.UNSUPPORTED,
@@ -51,9 +52,15 @@ def fact_has_not_ended_since(addition: Addition, context: LockedContext) -> Reje
     fact = draft_fact(addition, context)
     if context.builder.find_duplicate(fact):
         return None
+    quote = context.transcript.get_addition_quote(addition)
     for stored in context.builder.find_same_words(fact):
         if was_said_before_it_ended(fact, stored):
-            context.builder.record_quote(stored.id, context.transcript.get_addition_quote(addition))
+            context.builder.record_quote(stored.id, quote)
+            return Rejection(Reason.OLDER_THAN_STORED)
+        if quote.turn.may_be_copy and stored.ended_at and have_same_subject(stored, fact):
+            # The user may instead have said it again, so the words are kept beside what they would replace.
+            for old_fact in _replaced_facts(addition, context):
+                _dispute(old_fact, fact, addition, context)
             return Rejection(Reason.OLDER_THAN_STORED)
     return None
 
@@ -85,7 +92,7 @@ def fact_is_not_a_duplicate(addition: Addition, context: LockedContext) -> Rejec
     replaces_its_duplicate = duplicate_id in context.extraction.replaced_ids(addition)
     if _replaced_facts(addition, context) and not replaces_its_duplicate:
         return None
-    if _restated_fact(duplicate_id, fact, context):
+    if _restated_fact(duplicate_id, addition, context):
         return None
     return Rejection(Reason.DUPLICATE, fact_id=duplicate_id)
 
@@ -107,7 +114,7 @@ def apply(addition: Addition, context: LockedContext) -> None:
 
     if duplicate_id := builder.find_duplicate(fact):
         judgements.pop(duplicate_id, None)
-        if restated := _restated_fact(duplicate_id, fact, context):
+        if restated := _restated_fact(duplicate_id, addition, context):
             builder.put_fact(restated, "reinforce")
             builder.record_outcome("reinforce", restated.content, restated.id)
         else:
@@ -118,6 +125,7 @@ def apply(addition: Addition, context: LockedContext) -> None:
         builder.put_fact(fact, "add")
         builder.record_quote(fact.id, quote)
         builder.record_outcome("add", fact.content, fact.id)
+        older_facts.shorten_earlier_facts(fact, quote, context)
         if fact.replaces or fact.category == "correction":
             context.protected_ids.add(fact.id)
 
@@ -140,7 +148,7 @@ def dispute_replaced_facts(addition: Addition, rejection: Rejection, context: Lo
     quote = context.transcript.get_addition_quote(addition)
     fact = build_fact(addition, quote, context)
     for old_fact in _replaced_facts(addition, context):
-        if is_older(fact, old_fact, context.write.now):
+        if _is_older_than(old_fact, fact, addition, context):
             continue
         if rejection.review_id:
             ending = endings.judge(old_fact, quote, fact, context, was_wrong=addition.was_wrong)
@@ -154,12 +162,9 @@ def draft_fact(addition: Addition, context: LockedContext) -> Fact:
     if addition not in context.drafts:
         quote = context.transcript.get_addition_quote(addition)
         fact = build_fact(addition, quote, context)
-        newer_facts = []
-        for old_fact in _replaced_facts(addition, context):
-            if is_older(fact, old_fact, context.write.now) and _gives_way_to(fact, old_fact, quote, context):
-                newer_facts.append(old_fact)
-        if newer_facts:
-            fact = end_before(fact, min(newer_facts, key=lambda newer: newer.created_at))
+        replaced_facts = _replaced_facts(addition, context)
+        newer_facts = [old_fact for old_fact in replaced_facts if _is_older_than(old_fact, fact, addition, context)]
+        fact = older_facts.give_way(fact, newer_facts, quote, context)
         context.drafts[addition] = fact
     return context.drafts[addition]
 
@@ -195,14 +200,9 @@ def _check_evidence(addition: Addition, context: LockedContext) -> Reason | None
     return context.transcript.check_addition(addition, _replaced_facts(addition, context))
 
 
-def _gives_way_to(fact: Fact, newer: Fact, quote: Quote, context: LockedContext) -> bool:
-    """Tell whether an older fact is past because of a newer one. An event never is, nor a constraint while in doubt."""
-    if context.policy.is_event(fact):
-        return False
-    ending = endings.judge(newer, quote, fact, context, was_wrong=False)
-    if ending is Ending.DOUBTFUL:
-        return fact.category != "constraint"
-    return ending is Ending.CLEAR
+def _is_older_than(old_fact: Fact, fact: Fact, addition: Addition, context: LockedContext) -> bool:
+    quote = context.transcript.get_addition_quote(addition)
+    return older_facts.is_older_than(fact, old_fact, quote, context, was_wrong=addition.was_wrong)
 
 
 def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[str, Ending]:
@@ -211,7 +211,9 @@ def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[st
     fact = draft_fact(addition, context)
     judgements = {}
     for old_fact in _replaced_facts(addition, context):
-        if is_older(fact, old_fact, context.write.now):
+        if _is_older_than(old_fact, fact, addition, context):
+            if older_facts.may_be_late_news(fact, old_fact, context):
+                _dispute(old_fact, fact, addition, context)
             context.record_rejection("remove", old_fact.content, Rejection(Reason.OLDER_THAN_STORED))
         elif rejection := context.check_unchanged(old_fact.id):
             _dispute(old_fact, fact, addition, context)
@@ -233,10 +235,16 @@ def _dispute(old_fact: Fact, fact: Fact, addition: Addition, context: LockedCont
         endings.dispute(old_fact, quote, context, awaits_review=context.policy.needs_review(fact.category))
 
 
-def _restated_fact(stored_id: str, fact: Fact, context: LockedContext) -> Fact | None:
+def _restated_fact(stored_id: str, addition: Addition, context: LockedContext) -> Fact | None:
     """Return a stored fact as it is after being said again, if that gives it a date or settles its dispute."""
     stored = context.stored_facts.get(stored_id)
-    if stored is None or context.builder.changes_fact(stored_id) or context.extraction.is_reread:
+    fact = draft_fact(addition, context)
+    quote = context.transcript.get_addition_quote(addition)
+    if stored is None or context.builder.changes_fact(stored_id):
+        return None
+    if context.extraction.is_reread or quote.turn.may_be_copy:
+        return None
+    if stored.disputed_at and not context.transcript.evidence.plainly_restates(stored, quote):
         return None
     if context.policy.needs_review(stored.category) or is_older(fact, stored, context.write.now):
         return None

@@ -59,8 +59,8 @@ def answer_is_not_an_echo(answer: Answer, context: LockedContext) -> Rejection |
     It would be a second copy, with a later date, and would outlive the deletion of the first.
     """
     analyzer = context.policy.analyzer
-    terms = set(analyzer.content_terms(answer.content))
-    terms &= set(analyzer.content_terms(_get_quote(answer, context).turn.text))
+    all_terms = set(analyzer.content_terms(answer.content))
+    terms = all_terms & set(analyzer.content_terms(_get_quote(answer, context).turn.text))
     for turn in context.extraction.turns:
         if turn.role == "user":
             terms -= set(analyzer.content_terms(turn.text))
@@ -69,7 +69,11 @@ def answer_is_not_an_echo(answer: Answer, context: LockedContext) -> Rejection |
     prefix = max(sorted(terms), key=len)[:_PREFIX_CHARS]
     for stored in context.write.snapshot.all_facts():
         # The substring test is much faster than finding a text's terms.
-        if prefix in fold(stored.content) and terms.issubset(analyzer.content_terms(stored.content)):
+        if prefix not in fold(stored.content):
+            continue
+        stored_terms = set(analyzer.content_terms(stored.content))
+        # A reply may recommend a book that the user owns, without saying that they own it.
+        if terms <= stored_terms and (stored.is_answer or stored_terms - {"user"} <= all_terms):
             return Rejection(Reason.DUPLICATE, fact_id=stored.id)
     return None
 

@@ -15,28 +15,33 @@ from qcdoc_mem.gates.review_queue import dispute_review_id
 from qcdoc_mem.models.lifecycle import dispute_fact, end_fact, replace_fact
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.subjects import have_same_subject
-from qcdoc_mem.text.partial_dates import may_be_the_same
+from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject
+from qcdoc_mem.text.partial_dates import last_day, may_be_the_same
 
 MAX_ENDINGS = 10
-"""How many facts one proposal may end, remove or dispute."""
+"""How many facts one proposal may end or remove. Any more are only disputed."""
 
 SURE_ENDINGS = (Ending.CLEAR, Ending.REFINED)
 
 
 def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedContext, *, was_wrong: bool) -> Ending:
     """Return how surely a quote ends a fact. `successor` is the new fact that is to take its place, if there is one."""
-    if successor and not have_same_subject(fact, successor):
-        return Ending.NONE
+    evidence = context.transcript.evidence
     remainders = context.remainders_of(fact.id)
-    ending = context.transcript.evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
-    if ending is Ending.CLEAR and context.has_remainder_for_review(fact.id):
-        return Ending.DOUBTFUL  # Otherwise the part that is still true would be missing until someone approves it.
-    if was_wrong or not fact.is_dated_event or fact.is_plan:
-        return ending
-    # What has happened stays true, so a second marathon does not end the first.
-    if ending is Ending.DOUBTFUL or _is_on_another_date(fact, successor):
-        return Ending.NONE
+    if successor and not have_same_subject(fact, successor):
+        # News of someone else takes no fact's place, but it may bear on one: "My daughter was born on Tuesday."
+        is_unrelated = have_other_speakers(fact, successor) or (fact.subject and successor.subject)
+        if is_unrelated or evidence.judge_ending(fact, quote, None, remainders) is Ending.NONE:
+            return Ending.NONE
+        return Ending.DOUBTFUL
+
+    ending = evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
+    if _has_happened(fact) and not was_wrong:
+        # What has happened stays true, so neither a sale nor a second purchase ends a purchase.
+        is_retold = ending is Ending.REFINED and not _is_on_another_date(fact, successor)
+        return ending if is_retold else Ending.NONE
+    if ending is Ending.CLEAR and (quote.turn.may_be_copy or context.would_lose_a_part(fact)):
+        return Ending.DOUBTFUL
     return ending
 
 
@@ -46,14 +51,14 @@ def apply(
     """Carry out a judgement. Return None if the fact has ended, and otherwise the reason why it stays."""
     if ending is Ending.NONE:
         return Rejection(Reason.NOT_CONTRADICTED)
-    if context.ending_count >= MAX_ENDINGS:
-        return Rejection(Reason.TOO_MANY)
     if ending is Ending.DOUBTFUL:
         return Rejection(Reason.NOT_CONTRADICTED, fact.id, review_id=dispute(fact, quote, context))
+    if context.ending_count >= MAX_ENDINGS:
+        return Rejection(Reason.TOO_MANY, fact.id, review_id=dispute(fact, quote, context))
 
     builder = context.builder
     action = "replace" if successor else "remove"
-    if was_wrong:
+    if was_wrong and not context.transcript.evidence.tells_of_a_change(quote):
         builder.remove_fact(fact, action)
     elif ending is Ending.REFINED:
         builder.remove_fact(fact, "refine")
@@ -76,7 +81,7 @@ def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: 
     """
     if fact.id not in context.stored_facts or context.builder.changes_fact(fact.id):
         return None
-    if context.ending_count >= MAX_ENDINGS or quote.turn.private or context.transcript.evidence.asks_to_forget(quote):
+    if quote.turn.private or context.transcript.evidence.asks_to_forget(quote):
         return None
     if fact.disputed_at and quote.turn.at <= fact.disputed_at:
         return dispute_review_id(fact)
@@ -85,7 +90,6 @@ def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: 
         words = ""
     awaits_review = awaits_review or context.policy.needs_review(fact.category)
     disputed = dispute_fact(fact, words, quote.turn.at, awaits_review=awaits_review)
-    context.ending_count += 1
     context.builder.put_fact(disputed, "dispute")
     context.builder.record_cause(fact.id, quote.turn)
     return dispute_review_id(disputed)
@@ -97,6 +101,13 @@ def _record_replacement(fact: Fact, successor: Fact, context: LockedContext) -> 
         added = change.after
         if added and change.before is None and added.content == successor.content and fact.id not in added.replaces:
             context.builder.amend_fact(replace(added, replaces=(*added.replaces, fact.id)))
+
+
+def _has_happened(fact: Fact) -> bool:
+    """Tell whether a fact is an event that was over when it was told. One in the same month may still be a plan."""
+    if not fact.is_dated_event or fact.valid_from is None:
+        return False
+    return last_day(fact.valid_until or fact.valid_from) < fact.last_said_at.date()
 
 
 def _is_on_another_date(event: Fact, successor: Fact | None) -> bool:

@@ -10,7 +10,7 @@ from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS, Fact
-from qcdoc_mem.models.subjects import means_the_user, opens_with_name, subject_key
+from qcdoc_mem.models.subjects import means_the_user, opens_with_name
 from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.partial_dates import last_day
 from qcdoc_mem.text.words import one_line, shorten
@@ -50,14 +50,15 @@ def choose_category(addition: Addition, policy: Policy) -> str:
 def _with_dates(fact: Fact, addition: Addition, quote: Quote, context: LockedContext) -> Fact:
     """Give a fact the proposed dates that follow from the user's words.
 
-    An end that does not follow is the extractor's guess. The fact then falls due on that day instead of lapsing.
+    An end that does not follow is the extractor's guess. A lasting fact then falls due on that day instead of lapsing.
     """
     evidence = context.transcript.evidence
     if addition.valid_from and evidence.supports_date(addition.valid_from, quote):
         fact = replace(fact, valid_from=addition.valid_from)
     if not addition.valid_until:
         return fact
-    if evidence.supports_date(addition.valid_until, quote):
+    is_passing = addition.durability != "durable" or last_day(addition.valid_until) < fact.created_at.date()
+    if is_passing or evidence.supports_date(addition.valid_until, quote):
         return replace(fact, valid_until=addition.valid_until)
     return replace(fact, valid_days=_days_until(addition.valid_until, fact.created_at))
 
@@ -71,10 +72,9 @@ def _choose_subject(addition: Addition, quote: Quote, context: LockedContext) ->
     """Return who a fact is about, or None for the user. Where several named people talk, none of them is the user."""
     speaker = quote.turn.name
     subject = shorten(one_line(addition.subject), MAX_SUBJECT_CHARS)
-    names_the_speaker = means_the_user(subject) or subject_key(subject) == subject_key(speaker)
-    if subject and not names_the_speaker:
+    if subject and not means_the_user(subject):
         return subject
-    if not speaker or len(context.speakers) < 2:
+    if not speaker or not (quote.turn.among_others or len(context.speakers) > 1):
         return None
     if not subject:
         for name in context.speakers.values():

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 from qcdoc_mem.gates import staleness
 from qcdoc_mem.gates.context import LockedContext, Rejection
+from qcdoc_mem.gates.evidence import Quote
+from qcdoc_mem.gates.review_queue import dispute_review_id
 from qcdoc_mem.models.lifecycle import clear_dispute, end_fact
 from qcdoc_mem.models.proposal import Readjudication
 from qcdoc_mem.models.reasons import Reason
+from qcdoc_mem.models.records import Turn
 
 MAX_EXPIRIES = 10
 """How many due facts one proposal may remove."""
@@ -31,10 +34,17 @@ def expiries_are_within_the_limit(item: Readjudication, context: LockedContext) 
     return None
 
 
-def remainder_needs_no_review(item: Readjudication, context: LockedContext) -> Rejection | None:
-    """A fact does not end while the part of it that is still true has to wait for a person's approval."""
-    if item.verdict == "remove" and context.has_remainder_for_review(context.get_fact(item.id).id):
+def verdict_loses_no_part(item: Readjudication, context: LockedContext) -> Rejection | None:
+    """If the words that dispute a fact end only a part, the fact ends only when the rest is stored with it."""
+    if item.verdict != "remove":
+        return None
+    fact = context.get_fact(item.id)
+    if context.has_remainder_for_review(fact.id):
         return Rejection(Reason.AWAITING_REVIEW)
+    if fact.disputed_at:
+        words = Quote(Turn("user", fact.disputed_quote, fact.disputed_at), fact.disputed_quote)
+        if context.transcript.evidence.leaves_a_part(fact, words, context.remainders_of(fact.id)):
+            return Rejection(Reason.NOT_CONTRADICTED, fact.id, review_id=dispute_review_id(fact))
     return None
 
 

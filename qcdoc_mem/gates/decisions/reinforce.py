@@ -12,11 +12,13 @@ def fact_is_available(item: Reinforcement, context: LockedContext) -> Rejection 
 
 
 def quote_restates_the_fact(item: Reinforcement, context: LockedContext) -> Rejection | None:
-    """The quote must restate or confirm the fact."""
+    """The quote must restate or confirm the fact. That settles a dispute, so then it must do so plainly."""
     fact = context.get_fact(item.id)
     quote = context.transcript.get_quote(item.quote)
     if reason := context.transcript.evidence.check_reinforcement(fact, quote):
         return Rejection(reason)
+    if fact.disputed_at and not context.transcript.evidence.plainly_restates(fact, quote):
+        return Rejection(Reason.NOT_RESTATED)
     # The message states the fact, so it is linked to it even if a later gate rejects the reinforcement.
     context.builder.record_quote(fact.id, quote)
     return None
@@ -29,7 +31,7 @@ def quote_is_not_older_than_the_fact(item: Reinforcement, context: LockedContext
 
 def conversation_is_not_reread(item: Reinforcement, context: LockedContext) -> Rejection | None:
     """Reading a message a second time does not mean that the user said it twice."""
-    if context.extraction.is_reread:
+    if context.extraction.is_reread or context.transcript.get_quote(item.quote).turn.may_be_copy:
         return Rejection(Reason.DUPLICATE)
     return None
 

@@ -13,6 +13,7 @@ from qcdoc_mem.models.lifecycle import clear_dispute
 from qcdoc_mem.models.proposal import Remainder
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import means_the_user, names_subject
 
 
 def source_has_ended_or_is_disputed(remainder: Remainder, context: LockedContext) -> Rejection | None:
@@ -50,11 +51,15 @@ def apply(remainder: Remainder, context: LockedContext) -> None:
 
 def _build_fact(remainder: Remainder, context: LockedContext) -> Fact:
     source = context.get_fact(remainder.source_id)
+    subject = source.subject
+    if not means_the_user(remainder.subject) and names_subject(source.content, remainder.subject):
+        subject = remainder.subject
     return replace(
         clear_dispute(source),
         id="",
         content=remainder.content,
         category=choose_category(remainder, context.policy),
+        subject=subject,
         replaces=(source.id,),
         merged_from=(),
         revision=1,

@@ -54,6 +54,13 @@ def test_a_reply_that_repeats_memory_is_no_new_answer(memory):
     assert reasons(memory.propose(talk, {"add": [echo]})) == ["duplicate"]
 
 
+def test_a_recommendation_of_what_the_user_owns_is_an_answer(memory):
+    memory.remember("Owns a copy of Dune by Frank Herbert")
+    talk = [user("Which book should my club read?"), assistant("Dune by Frank Herbert.")]
+    memory.propose(talk, {"add": [answer("Book for the club: Dune by Frank Herbert", "Dune by Frank Herbert")]})
+    assert len(memory.get()["answers"]) == 1
+
+
 def test_a_conversation_leaves_only_a_few_answers(memory):
     for sizes in (range(4), range(4, 8)):
         talk = [user("Which reeds?"), assistant(" ".join(f"Reed {size} fits." for size in sizes))]

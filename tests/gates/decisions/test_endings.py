@@ -182,3 +182,70 @@ def test_a_summary_does_not_state_what_will_lapse(memory):
     tell(memory, said, "2025-01-05", add=[state], summaries=[summary("Has a cast on the wrist. Keeps newts.", said)])
     assert memory.get()["summaries"]["personalContext"] == "Keeps newts."
     assert not by_text(memory)["Has a cast on the wrist"]["current"]
+
+
+def test_a_bare_verdict_does_not_end_the_half_that_is_still_true(memory):
+    fact_id = extract(memory, "Is teetotal and allergic to shellfish", BOTH)
+    tell(memory, HALF, "2025-02-01", remove=[remove(fact_id, HALF)])
+    receipt = tell(memory, "Please list the planets", readjudicate=[{"id": fact_id, "verdict": "remove"}])
+    assert (reasons(receipt), contents(memory)) == (["not_contradicted"], ["Is teetotal and allergic to shellfish"])
+
+
+def test_the_surviving_half_may_stand_beside_a_replacement(memory):
+    fact_id = extract(memory, "Is teetotal and allergic to shellfish", BOTH)
+    tell(memory, HALF, add=[add("Is not teetotal", HALF, replaces=[fact_id]), add("Is allergic to shellfish", BOTH)])
+    assert contents(memory) == ["Is allergic to shellfish", "Is not teetotal"]
+
+
+def test_later_words_are_added_to_a_dispute_and_a_passing_mention_does_not_settle_it(memory):
+    fact_id = extract(memory, "Is engaged to Rui", "I'm engaged to Rui")
+    for day, words in (("2025-02-01", "The ring is in the post"), ("2025-03-01", "The van was stolen")):
+        tell(memory, words, day, remove=[remove(fact_id, words)])
+    mention = "When I was engaged to Rui we ate out a lot"
+    tell(memory, mention, reinforce=[{"id": fact_id, "quote": mention}])
+    assert memory.get()["facts"][0]["disputed_by"]["quote"] == "The ring is in the post … The van was stolen"
+
+
+@pytest.mark.parametrize(
+    ("said", "was_wrong"),
+    [
+        ("I left Turku and moved to Tartu in 2022", False),
+        ("I never lived in Turku, I've lived in Tartu since 2022", True),
+    ],
+)
+def test_a_correction_wins_however_long_ago_it_began(memory, said, was_wrong):
+    old_id = memory.remember("Lives in Turku")["id"]
+    extract(memory, "Lives in Tartu", said, None, replaces=[old_id], valid_from="2022", was_wrong=was_wrong)
+    assert contents(memory) == ["Lives in Tartu"]
+
+
+def test_a_childhood_home_is_past_and_disputes_nothing(memory):
+    home_id = extract(memory, "Lives in Tartu", "I live in Tartu")
+    extract(memory, "Lives in Turku", "I moved to Turku when I was seven", None, replaces=[home_id])
+    assert [(fact["content"], fact["disputed_by"]) for fact in memory.get()["facts"]] == [("Lives in Tartu", None)]
+
+
+@pytest.mark.parametrize("years", [(2021, 2023), (2023, 2021)])
+def test_old_homes_that_are_learned_late_follow_one_another(memory, years):
+    home_id = extract(memory, "Lives in Tartu", "I live in Tartu")
+    for year in years:
+        town = {2021: "Turku", 2023: "Oulu"}[year]
+        extract(memory, f"Lives in {town}", f"I live in {town}", f"{year}-04-01", replaces=[home_id])
+    ends = {text: fact["valid_until"] for text, fact in by_text(memory).items()}
+    assert ends == {"Lives in Turku": "2023-04-01", "Lives in Oulu": "2025-01-05", "Lives in Tartu": None}
+
+
+def test_a_fact_loses_its_end_when_its_successor_is_called_off(memory):
+    old_id = extract(memory, "Lives in Turku", "I live in Turku")
+    day = days_ago(-20)[:10]
+    said = f"I'm moving to Tartu on {day}"
+    plan_id = extract(memory, "Will live in Tartu", said, None, replaces=[old_id], valid_from=day)
+    memory.delete_fact(plan_id)
+    assert by_text(memory)["Lives in Turku"]["valid_until"] is None
+
+
+def test_a_corrected_start_is_kept(memory):
+    extract(memory, "Plays the tuba", "I have played the tuba since 2020", valid_from="2020")
+    said = "I have played the tuba since 2019, not 2020"
+    tell(memory, said, add=[add("Plays the tuba", said, valid_from="2019")])
+    assert by_text(memory)["Plays the tuba"]["valid_from"] == "2019"

@@ -81,7 +81,7 @@ def test_one_persons_fact_is_not_replaced_by_or_merged_with_anothers(opened):
     assert reasons(memory.propose([user("Hello there")], {"merge": [merge]})) == ["not_mergeable"]
 
 
-@pytest.mark.parametrize("subject", ["", "user", "Noor"])
+@pytest.mark.parametrize("subject", ["", "user", "The user"])
 def test_the_only_named_speaker_is_the_user(memory, subject):
     memory.propose([user("I keep newts", name="Noor")], {"add": [add("Keeps newts", "I keep newts", subject=subject)]})
     assert memory.get()["facts"][0]["subject"] is None
@@ -100,3 +100,27 @@ def test_two_speakers_who_say_the_same_words_each_keep_their_own_message(memory)
     talk = [user(said, name="Noor", id="n"), user(said, name="Ilya", id="i")]
     memory.propose(talk, {"add": [add("Lives in Turku", said, subject=name) for name in ("Noor", "Ilya")]})
     assert {fact["subject"]: fact["message_id"] for fact in memory.get()["facts"]} == {"Noor": "n", "Ilya": "i"}
+
+
+def test_what_has_happened_is_not_ended_by_later_news(memory):
+    event_id = memory.remember("Bought a Fiat", category="event", valid_from="2024-05-01")["id"]
+    memory.propose([user("I sold the Fiat")], {"remove": [remove(event_id, "I sold the Fiat")]})
+    assert [(fact["current"], fact["disputed_by"]) for fact in memory.get()["facts"]] == [(True, None)]
+
+
+def test_an_event_with_no_date_is_not_the_same_as_a_later_one(memory):
+    for year in (2023, 2024):
+        memory.propose([user(REGATTA)], {"add": [sailed("")]}, at=f"{year}-06-03")
+    memory.propose([user(REGATTA)], {"add": [sailed("2025-06-01")]}, at="2025-06-02")
+    assert len(contents(memory)) == 3
+
+
+@pytest.mark.parametrize(
+    ("stored", "subject", "is_replaced"),
+    [("Sister Ana works at Globex", "my sister", True), ("Ana's husband works at Globex", "Ana's husband", False)],
+)
+def test_a_name_stands_for_a_relation_but_not_for_that_persons_relative(memory, stored, subject, is_replaced):
+    old_id = memory.remember(stored, subject=subject, at="2025-01-05")["id"]
+    said = "Ana left Globex and works at Initech now"
+    memory.propose([user(said)], {"add": [add("Ana works at Initech", said, subject="Ana", replaces=[old_id])]})
+    assert (stored not in contents(memory)) == is_replaced

@@ -24,6 +24,7 @@ def test_one_addition_may_not_replace_more_than_ten_facts(memory, learn):
     said = " ".join(f"I no longer grow {fruit}." for fruit in FRUITS) + " I keep bees now."
     assert reasons(learn(said, add=[add("User keeps bees", said, replaces=ids)])) == ["too_many"]
     assert contents(memory) == ["User grows cherries", "User keeps bees"]
+    assert [fact["disputed_by"] is not None for fact in memory.get()["facts"]] == [False, True]
 
 
 def test_removing_a_fact_that_the_proposal_also_replaces_is_reported_once(memory, learn, history):
