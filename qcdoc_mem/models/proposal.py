@@ -6,6 +6,7 @@ from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from qcdoc_mem.models.records import CATEGORIES, SUMMARY_SECTIONS
 from qcdoc_mem.text.words import clean_text
@@ -137,6 +138,8 @@ class Removal(_Decision):
     was_wrong: bool = False
     """The fact was never true, and so does not become a past fact."""
     reason: _Text = ""
+    only_disputes: SkipJsonSchema[bool] = False
+    """The built-in rules only suspect an ending, so the fact is at most disputed. No model is asked for this."""
 
 
 class Readjudication(_Decision):

@@ -57,6 +57,10 @@ def apply(removal: Removal, context: LockedContext) -> Rejection | None:
     fact = context.get_fact(removal.id)
     quote = context.transcript.get_quote(removal.quote)
     evidence = context.transcript.evidence
+    if removal.only_disputes:
+        ending = endings.judge(fact, quote, None, context, was_wrong=False)
+        at_most_doubtful = Ending.NONE if ending is Ending.NONE else Ending.DOUBTFUL
+        return endings.apply(fact, at_most_doubtful, quote, None, context, was_wrong=False)
     if evidence.asks_to_forget(quote):
         return forget.apply(fact, quote, context)
 

@@ -35,7 +35,10 @@ def quote_is_not_older_than_the_summary(edit: SummaryEdit, context: LockedContex
     stored = _stored_summary(edit, context)
     if stored is None or stored.updated_at is None:
         return None
-    return context.check_not_older(context.transcript.get_quote(edit.quote), stored.updated_at)
+    quote = context.transcript.get_quote(edit.quote)
+    if quote.turn.may_be_copy:
+        return Rejection(Reason.OLDER_THAN_STORED)
+    return context.check_not_older(quote, stored.updated_at)
 
 
 def text_was_not_deleted_since(edit: SummaryEdit, context: LockedContext) -> Rejection | None:
