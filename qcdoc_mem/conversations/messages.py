@@ -5,7 +5,7 @@ reasoning, and blocks that a program injected (such as our own `<memory>`) are l
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -38,6 +38,9 @@ _ROLE_AS_NAME = re.compile(r"(?i)(?:user|human)(?:[ _-]?(?:input|message|proxy|q
 _LONE_TAG = re.compile(rf"(?i)</?(?:{'|'.join(_INJECTED_TAGS + _REASONING_TAGS)})[\s>]")
 # `<memory>4 GiB</memory>` is the user's own XML, and not a block that we injected.
 _MEMORY_SIZE_ELEMENT = r"<memory[^<>]{0,200}>\s{0,9}\d[\w. ]{0,12}</memory>"
+
+ParseTimestamp = Callable[[object], datetime]
+"""Reads a message's timestamp, or raises ValueError. It is how the machine's time zone reaches this module."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +81,12 @@ def speaker_name(turn: Turn) -> str | None:
     return turn.name
 
 
-def read_messages(messages: object, default_at: datetime, now: datetime | None = None) -> list[Turn]:
+def read_messages(
+    messages: object,
+    default_at: datetime,
+    now: datetime | None = None,
+    parse_timestamp: ParseTimestamp = parse_local_time,
+) -> list[Turn]:
     """Return the turns of one submission, oldest first. A message with no timestamp is dated `default_at`.
 
     So is one whose timestamp is far beyond `now`, which would otherwise outrank everything that the user says later.
@@ -93,7 +101,7 @@ def read_messages(messages: object, default_at: datetime, now: datetime | None =
     size_bytes = 0
     for number, message in enumerate(messages, 1):
         try:
-            turn = read_message(message, default_at)
+            turn = read_message(message, default_at, parse_timestamp)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"message {number}: {error}") from None
         if turn is None:
@@ -107,7 +115,9 @@ def read_messages(messages: object, default_at: datetime, now: datetime | None =
     return sort_oldest_first(turns, default_at)
 
 
-def read_message(message: object, default_at: datetime) -> Turn | None:
+def read_message(
+    message: object, default_at: datetime, parse_timestamp: ParseTimestamp = parse_local_time
+) -> Turn | None:
     """Read a mapping, a LangChain message or a (role, content) pair. Return None for a message that does not count.
 
     Raises InvalidRequestError for an unknown role, or for content or a timestamp that cannot be read.
@@ -128,7 +138,7 @@ def read_message(message: object, default_at: datetime) -> Turn | None:
     return Turn(
         role=role,
         text=text,
-        at=_read_timestamp(fields, default_at),
+        at=_read_timestamp(fields, default_at, parse_timestamp),
         id=_read_short_text(fields, "id"),
         name=_read_short_text(fields, "name"),
         repository=repository if isinstance(repository, str) else None,
@@ -321,12 +331,12 @@ def _read_block_text(content_block: Mapping[Any, Any]) -> str:
     return ""
 
 
-def _read_timestamp(fields: Mapping[str, Any], default_at: datetime) -> datetime:
+def _read_timestamp(fields: Mapping[str, Any], default_at: datetime, parse_timestamp: ParseTimestamp) -> datetime:
     timestamp = fields.get("timestamp")
     if timestamp is None or timestamp == "":
         return default_at
     try:
-        return parse_local_time(timestamp)
+        return parse_timestamp(timestamp)
     except ValueError as error:
         raise InvalidRequestError(f"timestamp {error}") from None
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from qcdoc_mem.clock import local_now
+from qcdoc_mem.clock import local_now, parse_time_said
 from qcdoc_mem.conversations.kept_turns import build_kept_turns, without_already_kept
 from qcdoc_mem.conversations.messages import Conversation, read_messages
 from qcdoc_mem.conversations.turn_selection import (
@@ -53,7 +53,8 @@ class TurnRecorder:
         scope = caller.scope
         now = local_now()
         default_time = conversation.at or now
-        turns = [self._redact_turn(turn) for turn in read_messages(conversation.messages, default_time, now)]
+        turns = read_messages(conversation.messages, default_time, now, partial(parse_time_said, now=now))
+        turns = [self._redact_turn(turn) for turn in turns]
         thread_id = conversation.thread_id
         if thread_id:
             thread_id = self._repository.redact_id(thread_id)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.messages import (
@@ -16,6 +17,7 @@ from langchain_core.messages import (
     get_notification_metadata,
 )
 
+from qcdoc_mem.clock import parse_time_said
 from qcdoc_mem.conversations.messages import normalize_role, read_message
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.identity import MAX_ID_CHARS
@@ -93,7 +95,7 @@ def to_turn(message: BaseMessage, default_time: datetime, *, has_stable_ids: boo
     if message_role(message) is None:
         return None
     try:
-        turn = read_message(message, default_time)
+        turn = read_message(message, default_time, partial(parse_time_said, now=default_time))
     except InvalidRequestError:
         flags = {key: value for key, value in message.additional_kwargs.items() if key.lower() != "timestamp"}
         name = message.name if len(message.name or "") <= MAX_ID_CHARS else None

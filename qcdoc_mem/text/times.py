@@ -1,7 +1,7 @@
 """Parses times in many formats, and writes them in one."""
 
 import re
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from qcdoc_mem.text.words import quote_if_safe
 
@@ -13,6 +13,7 @@ _YEAR_FIRST_DATE = re.compile(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}\b")
 _YEAR = re.compile(r"\b\d{4}\b")
 _MONTH_NAME = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _UNIX_TIME = re.compile(r"\d{9,13}(\.\d+)?")
+_TIME_OF_DAY = re.compile(r"(?i)\d[:T]\d|\d ?am\b")
 _MAX_UNIX_SECONDS = 1e11  # A larger Unix time is taken to be in milliseconds.
 _YEAR_LIMIT = 9000  # This leaves room to add a validity window to any accepted time.
 
@@ -27,16 +28,24 @@ def parse_time(value: object) -> datetime:
 
 def parse_local_time(value: object) -> datetime:
     """Parse a time as `parse_time` does, but keep its UTC offset, which decides what day "tomorrow" is."""
+    written = parse_as_written(value)
+    if not isinstance(written, datetime):
+        return datetime(written.year, written.month, written.day, tzinfo=UTC)
+    return written.replace(tzinfo=timezone(written.utcoffset() or timedelta()))
+
+
+def parse_as_written(value: object) -> date | datetime:
+    """Parse a time and add nothing: without a time of day it is a date, and without a zone it is a naive datetime."""
     try:
-        moment = _to_datetime(value)
-        offset = moment.utcoffset() or timedelta()
-        moment = moment.replace(tzinfo=timezone(offset))
-        if not 1 < moment.year < _YEAR_LIMIT:
-            raise ValueError(moment.year)
+        written = _read(value)
+        if isinstance(written, datetime):
+            written.utcoffset()  # This refuses an offset of a day or more.
+        if not 1 < written.year < _YEAR_LIMIT:
+            raise ValueError(written.year)
     except (ValueError, OverflowError, OSError):
         message = f"{quote_if_safe(value)} is not a clear date; write it as 2026-03-31 or 2026-03-31T14:05"
         raise ValueError(message) from None
-    return moment
+    return written
 
 
 def is_far_in_future(moment: datetime, now: datetime) -> bool:
@@ -61,16 +70,18 @@ def format_local_time(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
-def _to_datetime(value: object) -> datetime:
-    if isinstance(value, datetime):
-        return value
+def _read(value: object) -> date | datetime:
     if isinstance(value, date):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+        return value
     if isinstance(value, str) and _UNIX_TIME.fullmatch(value.strip()):
         return _from_unix_time(float(value))
     if isinstance(value, int | float) and not isinstance(value, bool):
         return _from_unix_time(value)
-    return _from_text(str(value).strip())
+    text = str(value).strip()
+    moment = _from_text(text)
+    if moment.tzinfo is None and moment.time() == time() and not _TIME_OF_DAY.search(text):
+        return moment.date()
+    return moment
 
 
 def _from_unix_time(value: float) -> datetime:
@@ -87,7 +98,7 @@ def _from_text(text: str) -> datetime:
     from dateutil import parser
 
     # The abbreviation of a time zone is ambiguous, so only a numeric offset counts.
-    return parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=lambda _name, offset: offset or 0)
+    return parser.parse(text, default=datetime.fromisoformat("2000-01-01"), tzinfos=lambda _name, offset: offset)
 
 
 def _is_unambiguous_date(text: str) -> bool:

@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from langchain_core.messages import HumanMessage
 
 from qcdoc_mem.formats.chats.builder import SkipCounts
 from qcdoc_mem.formats.chats.sources import read_source
+from qcdoc_mem.middleware.messages import to_turn
 from tests.support.common import contents, user
 from tests.support.histories import chatgpt
 
@@ -65,12 +67,52 @@ def test_only_a_timestamp_that_does_not_place_the_user_is_moved_to_the_machines_
         "2025-01-01T01:00:00+00:00": "2025-01-01",
         "2025-01-01T01:00:00+09:00": "2025-01-01",
         "2025-01-01": "2025-01-01",
+        "2025-01-01T23:00": "2025-01-01",
     }
     chats = [{"messages": [user("Hello", timestamp=timestamp)]} for timestamp in days]
     Path("chats.json").write_text(json.dumps(chats))
     Path("export.json").write_text(json.dumps([chatgpt("c", "Hello", at=1735693200)]))
     read = [*read_source("chats.json", SkipCounts()), *read_source("export.json", SkipCounts())]
     assert [str(chat.turns[0].at.date()) for chat in read] == [*days.values(), "2024-12-31"]
+
+
+@pytest.mark.parametrize(
+    ("timestamp", "expected"),
+    [
+        (1735693200, "2024-12-31T17:00:00-08:00"),
+        ("2025-01-01T01:00:00Z", "2024-12-31T17:00:00-08:00"),
+        ("2025-01-01 00:00", "2025-01-01T00:00:00-08:00"),
+        ("1 July 2025 5pm", "2025-07-01T17:00:00-07:00"),
+        ("1 July 2025 5pm UTC", "2025-07-01T17:00:00+00:00"),
+        ("1 July 2025", "2025-07-01T00:00:00+00:00"),
+    ],
+)
+def test_the_middleware_reads_a_timestamp_on_the_machines_clock(time_zone, timestamp, expected):
+    time_zone("PST8PDT,M3.2.0,M11.1.0")
+    message = HumanMessage("Hello", additional_kwargs={"timestamp": timestamp})
+    assert to_turn(message, datetime.now(UTC), has_stable_ids=True).at.isoformat() == expected
+
+
+def test_a_correction_in_local_time_or_with_todays_date_is_the_newer(opened, time_zone):
+    time_zone("WEST+8")
+    memory = opened()
+    for town, time_format in [("Porto", ""), ("Lisbon", "%Y-%m-%d"), ("Leeds", "%Y-%m-%d %H:%M:%S.%f")]:
+        timestamp = datetime.now().astimezone().strftime(time_format)
+        memory.remember_conversation([user(f"I live in {town}.", timestamp=timestamp)], thread_id=town)
+        memory.flush()
+        assert contents(memory) == [f"I live in {town}"]
+
+
+def test_an_undated_message_takes_the_date_of_its_neighbour_and_not_of_its_file():
+    Path("chat.txt").write_text("User: Hi\n[2019-05-04] Assistant: Hi\n[2020-01-02] User: Hi\nAssistant: Hi\n")
+    (chat,) = read_source("chat.txt", SkipCounts())
+    assert [turn.at.year for turn in chat.turns] == [2019, 2019, 2020, 2020]
+
+
+def test_a_file_from_1970_has_no_date():
+    save("chat.txt", "User: I bought a kayak yesterday.\n", 1)
+    (chat,) = read_source("chat.txt", SkipCounts())
+    assert chat.saved_at is None
 
 
 def test_a_timestamp_far_in_the_future_cannot_block_a_correction(opened):

@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 
 from qcdoc_mem.conversations.messages import MAX_MESSAGES, read_message
+from qcdoc_mem.formats.chats.dates import UNDATED, fill_in_dates
 from qcdoc_mem.formats.chats.record_fields import read_date, read_record_id
 from qcdoc_mem.models.records import Turn
-
-UNDATED = datetime.max.replace(tzinfo=UTC)
-"""The date of a turn for which a file gives none."""
 
 Role = Literal["user", "assistant"]
 
@@ -95,18 +92,8 @@ class ChatBuilder:
         if all(turn.role != "user" for turn in self._turns):
             self._skipped[SkipReason.WORKING] += len(self._turns)
             return
-        first_date = self._find_first_date()
-        turns = []
-        for turn in self._turns:
-            at = first_date if turn.at is UNDATED else turn.at
-            turns.append(replace(turn, at=at, repository=repository))
+        turns = [replace(turn, repository=repository) for turn in fill_in_dates(self._turns)]
         base_id = read_record_id(thread_id)
         for start in range(0, len(turns), MAX_MESSAGES):
             part_id = f"{base_id}+{start}" if base_id and start else base_id
             yield Chat(part_id, turns[start : start + MAX_MESSAGES])
-
-    def _find_first_date(self) -> datetime:
-        for turn in self._turns:
-            if turn.at is not UNDATED:
-                return turn.at
-        return UNDATED

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from qcdoc_mem.conversations.messages import normalize_role
-from qcdoc_mem.formats.chats.builder import UNDATED, Chat, ChatBuilder, Role, SkipCounts, SkipReason
+from qcdoc_mem.formats.chats.builder import Chat, ChatBuilder, Role, SkipCounts, SkipReason
+from qcdoc_mem.formats.chats.dates import UNDATED
 from qcdoc_mem.formats.chats.record_fields import Record, as_mapping, read_blocks, read_date
 from qcdoc_mem.text.words import clean_text
 

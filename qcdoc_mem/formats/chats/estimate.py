@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from qcdoc_mem.conversations.messages import Conversation, read_messages
 from qcdoc_mem.conversations.new_turns import find_new_turns
-from qcdoc_mem.formats.chats.builder import UNDATED
+from qcdoc_mem.formats.chats.dates import UNDATED
 from qcdoc_mem.models.chunks import Chunk, as_context, estimate_tokens, split_into_chunks, with_replies_as_context
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.models.thread_state import ThreadState

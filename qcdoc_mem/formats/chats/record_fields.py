@@ -6,9 +6,9 @@ from decimal import Decimal
 from pathlib import PureWindowsPath
 from typing import Any
 
-from qcdoc_mem.formats.chats.dates import date_in_file
+from qcdoc_mem.clock import local_now, parse_time_said
 from qcdoc_mem.models.identity import MAX_ID_CHARS
-from qcdoc_mem.text.times import parse_local_time
+from qcdoc_mem.text.times import is_far_in_future
 from qcdoc_mem.text.words import clean_text, one_line
 
 Record = Mapping[str, Any]
@@ -26,14 +26,16 @@ def read_date(value: object) -> datetime | None:
     """Return a record's date, or None if it has no readable one, or one that is far in the future."""
     if not value:
         return None
+    now = local_now()
     try:
         if isinstance(value, Decimal):
             value = float(value)
         if isinstance(value, str):
             value = value.replace("+00:00", "Z")  # A product writes UTC either way, wherever its user is.
-        return date_in_file(parse_local_time(value), value)
+        moment = parse_time_said(value, now)
     except ValueError:
         return None
+    return None if is_far_in_future(moment, now) else moment
 
 
 def read_record_id(value: object) -> str | None:

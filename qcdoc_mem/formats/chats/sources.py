@@ -12,16 +12,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from qcdoc_mem.clock import local_now, parse_time_said
 from qcdoc_mem.conversations.messages import read_message, sort_oldest_first
 from qcdoc_mem.errors import InvalidRequestError
-from qcdoc_mem.formats.chats.builder import UNDATED, SkipCounts, SkipReason
-from qcdoc_mem.formats.chats.dates import date_in_file, file_date, zip_member_date
+from qcdoc_mem.formats.chats.builder import SkipCounts, SkipReason
+from qcdoc_mem.formats.chats.dates import UNDATED, file_date, fill_in_dates, zip_member_date
 from qcdoc_mem.formats.chats.files import SavedChat, read_conversations
 from qcdoc_mem.formats.chats.histories import read_history
 from qcdoc_mem.models.records import Turn
+from qcdoc_mem.text.times import is_far_in_future
 from qcdoc_mem.text.words import clean_text
 
 IN_MEMORY_BYTES = 8_000_000
@@ -38,7 +41,7 @@ _OPENING_TURNS_WITH_IDS = 6
 
 @dataclass(frozen=True, slots=True)
 class SourceConversation:
-    """One conversation and its thread id. A turn for which the file gives no date is `UNDATED`."""
+    """One conversation and its thread id. If the file gives it no date, its turns are `UNDATED`."""
 
     id: str
     turns: list[Turn]
@@ -190,15 +193,16 @@ def _read_text_file(
 
 
 def _read_turns(chat: SavedChat) -> list[Turn]:
+    now = local_now()
     turns = []
     for message in chat.messages:
-        turn = read_message(message, UNDATED)
+        turn = read_message(message, UNDATED, partial(parse_time_said, now=now))
         if turn is None:
             continue
-        if turn.at is not UNDATED:
-            turn = replace(turn, at=date_in_file(turn.at, message.get("timestamp")) or UNDATED)
+        if is_far_in_future(turn.at, now):
+            turn = replace(turn, at=UNDATED)
         turns.append(turn)
-    return sort_oldest_first(turns, UNDATED)
+    return fill_in_dates(sort_oldest_first(turns, UNDATED))
 
 
 def _choose_thread_ids(id_in_file: str | None, file_name: str, turns: Sequence[Turn]) -> list[str]:

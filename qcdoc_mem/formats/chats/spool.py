@@ -12,7 +12,7 @@ from typing import IO
 
 from qcdoc_mem.conversations.messages import Conversation, split_into_submissions
 from qcdoc_mem.errors import BackendError
-from qcdoc_mem.formats.chats.builder import UNDATED
+from qcdoc_mem.formats.chats.dates import UNDATED
 from qcdoc_mem.formats.chats.sources import IN_MEMORY_BYTES, SourceConversation
 
 ROUND_SUBMISSIONS = 100

@@ -199,7 +199,7 @@ def _build_context(memory: MemoryService, project: str | None, options: _Options
 
 def _queue_transcript(memory: MemoryService, event: Mapping[str, Any], options: _Options) -> None:
     # These are imported here because SessionStart, which a person waits for, does not need them.
-    from qcdoc_mem.formats.chats.builder import UNDATED
+    from qcdoc_mem.formats.chats.dates import UNDATED
     from qcdoc_mem.formats.chats.sources import read_log
 
     transcript_path = event.get("transcript_path")
