@@ -1,31 +1,41 @@
-"""Recognises the turns that a thread has copied from another, as a forked chat does, so that they are not read as new.
+"""Recognises the turns that a thread shares with another, as a forked chat does, so that old words do not pass for new.
 
-People do open two chats with the same words, and must then be heard twice. So the same opening counts as a copy only
-if a message's id or the opening's length rules out chance.
+People do open two chats with the same words, and must then be heard twice. So a turn is skipped only if an id or a
+timestamp proves that it is a copy. The rest of a shared opening is read, marked with `Turn.may_be_copy`.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import time
 
-from qcdoc_mem.conversations.new_turns import has_own_id
 from qcdoc_mem.conversations.turn_selection import IncomingConversation, select_new_turns
 from qcdoc_mem.models.records import Turn
 from qcdoc_mem.models.thread_state import (
-    FINGERPRINT_CHARS,
+    MAX_FINGERPRINT_LIST_CHARS,
     ThreadState,
     first_dates,
     message_fingerprint,
     split_fingerprints,
+    timestamp_fingerprints,
     turn_fingerprint,
     with_first_dates,
 )
 
 LISTED_MESSAGES = 3
 """A thread can be found by this many of the user's first messages."""
-_MIN_UNIQUE_ID_CHARS = 16  # A shorter id, such as "msg-1", may be a counter that starts again in each thread.
-_MIN_MESSAGE_BYTES = 10  # A shorter message, such as "Hello", opens many chats.
-_MIN_REPLY_BYTES = 200  # A shorter reply may be a stock phrase.
-_SIGNS_OF_A_COPY = 3
+# An id that is short, or is a label with at most one small number in it, may start again in each thread.
+_POSSIBLE_COUNTER = re.compile(r".{0,15}|\D*+0*+\d{0,4}\D*")
+
+
+@dataclass(frozen=True, slots=True)
+class SharedOpening:
+    """The turns at the start of a submission that another thread has sent too."""
+
+    source: ThreadState
+    length: int
+    proven_length: int
+    """How many of the first of them are surely copies."""
 
 
 def opening_texts(turns: Iterable[Turn], count: int = LISTED_MESSAGES) -> list[str]:
@@ -39,48 +49,81 @@ def opening_texts(turns: Iterable[Turn], count: int = LISTED_MESSAGES) -> list[s
     return texts
 
 
-def count_copied_turns(incoming: IncomingConversation, source: ThreadState) -> int:
-    """Count the turns at the start of a new thread's submission that are copies of those in another thread."""
-    count = count_turns_with_same_ids(incoming, source)
-    # A copy that has kept its ids ends where they do, even if the user then types the same words again.
-    if count == 0 or not all(turn.id for turn in incoming.turns if turn.role == "user"):
-        count = max(count, _count_shared_opening(incoming.turns, source))
-    if count and _rules_out_chance(incoming, source, count):
-        return count
-    return 0
-
-
-def count_turns_with_same_ids(incoming: IncomingConversation, source: ThreadState) -> int:
-    """Count the first turns that another thread has sent under the same ids of their own. A reply needs no id."""
+def find_shared_opening(incoming: IncomingConversation, state: ThreadState, source: ThreadState) -> SharedOpening:
+    """Compare a submission with another thread. Its own thread has sent nothing yet, or nothing but shared turns."""
     sent_fingerprints = set(split_fingerprints("".join(source.branches)))
-    has_user_message = False
-    count = 0
+    length = 0
+    proven_length = 0
+    follows_copy = bool(state.copied_from) and not state.possible_copies
     for position, turn in enumerate(incoming.turns):
+        is_shared = turn_fingerprint(source.salt, turn) in sent_fingerprints
         if turn.role == "user":
-            if not has_own_id(turn) or not _has_same_id(incoming, turn, source):
+            if not is_shared:
                 break
-            has_user_message = True
-            count = position + 1
-        elif count == position and turn_fingerprint(source.salt, turn) in sent_fingerprints:
-            count += 1
-    if has_user_message or count == len(incoming.turns):
-        return count
-    return 0
+            follows_copy = _is_proven_copy(incoming, turn, source)
+        # The other thread may have sent a reply in another form, or not at all, so a new reply ends nothing.
+        if is_shared:
+            length = position + 1
+            if follows_copy:
+                proven_length = length
+
+    # Many chats open with the same message, and some with a greeting before it.
+    has_exchange = any(turn.role == "user" for turn in incoming.turns[: max(length - 1, 0)])
+    if not has_exchange and not state.copied_from:
+        length = proven_length
+    return SharedOpening(source, length, proven_length)
+
+
+def find_private_texts(incoming: IncomingConversation, openings: Iterable[SharedOpening]) -> frozenset[str]:
+    """Return the texts of the shared turns that are private in the other thread.
+
+    A submission with a single message from the user has no history to copy, so that one is taken as said on the record.
+    """
+    if len(opening_texts(incoming.turns)) < 2:
+        return frozenset()
+    texts = set()
+    for opening in openings:
+        withheld = set(opening.source.privacy.withheld)
+        for turn in incoming.turns[: opening.length]:
+            if withheld and turn_fingerprint(opening.source.salt, turn) in withheld:
+                texts.add(turn.text)
+    return frozenset(texts)
+
+
+def count_possible_copies(incoming: IncomingConversation, state: ThreadState) -> int:
+    """Count the first turns of a submission that were possible copies when its thread first sent them."""
+    fingerprints = set(split_fingerprints(state.possible_copies))
+    for position, turn in enumerate(incoming.turns):
+        if turn_fingerprint(state.salt, turn) not in fingerprints:
+            return position
+    return len(incoming.turns)
+
+
+def mark_possible_copies(incoming: IncomingConversation, count: int) -> IncomingConversation:
+    """Return a submission with `may_be_copy` set on its first `count` turns."""
+    marked_turns = [replace(turn, may_be_copy=True) for turn in incoming.turns[:count]]
+    return replace(incoming, turns=[*marked_turns, *incoming.turns[count:]])
+
+
+def with_possible_copies(state: ThreadState, turns: Iterable[Turn]) -> ThreadState:
+    """Return a thread's state with some more turns recorded as possible copies."""
+    fingerprints = dict.fromkeys(split_fingerprints(state.possible_copies))
+    for turn in turns:
+        fingerprints[turn_fingerprint(state.salt, turn)] = None
+    return replace(state, possible_copies="".join(fingerprints)[:MAX_FINGERPRINT_LIST_CHARS])
 
 
 def with_copied_turns(
     incoming: IncomingConversation, state: ThreadState, source: ThreadState, count: int
 ) -> ThreadState:
-    """Return a thread's state as if it had sent the first `count` turns when `source` did.
+    """Return a thread's state as if it had sent the first `count` turns when `source`, whose salt it has, did.
 
     The requests for privacy in those turns go on applying in this thread. What they took back is not taken back again,
     since the user may have said it anew.
     """
     copies = incoming.turns[:count]
     conversation = replace(incoming.conversation, again=False)
-    # With the same salt, the two threads have the same fingerprints for the same turns.
-    new_state = replace(state, salt=source.salt)
-    new_state = select_new_turns(replace(incoming, conversation=conversation, turns=copies), new_state).thread_state
+    new_state = select_new_turns(replace(incoming, conversation=conversation, turns=copies), state).thread_state
 
     withheld = set(source.privacy.withheld)
     fingerprints = [turn_fingerprint(source.salt, turn) for turn in copies]
@@ -90,46 +133,13 @@ def with_copied_turns(
     return with_first_dates(new_state, zip(fingerprints, first_dates(source, fingerprints), strict=True))
 
 
-def _count_shared_opening(turns: Sequence[Turn], source: ThreadState) -> int:
-    """Count the first turns that are also the first of some branch of another thread, in the same order."""
-    branches = source.branches
-    for position, turn in enumerate(turns):
-        fingerprint = turn_fingerprint(source.salt, turn)
-        branches = [branch for branch in branches if branch.startswith(fingerprint, position * FINGERPRINT_CHARS)]
-        if not branches:
-            return position
-    return len(turns)
-
-
-def _rules_out_chance(incoming: IncomingConversation, source: ThreadState, count: int) -> bool:
-    """Tell whether an opening of `count` turns that another thread also has must have been copied from it.
-
-    One id that cannot be a counter is proof, and so is any id but a number if the chat goes on from the opening.
-    Otherwise it takes three signs. Each of the user's messages is one, as is the same id on it, and a long reply.
-    """
-    goes_on = any(turn.role == "user" for turn in incoming.turns[count:])
-    sign_count = 0
-    for turn in incoming.turns[:count]:
-        has_same_id = _has_same_id(incoming, turn, source)
-        if has_same_id and has_own_id(turn) and (goes_on or len(turn.id or "") >= _MIN_UNIQUE_ID_CHARS):
+def _is_proven_copy(incoming: IncomingConversation, turn: Turn, source: ThreadState) -> bool:
+    """Tell whether a user's message that another thread has also sent has the same timestamp or unique id there."""
+    if turn.at is not incoming.default_at and turn_fingerprint(source.salt, turn) in source.timestamps:
+        if timestamp_fingerprints(source.salt, turn) not in source.timestamps:
+            return False
+        if turn.at.time() != time():  # A bare date is shared by a whole day's messages.
             return True
-        size_bytes = len(turn.text.encode())
-        if turn.role == "user" and size_bytes >= _MIN_MESSAGE_BYTES:
-            sign_count += 2 if has_same_id else 1
-        elif turn.role == "assistant" and size_bytes >= _MIN_REPLY_BYTES and sign_count > 1:
-            sign_count += 1  # A program may always answer the same first message in the same way.
-        if sign_count >= _SIGNS_OF_A_COPY and not _has_another_date(incoming, source):
-            return True
-    return False
-
-
-def _has_same_id(incoming: IncomingConversation, turn: Turn, source: ThreadState) -> bool:
-    return turn.id is not None and message_fingerprint(incoming.scope_key, turn) in source.messages
-
-
-def _has_another_date(incoming: IncomingConversation, source: ThreadState) -> bool:
-    """Tell whether the caller says that this opening was written at another time than that of the other thread."""
-    first_turn = incoming.turns[0]
-    if first_turn.at is incoming.default_at and not incoming.conversation.has_given_date:
+    if turn.id is None or _POSSIBLE_COUNTER.fullmatch(turn.id):
         return False
-    return first_dates(source, [turn_fingerprint(source.salt, first_turn)]) != [first_turn.at]
+    return message_fingerprint(incoming.scope_key, turn) in source.messages

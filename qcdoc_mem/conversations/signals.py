@@ -30,6 +30,7 @@ class SignalDetector:
         self._signals = {name: compile_section(name) for name in SIGNAL_NAMES}
         self._offer = compile_section("offers")
         self._standing = compile_section("standing")
+        self._wish = compile_section("wishes")
         self._private = compile_section("private")
         self._acknowledgements = {_letters_only(phrase) for phrase in section_entries(patterns, "acknowledgements")}
 
@@ -49,7 +50,7 @@ class SignalDetector:
         """
         for position, turn in enumerate(turns):
             if turn.role == "assistant":
-                if not turn.is_context and _has_specifics(turn.text, turns[:position]):
+                if not turn.is_context and self._has_specifics(turn.text, turns[:position]):
                     return True
                 continue
             if not self._is_acknowledgement(turn.text):
@@ -57,6 +58,17 @@ class SignalDetector:
             if position > 0 and self._asks_real_question(turns[position - 1]) and split_words(turn.text):
                 return True
         return False
+
+    def _has_specifics(self, reply: str, earlier_turns: Sequence[Turn]) -> bool:
+        """Tell whether a reply is too long for a pleasantry, or has a name or a number that the earlier turns lack."""
+        if len(reply.encode()) > _MAX_PLEASANTRY_BYTES:
+            return True
+        specifics = []
+        for sentence in split_sentences(reply):
+            if not self._wish.search(fold(sentence)):
+                specifics += _NAME_OR_NUMBER.findall(sentence)
+        earlier_text = " ".join(turn.text for turn in earlier_turns)
+        return not set(split_words(earlier_text)).issuperset(split_words(" ".join(specifics)))
 
     def _asks_real_question(self, turn: Turn) -> bool:
         """Tell whether the assistant asks something whose answer may be worth remembering.
@@ -83,15 +95,6 @@ class SignalDetector:
             if any(letters[start:end] in self._acknowledgements for start in phrase_ends):
                 phrase_ends.append(end)
         return phrase_ends[-1] == len(letters)
-
-
-def _has_specifics(reply: str, earlier_turns: Sequence[Turn]) -> bool:
-    """Tell whether a reply is too long for a pleasantry, or has a name or a number that the earlier turns lack."""
-    if len(reply.encode()) > _MAX_PLEASANTRY_BYTES:
-        return True
-    earlier_text = " ".join(turn.text for turn in earlier_turns)
-    known_words = set(split_words(earlier_text))
-    return not known_words.issuperset(split_words(" ".join(_NAME_OR_NUMBER.findall(reply))))
 
 
 def _letters_only(text: str) -> str:

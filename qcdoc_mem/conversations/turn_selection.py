@@ -15,10 +15,12 @@ from qcdoc_mem.conversations.privacy_phrases import without_private_blocks
 from qcdoc_mem.conversations.retraction import Retraction
 from qcdoc_mem.conversations.screening import ScreeningContext, ScreeningResult, screen_turns
 from qcdoc_mem.models.records import Turn
+from qcdoc_mem.models.subjects import subject_key
 from qcdoc_mem.models.thread_state import (
     MAX_FINGERPRINTS,
     ThreadState,
     first_dates,
+    make_fingerprint,
     message_fingerprint,
     turn_fingerprint,
     with_first_dates,
@@ -42,6 +44,8 @@ class IncomingConversation:
     """Returns the `message_fingerprint` of every message that came before the user's latest erasure."""
     load_private_messages: Callable[[], str]
     """Returns the `message_fingerprint` of every message that was private in any thread."""
+    private_texts: frozenset[str] = frozenset()
+    """The texts of the turns that are private in a thread from which they may have been copied."""
 
     @property
     def has_thread_id(self) -> bool:
@@ -89,7 +93,9 @@ def select_new_turns(incoming: IncomingConversation, state: ThreadState) -> Turn
         erased_positions = _find_erased_copies(incoming, state, turns, new_positions)
         new_positions = [position for position in new_positions if position not in erased_positions]
         wanted_positions = new_positions
-    new_state = with_messages(new_turns.thread_state, incoming.scope_key, _turns_at(turns, new_positions))
+    new_state = with_messages(
+        new_turns.thread_state, incoming.scope_key, _turns_at(turns, new_positions), incoming.default_at
+    )
     if not wanted_positions and not erased_positions:
         return TurnSelection(
             new_state, new_turn_count=0, to_extract=[], to_keep=[], retraction=Retraction(), has_withheld_text=False
@@ -137,7 +143,7 @@ def select_turns_for_proposal(incoming: IncomingConversation, state: ThreadState
         is_known = fingerprint in proposed_fingerprints or fingerprint in queued_fingerprints
         if not is_known and position not in erased_positions:
             new_positions.append(position)
-    new_state = with_messages(new_state, incoming.scope_key, _turns_at(turns, new_positions))
+    new_state = with_messages(new_state, incoming.scope_key, _turns_at(turns, new_positions), incoming.default_at)
 
     screened = _screen(incoming, turns, 0, new_positions, new_state)
     usable_positions = sorted(screened.turns.keys() - erased_positions)
@@ -206,20 +212,42 @@ def _screen(
     new_positions: Collection[int],
     state: ThreadState,
 ) -> ScreeningResult:
-    """Give the turns from `start` on their fingerprints, and apply the user's requests for privacy to them."""
+    """Give the turns from `start` on their fingerprints and speakers, and apply the requests for privacy to them."""
+    state_with_speakers = _with_speakers(state if incoming.has_thread_id else ThreadState(state.salt), turns)
+    among_others = state_with_speakers.has_several_speakers
+    if incoming.has_thread_id:  # Conversations with no id share one state, but not their speakers.
+        state = state_with_speakers
     fingerprinted_turns = list(turns[:start])
     for turn in turns[start:]:
+        fingerprint = turn_fingerprint(state.salt, turn)
         fingerprinted_turns.append(
-            replace(turn, fingerprint=turn_fingerprint(state.salt, turn), name=speaker_name(turn))
+            replace(turn, fingerprint=fingerprint, name=speaker_name(turn), among_others=among_others)
         )
+    private_copies = _find_copies(incoming, incoming.load_private_messages, turns, sorted(new_positions))
+    for position, turn in enumerate(turns):
+        if turn.may_be_copy and turn.text in incoming.private_texts:
+            private_copies.add(position)
     context = ScreeningContext(
         rules=incoming.privacy_rules,
         now=incoming.now,
         has_thread_id=incoming.has_thread_id,
         scope_key=incoming.scope_key,
-        private_copies=_find_copies(incoming, incoming.load_private_messages, turns, sorted(new_positions)),
+        private_copies=private_copies,
     )
     return screen_turns(fingerprinted_turns, start, set(new_positions), state, context)
+
+
+def _with_speakers(state: ThreadState, turns: Iterable[Turn]) -> ThreadState:
+    """Return the state with a record of whether more than one named person has written as the user."""
+    if state.has_several_speakers:
+        return state
+    names = {subject_key(speaker_name(turn)) for turn in turns if turn.role == "user" and turn.name}
+    speakers = {make_fingerprint(state.salt, name) for name in names if name}
+    if state.first_speaker:
+        speakers.add(state.first_speaker)
+    if len(speakers) > 1:
+        return replace(state, first_speaker="", has_several_speakers=True)
+    return replace(state, first_speaker="".join(speakers))
 
 
 def _describe_edit(edited_turn: Turn, screened_turn: Turn | None) -> Turn:

@@ -74,7 +74,8 @@ class TurnRecorder:
 
     def select_turns(self, submission: Submission, incoming: IncomingConversation, state: ThreadState) -> TurnSelection:
         """Choose the turns that neither this thread, nor one that it was copied from, has sent. Nothing is stored."""
-        return select_new_turns(incoming, recognise_copies(self._store, submission, incoming, state))
+        incoming, state = recognise_copies(self._store, submission, incoming, state, rereads=submission.again)
+        return select_new_turns(incoming, state)
 
     def record_for_queue(self, submission: Submission, incoming: IncomingConversation) -> TurnSelection:
         """Queue and keep the new turns of a conversation, and return which turns those were."""
@@ -96,11 +97,11 @@ class TurnRecorder:
         """Keep the turns that came with a host's proposal, without queueing them. A dry run only selects them."""
 
         def select(thread_state: ThreadState) -> TurnSelection:
+            marked, new_state = recognise_copies(self._store, submission, incoming, thread_state, rereads=True)
             if incoming.has_thread_id:
-                thread_state = recognise_copies(self._store, submission, incoming, thread_state)
-                return select_turns_for_proposal(incoming, thread_state)
+                return select_turns_for_proposal(marked, new_state)
             # Conversations with no thread id share one state, which a proposal neither reads nor changes.
-            selection = select_turns_for_proposal(incoming, ThreadState(thread_state.salt))
+            selection = select_turns_for_proposal(marked, ThreadState(thread_state.salt))
             return replace(selection, thread_state=thread_state)
 
         if dry_run:

@@ -13,6 +13,7 @@ from datetime import datetime
 
 from qcdoc_mem.models.privacy_state import PrivacyState
 from qcdoc_mem.models.records import Turn
+from qcdoc_mem.text.times import format_time
 
 FINGERPRINT_CHARS = 13
 MAX_FINGERPRINTS = 20_000
@@ -60,7 +61,16 @@ class ThreadState:
     listed_messages: int = 0
     """Under how many of the user's first messages `storage/thread_index.py` lists the thread."""
     copied_from: str = ""
-    """The name of another thread's state, for as long as this thread has sent only copies of that one's turns."""
+    """The name of another thread's state, for as long as this thread has sent only that one's turns."""
+    possible_copies: str = ""
+    """The fingerprints of the thread's first turns that another thread also has, but that may have been said anew."""
+    timestamps: str = ""
+    """Two fingerprints for each user's message that came with a timestamp: that of the turn, then that of the time."""
+    undone: bool = False
+    """The thread was undone, so memory may lack what its turns say."""
+    first_speaker: str = ""
+    """The fingerprint of the first name on a user's message, until a second name appears."""
+    has_several_speakers: bool = False
 
     @property
     def branches(self) -> list[str]:
@@ -95,6 +105,11 @@ def message_fingerprint(scope_key: str, turn: Turn) -> str:
     return make_fingerprint(scope_key, turn.id, turn.text)
 
 
+def timestamp_fingerprints(salt: str, turn: Turn) -> str:
+    """Return what `ThreadState.timestamps` has for a turn. The time's UTC offset makes no difference."""
+    return turn_fingerprint(salt, turn) + make_fingerprint(salt, format_time(turn.at))
+
+
 def is_worth_saving(before: ThreadState, after: ThreadState) -> bool:
     """Tell whether a thread's state must be saved even though its submission queues and keeps nothing."""
     return (
@@ -104,6 +119,9 @@ def is_worth_saving(before: ThreadState, after: ThreadState) -> bool:
         or before.messages != after.messages
         or before.privacy != after.privacy
         or before.dates != after.dates
+        or before.possible_copies != after.possible_copies
+        or before.undone != after.undone
+        or before.has_several_speakers != after.has_several_speakers
     )
 
 
@@ -140,8 +158,13 @@ def first_dates(state: ThreadState, fingerprints: Iterable[str]) -> list[datetim
     return dates
 
 
-def with_messages(state: ThreadState, scope_key: str, turns: Sequence[Turn]) -> ThreadState:
-    """Return the state with the `message_fingerprint` of each turn that has an id added to its `messages`."""
+def with_messages(state: ThreadState, scope_key: str, turns: Sequence[Turn], default_at: datetime) -> ThreadState:
+    """Return the state with the ids and timestamps of some new turns, by which their copies are recognised."""
+    timestamps = [state.timestamps]
+    for turn in turns:
+        if turn.role == "user" and turn.at is not default_at:
+            timestamps.append(timestamp_fingerprints(state.salt, turn))
+    state = replace(state, timestamps="".join(timestamps)[-MAX_FINGERPRINT_LIST_CHARS:])
     fingerprints = "".join(message_fingerprint(scope_key, turn) for turn in turns)
     return with_message_fingerprints(state, fingerprints)
 
@@ -164,5 +187,5 @@ def state_after_erasure(state: ThreadState, erasure: str) -> ThreadState:
 
 
 def without_word_hashes(state: ThreadState) -> ThreadState:
-    """Return the state without its hashes of single words, which must not survive an erasure."""
-    return replace(state, privacy=replace(state.privacy, latest=None))
+    """Return the state without its hashes of single words and names, which must not survive an erasure."""
+    return replace(state, privacy=replace(state.privacy, latest=None), first_speaker="")

@@ -137,6 +137,11 @@ def adds_nothing(old_state: ThreadState, update: QueueUpdate) -> bool:
     return not is_worth_saving(old_state, update.thread_state)
 
 
+def mark_undone(state: ThreadState) -> QueueUpdate:
+    """Return the update which records that a thread was undone. One that has sent nothing needs no record."""
+    return QueueUpdate(replace(state, undone=not state.is_unused), ())
+
+
 def build_new_entries(
     submission: Submission, chunks: Sequence[Chunk], queued_count: int, last_id: str | None
 ) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""A forked or copied chat is not read again, but a user who says something again is heard."""
+"""A forked or copied chat does not pass for new words, but a user who says something again is heard."""
 
 import pytest
 
@@ -8,7 +8,8 @@ OK = assistant("OK.")
 GHENT = "I live in Ghent."
 UNIQUE_ID = "6f1c2b9e-0d4a-4c57-9a31-5be8f07d2c64"
 NEW = user("I keep bees.")
-LONG_OPENING = [user(GHENT), OK, user("I quit running."), OK, user("What should I cook?"), OK]
+MORNING = "2025-03-03T09:15:02+01:00"
+LONG_OPENING = [user(GHENT), OK, user("I quit running."), OK, user("What should I cook?", id=UNIQUE_ID), OK]
 
 
 def send(memory, messages, thread_id, **options):
@@ -21,7 +22,7 @@ def test_only_the_new_messages_of_a_fork_reach_the_model(memory, model):
         send(memory, LONG_OPENING[:length], "spring")
     memory.flush()
     assert send(memory, [*LONG_OPENING, NEW], "fork") == 1
-    assert send(memory, [*LONG_OPENING, NEW], "fork of the fork") == 0
+    assert send(memory, LONG_OPENING, "another fork") == 0
     assert memory.flush()["ok"]
     assert len(model.requests) == 2
     assert "bees" in model.prompt()
@@ -33,35 +34,68 @@ def test_only_the_new_messages_of_a_fork_reach_the_model(memory, model):
     assert send(memory, LONG_OPENING, "after forgetting") == len(LONG_OPENING)
 
 
-@pytest.mark.parametrize(
-    ("opening", "later", "is_copy"),
-    [
-        ([user(GHENT, id=UNIQUE_ID)], [], True),
-        ([user(GHENT, id="m1"), OK], [NEW], True),
-        ([user(GHENT, id="1"), OK, user("I quit running.", id="3")], [], True),
-        ([user(GHENT), OK, user("Plan my week."), assistant("Monday is free. " * 20)], [], True),
-        ([user(GHENT), OK], [NEW], False),
-        ([user(GHENT, id="1"), OK], [NEW], False),
-        ([user(GHENT, id="msg-1"), OK], [], False),
-        ([user("Hi"), assistant("How can I help? " * 20), user(GHENT), OK], [], False),
-    ],
-)
-def test_the_same_opening_is_a_copy_only_if_chance_is_ruled_out(opened, opening, later, is_copy):
-    memory = opened()
-    send(memory, opening, "first")
-    expected = later if is_copy else opening + later
-    assert send(memory, opening + later, "second") == len(expected)
+def marks(memory, extracted, messages, thread_id, **options):
+    """Send a chat, and return `may_be_copy` for each of the user's messages that is then extracted."""
+    memory.flush()
+    extracted.clear()
+    send(memory, messages, thread_id, **options)
+    memory.flush()
+    return [turn.may_be_copy for turn in extracted]
 
 
-def test_the_same_routine_on_another_given_day_is_heard(opened):
+def test_a_shared_opening_is_skipped_only_if_it_is_surely_a_copy(opened, extracted):
+    unique = user(GHENT, id=UNIQUE_ID)
+    counted = user(GHENT, id="conversation-message-0001")
+    timed = user(GHENT, timestamp=MORNING)
+    cases = [
+        ([unique], [unique], []),
+        ([timed, OK], [user(GHENT, timestamp="2025-03-03T08:15:02Z"), OK, NEW], [False]),
+        ([unique, OK, NEW], [unique, OK, NEW], [True]),
+        ([user(GHENT), OK], [user(GHENT), OK, NEW], [True, False]),
+        ([counted, OK], [counted, OK, NEW], [True, False]),
+        ([user(GHENT, timestamp="2025-03-03"), OK], [user(GHENT, timestamp="2025-03-03"), OK], [True]),
+        ([timed | unique, OK], [unique | {"timestamp": "2025-04-04T10:00"}, OK], [True]),
+        ([user(GHENT), OK], [user(GHENT), assistant("Nice."), NEW], [False, False]),
+        ([OK, user(GHENT), OK], [OK, user(GHENT)], [False]),
+    ]
     memory = opened()
-    send(memory, LONG_OPENING, "monday", at="2025-03-03")
-    assert send(memory, LONG_OPENING, "tuesday", at="2025-03-04") == len(LONG_OPENING)
+    for number, (first, second, expected) in enumerate(cases):
+        send(memory, first, "first", user_id=f"user{number}", at=MORNING)
+        assert marks(memory, extracted, second, "second", user_id=f"user{number}", at=MORNING) == expected, number
+
+
+def test_possible_copies_stay_marked_until_the_thread_has_words_of_its_own(opened, extracted):
+    memory = opened()
+    chat = [user(GHENT), OK, user("I quit running."), OK]
+    send(memory, chat, "first")
+    assert marks(memory, extracted, [*chat, user("I row.")], None) == [True, True, False]
+    assert marks(memory, extracted, chat[:2], "fork") == [True]
+    assert marks(memory, extracted, [*chat[2:], NEW], "fork") == [True, False]
+    assert marks(memory, extracted, [*chat, NEW], "fork", again=True) == [True, True, False]
+    assert marks(memory, extracted, chat[:1], "fork") == [False]
+
+
+@pytest.mark.both_stores
+def test_the_copies_of_an_undone_thread_are_read(opened):
+    memory = opened()
+    send(memory, LONG_OPENING, "first")
+    assert send(memory, LONG_OPENING, "early fork") == 0
+    memory.undo(thread_id="first")
+    assert send(memory, LONG_OPENING, "fork") == len(LONG_OPENING)
+
+
+def test_a_possible_copy_of_a_private_message_is_private(opened):
+    memory = opened()
+    chat = [user(GHENT), OK, user("I am allergic to kiwi."), OK]
+    send(memory, [*chat, user("Don't remember that.")], "first")
+    send(memory, [*chat, NEW], "fork")
+    memory.flush()
+    assert "kiwi" not in str(contents(memory))
 
 
 def test_a_fork_may_arrive_in_pieces_and_ends_where_its_ids_do(opened):
     memory = opened()
-    first, second = user(GHENT, id=UNIQUE_ID), user("I quit running.", id="b")
+    first, second = user(GHENT, id=UNIQUE_ID), user("I quit running.", id=UNIQUE_ID[::-1])
     send(memory, [first, OK, second, OK, user("I keep bees.", id="c")], "first")
     pieces = [[first], [OK], [second, OK], [user("I keep bees.", id="d")]]
     assert [send(memory, piece, "fork") for piece in pieces] == [0, 0, 0, 1]

@@ -76,6 +76,8 @@ def test_a_small_model_reads_a_long_reply_in_parts(memory, model):
         ([assistant("Would you like me to suggest a place?"), user("yes please"), assistant("Try Roscioli.")], 1),
         ([long_reply("")], 1),
         ([user("thanks"), assistant("You're welcome, Ana! Let me know if I can help with anything else.")], 0),
+        ([user("thanks"), assistant("Any time, and have a great Friday! Happy New Year!")], 0),
+        ([user("thanks"), assistant("Have a look at Roscioli. Have a great Friday!")], 1),
     ],
 )
 def test_a_reply_costs_a_call_only_if_it_has_specifics(learn, model, said, calls):

@@ -17,3 +17,19 @@ def test_only_a_persons_name_reaches_the_extractor(learn, model):
 def test_an_unreadable_timestamp_does_not_cost_a_message_its_speaker():
     message = HumanMessage("I keep bees.", name="Ana", additional_kwargs={"timestamp": "soon"})
     assert to_turn(message, datetime.now(UTC), has_stable_ids=True).name == "Ana"
+
+
+def test_a_group_chat_is_known_as_one_however_it_arrives(opened, extracted):
+    memory = opened()
+    chat = [user("I row.", name="Mira"), user("I ski.", name="MIRA"), user("I run.", name="Jon"), user("I swim.")]
+    for message in chat:
+        memory.remember_conversation([message], thread_id="one by one")
+        memory.flush()
+    memory.propose([user("I sing.", name="Jon")], {}, thread_id="one by one")
+    assert [turn.among_others for turn in extracted] == [False, False, True, True, True]
+
+    extracted.clear()
+    for messages in (chat[1:3], [user("I sing.", name="Jon"), user("I paint.", name="user")]):
+        memory.remember_conversation(messages)
+        memory.flush()
+    assert [turn.among_others for turn in extracted] == [True, True, False, False]

@@ -36,13 +36,13 @@ acknowledgements: [
 
 # Questions from the assistant that are about the task, not the user. A short answer to one is still an acknowledgement,
 offers:
-  - \b(anything|what) (else|more|next)\b
+  - \b((anything|what) (else|more|next)|(how|what) (can|may) i)\b
   - \b(does|did|is|was) (that|this|it) (help|work|make sense|clear|answer|look|sound|all|ok)
-  - \b(how|what) (can|may) i\b
-  - \b(shall|should|can) i (go on|continue|proceed|go ahead|help)\b
-  - \b(any (other |more )?questions|want me to|would you like me to)\b
+  - \b((shall|should|can) i (go on|continue|proceed|go ahead|help)|any (other |more )?questions|(want|would you like) me to)\b
 # unless the question is about what should hold from now on.
 standing:
   - \b(always|never|from now on|in (the )?future|going forward|every time|by default|remember)\b
 
+# A sentence of the assistant's that only wishes the user well. A name in it, such as "Friday", is not worth a model call.
+wishes: ['\b(have a (great|good|nice|lovely|wonderful)|happy|merry|enjoy your|see you( on| next)?)( \w+){1,2}(, \w+)?\W*$']
 private: []  # Your own phrases that make a message private. Ours are in ../privacy.

@@ -121,6 +121,7 @@ class PostgresQueue(QueueStorage):
             self._tables_of(user_id).add_receipts([receipt])
 
     def cancel_thread(self, scope: Scope, thread_id: str) -> int:
+        self.enqueue(Submission(scope, thread_id, actor="", again=False), queue_entries.mark_undone)
         thread_keys = entry_thread_keys(scope, thread_id)
         return self._remove_entries(scope.user_id, lambda entry: entry.thread_key in thread_keys)
 

@@ -217,7 +217,8 @@ class QueueStorage(ABC):
     def cancel_thread(self, scope: Scope, thread_id: str) -> int:
         """Remove a thread's entries, including those being extracted, and return how many there were.
 
-        The thread's state is kept, so its turns are not queued again if they are sent again.
+        The thread's state is kept, so its turns are not queued again if it sends them again. The state is marked as
+        `undone`, so another thread's copies of them are.
         """
 
     @abstractmethod

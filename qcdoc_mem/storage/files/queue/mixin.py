@@ -13,7 +13,7 @@ from qcdoc_mem.models.queue_schedule import QueueEntry
 from qcdoc_mem.models.records import Scope
 from qcdoc_mem.models.thread_state import ThreadState
 from qcdoc_mem.results import Receipt
-from qcdoc_mem.storage import disk
+from qcdoc_mem.storage import disk, queue_entries
 from qcdoc_mem.storage.files import journal
 from qcdoc_mem.storage.files.admin import damage
 from qcdoc_mem.storage.files.base import FileStoreBase
@@ -137,6 +137,7 @@ class QueueMixin(FileStoreBase):
     @translate_os_errors
     def cancel_thread(self, scope: Scope, thread_id: str) -> int:
         with lock_for_writing(self._data_dir, scope.user_id) as writer:
+            inbox.enqueue(writer, Submission(scope, thread_id, actor="", again=False), queue_entries.mark_undone)
             thread_keys = entry_thread_keys(scope, thread_id)
             return inbox.drop_entries(writer, lambda entry: entry.thread_key in thread_keys)
 
