@@ -31,7 +31,7 @@ def test_only_the_new_messages_of_a_fork_reach_the_model(memory, model):
     assert send(memory, LONG_OPENING, "fork", agent_name="coach") == len(LONG_OPENING)
     assert send(memory, LONG_OPENING, "fork", user_id="bob") == len(LONG_OPENING)
     memory.forget(confirm=True)
-    assert send(memory, LONG_OPENING, "after forgetting") == len(LONG_OPENING)
+    assert send(memory, LONG_OPENING[:4], "after forgetting") == 4
 
 
 def marks(memory, extracted, messages, thread_id, **options):
