@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from qcdoc_mem.gates.evidence import Lexicon, remove_sentences_stating
 from qcdoc_mem.history.lineage import find_scheduled_erasures
 from qcdoc_mem.models.changes import Commit
-from qcdoc_mem.models.records import Fact, text_hash
+from qcdoc_mem.models.lifecycle import find_unsettled_texts
+from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.user_data import AgentData, UserData
 
 
@@ -24,10 +26,10 @@ class Cutoffs:
         return not (self.history or self.audit or self.turns)
 
 
-def prune_user_data(user_data: UserData, cutoffs: Cutoffs) -> UserData:
+def prune_user_data(user_data: UserData, cutoffs: Cutoffs, lexicon: Lexicon) -> UserData:
     """Return a user's data without the commits, past facts, audit records and turns older than their cutoffs."""
     if cutoffs.history:
-        agents = {name: _prune_past_facts(agent_data, cutoffs.history) for name, agent_data in user_data.agents.items()}
+        agents = {name: _prune_past_facts(user_data, name, cutoffs.history, lexicon) for name in user_data.agents}
         user_data = replace(user_data, commits=_prune_commits(user_data, cutoffs.history), agents=agents)
     if cutoffs.audit:
         audit_records = tuple(record for record in user_data.audit_records if record.at >= cutoffs.audit)
@@ -47,20 +49,33 @@ def _prune_commits(user_data: UserData, cutoff: datetime) -> tuple[Commit, ...]:
     return tuple(kept)
 
 
-def _prune_past_facts(agent_data: AgentData, cutoff: datetime) -> AgentData:
-    """Drop the facts that ended before the cutoff. They were not deleted, so their turns are unlinked and not hidden.
+def _prune_past_facts(user_data: UserData, agent_name: str, cutoff: datetime, lexicon: Lexicon) -> AgentData:
+    """Drop the facts that ended before the cutoff, except those that the undo of a later commit would need.
 
-    A link to an earlier wording stays, because it hides what a person edited out.
+    Nothing is left to mark their words as no longer true. So their links stay, which hides their kept turns, and their
+    sentences leave the summaries.
     """
+    agent_data = user_data.agent(agent_name)
+    needed_ids: set[str] = set()
+    for commit in user_data.commits_by(agent_name):
+        if commit.at >= cutoff:
+            needed_ids.update(change.id for change in commit.facts)
     facts = {}
-    pruned_wordings = set()
+    pruned = []
     for fact in agent_data.facts.values():
-        if _ended_before(fact, cutoff):
-            pruned_wordings.add((fact.id, text_hash(fact.content)))
+        if _ended_before(fact, cutoff) and fact.id not in needed_ids:
+            pruned.append(fact)
         else:
             facts[fact.id] = fact
-    links = frozenset(link for link in agent_data.links if (link.fact_id, link.text_hash) not in pruned_wordings)
-    return replace(agent_data, facts=facts, links=links)
+    if not pruned:
+        return agent_data
+
+    summaries = {}
+    for section, summary in agent_data.summaries.items():
+        outdated_texts = find_unsettled_texts(pruned, summary.updated_at or cutoff)
+        if text := remove_sentences_stating(summary.text, outdated_texts, lexicon):
+            summaries[section] = replace(summary, text=text)
+    return replace(agent_data, facts=facts, summaries=summaries)
 
 
 def _ended_before(fact: Fact, cutoff: datetime) -> bool:

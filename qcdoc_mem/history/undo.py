@@ -1,11 +1,12 @@
 """Planning an undo: each record goes back to what it was before the commits, unless it has changed since."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import NEVER_STORED, PlanBuilder, WriteContext
 from qcdoc_mem.history.lineage import Lineage, fact_versions
+from qcdoc_mem.history.marks import take_back_mark
 from qcdoc_mem.history.succession import is_remainder_of
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, Plan
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
@@ -16,6 +17,7 @@ from qcdoc_mem.models.snapshot import Snapshot
 
 CONFLICT_EXPLANATIONS = {
     Reason.CHANGED_MEANWHILE: "it has changed since, and is kept as it is",
+    Reason.UNKNOWN_FACT: "it has been removed since",
     Reason.CONFLICT: "a fact that replaced it, or that it was merged into, is still stored",
     Reason.REPLACEMENT_FAILED: "the fact that it replaced has changed since",
     Reason.DUPLICATE: "another fact now says the same",
@@ -85,19 +87,62 @@ def _find_fact_targets(
     conflicts: dict[str, Fact] = {}
     for commit in undone:
         for change in commit.facts:
-            current = targets.get(change.id, stored.get(change.id))
-            before, after = _versions_with_later_ending(change, current)
-            if _is_same_fact(current, after):
-                targets[change.id] = before
-            elif current and not _is_same_fact(current, before):
-                conflicts[change.id] = current
-            elif not current and before:
-                conflicts[change.id] = before
+            _rewind_fact(change, stored, targets, conflicts)
+    for change in _find_added_remainders(undone, since, conflicts, builder):
+        _rewind_fact(change, stored, targets, conflicts)
     for fact_id, fact in conflicts.items():
-        builder.record_outcome("undo", fact.content, fact_id, Reason.CHANGED_MEANWHILE)
+        reason = Reason.CHANGED_MEANWHILE if fact_id in stored else Reason.UNKNOWN_FACT
+        builder.record_outcome("undo", fact.content, fact_id, reason)
     _keep_successors(stored, targets, conflicts, undone, since, builder)
     _keep_predecessors(stored, targets, conflicts, builder)
     return targets
+
+
+def _rewind_fact(
+    change: FactChange, stored: Mapping[str, Fact], targets: _FactTargets, conflicts: dict[str, Fact]
+) -> None:
+    """Take one change back in `targets`, or else add its fact to `conflicts`."""
+    current = targets.get(change.id, stored.get(change.id))
+    if current and (unmarked := take_back_mark(change, current)):
+        targets[change.id] = unmarked
+        return
+    before, after = _versions_with_later_ending(change, current)
+    if _is_same_fact(current, after):
+        targets[change.id] = before
+    elif current and not _is_same_fact(current, before):
+        conflicts[change.id] = current
+    elif not current and before:
+        conflicts[change.id] = before
+
+
+def _find_added_remainders(
+    undone: Sequence[Commit], since: Sequence[Commit], conflicts: Container[str], builder: PlanBuilder
+) -> list[FactChange]:
+    """Return the changes that kept a part of a fact whose addition is undone. Drop such parts from the review queue.
+
+    A part rests on the same words as the whole fact, so it goes with it.
+    """
+    wholes = {change.id: fact for change, fact in _additions(undone) if change.id not in conflicts}
+
+    def is_part(fact: Fact) -> bool:
+        return any(old_id in wholes and is_remainder_of(fact, wholes[old_id]) for old_id in fact.replaces)
+
+    changes = []
+    for change, fact in _additions(since[::-1]):
+        if change.id not in wholes and change.id not in conflicts and is_part(fact):
+            wholes[change.id] = fact
+            changes.append(change)
+    for item in builder.review_queue:
+        if item.fact and not item.edits and is_part(item.fact):
+            builder.review_queue.remove(item.id)
+    return changes
+
+
+def _additions(commits: Sequence[Commit]) -> Iterator[tuple[FactChange, Fact]]:
+    for commit in commits:
+        for change in commit.facts:
+            if change.action == "add" and change.after:
+                yield change, change.after
 
 
 def _versions_with_later_ending(change: FactChange, current: Fact | None) -> tuple[Fact | None, Fact | None]:
@@ -170,7 +215,8 @@ def _keep_predecessors(
             old = targets.get(old_id, stored.get(old_id))
             if old is None or is_remainder_of(target, old):
                 continue
-            if old_id in conflicts or (old.ended_at is None and old.valid_until is None):
+            has_given_way = old.ended_at or old.valid_until or old.disputed_at == target.created_at
+            if old_id in conflicts or not has_given_way:
                 del targets[fact_id]
                 builder.record_outcome("undo", target.content, fact_id, Reason.REPLACEMENT_FAILED)
                 break
@@ -180,7 +226,9 @@ def _revives(target: Fact | None, current: Fact | None, builder: PlanBuilder) ->
     """Tell whether going back to a version makes a fact current again, or takes away the day on which it is to end."""
     if target is None or not builder.is_current(target):
         return False
-    return current is None or current.ended_at is not None or current.valid_until != target.valid_until
+    if current is None or not builder.is_current(current):
+        return True
+    return current.valid_until is not None and target.valid_until is None
 
 
 def _replaced_and_merged_ids(fact: Fact) -> tuple[str, ...]:

@@ -1,4 +1,7 @@
-"""Merging imported data into what a user already has. An import only adds: nothing that is stored is changed."""
+"""Merging imported data into what a user already has.
+
+An import adds records. All that it changes in a stored one is to give a fact a later ending or dispute.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,11 +18,12 @@ from qcdoc_mem.history.lineage import fact_versions
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, SummaryChange
 from qcdoc_mem.models.erased_hashes import ErasureFilter
 from qcdoc_mem.models.fact_texts import fact_texts
-from qcdoc_mem.models.lifecycle import is_same_statement, is_settled, was_said_before_it_ended
+from qcdoc_mem.models.lifecycle import is_same_statement, is_settled, may_be_another_occasion, was_said_before_it_ended
 from qcdoc_mem.models.notes import is_rules_note, project_key
 from qcdoc_mem.models.pending_erasure import find_completed
 from qcdoc_mem.models.records import NOTES_AGENT, Fact, Note, Summary
 from qcdoc_mem.models.user_data import AgentData, UserData
+from qcdoc_mem.operations.import_endings import LaterEndings
 
 _REMOVED_HERE = "it has been deleted or replaced here; undo that to bring it back"
 _ENDED_HERE = "it has ended or been replaced here, and stays a past fact"
@@ -85,7 +89,7 @@ def merge_import(
     is_exact_copy = is_export and not stored.agents and not stored.commits
     if not is_exact_copy:
         for agent_name, added in additions.items():
-            commit = _record_additions(new_commit(agent_name), added)
+            commit = _record_additions(new_commit(agent_name), stored.agent(agent_name), added)
             if not commit.is_empty:
                 commits[commit.id] = commit
     return replace(
@@ -149,7 +153,7 @@ def _changed_note_ids(commits: Sequence[Commit]) -> set[str]:
 def _select_additions(
     stored: UserData, imported: UserData, policy: Policy, report: ImportReport, today: date, *, is_export: bool
 ) -> dict[str, AgentData]:
-    """Return each agent's imported records, with only those facts, notes and summaries that are to be added."""
+    """Return each agent's imported records, with only those facts, notes and summaries that are to be stored."""
     additions = {}
     skipped_statements: list[str] = []
     for agent_name, agent_data in imported.agents.items():
@@ -175,13 +179,16 @@ def _select_additions(
 def _select_facts(
     known: "_KnownFacts", imported_facts: Mapping[str, Fact], policy: Policy, report: ImportReport, *, is_export: bool
 ) -> dict[str, Fact]:
-    """Return the imported facts that are new to an agent, and report the others."""
+    """Return the imported facts that are new, and the stored ones that others end or dispute. Report the rest."""
     new_facts = {}
     for fact_id, fact in imported_facts.items():
         # An exported fact may have been written or edited by hand. As in its old store, it is redacted when it is read.
         secret_kind = None if is_export else policy.find_secret(*fact_texts(fact))
         if secret_kind:
             report.skip(fact_id, f"it contains a secret ({secret_kind})")
+        elif marked := known.find_later_ending(fact):
+            new_facts[marked.id] = marked
+            report.present += 1
         elif conflict := known.find_conflict(fact):
             report.skip(fact_id, conflict)
         elif known.find_same(fact):
@@ -197,6 +204,7 @@ class _KnownFacts:
     """The facts, past facts and answers that one agent has, and those that it once had."""
 
     def __init__(self, stored: UserData, agent_name: str, policy: Policy, today: date) -> None:
+        self._policy = policy
         self._today = today
         self._stored = stored.agent(agent_name).facts
         self._facts: dict[str, Fact] = {}
@@ -205,9 +213,10 @@ class _KnownFacts:
         for fact in self._stored.values():
             self.add(fact)
             self._removed_ids.update(fact.replaces)  # These are known even after history has been pruned.
-        for commit in _commits_to_respect(stored):
-            if commit.agent_name == agent_name:
-                self._removed_ids.update(change.id for change in commit.facts if not change.after)
+        commits = [commit for commit in _commits_to_respect(stored) if commit.agent_name == agent_name]
+        for commit in commits:
+            self._removed_ids.update(change.id for change in commit.facts if not change.after)
+        self._later_endings = LaterEndings(commits)
 
     def add(self, fact: Fact) -> None:
         """Count a fact as known."""
@@ -219,9 +228,18 @@ class _KnownFacts:
         if fact.id in self._facts:
             return self._facts[fact.id]
         for other in self._find_same_words(fact):
+            if self._policy.is_event(fact) and may_be_another_occasion(other, fact):
+                continue
             if is_same_statement(other, fact, self._today):
                 return other
         return None
+
+    def find_later_ending(self, fact: Fact) -> Fact | None:
+        """Return the stored fact that an imported one ends or disputes, as it is after that."""
+        same = self.find_same(fact)
+        if same is None or same.id not in self._stored or (same.id == fact.id and same.content != fact.content):
+            return None
+        return self._later_endings.apply(same, fact)
 
     def find_conflict(self, fact: Fact) -> str | None:
         """Return why an imported fact is at odds with what is stored, or None if it is not."""
@@ -313,9 +331,9 @@ def _commits_to_respect(stored: UserData) -> Iterator[Commit]:
 
 
 def _combine(stored: AgentData, added: AgentData) -> AgentData:
-    """Return an agent's stored and imported records together. Where both have an id, the stored record wins."""
+    """Return an agent's stored and imported records together. Only a fact can take the place of a stored record."""
     return AgentData(
-        facts={**added.facts, **stored.facts},
+        facts={**stored.facts, **added.facts},
         turns={**added.turns, **stored.turns},
         links=stored.links | added.links,
         pending_items={**added.pending_items, **stored.pending_items},
@@ -327,7 +345,7 @@ def _combine(stored: AgentData, added: AgentData) -> AgentData:
 def _count_additions(stored: AgentData, added: AgentData, report: ImportReport) -> None:
     rules_count = len([note for note in added.notes.values() if is_rules_note(note)])
     report.added.update(
-        facts=len(added.facts),
+        facts=len(added.facts.keys() - stored.facts.keys()),
         summaries=len(added.summaries),
         notes=len(added.notes) - rules_count,
         rules=rules_count,
@@ -336,11 +354,19 @@ def _count_additions(stored: AgentData, added: AgentData, report: ImportReport) 
     )
 
 
-def _record_additions(commit: Commit, added: AgentData) -> Commit:
-    """Fill an empty commit with the facts, summaries and notes that an import adds to its agent."""
+def _record_additions(commit: Commit, stored: AgentData, added: AgentData) -> Commit:
+    """Fill an empty commit with the facts, summaries and notes that an import stores for its agent."""
     return replace(
         commit,
-        facts=tuple(FactChange(fact_id, "add", None, fact) for fact_id, fact in added.facts.items()),
+        facts=tuple(_describe_change(stored.facts.get(fact.id), fact) for fact in added.facts.values()),
         summaries=tuple(SummaryChange(section, None, summary) for section, summary in added.summaries.items()),
         notes=tuple(NoteChange(note_id, "add", None, note) for note_id, note in added.notes.items()),
     )
+
+
+def _describe_change(before: Fact | None, after: Fact) -> FactChange:
+    if before is None:
+        return FactChange(after.id, "add", None, after)
+    if after.ended_at:
+        return FactChange(after.id, "remove", before, after)
+    return FactChange(after.id, "dispute" if after.valid_until == before.valid_until else "edit", before, after)

@@ -65,7 +65,7 @@ class Maintenance:
         result = PruneResult(commits=0, past_facts=0, audit=0, turns=0, notes=0, commit_ids={}, dry_run=dry_run)
 
         def prune_and_count(before: UserData) -> UserData:
-            after = prune_user_data(before, cutoffs)
+            after = prune_user_data(before, cutoffs, self._repository.policy(None).lexicon)
             result["commits"] += len(before.commits) - len(after.commits)
             result["past_facts"] += _count_facts(before) - _count_facts(after)
             result["audit"] += len(before.audit_records) - len(after.audit_records)

@@ -39,9 +39,9 @@ def plan_end_disputed(context: WriteContext, fact: Fact, content: str | None, ca
 
 
 def plan_keep_disputed(context: WriteContext, fact: Fact) -> Plan:
-    """Plan to clear a fact's mark, because it is still true."""
+    """Plan to clear a fact's mark, because it is still true. Words up to the time of those cannot mark it again."""
     builder = PlanBuilder(context)
-    builder.put_fact(clear_dispute(fact), "readjudicate")
+    builder.put_fact(replace(clear_dispute(fact), reviewed_at=fact.disputed_at), "readjudicate")
     return builder.build()
 
 
@@ -56,6 +56,7 @@ def _add_remainder(
         id=context.new_id(),
         category=category or whole.category,
         updated_at=context.now,
+        message_id=whole.message_id,
         replaces=(whole.id,),
         merged_from=(),
         revision=1,

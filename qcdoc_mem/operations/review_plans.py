@@ -149,8 +149,9 @@ def _end_replaced_facts(
     context: WriteContext, builder: PlanBuilder, succession: Succession, duplicate_id: str | None
 ) -> None:
     successor = succession.fact
+    is_called_off = successor.is_plan and successor.ended_at is not None and successor.valid_until is None
     for old in succession.ended:
-        if old.id != duplicate_id:
+        if old.id != duplicate_id and not is_called_off:
             builder.put_fact(replace_fact(old, successor, successor.last_said_at, context.now.date()), "replace")
     for old_facts, action in ((succession.refined, "refine"), (succession.wrong, "replace")):
         for old in old_facts:

@@ -1,8 +1,10 @@
-"""Random sequences of operations on a real store, against a simple model of it."""
+"""Random sequences of operations on a real store, against a simple model of it, or against its own undo."""
 
+import json
 import random
 import tempfile
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from qcdoc_mem import QcdocMemError, open_memory
-from tests.support.common import add, fact_file, files_containing, user
+from tests.support.common import add, fact_file, files_containing, remove, user
 
 pytestmark = [pytest.mark.usefixtures("no_rescan_delay"), pytest.mark.slow]
 
@@ -170,3 +172,60 @@ class MemoryMachine(RuleBasedStateMachine):
 
 TestMemory = MemoryMachine.TestCase
 TestMemory.settings = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])
+
+
+def take_a_step_in_time(memory, chance, day):
+    """Do one random thing that ends, disputes, settles or edits a fact. It may be dated before the last few."""
+    facts = sorted(memory.get(include_past=True)["facts"], key=lambda fact: (fact["content"], fact["created_at"]))
+    items = sorted(memory.review()["items"], key=lambda item: (item["content"], item["kind"]))
+    homes = [fact["id"] for fact in facts if fact["current"] and fact["content"].startswith("Lives")]
+    diets = [fact["id"] for fact in facts if fact["current"] and "vegetarian" in fact["content"]]
+    at = date(2025, 1, 1) + timedelta(days=10 * day - chance.choice([0, 0, 0, 55]))
+
+    def say(text, **proposal):
+        memory.propose([user(text)], proposal, at=at.isoformat(), thread_id=f"day-{day}")
+
+    action = chance.choice(["move", "move", "diet", "diet", "edit", "approve", "approve", "reject", "undo"])
+    if action == "move":
+        city = chance.choice(["Porto", "Oslo", "Lima"])
+        said = f"I moved to {city}"
+        say(said, add=[add(f"Lives in {city}", said, category="identity", replaces=homes)])
+    elif action == "diet" and diets:
+        said = chance.choice(["I'm not vegetarian anymore", "I gave up the cello"])
+        say(said, remove=[remove(diets[0], said)])
+    elif action == "diet":
+        said = "I'm vegetarian and play the cello"
+        say(said, add=[add("Is vegetarian and plays the cello", said)])
+    elif action == "edit" and facts:
+        memory.update_fact(chance.choice(facts)["id"], confidence=0.7 + day / 1_000)
+    elif action == "approve" and items:
+        item = chance.choice(items)
+        memory.approve(item["id"], content="Plays the cello" if "cello" in item["content"] else None)
+    elif action == "reject" and items:
+        memory.reject(chance.choice(items)["id"])
+    elif action == "undo" and facts:
+        memory.undo(chance.choice(memory.history(limit=5)["commits"])["id"])
+
+
+def state_of(memory):
+    fields = ("id", "content", "confidence", "current", "valid_until", "disputed_by")
+    return sorted(json.dumps([fact[name] for name in fields]) for fact in memory.get(include_past=True)["facts"])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_each_step_in_time_can_be_undone_and_redone_and_the_result_exported(opened, tmp_path, seed):
+    memory = opened(review_categories=["identity"] if seed % 2 else [])
+    chance = random.Random(seed)
+    for day in range(25):
+        before = state_of(memory)
+        take_a_step_in_time(memory, chance, day)
+        after = state_of(memory)
+        if after != before and chance.random() < 0.5:
+            for expected in (before, after):
+                memory.undo(memory.history(limit=1)["commits"][0]["id"])
+                assert state_of(memory) == expected
+    memory.export(tmp_path / "export.json")
+    copy = opened(storage_path=tmp_path / "copy")
+    for _ in range(2):
+        copy.import_memory(tmp_path / "export.json")
+        assert state_of(copy) == state_of(memory)

@@ -11,6 +11,7 @@ The release of format 1 wrote the folder `replaced-facts`. In Ada's history:
 Bo has one fact, whose own extra keys include `subject` and `validUntil`. He reworded it once.
 """
 
+import json
 import shutil
 
 import pytest
@@ -115,3 +116,75 @@ def test_a_damaged_row_is_left_as_it_is_and_stops_nothing(old_database, opened):
     sql(old_database, 'update history set data = \'{"action": "expire"}\' where data::text ~ \'"expire"\'')
     with opened(database_url=old_database, **stored.SETTINGS) as memory:
         assert past_facts(memory).keys() == ENDS.keys() - {"Bakes on Fridays"}
+
+
+def old_fact(number, content, quote="", replaces=()):
+    """Return a fact as format 1 exports it. It was said in the month `number`."""
+    at = f"2025-0{number}-01T09:00:00Z"
+    fields = {"category": "context", "confidence": 0.9, "created_at": at, "updated_at": at, "source": "conversation"}
+    return {"id": f"fact_{number}", "content": content, "quote": quote, "replaces": list(replaces), **fields}
+
+
+def import_replacement(memory, path, old_text, new_text, quote, then_deleted=None):
+    """Import an export of format 1 in which one fact replaced another. Return the old one's entry in `get`, if any."""
+    old = old_fact(1, old_text)
+    new = old_fact(2, new_text, quote, [old["id"]])
+    steps = [[("add", None, old)], [("add", None, new), ("replace", old, None)]]
+    if then_deleted:
+        deleted = new if then_deleted == new_text else old_fact(3, then_deleted)
+        steps.append([("delete", deleted, None)])
+    history = []
+    for number, step in enumerate(steps, 1):
+        facts = [{"id": (b or a)["id"], "action": action, "before": b, "after": a} for action, b, a in step]
+        fields = {"actor": "sdk", "agent_name": None, "thread_id": f"t{number}", "facts": facts, "summaries": []}
+        history.insert(0, {"id": f"commit_{number}", "at": f"2025-0{number}-01T09:00:00Z", **fields})
+    stored_facts = [] if then_deleted == new_text else [{"agent_name": None, **new}]
+    users = [{"user_id": path.stem, "facts": stored_facts, "history": history}]
+    path.write_text(json.dumps({"format": "qcdoc-mem", "version": 1, "users": users}))
+    memory.import_memory(path)
+    facts = memory.get(include_past=True, user_id=path.stem)["facts"]
+    return next((fact for fact in facts if fact["id"] == old["id"]), None)
+
+
+def test_a_replacement_makes_a_past_fact_unless_the_words_show_that_it_was_wrong(opened, tmp_path):
+    memory = opened()
+    for number, quote in enumerate(["I moved to Lisbon", "", "yes", "Lisbon is home"]):
+        fact = import_replacement(memory, tmp_path / f"u{number}.json", "Lives in Porto", "Lives in Lisbon", quote)
+        assert not fact["current"]
+    typo = "Sorry, that was a typo, my name is Dara Reyes"
+    assert not import_replacement(
+        memory, tmp_path / "typo.json", "My name is Dana Reyes", "My name is Dara Reyes", typo
+    )
+
+    diet = ("Is vegetarian and allergic to peanuts", "Is not vegetarian anymore", "I'm not vegetarian anymore")
+    fact = import_replacement(memory, tmp_path / "ada.json", *diet)
+    assert (fact["current"], fact["disputed_by"]["quote"]) == (True, diet[2])
+    undone = memory.undo("commit_2", **ADA)
+    assert [(fact["content"], fact["disputed_by"]) for fact in memory.get(**ADA)["facts"]] == [(diet[0], None)]
+    assert memory.undo(undone["commit_id"], **ADA)["conflicts"] == []
+    fact = import_replacement(memory, tmp_path / "bo.json", *diet, then_deleted=diet[1])
+    assert fact["current"]
+    assert not fact["disputed_by"]["quote"]
+
+
+def test_a_replaced_fact_that_was_stored_again_and_deleted_stays_gone(opened, tmp_path):
+    move = ("Lives in Porto", "Lives in Lisbon", "I moved to Lisbon")
+    assert not import_replacement(opened(), tmp_path / "ada.json", *move, then_deleted="Lives in Porto")
+
+
+def test_approving_an_old_review_item_ends_no_fact_that_is_still_true(opened, tmp_path):
+    facts = [old_fact(1, "Is vegetarian and allergic to peanuts"), old_fact(2, "Has a dog")]
+    pending = old_fact(3, "Is not vegetarian anymore", "I'm not vegetarian anymore", ["fact_1"])
+    refinement = old_fact(4, "Has a dog called Pilot", "My dog is called Pilot", ["fact_2"])
+    fields = {"agent_name": None, "at": pending["created_at"], "actor": "sdk", "reason": "awaiting_review"}
+    items = [{"id": f"review_{fact['id']}", "fact": fact, **fields} for fact in (pending, refinement)]
+    users = [{"user_id": "ada", "facts": [{"agent_name": None, **fact} for fact in facts], "review": items}]
+    (tmp_path / "old.json").write_text(json.dumps({"format": "qcdoc-mem", "version": 1, "users": users}))
+    memory = opened()
+    memory.import_memory(tmp_path / "old.json")
+    for item in items:
+        memory.approve(item["id"], **ADA)
+    assert past_facts(memory) == {}
+    assert [(item["content"], item["quote"]) for item in memory.review()["items"]] == [
+        (facts[0]["content"], pending["quote"])
+    ]

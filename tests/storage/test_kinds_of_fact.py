@@ -6,7 +6,7 @@ import json
 import pytest
 
 from qcdoc_mem import QcdocMemError
-from tests.support.common import add, contents, files_containing, summary, user
+from tests.support.common import add, contents, files_containing, remove, summary, user
 from tests.support.every_kind import (
     ANSWER,
     CURRENT,
@@ -119,6 +119,46 @@ def test_an_old_export_does_not_make_current_what_has_ended_since(opened, tmp_pa
         memory.prune(history_days=0)
     assert len(memory.import_memory(tmp_path / "old.json")["skipped"]) == 1
     assert (contents(memory), any(memory.get()["summaries"].values())) == (["Lives in Tartu"], False)
+
+
+def test_a_newer_export_ends_and_disputes_stored_facts_unless_that_was_taken_back(opened, database, tmp_path):
+    source = opened(storage_path=tmp_path / "source")
+    target = opened(database_url=database)
+    texts = ("Lives in Turku", "Is vegetarian and allergic to peanuts", "Rents a van", "Keeps bees")
+    home, diet, van, bees = (source.remember(text, at="2025-01-05")["id"] for text in texts)
+    source.export(tmp_path / "old.json")
+    target.import_memory(tmp_path / "old.json")
+    said = ["I moved to Tartu", "I'm not vegetarian anymore", "I no longer keep bees"]
+    proposal = {
+        "add": [add("Lives in Tartu", said[0], replaces=[home])],
+        "remove": [remove(diet, said[1]), remove(bees, said[2])],
+    }
+    source.propose([user(". ".join(said))], proposal, at=MOVED_AT, thread_id="news")
+    source.update_fact(van, valid_until="2025-06")
+    source.export(tmp_path / "new.json")
+    target.propose([user("I still keep bees")], {"reinforce": [remove(bees, "I still keep bees")]}, at="2025-09-01")
+    before = target.get(include_past=True)
+
+    for _ in range(2):
+        assert [record["id"] for record in target.import_memory(tmp_path / "new.json")["skipped"]] == [bees]
+        assert contents(target) == [texts[1], "Keeps bees", "Lives in Tartu"]
+        assert find(target, texts[1])["disputed_by"] == find(source, texts[1])["disputed_by"]
+        assert target.undo(target.history()["commits"][0]["id"])["conflicts"] == []
+        assert target.get(include_past=True) == before
+
+    source.undo(thread_id="news")
+    before = source.get(include_past=True)
+    source.import_memory(tmp_path / "new.json")
+    assert source.get(include_past=True) == before
+
+
+def test_an_import_keeps_undated_events_that_were_told_months_apart(opened, tmp_path):
+    source = opened(storage_path=tmp_path / "source")
+    source.remember("Ran a marathon", category="event", at="2025-01-05")
+    source.export(tmp_path / "export.json")
+    target = opened()
+    target.remember("Ran a marathon", category="event", at="2025-09-05")
+    assert target.import_memory(tmp_path / "export.json")["added"]["facts"] == 1
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ from qcdoc_mem.storage.postgres import codec
 from qcdoc_mem.storage.postgres.records import UPSERT_RECORD, build_row, changes_between
 from qcdoc_mem.storage.upgrading import ENDING_ACTIONS, upgrade_user_data
 
-# This matches the JSON of a commit that ends a fact, and of any fact that has extra keys.
-_MAY_NEED_UPGRADING = rf'"action" *: *"({"|".join(ENDING_ACTIONS)})"|"extra" *: *"[^"]'
+# This matches the JSON of a commit that ends a fact, and of any fact that has extra keys or replaces another.
+_MAY_NEED_UPGRADING = rf'"action" *: *"({"|".join(ENDING_ACTIONS)})"|"extra" *: *"[^"]|"replaces" *: *\[ *"'
 _SELECT_USERS = """
 select user_key::text, version from users where user_key in (
     select user_key from history where data::text ~ %(pattern)s

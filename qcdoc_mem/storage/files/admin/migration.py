@@ -98,7 +98,7 @@ def _agent_steps(user: UserPaths, files: ScopeFiles, old: AgentData, new: AgentD
     changes = []
     for fact in new.facts.values():
         # Clashing keys are renamed as a file of format 1 is read, so the file still has their old names.
-        if fact.id not in old.facts or fact_file.has_renamed_keys(fact.extra):
+        if fact != old.facts.get(fact.id) or fact_file.has_renamed_keys(fact.extra):
             changes.append(FactChange(fact.id, "edit", old.facts.get(fact.id), fact))
     steps = files.record_steps(user, Plan(tuple(changes)))
     items = [item for item in new.pending_items.values() if item != old.pending_items[item.id]]
