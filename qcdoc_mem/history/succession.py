@@ -10,6 +10,7 @@ from qcdoc_mem.models.lifecycle import end_before, end_fact, is_older
 from qcdoc_mem.models.records import EVENT_CATEGORY, Fact, Turn
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.subjects import have_same_subject
+from qcdoc_mem.text.partial_dates import first_day
 
 
 @dataclass(slots=True)
@@ -77,6 +78,13 @@ def plainly_supersedes(newer: Fact, older: Fact, lexicon: Lexicon) -> bool:
 def is_remainder_of(part: Fact, whole: Fact) -> bool:
     """Tell whether a fact that replaces another only keeps a part of it, and so has its date and no other quote."""
     return part.created_at == whole.created_at and part.quote in ("", whole.quote)
+
+
+def was_called_off(fact: Fact) -> bool:
+    """Tell whether a plan was ended before it began, and so never took the place of another fact."""
+    return (
+        fact.ended_at is not None and fact.valid_from is not None and first_day(fact.valid_from) > fact.ended_at.date()
+    )
 
 
 def _find_rivals(item: PendingItem, fact: Fact, snapshot: Snapshot) -> list[Fact]:

@@ -7,7 +7,7 @@ from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import NEVER_STORED, PlanBuilder, WriteContext
 from qcdoc_mem.history.lineage import Lineage, fact_versions
 from qcdoc_mem.history.marks import take_back_mark
-from qcdoc_mem.history.succession import is_remainder_of
+from qcdoc_mem.history.succession import is_remainder_of, was_called_off
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, Plan
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
 from qcdoc_mem.models.lifecycle import is_settled
@@ -199,7 +199,8 @@ def _keep_successors(
         if _revives(targets.get(fact_id), stored.get(fact_id), builder):
             # A successor that no commit has changed since, such as a remainder, stood beside the fact then too.
             successor_ids |= replacements_and_merges.descendants([fact_id]) & changed_ids
-        if any(targets.get(successor_id, stored.get(successor_id)) for successor_id in successor_ids):
+        successors = [targets.get(successor_id, stored.get(successor_id)) for successor_id in successor_ids]
+        if any(successor and not was_called_off(successor) for successor in successors):
             targets.pop(fact_id, None)
             builder.record_outcome("undo", fact.content, fact_id, Reason.CONFLICT)
 

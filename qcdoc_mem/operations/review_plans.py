@@ -13,6 +13,7 @@ from qcdoc_mem.history.succession import (
     find_succession,
     is_remainder_of,
     plainly_supersedes,
+    was_called_off,
 )
 from qcdoc_mem.models.changes import NoteChange, Outcome, PendingItem, Plan, QuotedFact
 from qcdoc_mem.models.fact_details import NO_DETAILS, details_changed
@@ -149,9 +150,8 @@ def _end_replaced_facts(
     context: WriteContext, builder: PlanBuilder, succession: Succession, duplicate_id: str | None
 ) -> None:
     successor = succession.fact
-    is_called_off = successor.is_plan and successor.ended_at is not None and successor.valid_until is None
     for old in succession.ended:
-        if old.id != duplicate_id and not is_called_off:
+        if old.id != duplicate_id and not was_called_off(successor):
             builder.put_fact(replace_fact(old, successor, successor.last_said_at, context.now.date()), "replace")
     for old_facts, action in ((succession.refined, "refine"), (succession.wrong, "replace")):
         for old in old_facts:

@@ -158,4 +158,7 @@ def test_undoing_the_cancellation_of_a_plan_gives_the_old_fact_its_end_again(mem
     said = "I'm no longer moving to Lisbon"
     say(memory, said, "off", remove=[remove(plan_id, said)])
     assert [fact["valid_until"] for fact in memory.get()["facts"]] == [None]
-    assert (memory.undo(thread_id="off")["conflicts"], everything(memory)) == ([], before)
+    after = everything(memory)
+    undone = memory.undo(thread_id="off")
+    assert (undone["conflicts"], everything(memory)) == ([], before)
+    assert (memory.undo(undone["commit_id"])["conflicts"], everything(memory)) == ([], after)
