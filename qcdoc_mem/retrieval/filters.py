@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 
 from qcdoc_mem.index.ranking import Scores
 from qcdoc_mem.index.viewpoint import RecordGroup, Viewpoint
@@ -11,6 +12,8 @@ from qcdoc_mem.models.notes import project_key
 from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.models.subjects import subject_key
+from qcdoc_mem.text.partial_dates import ANY_ZONE
+from qcdoc_mem.text.periods import wall_clock_time
 
 _MIN_POOL_SIZE = 100
 """The least number of matches to rank. They boost one another, so a weak one can change the order of the best."""
@@ -25,6 +28,18 @@ def wants_kind(options: SearchOptions, kind: str) -> bool:
     if options.category and kind not in ("fact", "answer"):
         return False
     return not options.kinds or kind in options.kinds
+
+
+def is_about(fact: Fact, wanted_key: str) -> bool:
+    """Tell whether a fact has the subject with this `subject_key`. With no subject, it is about its speaker."""
+    return subject_key(fact.subject or fact.speaker) == wanted_key
+
+
+def _time_said(record: SearchRecord, bound: datetime) -> datetime:
+    """Return when a record was said. Against a bare date, that is on the speaker's own clock, as for `as_of`."""
+    if bound.tzinfo is ANY_ZONE:
+        return wall_clock_time(record.created_at)
+    return record.created_at
 
 
 class SearchFilter:
@@ -47,9 +62,9 @@ class SearchFilter:
     def accepts(self, record: SearchRecord) -> bool:
         """Tell whether a record passes the filters."""
         options = self._options
-        if options.since and record.created_at < options.since:
+        if options.since and _time_said(record, options.since) < options.since:
             return False
-        if options.until and record.created_at > options.until:
+        if options.until and _time_said(record, options.until) > options.until:
             return False
         if options.as_of and not self._viewpoint.includes(record):
             return False
@@ -99,7 +114,7 @@ class SearchFilter:
     def _accepts_fact(self, fact: Fact) -> bool:
         if self._options.category not in (None, fact.category):
             return False
-        if self._subject and subject_key(fact.subject) != self._subject:
+        if self._subject and not is_about(fact, self._subject):
             return False
         return self._wants_facts_in[self._viewpoint.group_of(fact)]
 

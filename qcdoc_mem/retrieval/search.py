@@ -23,7 +23,7 @@ from qcdoc_mem.models.subjects import subject_key
 from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import FactResult, GetResult, SearchHit, SearchResult
-from qcdoc_mem.retrieval.filters import wants_kind
+from qcdoc_mem.retrieval.filters import is_about, wants_kind
 from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.text.times import format_time
@@ -56,7 +56,7 @@ class SearchOperations:
             facts += snapshot.past.values()
         if subject:
             wanted_subject = subject_key(subject)
-            facts = [fact for fact in facts if subject_key(fact.subject) == wanted_subject]
+            facts = [fact for fact in facts if is_about(fact, wanted_subject)]
             answers = []
         result = GetResult(
             summaries=summaries,

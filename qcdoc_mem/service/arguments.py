@@ -8,19 +8,19 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
-from qcdoc_mem.clock import local_now
+from qcdoc_mem.clock import local_now, parse_given_time, parse_time_said
 from qcdoc_mem.errors import InvalidRequestError
 from qcdoc_mem.models.fact_details import FactDetails
 from qcdoc_mem.models.identity import MAX_ID_CHARS, parse_id
 from qcdoc_mem.models.notes import parse_project_name
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS
 from qcdoc_mem.models.subjects import means_the_user
-from qcdoc_mem.text.partial_dates import last_day, parse_partial_date
-from qcdoc_mem.text.times import MAX_DAYS_AHEAD, is_far_in_future, parse_local_time
+from qcdoc_mem.text.partial_dates import ANY_ZONE, last_day, parse_partial_date
+from qcdoc_mem.text.times import MAX_DAYS_AHEAD, is_far_in_future, parse_as_written
 from qcdoc_mem.text.words import clean_text, one_line
 
 MAX_PROPOSAL_CHARS = 1_000_000
@@ -221,9 +221,8 @@ def parse_as_of(value: object) -> date | datetime | None:
     if not partial_date:
         return None
     day = last_day(partial_date)
-    _parse_moment(
-        day, "as_of"
-    )  # This refuses the years at the ends of the calendar, from which nothing can be counted.
+    # This refuses the years at the ends of the calendar, from which nothing can be counted.
+    _parse_moment(day, "as_of")
     return day
 
 
@@ -232,8 +231,11 @@ def parse_time(value: object, name: str) -> datetime | None:
 
     A time far in the future is a mistake, and would make everything that is said until then look older.
     """
-    moment = _parse_moment(value, name)
-    if moment and is_far_in_future(moment, local_now()):
+    if _parse_moment(value, name) is None:
+        return None
+    now = local_now()
+    moment = parse_time_said(value, now)
+    if is_far_in_future(moment, now):
         raise InvalidRequestError(
             f"{name} is when something was said, so it must not be more than {MAX_DAYS_AHEAD} days in the future"
         )
@@ -245,24 +247,25 @@ def _parse_moment(value: object, name: str) -> datetime | None:
     if value is None:
         return None
     try:
-        return parse_local_time(value)
+        return parse_given_time(value)
     except ValueError as error:
         raise InvalidRequestError(f"{name}: {error}") from None
 
 
 def parse_period(since: object, until: object) -> tuple[datetime | None, datetime | None]:
     """Return the first and the last moment of a period. An `until` with no time of day means the end of that day."""
-    first = _parse_moment(since or None, "since")
-    last = _parse_moment(until or None, "until")
-    if last and last.time() == time() and _is_bare_date(until):
-        last += timedelta(days=1, microseconds=-1)
+    first = _parse_bound(since, "since", time.min)
+    last = _parse_bound(until, "until", time.max)
     if first and last and first > last:
         raise InvalidRequestError("since must not be later than until")
     return first, last
 
 
-def _is_bare_date(value: object) -> bool:
-    return isinstance(value, str | date) and not _TIME_OF_DAY.search(str(value))
+def _parse_bound(value: object, name: str, default_time: time) -> datetime | None:
+    moment = _parse_moment(value or None, name)
+    if moment is None or isinstance(parse_as_written(value), datetime):
+        return moment
+    return datetime.combine(moment.date(), default_time, ANY_ZONE)
 
 
 def parse_path(value: object, name: str) -> Path:

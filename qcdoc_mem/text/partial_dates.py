@@ -2,9 +2,12 @@
 
 import calendar
 import re
-from datetime import date
+from datetime import date, timedelta, timezone
 
 from qcdoc_mem.text.words import quote_if_safe
+
+ANY_ZONE = timezone(timedelta(), "any zone")
+"""Marks the start or the end of a bare date, which is that date on anyone's own clock. Otherwise it acts as UTC."""
 
 _PARTIAL_DATE = re.compile(r"[0-9]{4}(-[0-9]{2}(-[0-9]{2})?)?")
 
