@@ -21,12 +21,12 @@ GuaranteeGroup = Literal["allergy in category", "allergy elsewhere", "other in c
 
 
 class AllergyPatterns:
-    """Finds allergies in text, with two sections of the built-in extractor's pattern files.
+    """Finds allergies, and states that pass, with three sections of the built-in extractor's pattern files.
 
     Each section is compiled on first use. The rest of those files is not compiled, since reading does not need it.
     """
 
-    SECTIONS = ("terms", "mentions_allergy", "states_allergy")
+    SECTIONS = ("terms", "mentions_allergy", "states_allergy", "short_lived")
 
     def __init__(self, patterns: Mapping[str, Mapping[str, Any]]) -> None:
         self._pattern_files = patterns
@@ -38,6 +38,14 @@ class AllergyPatterns:
     def states_allergy(self, text: str) -> bool:
         """Tell whether a text says that someone has an allergy. "Read an allergy leaflet" only mentions one."""
         return self._statement_pattern.search(text.replace("’", "'")) is not None
+
+    def is_short_lived(self, text: str) -> bool:
+        """Tell whether a text states something that stops being true by itself, such as an age or a pregnancy."""
+        return self._short_lived_pattern.search(text.rstrip(".").lower()) is not None
+
+    @cached_property
+    def _short_lived_pattern(self) -> regex.Pattern[str]:
+        return regex.compile(rf"\b(?:{self._join_section('short_lived')})\b")
 
     @cached_property
     def _mention_pattern(self) -> regex.Pattern[str]:

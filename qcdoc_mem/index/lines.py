@@ -54,6 +54,7 @@ class LineRenderer:
 
     team_defines_event: bool = False
     load_periods: Callable[[], PeriodParser] = lambda: PeriodParser({})
+    is_short_lived: Callable[[str], bool] = lambda _: False
 
     def is_event(self, fact: Fact) -> bool:
         """Tell whether a fact is an event. In a team's own category `event`, only one with a date is."""

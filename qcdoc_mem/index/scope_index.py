@@ -13,6 +13,7 @@ from operator import attrgetter
 from typing import Any
 
 from qcdoc_mem.gates.dedup import DuplicateIndex, DuplicateRules
+from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
 from qcdoc_mem.index.events import EventDays, find_event_days, is_recent_or_upcoming
 from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
@@ -63,11 +64,13 @@ class ScopeIndex:
         guarantee: Guarantee,
         redact: Redactor,
         renderer: LineRenderer | None = None,
+        load_lexicon: Callable[[], Lexicon] | None = None,
     ) -> None:
         self.snapshot = Snapshot()
         self.analyzer = analyzer
         self.guarantee = guarantee
         self._load_duplicate_rules = load_duplicate_rules
+        self._load_lexicon = load_lexicon
         self._count_tokens = count_tokens
         self._redact = redact
         self._renderer = renderer or LineRenderer()
