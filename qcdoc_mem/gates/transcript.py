@@ -23,6 +23,7 @@ class Transcript:
         self.erased_hashes = tuple(erased_hashes)
         self.erasure_filter = ErasureFilter(erased_hashes, policy.analyzer)
         masked_turns = self.erasure_filter.mask_turns(turns, thread_id)
+        self.turns = tuple(masked_turns)
         self.evidence = Evidence(masked_turns, policy.lexicon)
         self._named_turns = [turn for turn in masked_turns if turn.role == "user" and turn.name]
         self._unmasked_evidence: Evidence | None = None

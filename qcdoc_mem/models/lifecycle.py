@@ -58,7 +58,7 @@ def was_said_before(said_at: datetime, stored_at: datetime, now: datetime) -> bo
     if stored_at > now + _LARGEST_UTC_OFFSET:
         return False  # The record's date is a mistake, which must not block a correction.
     if stored_at > now:
-        return said_at + _LARGEST_UTC_OFFSET < stored_at  # The record was given a local time with no zone.
+        return said_at + _LARGEST_UTC_OFFSET < stored_at  # It was given with no zone, from further east.
     return said_at < stored_at
 
 

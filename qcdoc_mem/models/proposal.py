@@ -108,6 +108,8 @@ class Addition(_Decision):
     was_wrong: bool = False
     """What it replaces was never true, and so does not become a past fact."""
     avoid: _Text = ""
+    end_quote: SkipJsonSchema[_Text] = ""
+    """Later words of the same batch that end the fact, so that it is stored as past. No model is asked for this."""
 
 
 class Answer(Addition):

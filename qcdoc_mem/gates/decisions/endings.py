@@ -83,6 +83,8 @@ def dispute(fact: Fact, quote: Quote, context: LockedContext, *, awaits_review: 
         return None
     if quote.turn.private or context.transcript.evidence.asks_to_forget(quote):
         return None
+    if fact.reviewed_at and quote.turn.at <= fact.reviewed_at:
+        return None  # A person or a model has found it true in spite of what had been said by then.
     if fact.disputed_at and quote.turn.at <= fact.disputed_at:
         return dispute_review_id(fact)
     words = quote.text

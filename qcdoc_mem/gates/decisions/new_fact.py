@@ -8,6 +8,7 @@ from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, LockedContext
 from qcdoc_mem.gates.evidence import Quote
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.fact_texts import map_fact_texts
+from qcdoc_mem.models.lifecycle import end_fact
 from qcdoc_mem.models.proposal import Addition
 from qcdoc_mem.models.records import MAX_SUBJECT_CHARS, Fact
 from qcdoc_mem.models.subjects import means_the_user, opens_with_name
@@ -39,7 +40,10 @@ def build_fact(addition: Addition, quote: Quote, context: LockedContext) -> Fact
         subject=_choose_subject(addition, quote, context),
         speaker=quote.turn.name or None,
     )
-    return _redact_unchecked_texts(_with_dates(fact, addition, quote, context), context.policy)
+    fact = _with_dates(fact, addition, quote, context)
+    if addition.end_quote and (ending := context.transcript.find_quote(addition.end_quote)):
+        fact = end_fact(fact, max(ending.turn.at, said_at))
+    return _redact_unchecked_texts(fact, context.policy)
 
 
 def choose_category(addition: Addition, policy: Policy) -> str:
