@@ -21,7 +21,7 @@ from qcdoc_mem.gates.evidence import remove_sentences_stating
 from qcdoc_mem.gates.plan_builder import WriteContext
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
-from qcdoc_mem.history.lineage import find_predecessors
+from qcdoc_mem.history.lineage import find_predecessors, read_commits_since_origin
 from qcdoc_mem.index.guarantee import Guarantee
 from qcdoc_mem.index.lines import LineRenderer
 from qcdoc_mem.index.scope_index import ScopeIndex
@@ -203,7 +203,8 @@ class Repository:
                 return
 
     def _load_predecessor_ids(self, scope: Scope, ids: Collection[str], stored: Mapping[str, Fact]) -> set[str]:
-        commits = [commit for commit in self.store.history(scope.user_id) if commit.agent_name == scope.agent_name]
+        history = (commit for commit in self.store.history(scope.user_id) if commit.agent_name == scope.agent_name)
+        commits = read_commits_since_origin(ids, history)
         return find_predecessors(ids, commits, stored, self.policy(scope.agent_name), local_today())
 
     def _notes_changed_since(self, user_id: str, day: date) -> Container[str]:

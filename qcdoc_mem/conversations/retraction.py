@@ -14,9 +14,11 @@ from qcdoc_mem.conversations.reversal import reverse_changes
 from qcdoc_mem.gates.evidence import clearly_states
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
+from qcdoc_mem.gates.request_targets import RequestMatch, describe
 from qcdoc_mem.history.lineage import Lineage
 from qcdoc_mem.history.undo import plan_undo
 from qcdoc_mem.models.changes import Cause, Commit, FactChange, Plan
+from qcdoc_mem.models.dispute_words import find_added_words, split_dispute, without_words
 from qcdoc_mem.models.lifecycle import clear_dispute
 from qcdoc_mem.models.privacy_state import MessageRef, term_codes
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn
@@ -42,6 +44,8 @@ class Retraction:
     """Everything that the thread has sent has become private."""
     statements: list[str] = field(default_factory=list)
     """What the user asked not to be remembered. Facts that state it are removed, whichever thread they came from."""
+    speakers: dict[str, set[str | None]] = field(default_factory=dict)
+    """By statement, the names on the messages that made it."""
     subjects: list[str] = field(default_factory=list)
     """Those statements, and the topics that the user named. The thread's queued messages about them are dropped."""
     withdrawn: MessageRef | None = None
@@ -75,8 +79,9 @@ def plan_retraction(
             builder.remove_fact(fact, action)
             if fact.thread_id == thread_id:
                 removed_from_thread.append(fact)
-        elif _states_any(fact.disputed_quote, retraction.statements, policy):
-            builder.put_fact(clear_dispute(fact), "undo")
+        elif private := [words for words in split_dispute(fact) if _states_any(words, retraction.statements, policy)]:
+            shortened = without_words(fact, private)
+            builder.put_fact(shortened if shortened.disputed_quote else clear_dispute(fact), "undo")
 
     for item in builder.review_queue:
         action = None
@@ -160,15 +165,13 @@ def without_private_disputes(
         for change in commit.facts:
             if commit.agent_name != agent_name or change.action != "dispute" or change.after is None:
                 continue
-            words = change.after.disputed_quote
             is_from_private_message = _was_caused_by_retracted_words(private_part, thread_id, commit, change)
-            if is_from_private_message or _states_any(words, retraction.statements, policy):
-                private_quotes.add(words)
+            for words in find_added_words(change):
+                if is_from_private_message or _states_any(words, retraction.statements, policy):
+                    private_quotes.add(words)
 
     def scrub(fact: Fact | None) -> Fact | None:
-        if fact and fact.disputed_quote in private_quotes:
-            return replace(fact, disputed_quote="")
-        return fact
+        return without_words(fact, private_quotes) if fact else None
 
     scrubbed = []
     for commit in commits:
@@ -236,7 +239,7 @@ def _removal_action(fact: Fact, retraction: Retraction, thread_id: str | None, p
 
     A private fact gets `forget`, so that it is later erased. One that was only edited away gets `remove`.
     """
-    if _states_any(fact.content, retraction.statements, policy):
+    if _is_stated_in_request(fact, retraction, policy):
         return "forget"
     if fact.source != "conversation" or fact.thread_id != thread_id:
         return None
@@ -251,6 +254,17 @@ def _removal_action(fact: Fact, retraction: Retraction, thread_id: str | None, p
         if edit.id == fact.message_id and not _edit_keeps_quote(edit, fact):
             return "forget" if edit.private else "remove"
     return None
+
+
+def _is_stated_in_request(fact: Fact, retraction: Retraction, policy: Policy) -> bool:
+    """Tell whether a fact states what the user asked not to be remembered, and of the same person."""
+    for statement in retraction.statements:
+        if not _states_any(f"{fact.content}\n{describe(fact)}", [statement], policy):
+            continue
+        for speaker in retraction.speakers.get(statement, [None]):
+            if not RequestMatch(statement, speaker, fact, policy.lexicon).is_ruled_out():
+                return True
+    return False
 
 
 def _answer_removal_action(
@@ -283,7 +297,7 @@ def _was_caused_by_retracted_words(
     for edit in retraction.edits:
         if edit.id != cause.message_id or edit.fingerprint == cause.fingerprint:
             continue
-        words = change.after.disputed_quote if change.after else ""
+        words = "\n".join(find_added_words(change))
         return not words or not _contains_sentences(edit.text, words)
     return False
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from qcdoc_mem.gates.plan_builder import PlanBuilder
 from qcdoc_mem.gates.related_facts import is_remainder_of
 from qcdoc_mem.models.changes import Commit, FactChange
+from qcdoc_mem.models.dispute_words import find_added_words, without_words
 from qcdoc_mem.models.lifecycle import end_fact
 from qcdoc_mem.models.records import Fact
 
@@ -61,6 +62,11 @@ def _find_version_to_restore(
     if change.action != "dispute":
         is_as_it_was_left = (stored.ended_at, stored.valid_until) == (after.ended_at, after.valid_until)
         return reopened if is_as_it_was_left else None
+    shortened = without_words(stored, find_added_words(change))
+    if shortened.disputed_quote and shortened is not stored:
+        # Another message disputes the fact too.
+        is_latest = stored.disputed_at == after.disputed_at and before.disputed_at is not None
+        return replace(shortened, disputed_at=before.disputed_at) if is_latest else shortened
     if stored.disputed_at == after.disputed_at:
         return reverted
     # A dispute that was upheld ended the fact as of the disputing words.

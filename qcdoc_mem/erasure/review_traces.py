@@ -6,8 +6,10 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
+from qcdoc_mem.gates.review_queue import dispute_review_id
 from qcdoc_mem.gates.scrubbing import split_fragments
 from qcdoc_mem.models.changes import PendingItem
+from qcdoc_mem.models.dispute_words import split_dispute, words_as_fact
 from qcdoc_mem.models.records import Fact, KeptTurn, public_agent_name, summary_text, text_hash
 from qcdoc_mem.models.user_data import UserData
 from qcdoc_mem.text.times import parse_time
@@ -44,6 +46,10 @@ def find_review_traces(user_data: UserData, agent_name: str, ids: Collection[str
         if wording.id in ids:
             traces.wordings.append(wording)
             traces.review_ids.add(item.id)
+    for fact in agent_data.facts.values():
+        if fact.disputed_at and (review_id := dispute_review_id(fact)) in ids:
+            for words in split_dispute(fact):
+                traces.wordings.append(words_as_fact(words, fact, review_id, agent_data.turns.values()))
     traces.wordings += _find_wordings_in_receipts(user_data, agent_name, ids)
 
     wording_hashes = {text_hash(wording.content) for wording in traces.wordings}

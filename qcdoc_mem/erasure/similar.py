@@ -28,6 +28,7 @@ class SimilarTextFinder:
     def __init__(self, facts: Sequence[Fact], scrubber: Scrubber, match_log: MatchLog, policy: Policy) -> None:
         """`scrubber` and `match_log` are the erasure's own."""
         self._statements = [fact.content for fact in facts]
+        self._has_user_facts = any(not fact.is_answer for fact in facts)
         self._dispute_times = {fact.disputed_at for fact in facts}
         self._scrubber = scrubber
         # This one is told of no remaining texts, so a rare word counts even if a remaining fact has it too.
@@ -36,10 +37,10 @@ class SimilarTextFinder:
         self._lexicon = policy.lexicon
 
     def find_in_facts(self, facts_by_agent: Mapping[str, Mapping[str, Fact]]) -> Iterator[SimilarText]:
-        """Yield each similar fact, and each that was extracted from the words which disputed an erased one."""
+        """Yield each similar fact, each that came from words which disputed an erased one, and each related answer."""
         for agent_name, facts in facts_by_agent.items():
             for fact in facts.values():
-                if self._is_similar(fact.content) or self._is_from_dispute(fact):
+                if self._is_similar(fact.content) or self._is_from_dispute(fact) or self._is_related_answer(fact):
                     yield SimilarText(agent_name, fact.id, fact.content)
 
     def find_in_notes(self, versions: Iterable[Note]) -> Iterator[SimilarText]:
@@ -60,9 +61,15 @@ class SimilarTextFinder:
         for agent_name, agent_data in agents.items():
             for section, summary in agent_data.summaries.items():
                 for sentence in split_sentences(self._scrubber.scrub_text(summary.text)):
-                    matches = shares_key_term(sentence, self._statements, self._lexicon)
-                    if self._match_log.record_and_check("bears on", sentence, matches):
+                    if self._shares_key_term(sentence):
                         yield SimilarText(agent_name, section, sentence)
+
+    def _is_related_answer(self, fact: Fact) -> bool:
+        return fact.is_answer and self._has_user_facts and self._shares_key_term(fact.content)
+
+    def _shares_key_term(self, text: str) -> bool:
+        matches = shares_key_term(text, self._statements, self._lexicon)
+        return self._match_log.record_and_check("bears on", text, matches)
 
     def _is_from_dispute(self, fact: Fact) -> bool:
         return fact.created_at in self._dispute_times and self._broad_scrubber.has_dispute_term(fact.content)

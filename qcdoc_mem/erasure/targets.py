@@ -14,6 +14,7 @@ from qcdoc_mem.history.lineage import Lineage, fact_versions, find_predecessors
 from qcdoc_mem.models.erased_hashes import ErasedHash
 from qcdoc_mem.models.pending_erasure import MatchLog, find_pending
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.models.user_data import UserData
 
 
@@ -203,8 +204,12 @@ def _without_restated(versions: Sequence[Fact], remaining: Sequence[Fact], polic
 
 
 def _not_stated_by(facts: Sequence[Fact], others: Sequence[Fact], policy: Policy) -> list[Fact]:
-    text = "\n".join(other.content for other in others)
-    return [fact for fact in facts if not _states(text, fact, policy)]
+    unstated = []
+    for fact in facts:
+        text = "\n".join(other.content for other in others if have_same_subject(other, fact))
+        if not _states(text, fact, policy):
+            unstated.append(fact)
+    return unstated
 
 
 def _states(text: str, fact: Fact, policy: Policy) -> bool:

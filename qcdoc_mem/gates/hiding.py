@@ -4,15 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from qcdoc_mem.gates.related_facts import RepeatFinder, build_scrubber, with_ending_words
+from qcdoc_mem.gates.related_facts import RepeatFinder, build_scrubber, is_remainder_of, with_ending_words
 from qcdoc_mem.gates.review_queue import unapproved_facts
 from qcdoc_mem.gates.scrubbing import Scrubber
 from qcdoc_mem.models.lifecycle import clear_dispute
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import have_same_subject
 
 if TYPE_CHECKING:
     from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
+
+
+def delete_sources_of_deleted_remainders(builder: "PlanBuilder") -> None:
+    """Delete the past fact of which a deleted one is the surviving half. It would show that half as having ended."""
+    deleted = [change.before for change in builder.fact_changes if change.action == "delete" and change.before]
+    while deleted:
+        fact = deleted.pop()
+        for source in map(builder.find_fact, fact.replaces):
+            if source and not builder.is_current(source) and is_remainder_of(fact, source):
+                builder.remove_fact(source, "delete")
+                deleted.append(source)
 
 
 def hide_forgotten_facts(builder: "PlanBuilder", context: "WriteContext") -> None:
@@ -25,13 +37,10 @@ def hide_forgotten_facts(builder: "PlanBuilder", context: "WriteContext") -> Non
     if not forgotten:
         return
     policy = context.policy
-    facts_by_id = {fact.id: fact for fact in builder.all_facts()}
-    predecessor_ids = context.load_predecessor_ids([fact.id for fact in forgotten], facts_by_id)
-    predecessors = [facts_by_id[fact_id] for fact_id in sorted(predecessor_ids & facts_by_id.keys())]
+    predecessors = _find_predecessors(builder, context, forgotten)
     for fact in predecessors:
-        builder.remove_fact(fact, "delete")
-    # The user may have gone back to an old value, whose words must then stay.
-    predecessors = [fact for fact in predecessors if not any(map(builder.is_current, builder.find_same_words(fact)))]
+        _delete(builder, fact)
+    predecessors = [fact for fact in predecessors if not _is_true_again(builder, fact)]
     repeats = _delete_repeats(builder, RepeatFinder(forgotten, predecessors, builder.current_facts(), policy))
 
     remaining = builder.all_facts()
@@ -60,9 +69,9 @@ def hide_deleted_words_in_disputes(builder: "PlanBuilder", context: "WriteContex
         return
     scrubber = build_scrubber(deleted, builder.all_facts(), context.policy)
     for fact in disputed:
-        words = scrubber.scrub_text(fact.disputed_quote)
-        if words != fact.disputed_quote and not builder.changes_fact(fact.id):
-            builder.put_fact(replace(fact, disputed_quote=words), "edit")
+        scrubbed = scrubber.scrub_dispute(fact)
+        if scrubbed is not fact and not builder.changes_fact(fact.id):
+            builder.put_fact(scrubbed, "edit")
 
 
 def hide_unapproved_facts(builder: "PlanBuilder", context: "WriteContext") -> None:
@@ -103,11 +112,33 @@ def hide_unapproved_facts(builder: "PlanBuilder", context: "WriteContext") -> No
                 builder.amend_fact(scrubbed)
 
 
+def _find_predecessors(builder: "PlanBuilder", context: "WriteContext", forgotten: Sequence[Fact]) -> list[Fact]:
+    """Return the stored facts that go with the forgotten ones. History is read only if there may be any."""
+    remaining = {fact.id: fact for fact in builder.all_facts()}
+    stored = [fact for fact in forgotten if context.snapshot.find_fact(fact.id) and not fact.is_answer]
+    today = context.now.date()
+    if not stored or not any(fact.is_past(today) or fact.disputed_at for fact in remaining.values()):
+        return []
+    forgotten_by_id = {fact.id: fact for fact in stored}
+    ids = context.load_predecessor_ids(forgotten_by_id.keys(), remaining | forgotten_by_id)
+    return [remaining[fact_id] for fact_id in sorted(ids & remaining.keys())]
+
+
+def _is_true_again(builder: "PlanBuilder", fact: Fact) -> bool:
+    """Tell whether the user has gone back to an old value, whose words must then stay."""
+    return any(builder.is_current(other) and have_same_subject(other, fact) for other in builder.find_same_words(fact))
+
+
+def _delete(builder: "PlanBuilder", fact: Fact) -> None:
+    builder.remove_fact(fact, "delete")
+    builder.record_outcome("remove", fact.content, fact.id)
+
+
 def _delete_repeats(builder: "PlanBuilder", finder: RepeatFinder) -> list[Fact]:
     """Delete the past facts and answers that repeat the forgotten facts, and return those that were stored."""
     repeats = [fact for fact in builder.all_facts() if not builder.is_current(fact) and finder.is_repeat(fact)]
     for fact in repeats:
-        builder.remove_fact(fact, "delete")
+        _delete(builder, fact)
     for item in builder.review_queue:
         if item.fact and item.fact.is_answer and not item.edits and finder.is_repeat(item.fact):
             builder.review_queue.remove(item.id)

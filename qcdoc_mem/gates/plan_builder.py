@@ -49,7 +49,7 @@ class WriteContext:
     notes_changed_since: Callable[[date], Container[str]] = lambda _: ()
     """Returns the ids of the notes that were written or deleted on or after a day."""
     load_predecessor_ids: Callable[[Collection[str], Mapping[str, Fact]], set[str]] = lambda _ids, _facts: set()
-    """Given some ids and the facts that stay, returns the ids of what those replaced. It reads all of history."""
+    """Given some ids and the stored facts, returns the ids of the earlier facts that go with those, from history."""
 
 
 class PlanBuilder:
@@ -236,6 +236,7 @@ class PlanBuilder:
         """Take outdated, forgotten and unapproved statements out of the other records, and return the plan."""
         for fact in find_reprieved_facts(self.fact_changes, self.find_fact, self._today):
             self.put_fact(fact, "edit")
+        hiding.delete_sources_of_deleted_remainders(self)
         outdated_texts = self.outdated_texts()
         if outdated_texts:
             self._remove_from_summaries(outdated_texts)

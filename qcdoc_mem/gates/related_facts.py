@@ -9,9 +9,10 @@ from functools import cached_property
 
 from qcdoc_mem.gates.evidence import shares_key_term
 from qcdoc_mem.gates.evidence.parser import parse_passage
-from qcdoc_mem.gates.evidence.passage import covers
+from qcdoc_mem.gates.evidence.passage import Passage, Word, covers
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.scrubbing import Scrubber
+from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE
 from qcdoc_mem.models.records import Fact, KeptTurn
 from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.text.partial_dates import may_be_the_same
@@ -64,18 +65,36 @@ class RepeatFinder:
     def _alludes_to(self, answer: Fact, fact: Fact) -> bool:
         """Tell whether an answer gives a fact away without stating it, as "Suggested sunscreen for lupus" does.
 
-        It must share a key term that no current fact has. That is enough if the fact is about health or is from the
-        same conversation. Otherwise it must have all the key terms.
+        It must share a key term that no current fact has. That is enough if it has all the fact's key terms, or was
+        said along with the fact. For a fact about health or from the same conversation, two key terms are enough.
         """
         lexicon = self._policy.lexicon
         claim = parse_passage(fact.content, lexicon)
-        shared_words = parse_passage(answer.content, lexicon).select_present(claim.key_terms)
-        shared_terms = self._policy.analyzer.index_terms(" ".join(word.text for word in shared_words))
-        if self._current_terms.issuperset(shared_terms):
+        passage = parse_passage(answer.content, lexicon)
+        shared_words = passage.select_present(claim.key_terms)
+        index_terms = self._policy.analyzer.index_terms
+        own_words = [word for word in shared_words if not self._current_terms.issuperset(index_terms(word.text))]
+        if not own_words:
             return False
-        if fact.thread_id is not None and fact.thread_id == answer.thread_id:
+        is_same_thread = fact.thread_id is not None and fact.thread_id == answer.thread_id
+        if len(shared_words) == len(claim.key_terms) or (is_same_thread and answer.created_at == fact.created_at):
             return True
-        return len(shared_words) == len(claim.key_terms) or bool(claim.topics & lexicon.protected_topics)
+        is_about_health = bool(claim.topics & lexicon.protected_topics)
+        if len(shared_words) > 1:
+            return is_about_health or is_same_thread
+        return is_about_health and self._names_the_condition(own_words[0], claim, passage)
+
+    def _names_the_condition(self, word: Word, claim: Passage, answer: Passage) -> bool:
+        """Tell the "lupus" or "diabetes" of a fact about health from the "back" and "pain" of "back pain".
+
+        A listed word must stand alone in one of the texts. Any other must do so in both, and be all that the fact has
+        beside a word such as "diagnosed".
+        """
+        matches = [match for match in answer.find_similar(word) if match.text == word.text]
+        is_alone_in_answer = any(_stands_alone(match, answer) for match in matches)
+        if word.sense.topics & self._policy.lexicon.protected_topics:
+            return is_alone_in_answer or _stands_alone(word, claim)
+        return is_alone_in_answer and _stands_alone(word, claim) and len(claim.key_terms) == 2
 
     @cached_property
     def _current_terms(self) -> set[str]:
@@ -96,15 +115,17 @@ def is_remainder_of(fact: Fact, source: Fact) -> bool:
 def find_kept_parts(facts: Sequence[Fact], remaining: Iterable[Fact], policy: Policy) -> list[Fact]:
     """Return the remaining facts that are only a part of what is removed, and whose words are therefore no secret.
 
-    These are the remainders of a removed fact, and the facts about the user that a removed answer repeats.
+    These are the remainders of a removed fact, the facts about the user that a removed answer repeats, and the facts
+    that removed words had disputed.
     """
     answers_text = "\n".join(fact.content for fact in facts if fact.is_answer)
     answer_terms = set(policy.analyzer.index_terms(answers_text))
     answers = parse_passage(answers_text, policy.lexicon)
     content_terms = policy.analyzer.content_terms
+    disputed_ids = {fact.replaces[0] for fact in facts if fact.source == DISPUTE_SOURCE and fact.replaces}
     parts = []
     for other in remaining:
-        if other.replaces and any(is_remainder_of(other, fact) for fact in facts):
+        if other.id in disputed_ids or (other.replaces and any(is_remainder_of(other, fact) for fact in facts)):
             parts.append(other)
         elif answer_terms and not other.is_answer and answer_terms.intersection(content_terms(other.content)):
             key_terms = parse_passage(other.content, policy.lexicon).key_terms
@@ -137,6 +158,13 @@ def with_ending_words(fact: Fact, turns: Iterable[KeptTurn], other_facts: Iterab
     if not sentences and not quotes and len(messages) == 1:
         sentences = messages
     return replace(fact, disputed_quote="\n".join(sentences))
+
+
+def _stands_alone(word: Word, passage: Passage) -> bool:
+    """Tell whether a word is a phrase by itself, as "asthma" is in "for asthma", and "pain" is not in "the pain au"."""
+    position = passage.words.index(word)
+    neighbours = passage.words[max(position - 1, 0) : position + 2]
+    return not any(other.is_key_term or other.has_cue("article") for other in neighbours if other is not word)
 
 
 def _are_separate_events(first: Fact, second: Fact) -> bool:

@@ -15,12 +15,13 @@ from qcdoc_mem.gates.evidence.passage import Passage, covers
 from qcdoc_mem.gates.evidence.statements import count_key_terms
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.models.changes import PendingItem
+from qcdoc_mem.models.dispute_words import change_dispute
 from qcdoc_mem.models.erased_hashes import ErasureFilter, make_erased_hash, split_units
 from qcdoc_mem.models.fact_texts import map_fact_texts
 from qcdoc_mem.models.notes import is_reserved_note
 from qcdoc_mem.models.pending_erasure import MatchLog
 from qcdoc_mem.models.records import Fact, Note, Summary
-from qcdoc_mem.models.subjects import names_subject, subject_key
+from qcdoc_mem.models.subjects import have_same_subject, names_subject, subject_key
 from qcdoc_mem.text.extra_keys import remove_entries
 from qcdoc_mem.text.words import is_unspaced, remove_sentences, split_sentences, split_words
 
@@ -71,6 +72,7 @@ class Scrubber:
         self._lexicon = policy.lexicon
         self._extra_sentences = extra_sentences
         self._match_log = MatchLog() if match_log is None else match_log
+        self._facts = facts
         self._statements = sorted({fact.content for fact in facts})
         self._terms_by_statement = [set(self._analyzer.query_terms(text)) for text in self._statements]
         self.terms: set[str] = set()
@@ -121,13 +123,18 @@ class Scrubber:
 
     def scrub_fact(self, fact: Fact) -> Fact:
         """Scrub every text field of another fact except its content. Return the same object if nothing changes."""
-        own_rules = ("content", "subject", "speaker")
+        own_rules = ("content", "subject", "speaker", "disputed_quote")
         scrubbed = map_fact_texts(fact, self.scrub_text, change_yaml=self._scrub_yaml, skip=own_rules)
+        scrubbed = self.scrub_dispute(scrubbed)
         if fact.subject and self._name_reveals_facts(fact.subject, fact):
             scrubbed = replace(scrubbed, subject=_FALLBACK_SUBJECT)
         if fact.speaker and self._name_reveals_facts(fact.speaker, fact):
             scrubbed = replace(scrubbed, speaker=None)
         return scrubbed
+
+    def scrub_dispute(self, fact: Fact) -> Fact:
+        """Scrub only the words that dispute another fact. Return the same object if nothing changes."""
+        return change_dispute(fact, lambda words: "" if words in self._statements else self.scrub_text(words))
 
     def scrub_summary(self, summary: Summary | None) -> Summary | None:
         """Return what is left of a summary, or None if nothing is."""
@@ -157,7 +164,7 @@ class Scrubber:
         if item.note:
             return replace(item, note=self.scrub_note(item.note))
         if item.fact:
-            if self.states_facts(item.fact.content):
+            if self.states_facts(item.fact.content) and not self._is_about_someone_else(item.fact):
                 return None
             return replace(item, fact=self.scrub_fact(item.fact))
         summary = self.scrub_summary(item.summary)
@@ -205,6 +212,9 @@ class Scrubber:
     def is_revealing_anywhere(self, text: str) -> bool:
         """Tell whether some words would reveal a fact in any conversation, which "Yes, always" would not."""
         return _is_long_enough_to_reveal(text) and shares_key_term(text, self._statements, self._lexicon)
+
+    def _is_about_someone_else(self, other: Fact) -> bool:
+        return bool(self._facts) and not any(have_same_subject(other, fact) for fact in self._facts)
 
     def _build_quote_filter(self, facts: Sequence[Fact]) -> ErasureFilter:
         """Return a filter that finds the revealing parts of the facts' quotes in other text."""

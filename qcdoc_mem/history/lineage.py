@@ -9,12 +9,14 @@ from qcdoc_mem.gates.plan_builder import NEVER_STORED
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.related_facts import is_remainder_of
 from qcdoc_mem.models.changes import Commit, FactChange
+from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE
 from qcdoc_mem.models.records import Fact, Note
 from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.models.user_data import UserData
 
 FORGET_GRACE_PERIOD = timedelta(days=7)
 """How long a fact that the user asked to have forgotten stays in history, where a person can undo its removal."""
+_ENDING_ACTIONS = ("replace", "remove", "refine")
 
 
 def fact_versions(commits: Iterable[Commit]) -> Iterator[Fact]:
@@ -64,6 +66,8 @@ def find_predecessors(
 ) -> set[str]:
     """Return the ids of the facts that these replaced, refined or were merged from, directly or indirectly.
 
+    For a past fact they are only those that reveal it, so one that it replaced with another value is left out.
+
     The search stops at a fact that is current on `today`, either itself or as part of another merged fact. The one
     exception is a disputed fact of which one of these is the remainder, since it says all that the remainder does.
     """
@@ -76,7 +80,57 @@ def find_predecessors(
     current_ids |= Lineage(versions).ancestors(current_ids - ids)
     predecessors = _find_direct_predecessors(versions, commits, stored, policy)
     edges = {fact_id: earlier_ids - current_ids for fact_id, earlier_ids in predecessors.items()}
-    return _find_reachable(ids, edges)
+    past_ids = _select_past(ids, commits, stored, today)
+    found = _find_reachable(ids - past_ids, edges)
+    if past_ids:
+        found |= _find_reachable(past_ids, _select_revealing(edges, versions, commits))
+    return found
+
+
+def read_commits_since_origin(ids: Iterable[str], commits: Iterable[Commit]) -> list[Commit]:
+    """Read commits, the newest first, only as far back as `find_predecessors` needs them for these facts."""
+    unseen_ids = set(ids)
+    needed = []
+    for commit in commits:
+        needed.append(commit)
+        for change in commit.facts:
+            if change.id in unseen_ids and change.after and not change.before and change.action != "undo":
+                unseen_ids.remove(change.id)
+                unseen_ids.update(change.after.replaces, change.after.merged_from)
+                unseen_ids.update(other.id for other in commit.facts if other.action in _ENDING_ACTIONS)
+        if not unseen_ids:
+            break
+    return needed
+
+
+def _select_past(ids: set[str], commits: Sequence[Commit], stored: Mapping[str, Fact], today: date) -> set[str]:
+    """Return those of the ids whose facts are past, or were when they were removed."""
+    past_ids = {fact_id for fact_id in ids & stored.keys() if stored[fact_id].is_past(today)}
+    unseen_ids = ids - stored.keys()
+    for commit in commits:
+        for change in commit.facts:
+            if change.id in unseen_ids and change.before and not change.after:
+                unseen_ids.remove(change.id)
+                if change.before.is_past(commit.at.astimezone().date()):
+                    past_ids.add(change.id)
+    return past_ids
+
+
+def _select_revealing(
+    edges: Mapping[str, set[str]], versions: Sequence[Fact], commits: Sequence[Commit]
+) -> dict[str, set[str]]:
+    """Keep only the predecessors that a fact refined, was merged from, or is the remainder of."""
+    refined_ids: set[str] = set()
+    for commit in commits:
+        refined_ids.update(change.id for change in commit.facts if change.action == "refine")
+    facts_by_id = {fact.id: fact for fact in versions}
+    revealing: dict[str, set[str]] = {}
+    for fact in versions:
+        for earlier_id in edges.get(fact.id, ()):
+            is_whole = earlier_id in facts_by_id and is_remainder_of(fact, facts_by_id[earlier_id])
+            if is_whole or earlier_id in refined_ids or earlier_id in fact.merged_from:
+                revealing.setdefault(fact.id, set()).add(earlier_id)
+    return revealing
 
 
 def _find_disputed_sources(remainder: Fact, stored: Mapping[str, Fact]) -> set[str]:
@@ -90,13 +144,13 @@ def _find_direct_predecessors(
     """Return, by a fact's id, the ids of the facts that it replaced, refined or was merged from."""
     predecessors: dict[str, set[str]] = {}
     for fact in versions:
-        # A fact that was never approved has replaced nothing.
-        if fact.revision != NEVER_STORED and (fact.replaces or fact.merged_from):
+        # Neither a fact that was never approved nor the words of a dispute have replaced anything.
+        if fact.revision != NEVER_STORED and fact.source != DISPUTE_SOURCE and (fact.replaces or fact.merged_from):
             predecessors.setdefault(fact.id, set()).update(fact.replaces, fact.merged_from)
     for commit in commits:
         added = [change.after for change in commit.facts if change.after and not change.before]
         for change in commit.facts:
-            if change.before is None or change.action not in ("replace", "remove", "refine"):
+            if change.before is None or change.action not in _ENDING_ACTIONS:
                 continue
             for successor in _find_successors(change.before, added, policy):
                 earlier_ids = predecessors.setdefault(successor.id, set())

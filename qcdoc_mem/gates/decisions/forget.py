@@ -1,24 +1,68 @@
 """Following the user's request to forget something. What is forgotten is never past: it is hidden, and later erased."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, LockedContext, Rejection
 from qcdoc_mem.gates.decisions.endings import MAX_ENDINGS
 from qcdoc_mem.gates.evidence import Quote
 from qcdoc_mem.gates.evidence.parser import parse_passage
-from qcdoc_mem.gates.evidence.passage import Passage, Word, coverage, covers
+from qcdoc_mem.gates.evidence.passage import Passage, Word, covers
+from qcdoc_mem.gates.request_targets import RequestMatch, describe
+from qcdoc_mem.models.dispute_words import split_dispute, without_words, words_as_fact
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.subjects import names_subject, subject_key
 from qcdoc_mem.text.words import split_sentences
-
-_MOST = 0.5
 
 
 def apply(fact: Fact, request: Quote, context: LockedContext) -> Rejection | None:
-    """Forget a fact that a removal names, if the request may be about it. Return the reason if it stays."""
-    if not context.transcript.evidence.is_target_of_request(fact.content, request):
-        return Rejection(Reason.NOT_CONTRADICTED)
+    """Forget a fact that a removal names, if the request may be about it. Return the reason if it stays.
+
+    If the request is only about the words that dispute the fact, those are forgotten instead.
+    """
+    if _may_be_target(fact, request, context):
+        return _forget(fact, context)
+    for record in _list_disputing_words(fact, context):
+        if _may_be_target(record, request, context):
+            return _forget_disputing_words(record, request, context)
+    return Rejection(Reason.NOT_CONTRADICTED)
+
+
+def forget_unnamed_records(context: LockedContext) -> None:
+    """Forget the pending facts, past facts, answers and disputing words that the user plainly asks to have forgotten.
+
+    An extractor sees few of these or none, so it cannot be relied on to propose their removal.
+    """
+    builder = context.builder
+    for request in _find_requests_to_forget(context):
+        for item in builder.review_queue:
+            if item.fact and not item.edits and _is_named_pending_fact(item.fact, request, context):
+                builder.forget_pending_item(item)
+
+        analyzer = context.policy.analyzer
+        request_terms = set(analyzer.content_terms(request.text))
+        for fact in builder.all_facts():
+            records = _list_disputing_words(fact, context) if builder.is_current(fact) else [fact]
+            for record in records:
+                if request_terms.isdisjoint(analyzer.index_terms(describe(record))):
+                    continue
+                if not _is_named_answer(record, request, context) and not _is_named_record(record, request, context):
+                    continue
+                if record is fact:
+                    rejection = _forget(fact, context)
+                else:
+                    rejection = _forget_disputing_words(record, request, context)
+                if rejection:
+                    context.record_rejection("remove", record.content, rejection)
+
+
+def _may_be_target(fact: Fact, request: Quote, context: LockedContext) -> bool:
+    if not context.transcript.evidence.is_target_of_request(describe(fact), request):
+        return False
+    return not _match(request.text, request, fact, context).is_ruled_out()
+
+
+def _forget(fact: Fact, context: LockedContext) -> Rejection | None:
     if context.ending_count >= MAX_ENDINGS:
         return Rejection(Reason.TOO_MANY)
     context.ending_count += 1
@@ -27,29 +71,19 @@ def apply(fact: Fact, request: Quote, context: LockedContext) -> Rejection | Non
     return None
 
 
-def forget_unnamed_records(context: LockedContext) -> None:
-    """Forget the pending facts, past facts and answers that the user plainly asks to have forgotten.
+def _list_disputing_words(fact: Fact, context: LockedContext) -> list[Fact]:
+    turns = context.write.snapshot.turns.values()
+    return [words_as_fact(words, fact, "", turns) for words in split_dispute(fact)]
 
-    An extractor sees few of these or none, so it cannot be relied on to propose their removal.
-    """
-    builder = context.builder
-    requests = _find_requests_to_forget(context)
-    if not requests:
-        return
-    for item in builder.review_queue:
-        if item.fact is None or item.edits:
-            continue
-        if _is_asked_to_be_forgotten(item.fact, requests, context) or _is_named_answer(item.fact, requests, context):
-            builder.forget_pending_item(item)
 
-    analyzer = context.policy.analyzer
-    request_terms = set(analyzer.content_terms("\n".join(request.text for request in requests)))
-    for fact in builder.all_facts():
-        if builder.is_current(fact) or request_terms.isdisjoint(analyzer.index_terms(_describe(fact))):
-            continue
-        if _is_named_answer(fact, requests, context) or _is_named_record(fact, requests, context):
-            builder.remove_fact(fact, "forget")
-            builder.record_outcome("remove", fact.content, fact.id)
+def _forget_disputing_words(record: Fact, request: Quote, context: LockedContext) -> Rejection | None:
+    """Take words off the fact that they dispute. The request repeats them, so it is hidden and erased with them."""
+    said = "\n".join([record.content, *_find_asking_sentences(request, context)])
+    if rejection := _forget(replace(record, id=context.write.new_id(), disputed_quote=said), context):
+        return rejection
+    if disputed := context.builder.find_fact(record.replaces[0]):
+        context.builder.amend_fact(without_words(disputed, [record.content]))
+    return None
 
 
 def _find_requests_to_forget(context: LockedContext) -> list[Quote]:
@@ -63,51 +97,45 @@ def _find_requests_to_forget(context: LockedContext) -> list[Quote]:
     return requests
 
 
-def _is_asked_to_be_forgotten(fact: Fact, requests: list[Quote], context: LockedContext) -> bool:
-    evidence = context.transcript.evidence
-    for request in requests:
-        if request.turn.at < fact.created_at or not evidence.is_target_of_request(fact.content, request):
-            continue
-        # No extractor has confirmed the request, so a remark that only sounds like one must not count.
-        if evidence.plainly_asks_to_forget(fact.content, request.turn):
+def _is_named_pending_fact(fact: Fact, request: Quote, context: LockedContext) -> bool:
+    """No extractor sees a fact that waits for review, so the request need not have all of its words."""
+    if _is_named_answer(fact, request, context):
+        return True
+    if request.turn.at < fact.created_at or not _may_be_target(fact, request, context):
+        return False
+    sentences = []
+    for sentence in split_sentences(request.text):
+        sentences.append(_match(sentence, request, fact, context).without_later_clauses())
+    shortened_turn = replace(request.turn, text="\n".join(sentences))
+    return context.transcript.evidence.plainly_asks_to_forget(describe(fact), shortened_turn)
+
+
+def _is_named_record(fact: Fact, request: Quote, context: LockedContext) -> bool:
+    """Tell whether a request names a record so plainly that no extractor needs to confirm it."""
+    if request.turn.at < fact.created_at:
+        return False
+    for sentence in _find_asking_sentences(request, context):
+        if _match(sentence, request, fact, context).names_the_record():
             return True
-    return False
-
-
-def _is_named_record(fact: Fact, requests: list[Quote], context: LockedContext) -> bool:
-    """Tell whether a plain request names a past fact or an answer, and does not only share a word with it.
-
-    The record must have every key term of the request, or the user must state most of a past fact of their own.
-    """
-    record = parse_passage(_describe(fact), context.policy.lexicon)
-    for request in requests:
-        if not _is_asked_to_be_forgotten(fact, [request], context):
-            continue
-        is_speakers_own = subject_key(fact.subject) in ("", subject_key(request.turn.name))
-        if not is_speakers_own and not names_subject(request.text, fact.subject or ""):
-            continue
-        for sentence in _parse_request(request, context):
-            if sentence.key_terms and covers(record, sentence.key_terms):
-                return True
-            source = sentence if sentence.key_terms else parse_passage(request.text, context.policy.lexicon)
-            if is_speakers_own and source.has_cue("self") and coverage(record.key_terms, source) > _MOST:
+        # "Erase that from your memory" names nothing, but the rest of its message may.
+        if not parse_passage(sentence, context.policy.lexicon).key_terms:
+            is_plain = context.transcript.evidence.plainly_asks_to_forget(fact.content, request.turn)
+            if is_plain and _match(request.text, request, fact, context).names_the_record():
                 return True
     return False
 
 
-def _is_named_answer(fact: Fact, requests: list[Quote], context: LockedContext) -> bool:
+def _is_named_answer(fact: Fact, request: Quote, context: LockedContext) -> bool:
     """Tell whether a request names an answer as the assistant's, as in "Forget the restaurants you recommended"."""
-    if not fact.is_answer:
+    if not fact.is_answer or request.turn.at < fact.created_at:
         return False
     answer = parse_passage(fact.content, context.policy.lexicon)
-    for request in requests:
-        if request.turn.at < fact.created_at:
-            continue
-        for sentence in _parse_request(request, context):
-            verbs = _find_verbs_of_assistant(sentence)
-            named_words = [word for word in sentence.key_terms if word not in verbs]
-            if verbs and named_words and covers(answer, named_words):
-                return True
+    for text in _find_asking_sentences(request, context):
+        sentence = parse_passage(text, context.policy.lexicon)
+        verbs = _find_verbs_of_assistant(sentence)
+        named_words = [word for word in sentence.key_terms if word not in verbs]
+        if verbs and covers(answer, named_words):
+            return True
     return False
 
 
@@ -120,14 +148,11 @@ def _find_verbs_of_assistant(sentence: Passage) -> list[Word]:
     return verbs
 
 
-def _parse_request(request: Quote, context: LockedContext) -> list[Passage]:
+def _find_asking_sentences(request: Quote, context: LockedContext) -> list[str]:
     """Return the sentences of a message that ask for something to be forgotten."""
-    sentences = []
-    for sentence in split_sentences(request.text):
-        if context.transcript.evidence.asks_to_forget(Quote(request.turn, sentence)):
-            sentences.append(parse_passage(sentence, context.policy.lexicon))
-    return sentences
+    evidence = context.transcript.evidence
+    return [text for text in split_sentences(request.text) if evidence.asks_to_forget(Quote(request.turn, text))]
 
 
-def _describe(fact: Fact) -> str:
-    return f"{fact.subject or ''}\n{fact.content}"
+def _match(text: str, request: Quote, fact: Fact, context: LockedContext) -> RequestMatch:
+    return RequestMatch(text, request.turn.name, fact, context.policy.lexicon)
