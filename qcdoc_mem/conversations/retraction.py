@@ -18,7 +18,7 @@ from qcdoc_mem.gates.request_targets import RequestMatch, describe
 from qcdoc_mem.history.lineage import Lineage
 from qcdoc_mem.history.undo import plan_undo
 from qcdoc_mem.models.changes import Cause, Commit, FactChange, Plan
-from qcdoc_mem.models.dispute_words import find_added_words, split_dispute, without_words
+from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE, find_added_words, split_dispute, without_words
 from qcdoc_mem.models.lifecycle import clear_dispute
 from qcdoc_mem.models.privacy_state import MessageRef, term_codes
 from qcdoc_mem.models.records import Fact, KeptTurn, Turn
@@ -198,7 +198,7 @@ def _find_removals_for(
         forgotten = [change for change in commit.facts if change.action == "forget"]
         if commit.thread_id != thread_id or not forgotten:
             continue
-        related = [change for change in commit.facts if change.action == "delete"]
+        related = [change for change in commit.facts if change.action == "delete" or _lost_words(change, forgotten)]
         named = [change for change in forgotten if _has_any_code(change, request_codes, policy)]
         removals += forgotten + related
         named_removals += named
@@ -207,6 +207,12 @@ def _find_removals_for(
         elif named:
             named_removals += _select_related(related, named, request_codes, policy)
     return named_removals or removals
+
+
+def _lost_words(change: FactChange, forgotten: Iterable[FactChange]) -> bool:
+    """Tell whether a change took forgotten words off the fact that they disputed."""
+    records = [other.before for other in forgotten if other.before and other.before.source == DISPUTE_SOURCE]
+    return change.action == "edit" and any(change.id in record.replaces for record in records)
 
 
 def _select_related(

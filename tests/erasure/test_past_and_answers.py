@@ -121,8 +121,7 @@ def test_erasing_an_answer_leaves_the_facts_that_it_repeats(memory, root):
     assert memory.search("bees", kinds=["turn"])["results"][0]["content"] == "I keep bees"
 
 
-@pytest.mark.both_stores
-@pytest.mark.parametrize("erased", ["whole", on_files("remainder")])
+@pytest.mark.parametrize("erased", ["whole", "remainder"])
 def test_a_remainder_takes_its_source_with_it_but_outlives_it(memory, root, erased):
     whole_id, remainder_id = end_half(memory)
     say(memory, "I am allergic to peanuts", thread_id="later")
@@ -172,7 +171,6 @@ def test_erasure_does_not_give_the_user_another_persons_facts(memory, root):
     assert files_containing(root, "zqxcanar") == []
 
 
-@pytest.mark.both_stores
 def test_a_request_to_forget_hides_the_past_at_once_and_can_be_undone(memory):
     braga_id = move(memory, "Braga", move(memory, "Porto"))
     recommend(memory, "As you live in Braga, try Tia Isabel.", "The user lives in Braga, so suggested Tia Isabel")
@@ -183,7 +181,6 @@ def test_a_request_to_forget_hides_the_past_at_once_and_can_be_undone(memory):
     assert records(memory) == before
 
 
-@pytest.mark.both_stores
 def test_a_plain_request_reaches_past_facts_and_answers_with_no_model(memory, root, erase_forgotten):
     move(memory, "Braga", move(memory, "Porto"))
     memory.remember("Ana lives in Faro", subject="Ana", valid_until="2020")

@@ -35,7 +35,7 @@ def extract(memory, messages, thread_id="t", **options):
     ("fields", "resend", "hidden_by"),
     [
         ({}, {"again": True}, "commits"),
-        ({"timestamp": days_ago(3)}, {"thread_id": "copy"}, "pruning"),
+        ({"timestamp": str(days_ago(3))[:10]}, {"thread_id": "copy"}, "pruning"),
         ({"id": "m1"}, {"thread_id": "fork"}, "pruning"),
     ],
 )

@@ -191,3 +191,10 @@ def test_history_is_read_only_back_to_the_oldest_predecessor(memory, root):
     memory.remember("Keeps bees")
     braga_id = move(memory, "Braga", move(memory, "Porto"))
     assert len(read_commits_since_origin([braga_id], new_store(root).history("default"))) == 2
+
+
+def test_withdrawing_the_request_brings_disputing_words_back(memory):
+    dispute_twice(memory)
+    for said, expected in (("Forget that I overdosed.", SWITCH), ("Wait, no. Keep it.", f"{OVERDOSE} … {SWITCH}")):
+        say(memory, said, thread_id="d")
+        assert (disputes(memory), [item["kind"] for item in memory.review()["items"]]) == ([expected], ["dispute"])
