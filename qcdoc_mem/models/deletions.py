@@ -101,7 +101,7 @@ class DeletedFacts:
             date_hashes = zip(deletion.event_date, _hash_date(event_date, deletion.bar.salt), strict=False)
             if any(deleted != new for deleted, new in date_hashes) and not self._is_same_message(deletion, turn):
                 continue
-            said_before_deletion = turn.at < deletion.at
+            said_before_deletion = turn.at < deletion.at or (turn.may_be_copy and not deletion.undone)
             if deletion.bar.rule == "statement":
                 if said_before_deletion and _is_hash_of_any(deletion.bar, statements):
                     return True

@@ -159,3 +159,14 @@ def test_an_explicit_save_is_never_due_even_after_a_merge(opened):
     verdicts = [{"id": fact["id"], "verdict": "remove"} for fact in memory.get()["facts"]]
     assert reasons(memory.propose(said, {"readjudicate": verdicts})) == ["not_due"] * 2
     assert contents(memory) == ["Has a twin", "Speaks Welsh and Dutch"]
+
+
+def test_a_fork_with_no_ids_or_dates_does_not_bring_a_deleted_fact_back(opened):
+    memory = opened()
+    opening = [user("I live in Ghent."), assistant("OK.")]
+    memory.remember_conversation(opening, thread_id="a")
+    memory.flush()
+    memory.delete_fact(memory.get()["facts"][0]["id"])
+    memory.remember_conversation([*opening, user("I keep bees.")], thread_id="b")
+    memory.flush()
+    assert contents(memory) == ["I keep bees"]
