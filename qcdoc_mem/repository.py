@@ -125,7 +125,12 @@ class Repository:
             count_tokens=count_tokens,
             guarantee=Guarantee(self.settings.guaranteed_categories, lambda: prompt_set.allergies),
             redact=self.redact,
-            renderer=LineRenderer(prompt_set.defines_category(EVENT_CATEGORY), lambda: prompt_set.periods),
+            renderer=LineRenderer(
+                prompt_set.defines_category(EVENT_CATEGORY),
+                lambda: prompt_set.periods,
+                lambda text: prompt_set.allergies.is_short_lived(text),
+            ),
+            load_lexicon=lambda: prompt_set.lexicon,
         )
 
     def invalidate(self, user_id: str) -> None:

@@ -212,7 +212,8 @@ def _find_actor(clause: Passage) -> Word | None:
 def _may_be_during(stated: StatedDate, event: Fact) -> bool:
     start = event.valid_from or ""
     end = event.valid_until or start
-    for year in [stated.year] if stated.year else [int(start[:4]), int(end[:4])]:
+    years = [stated.year] if stated.year else [int(start[:4]), int(end[:4])]
+    for year in years:
         text = f"{year}-{stated.month:02}" if stated.month else str(year)
         if ends_before_start(start, text) or ends_before_start(text, end):
             continue

@@ -9,7 +9,7 @@ from qcdoc_mem.gates.plan_builder import NEVER_STORED
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.related_facts import is_remainder_of
 from qcdoc_mem.models.changes import Commit, FactChange
-from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE
+from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE, find_added_words
 from qcdoc_mem.models.records import Fact, Note
 from qcdoc_mem.models.subjects import have_same_subject
 from qcdoc_mem.models.user_data import UserData
@@ -213,8 +213,13 @@ def _find_due_times(commits: Iterable[Commit], stored_ids: Container[str]) -> di
     """Return the erasure time of each forgotten fact of one agent. Only the latest removal of a fact counts."""
     due_times: dict[str, datetime] = {}
     removed_ids = set()
+    restored_words: set[str] = set()
     for commit in commits:
         for change in commit.facts:
+            if change.action == "undo":
+                restored_words.update(find_added_words(change))
+            if change.before and change.before.source == DISPUTE_SOURCE and change.before.content in restored_words:
+                continue  # Disputing words return on their fact, and not under the id with which they were forgotten.
             is_removal = change.after is None and change.action != "undo"
             if not is_removal or change.id in removed_ids:
                 continue

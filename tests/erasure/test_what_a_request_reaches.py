@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from qcdoc_mem.gates.decisions.endings import MAX_ENDINGS
-from qcdoc_mem.history.lineage import read_commits_since_origin
+from qcdoc_mem.history.lineage import find_scheduled_erasures, read_commits_since_origin
 from tests.erasure.test_past_and_answers import disputes, end_half, move, recommend, records, say, served
 from tests.support.common import add, files_containing, new_store, reasons, remove, user
 
@@ -193,8 +193,9 @@ def test_history_is_read_only_back_to_the_oldest_predecessor(memory, root):
     assert len(read_commits_since_origin([braga_id], new_store(root).history("default"))) == 2
 
 
-def test_withdrawing_the_request_brings_disputing_words_back(memory):
+def test_withdrawing_the_request_brings_disputing_words_back(memory, root):
     dispute_twice(memory)
     for said, expected in (("Forget that I overdosed.", SWITCH), ("Wait, no. Keep it.", f"{OVERDOSE} … {SWITCH}")):
         say(memory, said, thread_id="d")
         assert (disputes(memory), [item["kind"] for item in memory.review()["items"]]) == ([expected], ["dispute"])
+    assert find_scheduled_erasures(new_store(root).load_user_data("default")) == {}
