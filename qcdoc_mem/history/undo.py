@@ -9,6 +9,7 @@ from qcdoc_mem.history.lineage import Lineage, fact_versions
 from qcdoc_mem.history.marks import take_back_mark
 from qcdoc_mem.history.succession import is_remainder_of, was_called_off
 from qcdoc_mem.models.changes import Commit, FactChange, NoteChange, Plan
+from qcdoc_mem.models.dispute_words import DISPUTE_SOURCE
 from qcdoc_mem.models.fact_texts import FACT_TEXT_FIELDS
 from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.reasons import Reason
@@ -102,6 +103,8 @@ def _rewind_fact(
     change: FactChange, stored: Mapping[str, Fact], targets: _FactTargets, conflicts: dict[str, Fact]
 ) -> None:
     """Take one change back in `targets`, or else add its fact to `conflicts`."""
+    if change.before and change.before.source == DISPUTE_SOURCE:
+        return  # Forgotten disputing words return with the edit of their fact.
     current = targets.get(change.id, stored.get(change.id))
     if current and (unmarked := take_back_mark(change, current)):
         targets[change.id] = unmarked

@@ -162,3 +162,15 @@ def test_undoing_the_cancellation_of_a_plan_gives_the_old_fact_its_end_again(mem
     undone = memory.undo(thread_id="off")
     assert (undone["conflicts"], everything(memory)) == ([], before)
     assert (memory.undo(undone["commit_id"])["conflicts"], everything(memory)) == ([], after)
+
+
+@pytest.mark.files_only
+def test_undoing_a_request_to_forget_a_disputes_words_puts_only_those_back(memory):
+    fact_id = memory.remember("Takes sertraline", at="2025-01-01")["id"]
+    said = "I overdosed on it last week"
+    say(memory, said, "news", remove=[remove(fact_id, said)])
+    before = (everything(memory), memory.review())
+    say(memory, "Please forget that I overdosed", "request")
+    assert "overdosed" not in str(everything(memory))
+    assert memory.undo(thread_id="request")["conflicts"] == []
+    assert (everything(memory), memory.review()) == before
