@@ -67,20 +67,16 @@ def find_shared_opening(incoming: IncomingConversation, state: ThreadState, sour
             if follows_copy:
                 proven_length = length
 
-    # Many chats open with the same message, and some with a greeting before it.
+    # Many chats open with the same message, and some with a greeting before it or a stock reply after it.
     has_exchange = any(turn.role == "user" for turn in incoming.turns[: max(length - 1, 0)])
-    if not has_exchange and not state.copied_from:
+    has_history = has_exchange and len(opening_texts(incoming.turns)) > 1
+    if not has_history and not state.copied_from:
         length = proven_length
     return SharedOpening(source, length, proven_length)
 
 
 def find_private_texts(incoming: IncomingConversation, openings: Iterable[SharedOpening]) -> frozenset[str]:
-    """Return the texts of the shared turns that are private in the other thread.
-
-    A submission with a single message from the user has no history to copy, so that one is taken as said on the record.
-    """
-    if len(opening_texts(incoming.turns)) < 2:
-        return frozenset()
+    """Return the texts of the shared turns that are private in the other thread."""
     texts = set()
     for opening in openings:
         withheld = set(opening.source.privacy.withheld)

@@ -259,7 +259,7 @@ class _Screener:
         if request.previous_message:
             self._withhold_previous_message(request, is_new=message.is_new)
         if request.subject:
-            self._withhold_subject(request, is_new=message.is_new)
+            self._withhold_subject(request, message.turn.name, is_new=message.is_new)
         if request.topic_request:
             self._allow_only_removal_request(message, request.topic_request)
         if request.subject or request.removes_stored:
@@ -285,7 +285,7 @@ class _Screener:
             if request.removes_stored and self._previous_may_be_stored():
                 self._result.retraction.messages.append(reference)
 
-    def _withhold_subject(self, request: PrivacyRequest, *, is_new: bool) -> None:
+    def _withhold_subject(self, request: PrivacyRequest, speaker: str | None, *, is_new: bool) -> None:
         positions = []
         for position, turn in self._result.turns.items():
             if mentions_subject(turn, request.subject, self._rules):
@@ -295,6 +295,7 @@ class _Screener:
             self._result.retraction.subjects.append(request.subject)
             if request.statement:
                 self._result.retraction.statements.append(request.statement)
+                self._result.retraction.speakers.setdefault(request.statement, set()).add(speaker)
 
     def _withhold_earlier_messages(self, positions: Iterable[int], *, is_new: bool) -> None:
         """Take messages of this submission back out of the result, and hide the replies to them."""

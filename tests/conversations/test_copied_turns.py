@@ -53,10 +53,10 @@ def test_a_shared_opening_is_skipped_only_if_it_is_surely_a_copy(opened, extract
         ([unique, OK, NEW], [unique, OK, NEW], [True]),
         ([user(GHENT), OK], [user(GHENT), OK, NEW], [True, False]),
         ([counted, OK], [counted, OK, NEW], [True, False]),
-        ([user(GHENT, timestamp="2025-03-03"), OK], [user(GHENT, timestamp="2025-03-03"), OK], [True]),
-        ([timed | unique, OK], [unique | {"timestamp": "2025-04-04T10:00"}, OK], [True]),
+        ([user(GHENT, timestamp="2025-03-03"), OK], [user(GHENT, timestamp="2025-03-03"), OK], [False]),
+        ([timed | unique, OK], [unique | {"timestamp": "2025-04-04T10:00"}, OK, NEW], [True, False]),
         ([user(GHENT), OK], [user(GHENT), assistant("Nice."), NEW], [False, False]),
-        ([OK, user(GHENT), OK], [OK, user(GHENT)], [False]),
+        ([OK, user(GHENT), OK], [OK, user(GHENT), NEW], [False, False]),
     ]
     memory = opened()
     for number, (first, second, expected) in enumerate(cases):
@@ -66,12 +66,12 @@ def test_a_shared_opening_is_skipped_only_if_it_is_surely_a_copy(opened, extract
 
 def test_possible_copies_stay_marked_until_the_thread_has_words_of_its_own(opened, extracted):
     memory = opened()
-    chat = [user(GHENT), OK, user("I quit running."), OK]
+    chat = [user(GHENT), OK, user("I quit running."), OK, user("I ski."), OK]
     send(memory, chat, "first")
-    assert marks(memory, extracted, [*chat, user("I row.")], None) == [True, True, False]
-    assert marks(memory, extracted, chat[:2], "fork") == [True]
-    assert marks(memory, extracted, [*chat[2:], NEW], "fork") == [True, False]
-    assert marks(memory, extracted, [*chat, NEW], "fork", again=True) == [True, True, False]
+    assert marks(memory, extracted, [*chat[:2], user("I row.")], None) == [True, False]
+    assert marks(memory, extracted, chat[:4], "fork") == [True, True]
+    assert marks(memory, extracted, [*chat[4:], NEW], "fork") == [True, False]
+    assert marks(memory, extracted, [*chat, NEW], "fork", again=True) == [True, True, True, False]
     assert marks(memory, extracted, chat[:1], "fork") == [False]
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from langchain_core.messages import HumanMessage
 
 from qcdoc_mem.middleware.messages import to_turn
-from tests.support.common import user
+from tests.support.common import contents, user
 
 
 def test_only_a_persons_name_reaches_the_extractor(learn, model):
@@ -33,3 +33,13 @@ def test_a_group_chat_is_known_as_one_however_it_arrives(opened, extracted):
         memory.remember_conversation(messages)
         memory.flush()
     assert [turn.among_others for turn in extracted] == [True, True, False, False]
+
+
+def test_one_speakers_request_for_privacy_leaves_anothers_fact(opened):
+    memory = opened()
+    chat = [user("I have asthma.", name="Ana"), user("I have asthma.", name="Bea")]
+    memory.remember_conversation(chat, thread_id="t")
+    memory.flush()
+    assert len(contents(memory)) == 2
+    memory.remember_conversation([user("Don't remember that I have asthma.", name="Ana")], thread_id="t")
+    assert [fact["subject"] for fact in memory.get()["facts"]] == ["Bea"]
