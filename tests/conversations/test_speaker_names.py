@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from langchain_core.messages import HumanMessage
 
 from qcdoc_mem.middleware.messages import to_turn
-from tests.support.common import contents, user
+from tests.support.common import add, contents, user
 
 
 def test_only_a_persons_name_reaches_the_extractor(learn, model):
@@ -37,9 +37,9 @@ def test_a_group_chat_is_known_as_one_however_it_arrives(opened, extracted):
 
 def test_one_speakers_request_for_privacy_leaves_anothers_fact(opened):
     memory = opened()
-    chat = [user("I have asthma.", name="Ana"), user("I have asthma.", name="Bea")]
-    memory.remember_conversation(chat, thread_id="t")
-    memory.flush()
+    chat = [user("I have asthma, sadly.", name="Ana"), user("I have asthma too.", name="Bea")]
+    proposal = {"add": [add(f"{message['name']} has asthma", message["content"]) for message in chat]}
+    memory.propose(chat, proposal, thread_id="t")
     assert len(contents(memory)) == 2
     memory.remember_conversation([user("Don't remember that I have asthma.", name="Ana")], thread_id="t")
     assert [fact["subject"] for fact in memory.get()["facts"]] == ["Bea"]
