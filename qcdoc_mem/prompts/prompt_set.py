@@ -143,7 +143,7 @@ class PromptSet:
     @property
     def rule_extractor(self) -> "RuleExtractor":
         """The built-in extractor, with this agent's patterns and categories."""
-        return self.compile_patterns("rules", _rule_extractor_builder(self.periods, self.categories))
+        return self.compile_patterns("rules", _rule_extractor_builder(self.periods, self.lexicon, self.categories))
 
     def compile_patterns(
         self, kind: str, build: Callable[[Patterns], _Compiled], sections: tuple[str, ...] = ()
@@ -207,12 +207,12 @@ def _cached_version(overrides: _HashableOverrides) -> str:
 
 @cache
 def _rule_extractor_builder(
-    periods: PeriodParser, categories: tuple[str, ...]
+    periods: PeriodParser, lexicon: Lexicon, categories: tuple[str, ...]
 ) -> Callable[[Patterns], "RuleExtractor"]:
     """Return the same function for the same arguments, because `_compile_once` has the function in its key."""
     from qcdoc_mem.rule_extractor import RuleExtractor
 
-    return partial(RuleExtractor, periods=periods, categories=categories)
+    return partial(RuleExtractor, periods=periods, lexicon=lexicon, categories=categories)
 
 
 @lru_cache(maxsize=64)

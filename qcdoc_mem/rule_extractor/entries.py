@@ -1,7 +1,7 @@
 """What a batch has done to each stored or new fact, and the decisions that follow from that."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qcdoc_mem.models.proposal import Addition, Proposal, Reinforcement, Removal
 from qcdoc_mem.models.records import Fact
@@ -21,6 +21,8 @@ class Entry:
     normalized: NormalizedFact
     stated_by: Statement | None = None
     ended_by: Statement | None = None
+    doubted_by: Statement | None = None
+    """Words that may have ended a stored fact."""
     replaces: list["Entry"] = field(default_factory=list)
     """The stored facts that a new one replaces."""
     part_of: "Entry | None" = None
@@ -39,8 +41,14 @@ def build_proposal(stored_entries: Iterable[Entry], new_entries: Sequence[Entry]
     """
     additions = []
     replaced: set[Entry] = set()
+    split_lists = {entry.part_of for entry in new_entries}
     for entry in new_entries:
-        if entry.ended_by or (entry.part_of and not entry.part_of.ended_by):
+        if entry.part_of and not entry.part_of.ended_by:
+            continue
+        if entry.ended_by:
+            if _was_true_for_a_time(entry, entry.ended_by) and entry not in split_lists:
+                addition = _build_addition(replace(entry, replaces=[]), names_speakers=names_speakers)
+                additions.append(addition.model_copy(update={"end_quote": entry.ended_by.quote}))
             continue
         additions.append(_build_addition(entry, names_speakers=names_speakers))
         if entry.stated_by:
@@ -52,9 +60,18 @@ def build_proposal(stored_entries: Iterable[Entry], new_entries: Sequence[Entry]
             continue
         if entry.ended_by:
             removals.append(_build_removal(entry.fact.id, entry.ended_by))
+        elif entry.doubted_by:
+            removals.append(_build_removal(entry.fact.id, entry.doubted_by, only_disputes=True))
         elif entry.stated_by:
             reinforcements.append(Reinforcement(id=entry.fact.id, quote=entry.stated_by.quote))
     return Proposal(add=tuple(additions), reinforce=tuple(reinforcements), remove=tuple(removals))
+
+
+def _was_true_for_a_time(entry: Entry, ending: Statement) -> bool:
+    """Tell whether a new fact that the batch ends is worth a past fact. One that ends on its own day was a slip."""
+    if ending.asks_to_forget or ending.was_wrong or entry.stated_by is None:
+        return False
+    return ending.sentence.turn.at.date() > entry.fact.created_at.date()
 
 
 def _build_addition(entry: Entry, *, names_speakers: bool) -> Addition:
@@ -86,15 +103,21 @@ def _build_addition(entry: Entry, *, names_speakers: bool) -> Addition:
     )
 
 
-def _build_removal(fact_id: str, statement: Statement) -> Removal:
+def _build_removal(fact_id: str, statement: Statement, *, only_disputes: bool = False) -> Removal:
     if statement.asks_to_forget:
         reason = "the user asked to have it forgotten"
     elif statement.was_wrong:
         reason = "the user said that it was never true"
     else:
         reason = "the user said that it no longer holds"
-    quote = _quote_change(statement)
-    return Removal(id=fact_id, quote=quote, scope="user", was_wrong=statement.was_wrong, reason=reason)
+    return Removal(
+        id=fact_id,
+        quote=_quote_change(statement),
+        scope="user",
+        was_wrong=statement.was_wrong and not only_disputes,
+        reason=reason,
+        only_disputes=only_disputes,
+    )
 
 
 def _quote_change(statement: Statement, endings: Iterable[Statement] = ()) -> str:

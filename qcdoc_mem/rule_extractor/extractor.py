@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import CATEGORIES, Fact, Turn
+from qcdoc_mem.rule_extractor.hints import find_hints
 from qcdoc_mem.rule_extractor.language import Language
 from qcdoc_mem.rule_extractor.own_text import find_own_sentences
 from qcdoc_mem.rule_extractor.proposal_builder import ProposalBuilder
-from qcdoc_mem.rule_extractor.statements import read_statements
+from qcdoc_mem.rule_extractor.statements import read_other_clauses, read_statements
 from qcdoc_mem.text.periods import PeriodParser
 
 
@@ -17,14 +19,19 @@ class RuleExtractor:
     """Proposes facts from patterns alone. It would rather miss a fact than store a wrong one. It is thread-safe.
 
     `patterns` maps each language to the contents of its pattern file. They are compiled on first use. `periods`
-    reads the dates of events.
+    reads the dates of events, and `lexicon` has the words that hint at an ending.
     """
 
     def __init__(
-        self, patterns: Mapping[str, Mapping[str, Any]], periods: PeriodParser, categories: Sequence[str] = CATEGORIES
+        self,
+        patterns: Mapping[str, Mapping[str, Any]],
+        periods: PeriodParser,
+        lexicon: Lexicon,
+        categories: Sequence[str] = CATEGORIES,
     ) -> None:
         self._patterns = patterns
         self._periods = periods
+        self._lexicon = lexicon
         self._categories = categories
 
     @cached_property
@@ -40,6 +47,10 @@ class RuleExtractor:
         """
         builder = ProposalBuilder(turns, facts, past_facts, self._languages)
         for sentence in find_own_sentences(turns, self._languages):
-            for statement in read_statements(sentence, self._languages, self._periods):
+            statements = read_statements(sentence, self._languages, self._periods)
+            for statement in statements:
                 builder.apply_statement(statement)
+            for clause in read_other_clauses(sentence, statements, self._languages):
+                for hint in find_hints(clause.wording, self._lexicon):
+                    builder.apply_hint(hint, clause)
         return builder.build()

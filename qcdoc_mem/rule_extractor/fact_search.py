@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from qcdoc_mem.models.records import Fact
+from qcdoc_mem.models.subjects import names_subject, subject_key
 from qcdoc_mem.rule_extractor.language import Language
 from qcdoc_mem.text.words import fold
 
@@ -37,15 +38,16 @@ class FactSearch:
             for position in positions:
                 weights[position] = weights.get(position, 0) + 1 / len(positions)
         best_positions = sorted(weights, key=lambda position: weights[position], reverse=True)[:MAX_COMPARED]
-        return [self._facts[position] for position in best_positions]
+        return [self.facts[position] for position in best_positions]
 
     @cached_property
-    def _facts(self) -> list[Fact]:
+    def facts(self) -> list[Fact]:
+        """All the facts, without the name of the speaker before their content."""
         return [_without_speakers_name(fact) for fact in self._unread_facts]
 
     @cached_property
     def _folded_contents(self) -> list[str]:
-        return [fold(fact.content) for fact in self._facts]
+        return [fold(describe(fact)) for fact in self.facts]
 
     def _positions_with_term(self, term: str) -> list[int]:
         if term not in self._positions_by_term:
@@ -64,11 +66,19 @@ class FactSearch:
                 for slot in language.slots:
                     if slot.name != name:
                         continue
-                    for position, fact in enumerate(self._facts):
+                    for position, fact in enumerate(self.facts):
                         if language.script.search(fact.content) and language.find_slot_values(slot, fact.content):
                             positions.append(position)
             self._positions_by_slot[name] = positions
         return self._positions_by_slot[name]
+
+
+def describe(fact: Fact) -> str:
+    """Return a fact's text, after its subject if that is someone else whom the text does not name."""
+    if subject_key(fact.subject) in ("", subject_key(fact.speaker)):
+        return fact.content
+    subject = str(fact.subject).removeprefix(f"{fact.speaker}'s ")
+    return fact.content if names_subject(fact.content, subject) else f"{subject} {fact.content}"
 
 
 def _without_speakers_name(fact: Fact) -> Fact:

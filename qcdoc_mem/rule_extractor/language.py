@@ -67,6 +67,8 @@ class Slot:
     """When a new value replaces the stored one: `always`, `on change` or `never`."""
     beside: Pattern
     """A fact in which this is found has a value beside the main one, as a Saturday job is."""
+    unsure: Pattern
+    """If this is found in the old or the new fact and no word tells of a change, the old one is only disputed."""
 
     def find_values(self, text: str) -> list[regex.Match[str]]:
         """Return each match whose `value` group fills this slot."""
@@ -146,6 +148,7 @@ class Language:
         self.mistaken = compile_section("mistaken")  # "I never lived in"
         self.slip = compile_section("slip")  # "That was a typo"
         self.long_ago = compile_section("long_ago")  # "when I was six"
+        self.reminiscence = compile_section("reminiscence")  # "I moved to Leeds after the war"
         self.changed = compile_section("changed")  # "these days"
         self.instead = compile_section("instead")  # "switched"
         self.additive = compile_section("additive")  # "also"
@@ -198,6 +201,7 @@ class Language:
             called=self._compile(entry.get("called")),
             replaced=entry.get("replaced", "always"),
             beside=self._compile(entry.get("beside")),
+            unsure=self._compile(entry.get("unsure")),
         )
 
     def _compile_each(self, entries: Mapping[str, Any]) -> dict[str, Pattern]:

@@ -20,6 +20,8 @@ class SlotValue:
     terms: frozenset[str]
     replaced: str
     """The slot's `Slot.replaced`, or `never` for a value that is beside the main one or is from long ago."""
+    is_unsure: bool
+    """Another value need not contradict it, as Canada does not contradict Toronto."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,12 @@ def supersedes(new: NormalizedFact, old: NormalizedFact, *, marks_change: bool) 
         return new_favourite is None or new_favourite != _preferred_term(old)
     shared_slots = new.slots.keys() & old.slots.keys()
     return any(_replaces_slot_value(new, old, slot_name, marks_change=marks_change) for slot_name in shared_slots)
+
+
+def may_both_be_true(new: NormalizedFact, old: NormalizedFact) -> bool:
+    """Tell whether two facts fill one slot with values that need not contradict each other."""
+    shared_slots = new.slots.keys() & old.slots.keys()
+    return any(new.slots[name].is_unsure or old.slots[name].is_unsure for name in shared_slots)
 
 
 def replaced_terms(new: NormalizedFact, old: NormalizedFact) -> frozenset[str]:
@@ -202,7 +210,8 @@ def _extract_slots(text: str, languages: Sequence[Language]) -> dict[str, SlotVa
                 if name in values:
                     terms |= values[name].terms
                 is_side_value = slot.beside.search(text) or language.long_ago.search(text)
-                values[name] = SlotValue(terms, "never" if is_side_value else slot.replaced)
+                is_unsure = bool(slot.unsure.search(text))
+                values[name] = SlotValue(terms, "never" if is_side_value else slot.replaced, is_unsure)
     return values
 
 

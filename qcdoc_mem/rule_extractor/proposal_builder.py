@@ -12,16 +12,18 @@ from functools import cached_property
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import Fact, Turn
 from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject, subject_key
-from qcdoc_mem.rule_extractor.candidates import Candidate
+from qcdoc_mem.rule_extractor.candidates import Candidate, to_content
 from qcdoc_mem.rule_extractor.entries import Entry, build_proposal
-from qcdoc_mem.rule_extractor.fact_search import MAX_COMPARED, FactSearch
-from qcdoc_mem.rule_extractor.language import Language
+from qcdoc_mem.rule_extractor.fact_search import MAX_COMPARED, FactSearch, describe
+from qcdoc_mem.rule_extractor.hints import Fit, Hint
+from qcdoc_mem.rule_extractor.language import Language, languages_of
 from qcdoc_mem.rule_extractor.lists import has_other_item, without_ended_item
 from qcdoc_mem.rule_extractor.normalized_fact import (
     NormalizedFact,
     can_end,
     denies_outright,
     differs_in_detail,
+    may_both_be_true,
     normalize_fact,
     replaced_terms,
     restates,
@@ -67,6 +69,31 @@ class ProposalBuilder:
         if statement.candidate:
             self._add_candidate(statement, statement.candidate, ended_entries)
 
+    def apply_hint(self, hint: Hint, statement: Statement) -> None:
+        """Offer the gates the facts that a hint fits best. Unless it denies all of one, that is at most disputed."""
+        speech = self._to_fact(statement, Candidate(statement.wording, "context", 1.0))
+        if hint.names_only_a_topic:
+            facts = self._current_search.facts
+        else:
+            facts = self._current_search.find_similar(normalize_fact(statement.wording, self._languages).terms, ())
+        fits = {}
+        for fact in (*facts, *(entry.fact for entry in self._new_entries[-MAX_COMPARED:])):
+            if _may_be_hinted_at(fact, speech, hint):
+                fits[fact] = hint.fit(describe(fact))
+        best_fit = max(fits.values(), default=Fit.NONE)
+        best_facts = [fact for fact, fit in fits.items() if fit is best_fit]
+        if best_fit is Fit.NONE or len(best_facts) > _MAX_ENDED_AT_ONCE:
+            return
+        for entry in map(self._get_entry, best_facts):
+            if entry.ended_by or _is_from_same_sentence(entry, statement):
+                continue
+            if best_fit is Fit.WHOLE:
+                entry.ended_by = statement
+            elif entry.is_stored:
+                entry.doubted_by = entry.doubted_by or statement
+            else:
+                self._store_beside(entry, statement)
+
     def build(self) -> Proposal:
         """Return the net effect of all the statements."""
         names_speakers = any(entry.fact.speaker for entry in self._new_entries) and self._has_several_speakers
@@ -82,22 +109,42 @@ class ProposalBuilder:
 
         scores = {}
         for entry in related:
-            if not entry.ended_by and _may_be_meant(entry, statement, speech, topic):
-                is_loose = statement.asks_to_forget
-                scores[entry] = score_topic_match(topic, slot_names, entry.normalized, is_loose=is_loose)
+            if not _may_be_meant(entry, statement, speech, topic):
+                continue
+            if statement.asks_to_forget:
+                described = normalize_fact(describe(entry.fact), self._languages)
+                described = replace(described, slots=entry.normalized.slots)
+                scores[entry] = score_topic_match(topic, slot_names, described, is_loose=True)
+            elif not entry.ended_by or (statement.was_wrong and not entry.ended_by.asks_to_forget):
+                scores[entry] = score_topic_match(topic, slot_names, entry.normalized, is_loose=False)
 
         ended_entries = []
-        for entry in _choose_best_matches(scores, statement):
+        for entry in _choose_best_matches(scores):
+            if scores[entry] == _BORDERLINE_SCORE and not statement.asks_to_forget:
+                # "I sold the Leica gear" only half matches a fact. If the half is a name, that is enough for a doubt.
+                if _shares_a_name(statement.ended, entry.normalized):
+                    entry.doubted_by = statement
+                continue
             is_list = has_other_item(entry.fact.content, topic.content_terms, self._languages)
             if self._end(entry, statement, topic.content_terms, is_partial=is_list and bool(topic.content_terms)):
                 ended_entries.append(entry)
-            elif statement.wording and not statement.candidate:
-                # A new fact cannot be marked as disputed, so the words that end part of it are stored beside it.
-                self._add_candidate(statement, Candidate(statement.wording, "context", entry.fact.confidence), [])
+            elif not entry.is_stored:
+                self._store_beside(entry, statement)
         return ended_entries
+
+    def _store_beside(self, entry: Entry, statement: Statement) -> None:
+        """Store the words that may have ended a new fact, since it cannot be marked as disputed."""
+        if any(_is_from_same_sentence(other, statement) for other in self._new_entries) or statement.candidate:
+            return
+        for language in languages_of(statement.wording, self._languages)[-1:]:
+            if content := to_content(statement.wording, language):
+                self._add_candidate(statement, Candidate(content, "context", entry.fact.confidence), [])
 
     def _end(self, entry: Entry, statement: Statement, ended_terms: frozenset[str], *, is_partial: bool) -> bool:
         """End an entry, and keep the rest of it if it is a plain list. Return False if it has to stay whole."""
+        if statement.is_doubtful:
+            entry.doubted_by = statement
+            return False
         if not statement.asks_to_forget:
             if remainder := without_ended_item(entry.fact.content, ended_terms, self._languages):
                 self._keep_remainder(entry, remainder)
@@ -154,6 +201,8 @@ class ProposalBuilder:
         """End an entry that a new one supersedes. Return False if it stays."""
         if not old.is_stored and _began_long_ago(new.fact):
             return False
+        if may_both_be_true(new.normalized, old.normalized) and not (statement.marks_change or statement.was_wrong):
+            statement = replace(statement, is_doubtful=True)
         ended_terms = replaced_terms(new.normalized, old.normalized)
         if new.normalized.is_negative:
             is_partial = has_other_item(old.fact.content, ended_terms, self._languages)
@@ -166,6 +215,7 @@ class ProposalBuilder:
         if entry.stated_by is None and entry.is_stored:
             entry.stated_by = statement
         entry.ended_by = None
+        entry.doubted_by = None
         for other in self._new_entries:
             other.replaces = [replaced for replaced in other.replaces if replaced is not entry]
 
@@ -190,6 +240,8 @@ class ProposalBuilder:
 
     @cached_property
     def _has_several_speakers(self) -> bool:
+        if any(turn.among_others for turn in self._turns):
+            return True
         names = {turn.name for turn in self._turns if turn.role == "user"}
         names.update(fact.speaker for fact in (*self._facts, *self._past_facts))
         return len({subject_key(name) for name in names if name}) > 1
@@ -202,12 +254,23 @@ class ProposalBuilder:
     def _find_stored_entries(
         self, search: FactSearch, normalized: NormalizedFact, slot_names: Iterable[str]
     ) -> list[Entry]:
-        entries = []
-        for fact in search.find_similar(normalized.terms, slot_names):
-            if fact.id not in self._stored_entries:
-                self._stored_entries[fact.id] = Entry(fact, normalize_fact(fact.content, self._languages))
-            entries.append(self._stored_entries[fact.id])
-        return entries
+        return [self._get_entry(fact) for fact in search.find_similar(normalized.terms, slot_names)]
+
+    def _get_entry(self, fact: Fact) -> Entry:
+        if not fact.id:
+            return next(entry for entry in self._new_entries if entry.fact is fact)
+        if fact.id not in self._stored_entries:
+            self._stored_entries[fact.id] = Entry(fact, normalize_fact(fact.content, self._languages))
+        return self._stored_entries[fact.id]
+
+
+def _may_be_hinted_at(fact: Fact, speech: Fact, hint: Hint) -> bool:
+    """Tell whether a hint may be about a fact. One about someone else must name them, and what has happened stays."""
+    if _belongs_to_another_speaker(fact, speech) or (fact.is_dated_event and not fact.is_plan):
+        return False
+    if _is_speakers_own(fact, speech.speaker):
+        return hint.is_about_the_speaker or hint.opens_with_part_of(fact.content)
+    return hint.opens_with_part_of(describe(fact))
 
 
 def _may_be_meant(entry: Entry, statement: Statement, speech: Fact, topic: NormalizedFact) -> bool:
@@ -227,18 +290,13 @@ def _may_be_meant(entry: Entry, statement: Statement, speech: Fact, topic: Norma
     return not entry.fact.is_dated_event or entry.fact.is_plan  # Selling a kayak does not undo buying it.
 
 
-def _choose_best_matches(scores: dict[Entry, float], statement: Statement) -> list[Entry]:
+def _choose_best_matches(scores: dict[Entry, float]) -> list[Entry]:
     """Return the entries that best match what a statement ends or asks to forget, if they match well enough."""
     best_score = max(scores.values(), default=0)
     best_entries = [entry for entry, score in scores.items() if score == best_score]
     if best_score < _BORDERLINE_SCORE or len(best_entries) > _MAX_ENDED_AT_ONCE:
         return []
-    if best_score > _BORDERLINE_SCORE or statement.asks_to_forget:
-        return best_entries
-    # "I sold the Leica gear" only half matches a fact. That is enough if the half is a name and fits one alone.
-    if len(best_entries) == 1 and _shares_a_name(statement.ended, best_entries[0].normalized):
-        return best_entries
-    return []
+    return best_entries
 
 
 def _are_comparable(new: Entry, old: Entry) -> bool:

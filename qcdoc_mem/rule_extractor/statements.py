@@ -12,8 +12,8 @@ from qcdoc_mem.rule_extractor.candidates import (
     to_content,
 )
 from qcdoc_mem.rule_extractor.clauses import Clause, split_clauses
-from qcdoc_mem.rule_extractor.language import Language, Pattern, Rule
-from qcdoc_mem.rule_extractor.own_text import Sentence
+from qcdoc_mem.rule_extractor.language import Language, Pattern, Rule, languages_of
+from qcdoc_mem.rule_extractor.own_text import MASK, Sentence
 from qcdoc_mem.rule_extractor.times import find_stated_time
 from qcdoc_mem.text.periods import PeriodParser
 
@@ -40,6 +40,8 @@ class Statement:
     """The user asks for `ended` to be forgotten, whether or not it is true."""
     was_wrong: bool = False
     """The user says that what this ends or replaces was never true."""
+    is_doubtful: bool = False
+    """What it seems to end or replace may still be true, and so is at most disputed."""
     is_only_an_ending: bool = False
     """The candidate only words the ending, so it is worth keeping only if no stored fact is removed."""
     marks_change: bool = False
@@ -78,6 +80,28 @@ def read_statements(sentence: Sentence, languages: Sequence[Language], periods: 
         if statements:
             return statements
     return []
+
+
+def read_other_clauses(
+    sentence: Sentence, statements: Sequence[Statement], languages: Sequence[Language]
+) -> list[Statement]:
+    """Return the clauses that a sentence asserts, as statements with only a `wording`. They may hint at an ending."""
+    if sentence.is_private or len(sentence.turn.text) > _LONG_TURN_CHARS:
+        return []
+    if any(statement.asks_to_forget for statement in statements):
+        return []
+    others = []
+    for language in languages_of(sentence.text, languages)[-1:]:
+        for clause in split_clauses(sentence.text, language):
+            text = clause.setting + clause.body
+            if MASK in text or language.long_ago.search(text):
+                continue
+            if _is_lasting_assertion(clause, None, sentence.text, language):
+                start = sentence.start + clause.start
+                end = sentence.start + clause.end
+                subject = find_subject(clause.body, language)
+                others.append(Statement(sentence, start, end, subject=subject, wording=text))
+    return others
 
 
 def _read_agreement(sentence: Sentence, language: Language) -> list[Statement]:
@@ -148,8 +172,13 @@ def _read_clause(
 
     wording, ended = _split_off_former_value(match.wording if match else "", language)
     candidate = None
+    is_doubtful = False
     if match and match.rule.is_event:
         time = find_stated_time(clause.setting + clause.body, sentence.turn.at.date(), language, periods)
+        is_recent = time or language.dated.search(clause.setting + clause.body)
+        is_doubtful = not is_recent and bool(
+            language.reminiscence.match(wording) or (clause.setting and language.past.match(wording))
+        )
         wording = language.dated.sub("", clause.setting) + wording
         candidate = build_candidate(match.rule, wording, text, language, time.date if time else "")
     elif match:
@@ -171,6 +200,7 @@ def _read_clause(
         ended=ended,
         wording=to_content(clause.setting + clause.body, language),
         was_wrong=bool(language.mistaken.match(clause.body) or _admits_a_slip(sentence, language)),
+        is_doubtful=is_doubtful,
         is_only_an_ending=ending_object is not None,
         marks_change=bool(language.changed.search(text)),
         marks_replacement=bool(language.instead.search(text)),

@@ -1,4 +1,4 @@
-"""Finds the exact day, month or year that a clause names, with the patterns that search uses for a query."""
+"""Finds the day, month or year of which a clause speaks, with the patterns that search uses for a query."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -28,7 +28,7 @@ class StatedTime:
 def find_stated_time(
     text: str, said_on: date, language: Language, periods: PeriodParser, *, is_plan: bool = False
 ) -> StatedTime | None:
-    """Return the time that a clause names, or None if it names none, several, or one that is not exact.
+    """Return the time that a clause names, or None if it names none, several, or a vague one.
 
     The time of a plan must not be over on the day that it was said, and any other must have begun.
     """
@@ -68,16 +68,22 @@ def _find_only_time(text: str, periods: PeriodParser) -> regex.Match[str] | None
 
 
 def _resolve(words: str, parts: set[str], said_on: date, periods: PeriodParser, *, is_plan: bool) -> str | None:
-    """Return the day, month or year that some words mean. Return None for any other period, such as a week."""
+    """Return the shortest day, month or year in which some words lie, such as the month for "last week".
+
+    A plan needs its exact date, or else it would seem to have begun already.
+    """
     period = periods.find_period(words, said_on)
     if period is None:
         return None
     if is_plan and period.upcoming:
         period = period.upcoming
     start = period.start.date()
+    end = period.last_day
     if "weekday" in parts and start.weekday() == said_on.weekday():
-        return None  # Said on a Friday, "on Friday" may be today or a week away.
+        # Said on a Friday, "on Friday" may be today or a week away.
+        start = said_on - timedelta(weeks=1)
+        end = said_on
     for stated in (start.isoformat(), start.isoformat()[:7], start.isoformat()[:4]):
-        if (first_day(stated), last_day(stated)) == (start, period.last_day):
+        if (first_day(stated), last_day(stated)) == (start, end) or (not is_plan and end <= last_day(stated)):
             return stated
     return None

@@ -46,6 +46,8 @@ def say_in_turn(request, opened):
         ("I bought a kayak yesterday for 420 euros.", "I bought a kayak for 420 euros", "2024-03-19"),
         ("Last Saturday we went to Bruges.", "We went to Bruges", "2024-03-16"),
         ("I ran my first marathon last month.", "I ran my first marathon", "2024-02"),
+        ("I bought a kayak last week.", "I bought a kayak", "2024-03"),
+        ("I bought a kayak on Wednesday.", "I bought a kayak", "2024-03"),
         ("I had knee surgery on 2 December.", "I had knee surgery on 2 December", "2023-12-02"),
         ("I'm flying to Kyoto on 3 May.", "I'm flying to Kyoto on 3 May", "2024-05-03"),
         ("I'm flying to Kyoto tomorrow.", "I'm flying to Kyoto", "2024-03-21"),
@@ -61,7 +63,7 @@ def test_an_event_with_an_exact_time_is_kept_with_its_date(said, content, valid_
     "said",
     [
         "I bought a kayak.",
-        "I bought a kayak last week.",
+        "I'm flying to Kyoto next week.",
         "I bought a kayak a few days ago.",
         "I bought a cake for Friday.",
         "I bought two tickets for the gig on Friday.",

@@ -13,6 +13,7 @@ from qcdoc_mem.rule_extractor import RuleExtractor
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 PERIODS = PromptSet().periods
+LEXICON = PromptSet().lexicon
 EXTRACTOR = PromptSet().rule_extractor
 
 
@@ -182,7 +183,7 @@ def test_a_later_turn_can_withdraw_the_one_before():
 
 def test_a_teams_own_private_phrase_covers_its_turn_or_alone_the_one_before():
     patterns = load_patterns("rules")
-    extractor = RuleExtractor({**patterns, "en": {**patterns["en"], "private": ["hush hush"]}}, PERIODS)
+    extractor = RuleExtractor({**patterns, "en": {**patterns["en"], "private": ["hush hush"]}}, PERIODS, LEXICON)
     proposal = propose("I keep bees.", "I have gout.", "Hush hush.", "Hush hush: I smoke.", extractor=extractor)
     assert [addition.content for addition in proposal.add] == ["I keep bees"]
 
@@ -332,7 +333,7 @@ def test_a_long_repetitive_message_is_read_to_its_end(unit):
 
 def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
     dutch = {"script": "[a-z]", "terms": {"verb": "woon | werk"}, "keep": [{"match": "ik $verb in"}]}
-    proposal = propose("Ik woon in Gouda. Hoe laat is het?", extractor=RuleExtractor({"nl": dutch}, PERIODS))
+    proposal = propose("Ik woon in Gouda. Hoe laat is het?", extractor=RuleExtractor({"nl": dutch}, PERIODS, LEXICON))
     assert [addition.content for addition in proposal.add] == ["Ik woon in Gouda"]
 
 
@@ -348,7 +349,7 @@ def test_a_team_can_add_a_language_with_only_the_sections_it_needs():
 )
 def test_an_error_in_a_pattern_file_is_named(source, message):
     with pytest.raises(ValueError, match=f"'xx'.*{message}"):
-        propose("Hello", extractor=RuleExtractor({"xx": source}, PERIODS))
+        propose("Hello", extractor=RuleExtractor({"xx": source}, PERIODS, LEXICON))
 
 
 def test_the_pattern_files_read_alike_without_yamls_c_extension():

@@ -16,8 +16,7 @@ terms:
   i_have: I(?:'ve|ve| have)?   # Before a past form: I moved, I've moved.
   have: I've got | I have got | I have | I've | ive got | ive
   not: don't | do not | dont | never | can't | cannot | cant | won't | will not | no longer
-  adverb: >-
-    always | usually | mostly | mainly | generally | normally | typically | often | only | also | still | really |
+  adverb: always | usually | mostly | mainly | generally | normally | typically | often | only | also | still | really |
     just | actually | now | rarely | seldom | sometimes | much | very | kind of | kinda | quite | pretty | so | super |
     do | even | ever | already | (?!apply|reply|supply|rely|fly|rally|multiply)[a-z]{3,}ly
   adverbs: (?:$adverb ){0,3}
@@ -41,11 +40,9 @@ terms:
     $household | mum | mom | mother | dad | father | parents | sisters? | brothers? | siblings? | niece | nephew |
     grand(?:ma|pa|mother|father|parents|sons?|daughters?|kids|children) | aunt | uncle | cousin | nan | gran | ex
   companion: business partner | co-?founder | best friend | (?:room|flat|house)mate | mare | pony
-  acquaintance: >-
-    friends? | colleagues? | co-?workers? | boss | manager | neighbou?rs? | (?:room|flat|house|team)mates? | clients? |
-    customers? | landlord | in-laws?
-  pet: >-
-    cats? | dogs? | pupp(?:y|ies) | kittens? | rabbits? | hamsters? | parrots? | horses? | tortoises? | turtles? |
+  acquaintance: friends? | colleagues? | co-?workers? | boss | manager | neighbou?rs? | (?:room|flat|house|team)mates? |
+    clients? | customers? | landlord | in-laws?
+  pet: cats? | dogs? | pupp(?:y|ies) | kittens? | rabbits? | hamsters? | parrots? | horses? | tortoises? | turtles? |
     guinea pigs? | ferrets? | budgies? | hens | chickens | goats | geckos? | snakes? | pets? | labrador | retriever |
     terrier | collie | spaniel | greyhound | beagle | poodle | shepherd | husky | dachshund | corgi | whippet | pug
   relation: (?>(?:(?!(?:$kin|$pet) (?!$kin|$pet))[\w'-]+ )?(?:$kin|$pet|$companion|$acquaintance)(?:-in-law)?\b)
@@ -81,37 +78,34 @@ terms:
     retired)(?:\s(?:to|of|at|in)(?:\s(?!and\b)$word){1,3})?
 
   # Verbs
-  likes: >-
-    like | love | enjoy | prefer | adore | favou?r | value | dislike | hate | detest | loathe | despise | avoid |
+  likes: like | love | enjoy | prefer | adore | favou?r | value | dislike | hate | detest | loathe | despise | avoid |
     refuse to | prioriti[sz]e | (?:can't|cannot|cant) (?:stand|bear|abide|tolerate|handle|stomach) | steer clear |
     stay away | (?:care|feel strongly) about | insist on | gravitate | lean towards? | swear by
-  past: >-
-    (?:re-)?[a-z]*[a-df-z]ed | agreed | freed | was | were | had | did | went | got | made | saw | said | told |
+  past: (?:re-)?[a-z]*[a-df-z]ed | agreed | freed | was | were | had | did | went | got | made | saw | said | told |
     took | came | gave | found | thought | knew | left | felt | kept | bought | brought | wrote | ran | ate | drank |
     sent | spent | lost | met | paid | heard | meant | began | broke | built | chose | drove | fell | flew | forgot |
-    grew | held | sat | slept | sold | spoke | stood | taught | threw | understood | woke | won | wore |
-    became | caught | drew | hit | put | set | cut | quit | hurt | rode | swam | sang | stole | blew | bit | dug | hid |
-    led | learnt | lent | shot | shut | split | let | been | done | seen | [a-z]+n'?t | rebuilt | rewrote | reran |
-    reset | undid | misread | overheard | misunderstood | mistook | overslept
+    grew | held | sat | slept | sold | spoke | stood | taught | threw | understood | woke | won | wore | became |
+    caught | drew | hit | put | set | cut | quit | hurt | rode | swam | sang | stole | blew | bit | dug | hid | led |
+    learnt | lent | shot | shut | split | let | been | done | seen | [a-z]+n'?t | rebuilt | rewrote | reran | reset |
+    undid | misread | overheard | misunderstood | mistook | overslept
   # In the simple present these speak of the moment or of the conversation, where other verbs speak of a habit.
-  momentary: >-
-    am | is | are | be | have | has | do | can | could | will | would | shall | should | may | might | must | need |
-    want | wanna | gotta | think | guess | believe | suppose | assume | reckon | suspect | doubt | wonder | hope |
-    wish | expect | imagine | know | see | understand | mean | say | ask | tell | agree | disagree | feel | get |
+  momentary: am | is | are | be | have | has | do | can | could | will | would | shall | should | may | might | must |
+    need | want | wanna | gotta | think | guess | believe | suppose | assume | reckon | suspect | doubt | wonder |
+    hope | wish | expect | imagine | know | see | understand | mean | say | ask | tell | agree | disagree | feel | get |
     seem | notice | reali[sz]e | remember | recall | forget | apologi[sz]e | appreciate | thank | promise | swear |
     bet | admit | confess | accept | approve | confirm | authori[sz]e | allow | permit | grant | give | suggest |
     recommend | propose | request | require | demand | beg | fear | worry | hear | look | find | try | click | press |
-    tap | type | enter | select | choose | pick | open | close | add | call | receive | attach | paste | include |
-    owe | miss | mind | care | stand | take it | keep \w+ing | end up | regret | dare | challenge | hereby | and | or |
-    to | in | the | an? | of | not | no | never | too | already | currently | just | [a-z]+[^s]s | \w+ing(?<!sing|bring)
+    tap | type | enter | select | choose | pick | open | close | add | call | receive | attach | paste | include | owe |
+    miss | mind | care | stand | take it | keep \w+ing | end up | regret | dare | challenge | hereby | and | or | to |
+    in | the | an? | of | not | no | never | too | already | currently | just | almost(?= $past\b) | [a-z]+[^s]s |
+    \w+ing(?<!sing|bring)
   action: (?!(?:$adverb|$momentary|$past|$likes)\b)[a-z]+(?:-[a-z]+)?
   pastime: >-
     teach | play | speak | drive an? | ride | commute | cycle | coach | volunteer | collect | grow | practi[sc]e |
     sing | study | own | eat | drink | earn | wear | work(?!\s(?:it|that|this|out the)) | (?:look after|care for) my |
     get up | wake up | report to | take the (?:bus|train|tram|metro|tube|subway|ferry) | (?:manage|lead|maintain|run |
     head) (?:an?|the|our) (?:$word ){0,2}(?:team|department|shop|business|company|group | club|lab|library)
-  often: >-
-    always | usually | normally | typically | generally | mostly | mainly | often | never | rarely | seldom |
+  often: always | usually | normally | typically | generally | mostly | mainly | often | never | rarely | seldom |
     regularly | only ever | tend to
   regularly: >-
     (?:every|each|most) (?!time)(?:other |single )?(?:$weekday(?:\s(?:morning|afternoon|evening|night))?|day|morning|lunchtime |
@@ -120,11 +114,10 @@ terms:
     whenever I can
   sideline: (?:$weekday|weekend|evening)s | (?:every|at the|on the) (?:$weekday|weekend|side) | part[- ]time | also
   setting_time: (?:on |at |in the )?$regularly
-  commands: >-
-    use | keep | give | write | answer | reply | respond | show | include | put | add | make | format | explain |
-    call | address | start | end | list | cite | provide | suggest | recommend | assume | convert | speak | talk | be |
-    avoid | skip | leave | stick | default | send | tell | mention | ask | check | spell | refer | quote | sign |
-    lead | drop | state | flag | round
+  commands: use | keep | give | write | answer | reply | respond | show | include | put | add | make | format |
+    explain | call | address | start | end | list | cite | provide | suggest | recommend | assume | convert | speak |
+    talk | be | avoid | skip | leave | stick | default | send | tell | mention | ask | check | spell | refer | quote |
+    sign | lead | drop | state | flag | round
   requests: >-
     $commands | help | draft | find | fix | plan | create | generate | summari[sz]e | translate | review | let's |
     let me | remind | book | forget | delete | remove | update | remember | note | stop | don't | do not | never |
@@ -138,9 +131,9 @@ terms:
   starts_clause: >-
     (?:$aside,? )(?:I|im|my|we) | (?:$word ){1,3}(?:is|are) my | I | pls | im | ive | my | we | our | you | it | its |
     that's | there's | she | he | they | please | now | these days | $asks
-  own_verb: >-
-    live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run | write |
-    have | am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved | switched
+  own_verb: live | work | teach | study | speak | use | prefer | like | love | hate | enjoy | play | drive | own | run |
+    write | have | am | need | want | would | don't | do not | can't | never | always | usually | mostly | moved |
+    switched | joined
   occasion: (?:an? |my |the )?(?:$word ){0,2}(?:marathon|\d+k|exams?|driving test|surgery|wedding|funeral|concert)
 
   # What makes an instruction outlast the task.
@@ -168,13 +161,11 @@ terms:
     how much (?:\w+ ){0,4}(?:left|in total|altogether) | (?:what|who) am I | probability | riddle | puzzle
   # Families of tools, of which a new one may replace the old.
   tool: $editor | $system | $code | $database | $packager | $browser | $shell | $cloud | $notebook
-  editor: >-
-    n?vim | neovim | emacs | helix | zed | vs ?code | visual studio | sublime | intellij | pycharm | cursor | nano |
-    xcode
+  editor: n?vim | neovim | emacs | helix | zed | vs ?code | visual studio | sublime | intellij | pycharm | cursor |
+    nano | xcode
   system: windows | mac(?:os|book)? | linux | ubuntu | debian | fedora | arch | nixos | freebsd | chromeos
-  code: >-
-    python | java | javascript | typescript | rust | golang | (?-i:Go|R|C) | c\+\+ | c# | ruby | php | kotlin | swift |
-    scala | elixir | haskell | perl | julia | matlab
+  code: python | java | javascript | typescript | rust | golang | (?-i:Go|R|C) | c\+\+ | c# | ruby | php | kotlin |
+    swift | scala | elixir | haskell | perl | julia | matlab
   database: postgres(?:ql)? | mysql | mariadb | sqlite | mongo(?:db)? | oracle | sql server | dynamodb
   packager: pip | uv | poetry | conda | pipenv | npm | yarn | pnpm | bun
   browser: firefox | chrome | safari | brave | vivaldi
@@ -276,7 +267,7 @@ boundary:
       when(?:ever)?|wherever|given|$weekday)s? (?:[\w'-]+ ){0,6}[\w'-]+ )(?<!\b(?:that|which|when|whenever|if|what|how|as|where|time |
       and|but) )
   - \s+so\s+(?=(?:$requests|no|nothing|what|which|how)\b)
-  - (?=,? (?:and|but) $own_verb )(?<=\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),? (?:and|but)\s
+  - (?=,? (?:and|but) (?:now )?$own_verb )(?<=\b(?:I|im)\b[^,;]{3,120})(?<!\b(?:to|that|who|which)\b[^,;]{0,80}),? (?:and|but)\s
   - \s(?=$asks\b[^.]*\?)(?<!\b(?:know|about|of|on|to|and|or|me|see|that|for|explain|understand|learn)\s)
   - \s(?=(?:looking|trying|hoping|wondering|preparing|writing|putting)\b)(?<=\b$am an? [^;]{3,60})
 # A sentence that starts like this belongs to the one before it.
@@ -287,8 +278,8 @@ afterthought: >-
 # The words that users leave out, and how a clause starts when they have. Not after a clause with an `other_subject`.
 implied:
   "I ":
-    - (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play |
-        drive|own|have|am|usually|mostly|don't|do not|can't|never|always|run|write|keep|want|plan|hope)
+    - (?<=\b(?:I|im)\b.{1,120}\b(?:and|but) )(?:now )?(?:live|work|teach|study|speak|use|prefer|like|love|hate|enjoy|play |
+        drive|own|have|am|usually|mostly|don't|do not|can't|never|always|run|write|keep|want|plan|hope|joined)
     - got an? (?=.*\bnow\b)
     - (?:(?:just|finally) )?(?:cut out|dropped out|traded|closed the|got (?:moved|promoted|transferred)|migrated |
         joined an?|stepped down|stood down)
@@ -664,8 +655,8 @@ keep:
       - (?:my|our) (?:$word ){0,2}(?:$household|$pet),? (?:$name,? (?:is|has|and|works|turns|turned|starts|goes) |
           (?:is|are|just turned) $number(?:$| years| months| and)|(?:is|has) (?:$word ){0,3}(?:$condition|$diet)) |
           (?:my|our) $household's (?:$condition|$diet)
-      - (?:my|our) (?:\w+ )?$kin(?:-in-law)?,? (?:(?:$name,? )?(?:has|(?:was|has been) diagnosed with) (?:\w+ )?$illness |
-          $name,? (?:lives in|works (?:at|as|for)|(?:has )?moved to $name|(?:is|has) (?:\w+ )?$condition))
+      - (?:my|our) (?:\w+ )?$kin(?:-in-law)?,? (?:$name,? )?(?:(?:has|(?:was|has been) diagnosed with) (?:\w+ )?$illness |
+          (?:lives in|works (?:at|as|for)|(?:has )?moved to $name|(?:is|has) (?:\w+ )?$condition))
       - my (?:$household),? (?:$name,? )?and I (?!$past\b|are\b|have\b|$momentary\b)\w+ |
           $name is my (?:\w+ )?(?:$kin|$pet|manager|boss)
     unless: $riddle
@@ -780,7 +771,7 @@ forget:
       memory|stuff|details?|info\w*))(?:\sthat)?(?:\s(?:I | you)(?:'ve| have)? (?:\w+ )?(?:said|told you|mentioned |
       shared|know|saved|stored|have|remember | noted))?(?:\s\w+)? (?:about|regarding|on|that|of) (?P<what>.+)
   - $kindly(?:forget|stop remembering) (?:about |that )?(?:I (?:ever )?(?:said|told you|mentioned) (?:about |that )? |
-      (?=I\b|im |my |our |(?:where|what|how|who) (?:\w+ )?I\b))(?P<what>.+)
+      (?=I\b|im |my |our |(?<=that )$name|(?:where|what|how|who) (?:\w+ )?I\b))(?P<what>.+)
   - (?:$kindly)forget (?:about )?(?P<what>[^.]{1,40})\..{0,40} from your memory
   - $kindly(?:erase|delete|remove|drop|wipe|take|clear|scrub|strike|purge) (?P<what>.+) (?:from |
       out of) (?:your |ur |the |my )?(?:(?<=u?r )notes|memory|memories|records|profile |
@@ -816,10 +807,13 @@ mistaken: I(?:'ve|ve| have)? $adverbs(?:never $adverbs(?:lived|worked|studied|ow
 slip: (?:that|it)(?:'s| was) a typo | (?:sorry|oops),? typo | I (?:mistyped|misspoke) | you got (?:it|that) wrong
 # A clause about an earlier part of life ends and replaces nothing.
 long_ago: when (?:I|we) (?:was|were) | as an? (?:child|kid|baby|teen\w*|student) | at the age | $many_years (?:ago|back)
+# With no recent time, a change that is told like this may be long ago, so it only disputes what it would replace.
+reminiscence: (?:I|we|my $relation(?:,? $name,?)?) $adverbs$past .{0,60}?$name (?!$name|(?:and|now|instead)\b |
+  as an? (?:$word )?$occupation)\w+
 # The sentence says that something has changed, or that it is one more of its kind.
-changed: >-
-  now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated |
-  new (?:job|role) | started as | made me | from here on | promoted | actually | correction | update | from now on | going forward | (?:went|gone) back
+changed: now | nowadays | these days | any ?more | no longer | instead | switched | changed | moved | migrated |
+  new (?:job|role) | started as | made me | from here on | promoted | actually | correction | update | from now on |
+  going forward | (?:went|gone) back | ^(?:no|sorry),? my name
 instead: instead | switched | swapped | changed my | replaced
 additive: also | too(?=\W*$) | as well | in addition | second | another | on the side | sometimes | occasionally
 # The old value inside a new statement. It is cut from the fact.
@@ -840,8 +834,8 @@ dated: >-
 # Things of which a person has one. A new `value` replaces the stored one; with `replaced: on change`, only when the
 # sentence says that something has changed; with `replaced: never` the slot only groups facts for forgetting.
 # `starts` must match at the start of a fact, `holds` anywhere. A fact with `beside` neither replaces nor is replaced.
-# `key` makes one slot of each thing it matches. `called` is how the user names the slot
-# when ending it. Slots with the same name are one slot in all languages.
+# With `unsure` in either fact and no word of change, the old one is only disputed. `key` makes one slot of each thing
+# it matches. `called` is how the user names the slot when ending it. Slots with the same name are one slot in all languages.
 slots:
   home:
     starts: >-
@@ -849,6 +843,8 @@ slots:
       emigrated) (?:house |back |over |up |down |out )?to) (?:the )?(?P<value>$place) |
       (?:my |our )?home is (?P<value>$place) | (?P<value>$place) is (?:my |our )?home
     called: where I live | (?:home )?address | location | my (?:city|town)
+    unsure: in (?:the )?(?:uk|usa?|states|america|canada|mexico|brazil|england|scotland|wales|ireland|france|spain|portugal |
+      germany|italy|netherlands|belgium|switzerland|poland|sweden|norway|india|china|japan|australia|new zealand|europe)$
   employer:
     starts: >-
       $who(?:(?:works?|working|employed|(?:started|got|took) (?:an? )?(?:new )?(?:job|role|work|working) |
@@ -866,6 +862,7 @@ slots:
   name:
     starts: $whose(?:first |full )?name is $adverbs(?P<value>$own_name|\w+$) | $who(?:called|named) (?P<value>\w+)
     called: my (?:real |full )?name
+    unsure: name is
   surname: {holds: '(?:surname|last name) (?:is|to) (?P<value>$own_name|\w+$)', called: 'my (?:surname|last name)'}
   nickname: {holds: '(?:call me|(?:I go|goes) by|to be called) (?P<value>\w+)'}
   birth: {holds: '(?P<value>born on|birthday)', called: 'my (?:date of birth|birth ?date)', replaced: never}
@@ -954,9 +951,8 @@ slots:
 
 # ---- Comparing a statement with a stored fact ----
 
-negation: >-
-  not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? | loathes? |
-  avoids? | stop | quit | stopped | gave up
+negation: not | never | no longer | no | (?:do|does|is|are|ca|wo)n'?t | cannot | dislikes? | hates? | detests? |
+  loathes? | avoids? | stop | quit | stopped | gave up
 past: ^(?:I |(?:the )?user )?(?:$past|used to)(?<!n'?t)
 comparison: over(?<!(?:moved|switched|gone|went|changed) over) | rather than | instead of | more than | (?<=prefers? .{1,40} )to(?<!prefers? (?:not )?to)
 # Someone else is the subject.
@@ -972,13 +968,12 @@ lists:
   - $who(?:\w+ )??(?P<item>(?:an? )?(?:$pet|$condition))(?:(?:,|,? and) (?P<item>(?:an? )?(?:$pet|$condition)))+
   - (?P<opening>.+?),? and (?P<item>(?:(?! and ).)+)
 # Words that carry no meaning of their own.
-filler: >-
-  up | over(?<=(?:moved|switched|gone|went|changed) over) | whole | entire | old | moved | switched | relocated | again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me |
-  we | our | you | your | their | his | her | it | its | a | an | the | am | is | are | be | being | been | do | does |
-  have | has | having | got | to | of | in | on | at | for | with | as | by | from | about | that | this | and | or |
-  please | now | still | also | too | really | very | just | actually | currently | always | usually | mostly |
-  these days | any ?more | called | named | ever | all | thing | instead | him | them | going | go | goes | doing |
-  main | new
+filler: up | over(?<=(?:moved|switched|gone|went|changed) over) | whole | entire | old | moved | switched | relocated |
+  again | started | (?:the )?user(?:'s)? | I(?:'m|'ve|'d)? | im | ive | my | me | we | our | you | your | their | his |
+  her | it | its | a | an | the | am | is | are | be | being | been | do | does | have | has | having | got | to | of |
+  in | on | at | for | with | as | by | from | about | that | this | and | or | please | now | still | also | too |
+  really | very | just | actually | currently | always | usually | mostly | these days | any ?more | called | named |
+  ever | all | thing | instead | him | them | going | go | goes | doing | main | new
 # Each set of forms counts as the one word. `over` marks a comparison, and `like` and `use` fit any verb when something ends.
 synonyms:
   like: likes? | loves? | enjoys? | prefers? | adores? | (?:a )?(?:big |huge )?fan of
