@@ -8,6 +8,7 @@ A batch goes through these modules in order:
 - `hints` finds the endings that no rule matches, with the evidence gate's word lists.
 - `proposal_builder` compares the statements with the stored facts, and builds the proposal. `fact_search` finds the
   facts worth comparing, `normalized_fact` says how two relate, and `lists` keeps the rest of a list when one item ends.
+  `requests` says which fact a request to forget means.
 - `entries` records what the batch has done to each fact, and writes that out as decisions.
 
 The patterns are in `prompts/patterns/rules`, and `language` compiles them.

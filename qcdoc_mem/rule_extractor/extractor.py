@@ -45,7 +45,7 @@ class RuleExtractor:
 
         Raises ValueError, naming the language and the pattern, if a pattern file has an error.
         """
-        builder = ProposalBuilder(turns, facts, past_facts, self._languages)
+        builder = ProposalBuilder(turns, facts, past_facts, self._languages, self._lexicon)
         for sentence in find_own_sentences(turns, self._languages):
             statements = read_statements(sentence, self._languages, self._periods)
             for statement in statements:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import Fact, Turn
 from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject, subject_key
@@ -30,6 +31,7 @@ from qcdoc_mem.rule_extractor.normalized_fact import (
     score_topic_match,
     supersedes,
 )
+from qcdoc_mem.rule_extractor.requests import score_target
 from qcdoc_mem.rule_extractor.statements import Statement
 from qcdoc_mem.text.partial_dates import last_day
 from qcdoc_mem.text.words import fold, stem
@@ -49,11 +51,13 @@ class ProposalBuilder:
         facts: Collection[Fact],
         past_facts: Collection[Fact],
         languages: Sequence[Language],
+        lexicon: Lexicon,
     ) -> None:
         self._turns = turns
         self._facts = facts
         self._past_facts = past_facts
         self._languages = languages
+        self._lexicon = lexicon
         self._current_search = FactSearch(facts, languages)
         self._past_search = FactSearch(past_facts, languages)
         self._stored_entries: dict[str, Entry] = {}  # Only the stored facts that have been compared so far.
@@ -112,9 +116,7 @@ class ProposalBuilder:
             if not _may_be_meant(entry, statement, speech, topic):
                 continue
             if statement.asks_to_forget:
-                described = normalize_fact(describe(entry.fact), self._languages)
-                described = replace(described, slots=entry.normalized.slots)
-                scores[entry] = score_topic_match(topic, slot_names, described, is_loose=True)
+                scores[entry] = score_target(entry, statement, topic, slot_names, self._languages, self._lexicon)
             elif not entry.ended_by or (statement.was_wrong and not entry.ended_by.asks_to_forget):
                 scores[entry] = score_topic_match(topic, slot_names, entry.normalized, is_loose=False)
 

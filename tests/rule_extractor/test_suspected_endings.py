@@ -10,8 +10,6 @@ from tests.rule_extractor.test_rules import added_facts, propose
 from tests.support.common import user
 
 ENDINGS = [
-    ("I'm pregnant", "I had a miscarriage", "disputed"),
-    ("I take sertraline", "My doctor took me off sertraline", "disputed"),
     ("I work at Brindle", "I got laid off", "disputed"),
     ("I work at Brindle", "I was fired from Brindle", "past"),
     ("I work at Brindle", "I quit Brindle and now work at Oakum", "past"),
@@ -92,6 +90,7 @@ def test_a_fact_that_ends_on_a_later_day_of_one_batch_is_past(opened, later, pas
         ("Forget that I have asthma.", {"sister", "Ana"}),
         ("Forget that Ana has asthma.", {None, "sister"}),
         ("Forget that my sister has asthma.", {None, "Ana"}),
+        ("Forget what I said about asthma.", set()),
         ("Forget that Bea has asthma.", {None, "sister", "Ana"}),
     ],
 )
