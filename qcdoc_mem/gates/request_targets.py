@@ -158,6 +158,8 @@ class RequestMatch:
 
     def _involves_the_user(self) -> bool:
         """Tell "Rex is my dog" from "My sister has asthma"."""
+        if self._is_from_another_speaker():
+            return False  # Its "I" and "my" are not the one who asks.
         for position, word in enumerate(self._content.words):
             if self._person.find_similar(word):
                 rest = self._content.words[position:]

@@ -114,6 +114,16 @@ def test_another_persons_fact_neither_goes_with_a_forgotten_one_nor_spares_its_w
     assert files_containing(root, "I have asthma") == []
 
 
+def test_one_speakers_request_leaves_what_another_said_in_the_first_person(memory):
+    for messages in (
+        [user("I have asthma.", name="Ana"), user("I have asthma.", name="Bea")],
+        [user("Don't remember that I have asthma.", name="Ana")],
+    ):
+        memory.remember_conversation(messages, thread_id="group")
+        memory.flush()
+    assert subjects(memory) == ["Bea"]
+
+
 def test_forgetting_an_event_leaves_its_twin_of_another_year(memory):
     ids = []
     for month in ("2024-09", "2025-09"):
