@@ -17,7 +17,7 @@ from qcdoc_mem.models.proposal import Addition, Remainder
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import MAX_FACT_CHARS, Fact, Turn
 from qcdoc_mem.models.snapshot import Snapshot
-from qcdoc_mem.models.subjects import subject_key
+from qcdoc_mem.models.subjects import has_several_speakers
 from qcdoc_mem.text.partial_dates import may_be_the_same
 from qcdoc_mem.text.words import shorten
 
@@ -110,11 +110,9 @@ class LockedContext(GateContext):
         return staleness.judgement_time(self.extraction.turns, self.write.now)
 
     @cached_property
-    def speakers(self) -> dict[str, str]:
-        """The names of the people who speak in the batch or in stored facts, by `subject_key`."""
-        names = [turn.name for turn in self.extraction.turns if turn.role == "user"]
-        names += [fact.speaker for fact in self.write.snapshot.all_facts()]
-        return {subject_key(name): name for name in dict.fromkeys(names) if name}
+    def has_several_speakers(self) -> bool:
+        """Whether more than one named person writes as the user, so that none of them is simply the user."""
+        return has_several_speakers(self.extraction.turns, self.write.snapshot.all_facts())
 
     @cached_property
     def mergeable_categories(self) -> set[str]:

@@ -1,6 +1,8 @@
 """Who a fact is about. One person's fact is never replaced by, merged with or taken for another's."""
 
-from qcdoc_mem.models.records import Fact
+from collections.abc import Iterable, Sequence
+
+from qcdoc_mem.models.records import Fact, Turn
 from qcdoc_mem.text.words import fold, is_unspaced, split_words
 
 _POSSESSIVE_ENDING = "'s"
@@ -37,6 +39,15 @@ def opens_with_name(text: str, name: str) -> bool:
         return fold(text).startswith(fold(name))
     name_words = _plain_words(name)
     return bool(name_words) and _plain_words(text)[: len(name_words)] == name_words
+
+
+def has_several_speakers(turns: Sequence[Turn], facts: Iterable[Fact]) -> bool:
+    """Tell whether more than one named person writes as the user, in a batch or in the facts that are stored."""
+    if any(turn.among_others for turn in turns):
+        return True
+    names = {turn.name for turn in turns if turn.role == "user"}
+    names.update(fact.speaker for fact in facts)
+    return len({subject_key(name) for name in names if name}) > 1
 
 
 def have_other_speakers(first: Fact, second: Fact) -> bool:

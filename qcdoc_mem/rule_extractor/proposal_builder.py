@@ -12,7 +12,7 @@ from functools import cached_property
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.models.proposal import Proposal
 from qcdoc_mem.models.records import Fact, Turn
-from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject, subject_key
+from qcdoc_mem.models.subjects import has_several_speakers, have_other_speakers, have_same_subject, subject_key
 from qcdoc_mem.rule_extractor.candidates import Candidate, to_content
 from qcdoc_mem.rule_extractor.entries import Entry, build_proposal
 from qcdoc_mem.rule_extractor.fact_search import MAX_COMPARED, FactSearch, describe
@@ -242,11 +242,7 @@ class ProposalBuilder:
 
     @cached_property
     def _has_several_speakers(self) -> bool:
-        if any(turn.among_others for turn in self._turns):
-            return True
-        names = {turn.name for turn in self._turns if turn.role == "user"}
-        names.update(fact.speaker for fact in (*self._facts, *self._past_facts))
-        return len({subject_key(name) for name in names if name}) > 1
+        return has_several_speakers(self._turns, [*self._facts, *self._past_facts])
 
     def _find_related_entries(self, normalized: NormalizedFact, slot_names: Iterable[str]) -> list[Entry]:
         """Return the entries worth comparing with a text: the most similar current facts, and the latest new ones."""

@@ -77,7 +77,7 @@ def test_a_teams_category_reaches_the_prompt_the_schema_the_gates_and_search(ope
     ]
     learn("I like aisle seats. I row.", into=memory, add=facts)
     schema = model.requests[0]["response_format"]["json_schema"]["schema"]
-    assert schema["properties"]["add"]["items"]["properties"]["category"]["enum"][-2:] == ["other", "travel"]
+    assert schema["properties"]["add"]["items"]["properties"]["category"]["enum"][-3:] == ["other", "travel", "answer"]
     assert "- travel: Seats and airlines" in system_prompt(model)
     memory.remember("User dislikes window seats", category="travel")
     assert sorted(fact["category"] for fact in opened().get()["facts"]) == ["other", "travel", "travel"]

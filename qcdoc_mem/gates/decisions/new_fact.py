@@ -78,12 +78,12 @@ def _choose_subject(addition: Addition, quote: Quote, context: LockedContext) ->
     subject = shorten(one_line(addition.subject), MAX_SUBJECT_CHARS)
     if subject and not means_the_user(subject):
         return subject
-    if not speaker or not (quote.turn.among_others or len(context.speakers) > 1):
+    if not speaker or not context.has_several_speakers:
         return None
     if not subject:
-        for name in context.speakers.values():
-            if opens_with_name(addition.content, name):
-                return name
+        for turn in context.extraction.turns:
+            if turn.role == "user" and turn.name and opens_with_name(addition.content, turn.name):
+                return turn.name
     return speaker
 
 
