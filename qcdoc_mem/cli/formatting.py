@@ -1,10 +1,10 @@
 """Formats results as text for people. This is the part that several commands share."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from qcdoc_mem.console.terminal import style
-from qcdoc_mem.results import DeleteResult, Evicted, FactResult, NoteResult
+from qcdoc_mem.results import DeleteResult, Evicted, FactResult, NoteResult, SearchHit
 from qcdoc_mem.results.wording import describe_dates, describe_dispute
 from qcdoc_mem.text.words import clean_text, one_line
 
@@ -82,15 +82,15 @@ def format_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def format_fact(fact: FactResult) -> str:
-    """Return a fact's text, with its details below it."""
+def format_fact(fact: FactResult, others: Iterable[FactResult | SearchHit] = (), held_on: date | None = None) -> str:
+    """Return a fact's text, with its details below it. The other arguments are those of `describe_dates`."""
     details = [fact["id"], fact["category"], f"{fact['confidence']:.2f}", format_date(fact["created_at"])]
     if fact["confirmations"]:
         details.append(f"confirmed {format_count(fact['confirmations'], 'time')}")
     if subject := fact.get("subject"):
         details.append(f"about {subject}")
     headline = fact["content"]
-    if dates := describe_dates(fact):
+    if dates := describe_dates(fact, others, held_on):
         headline += f" ({dates})"
     lines = [headline, format_details(details)]
     if fact["avoid"]:

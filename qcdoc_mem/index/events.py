@@ -1,5 +1,6 @@
-"""When an event takes place, and whether that is recent enough for every context to show it."""
+"""When an event takes place, and which events are near enough for every context to show them."""
 
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.partial_dates import first_day, last_day
 
 _RECENT_DAYS = 60
+_MAX_EVERYDAY_EVENTS = 8
+_FACTS_BEFORE_EVENTS = 20
+"""So many lasting facts come first. If all of them did, a large memory would never show tomorrow's flight."""
 
 
 class EventDays(NamedTuple):
@@ -23,9 +27,16 @@ def find_event_days(event: Fact) -> EventDays:
     return EventDays(first_day(event.valid_from), last_day(event.valid_until or event.valid_from))
 
 
-def is_recent_or_upcoming(event: Fact, day: date) -> bool:
-    """Tell whether an event was in the weeks before a day, or is still to come."""
-    last = find_event_days(event).last
-    if event.valid_until is None and not event.is_plan:
-        last = min(last, event.created_at.date())  # What happened "this year" happened before it was told.
-    return (day - last).days <= _RECENT_DAYS
+def add_nearest_events(lasting_facts: Sequence[Fact], events: Iterable[Fact], day: date) -> list[Fact]:
+    """Return ranked facts, with the few recent or upcoming events that are nearest to a day placed among them."""
+    candidates = []
+    for event in events:
+        first, last = find_event_days(event)
+        if event.valid_until is None and not event.is_plan:
+            last = min(last, event.created_at.date())  # What happened "this year" happened before it was told.
+        days_ago = (day - last).days
+        if days_ago <= _RECENT_DAYS:
+            distance = max(days_ago, (first - day).days, 0)
+            candidates.append((distance, event.id, event))
+    nearest = [event for _, _, event in sorted(candidates)[:_MAX_EVERYDAY_EVENTS]]
+    return [*lasting_facts[:_FACTS_BEFORE_EVENTS], *nearest, *lasting_facts[_FACTS_BEFORE_EVENTS:]]

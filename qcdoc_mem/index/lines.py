@@ -1,14 +1,14 @@
 """Rendering one record as one line of a context. A line has a date only where that changes what it means."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from qcdoc_mem.index.events import find_event_days
 from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.models.records import EVENT_CATEGORY, Fact, KeptTurn, SearchRecord
 from qcdoc_mem.models.subjects import names_subject
-from qcdoc_mem.text.partial_dates import first_day
+from qcdoc_mem.text.partial_dates import first_day, last_day
 from qcdoc_mem.text.periods import PeriodParser
 from qcdoc_mem.text.tags import escape_for_context
 from qcdoc_mem.text.words import one_line
@@ -22,6 +22,8 @@ _RELATIVE_TIME = re.compile(
 """Words whose meaning depends on when they were said, as in "Moves house next month" or "Is 34 years old"."""
 _SMALL_NUMBER = re.compile(r"(?<!\S)\d{1,2}(?=[.,;]?(?:\s|$))")
 _ONE_YEAR_IN_DAYS = (365, 366)
+_LEADING_MY = re.compile(r"(?i)^my ")
+"""In a system prompt, "my sister" would be the assistant's."""
 
 
 def to_safe_line(text: str) -> str:
@@ -32,20 +34,28 @@ def to_safe_line(text: str) -> str:
 def text_with_subject(fact: Fact) -> str:
     """Return a fact's text, after its subject if the text does not name it."""
     if fact.subject and not names_subject(fact.content, fact.subject):
-        return f"{fact.subject}: {fact.content}"
+        return f"{_LEADING_MY.sub('', fact.subject)}: {fact.content}"
     return fact.content
 
 
-def mark_outdated_turn(line: str, outdated_facts: Iterable[Fact], viewpoint: Viewpoint) -> str:
-    """Add to a kept turn's line that the facts which it states have ended or are disputed."""
-    notes = []
-    for fact in outdated_facts:
-        if viewpoint.has_ended(fact):
-            notes.append(f"no longer true: {text_with_subject(fact)}")
-        else:
-            notes += _describe_dispute(fact)
-    text = to_safe_line("; ".join(dict.fromkeys(notes)))
-    return f"{line.rstrip()} ({text})\n"
+def describe_outdated_fact(fact: Fact, remainders: Sequence[Fact], viewpoint: Viewpoint) -> str:
+    """Say, for the line of a kept turn that states a fact, that the fact has ended or is disputed."""
+    if not viewpoint.has_ended(fact):
+        return _describe_dispute(fact)
+    if remainders:
+        return f"only part of this has ended; {describe_remainders(remainders, viewpoint)}"
+    return f"no longer true: {text_with_subject(fact)}"
+
+
+def describe_remainders(remainders: Sequence[Fact], viewpoint: Viewpoint) -> str:
+    """Say which parts of an ended fact still hold."""
+    texts = []
+    for part in remainders:
+        text = text_with_subject(part)
+        if viewpoint.is_disputed(part):
+            text += f" ({_describe_dispute(part)})"
+        texts.append(text)
+    return f"still true: {'; '.join(texts)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,47 +87,99 @@ class LineRenderer:
         if fact.avoid:
             text += f" (avoid: {fact.avoid})"
         if fact.is_answer:
-            dates = [f"{fact.created_at.date()}"]
+            notes = [f"{fact.created_at.date()}"]
         elif viewpoint.has_ended(fact):
-            dates = _describe_past_dates(fact, viewpoint)
+            notes = self._describe_past_dates(fact, viewpoint)
         elif self.is_event(fact):
-            dates = self._describe_event_dates(fact, viewpoint)
+            notes = self._describe_event_dates(fact, viewpoint)
         else:
-            dates = self._describe_current_dates(fact, viewpoint)
-        for notes in (dates, _describe_dispute(fact)):
-            if notes:
-                text += f" ({', '.join(notes)})"
+            notes = self._describe_current_dates(fact, viewpoint)
+        if any(notes):
+            text += f" ({', '.join(filter(None, notes))})"
+        if viewpoint.is_disputed(fact):
+            text += f" ({_describe_dispute(fact)})"
         return text
 
     def _describe_event_dates(self, event: Fact, viewpoint: Viewpoint) -> list[str]:
         if event.valid_from is None:
-            return [f"said {event.created_at.date()}"]
-        when = _describe_range(event)
-        if self._states_date(event.content, event.valid_from) and when == event.valid_from:
-            when = ""
+            return [self._mention_date(event, "said", event.created_at.date().isoformat())]
+        when = self._mention_range(event)
         if not _is_plan(event, viewpoint):
-            return [when] if when else []
+            return [when]
         notes = [f"planned for {when}" if when else "planned"]
         if find_event_days(event).last < viewpoint.day:
             notes.append("not confirmed since")
         return notes
 
     def _describe_current_dates(self, fact: Fact, viewpoint: Viewpoint) -> list[str]:
-        notes = []
-        if _is_plan(fact, viewpoint):
-            notes.append(f"planned from {fact.valid_from}")
-        elif fact.valid_from and not self._states_date(fact.content, fact.valid_from):
-            notes.append(f"since {fact.valid_from}")
+        start = self._describe_start(fact, viewpoint)
+        # Seen from before its ending was said, a fact has no end, unless it is so near that its successor is shown.
+        is_end_known = fact.ended_at is None or viewpoint.had_been_said(fact.ended_at)
+        if fact.valid_until and (is_end_known or viewpoint.has_reached_end_of(fact)):
+            return [start, self._mention_date(fact, "until", fact.valid_until)]
+        said_on = self._describe_when_said(fact, viewpoint)
+        if start:
+            return [start, self._mention_date(fact, "said", said_on)]
+        return [self._mention_date(fact, "", said_on)]
 
-        # Seen from before its ending was said, a fact has no end, since nobody knew that date.
-        if fact.valid_until and (fact.ended_at is None or viewpoint.had_been_said(fact.ended_at)):
-            return [*notes, f"until {fact.valid_until}"]
-        said_on = _describe_when_said(fact, viewpoint)
-        if not said_on:
-            return notes
-        if notes:
-            return [*notes, f"said {said_on}"]
-        return [said_on]
+    def _describe_start(self, fact: Fact, viewpoint: Viewpoint) -> str:
+        if fact.valid_from is None or not _is_plan(fact, viewpoint):
+            return self._mention_date(fact, "since", fact.valid_from)
+        if last_day(fact.valid_from) <= viewpoint.day:
+            return f"expected to have begun {self._mention_date(fact, '', fact.valid_from)}".rstrip()
+        return f"planned {self._mention_date(fact, 'from', fact.valid_from)}".rstrip()
+
+    def _describe_past_dates(self, fact: Fact, viewpoint: Viewpoint) -> list[str]:
+        if fact.is_dated_event and fact.ended_at:
+            when = self._mention_range(fact)
+            if fact.is_plan:
+                return [f"was planned for {when}" if when else "", f"plan ended {fact.ended_at.date()}"]
+            return [when, f"ended {fact.ended_at.date()}"]
+
+        if fact.is_plan:
+            start = self._mention_date(fact, "was planned from", fact.valid_from)
+        elif fact.valid_from or fact.has_lapsed(fact.created_at.date()):
+            start = self._mention_date(fact, "began", fact.valid_from)
+        else:
+            start = self._mention_date(fact, "said", fact.created_at.date().isoformat())
+        end = fact.valid_until
+        if fact.ended_at and (end is None or first_day(end) > max(viewpoint.day, fact.ended_at.date())):
+            end = fact.ended_at.date().isoformat()
+        return [start, f"ended {end}"]
+
+    def _describe_when_said(self, fact: Fact, viewpoint: Viewpoint) -> str:
+        """Return when a current fact was said, if it may have passed since then. Return "" for most facts.
+
+        A passing state has its day. A year is the usual `valid_days` of a lasting fact such as a job, so that marks a
+        passing state only beside a small number, such as an age. A lasting fact that outlives its days has its year.
+        """
+        if fact.category in _DATED_CATEGORIES or _RELATIVE_TIME.search(fact.content):
+            return fact.created_at.date().isoformat()
+        said_on = fact.last_said_at.date()
+        if not viewpoint.had_been_said(fact.last_said_at):
+            said_on = fact.created_at.date()
+        if fact.valid_days is None:
+            return said_on.isoformat() if self.is_short_lived(fact.content) else ""
+        if fact.valid_days < min(_ONE_YEAR_IN_DAYS):
+            return said_on.isoformat()
+        if fact.valid_days in _ONE_YEAR_IN_DAYS and _SMALL_NUMBER.search(fact.content):
+            return said_on.isoformat()
+        if (viewpoint.day - said_on).days > fact.valid_days:
+            return str(said_on.year)
+        return ""
+
+    def _mention_date(self, fact: Fact, label: str, partial_date: str | None) -> str:
+        """Return a date after its label, or "" if there is no date or the fact's text has it."""
+        if not partial_date or self._states_date(fact.content, partial_date):
+            return ""
+        return f"{label} {partial_date}".lstrip()
+
+    def _mention_range(self, event: Fact) -> str:
+        """Return when an event takes place, or "" if its text has all of that."""
+        dates = dict.fromkeys(filter(None, (event.valid_from, event.valid_until)))
+        if all(self._states_date(event.content, partial_date) for partial_date in dates):
+            return ""
+        return " to ".join(dates)
 
     def _states_date(self, text: str, partial_date: str) -> bool:
         """Tell whether a text has a date with its year, in figures or in words."""
@@ -139,54 +201,8 @@ def _is_plan(fact: Fact, viewpoint: Viewpoint) -> bool:
     return not viewpoint.is_present and fact.valid_from is not None and first_day(fact.valid_from) > viewpoint.day
 
 
-def _describe_when_said(fact: Fact, viewpoint: Viewpoint) -> str:
-    """Return when a current fact was said, if it may have passed since then. Return "" for most facts.
-
-    A passing state has its day. A year is the usual `valid_days` of a lasting fact such as a job, so that marks a
-    passing state only beside a small number, such as an age. A lasting fact that has outlived its days has its year.
-    """
-    if fact.category in _DATED_CATEGORIES or _RELATIVE_TIME.search(fact.content):
-        return fact.created_at.date().isoformat()
-    if fact.valid_days is None:
-        return ""
-    said_on = fact.last_said_at.date()
-    if not viewpoint.had_been_said(fact.last_said_at):
-        said_on = fact.created_at.date()
-    if fact.valid_days < min(_ONE_YEAR_IN_DAYS):
-        return said_on.isoformat()
-    if fact.valid_days in _ONE_YEAR_IN_DAYS and _SMALL_NUMBER.search(fact.content):
-        return said_on.isoformat()
-    if (viewpoint.day - said_on).days > fact.valid_days:
-        return str(said_on.year)
-    return ""
-
-
-def _describe_range(event: Fact) -> str:
-    if event.valid_until in (None, event.valid_from):
-        return f"{event.valid_from}"
-    return f"{event.valid_from} to {event.valid_until}"
-
-
-def _describe_past_dates(fact: Fact, viewpoint: Viewpoint) -> list[str]:
-    if fact.is_dated_event and fact.ended_at:
-        if fact.is_plan:
-            return [f"was planned for {_describe_range(fact)}", f"plan ended {fact.ended_at.date()}"]
-        return [_describe_range(fact), f"ended {fact.ended_at.date()}"]
-
-    start = f"said {fact.created_at.date()}"
-    if fact.is_plan:
-        start = f"was planned from {fact.valid_from}"
-    elif fact.valid_from:
-        start = f"began {fact.valid_from}"
-    end = fact.valid_until
-    if fact.ended_at and (end is None or first_day(end) > max(viewpoint.day, fact.ended_at.date())):
-        end = fact.ended_at.date().isoformat()
-    return [start, f"ended {end}"]
-
-
-def _describe_dispute(fact: Fact) -> list[str]:
-    if fact.disputed_at is None:
-        return []
+def _describe_dispute(fact: Fact) -> str:
+    day = fact.disputed_at and fact.disputed_at.date()
     if not fact.shown_disputed_quote:
-        return [f"possibly outdated since {fact.disputed_at.date()}"]
-    return [f'possibly outdated by these words of {fact.disputed_at.date()}: "{fact.shown_disputed_quote}"']
+        return f"possibly outdated since {day}"
+    return f'possibly outdated by these words of {day}: "{fact.shown_disputed_quote}"'

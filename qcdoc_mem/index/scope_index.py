@@ -8,18 +8,21 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
 from qcdoc_mem.gates.dedup import DuplicateIndex, DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.gates.secrets.redaction import Redactor, redact_record
-from qcdoc_mem.index.events import EventDays, find_event_days, is_recent_or_upcoming
+from qcdoc_mem.index.events import EventDays, add_nearest_events, find_event_days
 from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
 from qcdoc_mem.index.lines import LineRenderer, text_with_subject
 from qcdoc_mem.index.ranking import fact_sort_key
+from qcdoc_mem.index.speakers import have_several_speakers
+from qcdoc_mem.index.summaries import clean_summaries
 from qcdoc_mem.index.viewpoint import Viewpoint
+from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Summary, text_hash
 from qcdoc_mem.models.snapshot import Snapshot
 from qcdoc_mem.text.periods import wall_clock_time
@@ -64,27 +67,30 @@ class ScopeIndex:
         guarantee: Guarantee,
         redact: Redactor,
         renderer: LineRenderer | None = None,
-        load_lexicon: Callable[[], Lexicon] | None = None,
+        load_lexicon: Callable[[], Lexicon] = lambda: Lexicon({}),
     ) -> None:
         self.snapshot = Snapshot()
         self.analyzer = analyzer
         self.guarantee = guarantee
         self._load_duplicate_rules = load_duplicate_rules
-        self._load_lexicon = load_lexicon
+        self.load_lexicon = load_lexicon
         self._count_tokens = count_tokens
         self._redact = redact
         self._renderer = renderer or LineRenderer()
-        self._summaries: Mapping[str, Summary] | None = None
         self._reset()
 
     def _reset(self) -> None:
         """Discard everything that was derived from the records."""
+        self._summaries: dict[str, Summary] | None = None
+        self._has_several_speakers: bool | None = None
         self._duplicates: DuplicateIndex | None = None
         self._ranked_facts: list[Fact] | None = None
-        self._guaranteed_facts: list[Fact] = []  # Built together with `_ranked_facts`.
+        self._guaranteed_facts: list[Fact] = []  # This and the next two are built together with `_ranked_facts`.
+        self._lasting_facts: list[Fact] = []
+        self._events: list[Fact] = []
         self._everyday_facts: list[Fact] | None = None
         self._event_days: dict[str, EventDays] | None = None
-        self._successor_ids: dict[str, str] | None = None
+        self._successor_ids: dict[str, set[str]] | None = None
         self._guarantee_groups: dict[str, GuaranteeGroup] = {}
         self._records_by_date: list[SearchRecord] | None = None
         self._turns_by_thread: dict[str | None, list[KeptTurn]] | None = None
@@ -93,7 +99,7 @@ class ScopeIndex:
         self._digests: dict[str, int] | None = None
         self._fingerprint = 0  # Built together with `_digests`.
         self._search_terms: dict[str, list[str]] = {}
-        self._context_lines: dict[str, str] = {}
+        self._context_lines: dict[str, tuple[SearchRecord, str]] = {}
         self._token_counts: dict[str, int] = {}
 
     def sync(self, snapshot: Snapshot) -> None:
@@ -102,12 +108,12 @@ class ScopeIndex:
         if snapshot is previous:
             return
         self.snapshot = snapshot
+        self._everyday_facts = None
         if snapshot.summaries != previous.summaries:
             self._summaries = None
         if snapshot.links is not previous.links:
             self._turn_ids_by_fact = None
         if snapshot.today != previous.today:
-            self._everyday_facts = None
             self._context_lines.clear()
 
         changed_ids = snapshot.ids_changed_since(previous)
@@ -124,13 +130,18 @@ class ScopeIndex:
 
     @property
     def summaries(self) -> Mapping[str, Summary]:
-        """The summaries as a context shows them, with any secret redacted."""
+        """The summaries as a context shows them, with any secret redacted and nothing that is out of date."""
         if self._summaries is None:
-            redacted = {}
-            for section, summary in self.snapshot.summaries.items():
-                redacted[section] = replace(summary, text=self._redact(summary.text))
-            self._summaries = redacted
+            summaries = clean_summaries(self.snapshot, self.analyzer, self.load_lexicon)
+            self._summaries = {key: replace(value, text=self._redact(value.text)) for key, value in summaries.items()}
         return self._summaries
+
+    @property
+    def has_several_speakers(self) -> bool:
+        """Whether the facts were said by more than one named person."""
+        if self._has_several_speakers is None:
+            self._has_several_speakers = have_several_speakers(self.snapshot.all_facts())
+        return self._has_several_speakers
 
     @property
     def duplicates(self) -> DuplicateIndex:
@@ -147,6 +158,8 @@ class ScopeIndex:
         if self._ranked_facts is None:
             self._ranked_facts = sorted(self.snapshot.facts.values(), key=fact_sort_key)
             self._guaranteed_facts = [fact for fact in self._ranked_facts if self.guarantee.covers(fact)]
+            self._lasting_facts = list(filter(self.is_lasting, self._ranked_facts))
+            self._events = [fact for fact in self._ranked_facts if not self.is_lasting(fact)]
         return self._ranked_facts
 
     @property
@@ -158,26 +171,26 @@ class ScopeIndex:
 
     @property
     def everyday_facts(self) -> list[Fact]:
-        """The `ranked_facts` that a context shows without their matching a query, which leaves out old events."""
+        """The facts that a context shows without their matching a query, which leaves out most events."""
+        if not self.ranked_facts:  # Reading that property also builds the lists below.
+            return []
         if self._everyday_facts is None:
-            today = self.snapshot.today
-            self._everyday_facts = [fact for fact in self.ranked_facts if not self.is_old_event(fact, today)]
+            self._everyday_facts = add_nearest_events(self._lasting_facts, self._events, self.snapshot.today)
         return self._everyday_facts
 
-    def is_old_event(self, fact: Fact, day: date) -> bool:
-        """Tell whether a fact is an event from long before a day. A guaranteed fact never is."""
-        if not self._renderer.is_event(fact):
-            return False
-        return not is_recent_or_upcoming(fact, day) and not self.guarantee.covers(fact)
+    def is_lasting(self, fact: Fact) -> bool:
+        """Tell whether a fact is shown whatever its date, as all are except the events that are not guaranteed."""
+        return not self._renderer.is_event(fact) or self.guarantee.covers(fact)
 
-    def find_successor(self, fact_id: str) -> Fact | None:
-        """Return the fact that replaced another, if it is still stored."""
+    def find_successors(self, fact_id: str) -> list[Fact]:
+        """Return the stored facts that replaced one, or that are what is left of it."""
         if self._successor_ids is None:
             self._successor_ids = {}
             for fact in self.snapshot.all_facts():
                 for replaced_id in fact.replaces:
-                    self._successor_ids[replaced_id] = fact.id
-        return self.snapshot.find_fact(self._successor_ids.get(fact_id, ""))
+                    self._successor_ids.setdefault(replaced_id, set()).add(fact.id)
+        successors = map(self.snapshot.find_fact, sorted(self._successor_ids.get(fact_id, ())))
+        return [fact for fact in successors if fact and fact_id in fact.replaces]
 
     def guarantee_group(self, fact: Fact) -> GuaranteeGroup:
         """Return why one of the snapshot's facts may use the reserve."""
@@ -299,9 +312,11 @@ class ScopeIndex:
         """Return a record as a context shows it, with any secret redacted. Only the present's lines are cached."""
         if not viewpoint.is_present:
             return self._renderer.render(redact_record(record, self._redact), viewpoint)
-        if record.id not in self._context_lines:
-            self._context_lines[record.id] = self._renderer.render(redact_record(record, self._redact), viewpoint)
-        return self._context_lines[record.id]
+        rendered, line = self._context_lines.get(record.id, (None, ""))
+        if rendered is not record and rendered != record:  # A view may have credited a fact to its speaker.
+            line = self._renderer.render(redact_record(record, self._redact), viewpoint)
+            self._context_lines[record.id] = (record, line)
+        return line
 
     def redact_fact(self, fact: Fact) -> Fact:
         """Return a fact with no secret in the texts that a context shows."""
@@ -328,14 +343,24 @@ class ScopeIndex:
             self._add_digest(self._digests, record)
 
     def _add_fact(self, fact: Fact) -> None:
+        self._discard_what_depends_on(fact)
         if self._duplicates is not None:
             self._duplicates.add(fact.id, fact.content)
         if self._event_days is not None and fact.is_dated_event:
             self._event_days[fact.id] = find_event_days(fact)
         if self._successor_ids is not None:
-            self._successor_ids.update(dict.fromkeys(fact.replaces, fact.id))
+            for replaced_id in fact.replaces:
+                self._successor_ids.setdefault(replaced_id, set()).add(fact.id)
+
+    def _discard_what_depends_on(self, fact: Fact) -> None:
+        if fact.speaker:
+            self._has_several_speakers = None
+        if not is_settled(fact):
+            self._summaries = None
 
     def _remove(self, record: SearchRecord, *, is_current_fact: bool) -> None:
+        if isinstance(record, Fact):
+            self._discard_what_depends_on(record)
         if self._event_days is not None:
             self._event_days.pop(record.id, None)
         if self._duplicates is not None:
@@ -348,7 +373,7 @@ class ScopeIndex:
             self._fingerprint ^= self._digests.pop(record.id)
         self._search_terms.pop(record.id, None)
         self._guarantee_groups.pop(record.id, None)
-        line = self._context_lines.pop(record.id, "")
+        _, line = self._context_lines.pop(record.id, (record, ""))
         self._token_counts.pop(line, None)
 
     def _sorted_lists_for(self, record: SearchRecord, is_current_fact: bool) -> list[tuple[list[Any], _SortKey]]:
@@ -360,10 +385,9 @@ class ScopeIndex:
             lists.append((self._turns_by_thread.setdefault(record.thread_id, []), _BY_ARRIVAL))
         if isinstance(record, Fact) and is_current_fact and self._ranked_facts is not None:
             lists.append((self._ranked_facts, fact_sort_key))
+            lists.append((self._lasting_facts if self.is_lasting(record) else self._events, fact_sort_key))
             if self.guarantee.covers(record):
                 lists.append((self._guaranteed_facts, fact_sort_key))
-            if self._everyday_facts is not None and not self.is_old_event(record, self.snapshot.today):
-                lists.append((self._everyday_facts, fact_sort_key))
         return lists
 
     def _add_digest(self, digests: dict[str, int], record: SearchRecord) -> None:

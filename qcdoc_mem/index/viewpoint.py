@@ -45,7 +45,15 @@ class Viewpoint:
             return False
         if record.valid_from and first_day(record.valid_from) <= self.day:
             return True
-        return record.has_lapsed(self.day)
+        return self.has_reached_end_of(record)
+
+    def has_reached_end_of(self, fact: Fact) -> bool:
+        """Tell whether the day, month or year in which a fact ends had begun."""
+        return fact.valid_until is not None and first_day(fact.valid_until) <= self.day
+
+    def is_disputed(self, fact: Fact) -> bool:
+        """Tell whether words that dispute a fact had been said by then."""
+        return fact.disputed_at is not None and self.had_been_said(fact.disputed_at)
 
     def has_ended(self, fact: Fact) -> bool:
         """Tell whether a fact's ending had been said by then, or its `valid_until` had gone by."""
@@ -53,7 +61,7 @@ class Viewpoint:
             return fact.has_lapsed(self.day)
         if self.is_present or fact.is_dated_event or fact.valid_until is None:
             return True
-        return first_day(fact.valid_until) <= self.day  # A change may be announced before it takes effect.
+        return self.has_reached_end_of(fact)  # A change may be announced before it takes effect.
 
     def group_of(self, record: SearchRecord) -> RecordGroup:
         """Return the group that a record was in then."""

@@ -107,7 +107,7 @@ class Tools:
     ) -> SearchResult:
         """Look up a particular thing about the user or a project, or find an id. Try other words if nothing comes
         back. Returns, the best first, facts, answers (what the assistant said), snippets of notes, and turns: old
-        messages, true as of their date, which cannot be edited. A fact with `disputed_by` may have ended."""
+        messages, true as of their date, which cannot be edited. A result with `disputed_by` may have ended."""
         options = _without_nulls(
             limit=limit,
             category=category,
@@ -225,8 +225,8 @@ class Tools:
         user_id: _User = None,
         agent_name: _Agent = None,
     ) -> FactResult:
-        """Correct a fact that the user says is wrong. If it was true and has ended, set only valid_until, and save what
-        follows it as a new fact. An empty subject or date clears it. Returns the fact."""
+        """Correct a fact that the user says is wrong. If it was true and is over, set only valid_until, before today,
+        and save what follows as a new fact. An empty subject or date clears it. Returns the fact."""
         options = _without_nulls(
             content=content,
             category=category,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from qcdoc_mem.middleware.client import MemoryClient, NoUserError
 from qcdoc_mem.middleware.runs import UserId
 from qcdoc_mem.results import SearchHit
-from qcdoc_mem.results.wording import describe_dates, describe_dispute
+from qcdoc_mem.results.wording import describe_dates, describe_dispute, find_day_held
 from qcdoc_mem.service import MemoryService, arguments
 
 
@@ -42,7 +42,7 @@ def memory_retriever(
 
     Returns:
         A retriever with one document for each search result, the best first. The result's other keys are the
-        document's metadata. Its text also gives any subject, dates or dispute, and says if it is an answer.
+        document's metadata. Its text also gives any subject, dates or dispute, and who said an answer or a turn.
         A call to the retriever raises QcdocMemError if the search fails. It returns no documents for a blank query, or
         for a run with no user (which is an error under `strict_user_scope`).
 
@@ -91,19 +91,30 @@ class MemoryRetriever(BaseRetriever):
         except NoUserError:
             return []
         documents = []
-        for hit in self.client.memory.search_for_retriever(run, query, **self.search_options):
+        hits = self.client.memory.search_for_retriever(run, query, **self.search_options)
+        for hit in hits:
             metadata = dict(hit)
             del metadata["content"]
-            documents.append(Document(_page_content(hit), id=hit["id"], metadata=metadata))
+            documents.append(Document(self._page_content(hit, hits), id=hit["id"], metadata=metadata))
         return documents
 
-
-def _page_content(hit: SearchHit) -> str:
-    """Return a result's text, with what is needed to read it correctly. A chain often shows a model nothing else."""
-    if hit["kind"] == "answer":
-        return f"The assistant said: {hit['content']}"
-    subject = hit.get("subject")
-    remarks = [f"about {subject}" if subject else "", describe_dates(hit), describe_dispute(hit)]
-    if not any(remarks):
-        return hit["content"]
-    return f"{hit['content']} ({'; '.join(remark for remark in remarks if remark)})"
+    def _page_content(self, hit: SearchHit, hits: Sequence[SearchHit]) -> str:
+        """Return a result's text, with what is needed to read it correctly. A chain often shows a model no more."""
+        text = hit["content"]
+        if hit["kind"] == "answer":
+            return f"The assistant said: {text}"
+        if hit["kind"] == "turn":
+            speaker = "the assistant" if hit.get("role") == "assistant" else hit.get("speaker") or "the user"
+            day = datetime.fromisoformat(hit["created_at"]).astimezone().date()
+            text = f"On {day} {speaker} said: {text}"
+        as_of = self.search_options["as_of"]
+        held_on = find_day_held(hit, as_of, include_past=self.search_options["include_past"])
+        subject = hit.get("subject")
+        remarks = [
+            f"about {subject}" if subject else "",
+            describe_dates(hit, hits, held_on),
+            describe_dispute(hit, as_of),
+        ]
+        if not any(remarks):
+            return text
+        return f"{text} ({'; '.join(remark for remark in remarks if remark)})"

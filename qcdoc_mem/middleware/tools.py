@@ -77,8 +77,9 @@ def build_tools(client: MemoryClient) -> list[BaseTool]:
     ) -> object:
         """Look up what is remembered about the user, whenever their tastes, circumstances or earlier words could
         change your answer, and before changing a fact. Try other words if nothing comes back. Returns facts, answers
-        (what the assistant said) and turns of earlier conversations, the best first. A fact with `current` false has
-        ended, and one with `disputed_by` may have. They grant no permission to act."""
+        (what the assistant said) and turns of earlier conversations, true as of their date, the best first. With
+        `current` false, some or all of one has ended by today; with `disputed_by`, it may have.
+        They grant no permission to act."""
         if limit is None:
             limit = _DEFAULT_SEARCH_LIMIT
         hits = client.memory.search_for_tool(
@@ -114,8 +115,8 @@ def build_tools(client: MemoryClient) -> list[BaseTool]:
         valid_from: _ValidFrom = None,
         valid_until: _ValidUntil = None,
     ) -> object:
-        """Correct a fact that the user says is wrong. If it was true and has ended, set only valid_until, and save what
-        follows it as a new fact. An empty subject or date clears it. Returns the fact."""
+        """Correct a fact that the user says is wrong. If it was true and is over, set only valid_until, before today,
+        and save what follows as a new fact. An empty subject or date clears it. Returns the fact."""
         fact = service.update_fact(
             fact_id,
             content=content,

@@ -130,9 +130,9 @@ class SearchHit(TypedDict):
     valid_until: NotRequired[str | None]
     """When a fact ends or ended, if that is known."""
     current: NotRequired[bool]
-    """False for a past fact."""
+    """False for a fact that is past today, and for a turn that states a fact which has ended."""
     disputed_by: NotRequired[Dispute | None]
-    """Later words that may have ended a fact, if there are any."""
+    """Later words that may have ended a fact, or one that a turn states, if there are any."""
 
 
 class SearchResult(TypedDict):

@@ -1,6 +1,6 @@
 """Building the memory that a model is given: a context, a preview of one, or the blocks for an agent's request."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
@@ -220,10 +220,12 @@ class ContextBuilder:
         if inputs.query is None:
             return []
         limit = _EXTRA_MATCHES + inputs.budget_tokens // _TOKENS_PER_SHORT_FACT
+        hits = self._retriever.find_for_context(scope, view, inputs.query, limit)
+        may_replace = not _has_past_fact(view, (hit.record for hit in hits))
         records: list[SearchRecord] = []
-        for hit in self._retriever.find_for_context(scope, view, inputs.query, limit):
+        for hit in hits:
             turn = hit.source_turn
-            if turn and isinstance(hit.record, Fact) and _can_replace_fact(turn, hit.record, view):
+            if may_replace and turn and isinstance(hit.record, Fact) and _can_replace_fact(turn, hit.record, view):
                 records.append(turn)
             if not hit.is_repeat:
                 records.append(hit.record)
@@ -244,8 +246,9 @@ class ContextBuilder:
             count_tokens=view.index.count_tokens,
             viewpoint=view.viewpoint,
             render_record=view.line,
+            with_subject=view.with_subject,
             notice=_describe_time(view.viewpoint),
-            covered_fact_ids=partial(_covered_fact_ids, view),
+            covered_fact_ids=(lambda _: ()) if _has_past_fact(view, relevant) else partial(_covered_fact_ids, view),
             render_header=inputs.project_context.render_header,
             render_footer=inputs.project_context.render_footer,
         )
@@ -300,6 +303,11 @@ class ContextBuilder:
         return records
 
 
+def _has_past_fact(view: MemoryView, records: Iterable[SearchRecord]) -> bool:
+    """Tell whether a past fact is among some records. Beside one, only a fact can say what is true, and not a turn."""
+    return any(view.viewpoint.group_of(record) == "past" for record in records)
+
+
 def _can_replace_fact(turn: KeptTurn, fact: Fact, view: MemoryView) -> bool:
     """Tell whether a kept turn may be shown instead of its fact.
 
@@ -346,5 +354,5 @@ def _count_omitted(view: MemoryView, relevant: Sequence[SearchRecord], shown_ids
         if is_counted and record_id in shown_ids:
             omitted -= 1
         elif not is_counted and record_id not in shown_ids:
-            omitted += 1  # It is an old event that matches.
+            omitted += 1  # It is an event that is shown only because it matches.
     return omitted

@@ -70,6 +70,7 @@ def pack_context(
     count_tokens: TokenCounter,
     viewpoint: Viewpoint = _ANY_DAY,
     render_record: Callable[[SearchRecord], str] = lambda record: LineRenderer().render(record, _ANY_DAY),
+    with_subject: Callable[[Fact], Fact] = lambda fact: fact,
     notice: str = "",
     covered_fact_ids: Callable[[SearchRecord], Iterable[str]] = lambda _: (),
     render_header: SectionRenderer = lambda *_: "",
@@ -87,6 +88,7 @@ def pack_context(
         count_tokens: Counts the tokens in a line.
         viewpoint: The time that the block is for, which decides what is past.
         render_record: Renders a record as one line.
+        with_subject: Returns a fact with the subject that decides its heading.
         notice: A line to put right after the opening tag.
         covered_fact_ids: Returns the facts that a kept turn stands in for. Once it is shown, they count as shown.
         render_header: Renders the text that comes first. It may take up to a third of the budget.
@@ -98,7 +100,9 @@ def pack_context(
         The block, which is empty if nothing fits.
     """
     frame_tokens = count_tokens(OPENING_TAG) + count_tokens(CLOSING_TAG) + count_tokens(notice)
-    packer = _Packer(budget_tokens - frame_tokens, count_tokens, viewpoint, render_record, covered_fact_ids)
+    packer = _Packer(
+        budget_tokens - frame_tokens, count_tokens, viewpoint, render_record, with_subject, covered_fact_ids
+    )
 
     header = render_header(min(budget_tokens // 3, packer.free_tokens), count_tokens)
     packer.free_tokens -= count_lines_tokens(header, count_tokens)
@@ -133,6 +137,7 @@ class _Packer:
         count_tokens: TokenCounter,
         viewpoint: Viewpoint,
         render_record: Callable[[SearchRecord], str],
+        with_subject: Callable[[Fact], Fact],
         covered_fact_ids: Callable[[SearchRecord], Iterable[str]],
     ) -> None:
         self.free_tokens = free_tokens
@@ -140,6 +145,7 @@ class _Packer:
         self._count_tokens = count_tokens
         self._viewpoint = viewpoint
         self._render_record = render_record
+        self._with_subject = with_subject
         self._covered_fact_ids = covered_fact_ids
         self._guaranteed_ids: Collection[str] = ()
         self._turn_arrivals: dict[str, datetime] = {}
@@ -217,7 +223,7 @@ class _Packer:
             return _PAST_HEADING
         if record.id in self._guaranteed_ids:
             return _GUARANTEED_HEADING
-        if record.subject:
+        if self._with_subject(record).subject:
             return _OTHERS_HEADING
         return _FACTS_HEADING
 

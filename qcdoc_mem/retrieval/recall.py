@@ -65,6 +65,7 @@ def build_profile(view: MemoryView, standing_rules: ProjectContext, budget: Reca
             count_tokens=view.index.count_tokens,
             viewpoint=view.viewpoint,
             render_record=view.line,
+            with_subject=view.with_subject,
             notice=_NOTICE,
             render_header=standing_rules.render_header,
             spare_tokens=spare_tokens,
@@ -112,8 +113,8 @@ class StoredMemory:
     def build_turn_block(self, sent: Sequence[MemoryBlock], dropped: MemoryBlock | None) -> tuple[MemoryBlock, bool]:
         """Pack the block for the user's latest message, and tell whether everything that it needs fitted.
 
-        It needs the best match that has not been sent, the best answer, and whatever a new thread's profile would have
-        and this thread lacks. Further matches are added if there is room.
+        It needs the best match that has not been sent, the best answer and past fact, and whatever a new thread's
+        profile would have and this thread lacks. Further matches are added if there is room.
         """
         snapshot = self.view.index.snapshot
         sent_ids: set[str] = set()
@@ -140,14 +141,14 @@ class StoredMemory:
     def _find_needed_matches(
         self, top_matches: Sequence[SearchRecord], sent_ids: Collection[str]
     ) -> list[SearchRecord]:
-        """Return the first match that has not been sent, and the first answer, which may exceed a turn's share."""
-        answers = self.view.index.snapshot.answers
+        """Return the first unsent match, answer and past fact. Together they may exceed a turn's share."""
+        group_of = self.view.viewpoint.group_of
         needed: list[SearchRecord] = []
         for record in top_matches:
             if record.id in sent_ids or not self._would_fit_after_rebuild([*needed, record]):
                 continue
-            has_answer = any(other.id in answers for other in needed)
-            if not needed or (record.id in answers and not has_answer):
+            is_first_of_its_group = all(group_of(other) != group_of(record) for other in needed)
+            if not needed or (is_first_of_its_group and group_of(record) != "current"):
                 needed.append(record)
         return needed
 
@@ -202,6 +203,7 @@ class StoredMemory:
             count_tokens=self.view.index.count_tokens,
             viewpoint=self.view.viewpoint,
             render_record=self.view.line,
+            with_subject=self.view.with_subject,
             notice=_NOTICE,
         )
         return _to_block(packed, self.view)

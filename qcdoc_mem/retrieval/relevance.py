@@ -44,7 +44,7 @@ _SECONDARY_FACT_WEIGHT = 0.7
 _MAX_SPREADING_TURNS = 50
 _NEIGHBOUR_WEIGHT_BY_OFFSET = {1: 0.35, -1: 0.25, 2: 0.15, -2: 0.15}
 _MAX_NEIGHBOUR_DISTANCE = 2
-_ANSWER_BONUS = 0.15
+_ANSWER_BONUS_BY_ROLE = {"user": 0.3, "assistant": 0.15}
 
 # Boosts.
 _THREAD_BOOST = 0.3
@@ -237,7 +237,7 @@ def _spread_to_neighbours(index: ScopeIndex, scores: Mapping[str, float], accept
                 continue
             weight = _NEIGHBOUR_WEIGHT_BY_OFFSET[offset]
             if is_question and offset == 1:
-                weight += _ANSWER_BONUS
+                weight += _ANSWER_BONUS_BY_ROLE[neighbour.role]
             new_scores[neighbour.id] = new_scores.get(neighbour.id, 0) + weight * scores[turn_id]
     return new_scores
 

@@ -127,6 +127,18 @@ class Retriever:
         matches, accepts = self._match(scope, index, query, limit, is_stored=is_stored)
         return rank_matches(index, matches, accepts, limit)
 
+    def find_for_search(self, scope: Scope, view: MemoryView, query: Query, limit: int) -> list[Hit]:
+        """Return up to `limit` hits. One that would mislead alone comes after the current facts that correct it."""
+        if len(view.index.snapshot) == 0:
+            return []
+        matches, accepts = self._match(scope, view.index, query, limit, is_stored=True)
+        hits: dict[str, Hit] = {}
+        for hit in rank_matches(view.index, matches, accepts, limit):
+            for fact in filter(accepts, view.find_corrections(hit.record)):
+                hits.setdefault(fact.id, Hit(fact, hit.score))
+            hits.setdefault(hit.record.id, hit)
+        return list(hits.values())[:limit]
+
     def find_for_context(self, scope: Scope, view: MemoryView, query: Query, limit: int) -> list[Hit]:
         """Return up to `limit` current records, with the answers and past facts that a context should show too."""
         if len(view.index.snapshot) == 0:

@@ -8,6 +8,7 @@ from typing import cast
 
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.index.scope_index import ScopeIndex
+from qcdoc_mem.index.speakers import credit_to_speaker, have_several_speakers
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import (
     ANSWER_CATEGORY,
@@ -24,6 +25,7 @@ from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import FactResult, GetResult, SearchHit, SearchResult
 from qcdoc_mem.retrieval.filters import is_about, wants_kind
+from qcdoc_mem.retrieval.memory_view import MemoryView
 from qcdoc_mem.retrieval.note_search import NoteMatch, compute_score_scale, find_best_notes
 from qcdoc_mem.retrieval.retriever import Retriever
 from qcdoc_mem.text.times import format_time
@@ -54,6 +56,8 @@ class SearchOperations:
         answers = list(snapshot.answers.values())
         if include_past:
             facts += snapshot.past.values()
+        if have_several_speakers(snapshot.all_facts()):
+            facts = list(map(credit_to_speaker, facts))
         if subject:
             wanted_subject = subject_key(subject)
             facts = [fact for fact in facts if is_about(fact, wanted_subject)]
@@ -100,10 +104,11 @@ class SearchOperations:
         with self._repository.locked_index(scope) as index:
             if options.category:
                 self._check_category(scope, index, options.category)
-            record_hits = self._retriever.find(scope, index, query, limit)
+            view = MemoryView(index, options.as_of)
+            record_hits = self._retriever.find_for_search(scope, view, query, limit)
             scale = compute_score_scale(index, text, record_hits) if notes else 1
+            hits = [_to_record_hit(view, hit.record, hit.score * scale) for hit in record_hits]
 
-        hits = [_to_record_hit(hit.record, hit.score * scale) for hit in record_hits]
         if notes:
             hits += [_to_note_hit(match) for match in notes]
             hits.sort(key=lambda hit: hit["score"], reverse=True)
@@ -127,13 +132,13 @@ def _to_page(facts: Sequence[Fact], limit: int | None, offset: int) -> list[Fact
     return [to_fact_result(fact) for fact in newest_first[offset:][:limit]]
 
 
-def _to_record_hit(record: SearchRecord, score: float) -> SearchHit:
-    """Return the search result for a fact, an answer or a kept turn."""
+def _to_record_hit(view: MemoryView, record: SearchRecord, score: float) -> SearchHit:
+    """Return the search result for a fact, an answer or a kept turn. A turn says if what it states is outdated."""
     if not isinstance(record, KeptTurn):
-        fact = cast(Fact, record)
+        fact = view.with_subject(cast(Fact, record))
         kind = "answer" if fact.is_answer else "fact"
         return cast(SearchHit, {**to_fact_result(fact), "kind": kind, "score": score})
-    return SearchHit(
+    hit = SearchHit(
         id=record.id,
         content=record.content,
         role=record.role,
@@ -144,6 +149,12 @@ def _to_record_hit(record: SearchRecord, score: float) -> SearchHit:
         kind="turn",
         score=score,
     )
+    for fact in view.find_outdated_facts(record):
+        if view.viewpoint.has_ended(fact):
+            hit["current"] = False
+        else:
+            hit["disputed_by"] = to_fact_result(fact)["disputed_by"]
+    return hit
 
 
 def _to_note_hit(match: NoteMatch) -> SearchHit:

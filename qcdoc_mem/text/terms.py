@@ -31,8 +31,10 @@ class Analyzer:
         self._stop_words: set[str] = set()
         self._base_forms: dict[str, str] = {}
         self._asking_words: list[str] = []
+        self._referring_phrases: list[str] = []
         for language in patterns.values():
             self._asking_words.extend(language.get("asking_words", "").split())
+            self._referring_phrases.extend(language.get("referring_back", "").split())
             self._stop_words.update(fold(language.get("stop_words", "")).split())
             for group in language.get("irregular", ()):
                 base_form, *irregular_forms = group.split()
@@ -46,6 +48,11 @@ class Analyzer:
     def asking_terms(self) -> frozenset[str]:
         """The terms with which a query asks what was said, rather than naming its topic."""
         return frozenset(self.index_terms(" ".join(self._asking_words)))
+
+    def refers_back(self, query: str) -> bool:
+        """Tell whether a query refers to an earlier conversation, as "What did you suggest?" does."""
+        words = f"_{'_'.join(split_words(query))}_"
+        return any((phrase if is_unspaced(phrase) else f"_{phrase}_") in words for phrase in self._referring_phrases)
 
     def index_terms(self, text: str) -> list[str]:
         """Return the terms to index: stems, the characters and bigrams of unspaced scripts, and emoji."""

@@ -270,3 +270,13 @@ def test_a_long_answer_is_sent_when_it_is_asked_for_and_the_request_lacks_it(bui
     assert "What the assistant said earlier:\n- For dinner" in llm.said()[0]
     run_turn(agent, [*messages, user("Where was that dinner in Lisbon?")], thread_id="first")
     assert str(llm.requests[-1]).count("Taberna") == 1
+
+
+@pytest.mark.files_only
+def test_the_best_past_fact_is_sent_beside_other_matches(build, llm, memory):
+    details = "with an old friend from school, by the night train and then on foot over the hills. " * 4
+    memory.remember(f"Saw Tbilisi {details}", category="event", valid_from="2019", **ADA)
+    memory.remember(f"Visits Tbilisi each year {details}", valid_until="2020", **ADA)
+    memory.remember("Posted a card from Tbilisi", category="event", valid_from="2018", **ADA)
+    run_turn(build(MemoryMiddleware(memory, capture=False)), "Am I going to Tbilisi?")
+    assert "No longer true:\n- Visits Tbilisi" in llm.said()[0]

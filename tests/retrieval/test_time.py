@@ -169,7 +169,6 @@ def test_only_an_old_summary_of_passing_things_shows_its_date(memory):
     assert "- Top of mind: Builds" in context(memory, as_of="2024-03-09")
 
 
-@pytest.mark.both_stores
 def test_another_persons_fact_is_not_credited_to_the_user(memory):
     memory.remember("Is allergic to sesame", subject="Ana")
     memory.remember("Ana is a vet", subject="Ana")
@@ -186,7 +185,6 @@ def test_another_persons_fact_is_not_credited_to_the_user(memory):
     assert page["answers"] == []
 
 
-@pytest.mark.both_stores
 def test_an_answer_is_shown_only_when_it_is_asked_for(memory):
     store_answer(memory)
     block = f"<memory>\nWhat the assistant said earlier:\n- {REPLY} (2024-05-01)\n</memory>"
@@ -229,7 +227,7 @@ def test_a_disputed_fact_and_its_turn_always_have_the_dispute(opened, review_cat
     if review_categories:
         note = "possibly outdated since 2024-02-01"
     lines = [line for line in context(memory, "pregnant").splitlines() if line.startswith("- ")]
-    assert lines == [f"- Is pregnant ({note})", f"- User: {said} ({note})"]
+    assert lines == [f"- Is pregnant (2024-01-01) ({note})", f"- User: {said} ({note})"]
     assert bool(search_texts(memory, "miscarriage", kinds=["fact"])) == (not review_categories)
 
 

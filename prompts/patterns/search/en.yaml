@@ -8,6 +8,8 @@ stop_words: >
   say said tell told mention mentioned discuss discussed talked happened anything
 # Words that ask what the assistant said. Sharing one with a query does not bring an answer into a context.
 asking_words: assistant recommend suggest advice give list name remind remember previous earlier conversation chat
+# With one of these in a query, a weaker match brings an answer too. An underscore stands for a space.
+referring_back: did_you you_said you_told you_gave you_suggested you_recommended was_that again remind earlier
 # A base form, then the forms that a stemmer cannot trace back to it.
 irregular:
   - become became
@@ -69,16 +71,14 @@ irregular:
   - allergy allergic
   - color colour colours
   - favorite favourite favourites
-# Words for `periods`, by their value. An underscore stands for a space.
+# Words for `periods`, by their value.
 calendar:
-  month:
-    {1: january jan, 2: february feb, 3: march mar, 4: april apr, 5: may, 6: june jun, 7: july jul, 8: august aug,
+  month: {1: january jan, 2: february feb, 3: march mar, 4: april apr, 5: may, 6: june jun, 7: july jul, 8: august aug,
      9: september sep sept, 10: october oct, 11: november nov, 12: december dec}
   weekday: {1: monday, 2: tuesday, 3: wednesday, 4: thursday, 5: friday, 6: saturday, 7: sunday}
   unit: {day: day days, week: week weeks, month: month months, year: year years}
   count: {1: a one, 2: two a_couple_of, 3: three a_few, 4: four, 5: five, 6: six, 7: seven, 8: eight, 9: nine, 10: ten}
-  recent:
-    {0 day: today this_morning tonight, 1 day: yesterday last_night, 2 day: day_before_yesterday, 0 week: this_week,
+  recent: {0 day: today this_morning tonight, 1 day: yesterday last_night, 2 day: day_before_yesterday, 0 week: this_week,
      1 week: last_week last_weekend, 0 month: this_month, 1 month: last_month, 0 year: this_year, 1 year: last_year,
      -1 day: tomorrow, -2 day: day_after_tomorrow, -1 week: next_week, -1 month: next_month, -1 year: next_year}
 # Regular expressions for a time named in a query, in lower case; the first that matches counts. $name is any of those

@@ -1,5 +1,7 @@
 """The `search` command."""
 
+from datetime import date, datetime
+from functools import partial
 from typing import Any, cast
 
 import click
@@ -7,6 +9,8 @@ import click
 from qcdoc_mem.cli.formatting import bold, format_date, format_details, format_fact
 from qcdoc_mem.cli.session import Session, with_session
 from qcdoc_mem.results import FactResult, SearchHit, SearchResult
+from qcdoc_mem.results.wording import describe_dates, describe_dispute, find_day_held
+from qcdoc_mem.service.arguments import parse_as_of
 from qcdoc_mem.text.words import one_line
 
 
@@ -29,10 +33,11 @@ from qcdoc_mem.text.words import one_line
 def search(session: Session, query: str, kinds: tuple[str, ...], **options: Any) -> None:
     """Find facts, answers, kept turns and notes."""
     result = session.memory.search(query, kinds=" ".join(kinds), **options, **session.user_and_agent)
-    session.print_result(result, _format_hits)
+    as_of = parse_as_of(options["as_of"])
+    session.print_result(result, partial(_format_hits, as_of=as_of, include_past=options["include_past"]))
 
 
-def _format_hits(result: SearchResult) -> str:
+def _format_hits(result: SearchResult, *, as_of: date | datetime | None, include_past: bool) -> str:
     if not result["results"]:
         return "Nothing matches."
     blocks = []
@@ -44,13 +49,16 @@ def _format_hits(result: SearchResult) -> str:
         elif hit["kind"] == "answer":
             blocks.append(f"{bold('The assistant said')}: {format_fact(cast(FactResult, hit))}")
         else:
-            blocks.append(format_fact(cast(FactResult, hit)))
+            held_on = find_day_held(hit, as_of, include_past=include_past)
+            blocks.append(format_fact(cast(FactResult, hit), result["results"], held_on))
     return "\n".join(blocks)
 
 
 def _format_turn_hit(hit: SearchHit) -> str:
     speaker = hit.get("speaker") or hit.get("role")
     text = one_line(f"{speaker}: {hit['content']}")
+    for remark in filter(None, (describe_dates(hit), describe_dispute(hit))):
+        text += f" ({remark})"
     details = ["turn", hit["thread_id"], hit["message_id"], format_date(hit["created_at"])]
     return f"{text}\n{format_details(one_line(detail) for detail in details if detail)}"
 

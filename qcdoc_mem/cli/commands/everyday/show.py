@@ -51,5 +51,5 @@ def _format_facts(result: GetResult) -> str:
         heading = f"{len(result['facts'])} of {heading}"
     lines = [bold(heading)]
     for fact in result["facts"]:
-        lines.append(format_fact(fact))
+        lines.append(format_fact(fact, result["facts"]))
     return "\n".join(lines)
