@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from qcdoc_mem.gates.evidence import Lexicon
-from qcdoc_mem.gates.evidence.endings.actors import find_actor, mentions_same
-from qcdoc_mem.gates.evidence.endings.parts import is_time, select_values
+from qcdoc_mem.gates.evidence.actors import find_actor, mentions_same
+from qcdoc_mem.gates.evidence.endings.parts import is_amount, is_time, select_values
 from qcdoc_mem.gates.evidence.parser import parse_passage
 from qcdoc_mem.gates.evidence.passage import Passage, Polarity, Word, covers
 
@@ -107,7 +107,7 @@ def find_hints(text: str, lexicon: Lexicon) -> Iterator[Hint]:
         if not markers or not _is_done(clause, markers.words[0]):
             continue
         objects = []
-        for word in select_values(clause):
+        for word in select_values(clause) + list(filter(is_amount, clause)):
             # Who did it to the speaker does not matter.
             is_doer = word.start < markers.words[0].start and clause.words[0].has_cue("owner") and _has_me(clause)
             if not (is_doer or is_time(word) or word in markers.words or word.has_cue("now")):

@@ -29,6 +29,10 @@ grammar:
   refusal: hasse hasst meide meidet vermeide vermeidet verzichte verzichtet ungern
   instead: statt anstatt anstelle
   comparison: als gegenüber
+  subject: er
+  company: wir uns
+  contrast: aber
+  place: in im nach bei
 
 signals:
   "yes": ja genau richtig stimmt klar natürlich jawohl absolut
@@ -42,14 +46,18 @@ signals:
   choosing: lieber bevorzuge bevorzugt
   averse: allergisch allergie intoleranz unverträglichkeit angst vegetarier vegetarierin vegetarisch vegan nervt nerven
   limit: nur außer ausschließlich
-  hypothetical: vielleicht falls wenn_ich überlege angenommen
-  past: früher ehemalig ehemalige ehemaliger damals nicht_mehr
+  hypothetical: vielleicht falls wenn_ich überlege angenommen fast beinahe geträumt
+  past: früher ehemalig ehemalige ehemaliger damals nicht_mehr mehr
   ended: >-
     nicht_mehr mehr aufgehört aufgegeben gekündigt verkauft beendet abgebrochen gestorben getrennt geschieden rente
     abgeschafft vorbei
+    ausgetreten abgesagt abgemeldet entlassen abgesetzt verstorben geschlossen
   change: umgezogen gezogen gewechselt geändert umgestiegen umgestellt ersetzt befördert geworden stattdessen
   now: jetzt inzwischen mittlerweile nun neuerdings neue neuen neuer ab_sofort
   wrong: falsch fehler irrtum eigentlich
+  ahead: morgen nächste nächsten nächstes
+  long_ago: als_kind als_ich_klein kindheit
+  taken_back: nur_spaß scherz
   additive: auch außerdem zusätzlich
   one_off: heute diese_woche
   exception: diesmal ausnahmsweise nur_heute vorübergehend vorerst

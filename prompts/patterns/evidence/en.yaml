@@ -5,6 +5,7 @@
 stemmer: english
 own_names: english  # Never foreign in a conversation held in this language.
 negative_prefixes: un non in im ir
+suffixes: {ed: past_tense, s: plural, ly: adverb, ing: participle}  # `plural` is also the ending of "lives".
 # Frequent words that tell this language from the others.
 markers: >-
   the a an i my me you your we it is are was am be has have had do does not no and or but of to in on at for with from
@@ -44,11 +45,10 @@ grammar:
     something anything everything someone anyone everyone etc kind_of sort_of a_lot by_the_way to_be_honest
     in_my_opinion for_your_information for_what_it_is_worth going_to got_to as_well such_as in_general in_order_to
     not_only not_just no_problem no_worries no_doubt no_matter no_wonder not_bad can_not_wait can_not_believe
-    could_not_be can_not_help can_not_get_enough can_not_go_wrong not_to_mention why_not or_not if_not nothing_like
-    nothing_beats nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget
-    not_hesitate not_worry not_sure no_idea non_negotiable without_fail non_stop never_better like_never_before not_let
-    never_let not_alone stop_by stopping_by never_give_up not_give_up never_stop not_stop never_fails nothing_short
-    not_ever_forget never_miss
+    could_not_be can_not_help can_not_get_enough not_to_mention why_not or_not if_not nothing_like nothing_beats
+    nothing_better nothing_but no_time long_time_no_see never_mind not_mind not_forget never_forget not_hesitate
+    not_worry not_sure no_idea non_negotiable without_fail non_stop never_better not_let never_let not_alone stop_by
+    never_give_up not_give_up never_stop not_stop never_fails not_ever_forget never_miss
   article: a an the
   pointer: it that this these those them
   self: i me we us myself ourselves
@@ -75,26 +75,33 @@ grammar:
   negates_one: non
   # After a negation, these leave it partial.
   softener: yet much lately always quite necessarily
-  instead: rather_than instead_of as_opposed_to
+  instead: rather_than instead_of as_opposed_to in_place_of
   # After a word of choosing, what follows one of these is the lesser choice.
   comparison: over than to
   infinitive: to will should must going_to
   order: before after above below
   date_filler: of the
+  possessive: s his her their
+  the_user: the user
+  after_subject: has was just
+  company: we us
+  contrast: but though although
+  place: in at to into near around
+  origin: from
+  duration: for
 
 # Phrases that tell how a sentence is meant. They are matched apart from the lists above.
 signals:
   # Phrases that would otherwise be taken for a shorter entry.
   neutral: >-
     left_handed left_hand on_the_left am_used_to is_used_to get_used_to got_used_to too_long too_much too_many too_short
-    no_problem no_worries no_idea no_doubt right_away if_possible sold_on over_the_moon new_york new_zealand not_forget
-    never_forget stop_by stopping_by not_give_up never_give_up not_stop never_stop not_ever_forget never_miss
+    no_problem no_worries no_idea no_doubt right_away if_possible sold_on new_york new_zealand not_forget never_forget
+    stop_by not_give_up never_give_up not_stop never_stop not_ever_forget never_miss
   "yes": >-
     yes yeah yep yup yea aye sure correct exactly absolutely definitely indeed certainly of_course that_is_right
-    that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good
-    affirmative totally guilty afraid_so uh_huh mm_hm mhm mm_hmm aye_aye you_got_it never_miss more_than_ever very_much
-    very_much_so you_know_it too_right terribly horribly badly massively hugely religiously without_fail sadly
-    unfortunately
+    that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good totally
+    guilty afraid_so uh_huh mm_hm mhm you_got_it never_miss more_than_ever very_much very_much_so you_know_it too_right
+    badly hugely religiously without_fail sadly unfortunately
   "no": no nope nah not_really not_at_all not_quite not_exactly no_way
   assent: ok fine alright good great perfect please right
   evasion: maybe perhaps not_sure do_not_know no_idea depends rather_not your_business does_it_matter never_mind
@@ -117,7 +124,7 @@ signals:
   # These choose only in a comparison.
   mild: likes i_like
   # Two facts that hold in different places do not clash.
-  setting: at_work at_home at_the_office for_work hobby side_project side_projects personal on_holiday
+  setting: at_work at_home at_the_office for_work hobby side_project side_projects personal on_holiday part_time
   sole: favourite favorite main primary default go_to only usual preferred current
   # Negative in sense, though not in grammar.
   averse: >-
@@ -126,15 +133,15 @@ signals:
     terrible horrible bad worst useless disgusting gross struggle struggles struggling trouble difficulty difficult hard
     against opposed opposes vegetarian vegan teetotal teetotaller sober coeliac celiac blind deaf beginner novice new_to
     unfamiliar inexperienced lack minimal fewer less ban banned forbidden off_limits hurts sick ill migraines childfree
-    drop remove ditch lose enough rejects cut plain uncomfortable unsure uncertain doubts off alone own cringe
+    drop remove ditch lose enough rejects cut plain uncomfortable unsure uncertain doubts off alone own
   harmful: allergic allergy intolerant afraid scared terrified phobia annoying annoys disgusting awful terrible horrible
   consumes: eat eats eating drink drinks drinking
   limit: only except unless solely exclusively limit limits limited too just until before
   condition: if unless whether
-  unreal: would wouldn't
+  unreal: would could
   hypothetical: >-
     if_i what_if suppose supposing imagine hypothetically might maybe perhaps thinking_of thinking_about considering
-    tempted wish_i pretend someday one_day would_happen nearly almost_quit almost_stopped almost_gave_up wondering_if
+    tempted wish_i pretend someday one_day nearly wondering_if almost dreamt dreamed
   past: used_to former formerly previously ex once_was back_then in_the_past no_longer any_more any_longer
   # After "I", these put a whole clause in the past, unless it is said to have been resumed.
   bygone: used_to
@@ -146,39 +153,42 @@ signals:
     without_asking without_confirmation without_confirming without_approval without_permission without_checking_first
     without_checking_with without_prior
   ended: >-
-    no_longer any_more any_longer quit quitted stop stopped gave_up given_up give_up giving_up dropped ditched abandoned
-    left leaving sold cancelled canceled ended finished completed done_with is_over are_over retired resigned stood_down
-    stepped_down stepped_back laid_off fired made_redundant let_go graduated died passed_away put_down put_to_sleep lost
-    broke_up broken_up split_up divorced separated got_rid_of gave_away given_away rehomed closed shut_down shelved
-    scrapped called_off fell_through outgrew outgrown grew_out_of grown_out_of recovered cured healed cleared_up
-    gone_off went_off came_off come_off off_the packed_in packed_it_in pulled_out withdrew withdrawn dropped_out
-    moved_out moved_on expired lapsed is_gone are_gone is_off uninstalled unsubscribed handed_in handed_over wound_up
-    paid_off kicked scrap is_dead not_happening binned shelving wrapped_up ran_out am_done are_done am_over no_more
-    had_enough never_again not_these_days ripped_out thrown_out threw_out is_history are_history in_the_past behind_me
-    called_it_quits hung_up turned_in traded_in signed_me_off discharged lifted revoked rescinded final_episode
-    last_ever wrapped worn_thin worn_off lost_its_charm goodbye not_going_back ever_again can_lose can_drop can_skip
-    can_stop drop_the drop_them drop_it lose_the cut_out cut_the enough_with knock_it_off no_need got_out cashed_out
-    kicked_the cancel call_off
+    no_longer any_more any_longer quit stop stopped gave_up given_up give_up giving_up dropped ditched abandoned left
+    sold cancelled canceled ended finished completed done_with is_over are_over retired resigned stepped_down laid_off
+    fired made_redundant let_go graduated died passed_away put_to_sleep lost broke_up broken_up split_up divorced
+    separated got_rid_of gave_away rehomed closed shut_down scrapped called_off fell_through outgrew outgrown
+    grew_out_of recovered cured healed cleared_up came_off come_off withdrew dropped_out moved_out expired lapsed
+    is_gone are_gone is_off uninstalled unsubscribed handed_in kicked scrap not_happening am_done am_over no_more
+    had_enough never_again is_history discharged can_drop drop_the drop_it cut_out enough_with no_need cancel call_off
+    has_gone me_off deleted divorce miscarriage miscarried gave_birth given_birth wrapped_up handed_over last_day
+    are_history
   # Together, and a few words apart, these make an ending too.
   ending_verb: gave given handed sent turned traded hung packed called knocked
   ending_particle: up back away in off
+  parting: off out down away against gone last final  # With a verb that is not listed, these suggest an ending.
+  past_tense: was were had did got made took let put went gave sold left bought paid broke threw won ran lost became
+  beginning: joined started started_at started_as first_day renewed qualified bought  # These end nothing.
   change: >-
-    jumped_ship made_the_switch made_the_jump gone_over went_over defected settled_on changed_my_mind change_of_plan
-    moved relocated switched switching changed swapped traded replaced migrated transferred converted upgraded
-    downgraded promoted became become turned gone_from went_from have_gone went instead renamed rescheduled shifted
-    moving_to switch_to back_to back_on taken_over took_over new_job new_role got_married got_engaged joined bumped
-    made_me passed_my qualified officially started_at started_as starts_at reassigned upped raised lowered renewed
-    reinstalled picked_up_the_keys got_the_keys adopted_the postponed pushed_back brought_forward
+    jumped_ship gone_over changed_my_mind change_of_plan moved relocated switched switching changed swapped traded
+    replaced migrated transferred converted upgraded downgraded promoted became become turned gone_from went_from
+    have_gone went instead renamed rescheduled shifted moving_to switch_to back_to back_on taken_over took_over new_job
+    new_role got_married got_engaged joined bumped qualified officially started_at started_as reassigned raised lowered
+    renewed postponed pushed_back brought_forward first_day
   now: now nowadays these_days currently from_now_on going_forward from_here_on as_of again new this_year update latest
+  ahead: next tomorrow
+  long_ago: when_i_was when_we_were as_a_child as_a_kid as_a_baby as_a_teenager at_age at_the_age grew_up childhood
+  time_of_day: early late o_clock
+  taken_back: just_kidding only_joking jk nonsense april_fools
+  region: canada australia india mexico italy france spain germany china japan england scotland uk usa europe
   wrong: >-
     wrong incorrect mistake mistaken misspoke not_true untrue outdated out_of_date correction i_meant scratch_that
     take_that_back i_lied was_joking was_kidding actually turns_out turned_out misdiagnosed typo ignore disregard
-    no_idea_where where_did_you_get mixed_up mixed_me_up never_had never_was never_said come_clean made_that_up
+    where_did_you_get mixed_up mixed_me_up never_had never_was never_said after_all
   additive: also too as_well another additionally in_addition second on_the_side on_top_of besides alongside
   # A time so short that it leaves a standing fact in place, unless something is said to have changed.
   one_off: >-
-    today tonight this_week this_weekend this_morning last_night yesterday at_the_moment on_holiday on_vacation
-    visiting until till staying on_a_trip for_a_conference
+    today tonight this_week this_weekend this_morning last_night yesterday at_the_moment on_holiday on_vacation visiting
+    until till staying on_a_trip for_a_conference
   exception: >-
     just_for for_today for_tonight this_once just_once one_off this_time for_now for_this temporarily an_exception
     for_once today_only for_the_week for_the_weekend for_a_few_days for_a_week
@@ -197,7 +207,7 @@ signals:
     everything_about anything_about anything_you_have every_mention any_trace all_trace you_have_saved have_told_you
     told_you too_personal is_private are_private
   everything: everything all_of_it
-  telling: says said wants asked asks told thinks insists requires expects
+  telling: says said wants asked asks told thinks insists requires expects saying wrote heard
   name_follows: named called
   several: few several couple some many
   vague_number: one first second third once couple pair half quarter single both dozen
@@ -208,11 +218,10 @@ signals:
     user users assistant i ok ai tv pc dr mr mrs ms mx prof am pm a_m p_m internet web id it ui ux api cli ide os pdf
     url faq diy ceo cto hr qa pr ci gp phd dd mm yy yyyy hh iso utc si rpg lgbtq lgbt
   person: >-
-    friend friends mate colleague colleagues coworker co_worker boss manager neighbour neighbor roommate flatmate
-    housemate
-    client landlord partner spouse wife husband girlfriend boyfriend fiance fiancee mother mum mom father dad parent
-    parents sister brother sibling siblings son sons daughter daughters child children kid kids baby aunt uncle cousin
-    niece nephew grandmother grandma gran grandfather grandpa grandad grandson granddaughter family teammate married
+    friend friends mate colleague colleagues coworker boss manager neighbour neighbor roommate flatmate housemate client
+    landlord partner spouse wife husband girlfriend boyfriend fiance fiancee mother mum mom father dad parent parents
+    sister brother sibling siblings son sons daughter daughters child children kid kids baby aunt uncle cousin niece
+    nephew grandmother grandma gran grandfather grandpa grandson granddaughter family married teacher
 
 values:
   number:
@@ -238,9 +247,8 @@ values:
   # How far a word can put a date from the day of its message.
   days:
     {1: day days today tonight yesterday tomorrow last_night, 7: week weeks weekend weekends weekday weekdays
-    the_other_day,
-     14: fortnight recently, 31: month months, 183: spring summer autumn fall winter christmas easter semester thanksgiving halloween valentine half_a_year,
-     366: year years, 3660: decade decades}
+     the_other_day, 14: fortnight recently, 31: month months, 183: spring summer autumn fall winter christmas easter
+     semester thanksgiving halloween valentine half_a_year, 366: year years, 3660: decade decades}
 
 # Too common for sharing one to show anything.
 weak: >-
@@ -421,11 +429,11 @@ related:
   animal_care: vet veterinary veterinarian
   hearing: deaf hearing_aid hard_of_hearing caption subtitle hearing hearing_loss
   mobility: wheelchair step_free mobility accessible
-  pregnancy: pregnant pregnancy expecting trimester baby
+  pregnancy: pregnant pregnancy expecting trimester baby miscarriage miscarried gave_birth given_birth
   metric: metric celsius kilometre kilogram gram metre meter litre liter
   imperial: imperial fahrenheit mile pound ounce inch feet
   brevity: short to_the_point waffle ramble fluff padding
-  marriage: married marry wife husband spouse wedding
+  marriage: married wife husband spouse wedding
   engagement: engaged fiance fiancee proposed
   couple: partner girlfriend boyfriend dating relationship broke_up split_up
   parenthood: parent child son daughter baby toddler newborn twins
@@ -433,10 +441,10 @@ related:
   grandchildren: grandchild grandchildren grandson granddaughter grandparent
   dogs: dog labrador retriever terrier spaniel poodle collie beagle greyhound whippet corgi dachshund husky bulldog pug
   pets: pet dog cat
-  bees: bee beekeeper beekeeping hive apiary
+  bees: bee beekeeper hive apiary
   poultry: chicken hen coop
   farming: farm farmer sheep ewe cattle herd flock livestock
-  gardening: garden gardener allotment plant vegetable
+  gardening: garden allotment plant vegetable
   nursing: nurse ward
   teaching: teacher pupil classroom lecturer tutor professor
   law: lawyer solicitor barrister attorney legal law llb
@@ -444,17 +452,17 @@ related:
   cooking: cook chef kitchen
   baking: bake baker bakery bread sourdough pastry
   software: developer software programming code engineer
-  doctorate: phd doctorate doctoral thesis dissertation
+  doctorate: phd doctorate thesis dissertation
   studies: student university degree major undergraduate graduated
   committee: committee treasurer secretary chair board trustee society club association
   letting: landlord tenant rent rental
-  retirement: retired retirement pension retiree
-  freelance: freelance freelancer self_employed contractor
-  remote: remote remotely work_from_home home_office
+  retirement: retired pension retiree
+  freelance: freelance self_employed contractor
+  remote: remote work_from_home home_office
   shifts: shift night daytime rota
   native: native first_language mother_tongue
   origin: born grew_up hometown originally raised
-  address_as: name named go_by address nickname
+  address_as: name go_by address nickname
   early_riser: early_riser morning_person early_bird wake dawn
   bedtime: night_owl bed bedtime sleep midnight
   driving: car drive licence license vehicle
@@ -462,21 +470,21 @@ related:
   lifting: gym weightlifting weights strength_training exercise
   lefty: left_handed lefty southpaw
   commuting: commute to_work
-  saving: save savings put_away put_aside
+  saving: save put_away put_aside
   books: book novel read fiction
   motorcycling: motorbike motorcycle bike scooter
-  support: support supportive encourage encouragement motivate cheer
+  support: support encourage motivate cheer
   gratitude: grateful gratitude thankful appreciate
-  optimism: optimism optimistic positivity positive hopeful
-  emigration: emigrate emigration abroad overseas
+  optimism: optimism optimistic positivity hopeful
+  emigration: emigrate abroad overseas
   tests: test unit_test tdd
   emoji: emoji emoticon smiley
   social_media: social_media instagram facebook twitter tiktok
   boys: son boy lad
   girls: daughter girl
-  bereavement: widow widower widowed passed_away bereaved
+  bereavement: widow passed_away bereaved
   sources: source cite citation reference link
-  apology: apology apologise apologize sorry
+  apology: apology apologise sorry
   humour: joke humour humor pun
   jargon: jargon technical_term plain_language plain_english layman
   steps: step_by_step walk_through
@@ -526,20 +534,20 @@ opposites:
 
 # Words that name a topic, as in "forget my health".
 labels:
-  health: health medical condition illness diagnosis disease medicine mental_health symptom disability treatment
+  health: health medical condition illness diagnosis disease mental_health symptom disability treatment
   home: live home address location city town hometown move whereabouts neighbourhood neighborhood postcode
-  work: job work_at work_for work_as company workplace employment employed role position
+  work: job work_at work_for work_as company workplace role position
   manager: manager
   money: money finance financial salary income pay earn debt wage
-  politics: politics political vote voting party
+  politics: politics vote party
   religion: religion religious faith belief
   family: family relative child
   relationship: relationship marital marriage partner love_life dating ex spouse
   orientation: sexuality orientation gender pronoun identity
-  name: name named go_by nickname call_me addressed surname last_name first_name
-  age: age birthday years_old date_of_birth aged how_old
+  name: name go_by nickname call_me addressed surname last_name first_name
+  age: age birthday years_old date_of_birth how_old
   diet: diet dietary food eat
-  allergy: allergy intolerance intolerant
+  allergy: allergy intolerance
   education: education school university degree major course exam
   pets: pet animal
   hobby: hobby pastime sport
@@ -564,17 +572,14 @@ topics:
     arthritis migraine insomnia eczema coeliac crohn hiv hypertension blood_pressure cholesterol thyroid heart pain
     injury injured surgery therapy therapist doctor hospital chronic disorder syndrome pregnant pregnancy ivf
     miscarriage antidepressant insulin inhaler prescription prescribed dose mg diagnosed wheelchair blind deaf addiction
-    rehab recovery weight physio knee suffer seizure sertraline metformin statin fertility hepatitis bronchiectasis
-    crutch contact_lens vision
+    rehab recovery weight physio knee suffer seizure sertraline metformin statin fertility crutch vision
   home: flat house rent mortgage village suburb street neighbour country
   work: >-
     work manager colleague office shift promoted hired fired retired resigned redundant laid_off freelance business
     startup client engineer developer teacher nurse lawyer accountant designer analyst scientist chef consultant
-    architect electrician plumber mechanic pharmacist journalist researcher director intern team
+    architect electrician plumber mechanic pharmacist journalist researcher director intern team made_redundant
   money: savings loan mortgage budget invest rent bankrupt owe credit pension bonus inheritance crypto stocks
-  politics: >-
-    labour conservative democrat republican liberal socialist libertarian tory election campaign activist left_wing
-    right_wing union
+  politics: labour conservative democrat republican liberal socialist tory election campaign left_wing right_wing union
   religion: >-
     christian catholic protestant muslim jewish hindu buddhist sikh atheist agnostic church mosque synagogue temple pray
     quaker mormon baptist methodist anglican orthodox evangelical jain pagan
@@ -586,24 +591,20 @@ topics:
     wedding
   orientation: gay lesbian bisexual queer trans transgender nonbinary asexual
   age: born turned
-  diet: >-
-    vegetarian vegan pescatarian keto paleo halal kosher gluten dairy meat fish fasting carb sugar meal breakfast
-    calorie
+  diet: vegetarian vegan pescatarian keto paleo halal kosher gluten dairy meat fish fasting carb sugar meal calorie
   drinks: drink coffee tea alcohol wine beer caffeine sober teetotal decaf espresso
-  education: student learn phd thesis class graduated semester bachelor master certification mba diploma apprenticeship
+  education: student learn phd thesis grade graduated semester bachelor master certification mba diploma class
+    apprenticeship
   pets: >-
     dog cat rabbit hamster parrot horse tortoise ferret guinea_pig chicken bee labrador terrier spaniel retriever vet
     greyhound whippet collie beagle poodle pug
   hobby: >-
     football tennis basketball rugby cricket golf hockey badminton squash swim run marathon climb bouldering hike yoga
     gym ski surf rowing chess knit sew paint pottery garden bake fishing dance gaming play collect
-  music: >-
-    piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele banjo mandolin choir band sing
-    orchestra
+  music: piano guitar violin cello drums flute clarinet oboe saxophone trumpet ukulele choir band sing orchestra
   language: english france spain germany china japan italian portugal russian arabic korean hindi fluent native
   vehicle: >-
-    toyota honda ford tesla volkswagen vw bmw audi nissan volvo kia hyundai mazda subaru skoda van truck
-    motorbike bike ev hatchback
+    toyota honda ford tesla volkswagen vw bmw audi nissan volvo kia hyundai mazda skoda van truck motorbike bike ev
   commute: bus train tram metro subway cycle walk drive
   phone: iphone android pixel samsung galaxy ios
   computer: mac windows linux ubuntu debian fedora arch thinkpad chromebook

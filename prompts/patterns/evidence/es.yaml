@@ -28,6 +28,9 @@ grammar:
   comparison: a
   infinitive: a
   date_filler: de del
+  company: nosotros nos
+  contrast: pero aunque
+  place: en a
 
 signals:
   "yes": sí claro exacto correcto así_es eso_es por_supuesto desde_luego efectivamente
@@ -43,14 +46,19 @@ signals:
     alérgico alérgica alergia intolerante intolerancia miedo vegetariano vegetariana vegano vegana celíaco celíaca
     molesta
   limit: solo solamente únicamente excepto demasiado
-  hypothetical: quizá quizás tal_vez ojalá pensando_en
+  hypothetical: quizá quizás tal_vez ojalá pensando_en casi soñé
   past: antes solía antiguo antigua ex ya_no
   ended: >-
     ya_no dejé dejado dejó vendí vendido terminé terminado jubilé jubilado renuncié murió falleció rompimos cancelé
     abandoné de_baja cerré cerrado perdí
+    despidieron despedido divorcié acabó terminó dejamos vendimos cancelado
   change: mudé mudado mudamos cambié cambiado cambió pasé_a pasado_a trasladé trasladado
   now: ahora actualmente hoy_en_día nuevo nueva
   wrong: error equivoqué en_realidad incorrecto
+  past_tense: he ha hemos han
+  ahead: mañana próximo próxima que_viene
+  long_ago: de_niño de_niña de_pequeño de_pequeña cuando_era cuando_tenía
+  taken_back: es_broma era_broma
   additive: también además otro otra
   one_off: hoy esta_noche esta_semana
   exception: esta_vez solo_por por_ahora por_hoy excepción

@@ -28,6 +28,9 @@ grammar:
   instead: plutôt_que au_lieu_de
   comparison: à au aux
   infinitive: à au aux
+  company: nous
+  contrast: mais
+  place: à dans chez
 
 signals:
   "yes": oui ouais exactement tout_à_fait bien_sûr c_est_ça absolument effectivement
@@ -41,12 +44,18 @@ signals:
   choosing: préfère
   averse: allergique allergie intolérant intolérante intolérance peur végétarien végétarienne végan agace
   limit: seulement uniquement sauf trop ne n
-  hypothetical: peut_être si_je imagine envisage
-  past: avant autrefois ancien ancienne ex
-  ended: plus arrêté quitté vendu terminé fini abandonné démissionné retraite décédé décédée mort rompu annulé
+  hypothetical: peut_être si_je imagine envisage failli rêvé
+  past: avant autrefois ancien ancienne ex plus
+  ended: >-
+    plus arrêté quitté vendu terminé fini abandonné démissionné retraite décédé décédée mort rompu annulé licencié
+    licenciée divorcé divorcée résilié fermé
   change: déménagé changé passé_à passée_à remplacé devenu devenue muté
   now: maintenant désormais actuellement dorénavant nouveau nouvelle nouvel
   wrong: erreur trompé trompée en_fait faux
+  past_tense: ai avons ont
+  ahead: demain prochain prochaine
+  long_ago: quand_j_étais quand_j_avais enfance
+  taken_back: je_plaisante je_rigole
   additive: aussi également en_plus autre
   one_off: aujourd_hui ce_soir cette_semaine
   exception: cette_fois pour_l_instant exceptionnellement juste_pour

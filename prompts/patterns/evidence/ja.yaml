@@ -9,6 +9,7 @@ grammar:
   break: けど けれど ので でも しかし
   negation_after: ない ません なかった なく 嫌い 苦手 やめた やめました 辞めた 辞めました 避け
   question_particle: ですか ますか
+  contrast: けど でも しかし
 
 signals:
   "yes": はい ええ うん そうです そうだ その通り もちろん
@@ -21,12 +22,15 @@ signals:
   liking: 好き 大好き 好む
   averse: アレルギー 怖い 無理 ベジタリアン 控え 不要 禁止
   limit: だけ のみ しか より
-  hypothetical: もし かもしれない
-  past: 以前 昔 かつて
-  ended: やめた やめました やめて 辞めた 辞めました もう 退職 卒業 別れ 離婚 売った 売りました 手放 亡くな 終わ 解約
+  hypothetical: もし かもしれない つもり
+  past: 以前 昔 かつて もう
+  ended: やめた やめました やめて 辞めた 辞めました もう 退職 卒業 別れ 離婚 売った 売りました 手放 亡くな 終わ 解約 退会 辞め 中止 閉店
   change: 変え 変わ 引っ越 引越 転職 乗り換え 切り替え 移っ 異動 になりました になった
   now: 今は 現在 最近 これから
   wrong: 間違 実は 訂正
+  ahead: 明日 来週 来月 来年
+  long_ago: 子供の頃 小さい頃 歳の時
+  taken_back: 冗談
   additive: も始め さらに 他にも
   one_off: 今日 今夜 今週
   exception: 今回 今日だけ 一時的

@@ -6,10 +6,10 @@ rate of invented memories, but it cannot prove that a fact is true.
 Start at `Evidence` in `gate.py`, which has one method for each kind of change. The other modules are in four groups:
 
 - Parsing a text: `lexicon` (the word lists), `parser`, `polarity` and `passage` (the result).
-- Finding what a change rests on: `quotes`, `loose_matching` and `citation`.
+- Finding what a change rests on: `quotes`, `loose_matching`, `citation` and `actors` (whom it is about).
 - Comparing two texts: `reversal`, and `details` with `names`, `numbers`, `dates` and `date_context`.
-- Judging a change: `support` (a new fact), `restatement`, `endings`, `forgetting`, `answers`, `summaries` and
-  `merges`. `statements` finds the sentences that state a fact, so that they can be removed with it.
+- Judging a change: `support` and `attribution` (a new fact), `restatement`, `endings`, `forgetting`, `answers`,
+  `summaries` and `merges`. `statements` finds the sentences that state a fact, so that they can be removed with it.
 
 A "claim" is the text that is being checked, such as a proposed fact. A "cue" is the name of a word list in
 `prompts/patterns/evidence/en.yaml`, such as `negation` or `ended`. That file shows the words behind each cue.

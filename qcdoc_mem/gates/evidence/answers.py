@@ -2,9 +2,9 @@
 
 import regex
 
+from qcdoc_mem.gates.evidence.actors import find_actor
 from qcdoc_mem.gates.evidence.date_context import DateContext
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
-from qcdoc_mem.gates.evidence.endings.actors import find_actor
 from qcdoc_mem.gates.evidence.names import find_names
 from qcdoc_mem.gates.evidence.passage import Passage, Word
 from qcdoc_mem.gates.evidence.support import grants_permission

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from qcdoc_mem.gates.evidence import answers, forgetting, restatement, summaries, support
+from qcdoc_mem.gates.evidence import actors, answers, attribution, forgetting, restatement, summaries, support
 from qcdoc_mem.gates.evidence.citation import Answer, Citation, Exchange, build_citation, build_exchange
 from qcdoc_mem.gates.evidence.date_context import DateContext
 from qcdoc_mem.gates.evidence.dates import parse_iso_date
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
-from qcdoc_mem.gates.evidence.endings import actors
-from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge, tells_of_long_ago
-from qcdoc_mem.gates.evidence.endings.remainders import is_remainder
+from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge
+from qcdoc_mem.gates.evidence.endings.statements import tells_of_an_earlier_life
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.parser import parse_passage
 from qcdoc_mem.gates.evidence.passage import Passage, Word, overlaps
@@ -61,7 +60,11 @@ class Evidence:
         if support.grants_permission(claim):
             return Reason.PERMISSION
         citation = self._cite(quote).narrow_to(claim)
-        if actors.credits_another_persons_news(claim, self._parse(subject), citation.exchange.message):
+        speaker = self._parse(quote.turn.name or "")
+        others = [self._parse(name) for name in self._speaker_names if name != quote.turn.name]
+        if attribution.credits_the_wrong_person(
+            claim, self._parse(subject), citation.exchange.message, speaker, others
+        ):
             return Reason.UNSUPPORTED
         if not support.is_supported(claim, citation):
             return Reason.UNSUPPORTED
@@ -97,7 +100,8 @@ class Evidence:
                 replies += [self._parse(turn.text), self._parse(answers.blank_markdown(turn.text))]
                 item_count += answers.count_items(turn.text)
         claim = self._parse(content)
-        if not overlaps(claim, self._parse(quote.turn.text)):
+        quoted_reply = self._parse(quote.turn.text)
+        if not overlaps(claim, quoted_reply) and not quoted_reply.select_present(claim.content_words):
             return Reason.UNSUPPORTED
         questions = Passage.join(exchange.message for _turn, exchange in self._user_turns)
         date_context = self._get_date_context(quote.turn)
@@ -110,8 +114,8 @@ class Evidence:
 
     def is_remainder(self, content: str, stored: Fact, quote: Quote | None) -> bool:
         """Tell whether a new fact only keeps a part of a stored one, and `quote` does not deny that part."""
-        words = self._cite(quote).quoted_sentences if quote else Passage()
-        return is_remainder(self._parse(content), self._parse(stored.content), words, self._lexicon)
+        no_words = Quote(Turn("user", "", stored.created_at), "")
+        return self._build_judge(stored, quote or no_words).keeps(self._parse(content))
 
     def judge_ending(
         self,
@@ -133,12 +137,12 @@ class Evidence:
         """
         if actors.is_another_speaker(stored, quote):
             return Ending.NONE if self._cite(quote).quoted_sentences.has_cue("self", "owner") else Ending.DOUBTFUL
-        judge = EndingJudge(stored, successor, self._cite(quote), quote.turn.name, self._parse, self._lexicon)
+        judge = self._build_judge(stored, quote, successor)
         return judge.judge([self._parse(remainder) for remainder in remainders], was_wrong=was_wrong)
 
     def leaves_a_part(self, stored: Fact, quote: Quote, remainders: Sequence[str]) -> bool:
         """Tell whether a quote ends one part of a fact, while another part is neither ended nor among `remainders`."""
-        judge = EndingJudge(stored, None, self._cite(quote), quote.turn.name, self._parse, self._lexicon)
+        judge = self._build_judge(stored, quote)
         return judge.leaves_a_part([self._parse(remainder) for remainder in remainders])
 
     def plainly_restates(self, stored: Fact, quote: Quote) -> bool:
@@ -154,7 +158,7 @@ class Evidence:
 
     def tells_of_long_ago(self, quote: Quote) -> bool:
         """Tell whether a quote is about an earlier time of life, as "I moved to Oslo when I was six" is."""
-        return tells_of_long_ago(self._cite(quote).quoted_sentences)
+        return tells_of_an_earlier_life(self._cite(quote).quoted_sentences)
 
     def is_target_of_request(self, content: str, request: Quote) -> bool:
         """Given that a quote asks to forget something, tell whether that may be this fact."""
@@ -213,6 +217,9 @@ class Evidence:
             if forgetting.plainly_asks_to_forget(fact, self._cite(Quote(turn, sentence))):
                 return True
         return False
+
+    def _build_judge(self, stored: Fact, quote: Quote, successor: Fact | None = None) -> EndingJudge:
+        return EndingJudge(stored, successor, self._cite(quote), quote.turn, self._parse, self._lexicon)
 
     def _check_summary_sentence(
         self, sentence: Passage, stored_texts: summaries.StoredTexts, rejected_texts: Sequence[str]
@@ -283,6 +290,10 @@ class Evidence:
         return [self._get_date_context(user_turn.turn) for user_turn in self._user_turns]
 
     @cached_property
+    def _speaker_names(self) -> list[str]:
+        return list(dict.fromkeys(turn.name for turn in self._turns if turn.name))
+
+    @cached_property
     def _quote_locator(self) -> QuoteLocator:
         return QuoteLocator(self._turns, self._lexicon)
 
@@ -327,8 +338,7 @@ class Evidence:
             messages.append(exchange.message)
             if exchange.answer is not Answer.NO:
                 questions.append(exchange.question)
-        speaker_names = dict.fromkeys(turn.name for turn in self._turns if turn.name)
-        return Details(Passage.join([*messages, *questions, *map(self._parse, speaker_names)]))
+        return Details(Passage.join([*messages, *questions, *map(self._parse, self._speaker_names)]))
 
     @cached_property
     def _conversation_details(self) -> Details:

@@ -109,6 +109,7 @@ class Language:
         """Whether its function words are listed, so that content words can be told from them."""
         self.capitalises_nouns = lists.get("capitalises_nouns") == "true"
         self.negative_prefixes: list[str] = lists.get("negative_prefixes", "").split()
+        self.cues_by_suffix: dict[str, str] = dict(lists.get("suffixes", {}))
         self.markers = frozenset(fold(lists.get("markers", "")).split())
         """Frequent words that tell this language from the others."""
         self.own_names = frozenset(fold(lists.get("own_names", "")).split())

@@ -4,6 +4,7 @@ Each sentence is split into units, the units are grouped into the longest phrase
 resulting words are marked with their cues, sense, sentence, clause and polarity.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -18,6 +19,7 @@ _PAUSE = regex.compile(r"[,;:()\[\]—–，、；：（）…]|\s-|\.\.")
 # A question mark that only a few other marks or emoji follow.
 _QUESTION_END = regex.compile(r"[?？][^\p{L}\p{N}]{0,8}$")
 _QUESTION_END_CHARS = 10
+_QUOTATION = regex.compile(r'["“„«「][^"“”„«»「」\n]{1,500}["”“»」]')
 _HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
 _HIRAGANA = regex.compile(r"\p{Hiragana}")
 _HANGUL = regex.compile(r"\p{Hangul}")
@@ -38,6 +40,14 @@ _DESCRIPTIVE_SIGNALS = {
     "perfect",
     "grants",
     "waiver",
+    "past_tense",
+    "parting",
+    "long_ago",
+    "ahead",
+    "time_of_day",
+    "region",
+    "beginning",
+    "taken_back",
 }
 
 _MAX_PHRASE_UNITS = 10
@@ -75,7 +85,16 @@ def parse_passage(text: str, lexicon: Lexicon) -> Passage:
             mark_polarity(part)
             words += part
         offset += len(sentence)
+    _mark_quoted_words(text, words)
     return Passage(words)
+
+
+def _mark_quoted_words(text: str, words: Sequence[Word]) -> None:
+    for quotation in _QUOTATION.finditer(text):
+        first = bisect_left(words, quotation.start(), key=lambda word: word.start)
+        end = bisect_left(words, quotation.end(), key=lambda word: word.start)
+        for word in words[first:end]:
+            word.is_quoted = True
 
 
 def _build_words(text: str, units: list[TextUnit], language: Language) -> Iterator[Word]:
@@ -122,6 +141,9 @@ def _build_word(
     is_number = form[0].isdigit() or "number" in values
     # A single hiragana character is nearly always a particle or an ending.
     is_content = not (grammar_cues or is_number or _HIRAGANA.fullmatch(form))
+    suffix_cues = set()
+    if is_content and phrase[0] != stems[0]:
+        suffix_cues = {cue for suffix, cue in language.cues_by_suffix.items() if phrase[0].endswith(suffix)}
     only_signals_meaning = not signals <= _DESCRIPTIVE_SIGNALS and not sense.topics
     is_vague = sense.is_weak or "days" in values or only_signals_meaning
     return Word(
@@ -132,7 +154,7 @@ def _build_word(
         end=end,
         language=language,
         sense=sense,
-        cues=signals | grammar_cues,
+        cues=signals | grammar_cues | suffix_cues,
         values=values,
         is_content=is_content,
         is_key_term=is_content and not is_vague,
@@ -207,6 +229,7 @@ def _mark_sentence_and_clauses(text: str, words: Sequence[Word], word_before: Wo
     for word in words:
         if previous:
             word.follows_pause = _is_pause(text[previous.end : word.start])
+            word.follows_slash = text[previous.end : word.start].strip() == "/"
             is_new_subject = word.has_cue("subject") and not previous.has_cue(*_CLAUSE_OPENING_CUES)
             if word.follows_pause or is_new_subject or word.has_cue(*_CLAUSE_OPENING_CUES):
                 clause_index += 1

@@ -65,6 +65,9 @@ class Word:
     opens_sentence: bool = False
     follows_pause: bool = False
     """Whether a comma, a dash, a bracket or similar punctuation comes directly before it."""
+    follows_slash: bool = False
+    is_quoted: bool = False
+    """Whether it is between quotation marks."""
     in_question: bool = False
     polarity: Polarity = Polarity.AFFIRMED
     negator: "Word | None" = None

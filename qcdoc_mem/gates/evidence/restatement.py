@@ -5,14 +5,15 @@ must not make that fact look confirmed.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from qcdoc_mem.gates.evidence.citation import Citation, is_bare_question
-from qcdoc_mem.gates.evidence.details import differs_in_detail
+from qcdoc_mem.gates.evidence.details import differs_in_detail, has_details_missing_from
 from qcdoc_mem.gates.evidence.numbers import collect_values, find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, Word, covers, overlaps
 from qcdoc_mem.gates.evidence.polarity import has_opposite_polarity, is_negated_in_both
-from qcdoc_mem.gates.evidence.reversal import swaps_order
-from qcdoc_mem.gates.evidence.support import is_only_asked_about, is_reversed
+from qcdoc_mem.gates.evidence.reversal import reverses, swaps_order
+from qcdoc_mem.gates.evidence.support import is_intention, is_only_asked_about, is_reversed
 
 _MIN_MENTIONED_SHARE = 0.25
 _MIN_WORDS_FOR_A_NEAR_MISS = 3
@@ -50,9 +51,46 @@ def plainly_restates(fact: Passage, citation: Citation) -> bool:
     if not covers(source, values or fact.content_words):
         return False
     clauses = source.clauses_matching(values or fact.content_words)
-    if clauses.words[0].has_cue("wh") or fact.select_absent(clauses.words_with_cue("past", "ended")):
+    if fact.select_absent(clauses.words_with_cue("past", "past_tense", "long_ago", "ended")):
         return False
-    return all(word.has_cue("still", "now", "wrong") for word in fact.select_absent(clauses.key_terms))
+    return covers(clauses, fact.content_words[:1]) or not fact.select_absent(clauses.key_terms)
+
+
+def says_all_of(old: Passage, new: Passage) -> bool:
+    """Tell whether the new text says all that the old one did, as "Has a dog called Pilot" does for "Has a dog"."""
+    terms = old.key_terms or old.content_words or [word for number in find_numbers(old) for word in number.words]
+    if not covers(new, terms + select_small_values(old)) or has_details_missing_from(old, new):
+        return False
+    if reverses(old, new) or any(has_opposite_polarity(word, old, new) for word in terms):
+        return False
+    clauses = new.clauses_matching(terms)
+    if old.select_absent(clauses.words_with_cue("ended", "change", "past", "hypothetical")):
+        return False
+    if is_intention(clauses) != is_intention(old) or (clauses.has_cue("harmful") and not old.has_cue("averse")):
+        return False
+    return not _has_another_verb(old, new.clauses_matching(terms[-1:]))
+
+
+def _has_another_verb(old: Passage, clause: Passage) -> bool:
+    """Catch "Sells tea" for "Likes tea", and "and works in Ghent" for "Lives in Ghent"."""
+    if not old.content_words or not clause.content_words or clause.find_similar(old.content_words[0]):
+        return False
+    verb = clause.content_words[0]
+    if verb in clause.words[:2] and (
+        clause.words[0].opens_sentence or verb.has_cue("plural") or clause.has_cue("self")
+    ):
+        return not old.find_similar(verb) and not verb.sense.named_topics & old.named_topics
+    return old.has_cue("liking") and not clause.has_cue("liking")
+
+
+def select_small_values(fact: Passage) -> list[Word]:
+    """Return the small words that can be the whole point of a fact: "a half marathon", or "uses she/her"."""
+    words = []
+    for previous, word in pairwise(fact):
+        is_pronoun = word.has_cue("subject") and not word.has_cue("self") and "orientation" in fact.topics
+        if is_pronoun or ("implies" in word.values and previous.has_cue("article") and "days" not in word.values):
+            words.append(word)
+    return words
 
 
 def _select_statements(quote: Passage) -> Passage:

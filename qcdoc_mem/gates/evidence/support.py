@@ -41,7 +41,8 @@ def is_supported(claim: Passage, citation: Citation) -> bool:
         return False
     if _is_copied_from(claim, message):
         return True
-    if overlaps(claim, message) and not is_only_asked_about(claim, message):
+    is_plan = is_intention(claim) and _gives_the_user_a_time(citation.quoted_sentences)
+    if overlaps(claim, message) and (is_plan or not is_only_asked_about(claim, message)):
         return True
     if overlaps(claim, exchange.question) or _rests_on_a_number_in(claim, exchange.question):
         # An open question lends its words only to a message that provides some part of the claim.
@@ -49,6 +50,11 @@ def is_supported(claim: Passage, citation: Citation) -> bool:
     if _rests_on_a_number_in(claim, citation.quoted_sentences):
         return True
     return _is_supported_indirectly(claim, citation)
+
+
+def _gives_the_user_a_time(quote: Passage) -> bool:
+    """Catch "Can you book me a table at Alba for tomorrow?", which asks something and also tells of a plan."""
+    return quote.has_cue("self") and any("days" in word.values or "weekday" in word.values for word in quote)
 
 
 def _is_supported_indirectly(claim: Passage, citation: Citation) -> bool:
@@ -63,7 +69,19 @@ def _is_supported_indirectly(claim: Passage, citation: Citation) -> bool:
         return False
     if claim.topics & citation.quoted_clauses.topics and not swaps_in_rival(claim, quote, known=quote):
         return True
-    return quote.has_cue("pointer") and coverage(claim.key_terms, citation.exchange.previous_user_message) >= 0.5
+    if not quote.has_cue("pointer"):
+        return False
+    if claim.has_cue("liking") and quote.has_cue("liking") and not quote.has_cue(*NEGATION_CUES):
+        if covers(citation.exchange.previous_assistant_message, claim.key_terms):
+            return True  # "I love all of those" takes up the assistant's suggestions.
+    return coverage(claim.key_terms, citation.exchange.previous_user_message) >= 0.5
+
+
+def is_intention(passage: Passage) -> bool:
+    """Tell whether a text opens like "Plans to" or "I want to", so that what follows is not yet true."""
+    for word in passage.content_words[:1]:
+        return word.term in ("=want", "=goal") or (word.sense.is_weak and "plans" in word.sense.named_topics)
+    return False
 
 
 def is_question_or_premise(claim: Passage, source: Passage) -> bool:

@@ -24,6 +24,15 @@ HALF_ENDED = "I'm not vegetarian anymore"
         ("Lives in Portland, Oregon", "We moved to Denver in August", "Lives in Denver"),
         ("Aunt Mia lives in Leeds", "My aunt moved to York", "Aunt Mia lives in York"),
         ("Is allergic to sesame and kiwi", "I'm no longer allergic to kiwi", "Is allergic to sesame"),
+        ("Has a Volvo", "The Volvo got written off", None),
+        ("Sings in a choir", "Our choir fizzled out", None),
+        ("Has a landline", "We had the landline disconnected", None),
+        ("用户有车贷", "车贷终于结清了", None),
+        ("Raucht", "Ich rauche nicht mehr", None),
+        ("Lives in Ghent", "I moved to Oslo in March 2024", "Lives in Oslo"),
+        ("Lives in Ghent", "I live in Oslo now, I moved there in 2019", "Lives in Oslo"),
+        ("Works at Brindle", "I left Brindle and joined Oakum in 2020", "Works at Oakum"),
+        ("Plans to move to Oslo", "I'm not moving to Oslo after all", None),
         ("Uses she/her pronouns", "I use they/them now", "Uses they/them pronouns"),
     ],
 )
@@ -54,7 +63,6 @@ def test_words_that_end_the_whole_fact_are_clear(stored, message, successor):
         ("Has a dog", "My dog stopped eating", None),
         ("Smokes", "I want to quit smoking", None),
         ("Smokes", "How do I quit smoking?", None),
-        ("Has a Volvo", "The Volvo got written off", None),
         ("Is pregnant", "I had a miscarriage", None),
         ("Rows in a veterans' eight", "I've hung up my oars", None),
         ("Живёт в Туле", "Я переехал в Омск", "Живёт в Омске"),
@@ -62,6 +70,90 @@ def test_words_that_end_the_whole_fact_are_clear(stored, message, successor):
 )
 def test_words_that_end_a_part_or_may_mean_something_else_are_doubtful(stored, message, successor):
     assert judge_ending(stored, message, successor=successor) is Ending.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("stored", "message"),
+    [
+        ("Carries an inhaler for asthma", "I no longer carry an inhaler"),
+        ("Is a diabetic vegetarian", HALF_ENDED),
+        ("Takes statins for cholesterol and insulin for diabetes", "I stopped taking statins"),
+        ("Lives in Ghent with two sons", "I don't live in Ghent any more"),
+        ("Speaks Dutch/German", "I don't speak German any more"),
+        ("Has three hens", "My hen died"),
+    ],
+)
+def test_an_ending_is_doubtful_while_something_is_left_over(stored, message):
+    evidence, quote = quote_last_message(message)
+    assert evidence.judge_ending(build_fact(stored), quote) is Ending.DOUBTFUL
+    assert evidence.leaves_a_part(build_fact(stored), quote, [])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "He quit Brindle",
+        "Half the team left Brindle",
+        "I was told not to quit Brindle",
+        "I dreamt I quit Brindle",
+        "I quit Brindle. Just kidding!",
+        'Kai texted: "I quit Brindle"',
+        "Translate into French: I quit Brindle",
+        "I quit Brindle but went back",
+        "I left Brindle early",
+        "I quit Brindle next June",
+        "I had a rough day at Brindle",
+        "My son was born on Tuesday",
+    ],
+)
+def test_an_ending_that_is_not_real_or_not_the_users_is_doubtful(message):
+    assert judge_ending("Works at Brindle", message) is Ending.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("stored", "message"),
+    [
+        ("用户在网易工作", "我没有从网易离职"),
+        ("用户在网易工作", "我打算从网易离职"),
+        ("Fuma", "No he dejado de fumar"),
+        ("Spielt Handball", "Ich habe mit Handball nicht aufgehört"),
+    ],
+)
+def test_other_languages_can_negate_or_postpone_an_ending(stored, message):
+    assert judge_ending(stored, message) is Ending.DOUBTFUL
+
+
+@pytest.mark.parametrize("when", ["in 2019", "ten years ago", "in third grade", "at 12", "before I could walk"])
+def test_a_move_that_may_be_long_ago_is_doubtful(when):
+    assert judge_ending("Lives in Ghent", f"I moved to Oslo {when}", successor="Lives in Oslo") is Ending.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("stored", "message", "content", "ending"),
+    [
+        ("Bought a Volvo", "I sold the Volvo", None, Ending.NONE),
+        ("Is going to Kyoto", "I'm not going to Kyoto after all", None, Ending.CLEAR),
+        ("Plans a trip to Kyoto", "Kyoto was wonderful", "Visited Kyoto", Ending.REFINED),
+    ],
+)
+def test_an_event_with_no_date_ends_only_if_it_is_a_plan(stored, message, content, ending):
+    evidence, quote = quote_last_message(message)
+    successor = build_fact(content, category="event", created_at=WEDNESDAY) if content else None
+    assert evidence.judge_ending(build_fact(stored, category="event"), quote, successor) is ending
+
+
+@pytest.mark.parametrize(
+    ("stored", "content", "is_kept"),
+    [
+        ("Is a diabetic vegetarian", "Is diabetic", True),
+        ("Is vegetarian and allergic to kiwi and sesame", "Is allergic to sesame", True),
+        ("Is vegetarian and her son is allergic to kiwi", "Is allergic to kiwi", False),
+        ("Is vegetarian and works night shifts", "Works day shifts", False),
+    ],
+)
+def test_a_remainder_keeps_its_owner_and_its_details(stored, content, is_kept):
+    evidence, quote = quote_last_message(HALF_ENDED)
+    assert evidence.is_remainder(content, build_fact(stored), quote) is is_kept
 
 
 @pytest.mark.parametrize(
@@ -99,6 +191,7 @@ def test_a_remainder_is_the_half_that_was_not_denied_and_nothing_more(content, i
 def test_a_correction_is_clear():
     reply = "> Given your peanut allergy, skip the satay."
     assert judge_ending("Has a peanut allergy", reply, "I never said that", was_wrong=True) is Ending.CLEAR
+    assert judge_ending("Has a peanut allergy", "That's wrong", was_wrong=True) is Ending.DOUBTFUL
     ending = judge_ending("Has 40 hens", "no, it's 14 not 40", successor="Has 14 hens", was_wrong=True)
     assert ending is Ending.CLEAR
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from qcdoc_mem.gates.evidence import Evidence
 from qcdoc_mem.models.reasons import Reason
-from tests.gates.evidence.helpers import build_evidence, check_fact, quote_last_message
+from qcdoc_mem.models.records import Turn
+from tests.gates.evidence.helpers import LEXICON, WEDNESDAY, build_evidence, check_fact, quote_last_message
 
 REPLY = """> Here are some picks:
 
@@ -42,6 +44,7 @@ def test_a_date_must_follow_from_the_words_and_their_day(message, derived, inven
     [
         ("Bought a kayak on 2025-05-13 for $420", "What rack fits the kayak I bought yesterday for $420?", None),
         ("Plans a trip to Kyoto in May 2026", "What should I see in Kyoto when I go next May?", None),
+        ("Plans to have dinner at Alba on the quay", "Can you book me a table at Alba for tomorrow?", None),
         ("Anne has dementia", "My mum Anne has dementia", None),
         ("Has dementia", "Mum has dementia", Reason.UNSUPPORTED),
         ("Bought a kayak", "My brother bought a kayak", Reason.UNSUPPORTED),
@@ -51,6 +54,26 @@ def test_a_date_must_follow_from_the_words_and_their_day(message, derived, inven
 )
 def test_an_event_or_a_relative_is_kept_but_never_credited_to_the_wrong_person(content, message, reason):
     assert check_fact(content, message) is reason
+
+
+@pytest.mark.parametrize(
+    ("content", "subject", "message"),
+    [
+        ("Ana is allergic to nuts", "", "I am allergic to nuts"),
+        ("Is allergic to nuts", "Ana", "Thanks Ana, I am allergic to nuts"),
+        ("Sister has asthma", "sister", "I have asthma"),
+        ("Has asthma", "Bo", "I have asthma"),
+        ("Has gout", "sister", "My sister is a vet and my brother has gout"),
+    ],
+)
+def test_a_fact_is_not_credited_to_someone_whom_its_words_are_not_about(content, subject, message):
+    turns = [Turn("user", "Hello", WEDNESDAY, name="Ana"), Turn("user", message, WEDNESDAY, name="Ben")]
+    evidence = Evidence(turns, LEXICON)
+    assert evidence.check_fact(content, evidence.find_quote(message), subject=subject) is Reason.UNSUPPORTED
+
+
+def test_a_liking_may_point_back_to_the_assistants_suggestion():
+    assert check_fact("Loves kayaking", "> You could try kayaking or chess.", "I love both of those") is None
 
 
 def test_a_fact_with_a_subject_need_not_name_it():

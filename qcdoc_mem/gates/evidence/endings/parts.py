@@ -1,143 +1,98 @@
-"""The shape of a fact: the parts that can end separately, and the words that limit when or where it applies."""
+"""The shape of a fact: its values, and the parts and phrases that they are in.
 
+"Takes insulin for type 1 diabetes and lives in Ghent" has two *parts*, which can end separately. The first has the
+*phrases* "takes insulin" and "type 1 diabetes". Its *values* are the words that could be otherwise, such as "insulin".
+"""
+
+from dataclasses import dataclass
 from itertools import pairwise
 
-from qcdoc_mem.gates.evidence.dates import is_month_name
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
-from qcdoc_mem.gates.evidence.names import find_names
-from qcdoc_mem.gates.evidence.numbers import find_numbers
 from qcdoc_mem.gates.evidence.passage import Passage, Word
-from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
 
 
-def split_parts(fact: Passage, lexicon: Lexicon) -> list[Passage]:
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The stored fact that is said to have ended."""
+
+    words: Passage
+    lexicon: Lexicon
+    is_plan: bool = False
+    is_constraint: bool = False
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether losing it could do harm."""
+        return self.is_constraint or bool(self.words.topics & self.lexicon.protected_topics)
+
+
+def split_parts(fact: Passage) -> list[Passage]:
     """Return the statements and list items of a fact. "Speaks French and German" has two."""
-    parts: list[Passage] = []
-    for segment in _split_segments(fact):
-        if not parts or (select_values(parts[-1]) and _stands_alone(segment, fact, lexicon)):
-            parts.append(segment)
-        else:
-            parts[-1] += segment
-    return _spell_out_items(parts)
+    parts: list[list[Word]] = []
+    for word in fact:
+        if not parts or (select_values(Passage(parts[-1])) and _opens_a_part(word, parts[-1][-1], fact)):
+            parts.append([])
+        parts[-1].append(word)
+    return [Passage(words) for words in parts]
 
 
-def _spell_out_items(parts: list[Passage]) -> list[Passage]:
-    """Give each bare list item the words that lead up to the list: "and kiwi" becomes "is allergic to and kiwi"."""
-    full_parts: list[Passage] = []
-    lead = Passage()
-    for part in parts:
-        if full_parts and not (opens_with_verb(part) or part.has_cue("averse", "auxiliary", *NEGATION_CUES)):
-            full_parts.append(lead + part)
-        else:
-            full_parts.append(part)
-            lead = Passage(part.words[: _find_last_phrase(part)])
-    return full_parts
-
-
-def _find_last_phrase(part: Passage) -> int:
-    """Return the index at which the last thing that a part names begins. Its first content word is kept as the verb."""
-    index = len(part.words)
-    while index > 0 and part.words[index - 1].is_key_term:
-        if index < len(part.words) and part.words[index - 1] is part.content_words[0]:
-            break
-        index -= 1
-    return index
-
-
-def split_statements(quote: Passage) -> list[Passage]:
-    """Return the clauses of a quote, with each one-word item of a list spelt out like the clause that opens it.
-
-    "I no longer grow figs, plums or pears" then denies all three.
-    """
-    statements = quote.clauses
-    for sentence in quote.sentences:
-        lead = Passage()
-        items: list[Passage] = []
-        for segment in _split_segments(sentence):
-            words = [word for word in segment if not word.has_cue("joiner", "alternative", "article", "owner")]
-            if not lead or len(words) != 1 or not words[0].is_key_term:
-                lead = Passage(segment.words[: _find_last_phrase(segment)])
-                items = []
-                continue
-            items.append(lead + Passage(words))
-            if segment.words[0].has_cue("joiner", "alternative"):
-                statements = statements + items
-    return statements
-
-
-def _split_segments(passage: Passage) -> list[Passage]:
-    """Split a text into its clauses, and those again before "or" and "with"."""
-    segments: list[list[Word]] = []
-    for clause in passage.clauses:
-        segments.append([])
-        for word in clause:
-            if segments[-1] and (word.has_cue("alternative") or word.form == "with"):
-                segments.append([])
-            segments[-1].append(word)
-    return [Passage(words) for words in segments]
-
-
-def _stands_alone(segment: Passage, fact: Passage, lexicon: Lexicon) -> bool:
-    """Tell a statement or an item from a detail of the one before, such as "due in March" or "who rents out a flat"."""
-    opener = segment.words[0]
-    if all(map(is_time, select_values(segment))):
+def _opens_a_part(word: Word, previous: Word, fact: Passage) -> bool:
+    """Tell a statement or an item from a detail of the one before, such as ", due in March" or ", Oregon"."""
+    rest = Passage(other for other in fact.clauses_containing([word]) if other.start >= word.start)
+    values = select_values(rest)
+    if word.has_cue("wh") or all(value.sense.named_topics & previous.sense.topics for value in values):
         return False
-    if opener.has_cue("wh") or opener.form == "with":
-        return bool(segment.topics & lexicon.protected_topics)
-    if opener.has_cue("joiner", "alternative", "break") or opener.opens_sentence:
+    if word.opens_sentence or word.has_cue("joiner", "alternative", "break"):
         return True
-    if not opener.follows_pause or opener.has_cue("negation", "instead"):
+    if (word.follows_slash and word.is_content) or (word.has_cue("additive") and not word.is_content):
+        return True
+    if not word.follows_pause or word.has_cue("negation", "instead") or previous.sense.opposite_groups:
         return False
-    if opener.sense.opposite_groups and fact.words[fact.words.index(opener) - 1].sense.opposite_groups:
-        return False  # The comma is between two adjectives, as in "long, detailed answers".
-    is_in_list = any(word.start > opener.start for word in fact.words_with_cue("joiner", "alternative"))
-    has_details = find_names(segment) or find_numbers(segment) or any(map(is_time, segment))
-    return is_in_list or opens_with_verb(segment) or not has_details
+    is_in_list = any(other.start > word.start for other in fact.words_with_cue("joiner", "alternative"))
+    has_details = any(is_name(other) or is_amount(other) for other in rest)
+    return is_in_list or not has_details or (word.has_cue("plural") and not is_name(word))
 
 
-def opens_with_verb(segment: Passage) -> bool:
-    """Tell whether a segment of a fact opens like "and works in Ghent" or "has two sons"."""
-    for word in segment:
-        if not word.has_cue("joiner", "break"):
-            return word.has_cue("subject") or (word.text.islower() and word.form.split()[0].endswith("s"))
-    return False
+def split_phrases(passage: Passage) -> list[Passage]:
+    """Return the runs of words that no function word or pause divides."""
+    phrases: list[list[Word]] = [[]]
+    for word in passage:
+        if word.follows_pause:
+            phrases.append([])
+        if word.is_content or is_amount(word) or word.has_cue("possessive", "measure"):
+            phrases[-1].append(word)
+        else:
+            phrases.append([])
+    return [Passage(words) for words in phrases if words]
 
 
 def select_values(passage: Passage) -> list[Word]:
-    """Return the words that say what a text is about: its numbers, its months and its key terms other than adverbs."""
+    """Return the words that say what a text is about, other than its numbers and times."""
     words = []
     for word in passage:
-        is_number = word.form[0].isdigit() or ("number" in word.values and not word.has_cue("vague_number"))
-        if (
-            is_number
-            or is_month_name(word)
-            or word.sense.opposite_groups
-            or (word.is_key_term and not _is_adverb(word))
-        ):
+        is_adverb = word.has_cue("adverb") and not (word.sense.topics or word.sense.related_groups or is_name(word))
+        if (word.is_key_term or word.sense.opposite_groups) and not is_adverb and not is_amount(word):
             words.append(word)
     return words
 
 
-def _is_adverb(word: Word) -> bool:
-    is_listed = word.sense.topics or word.sense.related_groups
-    return word.form.endswith("ly") and not is_listed and not is_capitalised(word)
+def select_verb(fact: Passage) -> list[Word]:
+    """Return the verb that a fact such as "Drives a Volvo" or 学日语 opens with, if it has one."""
+    for first, second in pairwise(fact.content_words[:2]):
+        if first.has_cue("plural") or (first.is_character and not second.is_character):
+            return [first]
+    return []
 
 
-def is_capitalised(word: Word) -> bool:
-    """Tell whether a word has a capital letter that neither its place nor the calendar explains."""
-    return not word.opens_sentence and word.text != word.text.lower() and not is_time(word)
+def select_labels(fact: Passage) -> list[Word]:
+    """Return the words of a fact that only say what kind of fact it is: its verb, and words such as "job"."""
+    return select_verb(fact) + [word for word in fact if word.sense.named_topics and not word.sense.rival_groups]
 
 
-def is_past_tense(word: Word) -> bool:
-    """Tell whether a word looks like an English verb in the past."""
-    return word.form.split()[0].endswith("ed") or word.form in ("did", "had")
-
-
-def is_intention(passage: Passage) -> bool:
-    """Tell whether a text opens like "Plans to" or "I want to", so that what follows is not yet true."""
-    for word in passage.content_words[:1]:
-        return word.term == "=want" or (word.sense.is_weak and "plans" in word.sense.named_topics)
-    return False
+def is_name(word: Word) -> bool:
+    """Tell whether a word is a listed name, or has a capital that neither its place nor the calendar explains."""
+    has_capital = word.is_content and not word.opens_sentence and word.text != word.text.lower()
+    return word.sense.is_name or (has_capital and not is_time(word))
 
 
 def is_time(word: Word) -> bool:
@@ -145,22 +100,29 @@ def is_time(word: Word) -> bool:
     return "time_of_day" in word.sense.rival_groups or not {"weekday", "month", "days"}.isdisjoint(word.values)
 
 
+def is_amount(word: Word) -> bool:
+    """Tell whether a word is a number or a time."""
+    return word.form[0].isdigit() or "number" in word.values or is_time(word)
+
+
+def is_clock_time(word: Word) -> bool:
+    """Tell whether a word is written like "6am" or "18:30"."""
+    return word.form[0].isdigit() and not word.form.isdecimal()
+
+
 def adds_a_limit(statement: Passage, fact: Passage) -> bool:
-    """Tell whether a statement applies only at some times or places, such as "on Saturdays", and the fact at all."""
-    if fact.select_absent(word for word in statement if word.has_cue("setting") or word.form == "part time"):
-        return True
-    return _has_schedule(statement) and not _has_schedule(fact) and not any(map(is_time, fact))
-
-
-def _has_schedule(passage: Passage) -> bool:
-    """Catch "on Saturdays", "every Saturday", "a Saturday job" and "after 3pm", but not "on Saturday"."""
-    for previous, word in pairwise(passage):
-        if previous.has_cue("order") and word.form[0].isdigit():
+    """Tell whether a statement applies only in some places or at some times, and the fact at all."""
+    for word in fact.select_absent(statement.words_with_cue("setting")):
+        if not any(word.sense.opposite_groups & other.sense.opposite_groups for other in fact):
             return True
-        if is_time(previous) and previous.is_key_term and word.sense.named_topics and not word.follows_pause:
+    if any(map(is_time, fact)):
+        return False
+    for previous, word in pairwise(statement):
+        if previous.has_cue("order") and is_clock_time(word):  # "after 3pm"
             return True
-        if is_time(word) and not word.has_cue("now", "one_off"):
-            is_counted = bool(find_numbers(Passage([previous]))) or previous.has_cue("several")
-            if previous.has_cue("lasting") or (word.form.endswith("s") and not is_counted):
-                return True
+        if is_time(previous) and previous.is_key_term and word.sense.named_topics:  # "a Saturday job"
+            return True
+        is_repeated = previous.has_cue("lasting") or (word.has_cue("plural") and not previous.has_cue("several"))
+        if is_time(word) and is_repeated and not is_amount(previous) and not word.has_cue("now", "one_off"):
+            return word.is_key_term or word.values.get("days") == 7  # "on Saturdays", "at weekends"
     return False

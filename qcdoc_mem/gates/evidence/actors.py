@@ -1,9 +1,9 @@
-"""Whom the user's words are about, compared with whom a stored fact is about."""
+"""Whom the user's words are about, compared with whom a fact is about."""
 
 from collections.abc import Iterator
 
 from qcdoc_mem.gates.evidence.citation import Citation, has_other_person_as_subject
-from qcdoc_mem.gates.evidence.endings.parts import select_values
+from qcdoc_mem.gates.evidence.names import find_names
 from qcdoc_mem.gates.evidence.passage import Passage, Word, covers
 from qcdoc_mem.gates.evidence.quotes import Quote
 from qcdoc_mem.models.records import Fact
@@ -29,8 +29,6 @@ def get_third_party(fact: Fact, speaker: str | None) -> str:
 
 def is_about_another(citation: Citation, fact: Passage, subject: Passage) -> bool:
     """Tell whether the words that match a fact are said of someone other than its subject."""
-    if not fact:
-        return False
     matching = citation.quoted_sentences.clauses_matching(fact.key_terms)
     own_words = set(select_own_words(citation.exchange.message, fact, subject))
     if matching and own_words.isdisjoint(matching):
@@ -41,7 +39,7 @@ def is_about_another(citation: Citation, fact: Passage, subject: Passage) -> boo
 
 def is_said_of_the_speaker(quote: Passage, context: Passage, fact: Passage, subject: Passage) -> bool:
     """Tell whether a fact is about someone else, while the quote says "I" and nothing around it brings them up."""
-    actor = find_actor(fact.clauses[0])
+    actor = find_actor(fact)
     if actor.has_cue("person"):
         subject += actor
     if not subject or context.select_present(subject):
@@ -50,28 +48,31 @@ def is_said_of_the_speaker(quote: Passage, context: Passage, fact: Passage, subj
     return quote.has_cue("self") and not has_other_pronoun
 
 
-def find_head(fact: Passage) -> Passage:
+def _find_head(fact: Passage) -> Passage:
     """Return what a fact is about: its words up to a preposition. In "Has a sister in Leeds" that is the sister."""
     words: list[Word] = []
     for word in fact:
-        is_preposition = word.has_cue("stop", "comparison") and word.form != "s" and not word.is_character
+        is_preposition = word.has_cue("stop", "comparison") and not word.has_cue("possessive") and not word.is_character
         if is_preposition and any(earlier.is_content for earlier in words):
             break
         words.append(word)
     return Passage(words)
 
 
-def find_actor(clause: Passage) -> Passage:
-    """Return the words for whoever acts in a clause, such as "sister Ana". It is empty if that may be the user."""
+def find_actor(words: Passage) -> Passage:
+    """Return the words for whoever acts in the first clause, such as "sister Ana", or none if that may be the user."""
+    clause = Passage.join(words.clauses[:1])
     if has_other_person_as_subject(clause):
         return _take_name(clause, clause.words_with_cue("person")[0])
     if clause.has_cue("self") or not clause.content_words:
         return Passage()
     first_word = clause.content_words[0]
     opening = clause.words[: clause.words.index(first_word)]
-    if first_word.has_cue("person") and all(word.form in ("the", "user", "s") for word in opening):
+    if first_word.has_cue("person") and all(word.has_cue("possessive", "the_user") for word in opening):
         actor = _take_name(clause, first_word)
-    elif not opening and first_word.text.istitle() and first_word in select_values(clause) and not first_word.cues:
+    elif (
+        not opening and first_word.text.istitle() and first_word.is_key_term and first_word.cues <= {"plural", "adverb"}
+    ):
         actor = Passage([first_word])
     else:
         return Passage()
@@ -82,10 +83,10 @@ def find_actor(clause: Passage) -> Passage:
 
 def _may_be_verb(word: Word, actor: Passage) -> bool:
     """Tell whether the word after an actor looks like its verb."""
-    if word.has_cue("auxiliary", "change", "ended") or word.form in ("has", "was", "just"):
+    if word.has_cue("auxiliary", "change", "ended", "after_subject"):
         return True
-    is_inflected = word.text.islower() and word.form.split()[0].endswith(("s", "ed"))
-    return is_inflected and not actor.words[-1].form.endswith(("s", "ed", "ing"))  # The actor is no verb itself.
+    is_inflected = word.text.islower() and word.has_cue("plural", "past_tense")
+    return is_inflected and not actor.words[-1].has_cue("plural", "past_tense", "participle")  # It is no verb itself.
 
 
 def _take_name(clause: Passage, person: Word) -> Passage:
@@ -105,24 +106,13 @@ def pair_with_actors(words: Passage) -> Iterator[tuple[Passage, Passage]]:
         yield clause, actor
 
 
-def credits_another_persons_news(claim: Passage, subject: Passage, message: Passage) -> bool:
-    """Catch "Lives in Oslo" against "My cousin moved to Oslo", where all that matches is said of someone else."""
-    if claim.has_cue("person") or subject.has_cue("person") or not claim.has_word_lists:
-        return False
-    matches = set(message.find_all_similar(claim.key_terms))
-    for clause, actor in pair_with_actors(message):
-        if matches.isdisjoint(clause):
-            continue
-        # Without a word for a person, "Mornings are hard" has the same shape as "Ana is ill".
-        is_person = actor.has_cue("person") or (bool(actor) and clause.has_cue("change", "subject"))
-        if not is_person or _may_be_in(actor, subject + claim):
-            return False
-        if subject and len(actor.words) == 1 and actor.has_cue("person"):
-            return False  # The extractor may know the name of "my mum" from memory.
-    return bool(matches)
+def is_about_the_same(new: Passage, new_subject: Passage, fact: Passage, subject: Passage) -> bool:
+    """Tell whether a new fact is about a stored one's subject, and not about someone whom that only mentions."""
+    actor = find_actor(new) or new_subject
+    return not actor or _is_same_actor(actor, subject + _find_head(fact))
 
 
-def is_same_actor(actor: Passage, other: Passage) -> bool:
+def _is_same_actor(actor: Passage, other: Passage) -> bool:
     """Tell whether a text has a word for this actor. Two sisters with different names are not the same."""
     if len(actor.words) > 1 and any(word.text.istitle() and not word.opens_sentence for word in other):
         return bool(other.find_similar(actor.words[-1]))
@@ -131,10 +121,18 @@ def is_same_actor(actor: Passage, other: Passage) -> bool:
 
 def select_own_words(words: Passage, fact: Passage, subject: Passage) -> Passage:
     """Return the clauses that may be about the fact's own subject, leaving out news of anyone else."""
-    head = subject + find_head(fact)
+    head = subject + _find_head(fact)
+    # "He" or "she" is someone else, unless the fact has someone whom it can stand for, or is about pronouns.
+    has_third_party = bool(subject or find_actor(fact) or fact.topics & {"pets", "orientation"}) or fact.has_cue(
+        "person"
+    )
     own_clauses = []
     for clause, actor in pair_with_actors(words):
-        if not actor or is_same_actor(actor, head) or (clause.has_cue("ended") and _may_be_in(actor, fact)):
+        if actor:
+            is_own = _is_same_actor(actor, head) or (clause.has_cue("ended") and may_be_in(actor, fact))
+        else:
+            is_own = has_third_party or not clause.has_cue("subject") or clause.has_cue("self", "owner")
+        if is_own:
             own_clauses.append(clause)
     return Passage.join(own_clauses)
 
@@ -145,15 +143,18 @@ def is_news_of_someone_else(quote: Passage, fact: Passage, subject: Passage) -> 
     if not clauses or any(clause.has_cue("self") for clause in quote.clauses):
         return False
     actor = find_actor(clauses[0])
-    if not actor.has_cue("person") or _may_be_in(actor, subject + fact):
+    if not actor.has_cue("person") or may_be_in(actor, subject + fact):
         return False
-    if (subject + find_actor(fact.clauses[0])).has_cue("person"):
+    if (subject + find_actor(fact)).has_cue("person"):
         return True
-    # A subject that is known only by name may be this person, and "My landlord sold up" may change things for the user.
-    return not subject and (not quote.has_cue("ended") or covers(quote, fact.key_terms))
+    # A subject that is known only by name may be this person, and "My son was born" may change things for the user.
+    has_own_value = bool(quote.named_topics & fact.topics) and any(
+        name[0] not in actor.words for name in find_names(quote)
+    )
+    return not subject and (has_own_value or covers(quote, fact.key_terms))
 
 
-def _may_be_in(actor: Passage, fact: Passage) -> bool:
+def may_be_in(actor: Passage, fact: Passage) -> bool:
     return any(mentions_same(word, fact) for word in actor)
 
 
