@@ -119,17 +119,17 @@ def test_of_two_replacements_that_wait_the_later_one_wins(opened, order):
 
 def test_two_replacements_from_one_message_do_not_replace_each_other(opened):
     memory = opened(review_categories="*")
-    old = memory.remember("Works and lives in Porto", at="2025-01-01")["id"]
+    old = memory.remember("Works at Globex", at="2025-01-01")["id"]
     additions = [
-        add("Lives in Lisbon", "I moved to Lisbon", replaces=[old]),
-        add("Works in Sintra", "I now work in Sintra", replaces=[old]),
+        add("Works at Initech", "I moved to Initech", replaces=[old]),
+        add("Works at Oakum", "I now work at Oakum", replaces=[old]),
     ]
-    memory.propose([user("I moved to Lisbon. I now work in Sintra.")], {"add": additions})
+    memory.propose([user("I moved to Initech. I now work at Oakum.")], {"add": additions})
     items = pending_items(memory)
     assert [list(item["replaces"]) for item in items] == [[old], [old]]
     for item in items:
         memory.approve(item["id"])
-    assert contents(memory) == ["Lives in Lisbon", "Works in Sintra"]
+    assert contents(memory) == ["Works at Initech", "Works at Oakum"]
 
 
 def test_a_request_to_forget_reaches_what_waits(memory, learn):

@@ -157,11 +157,10 @@ signals:
     sold cancelled canceled ended finished completed done_with is_over are_over retired resigned stepped_down laid_off
     fired made_redundant let_go graduated died passed_away put_to_sleep lost broke_up broken_up split_up divorced
     separated got_rid_of gave_away rehomed closed shut_down scrapped called_off fell_through outgrew outgrown
-    grew_out_of recovered cured healed cleared_up came_off come_off withdrew dropped_out moved_out expired lapsed
-    is_gone are_gone is_off uninstalled unsubscribed handed_in kicked scrap not_happening am_done am_over no_more
-    had_enough never_again is_history discharged can_drop drop_the drop_it cut_out enough_with no_need cancel call_off
-    has_gone me_off deleted divorce miscarriage miscarried gave_birth given_birth wrapped_up handed_over last_day
-    are_history
+    grew_out_of recovered cured healed cleared_up came_off withdrew dropped_out moved_out expired lapsed is_gone is_off
+    uninstalled unsubscribed handed_in kicked scrap not_happening am_done am_over no_more had_enough never_again
+    is_history discharged can_drop drop_the drop_it cut_out enough_with no_need cancel call_off has_gone me_off deleted
+    divorce miscarriage miscarried gave_birth given_birth wrapped_up handed_over last_day are_history
   # Together, and a few words apart, these make an ending too.
   ending_verb: gave given handed sent turned traded hung packed called knocked
   ending_particle: up back away in off
@@ -435,7 +434,7 @@ related:
   brevity: short to_the_point waffle ramble fluff padding
   marriage: married wife husband spouse wedding
   engagement: engaged fiance fiancee proposed
-  couple: partner girlfriend boyfriend dating relationship broke_up split_up
+  couple: partner girlfriend boyfriend dating relationship broke_up split_up together
   parenthood: parent child son daughter baby toddler newborn twins
   siblings: sibling brother sister
   grandchildren: grandchild grandchildren grandson granddaughter grandparent

@@ -115,11 +115,12 @@ def test_an_ending_that_is_not_real_or_not_the_users_is_doubtful(message):
     [
         ("用户在网易工作", "我没有从网易离职"),
         ("用户在网易工作", "我打算从网易离职"),
+        ("用户住在苏州", "你怎么忘记我住在苏州了？"),
         ("Fuma", "No he dejado de fumar"),
         ("Spielt Handball", "Ich habe mit Handball nicht aufgehört"),
     ],
 )
-def test_other_languages_can_negate_or_postpone_an_ending(stored, message):
+def test_other_languages_can_negate_postpone_or_ask_about_an_ending(stored, message):
     assert judge_ending(stored, message) is Ending.DOUBTFUL
 
 

@@ -106,7 +106,7 @@ def _is_plain_denial(word: Word, statement: Passage, named: list[Word], target: 
 
 def _reports_an_end(word: Word, statement: Passage, named: list[Word], foreign: list[Word], target: Target) -> bool:
     """Tell whether a word reports what has become of the named words, in an idiom that no list has."""
-    if word in named or statement.has_cue("ended", *_CUES_OF_GOING_ON, *NEGATION_CUES):
+    if word in named or word.in_question or statement.has_cue("ended", *_CUES_OF_GOING_ON, *NEGATION_CUES):
         return False
     if target.is_costly or (not target.is_plan and (target.words.has_cue("person") or "pets" in target.words.topics)):
         # Much happens to an illness, a relative or a pet that does not end it, so only "off it" will do.

@@ -78,7 +78,7 @@ def _stands_by_itself(word: Word, topics: set[str], target: Target) -> bool:
     is_own_fact = word.has_cue("person") or bool(
         word.sense.topics & {"work", "pets"} or word.sense.named_topics & {"home"}
     )
-    return is_own_fact and not word.sense.topics & topics
+    return is_own_fact and not target.is_plan and not word.sense.topics & topics
 
 
 def _ends_only_some(part: Passage, ending: Passage) -> bool:
