@@ -123,12 +123,12 @@ class Repository:
             analyzer=prompt_set.analyzer,
             load_duplicate_rules=lambda: prompt_set.duplicate_rules,
             count_tokens=count_tokens,
-            guarantee=Guarantee(self.settings.guaranteed_categories, lambda: prompt_set.allergies),
+            guarantee=Guarantee(self.settings.guaranteed_categories, lambda: prompt_set.fact_patterns),
             redact=self.redact,
             renderer=LineRenderer(
                 prompt_set.defines_category(EVENT_CATEGORY),
                 lambda: prompt_set.periods,
-                lambda text: prompt_set.allergies.is_short_lived(text),
+                lambda text: prompt_set.fact_patterns.is_short_lived(text),
             ),
             load_lexicon=lambda: prompt_set.lexicon,
         )

@@ -20,7 +20,7 @@ GuaranteeGroup = Literal["allergy in category", "allergy elsewhere", "other in c
 """Why a fact is guaranteed. "In category" means in one of the guaranteed categories."""
 
 
-class AllergyPatterns:
+class FactPatterns:
     """Finds allergies, and states that pass, with three sections of the built-in extractor's pattern files.
 
     Each section is compiled on first use. The rest of those files is not compiled, since reading does not need it.
@@ -69,17 +69,17 @@ class AllergyPatterns:
 class Guarantee:
     """Decides whether a fact is guaranteed, and why."""
 
-    def __init__(self, categories: Collection[str], load_allergy_patterns: Callable[[], AllergyPatterns]) -> None:
+    def __init__(self, categories: Collection[str], load_patterns: Callable[[], FactPatterns]) -> None:
         self._categories = categories
-        self._load_allergy_patterns = load_allergy_patterns
+        self._load_patterns = load_patterns
 
     def covers(self, fact: Fact) -> bool:
         """Tell whether a fact may use the reserve."""
-        return fact.category in self._categories or self._load_allergy_patterns().mentions_allergy(fact.content)
+        return fact.category in self._categories or self._load_patterns().mentions_allergy(fact.content)
 
     def classify(self, fact: Fact) -> GuaranteeGroup:
         """Return why a covered fact may use the reserve."""
-        patterns = self._load_allergy_patterns()
+        patterns = self._load_patterns()
         if fact.category in self._categories:
             if patterns.mentions_allergy(fact.content):
                 return "allergy in category"

@@ -11,7 +11,7 @@ from qcdoc_mem.conversations.project_classifier import ProjectClassifier
 from qcdoc_mem.conversations.signals import SignalDetector
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
-from qcdoc_mem.index.guarantee import AllergyPatterns
+from qcdoc_mem.index.guarantee import FactPatterns
 from qcdoc_mem.models.records import CATEGORIES
 from qcdoc_mem.parsing import yaml_text
 from qcdoc_mem.prompts.bundled import load_patterns, prompts_folder
@@ -114,9 +114,9 @@ class PromptSet:
         return self.compile_patterns("evidence", Lexicon)
 
     @cached_property
-    def allergies(self) -> AllergyPatterns:
-        """Finds the allergies among stored facts."""
-        return self.compile_patterns("rules", AllergyPatterns, AllergyPatterns.SECTIONS)
+    def fact_patterns(self) -> FactPatterns:
+        """Finds the allergies and the passing states among stored facts."""
+        return self.compile_patterns("rules", FactPatterns, FactPatterns.SECTIONS)
 
     @cached_property
     def signal_detector(self) -> SignalDetector:

@@ -239,6 +239,7 @@ the file that contains the summaries is broken; status names it: [保存摘要�
 it waits for a person's approval: [等待人工批准, 等待人工核准]
 its quote was erased: [其引文已被清除, 其引文已被清除]
 "it has changed since, and is kept as it is": [此后有过变动，因此保持原样, 此後有過變動，因此保持原樣]
+it has been removed since: [此后已被移除, 此後已被移除]
 "a fact that replaced it, or that it was merged into, is still stored": [取代或合并了它的事实仍然存在, 取代或合併了它的事實仍然存在]
 another fact now says the same: [已有另一条事实内容相同, 已有另一筆事實內容相同]
 the file that contains the summaries is broken: [保存摘要的文件已损坏, 儲存摘要的檔案已損壞]

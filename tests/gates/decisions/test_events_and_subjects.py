@@ -92,7 +92,7 @@ def test_a_second_speaker_is_not_the_user_and_replaces_nothing_of_the_first(memo
     addition = add("Lives in Tartu", "I moved to Tartu", replaces=[first["applied"][0]["id"]])
     memory.propose([user("I moved to Tartu", name="Ilya")], {"add": [addition]})
     facts = {fact["content"]: (fact["subject"], fact["disputed_by"]) for fact in memory.get()["facts"]}
-    assert facts == {"Lives in Turku": (None, None), "Lives in Tartu": ("Ilya", None)}
+    assert facts == {"Lives in Turku": ("Noor", None), "Lives in Tartu": ("Ilya", None)}
 
 
 def test_two_speakers_who_say_the_same_words_each_keep_their_own_message(memory):
