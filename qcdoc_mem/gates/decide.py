@@ -12,7 +12,7 @@ from typing import TypeVar
 from qcdoc_mem.gates.addition_kinds import sort_additions
 from qcdoc_mem.gates.context import ExtractionInput, GateContext, LockedContext, Rejection
 from qcdoc_mem.gates.decisions import add, answer, forget, merge, readjudicate, reinforce, remainder, remove, summaries
-from qcdoc_mem.gates.decisions.pending_endings import end_pending_facts
+from qcdoc_mem.gates.decisions.pending_endings import dispute_pending_facts
 from qcdoc_mem.gates.gate_list import GATES
 from qcdoc_mem.gates.plan_builder import PlanBuilder, WriteContext
 from qcdoc_mem.gates.policy import Policy
@@ -96,7 +96,7 @@ def decide(
         if isinstance(addition, Answer):
             _decide_item(addition, answer.apply, checked, context)
     forget.forget_unnamed_records(context)
-    end_pending_facts(context)
+    dispute_pending_facts(context)
     for proposed_merge in proposal.merge:
         _decide_item(proposed_merge, merge.apply, checked, context)
     builder.evict_over_capacity(context.protected_ids)

@@ -48,6 +48,12 @@ class RequestMatch:
         """Tell whether the request is plainly about another person, or about the same event on another date."""
         return self._compare_people() is _Whose.OTHER or self._names_another_date()
 
+    def may_use_another_name(self) -> bool:
+        """Tell whether both are about a third person, whom the request may only call by another name or relation."""
+        if not self._person or self._is_from_another_speaker() or self._names_another_date():
+            return False
+        return any(_find_actor(clause) for clause in self._clauses)
+
     def is_about_the_same_person(self) -> bool:
         """Tell whether the request is about the record's person and date, with no extractor to say who is who."""
         return self._compare_people() is _Whose.SAME and not self._names_another_date()

@@ -149,13 +149,18 @@ def _is_corrected_by(fact: Fact, successor: Fact) -> bool:
 
 
 def _is_wrongly_replaced(fact: Fact, successor: Fact, added: Sequence[Fact]) -> bool:
-    """Tell whether the user's words plainly left some of a fact true. A doubtful replacement is trusted."""
+    """Tell whether the user's words plainly left some of a fact true.
+
+    A model's doubtful replacement is trusted. That of the built-in rules, which store the user's own words, is not.
+    """
     if not successor.quote:
         return False
     evidence, quote = _as_evidence(successor.quote, successor)
     ending = evidence.judge_ending(fact, quote, successor)
     if ending is not Ending.DOUBTFUL:
         return ending is Ending.NONE
+    if successor.content in successor.quote or evidence.tells_of_long_ago(quote):
+        return True
     return evidence.leaves_a_part(fact, quote, [other.content for other in added if other.id != successor.id])
 
 

@@ -7,7 +7,7 @@ import pytest
 from qcdoc_mem.gates.decisions.endings import MAX_ENDINGS
 from qcdoc_mem.history.lineage import find_scheduled_erasures, read_commits_since_origin
 from tests.erasure.test_past_and_answers import disputes, end_half, move, recommend, records, say, served
-from tests.support.common import add, files_containing, new_store, reasons, remove, user
+from tests.support.common import add, files_containing, new_store, remove, user
 
 pytestmark = pytest.mark.usefixtures("no_rescan_delay")
 OVERDOSE = "I overdosed on sertraline last week."
@@ -57,10 +57,18 @@ def test_a_passing_forget_leaves_past_and_waiting_facts(opened):
     assert records(memory) == []
 
 
-def test_one_batch_forgets_no_more_records_than_it_may_end(memory):
+def test_a_plain_request_forgets_more_records_than_a_proposal_may_end(memory):
     for year in range(2000, 2001 + MAX_ENDINGS):
         memory.remember(f"Worked at Globex on project {year}x", valid_until=str(year))
-    assert reasons(memory.propose([user("Forget everything about Globex.")], {})) == ["too_many"]
+    memory.propose([user("Forget everything about Globex.")], {})
+    assert records(memory) == []
+
+
+def test_an_extractor_may_know_a_person_by_another_word(memory):
+    fact_id = memory.remember("Daughter has ADHD", subject="daughter")["id"]
+    said = "Forget that my kid has ADHD."
+    memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+    assert records(memory) == []
 
 
 @pytest.mark.parametrize(

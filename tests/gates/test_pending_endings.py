@@ -6,7 +6,7 @@ WHOLE = "Is vegetarian and allergic to peanuts"
 HALF = "I'm not vegetarian anymore"
 
 
-def test_an_ending_reaches_a_fact_that_waits_for_review(opened):
+def test_an_ending_disputes_a_fact_that_waits_for_review(opened):
     memory = opened(review_categories="*")
     later_words = {
         "Is pregnant": "I am not pregnant anymore",
@@ -21,9 +21,9 @@ def test_an_ending_reaches_a_fact_that_waits_for_review(opened):
     memory.propose([user(words) for words in later_words.values()], {}, at="2025-02-01")
     for item in memory.review()["items"]:
         memory.approve(item["id"])
-    facts = memory.get(include_past=True)["facts"]
-    assert {fact["content"] for fact in facts if not fact["current"]} == {"Is pregnant", "Takes sertraline"}
-    assert [(item["content"], item["quote"]) for item in memory.review()["items"]] == [(WHOLE, HALF)]
+    assert len(memory.get()["facts"]) == len(later_words)
+    disputes = {item["content"]: item["quote"] for item in memory.review()["items"]}
+    assert disputes == {content: later_words[content] for content in ("Is pregnant", "Takes sertraline", WHOLE)}
 
 
 def test_a_plan_that_was_called_off_while_it_waited_ends_nothing(opened):
@@ -33,7 +33,9 @@ def test_a_plan_that_was_called_off_while_it_waited_ends_nothing(opened):
     plan = add("Is moving to Lisbon", said, replaces=[porto], valid_from="2998-05")
     review_id = memory.propose([user(said)], {"add": [plan]}, at="2025-02-01")["rejected"][0]["review_id"]
     memory.propose([user("I'm no longer moving to Lisbon")], {}, at="2025-03-01")
-    assert not memory.approve(review_id)["current"]
+    memory.approve(review_id)
+    (dispute,) = memory.review()["items"]
+    memory.approve(dispute["id"])
     assert [(fact["id"], fact["valid_until"]) for fact in memory.get()["facts"]] == [(porto, None)]
 
 

@@ -23,7 +23,7 @@ decode_text("Café".encode())  # ASCII would not load chardet's models.
 load_workflow()
 prompt_set = PromptSet()
 COMPILED_ON_FIRST_USE = (
-    "allergies",
+    "fact_patterns",
     "analyzer",
     "duplicate_rules",
     "lexicon",

@@ -20,11 +20,16 @@ def apply(fact: Fact, request: Quote, context: LockedContext) -> Rejection | Non
 
     If the request is only about the words that dispute the fact, those are forgotten instead.
     """
-    if _may_be_target(fact, request, context):
-        return _forget(fact, context)
+    if context.ending_count >= MAX_ENDINGS:
+        return Rejection(Reason.TOO_MANY)
+    if _may_be_target(fact, request, context) or _may_be_target_by_another_name(fact, request, context):
+        context.ending_count += 1
+        _forget(fact, context)
+        return None
     for record in _list_disputing_words(fact, context):
         if _may_be_target(record, request, context):
-            return _forget_disputing_words(record, request, context)
+            _forget_disputing_words(record, request, context)
+            return None
     return Rejection(Reason.NOT_CONTRADICTED)
 
 
@@ -49,11 +54,9 @@ def forget_unnamed_records(context: LockedContext) -> None:
                 if not _is_named_answer(record, request, context) and not _is_named_record(record, request, context):
                     continue
                 if record is fact:
-                    rejection = _forget(fact, context)
+                    _forget(fact, context)
                 else:
-                    rejection = _forget_disputing_words(record, request, context)
-                if rejection:
-                    context.record_rejection("remove", record.content, rejection)
+                    _forget_disputing_words(record, request, context)
 
 
 def _may_be_target(fact: Fact, request: Quote, context: LockedContext) -> bool:
@@ -62,13 +65,24 @@ def _may_be_target(fact: Fact, request: Quote, context: LockedContext) -> bool:
     return not _match(request.text, request, fact, context).is_ruled_out()
 
 
-def _forget(fact: Fact, context: LockedContext) -> Rejection | None:
-    if context.ending_count >= MAX_ENDINGS:
-        return Rejection(Reason.TOO_MANY)
-    context.ending_count += 1
+def _may_be_target_by_another_name(fact: Fact, request: Quote, context: LockedContext) -> bool:
+    """Trust an extractor that takes "my kid" for the daughter, unless the request fits another record as it stands."""
+    if not context.transcript.evidence.is_target_of_request(describe(fact), request):
+        return False
+    if not _match(request.text, request, fact, context).may_use_another_name():
+        return False
+    analyzer = context.policy.analyzer
+    request_terms = set(analyzer.content_terms(request.text))
+    for other in context.write.snapshot.all_facts():
+        shares_a_term = not request_terms.isdisjoint(analyzer.index_terms(other.content))
+        if shares_a_term and _match(request.text, request, other, context).names_the_record():
+            return False
+    return True
+
+
+def _forget(fact: Fact, context: LockedContext) -> None:
     context.builder.remove_fact(fact, "forget")
     context.builder.record_outcome("remove", fact.content, fact.id)
-    return None
 
 
 def _list_disputing_words(fact: Fact, context: LockedContext) -> list[Fact]:
@@ -76,14 +90,12 @@ def _list_disputing_words(fact: Fact, context: LockedContext) -> list[Fact]:
     return [words_as_fact(words, fact, "", turns) for words in split_dispute(fact)]
 
 
-def _forget_disputing_words(record: Fact, request: Quote, context: LockedContext) -> Rejection | None:
+def _forget_disputing_words(record: Fact, request: Quote, context: LockedContext) -> None:
     """Take words off the fact that they dispute. The request repeats them, so it is hidden and erased with them."""
     said = "\n".join([record.content, *_find_asking_sentences(request, context)])
-    if rejection := _forget(replace(record, id=context.write.new_id(), disputed_quote=said), context):
-        return rejection
+    _forget(replace(record, id=context.write.new_id(), disputed_quote=said), context)
     if disputed := context.builder.find_fact(record.replaces[0]):
         context.builder.amend_fact(without_words(disputed, [record.content]))
-    return None
 
 
 def _find_requests_to_forget(context: LockedContext) -> list[Quote]:

@@ -1,7 +1,7 @@
-"""Letting the user's words end a fact that still waits for review, so that approving it does not make it current.
+"""Marking a fact that still waits for review with later words that may end it, so that a reviewer sees them.
 
 An extractor never sees such a fact, so it cannot propose its removal. Nobody has paired the words with the fact, so
-only a sentence that has one of its key terms is judged.
+only a sentence that has one of its key terms is judged, and at most disputes it.
 """
 
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from qcdoc_mem.gates.context import MAX_QUOTE_CHARS, LockedContext
 from qcdoc_mem.gates.evidence import Ending, Quote, shares_key_term
-from qcdoc_mem.models.lifecycle import dispute_fact, end_fact
+from qcdoc_mem.models.lifecycle import dispute_fact
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.text.words import split_sentences
 
 
-def end_pending_facts(context: LockedContext) -> None:
-    """End or dispute, in the review queue, each fact that a later sentence of the user's ends or may end."""
+def dispute_pending_facts(context: LockedContext) -> None:
+    """Dispute, in the review queue, each fact that a later sentence of the user's ends or may end."""
     if not context.policy.review_categories:
         return
     review_queue = context.builder.review_queue
@@ -47,11 +47,9 @@ def _apply(fact: Fact, quote: Quote, context: LockedContext) -> Fact:
     if not shares_key_term(quote.text, [fact.content], context.policy.lexicon) or evidence.asks_to_forget(quote):
         return fact
     ending = evidence.judge_ending(fact, quote)
-    if ending is Ending.CLEAR:
-        return end_fact(fact, quote.turn.at)
-    if ending is not Ending.DOUBTFUL or (fact.disputed_at and quote.turn.at <= fact.disputed_at):
+    if ending is Ending.NONE or (fact.disputed_at and quote.turn.at <= fact.disputed_at):
         return fact
-    if not evidence.leaves_a_part(fact, quote, []) and not evidence.tells_of_a_change(quote):
+    if ending is Ending.DOUBTFUL and not (evidence.leaves_a_part(fact, quote, []) or evidence.tells_of_a_change(quote)):
         return fact
     is_unsafe = context.policy.find_secret(quote.text) or context.was_deleted_since(quote.text, quote)
     return dispute_fact(fact, "" if is_unsafe else quote.text, quote.turn.at, awaits_review=True)

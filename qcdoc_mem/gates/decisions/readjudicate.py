@@ -35,13 +35,13 @@ def expiries_are_within_the_limit(item: Readjudication, context: LockedContext) 
 
 
 def verdict_loses_no_part(item: Readjudication, context: LockedContext) -> Rejection | None:
-    """If the words that dispute a fact end only a part, the fact ends only when the rest is stored with it."""
+    """If words end only a part of a fact about health, it ends only when the rest is stored with it."""
     if item.verdict != "remove":
         return None
     fact = context.get_fact(item.id)
     if context.has_remainder_for_review(fact.id):
         return Rejection(Reason.AWAITING_REVIEW)
-    if fact.disputed_at:
+    if fact.disputed_at and context.transcript.evidence.is_costly_to_lose(fact):
         words = Quote(Turn("user", fact.disputed_quote, fact.disputed_at), fact.disputed_quote)
         if context.transcript.evidence.leaves_a_part(fact, words, context.remainders_of(fact.id)):
             return Rejection(Reason.NOT_CONTRADICTED, fact.id, review_id=dispute_review_id(fact))

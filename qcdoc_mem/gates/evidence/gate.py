@@ -10,6 +10,7 @@ from qcdoc_mem.gates.evidence.date_context import DateContext
 from qcdoc_mem.gates.evidence.dates import parse_iso_date
 from qcdoc_mem.gates.evidence.details import Details, find_foreign_details
 from qcdoc_mem.gates.evidence.endings.judge import Ending, EndingJudge
+from qcdoc_mem.gates.evidence.endings.parts import Target
 from qcdoc_mem.gates.evidence.endings.statements import tells_of_an_earlier_life
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.parser import parse_passage
@@ -144,6 +145,10 @@ class Evidence:
         """Tell whether a quote ends one part of a fact, while another part is neither ended nor among `remainders`."""
         judge = self._build_judge(stored, quote)
         return judge.leaves_a_part([self._parse(remainder) for remainder in remainders])
+
+    def is_costly_to_lose(self, stored: Fact) -> bool:
+        """Tell whether a fact is a constraint, or is on a topic such as health, so that losing it could do harm."""
+        return Target(self._parse(stored.content), self._lexicon, False, stored.category == "constraint").is_costly
 
     def plainly_restates(self, stored: Fact, quote: Quote) -> bool:
         """Tell whether a quote says that all of a fact is true at present, which is enough to settle its dispute."""

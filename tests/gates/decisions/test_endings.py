@@ -249,3 +249,17 @@ def test_a_corrected_start_is_kept(memory):
     said = "I have played the tuba since 2019, not 2020"
     tell(memory, said, add=[add("Plays the tuba", said, valid_from="2019")])
     assert by_text(memory)["Plays the tuba"]["valid_from"] == "2019"
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("Is allergic to peanuts", "I stopped eating peanuts."),
+        ("Is allergic to penicillin", "I stopped taking penicillin."),
+        ("Has diabetes", "I no longer take diabetes medication."),
+    ],
+)
+def test_to_give_something_up_is_not_to_be_rid_of_an_illness(memory, content, said):
+    fact_id = memory.remember(content, category="constraint", at="2025-01-05")["id"]
+    tell(memory, said, remove=[remove(fact_id, said)])
+    assert contents(memory) == [content]

@@ -31,6 +31,8 @@ def denies(statement: Passage, part: Passage, target: Target) -> bool:
     named = _select_named(statement, part, target.words)
     if target.is_costly:
         named = part.select_present(named)  # To stop insulin is not to be rid of diabetes.
+        if statement.has_cue("consumes") and not target.words.has_cue("consumes") and not _resumes(statement, part):
+            return False  # Nor is to stop eating peanuts to be rid of the allergy.
     foreign = [word for word in select_values(statement) if _is_foreign(word, target.words)]
     if adds_a_limit(statement, target.words) or _names_another_value(statement, part, named, foreign):
         return False
@@ -129,9 +131,13 @@ def _applies_to_something_else(
     if any(word.term == "=like" for word in statement) and not target.words.has_cue("liking", "choosing"):
         return not target.is_plan  # "I no longer enjoy my job"
     following = _find_next(named[-1], statement, "possessive")
-    if following and following.start - named[-1].end <= _MAX_GAP_CHARS and not mentions_same(following, target.words):
+    if following and following.start - named[-1].end <= _MAX_GAP_CHARS and not target.words.find_similar(following):
         is_version = following.form[0].isdigit() and is_name(named[-1])
-        if is_version or following.has_cue("person") or (following in foreign and target.is_costly):
+        if (
+            is_version
+            or following.has_cue("person")
+            or (following.is_key_term and not is_time(following) and target.is_costly)
+        ):
             return True  # "Python 2", "my violin teacher" and "my asthma inhaler" are other things.
 
     objects = [word for word in named if word.start > marker.start]
