@@ -15,7 +15,8 @@ from qcdoc_mem.text.words import one_line
 
 _DATED_CATEGORIES = ("goal", "decision")
 _RELATIVE_TIME = re.compile(
-    r"(?i)\b(?:today|tonight|tomorrow|yesterday|recently|currently|ago|soon|years? old|"
+    r"(?i)\b(?:today|tonight|tomorrow|yesterday|recently|currently|ago|soon|years? old|until|"
+    r"for (?:\w+ ){1,3}(?:days?|weeks?|months?)|"
     r"(?:this|last|next) (?:\w+day|week|weekend|month|year|spring|summer|autumn|fall|winter))\b"
     r"|今[天年]|明[天年]|去年|最近|目前|正在|[上下]个?[周月]|岁"
 )

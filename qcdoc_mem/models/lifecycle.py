@@ -17,8 +17,6 @@ from qcdoc_mem.text.words import shorten
 _MAX_DISPUTE_CHARS = 300
 _LARGEST_UTC_OFFSET = timedelta(hours=14)
 _RETELLING_PERIOD = timedelta(days=60)
-LOOSE_DATING_DAYS = 366
-"""People date things loosely and report them late, so a start counts as earlier only beyond this."""
 
 
 def end_fact(fact: Fact, said_at: datetime, successor_start: str | None = None) -> Fact:

@@ -212,8 +212,6 @@ def _judge_replaced_facts(addition: Addition, context: LockedContext) -> dict[st
     judgements = {}
     for old_fact in _replaced_facts(addition, context):
         if _is_older_than(old_fact, fact, addition, context):
-            if older_facts.may_be_late_news(fact, old_fact, context):
-                _dispute(old_fact, fact, addition, context)
             context.record_rejection("remove", old_fact.content, Rejection(Reason.OLDER_THAN_STORED))
         elif rejection := context.check_unchanged(old_fact.id):
             _dispute(old_fact, fact, addition, context)

@@ -10,12 +10,12 @@ An addition's `replaces` and a removal both come here, whether a model or the bu
 from dataclasses import replace
 
 from qcdoc_mem.gates.context import LockedContext, Rejection
-from qcdoc_mem.gates.evidence import Ending, Quote
+from qcdoc_mem.gates.evidence import Ending, Quote, shares_key_term
 from qcdoc_mem.gates.review_queue import dispute_review_id
 from qcdoc_mem.models.lifecycle import dispute_fact, end_fact, replace_fact
 from qcdoc_mem.models.reasons import Reason
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject
+from qcdoc_mem.models.subjects import have_other_speakers, have_same_subject, names_subject
 from qcdoc_mem.text.partial_dates import last_day, may_be_the_same
 
 MAX_ENDINGS = 10
@@ -30,16 +30,19 @@ def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedConte
     remainders = context.remainders_of(fact.id)
     if successor and not have_same_subject(fact, successor):
         # News of someone else takes no fact's place, but it may bear on one: "My daughter was born on Tuesday."
-        is_unrelated = have_other_speakers(fact, successor) or (fact.subject and successor.subject)
-        if is_unrelated or evidence.judge_ending(fact, quote, None, remainders) is Ending.NONE:
+        if have_other_speakers(fact, successor):
+            return Ending.NONE
+        if fact.subject and successor.subject:
+            names_its_subject = shares_key_term(quote.text, [fact.subject], context.policy.lexicon)
+            is_their_relative = names_subject(successor.subject, fact.subject)
+            return Ending.DOUBTFUL if names_its_subject and not is_their_relative else Ending.NONE
+        if evidence.judge_ending(fact, quote, None, remainders) is Ending.NONE:
             return Ending.NONE
         return Ending.DOUBTFUL
 
     ending = evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
     if _has_happened(fact) and not was_wrong:
-        # What has happened stays true, so neither a sale nor a second purchase ends a purchase.
-        is_retold = ending is Ending.REFINED and not _is_on_another_date(fact, successor)
-        return ending if is_retold else Ending.NONE
+        return _judge_past_event(fact, successor, ending)
     if ending is Ending.CLEAR and (quote.turn.may_be_copy or context.would_lose_a_part(fact)):
         return Ending.DOUBTFUL
     return ending
@@ -112,7 +115,10 @@ def _has_happened(fact: Fact) -> bool:
     return last_day(fact.valid_until or fact.valid_from) < fact.last_said_at.date()
 
 
-def _is_on_another_date(event: Fact, successor: Fact | None) -> bool:
-    if successor is None or successor.valid_from is None or event.valid_from is None:
-        return False
-    return not may_be_the_same(event.valid_from, successor.valid_from)
+def _judge_past_event(event: Fact, successor: Fact | None, ending: Ending) -> Ending:
+    """What has happened stays true, so words at most dispute it. The same on another date is another event."""
+    if successor and successor.valid_from and event.valid_from:
+        if not may_be_the_same(event.valid_from, successor.valid_from):
+            return Ending.NONE
+        return ending if ending is Ending.REFINED else Ending.DOUBTFUL
+    return Ending.DOUBTFUL if ending is Ending.CLEAR else ending

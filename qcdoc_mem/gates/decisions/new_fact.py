@@ -62,7 +62,7 @@ def _with_dates(fact: Fact, addition: Addition, quote: Quote, context: LockedCon
     if not addition.valid_until:
         return fact
     is_passing = addition.durability != "durable" or last_day(addition.valid_until) < fact.created_at.date()
-    if is_passing or evidence.supports_date(addition.valid_until, quote):
+    if is_passing or fact.is_dated_event or evidence.supports_date(addition.valid_until, quote):
         return replace(fact, valid_until=addition.valid_until)
     return replace(fact, valid_days=_days_until(addition.valid_until, fact.created_at))
 

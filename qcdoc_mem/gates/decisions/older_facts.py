@@ -3,11 +3,12 @@
 from qcdoc_mem.gates.context import LockedContext
 from qcdoc_mem.gates.decisions import endings
 from qcdoc_mem.gates.evidence import Ending, Quote
-from qcdoc_mem.models.lifecycle import LOOSE_DATING_DAYS, days_begun_before, end_before, is_older
+from qcdoc_mem.models.lifecycle import days_begun_before, end_before, is_older
 from qcdoc_mem.models.records import Fact
 from qcdoc_mem.models.subjects import have_same_subject
 
 _LONG_AGO_DAYS = 5 * 365
+"""If a stored fact has no start, a change within this many days before it was said may be late news."""
 
 
 def is_older_than(fact: Fact, stored: Fact, quote: Quote, context: LockedContext, *, was_wrong: bool) -> bool:
@@ -15,16 +16,10 @@ def is_older_than(fact: Fact, stored: Fact, quote: Quote, context: LockedContext
     now = context.write.now
     if is_older(fact, stored, now):
         return True
-    began_earlier = days_begun_before(fact, stored, now) > LOOSE_DATING_DAYS
+    began_earlier = days_begun_before(fact, stored, now) > (0 if stored.valid_from else _LONG_AGO_DAYS)
     if was_wrong or not (began_earlier or context.transcript.evidence.tells_of_long_ago(quote)):
         return False
     return endings.judge(stored, quote, fact, context, was_wrong=False) is Ending.DOUBTFUL
-
-
-def may_be_late_news(fact: Fact, stored: Fact, context: LockedContext) -> bool:
-    """Tell whether only a start within the last few years makes a fact older, so that it may be the true one."""
-    now = context.write.now
-    return not is_older(fact, stored, now) and 0 < days_begun_before(fact, stored, now) < _LONG_AGO_DAYS
 
 
 def give_way(fact: Fact, newer_facts: list[Fact], quote: Quote, context: LockedContext) -> Fact:

@@ -263,3 +263,26 @@ def test_to_give_something_up_is_not_to_be_rid_of_an_illness(memory, content, sa
     fact_id = memory.remember(content, category="constraint", at="2025-01-05")["id"]
     tell(memory, said, remove=[remove(fact_id, said)])
     assert contents(memory) == [content]
+
+
+def test_late_news_of_a_move_is_current_and_settling_it_leaves_a_home(memory):
+    old_id = memory.remember("Lives in Turku")["id"]
+    year = days_ago(3 * 365)[:4]
+    extract(memory, "Lives in Tartu", f"I moved to Tartu in {year}", None, replaces=[old_id], valid_from=year)
+    for item in memory.review()["items"]:
+        memory.approve(item["id"])
+    assert contents(memory) == ["Lives in Tartu"]
+
+
+def test_a_summary_loses_an_ended_fact_in_other_words(memory):
+    said = "I'm an engineer at Globex. I work at Globex. I keep newts."
+    text = "The user is an engineer at Globex. Keeps newts."
+    tell(memory, said, "2025-01-05", add=[add("Works at Globex", said)], summaries=[summary(text, said)])
+    old_id = memory.get()["facts"][0]["id"]
+    extract(memory, "Works at Initech", "I left Globex. I work at Initech now.", None, replaces=[old_id])
+    assert memory.get()["summaries"]["personalContext"] == "Keeps newts."
+
+
+def test_a_state_with_a_duration_is_shown_with_its_date(memory):
+    memory.remember("Cannot drive for six weeks", at="2025-01-05")
+    assert "2025-01-05" in memory.context()["context"]

@@ -124,3 +124,21 @@ def test_a_name_stands_for_a_relation_but_not_for_that_persons_relative(memory, 
     said = "Ana left Globex and works at Initech now"
     memory.propose([user(said)], {"add": [add("Ana works at Initech", said, subject="Ana", replaces=[old_id])]})
     assert (stored not in contents(memory)) == is_replaced
+
+
+def test_another_account_of_the_same_day_disputes_an_event(memory):
+    event_id = memory.remember("Bought a bike for 400 euros", category="event", valid_from="2025-05-01")["id"]
+    said = "The bike on 1 May 2025 was 450 euros"
+    event = add("Bought a bike for 450 euros", said, category="event", valid_from="2025-05-01", replaces=[event_id])
+    memory.propose([user(said)], {"add": [event]})
+    assert [item["content"] for item in memory.review()["items"]] == ["Bought a bike for 400 euros"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "said", "subject"),
+    [("mum", "My mother moved to York", "mother"), ("Ana", "My sister Ana moved to York", "sister")],
+)
+def test_another_word_for_a_subject_disputes_its_fact(memory, stored, said, subject):
+    old_id = memory.remember("Lives in Leeds", subject=stored, at="2025-01-05")["id"]
+    memory.propose([user(said)], {"add": [add("Lives in York", said, subject=subject, replaces=[old_id])]})
+    assert [item["content"] for item in memory.review()["items"]] == ["Lives in Leeds"]
