@@ -59,7 +59,7 @@ signals:
   long_ago: als_kind als_ich_klein kindheit
   taken_back: nur_spaß scherz
   additive: auch außerdem zusätzlich
-  one_off: heute diese_woche
+  one_off: heute diese_woche dieses_wochenende übers_wochenende im_urlaub
   exception: diesmal ausnahmsweise nur_heute vorübergehend vorerst
   forget: vergiss vergessen_sie
   erase: lösch lösche löschen entferne streich streiche

@@ -70,11 +70,9 @@ grammar:
     avoided avoiding refuse refuses refused abstain abstains abstaining skip skips skipping omit omits omitting exclude
     excludes excluding quit quits quitting stop stops stopped gave_up give_up gives_up given_up giving_up can_not_stand
     can_not_bear not_a_fan steer_clear steers_clear stay_away stays_away cut_out leave_out unable lacks
-  # Negations that repeat another rather than cancel it.
-  concord: nor neither
+  concord: nor neither  # Negations that repeat another rather than cancel it.
   negates_one: non
-  # After a negation, these leave it partial.
-  softener: yet much lately always quite necessarily
+  softener: yet much lately always quite necessarily  # After a negation, these leave it partial.
   instead: rather_than instead_of as_opposed_to in_place_of
   # After a word of choosing, what follows one of these is the lesser choice.
   comparison: over than to
@@ -96,7 +94,7 @@ signals:
   neutral: >-
     left_handed left_hand on_the_left am_used_to is_used_to get_used_to got_used_to too_long too_much too_many too_short
     no_problem no_worries no_idea no_doubt right_away if_possible sold_on new_york new_zealand not_forget never_forget
-    stop_by not_give_up never_give_up not_stop never_stop not_ever_forget never_miss
+    stop_by not_give_up never_give_up not_stop never_stop not_ever_forget never_miss ran_out_of run_out_of
   "yes": >-
     yes yeah yep yup yea aye sure correct exactly absolutely definitely indeed certainly of_course that_is_right
     that_is_me that_is_it that_is_true you_are_right spot_on you_bet please_do go_ahead go_for_it sounds_good totally
@@ -136,6 +134,7 @@ signals:
     drop remove ditch lose enough rejects cut plain uncomfortable unsure uncertain doubts off alone own
   harmful: allergic allergy intolerant afraid scared terrified phobia annoying annoys disgusting awful terrible horrible
   consumes: eat eats eating drink drinks drinking
+  dosing: take takes taking injects wears wearing is_on am_on  # After one of these, "for" may bring in an illness.
   limit: only except unless solely exclusively limit limits limited too just until before
   condition: if unless whether
   unreal: would could
@@ -160,7 +159,8 @@ signals:
     grew_out_of recovered cured healed cleared_up came_off withdrew dropped_out moved_out expired lapsed is_gone is_off
     uninstalled unsubscribed handed_in kicked scrap not_happening am_done am_over no_more had_enough never_again
     is_history discharged can_drop drop_the drop_it cut_out enough_with no_need cancel call_off has_gone me_off deleted
-    divorce miscarriage miscarried gave_birth given_birth wrapped_up handed_over last_day are_history
+    divorce miscarriage miscarried gave_birth given_birth wrapped_up handed_over last_day are_history let_me_go ceased
+    disconnected discontinued disbanded dissolved deactivated terminated revoked repaid sacked evicted stolen totalled
   # Together, and a few words apart, these make an ending too.
   ending_verb: gave given handed sent turned traded hung packed called knocked
   ending_particle: up back away in off
@@ -172,7 +172,7 @@ signals:
     replaced migrated transferred converted upgraded downgraded promoted became become turned gone_from went_from
     have_gone went instead renamed rescheduled shifted moving_to switch_to back_to back_on taken_over took_over new_job
     new_role got_married got_engaged joined bumped qualified officially started_at started_as reassigned raised lowered
-    renewed postponed pushed_back brought_forward first_day
+    renewed postponed pushed_back brought_forward first_day demoted wiped
   now: now nowadays these_days currently from_now_on going_forward from_here_on as_of again new this_year update latest
   ahead: next tomorrow
   long_ago: when_i_was when_we_were as_a_child as_a_kid as_a_baby as_a_teenager at_age at_the_age grew_up childhood

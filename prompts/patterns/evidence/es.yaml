@@ -60,7 +60,7 @@ signals:
   long_ago: de_niño de_niña de_pequeño de_pequeña cuando_era cuando_tenía
   taken_back: es_broma era_broma
   additive: también además otro otra
-  one_off: hoy esta_noche esta_semana
+  one_off: hoy esta_noche esta_semana este_fin_de_semana de_vacaciones
   exception: esta_vez solo_por por_ahora por_hoy excepción
   forget: olvida olvídate olvide olvides olvídalo olvidar
   erase: borra borrar bórralo elimina eliminar quita

@@ -57,7 +57,7 @@ signals:
   long_ago: quand_j_étais quand_j_avais enfance
   taken_back: je_plaisante je_rigole
   additive: aussi également en_plus autre
-  one_off: aujourd_hui ce_soir cette_semaine
+  one_off: aujourd_hui ce_soir cette_semaine ce_week_end le_week_end en_vacances
   exception: cette_fois pour_l_instant exceptionnellement juste_pour
   forget: oublie oubliez oublier
   erase: efface effacez supprime supprimez retire retirez

@@ -1,8 +1,10 @@
 """Whom the user's words are about, compared with whom a fact is about."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from qcdoc_mem.gates.evidence.citation import Citation, has_other_person_as_subject
+from qcdoc_mem.gates.evidence.endings.parts import select_verb
 from qcdoc_mem.gates.evidence.names import find_names
 from qcdoc_mem.gates.evidence.passage import Passage, Word, covers
 from qcdoc_mem.gates.evidence.quotes import Quote
@@ -151,7 +153,14 @@ def is_news_of_someone_else(quote: Passage, fact: Passage, subject: Passage) -> 
     has_own_value = bool(quote.named_topics & fact.topics) and any(
         name[0] not in actor.words for name in find_names(quote)
     )
-    return not subject and (has_own_value or covers(quote, fact.key_terms))
+    return not subject and (has_own_value or (covers(quote, fact.key_terms) and not _acts_on_the_same(quote, fact)))
+
+
+def _acts_on_the_same(quote: Passage, fact: Passage) -> bool:
+    """Tell "My mum gave the piano away" from "My mum sold her piano" and from "My mum plays the piano" too."""
+    if quote.select_present(select_verb(fact)):
+        return False
+    return any(word.has_cue("the_user", "owner") and fact.find_similar(thing) for word, thing in pairwise(quote))
 
 
 def may_be_in(actor: Passage, fact: Passage) -> bool:

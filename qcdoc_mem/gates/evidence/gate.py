@@ -159,7 +159,11 @@ class Evidence:
     def tells_of_a_change(self, quote: Quote) -> bool:
         """Tell whether a quote says that something has ended or changed, and not that it was a mistake."""
         words = self._cite(quote).quoted_sentences
-        return words.has_cue("ended", "change") and not words.has_cue("wrong", "negation")
+        if words.has_cue("wrong"):
+            return False
+        if words.has_cue("negation"):  # "Not any more" is a change, while "I never moved" is not.
+            return any(word.has_cue("past") for word in words.words_with_cue("ended"))
+        return words.has_cue("ended", "change", "now")
 
     def tells_of_long_ago(self, quote: Quote) -> bool:
         """Tell whether a quote is about an earlier time of life, as "I moved to Oslo when I was six" is."""

@@ -51,9 +51,25 @@ def plainly_restates(fact: Passage, citation: Citation) -> bool:
     if not covers(source, values or fact.content_words):
         return False
     clauses = source.clauses_matching(values or fact.content_words)
-    if fact.select_absent(clauses.words_with_cue("past", "past_tense", "long_ago", "ended")):
+    past_cues = ("past", "past_tense", "long_ago", "ended")
+    if Passage(fact.words_with_cue(*past_cues)).select_absent(clauses.words_with_cue(*past_cues)):
+        return False
+    if _is_under_another_verb(fact, source):
         return False
     return covers(clauses, fact.content_words[:1]) or not fact.select_absent(clauses.key_terms)
+
+
+def _is_under_another_verb(fact: Passage, source: Passage) -> bool:
+    """Catch "I miss my dog" and "People assume I am pregnant", in which other words lead up to the fact's."""
+    has_other_word = False
+    for word in source:
+        if word.opens_sentence or word.follows_pause or word.has_cue("break", "joiner"):
+            has_other_word = False
+        if word.is_content and fact.mentions(word):
+            return has_other_word
+        if word.is_key_term and not word.is_character and not word.has_cue("still", "now", "adverb", "yes", "no"):
+            has_other_word = True
+    return False
 
 
 def says_all_of(old: Passage, new: Passage) -> bool:

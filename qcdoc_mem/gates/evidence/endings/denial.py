@@ -1,7 +1,7 @@
 """Decides whether one statement of the user's says that one part of a fact is not true.
 
 The statement must name the part, and have a *marker* that applies to it: a listed word such as "quit" or "not", or
-else a word that reports what has become of it, as in "The choir fizzled out".
+else a word of parting after a verb that no list has, as in "The choir fizzled out".
 """
 
 from itertools import pairwise
@@ -14,7 +14,6 @@ from qcdoc_mem.gates.evidence.endings.parts import (
     is_time,
     select_labels,
     select_values,
-    select_verb,
 )
 from qcdoc_mem.gates.evidence.passage import Passage, Polarity, Word, overlaps
 from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
@@ -31,7 +30,8 @@ def denies(statement: Passage, part: Passage, target: Target) -> bool:
     named = _select_named(statement, part, target.words)
     if target.is_costly:
         named = part.select_present(named)  # To stop insulin is not to be rid of diabetes.
-        if statement.has_cue("consumes") and not target.words.has_cue("consumes") and not _resumes(statement, part):
+        is_use = statement.has_cue("consumes") or (statement.has_cue("dosing") and part.has_cue("harmful"))
+        if is_use and not target.words.has_cue("consumes") and not _resumes(statement, part):
             return False  # Nor is to stop eating peanuts to be rid of the allergy.
     foreign = [word for word in select_values(statement) if _is_foreign(word, target.words)]
     if adds_a_limit(statement, target.words) or _names_another_value(statement, part, named, foreign):
@@ -44,7 +44,7 @@ def denies(statement: Passage, part: Passage, target: Target) -> bool:
         return False  # "I gave up pork" agrees with "Does not eat pork".
     for word in statement:
         is_marker = _is_listed_marker(word, statement, named) or _is_plain_denial(word, statement, named, target)
-        if is_marker or _reports_an_end(word, statement, named, foreign, target):
+        if is_marker or _reports_an_end(word, statement, named, target):
             return not _applies_to_something_else(word, statement, named, foreign, target)
     return False
 
@@ -106,7 +106,7 @@ def _is_plain_denial(word: Word, statement: Passage, named: list[Word], target: 
     return target.is_plan or not (is_dislike or is_past or has_a_time or (verbs and not named[0].is_character))
 
 
-def _reports_an_end(word: Word, statement: Passage, named: list[Word], foreign: list[Word], target: Target) -> bool:
+def _reports_an_end(word: Word, statement: Passage, named: list[Word], target: Target) -> bool:
     """Tell whether a word reports what has become of the named words, in an idiom that no list has."""
     if word in named or word.in_question or statement.has_cue("ended", *_CUES_OF_GOING_ON, *NEGATION_CUES):
         return False
@@ -115,13 +115,9 @@ def _reports_an_end(word: Word, statement: Passage, named: list[Word], foreign: 
         return word.has_cue("parting") and word.has_cue("ending_particle") and word.end + 1 == named[0].start
     if any(other.has_cue("place") and word.start < other.start < named[0].start for other in statement):
         return False  # "I went out in Ghent" only says where.
-    if word.has_cue("parting"):
-        following = _find_next(word, statement)
-        is_time_phrase = word.is_content and following is not None and is_time(following)
-        return not is_time_phrase and not statement.has_cue("limit")
-    if foreign or statement.select_present(select_verb(target.words)):
-        return False  # "I drove the Volvo" only does what the fact says.
-    return (word.has_cue("past_tense") and word.is_content) or (word.has_cue("perfect") and word is statement.words[-1])
+    following = _find_next(word, statement)
+    is_time_phrase = word.is_content and following is not None and is_time(following)
+    return word.has_cue("parting") and not is_time_phrase and not statement.has_cue("limit")
 
 
 def _applies_to_something_else(

@@ -11,7 +11,7 @@ from qcdoc_mem.gates.evidence import actors
 from qcdoc_mem.gates.evidence.citation import Answer, Citation
 from qcdoc_mem.gates.evidence.endings import denial, leftovers, statements
 from qcdoc_mem.gates.evidence.endings.parts import Target, is_name, select_values, split_parts
-from qcdoc_mem.gates.evidence.endings.replacement import supersedes
+from qcdoc_mem.gates.evidence.endings.replacement import changes_to_a_longer_value, supersedes
 from qcdoc_mem.gates.evidence.lexicon import Lexicon
 from qcdoc_mem.gates.evidence.passage import Passage, coverage, covers, overlaps
 from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES
@@ -81,7 +81,9 @@ class EndingJudge:
             return Ending.DOUBTFUL
         if actors.is_news_of_someone_else(self._quote, self._fact, self._subject):
             return Ending.NONE
-        if self._new and (says_all_of(self._fact, self._new) or self._reports_the_plan_as_done()):
+        if self._new and says_all_of(self._fact, self._new):
+            return Ending.CLEAR if changes_to_a_longer_value(self._fact, self._new, self._words) else Ending.REFINED
+        if self._new and self._reports_the_plan_as_done():
             return Ending.REFINED
         if self._repeats_the_fact() or (self._has_happened() and not was_wrong):
             return Ending.NONE

@@ -7,6 +7,7 @@ from qcdoc_mem.gates.evidence.actors import mentions_same
 from qcdoc_mem.gates.evidence.details import has_details_missing_from
 from qcdoc_mem.gates.evidence.endings.parts import (
     Target,
+    is_amount,
     is_name,
     is_time,
     select_labels,
@@ -19,6 +20,7 @@ from qcdoc_mem.gates.evidence.polarity import NEGATION_CUES, has_opposite_polari
 from qcdoc_mem.gates.evidence.support import is_intention
 
 _QUALIFYING_CUES = ("harmful", "liking", "past", "ended", "change", "hypothetical", "person", *NEGATION_CUES)
+_IDENTITY_TOPICS = frozenset({"religion", "relationship", "orientation", "politics"})
 
 
 def is_kept(part: Passage, texts: Sequence[Passage]) -> bool:
@@ -53,13 +55,24 @@ def leaves_something(part: Passage, ending: Passage, kept: Passage, target: Targ
 
     has_one_gap = is_replaced and len(missing_by_phrase) == 1  # The new value fills it.
     for phrase, (missing, is_whole_phrase) in missing_by_phrase.items():
+        if is_whole_phrase and _is_reason_for_treatment(phrase, part):
+            return True
         for word in missing:
+            if not is_whole_phrase and part.has_cue("auxiliary") and (word.sense.topics - topics) & _IDENTITY_TOPICS:
+                return True  # The first half of "Is a widowed accountant" outlasts the second.
             if _is_guarded(word, phrase, target):
                 if not has_one_gap or (len(missing) > 1 and not word.sense.topics & topics):
                     return True
             elif is_whole_phrase and not has_one_gap and _stands_by_itself(word, topics, target):
                 return True
     return not kept and _ends_only_some(part, ending)
+
+
+def _is_reason_for_treatment(phrase: Passage, part: Passage) -> bool:
+    """Catch the "lupus" of "Takes methotrexate for lupus" by its place, since no list has every illness."""
+    before = Passage(part.words[: part.words.index(phrase.words[0])])
+    is_reason = Passage(before.words[-2:]).has_cue("duration") and not any(map(is_amount, phrase))
+    return is_reason and before.has_cue("dosing") and not phrase.topics - {"health"}
 
 
 def _is_guarded(word: Word, phrase: Passage, target: Target) -> bool:

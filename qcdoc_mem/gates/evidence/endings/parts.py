@@ -46,6 +46,8 @@ def _opens_a_part(word: Word, previous: Word, fact: Passage) -> bool:
         return True
     if (word.follows_slash and word.is_content) or (word.has_cue("additive") and not word.is_content):
         return True
+    if word.has_cue("participle") and word.sense.named_topics - previous.sense.topics:  # "a citizen living in Hull"
+        return previous.is_key_term and word is not rest.words[-1] and Passage(fact.words[:4]).has_cue("auxiliary")
     if not word.follows_pause or word.has_cue("negation", "instead") or previous.sense.opposite_groups:
         return False
     is_in_list = any(other.start > word.start for other in fact.words_with_cue("joiner", "alternative"))
@@ -69,11 +71,22 @@ def split_phrases(passage: Passage) -> list[Passage]:
 def select_values(passage: Passage) -> list[Word]:
     """Return the words that say what a text is about, other than its numbers and times."""
     words = []
-    for word in passage:
+    for index, word in enumerate(passage):
+        if _is_part_of_a_date(passage, index):
+            continue
         is_adverb = word.has_cue("adverb") and not (word.sense.topics or word.sense.related_groups or is_name(word))
         if (word.is_key_term or word.sense.opposite_groups) and not is_adverb and not is_amount(word):
             words.append(word)
     return words
+
+
+def _is_part_of_a_date(passage: Passage, index: int) -> bool:
+    """Catch the "end" of "at the end of June" and of "at the end of last year"."""
+    following = passage.words[index + 1 : index + 4]
+    if index < 2 or not following or not following[0].has_cue("date_filler") or following[0].has_cue("article"):
+        return False
+    is_introduced = passage.words[index - 2].has_cue("place") and passage.words[index - 1].has_cue("article")
+    return is_introduced and any(map(is_time, following))
 
 
 def select_verb(fact: Passage) -> list[Word]:
@@ -122,7 +135,9 @@ def adds_a_limit(statement: Passage, fact: Passage) -> bool:
             return True
         if is_time(previous) and previous.is_key_term and word.sense.named_topics:  # "a Saturday job"
             return True
-        is_repeated = previous.has_cue("lasting") or (word.has_cue("plural") and not previous.has_cue("several"))
+        is_start = previous.has_cue("break") or "month" in word.values  # "since Monday"
+        is_repeated = previous.has_cue("lasting") and not is_start
+        is_repeated = is_repeated or (word.has_cue("plural") and not previous.has_cue("several"))
         if is_time(word) and is_repeated and not is_amount(previous) and not word.has_cue("now", "one_off"):
             return word.is_key_term or word.values.get("days") == 7  # "on Saturdays", "at weekends"
     return False

@@ -4,6 +4,8 @@
 take the place of "Is allergic to kiwi", unless the user says that it does.
 """
 
+from itertools import takewhile
+
 from qcdoc_mem.gates.evidence.endings.parts import (
     Target,
     adds_a_limit,
@@ -54,6 +56,28 @@ def supersedes(old: Passage, new: Passage, quote: Passage, message: Passage, tar
     if old.has_cue("choosing") and new.has_cue("choosing") and not (old + new).has_cue("mild"):
         return is_alike or bool(topics)
     return _gives_another_value(old, new, lost, gained, target)
+
+
+def changes_to_a_longer_value(old: Passage, new: Passage, quote: Passage) -> bool:
+    """Given that a new fact has the words of an old one, tell "I moved to West Virginia" from a mere added detail.
+
+    "I was promoted to director at Brindle" only adds to "Works at Brindle", because "director" is a phrase of its own.
+    """
+    if not quote.has_cue("change") or quote.has_cue("wrong"):
+        return False
+    if any(word.is_character and is_amount(word) for word in new.select_absent(old)):
+        return True  # The surname in 周老师 also means "week", so it was not compared.
+    words = [word for word in quote if not word.has_cue("article")]
+    for index in range(2, len(words)):
+        if words[index - 2].has_cue("change") and words[index - 1].has_cue("place"):
+            value = Passage([words[index], *takewhile(_continues_a_phrase, words[index + 1 :])])
+            if covers(value, select_values(old)[-1:]) and new.select_present(old.select_absent(value)):
+                return True
+    return False
+
+
+def _continues_a_phrase(word: Word) -> bool:
+    return (word.is_content or is_amount(word)) and not word.follows_pause and not word.opens_sentence
 
 
 def _select_own_values(fact: Passage, other: Passage) -> list[Word]:

@@ -63,11 +63,21 @@ def _is_an_exception(sentence: Passage, target: Target) -> bool:
         before = Passage(ending[max(index - 2, 0) : index])
         is_hour = (is_clock_time(word) or "number" in word.values) and ending[index - 1].has_cue("place")
         is_short = 0 < word.values.get("days", 0) <= _DAYS_IN_WEEK and before.has_cue("duration")
+        is_short = is_short or ("weekday" in word.values and _is_a_state(Passage(ending)))
         if (is_hour or is_short or word.has_cue("time_of_day")) and not any(map(is_time, target.words)):
             return True
-    if sentence.has_cue("ended", "change") or (sentence.has_cue("parting") and sentence.has_cue("past_tense")):
+    # A bare negation, as in 今天不去跑步了, says no more than "not today".
+    changes = [word for word in sentence.words_with_cue("ended", "change") if not word.has_cue("ending_particle")]
+    is_changed = any(word.has_cue("past") or not word.has_cue("negation") for word in changes)
+    if is_changed or (sentence.has_cue("parting") and sentence.has_cue("past_tense")):
         return False
     return sentence.has_cue("one_off") or (is_request(sentence) and sentence.has_cue("pointer"))
+
+
+def _is_a_state(clause: Passage) -> bool:
+    """Tell "The shop is closed", which may be so for a day, from "The shop closed"."""
+    is_state = any(first.has_cue("auxiliary") and second.has_cue("ended") for first, second in pairwise(clause))
+    return is_state and not clause.has_cue("self")
 
 
 def _is_framed(clause: Passage, frame: Passage) -> bool:
