@@ -51,6 +51,6 @@ class RuleExtractor:
             for statement in statements:
                 builder.apply_statement(statement)
             for clause in read_other_clauses(sentence, statements, self._languages):
-                for hint in find_hints(clause.wording, self._lexicon):
-                    builder.apply_hint(hint, clause)
+                for readings in find_hints(clause.wording, self._lexicon):
+                    builder.apply_hints(readings, clause)
         return builder.build()

@@ -73,8 +73,17 @@ class ProposalBuilder:
         if statement.candidate:
             self._add_candidate(statement, statement.candidate, ended_entries)
 
-    def apply_hint(self, hint: Hint, statement: Statement) -> None:
-        """Offer the gates the facts that a hint fits best. Unless it denies all of one, that is at most disputed."""
+    def apply_hints(self, readings: Sequence[Hint], statement: Statement) -> None:
+        """Apply the first reading of a clause that fits any fact."""
+        for hint in readings:
+            if self._apply_hint(hint, statement):
+                return
+
+    def _apply_hint(self, hint: Hint, statement: Statement) -> bool:
+        """Offer the gates the facts that a hint fits best, and tell whether it fits any from another sentence.
+
+        Unless the hint denies all of a fact, that is at most disputed.
+        """
         speech = self._to_fact(statement, Candidate(statement.wording, "context", 1.0))
         if hint.names_only_a_topic:
             facts = self._current_search.facts
@@ -87,9 +96,10 @@ class ProposalBuilder:
         best_fit = max(fits.values(), default=Fit.NONE)
         best_facts = [fact for fact, fit in fits.items() if fit is best_fit]
         if best_fit is Fit.NONE or len(best_facts) > _MAX_ENDED_AT_ONCE:
-            return
-        for entry in map(self._get_entry, best_facts):
-            if entry.ended_by or _is_from_same_sentence(entry, statement):
+            return best_fit is not Fit.NONE
+        entries = [entry for entry in map(self._get_entry, best_facts) if not _is_from_same_sentence(entry, statement)]
+        for entry in entries:
+            if entry.ended_by:
                 continue
             if best_fit is Fit.WHOLE:
                 entry.ended_by = statement
@@ -97,6 +107,7 @@ class ProposalBuilder:
                 entry.doubted_by = entry.doubted_by or statement
             else:
                 self._store_beside(entry, statement)
+        return bool(entries)
 
     def build(self) -> Proposal:
         """Return the net effect of all the statements."""

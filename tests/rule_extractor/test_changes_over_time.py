@@ -44,6 +44,8 @@ def say_in_turn(request, opened):
     ("said", "content", "valid_from"),
     [
         ("I bought a kayak yesterday for 420 euros.", "I bought a kayak for 420 euros", "2024-03-19"),
+        ("I bought a kayak for 400 euros yesterday.", "I bought a kayak for 400 euros", "2024-03-19"),
+        ("I'm flying to Rome tomorrow.", "I'm flying to Rome", "2024-03-21"),
         ("Last Saturday we went to Bruges.", "We went to Bruges", "2024-03-16"),
         ("I ran my first marathon last month.", "I ran my first marathon", "2024-02"),
         ("I bought a kayak last week.", "I bought a kayak", "2024-03"),

@@ -23,6 +23,16 @@ ENDINGS = [
     ("My name is Priya", "My name is Indian", "disputed"),
     ("My name is Priya", "No, my name is Pria", "past"),
     ("I use Python", "I stopped using Python 2", "disputed"),
+    ("I take sertraline", "I stopped taking sertraline after talking to my doctor", "disputed"),
+    ("I take sertraline", "Dr Patel took me off sertraline", "disputed"),
+    ("I take sertraline", "My doctor stopped my sertraline", "disputed"),
+    ("I take sertraline", "I'm off sertraline now", "disputed"),
+    ("I'm pregnant", "I had a miscarriage at ten weeks", "disputed"),
+    ("I'm pregnant", "I gave birth last week", "disputed"),
+    ("I work at Brindle", "I was fired from Brindle for being late", "disputed"),
+    ("I have a dog named Pilot", "Pilot died of cancer", "disputed"),
+    ("I'm married", "I got divorced from Henrik", "disputed"),
+    ("I work as a bus driver", "I retired at the end of June", "disputed"),
 ]
 
 
@@ -46,6 +56,13 @@ def test_an_ending_makes_a_fact_past_only_if_the_words_are_plain(opened):
     "said",
     [
         "I finished the Python script.",
+        "I finished the Python script for work.",
+        "I was fired from Oakum for being late.",
+        "I left my umbrella at Brindle.",
+        "My brother was fired from Brindle for being late.",
+        "I'm off to Brindle.",
+        "I fired up the grill.",
+        "My friend got laid off from my company.",
         "I don't know Python.",
         "I finished my coffee.",
         "I finished reading.",

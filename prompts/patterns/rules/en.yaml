@@ -153,8 +153,8 @@ terms:
   # Signs of a fault report.
   trouble: >-
     errors? | exceptions? | bugs? | crash(?:es|ed)? | fails? | failed | failing | traceback | stack trace | hangs |
-    throws | returns | undefined | endpoint | [45]0\d | warning | timeout | times out | segfault |
-    (?:doesn't|does not|isn't|won't|not) work(?:ing)? | nothing happens
+    throws | returns | undefined | endpoint | warning | timeout | times out | segfault | nothing happens |
+    (?:doesn't|does not|isn't|won't|not) work(?:ing)? | (?<![$€£,])(?<!for )[45]0\d(?! (?:euro|dollar|pound))
   # Signs of a puzzle or a sum.
   riddle: >-
     how many (?:\w+ ){1,3}(?:do|does|are|will|did) (?:\w+ ){1,2}(?:left|have|there) | my change | \d\w? each |
@@ -732,7 +732,7 @@ happened: >-
   my|our|some|two) \w+ | (?:visited|(?:flew|drove|went|travell?ed) to|(?:got|came) back from) (?:the )?$name |
   (?:ran|finished|passed|had|went to) $occasion)
 planned: (?:$am|we're|we are) (?:actually |now |also )?(?:(?:running|sitting|taking|having|attending) $occasion |
-  (?:visiting|(?:flying|driving|going|travell?ing|moving) to) (?:the )?(?!$tool)$name(?! (?:him|her|them|it|you)\b))
+  (?:visiting|(?:flying|driving|going|travell?ing|moving) to) (?:the )?(?!$tool\b)$name(?! (?:him|her|them|it|you)\b))
 not_an_event: $trouble | $riddle | maybe | probably | hopefully | if | or |
   (?:tickets?|seats?|for (?:an?|the|my|our)) [^.]{0,40}\b(?:on|in) (?:$weekday|$month|\d+)
 inexact_time: a few | a couple | past | the last | of | next $weekday | .{0,20}'s | (?<=[-–/] ?) |
@@ -964,7 +964,7 @@ compound: (?:and|but|;) (?:also )?(?:$own_verb|I|is|has|keep)s? | (?<=^$am .*)an
 # A whole fact that lists things. One `item` can be cut out, and the rest still means the same. An `opening` cannot be.
 lists:
   - $who(?<=(?:m|is) )(?P<item>$trait)(?:(?:,|,? and) (?P<item>$trait))+
-  - $who$adverbs(?:$likes|speak|allergic to)s? (?P<item>$word)(?:, (?P<item>$word))*,? and (?!$pastime)(?P<item>$word)
+  - $who$adverbs(?:$likes|speak|allergic to)s? (?P<item>$word)(?:, (?P<item>$word))*,? and (?!$pastime\b)(?P<item>$word)
   - $who(?:\w+ )??(?P<item>(?:an? )?(?:$pet|$condition))(?:(?:,|,? and) (?P<item>(?:an? )?(?:$pet|$condition)))+
   - (?P<opening>.+?),? and (?P<item>(?:(?! and ).)+)
 # Words that carry no meaning of their own.
