@@ -13,7 +13,7 @@ from qcdoc_mem.gates.called_off import find_reprieved_facts
 from qcdoc_mem.gates.capacity import choose_evictions
 from qcdoc_mem.gates.dedup import DuplicateIndex
 from qcdoc_mem.gates.evidence import Quote, remove_sentences_stating
-from qcdoc_mem.gates.outdated_summaries import find_outdated_names, remove_sentences_naming
+from qcdoc_mem.gates.outdated_summaries import remove_outdated_sentences
 from qcdoc_mem.gates.policy import Policy
 from qcdoc_mem.gates.review_queue import ReviewQueue
 from qcdoc_mem.models.changes import Cause, FactChange, Outcome, PendingItem, Plan, QuotedFact, SummaryChange
@@ -268,24 +268,23 @@ class PlanBuilder:
             return change.action in _NO_LONGER_TRUE_ACTIONS
         return after.content != before.content or (is_settled(before) and not is_settled(after))
 
-    def _outdated_names(self) -> list[str]:
+    def _without_ended_facts(self, summary: str) -> str:
         ended_facts = []
         for change in self._fact_changes.values():
             if change.before and change.action in ("replace", "remove") and self.is_current(change.before):
                 ended_facts.append(change.before)
         if not ended_facts:
-            return []
+            return summary
         lasting_facts = [fact for fact in self.current_facts() if is_settled(fact)]
-        return find_outdated_names(ended_facts, lasting_facts, self._context.policy.lexicon)
+        return remove_outdated_sentences(summary, ended_facts, lasting_facts, self._context.policy.lexicon)
 
     def _remove_from_summaries(self, texts: Sequence[str]) -> None:
         """Remove the sentences that state `texts` from each stored or pending summary that is not new."""
         lexicon = self._context.policy.lexicon
-        names = self._outdated_names() if self._stored.summaries else []
         for section, summary in self._stored.summaries.items():
             if not self.changes_summary(section):
                 text = remove_sentences_stating(summary.text, texts, lexicon)
-                self.set_summary(section, replace(summary, text=remove_sentences_naming(text, names, lexicon)))
+                self.set_summary(section, replace(summary, text=self._without_ended_facts(text)))
         for item in self.review_queue:
             if item.summary is None or item.id in self.review_queue.added:
                 continue

@@ -49,10 +49,14 @@ class RequestMatch:
         return self._compare_people() is _Whose.OTHER or self._names_another_date()
 
     def may_use_another_name(self) -> bool:
-        """Tell whether both are about a third person, whom the request may only call by another name or relation."""
+        """Tell whether both are about a relative, and one has only a general word for them, such as "kid"."""
         if not self._person or self._is_from_another_speaker() or self._names_another_date():
             return False
-        return any(_find_actor(clause) for clause in self._clauses)
+        for clause in self._clauses:
+            actor = _find_actor(clause)
+            if actor and (actor.has_cue("any_of_several") or self._person.has_cue("any_of_several")):
+                return True
+        return False
 
     def is_about_the_same_person(self) -> bool:
         """Tell whether the request is about the record's person and date, with no extractor to say who is who."""

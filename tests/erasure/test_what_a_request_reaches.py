@@ -66,9 +66,10 @@ def test_a_plain_request_forgets_more_records_than_a_proposal_may_end(memory):
 
 def test_an_extractor_may_know_a_person_by_another_word(memory):
     fact_id = memory.remember("Daughter has ADHD", subject="daughter")["id"]
-    said = "Forget that my kid has ADHD."
-    memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
-    assert records(memory) == []
+    for relative, left in (("son", ["Daughter has ADHD"]), ("kid", [])):
+        said = f"Forget that my {relative} has ADHD."
+        memory.propose([user(said)], {"remove": [remove(fact_id, said)]})
+        assert records(memory) == left
 
 
 @pytest.mark.parametrize(

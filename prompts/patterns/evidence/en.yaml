@@ -135,6 +135,7 @@ signals:
   harmful: allergic allergy intolerant afraid scared terrified phobia annoying annoys disgusting awful terrible horrible
   consumes: eat eats eating drink drinks drinking
   dosing: take takes taking injects wears wearing is_on am_on  # After one of these, "for" may bring in an illness.
+  any_of_several: kid child partner spouse parent sibling  # Each may be another word for a relative.
   limit: only except unless solely exclusively limit limits limited too just until before
   condition: if unless whether
   unreal: would could

@@ -63,7 +63,7 @@ def _is_under_another_verb(fact: Passage, source: Passage) -> bool:
     """Catch "I miss my dog" and "People assume I am pregnant", in which other words lead up to the fact's."""
     has_other_word = False
     for word in source:
-        if word.opens_sentence or word.follows_pause or word.has_cue("break", "joiner"):
+        if word.opens_sentence or word.follows_pause or word.has_cue("break", "joiner", "still"):
             has_other_word = False
         if word.is_content and fact.mentions(word):
             return has_other_word

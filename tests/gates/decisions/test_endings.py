@@ -275,12 +275,12 @@ def test_late_news_of_a_move_is_current_and_settling_it_leaves_a_home(memory):
 
 
 def test_a_summary_loses_an_ended_fact_in_other_words(memory):
-    said = "I'm an engineer at Globex. I work at Globex. I keep newts."
-    text = "The user is an engineer at Globex. Keeps newts."
+    said = "I'm an engineer at Globex. I work at Globex. I like Globex tea."
+    text = "The user is an engineer at Globex. Likes Globex tea."
     tell(memory, said, "2025-01-05", add=[add("Works at Globex", said)], summaries=[summary(text, said)])
     old_id = memory.get()["facts"][0]["id"]
     extract(memory, "Works at Initech", "I left Globex. I work at Initech now.", None, replaces=[old_id])
-    assert memory.get()["summaries"]["personalContext"] == "Keeps newts."
+    assert memory.get()["summaries"]["personalContext"] == "Likes Globex tea."
 
 
 def test_a_state_with_a_duration_is_shown_with_its_date(memory):
