@@ -52,7 +52,7 @@ def _find_quoted_facts(addition: Addition, proposal: Proposal, context: GateCont
         replaced_ids.update(context.extraction.replaced_ids(other))
     fact_ids = []
     for fact in context.extraction.snapshot.facts.values():
-        if (fact.disputed_at or fact.id in replaced_ids) and addition.quote in f"{fact.quote}\n{fact.content}":
+        if (fact.disputed_at or fact.id in replaced_ids) and fact.contains_words(addition.quote):
             fact_ids.append(fact.id)
     return fact_ids
 

@@ -112,7 +112,7 @@ class LockedContext(GateContext):
     @cached_property
     def has_several_speakers(self) -> bool:
         """Whether more than one named person writes as the user, so that none of them is simply the user."""
-        return has_several_speakers(self.extraction.turns, self.write.snapshot.all_facts())
+        return has_several_speakers(self.write.snapshot.all_facts(), self.extraction.turns)
 
     @cached_property
     def mergeable_categories(self) -> set[str]:
@@ -142,8 +142,7 @@ class LockedContext(GateContext):
         if self.has_remainder_for_review(fact.id):
             return True
         for addition, rejection in self.rejected_additions:
-            quotes_the_fact = addition.quote and addition.quote in f"{fact.quote}\n{fact.content}"
-            if quotes_the_fact and rejection.reason == Reason.QUOTE_NOT_FOUND:
+            if fact.contains_words(addition.quote) and rejection.reason == Reason.QUOTE_NOT_FOUND:
                 return True
         return False
 

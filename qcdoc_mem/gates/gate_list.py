@@ -33,7 +33,7 @@ from qcdoc_mem.models.proposal import (
     SummaryEdit,
 )
 from qcdoc_mem.models.reasons import Reason
-from qcdoc_mem.models.records import EVENT_CATEGORY, MAX_FACT_CHARS, SUMMARY_SECTIONS
+from qcdoc_mem.models.records import MAX_FACT_CHARS, SUMMARY_SECTIONS, is_event
 from qcdoc_mem.text.partial_dates import ends_before_start, parse_partial_date
 
 MAX_SUMMARY_CHARS = 2_000
@@ -94,10 +94,10 @@ def is_labelled_about_the_user(item: Addition | Removal | SummaryEdit, context: 
 
 def fact_lasts_or_is_dated(addition: Addition, context: GateContext) -> Rejection | None:
     """What is only true for the moment is not stored, unless it is an event or says when it ends."""
-    is_event = addition.category == EVENT_CATEGORY and (addition.valid_from or not context.policy.team_defines_event)
-    if is_event and not context.policy.extracts_events:
-        return Rejection(Reason.NOT_DURABLE)
-    if addition.durability == "durable" or is_event or addition.valid_until:
+    policy = context.policy
+    if is_event(addition.category, addition.valid_from, team_defines_event=policy.team_defines_event):
+        return None if policy.extracts_events else Rejection(Reason.NOT_DURABLE)
+    if addition.durability == "durable" or addition.valid_until:
         return None
     return Rejection(Reason.NOT_DURABLE)
 

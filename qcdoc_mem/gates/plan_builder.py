@@ -268,23 +268,25 @@ class PlanBuilder:
             return change.action in _NO_LONGER_TRUE_ACTIONS
         return after.content != before.content or (is_settled(before) and not is_settled(after))
 
-    def _without_ended_facts(self, summary: str) -> str:
+    def _ended_facts(self) -> list[Fact]:
         ended_facts = []
         for change in self._fact_changes.values():
             if change.before and change.action in ("replace", "remove") and self.is_current(change.before):
                 ended_facts.append(change.before)
-        if not ended_facts:
-            return summary
-        lasting_facts = [fact for fact in self.current_facts() if is_settled(fact)]
-        return remove_outdated_sentences(summary, ended_facts, lasting_facts, self._context.policy.lexicon)
+        return ended_facts
 
     def _remove_from_summaries(self, texts: Sequence[str]) -> None:
         """Remove the sentences that state `texts` from each stored or pending summary that is not new."""
         lexicon = self._context.policy.lexicon
+        ended_facts = self._ended_facts()
+        lasting_facts = []
+        if ended_facts and self._stored.summaries:
+            lasting_facts = [fact for fact in self.current_facts() if is_settled(fact)]
         for section, summary in self._stored.summaries.items():
             if not self.changes_summary(section):
                 text = remove_sentences_stating(summary.text, texts, lexicon)
-                self.set_summary(section, replace(summary, text=self._without_ended_facts(text)))
+                text = remove_outdated_sentences(text, ended_facts, lasting_facts, lexicon)
+                self.set_summary(section, replace(summary, text=text))
         for item in self.review_queue:
             if item.summary is None or item.id in self.review_queue.added:
                 continue

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from qcdoc_mem.gates.dedup import DuplicateRules
 from qcdoc_mem.gates.evidence import Lexicon
 from qcdoc_mem.gates.secrets.scanner import SecretScanner
-from qcdoc_mem.models.records import ANSWER_CATEGORY, CATEGORIES, EVENT_CATEGORY, Fact
+from qcdoc_mem.models.records import ANSWER_CATEGORY, CATEGORIES, EVENT_CATEGORY, Fact, is_event
 from qcdoc_mem.text.terms import Analyzer
 
 
@@ -47,8 +47,8 @@ class Policy:
         return tuple(categories)
 
     def is_event(self, fact: Fact) -> bool:
-        """Tell whether a fact is an event. In a team's own category `event`, only one with a date is."""
-        return fact.is_dated_event or (fact.category == EVENT_CATEGORY and not self.team_defines_event)
+        """Tell whether a fact is an event."""
+        return is_event(fact.category, fact.valid_from, team_defines_event=self.team_defines_event)
 
     def needs_review(self, category: str | None) -> bool:
         """Tell whether a person must approve what a model writes in a category. Pass None for a summary."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from qcdoc_mem.index.events import find_event_days
 from qcdoc_mem.index.viewpoint import Viewpoint
-from qcdoc_mem.models.records import EVENT_CATEGORY, Fact, KeptTurn, SearchRecord
+from qcdoc_mem.models.records import Fact, KeptTurn, SearchRecord, is_event
 from qcdoc_mem.models.subjects import names_subject
 from qcdoc_mem.text.partial_dates import first_day, last_day
 from qcdoc_mem.text.periods import PeriodParser
@@ -68,8 +68,8 @@ class LineRenderer:
     is_short_lived: Callable[[str], bool] = lambda _: False
 
     def is_event(self, fact: Fact) -> bool:
-        """Tell whether a fact is an event. In a team's own category `event`, only one with a date is."""
-        return fact.category == EVENT_CATEGORY and (fact.is_dated_event or not self.team_defines_event)
+        """Tell whether a fact is an event."""
+        return is_event(fact.category, fact.valid_from, team_defines_event=self.team_defines_event)
 
     def render(self, record: SearchRecord, viewpoint: Viewpoint) -> str:
         """Render a record as a list item that ends in a line break."""

@@ -19,12 +19,12 @@ from qcdoc_mem.index.events import EventDays, add_nearest_events, find_event_day
 from qcdoc_mem.index.guarantee import Guarantee, GuaranteeGroup
 from qcdoc_mem.index.lines import LineRenderer, text_with_subject
 from qcdoc_mem.index.ranking import fact_sort_key
-from qcdoc_mem.index.speakers import have_several_speakers
 from qcdoc_mem.index.summaries import clean_summaries
 from qcdoc_mem.index.viewpoint import Viewpoint
 from qcdoc_mem.models.lifecycle import is_settled
 from qcdoc_mem.models.records import Fact, KeptTurn, NoteSection, SearchRecord, Summary, text_hash
 from qcdoc_mem.models.snapshot import Snapshot
+from qcdoc_mem.models.subjects import has_several_speakers
 from qcdoc_mem.text.periods import wall_clock_time
 from qcdoc_mem.text.terms import Analyzer
 
@@ -140,7 +140,7 @@ class ScopeIndex:
     def has_several_speakers(self) -> bool:
         """Whether the facts were said by more than one named person."""
         if self._has_several_speakers is None:
-            self._has_several_speakers = have_several_speakers(self.snapshot.all_facts())
+            self._has_several_speakers = has_several_speakers(self.snapshot.all_facts())
         return self._has_several_speakers
 
     @property

@@ -1,16 +1,9 @@
 """Whose facts are whose, once several named people have spoken in one scope. None of them is then "the user"."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from qcdoc_mem.models.records import Fact
-from qcdoc_mem.models.subjects import names_subject, subject_key
-
-
-def have_several_speakers(facts: Iterable[Fact]) -> bool:
-    """Tell whether more than one named person said some facts."""
-    names = {fact.speaker for fact in facts if fact.speaker and not fact.is_answer}
-    return len(set(map(subject_key, names))) > 1
+from qcdoc_mem.models.subjects import names_subject
 
 
 def credit_to_speaker(fact: Fact) -> Fact:

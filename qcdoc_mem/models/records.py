@@ -172,6 +172,10 @@ class Fact:
         """The words that dispute it, or "" if there are none that anyone but a reviewer may see."""
         return "" if self.dispute_awaits_review else self.disputed_quote
 
+    def contains_words(self, words: str) -> bool:
+        """Tell whether some words are copied from its text or its quote."""
+        return bool(words) and (words in self.quote or words in self.content)
+
     def has_lapsed(self, day: date) -> bool:
         """Tell whether its `valid_until` has gone by on a day. An event does not lapse."""
         if self.valid_until is None or self.is_dated_event:
@@ -186,6 +190,11 @@ class Fact:
     def last_said_at(self) -> datetime:
         """The latest time at which the user stated or confirmed this fact."""
         return max(self.stated_at or self.updated_at, self.confirmed_at or self.created_at)
+
+
+def is_event(category: str, valid_from: str | None, *, team_defines_event: bool) -> bool:
+    """Tell whether a fact with this category and start is an event. In a team's own `event`, it needs a date."""
+    return category == EVENT_CATEGORY and (bool(valid_from) or not team_defines_event)
 
 
 def check_category(category: str, known_categories: Sequence[str]) -> None:

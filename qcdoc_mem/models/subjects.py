@@ -41,8 +41,8 @@ def opens_with_name(text: str, name: str) -> bool:
     return bool(name_words) and _plain_words(text)[: len(name_words)] == name_words
 
 
-def has_several_speakers(turns: Sequence[Turn], facts: Iterable[Fact]) -> bool:
-    """Tell whether more than one named person writes as the user, in a batch or in the facts that are stored."""
+def has_several_speakers(facts: Iterable[Fact], turns: Sequence[Turn] = ()) -> bool:
+    """Tell whether more than one named person writes as the user, in some facts or in a batch of turns."""
     if any(turn.among_others for turn in turns):
         return True
     names = {turn.name for turn in turns if turn.role == "user"}

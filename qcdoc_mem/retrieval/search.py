@@ -8,7 +8,7 @@ from typing import cast
 
 from qcdoc_mem.gates.secrets.redaction import redact_result
 from qcdoc_mem.index.scope_index import ScopeIndex
-from qcdoc_mem.index.speakers import credit_to_speaker, have_several_speakers
+from qcdoc_mem.index.speakers import credit_to_speaker
 from qcdoc_mem.manager import SearchOptions
 from qcdoc_mem.models.records import (
     ANSWER_CATEGORY,
@@ -20,7 +20,7 @@ from qcdoc_mem.models.records import (
     SearchRecord,
     check_category,
 )
-from qcdoc_mem.models.subjects import subject_key
+from qcdoc_mem.models.subjects import has_several_speakers, subject_key
 from qcdoc_mem.presenting import to_fact_result, to_note_result
 from qcdoc_mem.repository import Repository
 from qcdoc_mem.results import FactResult, GetResult, SearchHit, SearchResult
@@ -56,7 +56,7 @@ class SearchOperations:
         answers = list(snapshot.answers.values())
         if include_past:
             facts += snapshot.past.values()
-        if have_several_speakers(snapshot.all_facts()):
+        if has_several_speakers(snapshot.all_facts()):
             facts = list(map(credit_to_speaker, facts))
         if subject:
             wanted_subject = subject_key(subject)

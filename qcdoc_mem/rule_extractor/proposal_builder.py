@@ -253,7 +253,7 @@ class ProposalBuilder:
 
     @cached_property
     def _has_several_speakers(self) -> bool:
-        return has_several_speakers(self._turns, [*self._facts, *self._past_facts])
+        return has_several_speakers([*self._facts, *self._past_facts], self._turns)
 
     def _find_related_entries(self, normalized: NormalizedFact, slot_names: Iterable[str]) -> list[Entry]:
         """Return the entries worth comparing with a text: the most similar current facts, and the latest new ones."""

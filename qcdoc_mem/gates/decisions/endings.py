@@ -41,7 +41,7 @@ def judge(fact: Fact, quote: Quote, successor: Fact | None, context: LockedConte
         return Ending.DOUBTFUL
 
     ending = evidence.judge_ending(fact, quote, successor, remainders, was_wrong=was_wrong)
-    if _has_happened(fact) and not was_wrong:
+    if _is_event_that_was_over(fact) and not was_wrong:
         return _judge_past_event(fact, successor, ending)
     if ending is Ending.CLEAR and (quote.turn.may_be_copy or context.would_lose_a_part(fact)):
         return Ending.DOUBTFUL
@@ -108,7 +108,7 @@ def _record_replacement(fact: Fact, successor: Fact, context: LockedContext) -> 
             context.builder.amend_fact(replace(added, replaces=(*added.replaces, fact.id)))
 
 
-def _has_happened(fact: Fact) -> bool:
+def _is_event_that_was_over(fact: Fact) -> bool:
     """Tell whether a fact is an event that was over when it was told. One in the same month may still be a plan."""
     if not fact.is_dated_event or fact.valid_from is None:
         return False
